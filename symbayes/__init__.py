@@ -1,0 +1,1 @@
+"""Bayesian algebra with every step shown and checked."""

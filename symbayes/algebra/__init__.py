@@ -1,0 +1,1 @@
+"""Expression nodes, supports and guarded rewrites that every other layer shares."""

@@ -1,0 +1,142 @@
+"""Scalar functions that SymPy lacks, or would rewrite too eagerly."""
+
+from typing import Any
+
+from sympy import Basic, Expr, Function, Mul, S, Symbol, exp, pi, sqrt
+
+from symbayes.algebra.indexed import Node
+
+
+class Indicator(Node):
+    """1 where the condition holds, else 0. In a product, a zero one masks undefined factors."""
+
+    def __new__(cls, condition: Any) -> Any:
+        if condition in (S.true, S.false):
+            return S.One if condition == S.true else S.Zero
+        return super().__new__(cls, condition)
+
+    @property
+    def condition(self) -> Basic:
+        return self.args[0]
+
+    def _eval_derivative(self, variable: Symbol) -> Expr:
+        return S.Zero
+
+
+class When(Node):
+    """`When(condition, then, otherwise)`. Several cases nest in `otherwise`."""
+
+    def __new__(cls, condition: Any, then: Any, otherwise: Any) -> Any:
+        if condition in (S.true, S.false):
+            return S(then if condition == S.true else otherwise)
+        return super().__new__(cls, condition, then, otherwise)
+
+    def _eval_derivative(self, variable: Symbol) -> Expr:
+        condition, then, otherwise = self.args
+        return When(condition, then.diff(variable), otherwise.diff(variable))
+
+
+class Factors(Node):
+    """A product that keeps its order and its groups, as in likelihood times prior."""
+
+    def multiplied(self) -> Expr:
+        return Mul(*(arg.multiplied() if isinstance(arg, Factors) else arg for arg in self.args))
+
+
+class Alias(Symbol):
+    """A function of a name that is itself treated as a name, such as the unknown σ²."""
+
+    meaning: Expr
+
+    def __new__(cls, meaning: Expr) -> Any:
+        alias = Symbol.__xnew__(cls, str(meaning).replace("**", "^"))
+        alias.meaning = meaning
+        return alias
+
+    def __getnewargs_ex__(self) -> tuple[tuple[Expr], dict[str, Any]]:
+        return (self.meaning,), {}
+
+
+class Special(Function):
+    """A named function that only the package's evaluators compute."""
+
+    is_commutative = True
+
+    @classmethod
+    def _should_evalf(cls, arg: Expr) -> int:
+        return -1
+
+    def _eval_evalf(self, precision: int) -> None:
+        return None
+
+
+class Expit(Special):
+    @classmethod
+    def eval(cls, x: Expr) -> Expr | None:
+        if isinstance(x, Logit):
+            return x.args[0]
+        return {S.Infinity: S.One, S.NegativeInfinity: S.Zero, S.Zero: S.Half}.get(x)
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        return self * (1 - self)
+
+
+class Logit(Special):
+    @classmethod
+    def eval(cls, p: Expr) -> Expr | None:
+        if isinstance(p, Expit):
+            return p.args[0]
+        return {S.One: S.Infinity, S.Zero: S.NegativeInfinity, S.Half: S.Zero}.get(p)
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        (p,) = self.args
+        return 1 / (p * (1 - p))
+
+
+class Phi(Special):
+    """The standard normal distribution function."""
+
+    @classmethod
+    def eval(cls, z: Expr) -> Expr | None:
+        return {S.Infinity: S.One, S.NegativeInfinity: S.Zero, S.Zero: S.Half}.get(z)
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        return exp(-(self.args[0] ** 2) / 2) / sqrt(2 * pi)
+
+
+class PhiInverse(Special):
+    @classmethod
+    def eval(cls, level: Expr) -> Expr | None:
+        return {S.One: S.Infinity, S.Zero: S.NegativeInfinity, S.Half: S.Zero}.get(level)
+
+
+class BetaCdf(Special):
+    """`BetaCdf(a, b, x)`: the regularised incomplete beta function I_x(a, b)."""
+
+
+class BetaQuantile(Special):
+    """`BetaQuantile(a, b, level)`: the x at which I_x(a, b) reaches the level."""
+
+
+class GammaCdf(Special):
+    """`GammaCdf(a, x)`: the regularised lower incomplete gamma function P(a, x)."""
+
+
+class GammaTail(Special):
+    """`GammaTail(a, x)`: Q(a, x) = 1 - P(a, x), kept apart so that far tails keep their digits."""
+
+
+class GammaQuantile(Special):
+    """`GammaQuantile(a, level)`: the x at which P(a, x) reaches the level."""
+
+
+class StudentCdf(Special):
+    """`StudentCdf(df, t)`: the distribution function of the standard t."""
+
+
+class StudentQuantile(Special):
+    """`StudentQuantile(df, level)`: the quantile of the standard t."""
+
+
+class MultiGamma(Special):
+    """`MultiGamma(d, a)`: the multivariate gamma function Γ_d(a)."""

@@ -1,0 +1,227 @@
+"""Indexed names, and sums and products over them.
+
+SymPy's own `Sum` and `Indexed` capture indices, misreport their free symbols and are slow to
+build, so the package has inert nodes of its own. Every name is a plain `Symbol`, array or not.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from sympy import Add, Basic, Expr, Mul, S, Symbol, cacheit, exp, sympify
+
+
+class Plate(NamedTuple):
+    """`for index in lower..upper`."""
+
+    index: Symbol  # type: ignore[assignment]
+    lower: Expr
+    upper: Expr
+
+    @property
+    def size(self) -> Expr:
+        return self.upper - self.lower + 1
+
+
+class Node(Expr):
+    """An inert scalar expression."""
+
+    is_commutative = True
+    is_number = False
+
+    def __new__(cls, *args: Any) -> Any:
+        return Expr.__new__(cls, *(sympify(arg, strict=True) for arg in args))
+
+
+class Element(Node):
+    """`Element(x, j, i)` is x[j, i], counted from 1."""
+
+    @property
+    def base(self) -> Symbol:
+        return self.args[0]
+
+    @property
+    def indices(self) -> tuple[Expr, ...]:
+        return self.args[1:]
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"{printer._print(self.base)}[{', '.join(map(printer._print, self.indices))}]"
+
+
+class Reduction(Expr):
+    """`Reduction(body, index, lower, upper)` binds the index in the body, not in the bounds."""
+
+    is_number = False
+
+    def __new__(cls, *args: Any) -> Any:
+        return Expr.__new__(cls, *(sympify(arg, strict=True) for arg in args))
+
+    @property
+    def body(self) -> Expr:
+        return self.args[0]
+
+    @property
+    def plate(self) -> Plate:
+        return Plate(*self.args[1:])
+
+    @property
+    def free_symbols(self) -> set[Symbol]:
+        return set(names_in(self))
+
+    def _eval_is_commutative(self) -> bool:
+        return self.body.is_commutative
+
+
+class Total(Reduction):
+    """A sum, of scalars or of matrices. An empty one is 0."""
+
+    def _eval_derivative(self, variable: Symbol) -> Expr:
+        return total(self.body.diff(variable), [self.plate])
+
+
+class Product(Reduction):
+    """A product of scalars. An empty one is 1."""
+
+
+class Mean(Reduction):
+    """An average, of scalars or of vectors."""
+
+    def _eval_derivative(self, variable: Symbol) -> Expr:
+        return mean(self.body.diff(variable), self.plate)
+
+
+class Largest(Reduction):
+    """A maximum."""
+
+
+class Smallest(Reduction):
+    """A minimum."""
+
+
+class Integral(Reduction):
+    """The integral of the body as the index runs from lower to upper."""
+
+
+@cacheit
+def names_in(expression: Basic) -> frozenset[Symbol]:
+    """The free symbols; `x[i]` has both `x` and `i`."""
+    if expression.is_Symbol:
+        return frozenset([expression])
+    if isinstance(expression, Reduction):
+        index, lower, upper = expression.plate
+        return (names_in(expression.body) - {index}) | names_in(lower) | names_in(upper)
+    return frozenset().union(*map(names_in, expression.args))
+
+
+def uses(expression: Basic, *names: Symbol) -> bool:
+    return not names_in(expression).isdisjoint(names)
+
+
+def ordered(names: Iterable[Symbol]) -> list[Symbol]:
+    """Names in an order that doesn't depend on the hash seed."""
+    return sorted(names, key=lambda name: name.name)
+
+
+def fresh(name: str, taken: Iterable[Symbol]) -> Symbol:
+    """A symbol called `name`, or as near to it as the taken names allow."""
+    used = {symbol.name for symbol in taken}
+    candidates = (name + "'" * primes for primes in range(len(used) + 1))
+    return Symbol(next(candidate for candidate in candidates if candidate not in used))
+
+
+def fresh_index(taken: Iterable[Symbol], letters: str = "klrsuv") -> Symbol:
+    taken = list(taken)
+    used = {symbol.name for symbol in taken}
+    return fresh(next((letter for letter in letters if letter not in used), letters[0]), taken)
+
+
+def substitute(expression: Basic, replacements: Mapping[Basic, Basic]) -> Basic:
+    """Replace whole subexpressions at once, without touching or capturing a bound index."""
+    touched = frozenset().union(*map(names_in, replacements))
+    incoming = frozenset().union(*map(names_in, replacements.values()))
+
+    def visit(node: Basic) -> Basic:
+        if node in replacements:
+            return replacements[node]
+        if not node.args or names_in(node).isdisjoint(touched):
+            return node
+        if isinstance(node, Reduction) and node.plate.index in touched | incoming:
+            return visit_binder(node)
+        args = tuple(map(visit, node.args))
+        return node if args == node.args else node.func(*args)
+
+    def visit_binder(node: Reduction) -> Basic:
+        body, (index, lower, upper) = node.body, node.plate
+        inner = {
+            old: new
+            for old, new in replacements.items()
+            if not uses(old, index) and names_in(old) <= names_in(body)
+        }
+        if any(uses(new, index) for new in inner.values()):
+            renamed = fresh_index(names_in(body) | incoming | touched)
+            body, index = substitute(body, {index: renamed}), renamed
+        return node.func(substitute(body, inner), index, visit(lower), visit(upper))
+
+    return visit(expression) if replacements else expression
+
+
+def split_factors(term: Expr, *names: Symbol) -> tuple[Expr, Expr]:
+    """The factors of a product that are free of the names, and the rest. Matrices stay whole."""
+    free, bound = [], []
+    for factor in Mul.make_args(term):
+        (bound if uses(factor, *names) or not factor.is_commutative else free).append(factor)
+    return Mul(*free), Mul(*bound)
+
+
+def total(body: Expr, plates: Sequence[Plate]) -> Expr:
+    """Sum over nested plates (outermost first), with what is free of an index taken outside."""
+    for plate in reversed(plates):
+        body = _total(body, plate)
+    return body
+
+
+def _total(body: Expr, plate: Plate) -> Expr:
+    if not uses(body, plate.index):
+        return plate.size * body
+    if body.is_Add:
+        return Add(*(_total(term, plate) for term in body.args))
+    outside, inside = split_factors(body, plate.index)
+    return outside * (_total(inside, plate) if inside.is_Add else Total(inside, *plate))
+
+
+def mean(body: Expr, plate: Plate) -> Expr:
+    """Average over a plate, with what is free of the index taken outside."""
+    if not uses(body, plate.index):
+        return body
+    if body.is_Add:
+        return Add(*(mean(term, plate) for term in body.args))
+    outside, inside = split_factors(body, plate.index)
+    return outside * (mean(inside, plate) if inside.is_Add else Mean(inside, *plate))
+
+
+def product(body: Expr, plates: Sequence[Plate]) -> Expr:
+    """Multiply over nested plates (outermost first), with common factors taken outside."""
+    for plate in reversed(plates):
+        outside, inside = S.One, S.One
+        for factor in Mul.make_args(body):
+            if not uses(factor, plate.index):
+                outside *= _repeated(factor, plate.size)
+            elif isinstance(factor, exp):
+                outside *= exp(_total(factor.exp, plate))
+            elif factor.is_Pow and not uses(factor.base, plate.index):
+                outside *= factor.base ** _total(factor.exp, plate)
+            else:
+                inside *= factor
+        body = outside if inside == 1 else outside * Product(inside, *plate)
+    return body
+
+
+def _repeated(factor: Expr, times: Expr) -> Expr:
+    base, exponent = factor.as_base_exp()
+    return base ** (exponent * times)
+
+
+def over(kind: type[Reduction], body: Expr, plates: Sequence[Plate]) -> Expr:
+    """Nest a reduction over plates (outermost first), leaving the body as it is."""
+    for plate in reversed(plates):
+        body = kind(body, *plate)
+    return body

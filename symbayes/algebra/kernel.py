@@ -1,0 +1,99 @@
+"""The normal form into which every density is brought, and from which families are recognised."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sympy import Add, Expr, Mul, S, exp, gamma, log, loggamma
+
+from symbayes.algebra.indexed import Node, names_in, substitute
+from symbayes.algebra.matrices import inverse, is_matrix, multiply, quadratic_form, trace
+from symbayes.algebra.support import Support
+
+
+@dataclass(frozen=True)
+class Square:
+    """A completed square: -precision (basis - centre)² / 2, or its matrix form."""
+
+    basis: Expr
+    precision: Expr
+    centre: Expr
+
+    @property
+    def exponent(self) -> Expr:
+        gap = self.basis - self.centre
+        if is_matrix(self.basis):
+            return -quadratic_form(gap, self.precision) / 2
+        return Mul(-S.Half, self.precision, gap**2)
+
+
+class LogBump(Node):
+    """The t's statistic: `LogBump(θ, centre, spread)` is log(1 + (θ - centre)² / spread)."""
+
+    @property
+    def inside(self) -> Expr:
+        variable, centre, spread = self.args
+        if is_matrix(variable):
+            return 1 + quadratic_form(variable - centre, inverse(spread))
+        return 1 + (variable - centre) ** 2 / spread
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """weight · exp(Σ coefficient · statistic + square), on a support.
+
+    The weight and the coefficients are free of the variable. A statistic that is absent has
+    coefficient zero. A matrix statistic T with coefficient C stands for tr(C T).
+    """
+
+    variable: Expr
+    support: Support
+    weight: Expr
+    terms: Mapping[Expr, Expr]
+    square: Square | None = None
+
+    def read(self, *statistics: Expr) -> tuple[Expr, ...] | None:
+        """The coefficients of these statistics, provided that the kernel has no others."""
+        if self.square is not None or not set(self.terms) <= set(statistics):
+            return None
+        return tuple(self.terms.get(statistic, S.Zero) for statistic in statistics)
+
+    def shifts(self, function: type, slope: int = 1) -> list[tuple[Expr, Expr]]:
+        """Each (c, coefficient) whose statistic is function(c + slope · variable)."""
+        found = []
+        for statistic, coefficient in self.terms.items():
+            if isinstance(statistic, function):
+                shift = statistic.args[0] - slope * self.variable  # type: ignore[attr-defined]
+                if self.variable not in names_in(shift):
+                    found.append((shift, coefficient))
+        return found
+
+    def gamma_shifts(self, slope: int, power: int) -> list[Expr]:
+        """Each c for which Γ(c + slope · variable) is a factor (power 1) or a divisor (-1)."""
+        return [
+            shift
+            for shift, coefficient in self.shifts(loggamma, slope)
+            if coefficient.is_Integer and 0 < coefficient * power <= 2
+            for _ in range(abs(int(coefficient)))
+        ]
+
+    @property
+    def expression(self) -> Expr:
+        """The kernel without its weight, as a product of powers and one exponential."""
+        powers, exponent = [], [self.square.exponent] if self.square else []
+        for statistic, coefficient in self.terms.items():
+            if isinstance(statistic, LogBump):
+                powers.append(statistic.inside**coefficient)
+            elif isinstance(statistic, log):
+                powers.append(statistic.args[0] ** coefficient)
+            elif isinstance(statistic, loggamma):
+                powers.append(gamma(statistic.args[0]) ** coefficient)
+            elif is_matrix(statistic):
+                exponent.append(trace(multiply(coefficient, statistic)))
+            elif isinstance(coefficient, log):
+                powers.append(coefficient.args[0] ** statistic)
+            else:
+                exponent.append(coefficient * statistic)
+        return Mul(*powers) * exp(Add(*exponent), evaluate=not exponent)
+
+    def at(self, value: Expr) -> Expr:
+        return substitute(self.expression, {self.variable: value})

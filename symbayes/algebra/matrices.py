@@ -1,0 +1,211 @@
+"""Vectors and matrices of symbolic size.
+
+They are non-commuting SymPy expressions, so `+` and `*` are the sum and the matrix product, and
+scalars move freely. A vector is a column. A 1×1 product becomes a scalar only inside `Trace`.
+The scalar 0 stands for a zero of any shape. Build nodes with the lower-case functions.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sympy import Add, Expr, Mul, S, Tuple, sympify
+
+from symbayes.algebra.indexed import Element, Mean, Node, Reduction, Total, substitute
+
+Shape = tuple[Expr, Expr]
+
+
+class MatrixNode(Expr):
+    is_commutative = False
+    is_number = False
+
+    def __new__(cls, *args: Any) -> Any:
+        return Expr.__new__(cls, *(sympify(arg, strict=True) for arg in args))
+
+
+class Array(MatrixNode):
+    """`Array(name, rows, columns, symmetric)`: a name, or a row `y[i]` of one, used whole."""
+
+    def __new__(cls, name: Any, rows: Any, columns: Any = 1, symmetric: Any = False) -> Any:
+        return super().__new__(cls, name, rows, columns, symmetric)
+
+    @property
+    def name(self) -> Expr:
+        return self.args[0]
+
+
+class Entries(MatrixNode):
+    """A matrix written out: each argument is a `Tuple` that holds one row."""
+
+
+class Eye(MatrixNode):
+    """`Eye(size)`."""
+
+
+class Diag(MatrixNode):
+    """`Diag(vector)`."""
+
+
+class Transposed(MatrixNode):
+    pass
+
+
+class Inverse(MatrixNode):
+    pass
+
+
+class Stack(Reduction):
+    """The vector of the scalar body's values as the index runs."""
+
+    is_commutative = False
+
+
+class Trace(Node):
+    pass
+
+
+class Det(Node):
+    pass
+
+
+class Entry(Node):
+    """`Entry(matrix, row, column)`, for a matrix that is not a name."""
+
+
+def is_matrix(expression: Expr) -> bool:
+    return not expression.is_commutative
+
+
+def column(entries: Sequence[Expr]) -> Expr:
+    return Entries(*(Tuple(value) for value in entries))
+
+
+def scalar_and_word(term: Expr) -> tuple[Expr, list[Expr]]:
+    """Split a product into its scalar and its matrices, in order."""
+    scalars, word = [], []
+    for factor in Mul.make_args(term):
+        if factor.is_commutative:
+            scalars.append(factor)
+        elif factor.is_Pow and factor.exp.is_Integer:
+            word += [factor.base if factor.exp > 0 else inverse(factor.base)] * abs(int(factor.exp))
+        else:
+            word.append(factor)
+    return Mul(*scalars), word
+
+
+def shape_of(matrix: Expr) -> Shape:
+    """Rows and columns; a scalar is 1×1."""
+    if not is_matrix(matrix):
+        return S.One, S.One
+    if isinstance(matrix, Array):
+        return matrix.args[1], matrix.args[2]
+    if isinstance(matrix, Entries):
+        return S(len(matrix.args)), S(len(matrix.args[0]))
+    if isinstance(matrix, Eye):
+        return matrix.args[0], matrix.args[0]
+    if isinstance(matrix, Diag):
+        return (shape_of(matrix.args[0])[0],) * 2
+    if isinstance(matrix, Stack):
+        return matrix.plate.size, S.One
+    if isinstance(matrix, Transposed):
+        rows, columns = shape_of(matrix.args[0])
+        return columns, rows
+    if matrix.is_Mul:
+        word = scalar_and_word(matrix)[1]
+        return shape_of(word[0])[0], shape_of(word[-1])[1]
+    return shape_of(next(arg for arg in matrix.args if is_matrix(arg)))
+
+
+def multiply(*factors: Expr) -> Expr:
+    """The matrix product, without identities and with each inverse cancelled by its neighbour."""
+    scalar, word = S.One, list[Expr]()
+    size = None
+    for factor in factors:
+        coefficient, letters = scalar_and_word(factor)
+        scalar *= coefficient
+        for letter in letters:
+            size = shape_of(letter)[1]
+            if word and (word[-1] == Inverse(letter) or Inverse(word[-1]) == letter):
+                word.pop()
+            elif not isinstance(letter, Eye):
+                word.append(letter)
+    return scalar * Mul(*word) if word or size is None else scalar * Eye(size)
+
+
+def transpose(matrix: Expr) -> Expr:
+    if not is_matrix(matrix) or isinstance(matrix, Eye | Diag):
+        return matrix
+    if isinstance(matrix, Array) and matrix.args[3]:
+        return matrix
+    if isinstance(matrix, Transposed):
+        return matrix.args[0]
+    if isinstance(matrix, Inverse):
+        return Inverse(transpose(matrix.args[0]))
+    if isinstance(matrix, Entries) and shape_of(matrix)[1] != 1:
+        return Entries(*(Tuple(*row) for row in zip(*matrix.args, strict=True)))
+    if isinstance(matrix, Total | Mean) and shape_of(matrix)[1] != 1:
+        return matrix.func(transpose(matrix.body), *matrix.plate)
+    if matrix.is_Add and shape_of(matrix)[1] != 1:
+        return Add(*map(transpose, matrix.args))
+    if matrix.is_Mul or matrix.is_Pow:
+        scalar, word = scalar_and_word(matrix)
+        return scalar * Mul(*map(transpose, reversed(word)))
+    return Transposed(matrix)
+
+
+def inverse(matrix: Expr) -> Expr:
+    if not is_matrix(matrix):
+        return 1 / matrix
+    scalar, word = scalar_and_word(matrix)
+    if len(word) > 1:
+        return Inverse(Mul(*word)) / scalar
+    (letter,) = word
+    if isinstance(letter, Inverse):
+        return letter.args[0] / scalar
+    return (letter if isinstance(letter, Eye) else Inverse(letter)) / scalar
+
+
+def trace(matrix: Expr) -> Expr:
+    if not is_matrix(matrix):
+        return matrix
+    scalar, word = scalar_and_word(multiply(matrix))
+    return scalar * (word[0].args[0] if isinstance(word[0], Eye) else Trace(Mul(*word)))
+
+
+def quadratic_form(vector: Expr, matrix: Expr) -> Expr:
+    """The scalar v' A v. A sum `v` stays in its brackets."""
+    scalar, word = scalar_and_word(matrix)
+    return scalar * trace(multiply(transpose(vector), *word, vector))
+
+
+def determinant(matrix: Expr) -> Expr:
+    if not is_matrix(matrix):
+        return matrix
+    scalar, word = scalar_and_word(matrix)
+    scale = scalar ** shape_of(matrix)[0]
+    if len(word) == 1 and isinstance(word[0], Inverse):
+        return scale / determinant(word[0].args[0])
+    return scale if len(word) == 1 and isinstance(word[0], Eye) else scale * Det(Mul(*word))
+
+
+def entry(matrix: Expr, row: Expr, col: Expr | None = None) -> Expr:
+    """One entry of a matrix, or of a vector if there is no column."""
+    indices = (S(row),) if col is None else (S(row), S(col))
+    if not is_matrix(matrix):
+        return matrix
+    if isinstance(matrix, Array):
+        name = matrix.name
+        return Element(*(name.args if isinstance(name, Element) else (name,)), *indices)
+    if matrix.is_Add:
+        return Add(*(entry(term, row, col) for term in matrix.args))
+    if isinstance(matrix, Stack):
+        index, lower, _ = matrix.plate
+        return substitute(matrix.body, {index: lower + row - 1})
+    if isinstance(matrix, Total | Mean) and not any(i.has(matrix.plate.index) for i in indices):
+        return matrix.func(entry(matrix.body, row, col), *matrix.plate)
+    if isinstance(matrix, Entries) and all(index.is_Integer for index in indices):
+        return matrix.args[int(row) - 1][int(col or 1) - 1]
+    scalar, word = scalar_and_word(matrix)
+    if scalar != 1:
+        return scalar * entry(Mul(*word), row, col)
+    return Entry(matrix, row, 1 if col is None else col)

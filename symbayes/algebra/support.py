@@ -1,0 +1,122 @@
+"""The sets on which distributions live."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+from sympy import And, Basic, Eq, Expr, Ge, Gt, Le, Lt, Or, S, oo
+
+
+@dataclass(frozen=True)
+class Interval:
+    """The reals between two bounds or, if discrete, the integers from one to the other.
+
+    A periodic interval is one turn of the circle: every real number is a point of it.
+    """
+
+    lower: Expr
+    upper: Expr
+    discrete: bool = False
+    periodic: bool = False
+
+    def bounds_on(self, value: Expr) -> list[Basic]:
+        """The inequalities that put a value inside. A continuous interval includes its ends."""
+        if self.periodic:
+            return []
+        below = [Ge(value, self.lower)] if self.lower != -oo else []
+        return below + ([Le(value, self.upper)] if self.upper != oo else [])
+
+    def interior(self, value: Expr) -> list[Basic]:
+        """The same inequalities, strict unless the interval is discrete."""
+        bounds = self.bounds_on(value)
+        if self.discrete:
+            return bounds
+        strict = {Ge: Gt, Le: Lt}
+        return [strict[type(b)](*b.args) if b.is_Relational else b for b in bounds]
+
+    def contains(self, value: Expr) -> Basic:
+        """The condition on the bounds. That a discrete value is whole is not part of it."""
+        return And(*self.bounds_on(value))
+
+    def mapped(self, rewrite: Callable[[Expr], Expr]) -> Self:
+        return replace(self, lower=rewrite(self.lower), upper=rewrite(self.upper))
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return self.lower, self.upper
+
+
+@dataclass(frozen=True)
+class Points:
+    """Finitely many values."""
+
+    values: tuple[Expr, ...]
+    discrete = True
+
+    def contains(self, value: Expr) -> Basic:
+        return Or(*(equal(value, point) for point in self.values))
+
+    def mapped(self, rewrite: Callable[[Expr], Expr]) -> Self:
+        return replace(self, values=tuple(map(rewrite, self.values)))
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return self.values
+
+
+@dataclass(frozen=True)
+class Space:
+    """A set of vectors or matrices. Membership is tested on values, not as a formula."""
+
+    size: Expr
+    discrete = False
+
+    def contains(self, value: Expr) -> Basic:
+        return S.true
+
+    def mapped(self, rewrite: Callable[[Expr], Expr]) -> Self:
+        return type(self)(*map(rewrite, self.expressions))
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return (self.size,)
+
+
+class Vectors(Space):
+    """All real vectors of this size."""
+
+
+class Simplex(Space):
+    """Vectors of probabilities that sum to 1."""
+
+
+class PositiveDefinite(Space):
+    """Symmetric positive definite matrices."""
+
+
+@dataclass(frozen=True)
+class Counts(Space):
+    """Vectors of whole numbers, none negative, that sum to `trials`."""
+
+    trials: Expr
+    discrete = True
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return self.size, self.trials
+
+
+Support = Interval | Points | Space
+
+REALS = Interval(-oo, oo)
+POSITIVE = Interval(S.Zero, oo)
+UNIT = Interval(S.Zero, S.One)
+NATURALS = Interval(S.Zero, oo, discrete=True)
+
+
+def equal(left: Expr, right: Expr) -> Basic:
+    """An equation, without SymPy's slow attempt to decide it."""
+    left, right = S(left), S(right)
+    if left == right or (left.is_Rational and right.is_Rational):
+        return S(left == right)
+    return Eq(left, right, evaluate=False)

@@ -1,0 +1,76 @@
+"""What an answer consists of."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from sympy import Basic, Expr, Symbol
+
+from symbayes.engine.steps import Derivation
+from symbayes.families.base import Distribution
+from symbayes.model.problem import Find, Problem
+
+
+class Method(StrEnum):
+    """How an answer was found, from the firmest way to none."""
+
+    EXACT = "exact"
+    NUMERIC = "numeric"
+    SAMPLED = "sampled"
+    NONE = "none"
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A number, interval, vector or matrix at its three stages. Any of them may be missing."""
+
+    formula: Basic | None = None
+    """In the model's symbols. An interval or a list is a `Tuple`."""
+    exact: Basic | None = None
+    """The formula with the file's values put in, as far as they go."""
+    value: Any = None
+    """An mpmath number (inf if infinite, nan if undefined), or nested lists of them."""
+    error: float | None = None
+
+
+@dataclass(frozen=True)
+class WeightedAverage:
+    """The posterior mean is `weight · estimate + (1 - weight) · prior_mean`."""
+
+    estimate: Expr
+    prior_mean: Expr
+    weight: Expr
+
+
+@dataclass(frozen=True)
+class Answer:
+    find: Find
+    question: Expr
+    """The question with its whole condition after the bar."""
+    method: Method
+    quantity: Quantity = Quantity()
+    distribution: Distribution | None = None
+    """For a question about a law: in the model's symbols, with no abbreviations."""
+    parameters: Mapping[str, Quantity] = field(default_factory=dict)
+    derivations: tuple[Derivation, ...] = ()
+    named_values: Mapping[Symbol, Quantity] = field(default_factory=dict)
+    """The names that the derivations introduce, with the file's values put in."""
+    conditions: tuple[Basic, ...] = ()
+    """What the result rests on, of what the file's values leave open."""
+    formula_conditions: tuple[Basic, ...] = ()
+    """What the formula rests on at other values. It includes `conditions`."""
+    average: WeightedAverage | None = None
+    checked: bool = False
+    message: str | None = None
+    """Why there is no answer, or what the reader must know about this one."""
+    rows: tuple["Answer", ...] = ()
+    """Under `vary`, the answer for each row. The other fields are then free of the rows."""
+    parts: tuple["Answer", ...] = ()
+    """For `find conditionals`, the answer for each unknown."""
+
+
+@dataclass(frozen=True)
+class Solution:
+    problem: Problem
+    answers: tuple[Answer, ...]

@@ -1,0 +1,1 @@
+"""Kernels, recognition and elimination, with each step recorded as data."""

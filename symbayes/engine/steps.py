@@ -1,0 +1,85 @@
+"""The steps of a derivation, as data. Renderers own all the wording."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+
+from sympy import Basic, Expr, Symbol
+
+from symbayes.algebra.support import Support
+from symbayes.families.base import Distribution
+from symbayes.model.claims import Relation
+
+
+class Rule(StrEnum):
+    BAYES = auto()  # likelihood times prior, as densities by name
+    WRITE_OUT = auto()  # each density by its formula
+    CHANGE_VARIABLE = auto()  # `variable` takes another's place, with the Jacobian
+    DROP_CONSTANTS = auto()  # what is free of `variable` goes
+    COLLECT = auto()  # powers of `variable` are collected
+    COMPLETE_SQUARE = auto()
+    SPLIT_SUM = auto()  # a sum of squares is centred at the sample mean
+    AVERAGE_OVER = auto()  # a marginal or an expectation, as an integral or sum over `variable`
+    INTEGRATE_OUT = auto()  # `variable` goes, by the normaliser of the law `using`
+    KNOWN_FORMULA = auto()  # a summary of the law `using`, by its own formula
+    ITERATE = auto()  # an expectation is taken given `variable` first
+    DEFINITION = auto()  # a question by what it means
+    SIMPLIFY = auto()
+    LOG_LIKELIHOOD = auto()
+    DIFFERENTIATE = auto()  # with respect to `variable`
+    TAKE_EXPECTATION = auto()  # over the data, for the Fisher information
+    SQUARE_ROOT = auto()  # Jeffreys's prior from the information
+    SOLVE = auto()  # the stationary point in `variable`
+    TAKE_LIMIT = auto()  # in `variable`
+
+
+@dataclass(frozen=True)
+class Step:
+    """`before relation after`, by a rule. `dropped` is the factor that a `∝` leaves out."""
+
+    rule: Rule
+    relation: Relation
+    before: Expr
+    after: Expr
+    variable: Expr | None = None
+    dropped: Expr | None = None
+    using: Distribution | None = None
+
+
+class Purpose(StrEnum):
+    POSTERIOR = auto()
+    PRIOR = auto()
+    PRIOR_FROM_SUMMARIES = auto()  # no steps: `source` is as given, `conclusion` its parameters
+    CONDITIONAL = auto()
+    MARGINAL = auto()
+    PREDICTIVE = auto()
+    TRANSFORMED = auto()
+    COMPONENT = auto()  # one component of a mixture, numbered by `part`
+    INFORMATION = auto()  # the Fisher information, or the observed one
+    JEFFREYS = auto()
+    ESTIMATE = auto()  # the maximum-likelihood estimate
+    ASYMPTOTIC = auto()
+    LIMIT = auto()
+    CONJUGATE = auto()
+    EVIDENCE = auto()
+    SUMMARY = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Derivation:
+    """One chain of steps from `subject`, and the law that its last line shows, if any.
+
+    The steps and the conclusion may use `names`, which abbreviate long parameters. Answers that
+    rest on the same derivation share the object, so that a solution shows it once.
+    """
+
+    purpose: Purpose
+    subject: Expr
+    steps: tuple[Step, ...] = ()
+    conclusion: Distribution | None = None
+    names: Mapping[Symbol, Expr] = field(default_factory=dict)
+    support: Support | None = None
+    """Where the chain holds, if the data or a truncation have cut it."""
+    conditions: tuple[Basic, ...] = ()
+    source: Distribution | None = None
+    part: int | None = None

@@ -1,0 +1,81 @@
+"""The kinds of error, each with a position and a remedy."""
+
+from typing import ClassVar, Self
+
+
+class SymbayesError(Exception):
+    """The input is at fault. `line` and `column` count from 1."""
+
+    kind: ClassVar[str]
+
+    def __init__(
+        self, cause: str, remedy: str = "", line: int | None = None, column: int | None = None
+    ) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.remedy = remedy
+        self.line = line
+        self.column = column
+
+    def at(self, line: int | None, column: int | None = None) -> Self:
+        """Give the error a position, unless it has a closer one already."""
+        if self.line is None:
+            self.line, self.column = line, column
+        return self
+
+    @property
+    def message(self) -> str:
+        return f"{self.cause} {self.remedy}".strip()
+
+    def __str__(self) -> str:
+        return self.message if self.line is None else f"line {self.line}: {self.message}"
+
+
+class NotationError(SymbayesError):
+    """The text can't be read."""
+
+    kind = "syntax"
+
+
+class AmbiguityError(SymbayesError):
+    """The input has two readings."""
+
+    kind = "ambiguous"
+
+
+class ModelError(SymbayesError):
+    """The statements make no valid model."""
+
+    kind = "model"
+
+
+class DataError(SymbayesError):
+    """The data don't fit the model."""
+
+    kind = "data"
+
+
+class ImproperError(SymbayesError):
+    """The posterior has no finite mass."""
+
+    kind = "improper"
+
+
+class LimitError(SymbayesError):
+    """The input is past a stated limit of size, nesting or work."""
+
+    kind = "limit"
+
+
+class UnsupportedError(SymbayesError):
+    """The input is valid, but beyond the product."""
+
+    kind = "unsupported"
+
+
+class NoAnswerError(Exception):
+    """One question has no answer that can be trusted. The others go on."""
+
+
+class SelfCheckError(NoAnswerError):
+    """A result disagreed with the independent check, so it is withheld."""

@@ -1,0 +1,68 @@
+"""Laws that are given by a formula and not by a name."""
+
+from dataclasses import dataclass, replace
+
+from sympy import Expr, S, Symbol
+
+from symbayes.algebra.indexed import names_in, substitute
+from symbayes.algebra.support import REALS, Support
+from symbayes.families.base import Distribution, Rewrite
+
+VALUE = Symbol("·")
+"""Stands in a formula for the value that is drawn. No user's name can be spelt so."""
+
+
+@dataclass(frozen=True)
+class Written(Distribution):
+    """A density or mass function in `VALUE`, or, if not normalised, a kernel."""
+
+    formula: Expr
+    on: Support
+    normalised: bool = True
+
+    @staticmethod
+    def of(formula: Expr, subject: Expr, on: Support, normalised: bool = True) -> "Written":
+        return Written(substitute(formula, {subject: VALUE}), on, normalised)
+
+    @property
+    def support(self) -> Support:
+        return self.on
+
+    def density(self, x: Expr) -> Expr:
+        return substitute(self.formula, {VALUE: x})
+
+    def mapped(self, rewrite: Rewrite) -> "Written":
+        return replace(self, formula=rewrite(self.formula), on=self.on.mapped(rewrite))
+
+    @property
+    def names(self) -> frozenset[Symbol]:
+        return names_in(self.formula).union(*map(names_in, self.on.expressions)) - {VALUE}
+
+
+@dataclass(frozen=True)
+class Flat(Distribution):
+    """Constant over those values of `on` that the likelihood allows."""
+
+    on: Support = REALS
+    name = "Flat"
+    normalised = False
+
+    @property
+    def support(self) -> Support:
+        return self.on
+
+    def density(self, x: Expr) -> Expr:
+        return S.One
+
+    def mapped(self, rewrite: Rewrite) -> "Flat":
+        return replace(self, on=self.on.mapped(rewrite))
+
+
+@dataclass(frozen=True)
+class Jeffreys(Flat):
+    """A request for Jeffreys's prior. The engine derives it before any density is asked for."""
+
+    name = "Jeffreys"
+
+    def density(self, x: Expr) -> Expr:
+        raise TypeError("Jeffreys's prior has no density until it meets a likelihood.")

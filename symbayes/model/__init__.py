@@ -1,0 +1,1 @@
+"""The validated problem. Python and the notation both build it."""

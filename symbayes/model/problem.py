@@ -1,0 +1,152 @@
+"""A model, its data, and what is asked and claimed about it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+from sympy import Basic, Expr, Symbol
+
+from symbayes.algebra.indexed import Element, Plate, names_in, substitute
+from symbayes.algebra.matrices import Array
+from symbayes.algebra.support import PositiveDefinite, Space
+from symbayes.families.base import Distribution
+from symbayes.model.claims import Claim
+
+Value = Any
+"""A SymPy number, nested tuples of them (ragged or not), or a NumPy array for large data."""
+
+
+@dataclass(frozen=True)
+class Law:
+    """`variable[indices] ~ distribution`, independently over the plates (outermost first)."""
+
+    variable: Symbol
+    distribution: Distribution
+    indices: tuple[Expr, ...] = ()
+    plates: tuple[Plate, ...] = ()
+    line: int | None = None
+
+    @property
+    def subject(self) -> Expr:
+        """What one draw is called: `x`, `x[i]`, or either as a vector or matrix."""
+        name = Element(self.variable, *self.indices) if self.indices else self.variable
+        support = self.distribution.support
+        if isinstance(support, PositiveDefinite):
+            return Array(name, support.size, support.size, True)
+        return Array(name, support.size) if isinstance(support, Space) else name
+
+    @cached_property
+    def names(self) -> frozenset[Symbol]:
+        """The names that the law depends on, its plates' sizes among them."""
+        ends = [end for plate in self.plates for end in plate[1:]]
+        used = self.distribution.names.union(*map(names_in, ends))
+        return used - {plate.index for plate in self.plates}
+
+
+@dataclass(frozen=True)
+class Event:
+    """A censored observation: all that is known of `variable` is that the condition holds.
+
+    For an indexed variable the condition is on its law's subject, and holds over its plates.
+    """
+
+    variable: Symbol
+    condition: Basic
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`statistic = value`, in place of the data."""
+
+    statistic: Expr
+    value: Expr
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class Find:
+    """A question, or arithmetic on questions, with definitions left in it by name."""
+
+    question: Expr
+    line: int | None = None
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Everything that a `.bayes` file says.
+
+    Laws, events, summaries and assumptions have their definitions written out. Laws come parents
+    first; an indexed variable may have several, for different ranges. A law for a function of
+    an unknown is a law for an `Alias`, and the unknown becomes a definition. A joint prior is
+    one law for each of its unknowns. Sizes read from the data are among the values.
+    """
+
+    laws: tuple[Law, ...]
+    observed: tuple[Symbol, ...] = ()
+    """Variables observed exactly: by a value, a summary or `observe`. Not the censored ones."""
+    events: tuple[Event, ...] = ()
+    values: Mapping[Symbol, Value] = field(default_factory=dict)
+    summaries: tuple[Summary, ...] = ()
+    definitions: Mapping[Symbol, Expr] = field(default_factory=dict)
+    """Names for formulas, in an order in which each uses only earlier ones."""
+    assumptions: tuple[Basic, ...] = ()
+    shapes: Mapping[Symbol, tuple[Expr, ...]] = field(default_factory=dict)
+    """The size along each axis of every name that is an array."""
+    rows: tuple[Mapping[Symbol, Value], ...] = ()
+    """The rows of a `vary` line."""
+    finds: tuple[Find, ...] = ()
+    claims: tuple[Claim, ...] = ()
+    conventions: Mapping[str, Mapping[str, str | None]] = field(default_factory=dict)
+    """For a family's name, its keywords in order; an option's keyword maps to its word."""
+    shown: Mapping[str, str] = field(default_factory=dict)
+    """For a name, the LaTeX of its `show` line, rebuilt from what the grammar read."""
+    title: str | None = None
+    text: str | None = None
+    lines: Mapping[Symbol, int] = field(default_factory=dict)
+    """Where each name got its value or definition."""
+
+    @cached_property
+    def variables(self) -> tuple[Symbol, ...]:
+        """Every name with a law, parents first."""
+        return tuple(dict.fromkeys(law.variable for law in self.laws))
+
+    @cached_property
+    def data(self) -> tuple[Symbol, ...]:
+        """The variables that are observed, exactly or by an event."""
+        seen = {*self.observed, *(event.variable for event in self.events)}
+        return tuple(variable for variable in self.variables if variable in seen)
+
+    @cached_property
+    def unknowns(self) -> tuple[Symbol, ...]:
+        return tuple(variable for variable in self.variables if variable not in self.data)
+
+    @cached_property
+    def names(self) -> frozenset[Symbol]:
+        """Every name in use, indices too, so that a new one can avoid them."""
+        indices = [plate.index for law in self.laws for plate in law.plates]
+        own = frozenset([*self.variables, *self.values, *self.definitions, *indices])
+        return own.union(*(law.names for law in self.laws))
+
+    def laws_of(self, variable: Symbol) -> tuple[Law, ...]:
+        return self._laws_by_variable.get(variable, ())
+
+    @cached_property
+    def _laws_by_variable(self) -> dict[Symbol, tuple[Law, ...]]:
+        grouped: dict[Symbol, tuple[Law, ...]] = {}
+        for law in self.laws:
+            grouped[law.variable] = (*grouped.get(law.variable, ()), law)
+        return grouped
+
+    def written_out(self, expression: Basic) -> Basic:
+        """The expression with every definition replaced by its formula."""
+        for name, formula in reversed(list(self.definitions.items())):
+            if name in names_in(expression):
+                whole = {a: formula for a in expression.atoms(Array) if a.name == name}
+                expression = substitute(expression, {**whole, name: formula})
+        return expression
+
+    def with_values(self, values: Mapping[Symbol, Value]) -> Self:
+        return replace(self, values={**self.values, **values}, rows=())
