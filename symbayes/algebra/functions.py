@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sympy import Basic, Expr, Function, Mul, S, Symbol, exp, pi, sqrt
+from sympy import Basic, Expr, Function, Mul, S, Symbol, beta, binomial, exp, gamma, pi, sqrt
 
 from symbayes.algebra.indexed import Node
 
@@ -140,3 +140,30 @@ class StudentQuantile(Special):
 
 class MultiGamma(Special):
     """`MultiGamma(d, a)`: the multivariate gamma function Γ_d(a)."""
+
+
+# SymPy would work out the factorials in Γ(10**7), so large arguments are left as they are.
+_LARGEST_WORKED_OUT = 30
+
+
+def _small(*arguments: Expr) -> bool:
+    return all(not a.is_Number or abs(a) <= _LARGEST_WORKED_OUT for a in arguments)
+
+
+def gamma_function(x: Expr) -> Expr:
+    x = S(x)
+    return gamma(x, evaluate=x.is_Number and _small(x))
+
+
+def beta_function(a: Expr, b: Expr) -> Expr:
+    return beta(a, b, evaluate=False)
+
+
+def beta_constant(a: Expr, b: Expr) -> Expr:
+    """1/B(a, b), in gamma functions."""
+    return gamma_function(a + b) / (gamma_function(a) * gamma_function(b))
+
+
+def choose(n: Expr, k: Expr) -> Expr:
+    n, k = S(n), S(k)
+    return binomial(n, k, evaluate=n.is_Integer and k.is_Integer and _small(n, k))

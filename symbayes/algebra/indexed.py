@@ -13,7 +13,7 @@ from sympy import Add, Basic, Expr, Mul, S, Symbol, cacheit, exp, sympify
 class Plate(NamedTuple):
     """`for index in lower..upper`."""
 
-    index: Symbol  # type: ignore[assignment]
+    index: Symbol
     lower: Expr
     upper: Expr
 
@@ -166,7 +166,7 @@ def substitute(expression: Basic, replacements: Mapping[Basic, Basic]) -> Basic:
 
 def split_factors(term: Expr, *names: Symbol) -> tuple[Expr, Expr]:
     """The factors of a product that are free of the names, and the rest. Matrices stay whole."""
-    free, bound = [], []
+    free, bound = list[Expr](), list[Expr]()
     for factor in Mul.make_args(term):
         (bound if uses(factor, *names) or not factor.is_commutative else free).append(factor)
     return Mul(*free), Mul(*bound)

@@ -5,9 +5,17 @@ from dataclasses import dataclass
 
 from sympy import Add, Expr, Mul, S, exp, gamma, log, loggamma
 
-from symbayes.algebra.indexed import Node, names_in, substitute
-from symbayes.algebra.matrices import inverse, is_matrix, multiply, quadratic_form, trace
-from symbayes.algebra.support import Support
+from symbayes.algebra.indexed import Node, Product, names_in, substitute
+from symbayes.algebra.matrices import (
+    entry,
+    inverse,
+    is_matrix,
+    multiply,
+    positions,
+    quadratic_form,
+    trace,
+)
+from symbayes.algebra.support import Interval, Support
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,14 @@ class LogBump(Node):
         return 1 + (variable - centre) ** 2 / spread
 
 
+class LogEntries(Node):
+    """The statistic of a vector's logs: with a vector c as coefficient, Σ c[k] log θ[k]."""
+
+
+class LogGammaEntries(Node):
+    """The statistic Σ log Γ(v[k]) of a vector v."""
+
+
 @dataclass(frozen=True)
 class Kernel:
     """weight · exp(Σ coefficient · statistic + square), on a support.
@@ -50,6 +66,11 @@ class Kernel:
     weight: Expr
     terms: Mapping[Expr, Expr]
     square: Square | None = None
+
+    @property
+    def interval(self) -> Interval:
+        assert isinstance(self.support, Interval)
+        return self.support
 
     def read(self, *statistics: Expr) -> tuple[Expr, ...] | None:
         """The coefficients of these statistics, provided that the kernel has no others."""
@@ -76,6 +97,32 @@ class Kernel:
             for _ in range(abs(int(coefficient)))
         ]
 
+    def gamma_ratio(self, slope: int, divisors: list[Expr]) -> list[Expr] | None:
+        """The shifts above the line, when as many gammas stand there as these below it.
+
+        A gamma that stood both above and below has cancelled, and is put back.
+        """
+        above, missing = self.gamma_shifts(slope, 1), list(divisors)
+        for shift in self.gamma_shifts(slope, -1):
+            if shift not in missing:
+                return None
+            missing.remove(shift)
+        return above + missing if len(above + missing) == len(divisors) else None
+
+    def only_gammas(self) -> bool:
+        """Whether each statistic is one that `gamma_shifts` reports."""
+        shifts = self.shifts(loggamma, 1) + self.shifts(loggamma, -1)
+        small = all(power.is_Integer and abs(power) <= 2 for _, power in shifts)
+        return self.square is None and len(shifts) == len(self.terms) and small
+
+    def bump(self) -> tuple[Expr, Expr, Expr] | None:
+        """Centre, spread and power, if the kernel is a power of one `LogBump`."""
+        if self.square is None and len(self.terms) == 1:
+            ((statistic, power),) = self.terms.items()
+            if isinstance(statistic, LogBump):
+                return statistic.args[1], statistic.args[2], power
+        return None
+
     @property
     def expression(self) -> Expr:
         """The kernel without its weight, as a product of powers and one exponential."""
@@ -83,6 +130,11 @@ class Kernel:
         for statistic, coefficient in self.terms.items():
             if isinstance(statistic, LogBump):
                 powers.append(statistic.inside**coefficient)
+            elif isinstance(statistic, LogEntries | LogGammaEntries):
+                plate = positions(statistic.args[0], coefficient)
+                each = entry(statistic.args[0], plate.index)
+                base = each if isinstance(statistic, LogEntries) else gamma(each)
+                powers.append(Product(base ** entry(coefficient, plate.index), *plate))
             elif isinstance(statistic, log):
                 powers.append(statistic.args[0] ** coefficient)
             elif isinstance(statistic, loggamma):

@@ -8,9 +8,21 @@ The scalar 0 stands for a zero of any shape. Build nodes with the lower-case fun
 from collections.abc import Sequence
 from typing import Any
 
-from sympy import Add, Expr, Mul, S, Tuple, sympify
+from sympy import Add, Expr, Mul, S, Symbol, Tuple, sympify
 
-from symbayes.algebra.indexed import Element, Mean, Node, Reduction, Total, substitute
+from symbayes.algebra.indexed import (
+    Element,
+    Mean,
+    Node,
+    Plate,
+    Reduction,
+    Total,
+    fresh_index,
+    split_factors,
+    substitute,
+    total,
+    uses,
+)
 
 Shape = tuple[Expr, Expr]
 
@@ -209,3 +221,54 @@ def entry(matrix: Expr, row: Expr, col: Expr | None = None) -> Expr:
     if scalar != 1:
         return scalar * entry(Mul(*word), row, col)
     return Entry(matrix, row, 1 if col is None else col)
+
+
+def determinant_power(matrix: Expr, power: Expr) -> Expr:
+    """|matrix|^power for a positive definite matrix, with the power on each factor."""
+    factors = (factor.as_base_exp() for factor in Mul.make_args(determinant(matrix)))
+    return Mul(*(base ** (exponent * power) for base, exponent in factors))
+
+
+def inner(left: Expr, right: Expr) -> Expr:
+    """The scalar left' right."""
+    return trace(multiply(transpose(left), right))
+
+
+def positions(vector: Expr, *others: Expr) -> Plate:
+    """A plate over a vector's entries, with an index that none of the expressions uses."""
+    taken = frozenset().union(*(part.atoms(Symbol) for part in (vector, *others)))
+    return Plate(fresh_index(taken), S.One, shape_of(vector)[0])
+
+
+def entries_total(vector: Expr) -> Expr:
+    if isinstance(vector, Entries):
+        return Add(*(row[0] for row in vector.args))
+    plate = positions(vector)
+    return total(entry(vector, plate.index), [plate])
+
+
+def ones(size: Expr) -> Expr:
+    return Stack(S.One, Symbol("k"), 1, size)
+
+
+def stacked(body: Expr, plate: Plate) -> Expr:
+    """The vector of a body's values as the index runs from 1, with `v[k]` written as `v`."""
+    index, _, size = plate
+    if not uses(body, index):
+        return body * ones(size)
+    if body.is_Add:
+        return Add(*(stacked(term, plate) for term in body.args))
+    outside, inside = split_factors(body, index)
+    if isinstance(inside, Element) and inside.indices[-1] == index:
+        name = Element(*inside.args[:-1]) if inside.indices[1:] else inside.base
+        if not uses(name, index):
+            return outside * Array(name, size)
+    if isinstance(inside, Entry) and inside.args[1:] == (index, 1):
+        matrix = inside.args[0]
+        if not uses(matrix, index) and shape_of(matrix)[1] == 1:
+            return outside * matrix
+    if isinstance(inside, Total) and not any(uses(end, index) for end in inside.plate[1:]):
+        rows = stacked(inside.body, plate)
+        if isinstance(rows, Array):
+            return outside * Total(rows, *inside.plate)
+    return outside * Stack(inside, *plate)

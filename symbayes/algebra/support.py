@@ -19,6 +19,10 @@ class Interval:
     discrete: bool = False
     periodic: bool = False
 
+    @property
+    def bounded(self) -> bool:
+        return self.lower != -oo and self.upper != oo
+
     def bounds_on(self, value: Expr) -> list[Basic]:
         """The inequalities that put a value inside. A continuous interval includes its ends."""
         if self.periodic:

@@ -4,17 +4,24 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
-from sympy import Basic, Expr, Integer, Mul, S, Symbol, Tuple
+from sympy import Basic, Expr, Integer, Mul, S, Symbol, Tuple, floor
 
 from symbayes.algebra.constraints import Constraint
 from symbayes.algebra.exchange import from_user
-from symbayes.algebra.functions import Indicator
+from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import Plate, Total, fresh_index, names_in, substitute
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.support import Interval, Support
+from symbayes.algebra.matrices import entry
+from symbayes.algebra.support import Interval, Points, Support
 from symbayes.errors import AmbiguityError, ModelError
 
 Rewrite = Callable[[Expr], Expr]
+Forms = tuple[tuple[str, ...], ...]
+
+UNDEFINED = S.NaN
+
+VALUE = Symbol("·")
+"""Stands in a formula for the value that is drawn. No user's name can be spelt so."""
 
 
 class Distribution(ABC):
@@ -80,6 +87,46 @@ class Distribution(ABC):
     def quantile(self, level: Expr) -> Expr | None:
         return None
 
+    @property
+    def atoms(self) -> tuple[Expr, ...]:
+        """The values of its point masses. A law on a range of integers doesn't list them."""
+        return self.support.values if isinstance(self.support, Points) else ()
+
+    def component(self, position: Expr) -> "Distribution | None":
+        """The law of one entry of a vector, or of one on a matrix's diagonal."""
+        return None
+
+    def along(self, direction: Expr, shift: Expr) -> "Distribution | None":
+        """The law of direction' X + shift."""
+        return None
+
+    def covariance(self, first: Sequence[Expr], second: Sequence[Expr]) -> Expr | None:
+        """The covariance of two entries, each given by its indices."""
+        return None if self.variance is None else entry(self.variance, *first, *second)
+
+    def cdf_anywhere(self, x: Expr) -> Expr | None:
+        return self._extended(self.cdf, x, S.Zero, S.One)
+
+    def tail_anywhere(self, x: Expr) -> Expr | None:
+        return self._extended(self.tail, x, S.One, S.Zero)
+
+    def _extended(
+        self, function: Callable[[Expr], Expr | None], x: Expr, below: Expr, above: Expr
+    ) -> Expr | None:
+        support = self.support
+        if not isinstance(support, Interval) or self.atoms:
+            return function(x)
+        if x in (S.Infinity, S.NegativeInfinity):
+            return above if x > 0 else below
+        early = x < support.lower if support.discrete else x <= support.lower
+        if S.true in (early, x >= support.upper):
+            return below if early is S.true else above
+        if (inside := function(floor(x) if support.discrete else x)) is None:
+            return None
+        if support.upper != S.Infinity:
+            inside = When(x >= support.upper, above, inside)
+        return inside if support.lower == S.NegativeInfinity else When(early, below, inside)
+
     def density_anywhere(self, x: Expr) -> Expr:
         """The density, with the indicator that makes it 0 outside the support."""
         return self.density(x) * Indicator(self.support.contains(x))
@@ -98,7 +145,7 @@ class Distribution(ABC):
 
     @property
     def names(self) -> frozenset[Symbol]:
-        return frozenset().union(*map(names_in, self.expressions))
+        return frozenset().union(*map(names_in, self.expressions)) - {VALUE}
 
     def substituted(self, replacements: Mapping[Basic, Basic]) -> "Distribution":
         return self.mapped(lambda expression: substitute(expression, replacements))
@@ -120,12 +167,17 @@ class Family(Distribution):
 
     name: str | None
     aliases: ClassVar[tuple[str, ...]] = ()
-    readings: ClassVar[tuple[tuple[str, ...], ...]]
-    by_keyword: ClassVar[tuple[tuple[str, ...], ...]] = ()
+    readings: ClassVar[Forms]
+    by_keyword: ClassVar[Forms] = ()
     options: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     """Keywords whose value is a word, such as `counts=trials`."""
     ranks: ClassVar[Mapping[str, int]] = {}
     """1 for each keyword that takes a vector, and 2 for a symmetric matrix."""
+    rank: ClassVar[int] = 0
+    """0 if a draw is a number, 1 if it is a vector, 2 if a matrix."""
+    discrete: ClassVar[bool] = False
+    only_if_expected: ClassVar[bool] = False
+    """Whether it fits so many kernels that it is tried only for a variable that had it before."""
     square_means: ClassVar[str | None] = None
     """The keyword that a last positional argument has if it is written as a square."""
 
@@ -153,7 +205,7 @@ class Family(Distribution):
         return None
 
     @classmethod
-    def forms(cls) -> tuple[tuple[str, ...], ...]:
+    def forms(cls) -> Forms:
         return cls.readings + cls.by_keyword
 
     @classmethod
@@ -264,6 +316,3 @@ class Family(Distribution):
 def is_square(spread: Expr) -> bool:
     """Whether a spread is a square, perhaps times or over something."""
     return any(f.is_Pow and f.exp == Integer(2) for f in Mul.make_args(spread))
-
-
-UNDEFINED = S.NaN

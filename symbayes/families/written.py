@@ -2,14 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from sympy import Expr, S, Symbol
+from sympy import Expr, S
 
-from symbayes.algebra.indexed import names_in, substitute
+from symbayes.algebra.indexed import substitute
 from symbayes.algebra.support import REALS, Support
-from symbayes.families.base import Distribution, Rewrite
-
-VALUE = Symbol("·")
-"""Stands in a formula for the value that is drawn. No user's name can be spelt so."""
+from symbayes.families.base import VALUE, Distribution, Rewrite
 
 
 @dataclass(frozen=True)
@@ -33,10 +30,6 @@ class Written(Distribution):
 
     def mapped(self, rewrite: Rewrite) -> "Written":
         return replace(self, formula=rewrite(self.formula), on=self.on.mapped(rewrite))
-
-    @property
-    def names(self) -> frozenset[Symbol]:
-        return names_in(self.formula).union(*map(names_in, self.on.expressions)) - {VALUE}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,153 @@
+"""Small rewrites whose work is bounded, and which never open a sum over data or a function."""
+
+from collections.abc import Callable, Mapping
+
+from sympy import (
+    Abs,
+    Add,
+    Basic,
+    Expr,
+    Mul,
+    S,
+    Symbol,
+    cacheit,
+    default_sort_key,
+    factor,
+    gamma,
+    sqrt,
+)
+
+from symbayes.algebra.functions import gamma_function
+
+MOST_TERMS = 120
+"""Polynomial algebra is not tried on an expression that would multiply out to more terms."""
+
+
+def expanded_size(expression: Expr) -> int:
+    """A bound on the number of terms above and below the line, once multiplied out."""
+    above, below = _size(expression)
+    return above + below
+
+
+def _size(node: Expr) -> tuple[int, int]:
+    if node.is_Pow and node.exp.is_Integer:
+        power = min(abs(int(node.exp)), 20)
+        above, below = (max(part**power, power if power > 8 else 1) for part in _size(node.base))
+        return (above, below) if node.exp > 0 else (below, above)
+    above, below = (0 if node.is_Add else 1), 1
+    if node.is_Add or node.is_Mul:
+        for top, bottom in map(_size, node.args):
+            above = above * bottom + top * below if node.is_Add else above * top
+            below *= bottom
+            if above + below > 10**6:
+                break
+    return above, below
+
+
+def as_rational_function(rewrite: Callable[[Expr], Expr], expression: Expr) -> Expr:
+    """Apply polynomial algebra with everything but sums, products and whole powers masked."""
+    if expanded_size(expression) > MOST_TERMS or not expression.is_commutative:
+        return expression
+    leaves = sorted(_leaves(expression), key=default_sort_key)
+    if any((leaf.is_Number and not leaf.is_finite) or leaf is S.ComplexInfinity for leaf in leaves):
+        return expression
+    masks = {leaf: Symbol(f"#{place:03}") for place, leaf in enumerate(leaves)}
+    rewritten = rewrite(_masked(expression, masks))
+    return rewritten.xreplace({mask: leaf for leaf, mask in masks.items()})
+
+
+def _is_arithmetic(node: Expr) -> bool:
+    return (
+        node.is_Add or node.is_Mul or (node.is_Pow and node.exp.is_Integer and abs(node.exp) < 21)
+    )
+
+
+def _leaves(node: Expr) -> set[Expr]:
+    if node.is_Rational:
+        return set()
+    return set().union(*map(_leaves, node.args)) if _is_arithmetic(node) else {node}
+
+
+def _masked(node: Expr, masks: Mapping[Expr, Expr]) -> Expr:
+    if _is_arithmetic(node):
+        return node.func(*(_masked(arg, masks) for arg in node.args))
+    return masks.get(node, node)
+
+
+@cacheit
+def factored(expression: Expr) -> Expr:
+    return as_rational_function(factor, expression)
+
+
+def multiplied_out(expression: Expr) -> Expr:
+    return as_rational_function(lambda masked: masked.expand(), expression)
+
+
+def is_zero(expression: Expr) -> bool:
+    """True only if the expression is shown to vanish."""
+    if expression == 0 or not expression.is_Add:
+        return bool(expression == 0)
+    top = as_rational_function(lambda masked: masked.as_numer_denom()[0].expand(), expression)
+    return bool(top == 0)
+
+
+@cacheit
+def length(expression: Basic) -> int:
+    """Roughly how many symbols it takes to write."""
+    if not expression.args:
+        return 0 if expression == -1 else 1
+    return sum(map(length, expression.args)) + (not (expression.is_Mul or expression.is_Pow))
+
+
+@cacheit
+def tidy(expression: Expr) -> Expr:
+    """The expression with its gamma ratios reduced, and factored if that makes it shorter."""
+    expression = reduce_gammas(expression)
+    return min(expression, factored(expression), key=length)
+
+
+def reduce_gammas(expression: Expr) -> Expr:
+    """Write each Γ(a + 2) as (a + 1) a Γ(a), where Γ(a) occurs as well."""
+    lowest: dict[Expr, Expr] = {}
+    found = sorted(_gammas(expression), key=lambda g: g.args[0].as_coeff_Add()[0])
+    replacements = {}
+    for function in found:
+        (argument,) = function.args
+        number, rest = argument.as_coeff_Add()
+        start = lowest.setdefault(rest + number % 1, argument)
+        if (argument - start).is_Integer and 0 < argument - start <= 6:
+            rising = Mul(*(start + k for k in range(int(argument - start))))
+            replacements[function] = rising * gamma_function(start)
+        else:
+            lowest[rest + number % 1] = argument
+    return _masked(expression, replacements) if replacements else expression
+
+
+def _gammas(expression: Expr) -> list[Expr]:
+    leaves = (leaf for leaf in _leaves(expression) if isinstance(leaf, gamma))
+    return sorted(leaves, key=default_sort_key)
+
+
+def common_factor(expression: Expr) -> tuple[Expr, Expr]:
+    """The scalar factors that every term of a sum shares, and the sum without them."""
+    terms = Add.make_args(expression)
+    powers = [_powers(term) for term in terms]
+    shared = Mul(*(b**e for b, e in powers[0].items() if all(p.get(b) == e for p in powers[1:])))
+    return shared, Add(*(term / shared for term in terms))
+
+
+def _powers(term: Expr) -> dict[Expr, Expr]:
+    scalars = (f for f in Mul.make_args(term) if f.is_commutative and not f.is_Number)
+    return dict(scalar.as_base_exp() for scalar in scalars)
+
+
+def square_root(variance: Expr) -> Expr:
+    """The root of a variance, with each square that is a factor taken outside as a size."""
+    outside, inside = S.One, S.One
+    for part in Mul.make_args(variance):
+        base, exponent = part.as_base_exp()
+        if exponent.is_Integer and exponent.is_even:
+            outside *= Abs(base, evaluate=base.is_number) ** (exponent / 2)
+        else:
+            inside *= part
+    return outside * sqrt(inside)

@@ -1,0 +1,54 @@
+"""One trial that succeeds with probability p."""
+
+from collections.abc import Mapping
+
+from sympy import Expr, S
+
+from symbayes.algebra.constraints import Constraint, Range, within
+from symbayes.algebra.functions import When
+from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.support import Interval, Support
+from symbayes.algebra.tidy import tidy
+from symbayes.families.base import Family, Match
+
+
+class Bernoulli(Family):
+    name = "Bernoulli"
+    aliases = ("Bern", "Ber")
+    readings = (("p",),)
+    discrete = True
+
+    def define(self, given: Mapping[str, Expr]) -> None:
+        self.p = given["p"]
+
+    @property
+    def support(self) -> Support:
+        return Interval(S.Zero, S.One, discrete=True)
+
+    @property
+    def constraints(self) -> list[Constraint]:
+        return within(Range.PROBABILITY, probability=self.p)
+
+    @property
+    def mean(self) -> Expr:
+        return self.p
+
+    @property
+    def variance(self) -> Expr:
+        return self.p * (1 - self.p)
+
+    def density(self, x: Expr) -> Expr:
+        return self.p**x * (1 - self.p) ** (1 - x)
+
+    def cdf(self, x: Expr) -> Expr:
+        return When(x < 1, 1 - self.p, 1)
+
+    def tail(self, x: Expr) -> Expr:
+        return When(x < 1, self.p, 0)
+
+    @classmethod
+    def recognise(cls, kernel: Kernel) -> Match | None:
+        if kernel.interval.expressions != (0, 1):
+            return None
+        failure, success = kernel.at(S.Zero), kernel.at(S.One)
+        return Match(cls(tidy(success / (failure + success))), failure + success)

@@ -1,0 +1,89 @@
+"""A law on finitely many values."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from sympy import Add, Expr, S
+
+from symbayes.algebra.constraints import Constraint, Range
+from symbayes.algebra.exchange import from_user
+from symbayes.algebra.functions import Indicator
+from symbayes.algebra.matrices import column
+from symbayes.algebra.support import Points, equal
+from symbayes.errors import ModelError
+from symbayes.families.base import Distribution, Rewrite
+
+
+class Discrete(Distribution):
+    """Values with weights, which need not sum to 1. Without weights they are equally likely."""
+
+    name = "Discrete"
+
+    def __init__(
+        self, values: Sequence[Any] | Mapping[Any, Any], weights: Sequence[Any] | None = None
+    ) -> None:
+        if isinstance(values, Mapping):
+            weights = list(values.values())
+        points = [from_user(value) for value in values]
+        masses = [S.One] * len(points) if weights is None else [from_user(w) for w in weights]
+        if not points or len(points) != len(masses):
+            raise ModelError(
+                f"Discrete has {len(points)} values and {len(masses)} weights.",
+                "Give at least one value, and one weight for each.",
+            )
+        merged: dict[Expr, Expr] = {}
+        for point, mass in zip(points, masses, strict=True):
+            merged[point] = merged[point] + mass if point in merged else mass
+        self.values, self.weights = tuple(merged), tuple(merged.values())
+
+    @cached_property
+    def total(self) -> Expr:
+        return Add(*self.weights)
+
+    @cached_property
+    def probabilities(self) -> tuple[Expr, ...]:
+        return tuple(weight / self.total for weight in self.weights)
+
+    @property
+    def parameters(self) -> Mapping[str, Expr]:
+        return {"values": column(self.values), "weights": column(self.probabilities)}
+
+    @property
+    def support(self) -> Points:
+        return Points(self.values)
+
+    @property
+    def constraints(self) -> list[Constraint]:
+        each = [Constraint(weight, Range.NONNEGATIVE, "a weight") for weight in self.weights]
+        return [*each, Constraint(self.total, Range.POSITIVE, "the sum of the weights")]
+
+    def average(self, function: Rewrite) -> Expr:
+        pairs = zip(self.values, self.weights, strict=True)
+        return Add(*(function(value) * weight for value, weight in pairs)) / self.total
+
+    def density(self, x: Expr) -> Expr:
+        return self.average(lambda value: Indicator(equal(x, value)))
+
+    def density_anywhere(self, x: Expr) -> Expr:
+        return self.density(x)
+
+    @property
+    def mean(self) -> Expr:
+        return self.average(lambda value: value)
+
+    @property
+    def variance(self) -> Expr:
+        return self.average(lambda value: value**2) - self.mean**2
+
+    def cdf(self, x: Expr) -> Expr:
+        return self.average(lambda value: Indicator(value <= x))
+
+    def tail(self, x: Expr) -> Expr:
+        return self.average(lambda value: Indicator(value > x))
+
+    def mapped(self, rewrite: Rewrite) -> "Discrete":
+        return Discrete([*map(rewrite, self.values)], [*map(rewrite, self.weights)])
+
+    def __repr__(self) -> str:
+        return f"Discrete({dict(zip(self.values, self.probabilities, strict=True))})"

@@ -1,0 +1,73 @@
+"""The gamma: density ∝ x^(shape - 1) exp(-rate x), with rate = 1/scale."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from sympy import Expr, exp, log
+
+from symbayes.algebra.constraints import Constraint, positive
+from symbayes.algebra.functions import GammaCdf, GammaQuantile, GammaTail, When, gamma_function
+from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.support import POSITIVE, Support
+from symbayes.families.base import Family, Forms, Match
+from symbayes.families.quantile_fit import fit_gamma
+
+
+class Gamma(Family):
+    name = "Gamma"
+    aliases = ("Ga", "Gam", "G")
+    readings: ClassVar[Forms] = (("shape", "rate"), ("shape", "scale"))
+    by_keyword: ClassVar[Forms] = (("mean", "var"), ("mean", "sd"), ("quantiles",))
+
+    def define(self, given: Mapping[str, Expr]) -> None:
+        if "quantiles" in given:
+            self.shape, self.rate = fit_gamma(given["quantiles"])
+        elif "mean" in given:
+            variance = given["var"] if "var" in given else given["sd"] ** 2
+            self.shape, self.rate = given["mean"] ** 2 / variance, given["mean"] / variance
+        else:
+            self.shape = given["shape"]
+            self.rate = given["rate"] if "rate" in given else 1 / given["scale"]
+        self.scale = 1 / self.rate
+
+    @property
+    def support(self) -> Support:
+        return POSITIVE
+
+    @property
+    def constraints(self) -> list[Constraint]:
+        return [] if "quantiles" in self.given else positive(**self.given)
+
+    @property
+    def mean(self) -> Expr:
+        return self.shape * self.scale
+
+    @property
+    def variance(self) -> Expr:
+        return self.shape * self.scale**2
+
+    @property
+    def mode(self) -> Expr:
+        return When(self.shape >= 1, (self.shape - 1) * self.scale, 0)
+
+    def density(self, x: Expr) -> Expr:
+        shape = self.shape
+        height = self.scale**-shape if "scale" in self.given else self.rate**shape
+        return height / gamma_function(shape) * x ** (shape - 1) * exp(-self.rate * x)
+
+    def cdf(self, x: Expr) -> Expr:
+        return GammaCdf(self.shape, self.rate * x)
+
+    def tail(self, x: Expr) -> Expr:
+        return GammaTail(self.shape, self.rate * x)
+
+    def quantile(self, level: Expr) -> Expr:
+        return GammaQuantile(self.shape, level) * self.scale
+
+    @classmethod
+    def recognise(cls, kernel: Kernel) -> Match | None:
+        x = kernel.variable
+        if (found := kernel.read(log(x), x)) is None:
+            return None
+        shape, rate = found[0] + 1, -found[1]
+        return Match(cls(shape=shape, rate=rate), gamma_function(shape) * rate**-shape)

@@ -1,0 +1,107 @@
+"""A weighted mixture of laws, point masses included."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from sympy import Add, And, Expr, Max, Min, Not, S
+
+from symbayes.algebra.constraints import Constraint, Range
+from symbayes.algebra.exchange import from_user
+from symbayes.algebra.functions import Indicator
+from symbayes.algebra.matrices import column
+from symbayes.algebra.support import Interval, Points, Space, Support, equal
+from symbayes.errors import ModelError, UnsupportedError
+from symbayes.families.base import Distribution, Rewrite
+
+
+class Mixture(Distribution):
+    """Components with weights, which need not sum to 1.
+
+    Where point masses and densities mix, `density` is the mass at an atom and the density
+    elsewhere.
+    """
+
+    name = "Mixture"
+
+    def __init__(
+        self, components: Sequence[Distribution], weights: Sequence[Any] | None = None
+    ) -> None:
+        self.components = tuple(components)
+        self.weights = tuple(map(from_user, [1] * len(components) if weights is None else weights))
+        if not components or len(self.components) != len(self.weights):
+            raise ModelError("A mixture needs components, and one weight for each.")
+        if not all(component.normalised for component in self.components):
+            raise ModelError(
+                "A mixture's weights mean nothing unless each component integrates to 1.",
+                "Use density(...) or a named family in place of a kernel or a flat prior.",
+            )
+        kinds = {c.support.discrete for c in components if isinstance(c.support, Interval)}
+        if len(kinds) > 1 or any(isinstance(c.support, Space) for c in components):
+            raise UnsupportedError(
+                "A mixture may hold scalar laws only: point masses, and either counts or densities."
+            )
+
+    @cached_property
+    def total(self) -> Expr:
+        return Add(*self.weights)
+
+    @cached_property
+    def probabilities(self) -> tuple[Expr, ...]:
+        return tuple(weight / self.total for weight in self.weights)
+
+    @property
+    def parameters(self) -> Mapping[str, Expr]:
+        return {"weights": column(self.probabilities)}
+
+    @property
+    def atoms(self) -> tuple[Expr, ...]:
+        return tuple(dict.fromkeys(a for component in self.components for a in component.atoms))
+
+    @cached_property
+    def support(self) -> Support:
+        spans = [c.support for c in self.components if isinstance(c.support, Interval)]
+        if not spans:
+            return Points(self.atoms)
+        lower = Min(*(span.lower for span in spans), *self.atoms)
+        upper = Max(*(span.upper for span in spans), *self.atoms)
+        return Interval(lower, upper, spans[0].discrete)
+
+    @property
+    def constraints(self) -> list[Constraint]:
+        weights = [Constraint(w, Range.NONNEGATIVE, "a mixture's weight") for w in self.weights]
+        return weights + [c for component in self.components for c in component.constraints]
+
+    def average(self, summary: Callable[[Distribution], Expr | None]) -> Expr | None:
+        parts = [summary(component) for component in self.components]
+        if any(part is None for part in parts):
+            return None
+        return Add(*(w * part for w, part in zip(self.weights, parts, strict=True))) / self.total
+
+    def density(self, x: Expr) -> Expr:
+        off_atoms = S.One
+        if not self.support.discrete:
+            off_atoms = Indicator(And(*(Not(equal(x, atom)) for atom in self.atoms)))
+
+        def share(component: Distribution) -> Expr:
+            whole = component.support == self.support
+            density = component.density(x) if whole else component.density_anywhere(x)
+            return density if component.atoms else density * off_atoms
+
+        return self.average(share)
+
+    @property
+    def mean(self) -> Expr | None:
+        return self.average(lambda component: component.mean)
+
+    def cdf(self, x: Expr) -> Expr | None:
+        return self.average(lambda component: component.cdf_anywhere(x))
+
+    def tail(self, x: Expr) -> Expr | None:
+        return self.average(lambda component: component.tail_anywhere(x))
+
+    def mapped(self, rewrite: Rewrite) -> "Mixture":
+        return Mixture([c.mapped(rewrite) for c in self.components], [*map(rewrite, self.weights)])
+
+    def __repr__(self) -> str:
+        return f"Mixture({list(self.components)}, weights={list(self.probabilities)})"
