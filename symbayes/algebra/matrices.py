@@ -5,10 +5,10 @@ scalars move freely. A vector is a column. A 1×1 product becomes a scalar only 
 The scalar 0 stands for a zero of any shape. Build nodes with the lower-case functions.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from sympy import Add, Expr, Mul, S, Symbol, Tuple, sympify
+from sympy import Add, Basic, Expr, Mul, S, Symbol, Tuple, sympify
 
 from symbayes.algebra.indexed import (
     Element,
@@ -18,6 +18,7 @@ from symbayes.algebra.indexed import (
     Reduction,
     Total,
     fresh_index,
+    names_in,
     split_factors,
     substitute,
     total,
@@ -272,3 +273,30 @@ def stacked(body: Expr, plate: Plate) -> Expr:
         if isinstance(rows, Array):
             return outside * Total(rows, *inside.plate)
     return outside * Stack(inside, *plate)
+
+
+def put_in(expression: Basic, formulas: Mapping[Symbol, Expr]) -> Basic:
+    """Replace names by formulas. A matrix's name may stand whole or by its entries."""
+    replacements: dict[Basic, Basic] = {n: f for n, f in formulas.items() if not is_matrix(f)}
+    matrices = {name: formula for name, formula in formulas.items() if is_matrix(formula)}
+    if not matrices:
+        return substitute(expression, replacements)
+
+    def visit(node: Basic) -> Basic:
+        if names_in(node).isdisjoint(matrices) or not node.args:
+            return node
+        if isinstance(node, Array) and node.name in matrices:
+            return matrices[node.name]
+        if isinstance(node, Element) and node.base in matrices:
+            return entry(matrices[node.base], *map(visit, node.indices))
+        return _BUILDERS.get(type(node), node.func)(*map(visit, node.args))
+
+    return visit(substitute(expression, replacements))
+
+
+_BUILDERS: Mapping[type, Callable[..., Expr]] = {
+    Transposed: transpose,
+    Inverse: inverse,
+    Trace: trace,
+    Det: determinant,
+}

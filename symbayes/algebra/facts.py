@@ -1,0 +1,281 @@
+"""What is known about the symbols, and what a result has had to rely on beyond that."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
+from typing import Protocol, Self, TypeVar
+
+import sympy as sp
+from sympy import And, Basic, Eq, Expr, Ge, Gt, Le, Lt, Ne, Not, Or, S, Symbol
+
+from symbayes.algebra.constraints import Constraint, Range
+from symbayes.algebra.functions import Indicator, When
+from symbayes.algebra.indexed import (
+    Element,
+    Largest,
+    Plate,
+    Smallest,
+    Total,
+    names_in,
+    ordered,
+    total,
+)
+from symbayes.algebra.matrices import is_matrix, put_in, scalar_and_word
+from symbayes.algebra.signs import Signs
+from symbayes.algebra.tidy import is_zero
+
+T = TypeVar("T")
+
+
+class Oracle(Protocol):
+    """Decides by the problem's values. None means that a value is missing."""
+
+    def truth(self, condition: Basic) -> bool | None: ...
+
+    def allows(self, constraint: Constraint) -> bool | None: ...
+
+    def hints(self, name: Symbol) -> list[tuple[Basic, Basic]]:
+        """Simple true bounds on a name's value: each as a fact, and as a checkable condition."""
+
+
+class Facts:
+    """`holds` proves. `decide` may use the values too. `require` may leave it to the reader.
+
+    Whatever was used without proof is noted in `relied_on`, which derived facts share.
+    """
+
+    def __init__(self, oracle: Oracle | None = None, unknowns: Iterable[Symbol] = ()) -> None:
+        self.oracle = oracle
+        self.unknowns = frozenset(unknowns)
+        self.relied_on: list[Basic] = []
+        self._signs = Signs()
+        self._integers: frozenset[Symbol] = frozenset()
+        self._names: Mapping[Symbol, Expr] = {}
+
+    def assuming(self, conditions: Iterable[Basic], plates: Sequence[Plate] = ()) -> Self:
+        """These facts and more. Over plates, each inequality is known summed as well."""
+        extended = copy(self)
+        extended._signs = Signs(self._signs)
+        for condition in conditions:
+            for part in And.make_args(self.spelt_out(condition)):
+                for gap, strictly in _gaps(part):
+                    extended._signs.learn(gap, strictly)
+                    if plates and gap.is_Add:
+                        extended._signs.learn(total(gap, plates), strictly)
+        return extended
+
+    def with_integers(self, names: Iterable[Symbol]) -> Self:
+        extended = copy(self)
+        extended._integers = self._integers.union(names)
+        return extended
+
+    def with_unknowns(self, names: Iterable[Symbol]) -> Self:
+        extended = copy(self)
+        extended.unknowns = self.unknowns.union(names)
+        return extended
+
+    def with_names(self, names: Mapping[Symbol, Expr]) -> Self:
+        """Facts that look through these abbreviations."""
+        extended = copy(self)
+        extended._names = {**self._names, **names}
+        return extended
+
+    def afresh(self) -> Self:
+        """The same facts, with nothing relied on yet."""
+        extended = copy(self)
+        extended.relied_on = []
+        return extended
+
+    def attempt(self, work: Callable[[], T | None]) -> T | None:
+        """Forget what the work relied on if it comes to nothing."""
+        mark = len(self.relied_on)
+        result = work()
+        if result is None:
+            del self.relied_on[mark:]
+        return result
+
+    def spelt_out(self, expression: Basic) -> Basic:
+        return spell_out(expression, self._names)
+
+    def is_constant(self, expression: Basic) -> bool:
+        return self.unknowns.isdisjoint(names_in(expression))
+
+    def is_integer(self, node: Expr) -> bool:
+        if node.is_Symbol or isinstance(node, Element):
+            name = node if node.is_Symbol else node.base
+            return name in self._integers or bool(name.assumptions0.get("integer"))
+        if isinstance(node, Total | Largest | Smallest):
+            return self.is_integer(node.body)
+        if node.is_Add or node.is_Mul or isinstance(node, sp.Max | sp.Min):
+            return all(map(self.is_integer, node.args))
+        return node.is_Integer or isinstance(node, sp.floor | sp.ceiling | Indicator)
+
+    def holds(self, condition: Basic) -> bool | None:
+        """True or False if that follows for all allowed values."""
+        return self._logic(self.spelt_out(condition), self._proved)
+
+    def decide(self, condition: Basic) -> bool | None:
+        return self._logic(self.spelt_out(condition), self._decided)
+
+    def require(self, condition: Basic) -> bool | None:
+        """Like `decide`, but an open condition on constants is granted, and noted."""
+        verdict = self.decide(condition)
+        if verdict is None and self.is_constant(condition):
+            self.rely_on(condition)
+            return True
+        return verdict
+
+    def meets(self, constraint: Constraint) -> bool | None:
+        """`require`, for a family's constraint on a parameter."""
+        value = self.spelt_out(constraint.expression)
+        if is_matrix(value):
+            scalar, word = scalar_and_word(value)
+            if not self.is_constant(scalar):
+                value = sp.Mul(*word)
+            known = Constraint(value, constraint.range, constraint.role)
+            return not (self.oracle and self.oracle.allows(known) is False)
+        if constraint.range in (Range.COUNT, Range.INTEGER) and not self.is_integer(value):
+            whole = Constraint(value, Range.INTEGER, constraint.role)
+            if not (self.oracle and self.oracle.allows(whole)):
+                return None
+            self.rely_on(Eq(sp.floor(value), value, evaluate=False))
+        verdicts = [self.require(inequality) for inequality in constraint.inequalities]
+        return False if False in verdicts else None if None in verdicts else True
+
+    def rely_on(self, condition: Basic) -> None:
+        for part in And.make_args(self.spelt_out(condition)):
+            if part not in self.relied_on and not self._logic(part, self._proved):
+                self.relied_on.append(part)
+
+    def sign(self, expression: Expr, strictly: bool = False) -> int:
+        """1, -1, or 0 for not known. The values of constants may settle it."""
+        expression = self.spelt_out(expression)
+        if (sign := self._signs.sign(expression, strictly)) or self.oracle is None:
+            return sign
+        if self.is_constant(expression):
+            for sign in (1, -1):
+                condition = Gt(sign * expression, 0) if strictly else Ge(sign * expression, 0)
+                if self.oracle.truth(condition):
+                    self.rely_on(condition)
+                    return sign
+        names = ordered(names_in(expression) - self.unknowns)
+        hints = [hint for name in names for hint in self.oracle.hints(name)]
+        hints = [(fact, condition) for fact, condition in hints if not self.holds(fact)]
+        if hints and (
+            sign := self.assuming(fact for fact, _ in hints)._signs.sign(expression, strictly)
+        ):
+            self.rely_on(And(*(condition for _, condition in hints)))
+        return sign
+
+    def _logic(self, condition: Basic, judge: Callable[[Basic], bool | None]) -> bool | None:
+        if condition in (S.true, S.false):
+            return bool(condition)
+        if isinstance(condition, Not):
+            inner = self._logic(condition.args[0], judge)
+            return None if inner is None else not inner
+        if isinstance(condition, And | Or):
+            decisive = isinstance(condition, Or)
+            verdicts = [self._logic(part, judge) for part in condition.args]
+            return decisive if decisive in verdicts else None if None in verdicts else not decisive
+        return judge(condition)
+
+    def _proved(self, relation: Basic) -> bool | None:
+        if not relation.is_Relational or is_matrix(relation.lhs) or is_matrix(relation.rhs):
+            return None
+        gap = relation.lhs - relation.rhs
+        if gap.has(S.NaN):
+            return None
+        if isinstance(relation, Eq | Ne):
+            same = True if is_zero(gap) else False if self._signs.sign(gap, True) else None
+            return None if same is None else same == isinstance(relation, Eq)
+        gap = gap if isinstance(relation, Gt | Ge) else -gap
+        strictly = isinstance(relation, Gt | Lt)
+        if self._exceeds(gap, strictly):
+            return True
+        return False if self._exceeds(-gap, not strictly) else None
+
+    def _exceeds(self, gap: Expr, strictly: bool) -> bool:
+        if gap == 0:
+            return not strictly
+        if self._signs.sign(gap, strictly) > 0:
+            return True
+        if not strictly and self.is_integer(gap) and self._signs.sign(gap + 1, True) > 0:
+            return True
+        for term in sp.Add.make_args(gap):
+            scale, extreme = term.as_coeff_Mul()
+            if isinstance(extreme, sp.Max | sp.Min):
+                each = (self._exceeds(gap - term + scale * arg, strictly) for arg in extreme.args)
+                return any(each) if (scale > 0) == isinstance(extreme, sp.Max) else all(each)
+        return False
+
+    def _decided(self, relation: Basic) -> bool | None:
+        # The values come first: data on the edge of their support can defeat a proof.
+        known = self.oracle and self.is_constant(relation)
+        verdict = self.oracle.truth(relation) if self.oracle and known else None
+        if verdict is None:
+            return self._proved(relation)
+        self.rely_on(relation if verdict else Not(relation))
+        return verdict
+
+    def resolve(self, expression: Expr, by_values: bool = False) -> Expr:
+        """Settle each case, indicator, size and extreme that the facts can."""
+        judge = self.decide if by_values else self.holds
+
+        def visit(node: Basic) -> Basic:
+            if not _has_choices(node):
+                return node
+            if isinstance(node, When | Indicator) and (verdict := judge(node.args[0])) is not None:
+                if isinstance(node, Indicator):
+                    return S(int(verdict))
+                return visit(node.args[1 if verdict else 2])
+            args = tuple(map(visit, node.args))
+            if isinstance(node, sp.Abs) and (sign := self._signs.sign(self.spelt_out(args[0]))):
+                return sign * args[0]
+            if isinstance(node, sp.floor | sp.ceiling) and self.is_integer(args[0]):
+                return args[0]
+            if isinstance(node, sp.Max | sp.Min):
+                return self.extreme(type(node), args)
+            return node if args == node.args else node.func(*args)
+
+        return visit(expression)
+
+    def extreme(self, kind: type, candidates: Iterable[Expr]) -> Expr:
+        """`Max` or `Min` of the candidates, without those that can never be it."""
+        beats = Ge if kind is sp.Max else Le
+        nothing = S.NegativeInfinity if kind is sp.Max else S.Infinity
+        kept: list[Expr] = []
+        for whole in candidates:
+            for candidate in whole.args if isinstance(whole, kind) else [whole]:  # type: ignore[attr-defined]
+                if candidate != nothing and not any(self.holds(beats(k, candidate)) for k in kept):
+                    kept = [k for k in kept if not self.holds(beats(candidate, k))] + [candidate]
+        return nothing if not kept else kept[0] if len(kept) == 1 else kind(*kept, evaluate=False)
+
+
+def spell_out(expression: Basic, names: Mapping[Symbol, Expr]) -> Basic:
+    """The expression with each abbreviation replaced by its formula."""
+    while used := {name: names[name] for name in names_in(expression) if name in names}:
+        expression = put_in(expression, used)
+    return expression
+
+
+@sp.cacheit
+def _has_choices(node: Basic) -> bool:
+    choices = When | Indicator | sp.Abs | sp.Max | sp.Min | sp.floor | sp.ceiling
+    return isinstance(node, choices) or any(map(_has_choices, node.args))
+
+
+def _gaps(condition: Basic) -> list[tuple[Expr, bool]]:
+    """The expressions that a condition makes positive (True), or zero or more."""
+    if not condition.is_Relational or isinstance(condition, Ne) or is_matrix(condition.lhs):
+        return []
+    gap = condition.lhs - condition.rhs
+    if gap.is_number or gap.has(S.Infinity, S.NegativeInfinity):
+        return []
+    if isinstance(condition, Eq):
+        return [(gap, False), (-gap, False)]
+    gap = gap if isinstance(condition, Gt | Ge) else -gap
+    found = [gap]
+    for term in sp.Add.make_args(gap):
+        scale, extreme = term.as_coeff_Mul()
+        if isinstance(extreme, sp.Max if scale < 0 else sp.Min):
+            found += [gap - term + scale * arg for arg in extreme.args]
+    return [(each, isinstance(condition, Gt | Lt)) for each in found if not each.is_number]
