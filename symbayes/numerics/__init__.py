@@ -1,0 +1,1 @@
+"""Numbers from formulas: the independent check on the engine, and quadrature."""

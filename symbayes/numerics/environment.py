@@ -1,0 +1,174 @@
+"""Values for names, and the value of any expression under them, to as many digits as are asked."""
+
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from types import MappingProxyType
+from typing import Any, Self
+
+from sympy import Basic, Expr, Symbol, sympify
+
+from symbayes.algebra.indexed import names_in
+from symbayes.algebra.matrices import is_matrix, shape_of
+from symbayes.algebra.support import Interval
+from symbayes.model.problem import Problem, Summary, Value
+from symbayes.numerics.arithmetic import Arithmetic, is_exact, is_finite, is_nan
+from symbayes.numerics.exact import with_values_in
+from symbayes.numerics.matrices import is_matrix_value
+from symbayes.numerics.summaries import Summaries
+from symbayes.numerics.walk import MissingNameError, Pass, Walk, is_array, is_bulk
+
+__all__ = ["Environment", "MissingNameError"]
+
+GUARD_DIGITS = 10
+DEEPEST_CANCELLATION = 450
+"""A sum that still vanishes with this many more digits is taken to be zero."""
+_MOST_LISTED = 200
+"""A NumPy array with no more entries than this is treated exactly, like a list."""
+
+
+class Environment:
+    """Values, and summaries in place of data. Nothing changes it but notes in its caches.
+
+    `supports` has the least and greatest values of summarised data, to keep fills plausible.
+    """
+
+    def __init__(
+        self,
+        values: Mapping[Symbol, Value],
+        summaries: Sequence[Summary] = (),
+        supports: Mapping[Symbol, Sequence[Expr | None]] | None = None,
+    ) -> None:
+        self._values = {name: _stored(value) for name, value in values.items()}
+        self.summaries = Summaries(tuple(summaries), supports or {})
+        self.kept: dict[Any, Any] = {}
+        """Costly results on large data, shared with derived environments."""
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        supports = {
+            law.variable: [
+                end if names_in(end).issubset(problem.values) else None for end in on.expressions
+            ]
+            for law in (problem.laws if problem.summaries else ())
+            if isinstance(on := law.distribution.support, Interval)
+        }
+        return cls(problem.values, problem.summaries, supports)
+
+    @property
+    def values(self) -> Mapping[Symbol, Value]:
+        return MappingProxyType(self._values)
+
+    @property
+    def guessed(self) -> list[Expr]:
+        """The statistics that were needed so far, but that the summaries don't determine."""
+        return self.summaries.guessed
+
+    def with_values(self, values: Mapping[Symbol, Value]) -> Self:
+        derived = copy(self)
+        derived._values = {**self._values, **{k: _stored(v) for k, v in values.items()}}
+        return derived
+
+    def refilled(self, only: Expr | None = None) -> Self:
+        """The environment with another fill for each guessed statistic, or for just one."""
+        derived = copy(self)
+        derived.summaries = self.summaries.refilled(only)
+        return derived
+
+    def knows(self, expression: Basic) -> bool:
+        missing = [name for name in names_in(_node(expression)) if name not in self._values]
+        return not missing or self.summaries.cover(expression, missing, self._values)
+
+    def walk(self, digits: int = 30) -> Walk:
+        """One pass, whose values are exact numbers where they can be."""
+        return Walk(Pass(self, digits + GUARD_DIGITS), self._values)
+
+    def quick(self, expression: Basic, digits: int = 30) -> Any:
+        """The value from one pass, which cancellation may leave with fewer digits."""
+        walk = self.walk(digits)
+        return _mapped(walk.ar.real, _listed(walk, _node(expression)))
+
+    def precise(self, expression: Basic, digits: int = 30) -> Any:
+        """An mpmath real, or nested lists of them, right to this many digits."""
+        value = self.stable(lambda walk: _listed(walk, _node(expression)), digits)
+        return _mapped(Arithmetic(digits + GUARD_DIGITS).real, value)
+
+    def holds(self, condition: Basic | bool) -> bool:
+        """A comparison with an undefined value doesn't hold."""
+        return self.stable(lambda walk: bool(walk(_node(condition))))
+
+    def exact(self, expression: Basic) -> Any:
+        """The expression with the values put in, or None if that would be too long to show."""
+        return with_values_in(self, _node(expression))
+
+    def stable(self, compute: Callable[[Walk], Any], digits: int = 30) -> Any:
+        """What `compute` gives, a number, a truth or lists of them, once passes agree on it."""
+        working, deepest, before = digits, digits + DEEPEST_CANCELLATION, None
+        while True:
+            walk = self.walk(working)
+            value = compute(walk)
+            doubtful = walk.ar.cancelled
+            if not doubtful and all(isinstance(x, bool) or is_exact(x) for x in _leaves(value)):
+                return value
+            if walk.shared.rough:
+                return value
+            if before is not None:
+                pairs = list(zip(_leaves(before[1]), _leaves(value), strict=False))
+                if not doubtful and all(_agree(walk.ar, *pair, digits) for pair in pairs):
+                    return value
+                if working >= deepest:
+                    return _without_noise(walk.ar, value, [old for old, _ in pairs], before[0])
+            before = working, value
+            working = deepest if doubtful and working > digits else min(2 * working + 10, deepest)
+
+
+def _node(expression: Any) -> Basic:
+    return expression if isinstance(expression, Basic) else sympify(expression, strict=True)
+
+
+def _stored(value: Value) -> Value:
+    if is_bulk(value) and (value.size <= _MOST_LISTED or value.dtype.hasobject):
+        value = value.tolist()
+    return tuple(map(_stored, value)) if isinstance(value, list) else value
+
+
+def _listed(walk: Walk, node: Basic) -> Any:
+    if node.is_Symbol and is_array(walk.given(node)) and not is_bulk(walk.given(node)):
+        return _mapped(walk.number, walk.given(node))
+    value = walk(node)
+    if isinstance(value, list):
+        return [_listed(walk, arg) for arg in node.args]
+    if not is_matrix_value(value):
+        return value
+    rows = walk.matrices.numbers(value)
+    flat = value.shape[1] == 1 and (not is_matrix(node) or shape_of(node)[1] == 1)
+    return [row[0] for row in rows] if flat else rows
+
+
+def _mapped(function: Callable[[Any], Any], value: Any) -> Any:
+    return [_mapped(function, part) for part in value] if is_array(value) else function(value)
+
+
+def _leaves(value: Any) -> list[Any]:
+    if isinstance(value, list):
+        return [leaf for part in value for leaf in _leaves(part)]
+    return [value]
+
+
+def _agree(ar: Arithmetic, old: Any, new: Any, digits: int) -> bool:
+    old, new = ar.real(old), ar.real(new)
+    if not (is_finite(old) and is_finite(new)):
+        return old == new or (is_nan(old) and is_nan(new))
+    return abs(old - new) * 10**digits <= abs(new)
+
+
+def _without_noise(ar: Arithmetic, value: Any, earlier: list[Any], digits: int) -> Any:
+    """A value that shrinks as fast as the precision grows is the rounding error of a zero."""
+    olds = iter(earlier)
+    shrinkage = 10 ** ((ar.digits - digits) * 3 // 4)
+
+    def cleaned(new: Any) -> Any:
+        old = next(olds, 0)
+        noise = not isinstance(new, bool) and abs(ar.real(new)) * shrinkage < abs(ar.real(old))
+        return ar.mp.zero if noise else new
+
+    return _mapped(cleaned, value)

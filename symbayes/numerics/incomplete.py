@@ -1,0 +1,205 @@
+"""The incomplete beta and gamma functions, and inverses, for huge parameters and far tails."""
+
+import math
+from collections.abc import Callable, Iterator
+from decimal import Decimal, localcontext
+from itertools import count, islice
+from typing import Any, NamedTuple
+
+from symbayes.errors import LimitError
+from symbayes.numerics.arithmetic import Arithmetic, Number, decimal_context, is_finite
+
+MOST_FRACTION_STEPS = 600_000
+MOST_NEWTON_STEPS = 200
+_GUARD_DIGITS = 30
+
+Terms = Iterator[tuple[Decimal, Decimal]]
+
+
+class Sides(NamedTuple):
+    """The probabilities below and above a point, each with its own digits.
+
+    `slope` is the density on the scale on which the inverse is sought.
+    """
+
+    below: Number
+    above: Number
+    slope: Number = 0
+
+
+def normal_sides(ar: Arithmetic, z: Number) -> Sides:
+    z = ar.real(z)
+    if abs(z) > 2**400:
+        return Sides(1, 0) if z > 0 else Sides(0, 1)
+    tail = ar.mp.ncdf(-abs(z))
+    return Sides(1 - tail, tail, ar.mp.npdf(z)) if z > 0 else Sides(tail, 1 - tail, ar.mp.npdf(z))
+
+
+def beta_sides(ar: Arithmetic, a: Number, b: Number, x: Number, rest: Number) -> Sides:
+    """I_x(a, b) and its complement. `rest` is 1 - x; the slope is per unit of logit x."""
+    if not (a > 0 and b > 0 and is_finite(a) and is_finite(b)):
+        return Sides(ar.nan, ar.nan)
+    if x <= 0 or rest <= 0:
+        return Sides(0, 1) if x <= 0 else Sides(1, 0)
+    fine = _finer(ar, a, b)
+    mp, (a, b, x, rest) = fine.mp, map(fine.real, (a, b, x, rest))
+    # The smaller of the two is the one that has its digits.
+    x, rest = (x, 1 - x) if x < rest else (1 - rest, rest)
+    if mirrored := x * (b + 1) > rest * (a + 1):
+        a, b, x, rest = b, a, rest, x
+    constant = mp.loggamma(a + b) - mp.loggamma(a) - mp.loggamma(b)
+    slope = mp.exp(a * mp.ln(x) + b * mp.ln(rest) + constant)
+    near = slope / a / _fraction(fine, ar.digits, _beta_terms, a, b, x)
+    return _sides(ar, near, slope, mirrored)
+
+
+def gamma_sides(ar: Arithmetic, a: Number, x: Number) -> Sides:
+    """P(a, x) and Q(a, x). The slope is per unit of log x."""
+    if not (a > 0 and is_finite(a)):
+        return Sides(ar.nan, ar.nan)
+    if x <= 0 or ar.real(x) > 2**1000:
+        return Sides(0, 1) if x <= 0 else Sides(1, 0)
+    fine = _finer(ar, a)
+    mp, a, x = fine.mp, fine.real(a), fine.real(x)
+    slope = mp.exp(a * mp.ln(x) - x - mp.loggamma(a))
+    upper = x > max(a + 1, 20)
+    near = slope / _fraction(fine, ar.digits + 10, _upper_terms if upper else _lower_terms, a, x)
+    return _sides(ar, near, slope, upper)
+
+
+def student_sides(ar: Arithmetic, df: Number, t: Number) -> Sides:
+    if df == ar.inf or not is_finite(t):
+        return normal_sides(ar, t)
+    square = ar.power(t, 2)
+    whole = ar.add((df, square))
+    half = ar.divide(1, 2)
+    both = beta_sides(ar, ar.divide(df, 2), half, ar.divide(df, whole), ar.divide(square, whole))
+    tail = ar.divide(both.below, 2)
+    return Sides(1 - tail, tail) if t > 0 else Sides(tail, 1 - tail)
+
+
+def _finer(ar: Arithmetic, *parameters: Number) -> Arithmetic:
+    size = max(abs(ar.mp.mag(ar.real(parameter))) for parameter in parameters)
+    return Arithmetic(ar.digits + _GUARD_DIGITS * (1 + min(size // 50, 20)))
+
+
+def _sides(ar: Arithmetic, near: Any, slope: Any, mirrored: bool) -> Sides:
+    below, above = (1 - near, near) if mirrored else (near, 1 - near)
+    return Sides(+ar.real(below), +ar.real(above), ar.real(slope))
+
+
+def _beta_terms(a: Decimal, b: Decimal, x: Decimal) -> Terms:
+    one = Decimal(1)
+    yield one, one
+    for m in count():
+        place = a + 2 * m
+        yield -(a + m) * (a + b + m) * x / (place * (place + 1)), one
+        yield (m + 1) * (b - m - 1) * x / ((place + 1) * (place + 2)), one
+
+
+def _lower_terms(a: Decimal, x: Decimal) -> Terms:
+    yield a, a
+    for m in count():
+        yield -(a + m) * x, a + 2 * m + 1
+        yield (m + 1) * x, a + 2 * m + 2
+
+
+def _upper_terms(a: Decimal, x: Decimal) -> Terms:
+    for m in count():
+        yield m * (a - m), x - a + 2 * m + 1
+
+
+def _fraction(fine: Arithmetic, digits: int, terms: Callable[..., Terms], *arguments: Any) -> Any:
+    """b₀ + a₁/(b₁ + a₂/(b₂ + …)) by Lentz's method, where `terms` yields each (aₖ, bₖ)."""
+    with localcontext(decimal_context(fine.digits)):
+        tolerance, tiny = Decimal(1).scaleb(-digits - 5), Decimal(1).scaleb(-fine.digits)
+        sequence = terms(*map(fine.decimal, arguments))
+        value = forward = next(sequence)[1]
+        backward, settled = Decimal(0), 0
+        for above, beside in islice(sequence, MOST_FRACTION_STEPS):
+            backward = 1 / (beside + above * backward or tiny)
+            forward = beside + above / forward or tiny
+            step = forward * backward
+            value *= step
+            # Odd and even steps differ in size, so one small step proves nothing.
+            settled = settled + 1 if abs(step - 1) < tolerance else 0
+            if settled == 3:
+                return fine.read(value)
+    raise LimitError(
+        "A distribution function's parameters are too large for it to be worked out.",
+        "Keep counts and shapes below 10^13.",
+    )
+
+
+def normal_quantile(ar: Arithmetic, level: Number) -> Number:
+    if not 0 < level < 1:
+        return _at_an_end(ar, level, -ar.inf, ar.inf)
+    if 2 * level == 1:
+        return 0
+    return _invert(ar, lambda z: normal_sides(ar, z), level, 0, ar.mp.one)
+
+
+def beta_quantile(ar: Arithmetic, a: Number, b: Number, level: Number) -> Number:
+    if not 0 < level < 1:
+        return _at_an_end(ar, level, 0, 1)
+    return 1 / (1 + ar.mp.exp(-_beta_logit(ar, a, b, level)))
+
+
+def _beta_logit(ar: Arithmetic, a: Number, b: Number, level: Number) -> Any:
+    if not (0 < a < math.inf and 0 < b < math.inf):
+        return ar.nan
+
+    def curve(logit: Any) -> Sides:
+        odds = ar.mp.exp(logit)
+        return beta_sides(ar, a, b, odds / (1 + odds), 1 / (1 + odds))
+
+    width = ar.mp.sqrt(1 / ar.real(a) + 1 / ar.real(b))
+    return _invert(ar, curve, level, ar.log(ar.divide(a, b)), width)
+
+
+def gamma_quantile(ar: Arithmetic, a: Number, level: Number) -> Number:
+    if not 0 < a < math.inf:
+        return ar.nan
+    if not 0 < level < 1:
+        return _at_an_end(ar, level, 0, ar.inf)
+    width = 1 / ar.mp.sqrt(ar.real(a))
+    return ar.exp(_invert(ar, lambda u: gamma_sides(ar, a, ar.exp(u)), level, ar.log(a), width))
+
+
+def student_quantile(ar: Arithmetic, df: Number, level: Number) -> Number:
+    if df == ar.inf or not 0 < level < 1 or 2 * level == 1:
+        return normal_quantile(ar, level)
+    tails = 2 * min(level, 1 - level)
+    logit = _beta_logit(ar, ar.divide(df, 2), ar.divide(1, 2), tails)
+    size = ar.power(ar.multiply((df, ar.exp(-logit))), ar.divide(1, 2))
+    return size if 2 * level > 1 else -size
+
+
+def _at_an_end(ar: Arithmetic, level: Number, lowest: Number, highest: Number) -> Number:
+    return lowest if level == 0 else highest if level == 1 else ar.nan
+
+
+def _invert(
+    ar: Arithmetic, curve: Callable[[Any], Sides], level: Number, mode: Number, width: Any
+) -> Any:
+    """Newton's method on the log of the smaller tail, which is concave, kept within a bracket."""
+    mp, upper = ar.mp, 2 * level > 1
+    target = ar.log(ar.subtract(1, level) if upper else level)
+    reach = min(width, mp.one)
+    deviate = mp.sqrt(max(-2 * target - mp.ln(1 - 4 * mp.pi * target) + 0.9, 0))
+    point = ar.real(mode) + reach * min(deviate, 1 / reach) * (1 if upper else -1)
+    tolerance = mp.mpf(10) ** -(ar.digits // 2 + 2) * reach
+    low, high, last = -mp.inf, mp.inf, mp.inf
+    for _ in range(MOST_NEWTON_STEPS):
+        below, above, slope = map(ar.real, curve(point))
+        tail = above if upper else below
+        step = (mp.ln(tail) - target) * tail / slope * (1 if upper else -1)
+        if abs(step) <= tolerance + 16 * mp.eps * abs(point):
+            return point + step
+        low, high = (point, high) if step > 0 else (low, point)
+        if mp.isinf(high - low):
+            step, reach = max(-reach, min(step, reach)), 2 * reach
+        elif not low < point + step < high or 2 * abs(step) > last:
+            step = (low + high) / 2 - point
+        point, last = point + step, abs(step)
+    raise LimitError("A quantile lies too far out to be found.", "Ask for a less extreme level.")

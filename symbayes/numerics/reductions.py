@@ -1,0 +1,159 @@
+"""Sums, products and extremes over an index: term by term, or from basic sums of the data."""
+
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+from sympy import Basic, Expr
+
+from symbayes.algebra import functions as fn
+from symbayes.algebra import indexed as ix
+from symbayes.algebra.matrices import Stack, is_matrix
+from symbayes.errors import LimitError, UnsupportedError
+from symbayes.numerics import functions, series
+from symbayes.numerics.arithmetic import MASKED, Number, is_finite, is_nan
+from symbayes.numerics.polynomial import ONE, Expansion, NotPolynomialError
+
+if TYPE_CHECKING:
+    from symbayes.numerics.walk import Walk
+
+MOST_TERMS = 300_000
+"""How many terms one pass may work out singly, over all its reductions."""
+_LONGEST_LOOP = 20_000
+_LONGEST_LOOP_OVER_ARRAYS = 200
+
+
+def reduced(walk: "Walk", node: ix.Reduction) -> Any:
+    lower, upper = walk.scalar(node.args[2]), walk.scalar(node.args[3])
+    if is_nan(lower) or is_nan(upper):
+        return walk.ar.nan
+    if isinstance(node, ix.Integral):
+        return series.integral(walk, node, lower, upper)
+    first = functions.apply(walk.ar, sp.ceiling, [lower])
+    last = functions.apply(walk.ar, sp.floor, [upper])
+    count = max(walk.ar.add((last, -first, 1)), 0)
+    if count and is_finite(count) and (source := _source(walk, node, first, last)):
+        try:
+            return _Whole(walk, node, source, count).value()
+        except NotPolynomialError:
+            if walk.shared.env.summaries.run_through(node, walk.values):
+                raise UnsupportedError(
+                    "This formula can't be worked out from summaries.", "Give the data themselves."
+                ) from None
+    if count > _LONGEST_LOOP and isinstance(node, ix.Total) and not is_matrix(node):
+        return series.long_sum(walk, node, first, last)
+    if not is_finite(count) or walk.shared.terms + count > MOST_TERMS:
+        raise LimitError(f"A sum or product has more than {MOST_TERMS:,} terms to work out singly.")
+    walk.shared.terms += count
+    places = range(first, last + 1) if count else ()
+    return _joined(walk, node, [walk.bound({node.args[1]: k})(node.body) for k in places])
+
+
+def _joined(walk: "Walk", node: ix.Reduction, terms: list[Any]) -> Any:
+    if isinstance(node, ix.Total):
+        return walk.total(terms)
+    if isinstance(node, ix.Mean):
+        return walk.scaled(walk.ar.power(len(terms), -1), walk.total(terms))
+    if isinstance(node, ix.Product):
+        return walk.ar.multiply(terms)
+    if isinstance(node, Stack):
+        return walk.matrices.column(terms)
+    return (functions.largest if isinstance(node, ix.Largest) else functions.smallest)(
+        walk.ar, *terms
+    )
+
+
+def _source(walk: "Walk", node: ix.Reduction, first: int, last: int) -> Any:
+    summaries = walk.shared.env.summaries
+    if summaries.run_through(node, walk.values):
+        return summaries.source(walk, node.plate, first, last)
+    if last - first < _LONGEST_LOOP_OVER_ARRAYS:
+        return None
+    index = node.args[1]
+    arrays = [walk.given(e.base) for e in node.body.atoms(ix.Element) if index in e.indices]
+    long_list = arrays and last - first >= _LONGEST_LOOP // 10
+    if long_list or any(map(_holds_bulk, arrays)) or not ix.uses(node.body, index):
+        from symbayes.numerics.columns import Columns
+
+        return Columns(walk, first, last)
+    return None
+
+
+def _holds_bulk(value: Any) -> bool:
+    return hasattr(value, "ndim") or (isinstance(value, tuple) and any(map(_holds_bulk, value)))
+
+
+class _Whole:
+    """A reduction taken all at once from its source: `Columns`, or a `Sample` of summaries."""
+
+    def __init__(self, walk: "Walk", node: ix.Reduction, source: Any, count: int) -> None:
+        self.walk, self.ar, self.node, self.count = walk, walk.ar, node, count
+        self.source = source
+        self.expansion = Expansion(walk, node.args[1])
+
+    def value(self) -> Any:
+        node, body = self.node, self.node.body
+        if isinstance(node, Stack):
+            if not ix.uses(body, node.args[1]):
+                return self.walk.matrices.constant(self.walk.scalar(body), self.count)
+            if not hasattr(self.source, "vector"):
+                raise NotPolynomialError
+            return self.source.vector(self.expansion.atom(body))
+        if isinstance(node, ix.Product):
+            return self.product(body)
+        if isinstance(node, ix.Largest | ix.Smallest):
+            return self.extreme(body, 1 if isinstance(node, ix.Largest) else -1)
+        if is_matrix(body):
+            rows = [list(map(self.source.total, row)) for row in self.expansion.grid(body)]
+            total = self.walk.matrices.linear.dense(rows)
+        else:
+            total = self.total(body)
+        mean = isinstance(node, ix.Mean)
+        return self.walk.scaled(self.ar.power(self.count, -1), total) if mean else total
+
+    def total(self, body: Expr) -> Number:
+        total = self.source.total(self.expansion.scalar(body))
+        # Opening a body splits logs and drops masks, which the data need not allow.
+        return self.source.total(self.expansion.atom(body)) if is_nan(total) else total
+
+    def extreme(self, body: Expr, sign: int) -> Number:
+        polynomial = self.expansion.scalar(body)
+        shift = polynomial.pop(ONE, 0)
+        if len(polynomial) > 1:
+            shift, polynomial = 0, self.expansion.atom(body)
+        if not polynomial:
+            return shift
+        ((monomial, slope),) = polynomial.items()
+        reached = self.source.extreme(monomial, sign if slope > 0 else -sign)
+        return self.ar.add((shift, self.ar.multiply((slope, reached))))
+
+    def product(self, body: Expr) -> Number:
+        if isinstance(body, fn.Factors):
+            body = body.multiplied()
+        factors = sp.Mul.make_args(body)
+        masks = [factor for factor in factors if isinstance(factor, fn.Indicator)]
+        if not all(self.throughout(mask.condition) for mask in masks):
+            return MASKED
+        return self.ar.multiply(self._repeated(f) for f in factors if f not in masks)
+
+    def _repeated(self, factor: Expr) -> Number:
+        index, ar = self.node.args[1], self.ar
+        if not ix.uses(factor, index):
+            return ar.power(self.walk.scalar(factor), self.count)
+        if isinstance(factor, sp.exp):
+            return ar.exp(self.total(factor.exp))
+        if factor.is_Pow and not ix.uses(factor.base, index):
+            return ar.power(self.walk.scalar(factor.base), self.total(factor.exp))
+        logs = self.source.total(self.expansion.logarithm(factor))
+        if not is_nan(logs):
+            return ar.exp(logs)
+        size = self.expansion.atom(sp.log(sp.Abs(factor, evaluate=False), evaluate=False))
+        negatives = self.total(fn.Indicator(sp.Lt(factor, 0, evaluate=False)))
+        return ar.multiply((ar.power(-1, negatives), ar.exp(self.source.total(size))))
+
+    def throughout(self, condition: Basic) -> bool:
+        if isinstance(condition, sp.And):
+            return all(map(self.throughout, condition.args))
+        if not isinstance(condition, sp.Ge | sp.Gt | sp.Le | sp.Lt):
+            return self.ar.compare(self.total(fn.Indicator(condition)), self.count) == 0
+        sign = self.ar.compare(self.extreme(condition.gts - condition.lts, -1), 0)
+        return sign == 1 or (sign == 0 and isinstance(condition, sp.Ge | sp.Le))

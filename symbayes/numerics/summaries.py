@@ -1,0 +1,349 @@
+"""Reductions over data that are known only through summaries.
+
+Each summary is a linear equation in basic sums such as Σx and Σx². A sum that is asked for is
+reduced by these equations, and any basic sum that is left over gets a plausible fill.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from copy import copy
+from fractions import Fraction
+from random import Random
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import sympy as sp
+from sympy import Basic, Expr, Symbol
+
+from symbayes.algebra import indexed as ix
+from symbayes.algebra import matrices as mx
+from symbayes.errors import UnsupportedError
+from symbayes.model.problem import Summary, Value
+from symbayes.numerics import functions
+from symbayes.numerics.arithmetic import Number, is_finite
+from symbayes.numerics.polynomial import (
+    ONE,
+    POSITION,
+    Expansion,
+    Monomial,
+    Polynomial,
+    combined,
+    expression_of,
+    monomial_of,
+)
+
+if TYPE_CHECKING:
+    from symbayes.numerics.walk import Walk
+
+
+class Basis(NamedTuple):
+    """A basic statistic: the sum of a monomial or, with a sign, its greatest or least value."""
+
+    monomial: Monomial
+    first: int
+    last: int
+    sign: int = 0
+
+
+Form = dict[Basis | None, Number]
+"""A linear combination of basic statistics. The constant is under None."""
+
+_FILLS = (Fraction(2, 3), Fraction(3, 7))
+_INVENTED_PAIRS = 5
+
+
+class Summaries:
+    """The summaries of one environment, and the note of what had to be guessed."""
+
+    def __init__(
+        self, given: Sequence[Summary], supports: Mapping[Symbol, Sequence[Expr | None]]
+    ) -> None:
+        self.given = sorted(given, key=lambda summary: _depth(summary.statistic))
+        self.supports = supports
+        self.guessed: list[Expr] = []
+        self.named: dict[Basis, Expr] = {}
+        self._changed: tuple[Expr | None, ...] = ()
+        self._axes = {name: axis for s in given for name, axis in _sample_axes(s.statistic)}
+
+    def refilled(self, only: Expr | None) -> Self:
+        other = copy(self)
+        other._changed = (*self._changed, only)
+        return other
+
+    def fill(self, statistic: Expr) -> Fraction:
+        changes = sum(only is None or only == statistic for only in self._changed)
+        return _FILLS[changes % 2] * Fraction(9, 10) ** (changes // 2)
+
+    def usable(self, values: Mapping[Symbol, Value]) -> list[Summary]:
+        """The summaries of data without values, in which every other name has one."""
+        return [
+            summary
+            for summary in self.given
+            if (lacking := ix.names_in(summary.statistic).difference(values))
+            and lacking.issubset(self._axes)
+            and ix.names_in(summary.value).issubset(values)
+        ]
+
+    def stand_for(self, name: Symbol, values: Mapping[Symbol, Value]) -> bool:
+        if name in values or name not in self._axes:
+            return False
+        return any(ix.uses(summary.statistic, name) for summary in self.usable(values))
+
+    def cover(self, node: Basic, names: Collection[Symbol], values: Mapping[Symbol, Value]) -> bool:
+        """Whether the names are summarised, and occur only as a reduction runs through them."""
+
+        def covered(part: Basic, running: frozenset[Symbol]) -> bool:
+            if not ix.uses(part, *names):
+                return True
+            if isinstance(part, ix.Element) and part.base in names:
+                return self._runs_with(part, running)
+            if isinstance(part, ix.Reduction) and not isinstance(part, mx.Stack):
+                running |= {part.args[1]}
+            return bool(part.args) and all(covered(arg, running) for arg in part.args)
+
+        return all(self.stand_for(name, values) for name in names) and covered(node, frozenset())
+
+    def _runs_with(self, element: ix.Element, indices: Collection[Symbol]) -> bool:
+        axis = self._axes[element.base]
+        return axis < len(element.indices) and element.indices[axis] in indices
+
+    def run_through(self, node: ix.Reduction, values: Mapping[Symbol, Value]) -> bool:
+        """Whether a reduction's own index runs through summarised data."""
+        if ix.names_in(node).isdisjoint(self._axes):
+            return False
+        return any(
+            self.stand_for(element.base, values) and self._runs_with(element, [node.args[1]])
+            for element in _running(node.body, node.args[1])
+        )
+
+    def equations(self, walk: "Walk") -> "Equations":
+        if Equations not in walk.shared.found:
+            root = type(walk)(walk.shared, walk.shared.env.values)
+            walk.shared.found[Equations] = equations = Equations(self, root)
+            equations.build()
+        return walk.shared.found[Equations]
+
+    def source(self, walk: "Walk", plate: ix.Plate, first: int, last: int) -> "Sample":
+        return Sample(self.equations(walk), plate, first, last)
+
+
+def _running(node: Basic, index: Symbol) -> Iterator[ix.Element]:
+    if ix.uses(node, index):
+        if isinstance(node, ix.Element):
+            yield node
+        for arg in node.args:
+            yield from _running(arg, index)
+
+
+def _depth(node: Basic) -> int:
+    inner = max(map(_depth, node.args), default=0)
+    return inner + isinstance(node, ix.Reduction | sp.Add)
+
+
+def _sample_axes(node: Basic) -> Iterator[tuple[Symbol, int]]:
+    """For each array, the axis along which the innermost reduction runs."""
+    if isinstance(node, ix.Reduction):
+        for element in _running(node.body, index := node.args[1]):
+            if index in element.indices:
+                yield element.base, element.indices.index(index)
+    for arg in node.args:
+        yield from _sample_axes(arg)
+
+
+class Equations:
+    """What the summaries say, in echelon form, at the precision of one pass."""
+
+    def __init__(self, summaries: Summaries, walk: "Walk") -> None:
+        self.summaries, self.walk, self.ar = summaries, walk, walk.ar
+        self._rows: list[tuple[Basis, Form]] = []
+        self.building = True
+
+    def build(self) -> None:
+        for summary in self.summaries.usable(self.walk.values):
+            for statistic, value in self._scalars(summary):
+                self._learn(statistic, value, summary)
+        self.building = False
+
+    def _scalars(self, summary: Summary) -> list[tuple[Expr, Number]]:
+        if not mx.is_matrix(summary.statistic):
+            return [(summary.statistic, self.walk.scalar(summary.value))]
+        rows = self.walk.matrices.numbers(self.walk.matrix(summary.value))
+        return [
+            (mx.entry(summary.statistic, r, c if len(row) > 1 else None), value)
+            for r, row in enumerate(rows, 1)
+            for c, value in enumerate(row, 1)
+        ]
+
+    def _open(self, node: Basic, walk: "Walk") -> bool:
+        return not ix.names_in(node).issubset(walk.values)
+
+    def _learn(self, node: Expr, value: Number, summary: Summary) -> None:
+        """Undo the functions around a statistic's reductions, and note the equation."""
+        ar, walk = self.ar, self.walk
+        open_parts = [arg for arg in node.args if self._open(arg, walk)]
+        if isinstance(node, ix.Product):
+            logs = ix.Total(sp.log(node.body, evaluate=False), *node.plate)
+            return self._learn(logs, ar.log(value), summary)
+        if len(open_parts) == 1 and not isinstance(node, ix.Reduction):
+            rest = [walk.scalar(arg) for arg in node.args if arg != open_parts[0]]
+            if node.is_Add:
+                return self._learn(open_parts[0], ar.subtract(value, ar.add(rest)), summary)
+            if node.is_Mul:
+                return self._learn(open_parts[0], ar.divide(value, ar.multiply(rest)), summary)
+            if node.is_Pow and open_parts[0] == node.base:
+                return self._learn(node.base, ar.power(value, ar.power(rest[0], -1)), summary)
+            if isinstance(node, sp.exp | sp.log):
+                undone = ar.log(value) if isinstance(node, sp.exp) else ar.exp(value)
+                return self._learn(open_parts[0], undone, summary)
+        form = self._form(node, walk)
+        if not any(form):
+            raise UnsupportedError(
+                "This summary can't be solved for a sum, product, least or greatest value.",
+                "Give each statistic on a line of its own.",
+                summary.line,
+            )
+        return self.note(combined(ar, [*form.items(), (None, -value)]))
+
+    def _form(self, node: Expr, walk: "Walk") -> Form:
+        if not self._open(node, walk):
+            return {None: walk.scalar(node)}
+        if node.is_Add:
+            return self._sum([self._form(term, walk) for term in node.args], 1)
+        if node.is_Mul and len(parts := [a for a in node.args if self._open(a, walk)]) == 1:
+            scale = self.ar.multiply(walk.scalar(a) for a in node.args if a != parts[0])
+            return self._sum([self._form(parts[0], walk)], scale)
+        if not isinstance(node, ix.Total | ix.Mean | ix.Largest | ix.Smallest):
+            return {None: walk.scalar(node)}
+        index, first, last = node.args[1], walk(node.args[2]), walk(node.args[3])
+        share = self.ar.power(last - first + 1, -1) if isinstance(node, ix.Mean) else 1
+        sign = isinstance(node, ix.Largest) - isinstance(node, ix.Smallest)
+        if not self.summaries.run_through(node, walk.values):
+            walks = (walk.bound({index: k}) for k in range(first, last + 1) if not sign)
+            return self._sum([self._form(node.body, inner) for inner in walks], share)
+        polynomial = Expansion(walk, index).scalar(node.body)
+        if not sign:
+            return self._sum([Sample(self, node.plate, first, last).form(polynomial)], share)
+        shift = polynomial.pop(ONE, 0)
+        if len(polynomial) != 1:
+            shift, polynomial = 0, Expansion(walk, index).atom(node.body)
+        ((monomial, slope),) = polynomial.items()
+        return {Basis(monomial, first, last, sign if slope > 0 else -sign): slope, None: shift}
+
+    def _sum(self, forms: list[Form], scale: Number) -> Form:
+        terms = ((key, self.ar.multiply((scale, c))) for form in forms for key, c in form.items())
+        return combined(self.ar, terms)
+
+    def note(self, vanishing: Form) -> None:
+        """Take in that a form is zero. What the earlier equations settle stays as it is."""
+        row = self.reduced(vanishing)
+        if bases := [basis for basis in row if basis is not None]:
+            pivot = max(bases, key=lambda basis: sum(abs(power) for _, power in basis.monomial))
+            self._rows.append((pivot, self._sum([row], self.ar.power(row[pivot], -1))))
+
+    def reduced(self, form: Form) -> Form:
+        for pivot, row in self._rows:
+            if pivot in form:
+                form = self._sum([form, self._sum([row], -form[pivot])], 1)
+                form.pop(pivot, None)
+        return form
+
+    def known(self, basis: Basis) -> Number | None:
+        form = self.reduced({basis: 1})
+        return None if any(form) else form.get(None, 0)
+
+
+class Sample:
+    """The summarised data over one range of their index."""
+
+    def __init__(self, equations: Equations, plate: ix.Plate, first: int, last: int) -> None:
+        self.equations, self.plate, self.first, self.last = equations, plate, first, last
+        self.summaries, self.walk, self.ar = equations.summaries, equations.walk, equations.ar
+
+    def form(self, polynomial: Polynomial) -> Form:
+        terms: list[tuple[Any, Number]] = []
+        for monomial, coefficient in polynomial.items():
+            expression = expression_of(monomial)
+            if ix.names_in(expression).difference(self.walk.values) - {POSITION}:
+                terms.append((Basis(monomial, self.first, self.last), coefficient))
+                continue
+            total = self.last - self.first + 1
+            if monomial:
+                total = self.walk(ix.Total(expression, POSITION, self.first, self.last))
+            terms.append((None, self.ar.multiply((coefficient, total))))
+        return combined(self.ar, terms)
+
+    def total(self, polynomial: Polynomial) -> Number:
+        return self._value(self.form(polynomial))
+
+    def extreme(self, monomial: Monomial, sign: int) -> Number:
+        if self.first == self.last:
+            if (only := self.equations.known(Basis(monomial, self.first, self.last))) is not None:
+                return only
+        return self._value({Basis(monomial, self.first, self.last, sign): 1})
+
+    def _value(self, form: Form) -> Number:
+        terms = self.equations.reduced(form).items()
+        return self.ar.add(self.ar.multiply((c, self._guess(b) if b else 1)) for b, c in terms)
+
+    def _guess(self, basis: Basis) -> Number:
+        """The statistic of an invented sample that lies where the summaries put the data."""
+        expression = expression_of(basis.monomial)
+        fill = self.summaries.fill(self._noted(basis, expression))
+        elements = [e for e in expression.atoms(ix.Element) if e.base not in self.walk.values]
+        names = {element: Symbol(str(element)) for element in elements}
+        body = expression.xreplace(names)
+        columns = {name: self._invented(e, basis, fill) for e, name in names.items()}
+        values = [
+            self.walk.bound({POSITION: basis.first, **{n: c[row] for n, c in columns.items()}})(
+                body
+            )
+            for row in range(2 * _INVENTED_PAIRS)
+        ]
+        if basis.sign:
+            guess = (functions.largest if basis.sign > 0 else functions.smallest)(self.ar, *values)
+        else:
+            share = Fraction(basis.last - basis.first + 1, len(values))
+            guess = self.ar.multiply((share, self.ar.add(values)))
+        if self.equations.building:
+            self.equations.note({basis: 1, None: -guess})
+        return guess
+
+    def _noted(self, basis: Basis, expression: Expr) -> Expr:
+        if basis not in self.summaries.named:
+            kind = (ix.Total, ix.Largest, ix.Smallest)[basis.sign]
+            index, *ends = self.plate
+            if (basis.first, basis.last) != (self.first, self.last):
+                ends = [basis.first, basis.last]
+            statistic = kind(expression.xreplace({POSITION: index}), index, *ends)
+            if self.summaries.named.setdefault(basis, statistic) is statistic:
+                self.summaries.guessed.append(statistic)
+        return self.summaries.named[basis]
+
+    def _invented(self, element: Expr, basis: Basis, fill: Fraction) -> list[Number]:
+        ar = self.ar
+        total, most, least = (
+            self.equations.known(Basis(monomial_of(element), basis.first, basis.last, sign))
+            for sign in (0, 1, -1)
+        )
+        low, high = self._ends(element.base)
+        low, high = low if least is None else least, high if most is None else most
+        if total is None:
+            centre = self._somewhere(low, high, fill)
+        else:
+            centre = ar.divide(total, basis.last - basis.first + 1)
+        gaps = [ar.subtract(centre, low), ar.subtract(high, centre), abs(centre) or 1]
+        if 0 < centre < 1:
+            gaps.append(ar.subtract(1, centre))
+        spread = ar.multiply((fill, functions.smallest(ar, *gaps), basis.last > basis.first))
+        sizes = Random(str(element)).sample([*range(-9, 0), *range(1, 10)], _INVENTED_PAIRS)
+        shifts = [ar.multiply((spread, Fraction(size, 9))) for size in sizes]
+        return [ar.add((centre, side * shift)) for shift in shifts for side in (1, -1)]
+
+    def _ends(self, name: Symbol) -> list[Number]:
+        ends = zip(self.summaries.supports.get(name, (None, None)), (-1, 1), strict=True)
+        return [side * self.ar.inf if end is None else self.walk(end) for end, side in ends]
+
+    def _somewhere(self, low: Number, high: Number, fill: Fraction) -> Number:
+        if is_finite(high) and not is_finite(low):
+            low = 0 if high > 0 else self.ar.subtract(high, 1)
+        low = low if is_finite(low) else 0
+        width = self.ar.subtract(high, low) if is_finite(high) else 1
+        return self.ar.add((low, self.ar.multiply((fill, width))))

@@ -1,0 +1,333 @@
+"""One pass over an expression at one precision, with each node worked out once."""
+
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from functools import reduce
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+from sympy import Basic, Symbol
+
+from symbayes.algebra import functions as fn
+from symbayes.algebra import indexed as ix
+from symbayes.algebra import kernel as kn
+from symbayes.algebra import matrices as mx
+from symbayes.model.problem import Value
+from symbayes.numerics import functions, reductions
+from symbayes.numerics.arithmetic import MASKED, Arithmetic, Number, is_nan, ratio
+from symbayes.numerics.incomplete import Sides
+from symbayes.numerics.matrices import Diagonal, Matrices, Matrix, Scaled, is_matrix_value
+
+if TYPE_CHECKING:
+    from symbayes.numerics.environment import Environment
+
+
+class MissingNameError(KeyError):
+    """A name has no value."""
+
+    def __init__(self, name: Symbol) -> None:
+        super().__init__(name)
+        self.name = name
+
+    def __str__(self) -> str:
+        return f"{self.name} has no value"
+
+
+def is_array(value: Value) -> bool:
+    return isinstance(value, tuple | list | sp.Tuple) or is_bulk(value)
+
+
+def is_bulk(value: Value) -> bool:
+    """Whether a value is a NumPy array."""
+    return getattr(value, "ndim", 0) > 0
+
+
+class Pass:
+    """What the walks of one pass share. `rough` tells that more digits would not help."""
+
+    def __init__(self, env: "Environment", digits: int) -> None:
+        self.env = env
+        self.ar = Arithmetic(digits)
+        self.matrices = Matrices(self.ar, env.kept)
+        self.terms = 0
+        self.rough = False
+        self.found: dict[Any, Any] = {}
+
+
+class Walk:
+    """Values of nodes: numbers, matrices, truths, or lists for a `Tuple`.
+
+    The walk inside a reduction leaves to its parent whatever is free of the index.
+    """
+
+    def __init__(self, shared: Pass, values: Mapping[Symbol, Value]) -> None:
+        self.shared, self.values = shared, values
+        self.ar, self.matrices = shared.ar, shared.matrices
+        self._parent: Walk | None = None
+        self._own: Mapping[Symbol, Value] = {}
+        self._known: dict[Any, Any] = {}
+
+    def bound(self, values: Mapping[Symbol, Value]) -> "Walk":
+        inner = Walk(self.shared, {**self.values, **values})
+        inner._parent, inner._own = self, values
+        return inner
+
+    def __call__(self, node: Basic) -> Any:
+        if node.is_Rational:
+            return self.ar.settled(ratio(node.p, node.q)) if node.q != 1 else node.p
+        value = self._known.get(node)
+        if value is None:
+            if self._parent is not None and ix.names_in(node).isdisjoint(self._own):
+                return self._parent(node)
+            value = self._known[node] = _rule(type(node))(self, node)
+        return value
+
+    def given(self, name: Symbol) -> Value:
+        if name not in self.values:
+            raise MissingNameError(name)
+        return self.values[name]
+
+    def number(self, value: Value) -> Number:
+        return self(value) if isinstance(value, Basic) else self.ar.read(value)
+
+    def read(self, value: Value) -> Any:
+        """A given value as a number or a matrix."""
+        if is_bulk(value):
+            return self.matrices.bulk.of(value)
+        if not is_array(value):
+            return self.number(value)
+        rows = [[self.number(e) for e in (row if is_array(row) else [row])] for row in value]
+        return self.matrices.linear.dense(rows)
+
+    def part(self, node: Basic) -> Value:
+        """What a name, or an element or a row of one, was given as."""
+        if not isinstance(node, ix.Element):
+            return self.given(node)
+        value = self.given(node.base)
+        for index in node.indices:
+            position, many = self.ar.whole(self(index)), is_array(value)
+            if position is None or not 1 <= position <= (len(value) if many else 1):
+                return sp.nan
+            value = value[position - 1] if many else value
+        return value
+
+    def matrix(self, node: Basic) -> Matrix:
+        value = self(node)
+        return value if is_matrix_value(value) else self.matrices.column([value])
+
+    def scalar(self, node: Basic) -> Number:
+        value = self(node)
+        if is_matrix_value(value):
+            return self.matrices.entry(value, 0, 0) if value.shape == (1, 1) else self.ar.nan
+        return value
+
+    def sides(self, node: Basic) -> Sides:
+        if (key := (Sides, node)) not in self._known:
+            arguments = [self.scalar(arg) for arg in node.args]
+            undefined = any(map(is_nan, arguments))
+            function = functions.SIDES[type(node)]
+            nans = Sides(self.ar.nan, self.ar.nan)
+            self._known[key] = nans if undefined else function(self.ar, *arguments)
+        return self._known[key]
+
+    def total(self, terms: list[Any]) -> Any:
+        """The sum of numbers or of matrices; the number 0 is a zero of any shape."""
+        matrices = [term for term in terms if is_matrix_value(term)]
+        scalar = self.ar.add(term for term in terms if not is_matrix_value(term))
+        if not matrices:
+            return scalar
+        result = reduce(self.matrices.sum, matrices)
+        if scalar == 0:
+            return result
+        if result.shape == (1, 1):
+            return self.matrices.sum(result, self.matrices.column([scalar]))
+        return self.matrices.scaled(self.ar.nan, result)
+
+    def scaled(self, scalar: Number, value: Any) -> Any:
+        if is_matrix_value(value):
+            return self.matrices.scaled(scalar, value)
+        return self.ar.multiply((scalar, value))
+
+    def factors(self, node: Basic) -> tuple[Number, list[Matrix]]:
+        """A product's scalar, and its matrices in order."""
+        parts = node.args if node.is_Mul or isinstance(node, fn.Factors) else (node,)
+        if any(isinstance(part, fn.Indicator) and self(part) is MASKED for part in parts):
+            return MASKED, []
+        scalars, word = [], []
+        for part in parts:
+            value = self(part)
+            (word if is_matrix_value(value) else scalars).append(value)
+        return self.ar.multiply(scalars), word
+
+
+def _add(walk: Walk, node: Basic) -> Any:
+    return walk.total([part for term in node.args for part in _parts(walk, term)])
+
+
+def _parts(walk: Walk, term: Basic) -> Iterator[Any]:
+    """A term's value, as 1 and a remainder if it is a probability near 1."""
+    weight, rest = term.args if term.is_Mul and len(term.args) == 2 else (sp.S.One, term)
+    if type(rest) in functions.SIDES and weight.is_Rational:
+        below, above, _ = walk.sides(rest)
+        if 2 * below > 1:
+            yield walk(weight)
+            yield walk.ar.multiply((-walk(weight), above))
+            return
+    yield walk(term)
+
+
+def _multiply(walk: Walk, node: Basic) -> Any:
+    scalar, word = walk.factors(node)
+    if not word or scalar is MASKED:
+        return scalar
+    return walk.matrices.scaled(scalar, walk.matrices.product(word))
+
+
+def _power(walk: Walk, node: Basic) -> Any:
+    base, exponent = walk(node.base), walk.scalar(node.exp)
+    if not is_matrix_value(base):
+        return walk.ar.power(base, exponent)
+    if type(exponent) is not int or not 0 < abs(exponent) <= 1000:
+        return walk.ar.power(walk.scalar(node.base), exponent)
+    return walk.matrices.product([base if exponent > 0 else _inverted(walk, base)] * abs(exponent))
+
+
+def _inverted(walk: Walk, value: Any) -> Any:
+    return walk.matrices.inverse(value) if is_matrix_value(value) else walk.ar.nan
+
+
+def _function(walk: Walk, node: Basic) -> Number:
+    if type(node) in functions.SIDES:
+        return walk.sides(node).below
+    named = isinstance(node, sp.Function | sp.Max | sp.Min)
+    return functions.apply(walk.ar, type(node), [walk.scalar(a) for a in node.args if named])
+
+
+def _log(walk: Walk, node: Basic) -> Number:
+    if type(node.args[0]) in functions.SIDES and 2 * walk.sides(node.args[0]).above < 1:
+        return walk.ar.mp.log1p(-walk.ar.real(walk.sides(node.args[0]).above))
+    return _function(walk, node)
+
+
+def _element(walk: Walk, node: Basic) -> Any:
+    value = walk.part(node)
+    if is_array(value) and len(value) == 1 and not is_array(value[0]):
+        return walk.number(value[0])
+    return walk.read(value)
+
+
+def _array(walk: Walk, node: Basic) -> Matrix:
+    return walk.matrix(node.name)
+
+
+def _identity(walk: Walk, node: Basic) -> Any:
+    size = walk.ar.whole(walk(node.args[0]))
+    return walk.ar.nan if size is None or size < 0 else Scaled(1, (size, size))
+
+
+def _trace(walk: Walk, node: Basic) -> Number:
+    scalar, word = walk.factors(node.args[0])
+    return walk.ar.multiply((scalar, walk.matrices.trace(word))) if word else scalar
+
+
+def _entry(walk: Walk, node: Basic) -> Number:
+    matrix, row, column = walk(node.args[0]), *(walk.ar.whole(walk(k)) for k in node.args[1:])
+    if not is_matrix_value(matrix):
+        return matrix
+    return walk.matrices.entry(matrix, (row or 0) - 1, (column or 0) - 1)
+
+
+def _transposed(walk: Walk, node: Basic) -> Any:
+    value = walk(node.args[0])
+    return walk.matrices.transpose(value) if is_matrix_value(value) else value
+
+
+def _over_entries(function: type) -> Callable[[Walk, Basic], Number]:
+    def rule(walk: Walk, node: Basic) -> Number:
+        rows = walk.matrices.numbers(walk.matrix(node.args[0]))
+        return walk.ar.add(functions.apply(walk.ar, function, row) for row in rows)
+
+    return rule
+
+
+def _piecewise(walk: Walk, node: Basic) -> Any:
+    return next((walk(piece) for piece, condition in node.args if walk(condition)), walk.ar.nan)
+
+
+_COMPARISONS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+def _relation(walk: Walk, node: Basic) -> bool:
+    signs = [walk.ar.compare(*pair) for pair in _compared(walk, walk(node.lhs), walk(node.rhs))]
+    if None in signs:
+        return False
+    return (any if node.rel_op == "!=" else all)(_COMPARISONS[node.rel_op](s, 0) for s in signs)
+
+
+def _compared(walk: Walk, left: Any, right: Any) -> list[tuple[Number, Number]]:
+    """Matrices are compared entry by entry, with each other or with a number."""
+    if is_matrix_value(left) and is_matrix_value(right):
+        left, right = walk.matrices.sum(left, walk.matrices.scaled(-1, right)), 0
+    if is_matrix_value(left):
+        return [(entry, right) for entry in walk.matrices.extremes(left)]
+    if is_matrix_value(right):
+        return [(left, entry) for entry in walk.matrices.extremes(right)]
+    return [(left, right)]
+
+
+def _symbol(walk: Walk, node: Basic) -> Any:
+    return walk.read(walk.given(node))
+
+
+_RULES: dict[type, Callable[[Walk, Any], Any]] = {
+    Symbol: _symbol,
+    sp.Float: lambda walk, node: walk.ar.read(node),
+    sp.NumberSymbol: lambda walk, node: walk.ar.mp.make_mpf(node._as_mpf_val(walk.ar.mp.prec)),
+    type(sp.oo): lambda walk, node: walk.ar.inf,
+    type(-sp.oo): lambda walk, node: -walk.ar.inf,
+    type(sp.zoo): lambda walk, node: walk.ar.nan,
+    type(sp.nan): lambda walk, node: walk.ar.nan,
+    type(sp.I): lambda walk, node: walk.ar.nan,
+    sp.Add: _add,
+    sp.Mul: _multiply,
+    sp.Pow: _power,
+    sp.log: _log,
+    sp.Tuple: lambda walk, node: [walk(arg) for arg in node.args],
+    sp.Piecewise: _piecewise,
+    sp.Rel: _relation,
+    sp.logic.boolalg.BooleanAtom: lambda walk, node: bool(node),
+    sp.And: lambda walk, node: all(map(walk, node.args)),
+    sp.Or: lambda walk, node: any(map(walk, node.args)),
+    sp.Not: lambda walk, node: not walk(node.args[0]),
+    fn.Indicator: lambda walk, node: 1 if walk(node.condition) else MASKED,
+    fn.When: lambda walk, node: walk(node.args[1 if walk(node.args[0]) else 2]),
+    fn.Factors: _multiply,
+    ix.Element: _element,
+    ix.Reduction: reductions.reduced,
+    kn.LogBump: lambda walk, node: walk.ar.log(walk.scalar(node.inside)),
+    kn.LogEntries: _over_entries(sp.log),
+    kn.LogGammaEntries: _over_entries(sp.loggamma),
+    mx.Array: _array,
+    mx.Entries: lambda walk, node: walk.read(node.args),
+    mx.Eye: _identity,
+    mx.Diag: lambda walk, node: Diagonal(walk.matrix(node.args[0])),
+    mx.Transposed: _transposed,
+    mx.Inverse: lambda walk, node: _inverted(walk, walk(node.args[0])),
+    mx.Trace: _trace,
+    mx.Det: lambda walk, node: walk.matrices.determinant(walk.matrix(node.args[0])),
+    mx.Entry: _entry,
+}
+_RULE_OF: dict[type, Callable[[Walk, Any], Any]] = {}
+
+
+def _rule(kind: type) -> Callable[[Walk, Any], Any]:
+    if kind not in _RULE_OF:
+        _RULE_OF[kind] = next((_RULES[base] for base in kind.__mro__ if base in _RULES), _function)
+    return _RULE_OF[kind]
