@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 from sympy import Basic, Expr, Symbol
@@ -107,6 +108,10 @@ class Problem:
     text: str | None = None
     lines: Mapping[Symbol, int] = field(default_factory=dict)
     """Where each name got its value or definition."""
+    decimals: frozenset[Expr] = frozenset()
+    """The numbers that were typed as decimals, and are to be shown so."""
+    tables: tuple[Path, ...] = ()
+    """The files that `column` read."""
 
     @cached_property
     def variables(self) -> tuple[Symbol, ...]:
