@@ -1,0 +1,97 @@
+"""Whether a question makes sense for a problem."""
+
+from sympy import Basic, Expr, Symbol
+
+from symbayes.algebra.indexed import names_in, ordered
+from symbayes.errors import AmbiguityError, ModelError
+from symbayes.families.base import Distribution
+from symbayes.model.conformity import (
+    equal_argument_sizes,
+    equal_sizes,
+    families_in,
+    uses_in,
+    worked_out,
+)
+from symbayes.model.indices import check_element
+from symbayes.model.problem import Problem
+from symbayes.model.questions import Ask, Kind, Scope
+from symbayes.model.sizes import disagreement
+from symbayes.model.spelling import suggestion
+
+_ALL_ARE_TARGETS = (Kind.LAW, Kind.DENSITY)
+
+
+class Examiner:
+    """Checks the questions and formulas that are put to one validated problem."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.values = {**problem.values, **(problem.rows[0] if problem.rows else {})}
+        self.observed = frozenset(problem.observed)
+        self.parents = frozenset().union(*(law.names - {law.variable} for law in problem.laws))
+        self._random = {name: frozenset([name]) for name in problem.variables}
+        for name, formula in problem.definitions.items():
+            self._random[name] = self.variables_in(formula)
+
+    def variables_in(self, expression: Basic) -> frozenset[Symbol]:
+        """The variables that an expression depends on, also through definitions."""
+        return frozenset().union(*(self._random.get(name, ()) for name in names_in(expression)))
+
+    def check(self, expression: Basic) -> None:
+        for use in uses_in(expression):
+            check_element(use, self.problem, self.values)
+            for sizes in equal_sizes(use.node):
+                self.check_equal(*sizes)
+            if isinstance(use.node, Ask):
+                self._check_ask(use.node)
+
+    def check_law(self, distribution: Distribution) -> None:
+        for expression in distribution.expressions:
+            self.check(expression)
+        for family in families_in(distribution):
+            for sizes in equal_argument_sizes(family):
+                self.check_equal(*sizes)
+
+    def check_equal(self, first: Expr, second: Expr) -> None:
+        one, other = (worked_out(size, self.values) for size in (first, second))
+        if one != other:
+            raise disagreement(f"one size is {one}", f"the other is {other}")
+
+    def _check_ask(self, ask: Ask) -> None:
+        targets = ask.operands if ask.kind in _ALL_ARE_TARGETS else ask.operands[:1]
+        for target in targets:
+            if not self.variables_in(target):
+                raise self._no_distribution(target)
+        about = frozenset().union(*map(self.variables_in, targets))
+        if ask.scope is not Scope.DATA or ask.given or ask.kind is Kind.CONDITIONALS:
+            return
+        if about and about <= self.observed:
+            name = ordered(about)[0]
+            raise ModelError(
+                f"{name} is observed, so nothing about it is uncertain.",
+                f"Write `prior` before the question, or add a future observation `{name}_new ~ …`.",
+            )
+        if not self.problem.data:
+            self._check_nothing_forgotten(ask, about or frozenset(self.problem.variables))
+
+    def _no_distribution(self, target: Basic) -> ModelError:
+        names = ordered(names_in(target))
+        if not names:
+            return ModelError("The question is about nothing that has a distribution.")
+        return ModelError(
+            f"{names[0]} has no distribution.",
+            suggestion(names[0], self._random) + f"Give it one with `{names[0]} ~ …`.",
+        )
+
+    def _check_nothing_forgotten(self, ask: Ask, about: frozenset[Symbol]) -> None:
+        parameters = ordered(about & self.parents)
+        if not parameters and ask.kind is not Kind.EVIDENCE:
+            return
+        last = [name for name in self.problem.variables if name not in self.parents][-1]
+        remedy = f"Add `observe {last}` or a value for {last}"
+        if ask.kind is Kind.EVIDENCE:
+            raise ModelError("Nothing is observed, so there is no evidence.", remedy + ".")
+        raise AmbiguityError(
+            f"Nothing is observed, so this would give the prior of {parameters[0]}.",
+            f"{remedy}; for the prior, write `find prior {parameters[0]}`.",
+        )

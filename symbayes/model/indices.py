@@ -1,0 +1,101 @@
+"""Indices stay inside their arrays, and an array's laws cover each of its entries once."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+
+from sympy import Expr, S, Symbol
+
+from symbayes.algebra.indexed import Element, names_in
+from symbayes.errors import DataError, ModelError
+from symbayes.model.conformity import Use, reach, worked_out
+from symbayes.model.problem import Law, Problem, Value
+from symbayes.model.values import numbers_in
+
+
+def check_element(use: Use, problem: Problem, values: Mapping[Symbol, Value]) -> None:
+    element = use.node
+    if not isinstance(element, Element) or use.guarded:
+        return
+    for size, index in zip(problem.shapes.get(element.base, ()), element.indices, strict=False):
+        size = worked_out(size, values)
+        if isinstance(index, Element) and index.base in values:
+            _check_labels(element.base, size, index.base, values[index.base])
+        elif span := reach(index, use.plates):
+            first, last = (worked_out(end, values) for end in span)
+            if (last - first).is_negative:
+                continue
+            if first.is_Number and not (first.is_Integer and first >= 1):
+                raise ModelError(
+                    f"{element} asks for entry {first} of {element.base}.",
+                    "Indices are whole numbers, and count from 1.",
+                )
+            if (last - size).is_positive:
+                raise ModelError(
+                    f"{element} asks for entry {last} of {element.base}, which has {size}.",
+                    "Check the index and its range.",
+                )
+
+
+def _check_labels(array: Symbol, size: Expr, name: Symbol, labels: Value) -> None:
+    for label in numbers_in(labels):
+        if label % 1 or label < 1 or (size.is_Number and label > size):
+            raise DataError(
+                f"{name} holds {float(label):g}, which is no index of {array}.",
+                f"Its values must be whole numbers from 1 to {size}.",
+            )
+
+
+def check_plates(law: Law, values: Mapping[Symbol, Value]) -> None:
+    indexed = frozenset().union(*map(names_in, law.indices))
+    for plate in law.plates:
+        if plate.index not in indexed:
+            raise ModelError(
+                f"The index {plate.index} runs, but {law.variable} doesn't carry it.",
+                f"Write {law.variable}[{plate.index}] before the ~.",
+            )
+        for end in plate[1:]:
+            number = worked_out(end, values)
+            if not names_in(number) and not number.is_Integer:
+                raise ModelError(f"A range ends at {number}.", "Its ends must be whole numbers.")
+        size = worked_out(plate.size, values)
+        if size.is_Number and size < (1 if plate.lower == 1 else 0):
+            raise ModelError(
+                f"The range {plate.lower}..{plate.upper} is empty.", "A size is at least 1."
+            )
+
+
+def check_coverage(laws: tuple[Law, ...], values: Mapping[Symbol, Value]) -> None:
+    """One variable's laws may not overlap, nor leave a gap."""
+    if len(laws[0].indices) != 1:
+        seen: dict[object, Law] = {}
+        for law in laws:
+            spans = tuple(reach(index, law.plates) for index in law.indices)
+            if seen.setdefault(spans, law) is not law:
+                raise _twice(seen[spans], law)
+        return
+    ranges = []
+    for law in laws:
+        if (span := reach(law.indices[0], law.plates)) is None:
+            return
+        ranges.append((worked_out(span[0], values), worked_out(span[1], values), law))
+    ranges.sort(key=lambda r: (len(names_in(r[0])), r[0].as_coeff_Add()[0]))
+    for (start, end, earlier), (first, _, law) in pairwise([(None, S.Zero, laws[0]), *ranges]):
+        if start is not None and (first == start or (first - end).is_nonpositive):
+            raise _twice(earlier, law)
+        if (first - end - 1).is_positive:
+            name = law.variable
+            raise ModelError(
+                f"{name}[{end + 1}] has no distribution.",
+                f"Add a line `{name}[{end + 1}] ~ …`, or widen the range.",
+                law.line,
+            )
+
+
+def _twice(first: Law, second: Law) -> ModelError:
+    lines = sorted(law.line for law in (first, second) if law.line)
+    where = f", on lines {lines[0]} and {lines[-1]}" if lines else ""
+    return ModelError(
+        f"{first.variable} is given two distributions{where}.",
+        "Keep one of them.",
+        max(lines, default=None),
+    )

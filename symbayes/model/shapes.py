@@ -1,0 +1,274 @@
+"""The shape of every array, from declarations, values, laws and plates together."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from sympy import Add, Basic, Expr, Integer, Symbol
+
+from symbayes.algebra.indexed import Element, Plate, names_in
+from symbayes.algebra.matrices import Array, Inverse, Transposed, scalar_and_word, transpose
+from symbayes.algebra.support import Interval, PositiveDefinite
+from symbayes.errors import ModelError
+from symbayes.model.conformity import (
+    Use,
+    equal_argument_sizes,
+    equal_sizes,
+    families_in,
+    name_of,
+    reach,
+    uses_in,
+    worked_out,
+)
+from symbayes.model.problem import Law, Problem, Value
+from symbayes.model.sizes import OpenSize, Sizes
+from symbayes.model.values import lengths, numbers_in
+
+_KINDS = ("a number", "a list", "a list of lists", "an array with three indices")
+
+
+class Place(NamedTuple):
+    """A use, with its line and, if it is in a law, that law."""
+
+    use: Use
+    line: int | None
+    law: Law | None = None
+
+
+def places_in(problem: Problem) -> Iterator[Place]:
+    for law in problem.laws:
+        ends = [end for plate in law.plates for end in plate[1:]]
+        for expression in (law.subject, *law.distribution.expressions, *ends):
+            yield from (Place(use, law.line, law) for use in uses_in(expression, law.plates))
+    others = [(formula, problem.lines.get(name)) for name, formula in problem.definitions.items()]
+    others += [(part, s.line) for s in problem.summaries for part in (s.statistic, s.value)]
+    others += [(assumption, None) for assumption in problem.assumptions]
+    for expression, line in others:
+        yield from (Place(use, line) for use in uses_in(expression))
+
+
+def with_shapes(problem: Problem) -> Problem:
+    """The problem with one expression for each size, and with the sizes that its data give."""
+    places = list(places_in(problem))
+    ranks = _ranks(problem, places)
+    sizes = Sizes(ranks, problem.lines)
+    _link_what_must_be_equal(problem, places, sizes)
+    _link_by_indices(problem, places, sizes)
+    chosen = sizes.named(problem.names.union(*(use.node.atoms(Symbol) for use in _outer(places))))
+    shapes = {
+        name: tuple(chosen[OpenSize(name, axis)] for axis in range(rank))
+        for name, rank in ranks.items()
+        if rank
+    }
+    problem = replace(_with_lengths(problem, sizes), shapes=shapes)
+    problem = _with_group_counts(problem, places)
+    if not chosen:
+        return problem
+    symmetric = symmetric_names(problem)
+    return _rewritten(problem, lambda expression: _settled(expression, chosen, symmetric))
+
+
+def _outer(places: list[Place]) -> Iterator[Use]:
+    return (place.use for place in places if place.law is None)
+
+
+def _ranks(problem: Problem, places: list[Place]) -> dict[Symbol, int]:
+    """How many indices each name takes."""
+    ranks = {name: len(shape) for name, shape in problem.shapes.items()}
+    for law in problem.laws:
+        if ranks.setdefault(law.variable, _rank_of(law.subject)) != _rank_of(law.subject):
+            raise ModelError(
+                f"This law makes {law.variable} {_kind(_rank_of(law.subject))}, "
+                f"but elsewhere it is {_kind(ranks[law.variable])}.",
+                "Check its indices and its family.",
+                law.line,
+            )
+    for values in (problem.values, *problem.rows):
+        for name, value in values.items():
+            rank = len(lengths(value, name))
+            if ranks.setdefault(name, rank) != rank:
+                raise _wrong_rank(problem, name, rank, ranks[name])
+    for (node, *_), *_ in places:
+        if isinstance(node, Array | Element):
+            ranks.setdefault(name_of(node), _rank_of(node))
+    return ranks
+
+
+def _kind(rank: int) -> str:
+    return _KINDS[min(rank, 3)]
+
+
+def _rank_of(node: Expr) -> int:
+    if isinstance(node, Array):
+        return _rank_of(node.name) + (1 if node.args[2] == 1 and not node.args[3] else 2)
+    return len(node.indices) if isinstance(node, Element) else 0
+
+
+def _wrong_rank(problem: Problem, name: Symbol, given: int, wanted: int) -> ModelError:
+    remedy = "Check its brackets."
+    if wanted == 0 and problem.laws_of(name):
+        remedy = f"For several observations, write `{name}[i] ~ … for i in 1..n`."
+    return ModelError(
+        f"The value of {name} is {_kind(given)}, but the model needs {_kind(wanted)}.",
+        remedy,
+        problem.lines.get(name),
+    )
+
+
+def _link_what_must_be_equal(problem: Problem, places: list[Place], sizes: Sizes) -> None:
+    for name, rank in sizes.ranks.items():
+        for axis in range(rank):
+            sizes.class_of(OpenSize(name, axis))
+    for name, shape in problem.shapes.items():
+        for axis, size in enumerate(shape):
+            sizes.link(OpenSize(name, axis), size, problem.lines.get(name))
+    for variable in problem.variables:
+        laws = problem.laws_of(variable)
+        for axis in range(min(len(law.indices) for law in laws)):
+            ends = [span[1] for law in laws if (span := reach(law.indices[axis], law.plates))]
+            if ends:
+                sizes.link(OpenSize(variable, axis), _largest(ends), laws[0].line)
+    for law in problem.laws:
+        for family in families_in(law.distribution):
+            for pair in equal_argument_sizes(family):
+                sizes.link(*pair, law.line)
+    for (node, *_), line, _ in places:
+        for pair in equal_sizes(node):
+            sizes.link(*pair, line)
+        if isinstance(node, Array):
+            name, first = name_of(node), _rank_of(node.name)
+            for axis, size in zip(range(first, sizes.ranks[name]), node.args[1:3], strict=False):
+                if not size.has(Element):
+                    sizes.link(OpenSize(name, axis), size, line)
+
+
+def _largest(ends: list[Expr]) -> Expr:
+    """The last of several ends. A symbol counts as larger than any number."""
+    return max(ends, key=lambda end: (len(names_in(end)), end.as_coeff_Add()[0]))
+
+
+class _Reach(NamedTuple):
+    end: Expr
+    line: int | None
+    over_a_law: bool
+
+
+def _link_by_indices(problem: Problem, places: list[Place], sizes: Sizes) -> None:
+    """An array that is indexed over a law's whole plate has that plate's size."""
+    reaches: dict[OpenSize, list[_Reach]] = {}
+    for (node, plates, _), line, law in places:
+        if isinstance(node, Element) and not (law and node.base == law.variable):
+            for axis, index in enumerate(node.indices):
+                if (end := _last_index(problem, index, plates)) is not None:
+                    whole = law is not None and any(index == p.index for p in law.plates)
+                    reaches.setdefault(OpenSize(node.base, axis), []).append(
+                        _Reach(end, line, whole)
+                    )
+    for size, found in reaches.items():
+        end, line, _ = found[0]
+        agreed = all(r.end == end for r in found) and any(r.over_a_law for r in found)
+        if agreed and not problem.laws_of(size.owner):
+            sizes.link(size, end, line)
+    for size, found in reaches.items():
+        end = _largest([r.end for r in found])
+        if _adopts(problem, sizes, size, end, any(r.over_a_law and r.end == end for r in found)):
+            sizes.link(size, end, found[0].line)
+
+
+def _last_index(problem: Problem, index: Expr, plates: tuple[Plate, ...]) -> Expr | None:
+    for law in problem.laws_of(index.base if isinstance(index, Element) else index):
+        support = law.distribution.support
+        return support.upper if isinstance(support, Interval) and support.bounded else None
+    span = reach(index, plates)
+    if span is None or (isinstance(index, Element) and index.base in problem.values):
+        return None
+    return None if any(map(problem.laws_of, names_in(span[1]))) else span[1]
+
+
+def _adopts(problem: Problem, sizes: Sizes, size: OpenSize, end: Expr, over_a_law: bool) -> bool:
+    """Whether the last index that is used is all there is to say about a size."""
+    group = sizes.class_of(size)
+    is_free = end.is_Symbol and end not in problem.values
+    if isinstance(end, OpenSize):
+        return not sizes.class_of(end).written or not group.written
+    if group.written:
+        return over_a_law and is_free and all(s.is_Symbol for s in group.written)
+    given = [problem.values, *problem.rows[:1]]
+    has_data = any(axis.owner in values for axis in group.axes for values in given)
+    return is_free if has_data else not end.is_Number
+
+
+def _with_lengths(problem: Problem, sizes: Sizes) -> Problem:
+    variables = set(problem.variables)
+    in_sizes = {name for group in sizes.classes for s in group.written for name in names_in(s)}
+    if not any(name in in_sizes or sizes.ranks[name] for row in problem.rows[:1] for name in row):
+        return replace(problem, values=sizes.measured(problem.values, variables))
+    measured = [sizes.measured({**problem.values, **row}, variables) for row in problem.rows]
+    rows = [{k: v for k, v in row.items() if k not in problem.values} for row in measured]
+    return replace(problem, rows=tuple(rows))
+
+
+def _with_group_counts(problem: Problem, places: list[Place]) -> Problem:
+    """In `theta[g[i]]`, the labels `g` say how many groups there are if nothing else does."""
+    values: dict[Symbol, Value] = dict(problem.values)
+    for (node, *_), _, law in places:
+        if law is None or not isinstance(node, Element):
+            continue
+        for size, index in zip(problem.shapes[node.base], node.indices, strict=False):
+            labels = isinstance(index, Element) and index.base in problem.values
+            if labels and worked_out(size, values).is_Symbol and not problem.laws_of(size):
+                values[size] = Integer(int(max(numbers_in(values[index.base]))))
+    return replace(problem, values=values)
+
+
+def symmetric_names(problem: Problem) -> set[Symbol]:
+    """The matrices that are drawn from a Wishart kind, or serve as a covariance or the like."""
+    names = set()
+    for law in problem.laws:
+        if isinstance(law.distribution.support, PositiveDefinite):
+            names.add(law.variable)
+        for family in families_in(law.distribution):
+            for keyword, argument in family.given.items():
+                if family.ranks.get(keyword) == 2:
+                    names.update(_lone_matrices(argument))
+    return names
+
+
+def _lone_matrices(matrix: Expr) -> list[Symbol]:
+    """The names that stand alone in a term, but for a scalar or an inverse."""
+    words = [scalar_and_word(term)[1] for term in Add.make_args(matrix)]
+    letters = [word[0] for word in words if len(word) == 1]
+    names = []
+    for letter in letters:
+        if isinstance(letter, Inverse):
+            names += _lone_matrices(letter.args[0])
+        elif isinstance(letter, Array) and Transposed(letter) not in letters:
+            names.append(name_of(letter))
+    return names
+
+
+def _settled(node: Basic, chosen: Mapping[Expr, Expr], symmetric: set[Symbol]) -> Basic:
+    if not node.args:
+        return chosen.get(node, node) if node.is_Symbol else node
+    args = tuple(_settled(arg, chosen, symmetric) for arg in node.args)
+    if isinstance(node, Array) and name_of(node) in symmetric and node.args[2] != 1:
+        return Array(*args[:3], True)
+    if isinstance(node, Transposed):
+        return transpose(args[0])
+    if args == node.args:
+        return node
+    return node.func(*args, evaluate=False) if node.is_Equality else node.func(*args)
+
+
+def _rewritten(problem: Problem, rewrite: Callable[[Basic], Basic]) -> Problem:
+    return replace(
+        problem,
+        laws=tuple(replace(a, distribution=a.distribution.mapped(rewrite)) for a in problem.laws),
+        events=tuple(replace(e, condition=rewrite(e.condition)) for e in problem.events),
+        summaries=tuple(
+            replace(s, statistic=rewrite(s.statistic), value=rewrite(s.value))
+            for s in problem.summaries
+        ),
+        definitions={name: rewrite(formula) for name, formula in problem.definitions.items()},
+        assumptions=tuple(map(rewrite, problem.assumptions)),
+    )

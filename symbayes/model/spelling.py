@@ -1,0 +1,14 @@
+"""Suggestions for a misspelt name."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_LONGEST_COMPARED = 60
+
+
+def suggestion(word: object, choices: Iterable[object]) -> str:
+    """`Did you mean …? `, or nothing if no choice is close."""
+    typed = str(word)[:_LONGEST_COMPARED]
+    by_letters = {name.lower(): name for name in sorted(map(str, choices)) if name != typed}
+    close = get_close_matches(typed.lower(), by_letters, n=1, cutoff=0.65)
+    return f"Did you mean {by_letters[close[0]]}? " if close else ""

@@ -1,0 +1,167 @@
+"""From laws and data in any order to a problem whose structure is sound.
+
+Nothing here evaluates a density. Whether the values suit their families is checked elsewhere.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from sympy import Gt, Mul, Symbol
+
+from symbayes.algebra.indexed import Element, names_in, ordered
+from symbayes.algebra.matrices import scalar_and_word
+from symbayes.algebra.support import POSITIVE, REALS
+from symbayes.errors import ModelError, SymbayesError, UnsupportedError
+from symbayes.families.base import Family
+from symbayes.families.written import Flat, Written
+from symbayes.model.conformity import families_in, uses_in
+from symbayes.model.indices import check_coverage, check_element, check_plates
+from symbayes.model.ordering import in_order
+from symbayes.model.problem import Law, Problem
+from symbayes.model.shapes import places_in, with_shapes
+from symbayes.model.spelling import suggestion
+
+
+def validated(problem: Problem) -> Problem:
+    """The problem with its laws in order, its shapes and sizes, and the assumptions it implies.
+
+    A variable that has a value or a summary becomes observed.
+    """
+    if not problem.laws:
+        raise ModelError("There is no model.", "Give each unknown a law, as in `p ~ Beta(1, 1)`.")
+    problem = with_shapes(_with_observed(_ordered(problem)))
+    _check_indices(problem)
+    _check_data_inform(problem)
+    return _with_positive_spreads(problem)
+
+
+@contextmanager
+def on_line(line: int | None, column: int | None = None) -> Iterator[None]:
+    """Give this position to an error that has none."""
+    try:
+        yield
+    except SymbayesError as error:
+        error.at(line, column)
+        raise
+
+
+def _ordered(problem: Problem) -> Problem:
+    needs, lines = {}, {}
+    for variable in problem.variables:
+        laws = problem.laws_of(variable)
+        used = frozenset().union(*(law.names for law in laws))
+        needs[variable] = ordered(used - {variable} if all(map(_looks_back, laws)) else used)
+        lines[variable] = laws[0].line
+    laws = tuple(
+        law
+        for variable in in_order(needs, lines)
+        for law in sorted(problem.laws_of(variable), key=lambda law: variable in law.names)
+    )
+    return replace(problem, laws=laws)
+
+
+def _looks_back(law: Law) -> bool:
+    """Whether a law uses its own variable only at earlier indices, as a chain does."""
+    if law.variable not in law.names:
+        return True
+    own = [
+        use.node
+        for expression in law.distribution.expressions
+        for use in uses_in(expression)
+        if isinstance(use.node, Element) and use.node.base == law.variable
+    ]
+    for element in own:
+        lags = [new - old for new, old in zip(law.indices, element.indices, strict=False)]
+        lag = next((lag for lag in lags if lag != 0), None)
+        if lag is None or lag.is_negative:
+            return False
+    return bool(own)
+
+
+def _with_observed(problem: Problem) -> Problem:
+    seen = {*problem.observed, *problem.values, *(name for row in problem.rows[:1] for name in row)}
+    seen = seen.union(*(names_in(summary.statistic) for summary in problem.summaries))
+    for event in problem.events:
+        if event.variable in seen:
+            raise ModelError(
+                f"{event.variable} is both observed exactly and censored.",
+                "Give the censored observations a name and a law of their own.",
+                event.line,
+            )
+    return replace(problem, observed=tuple(name for name in problem.variables if name in seen))
+
+
+def _check_indices(problem: Problem) -> None:
+    values = {**problem.values, **(problem.rows[0] if problem.rows else {})}
+    for law in problem.laws:
+        with on_line(law.line):
+            check_plates(law, values)
+    for use, line, _ in places_in(problem):
+        with on_line(line):
+            check_element(use, problem, values)
+    for variable in problem.variables:
+        check_coverage(problem.laws_of(variable), values)
+
+
+def _check_data_inform(problem: Problem) -> None:
+    informed, data = set(problem.unknowns), set(problem.data)
+    for variable in problem.variables:
+        laws = problem.laws_of(variable)
+        used = frozenset().union(*(law.names for law in laws))
+        if variable in data and used.isdisjoint(informed):
+            hints = (suggestion(name, problem.unknowns) for name in ordered(used))
+            raise ModelError(
+                f"{variable} is observed, but its law depends on no unknown.",
+                next(filter(None, hints), "")
+                + "Give a prior to one of its parameters, or check their spelling.",
+                laws[0].line,
+            )
+        if variable in data and not all(law.distribution.normalised for law in laws):
+            raise UnsupportedError(
+                f"The law of the data {variable} is known only up to a constant, which may "
+                "depend on the unknowns.",
+                "Write density(…) or mass(…), with every factor.",
+                laws[0].line,
+            )
+        informed.add(variable)
+
+
+def _with_positive_spreads(problem: Problem) -> Problem:
+    """A symbol whose square is a variance is positive."""
+    roots = dict.fromkeys(
+        root
+        for law in problem.laws
+        for family in families_in(law.distribution)
+        for root in _squared_in_variance(family, problem)
+    )
+    names = {root.base if isinstance(root, Element) else root for root in roots}
+    laws = tuple(_on_positives(law) if law.variable in names else law for law in problem.laws)
+    assumptions = dict.fromkeys([*problem.assumptions, *(Gt(root, 0) for root in roots)])
+    return replace(problem, laws=laws, assumptions=tuple(assumptions))
+
+
+def _squared_in_variance(family: Family, problem: Problem) -> list[Symbol | Element]:
+    powers = {"var": 2, "cov": 2, "scale2": 2, "precision": -2}
+    roots = [
+        factor.base
+        for keyword, spread in family.given.items()
+        for factor in Mul.make_args(scalar_and_word(spread)[0] if keyword in powers else 1)
+        if factor.is_Pow and factor.exp == powers[keyword]
+        if isinstance(factor.base, Symbol | Element)
+    ]
+    # In Normal(b x[i], sigma^2 x[i]^2), a covariate or a mean keeps its sign.
+    others = frozenset().union(*(names_in(v) for k, v in family.given.items() if k not in powers))
+    return [
+        root
+        for root in roots
+        if (name := root.base if isinstance(root, Element) else root) not in others
+        if len(roots) == 1 or name not in problem.shapes or name not in problem.values
+    ]
+
+
+def _on_positives(law: Law) -> Law:
+    prior = law.distribution
+    if isinstance(prior, Flat | Written) and not prior.normalised and prior.on == REALS:
+        return replace(law, distribution=replace(prior, on=POSITIVE))
+    return law

@@ -1,0 +1,87 @@
+"""Text to problems: the plain notation, LaTeX, and the tables that a file names."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sympy import Expr
+
+from symbayes.errors import NotationError
+from symbayes.model.claims import Claim, UnreadClaim
+from symbayes.model.problem import Find, Problem
+from symbayes.model.structure import on_line
+from symbayes.notation.claims import ClaimReader
+from symbayes.notation.limits import MOST_CHARACTERS, at_most
+from symbayes.notation.outline import tree_of
+from symbayes.notation.reader import claims_in, find_in, problem_in
+from symbayes.notation.statements import Statement, statements_in
+from symbayes.notation.vocabulary import Vocabulary
+
+
+def read_text(path: str | Path) -> str:
+    """A UTF-8 file's text, with or without a byte order mark."""
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read(MOST_CHARACTERS + 1)
+    except UnicodeDecodeError:
+        raise NotationError("The file is not UTF-8 text.", "Save it again as UTF-8.") from None
+    except OSError as error:
+        raise NotationError(
+            f"The file can't be read: {error.strerror}.", "Check its path."
+        ) from None
+    at_most(MOST_CHARACTERS, len(text), "characters", "Put large data in a table: column(…).")
+    return text
+
+
+def read_problem(
+    text: str, folder: Path | None = None, values: Mapping[str, Any] | None = None
+) -> Problem:
+    """`folder` is where `column` looks. `values` add to the text's own, or take their place."""
+    return problem_in(text, folder, values or {})
+
+
+def load_problem(path: str | Path, values: Mapping[str, Any] | None = None) -> Problem:
+    return read_problem(read_text(path), Path(path).parent, values)
+
+
+def read_find(problem: Problem, text: str) -> Find:
+    """One question, with or without the word `find`."""
+    find = find_in(_one_statement(text, "find"), _reader(problem))
+    return Find(find.question, None, find.name)
+
+
+def read_claim(problem: Problem, text: str) -> Claim:
+    """One claim, with or without the word `claim`. One that can't be read is an `UnreadClaim`."""
+    statement = _one_statement(text, "claim")
+    first, *others = claims_in(statement, _reader(problem))
+    if others:
+        reason = "This holds several claims. Give one at a time."
+        return UnreadClaim(line=statement.line, source=statement.text.strip(), reason=reason)
+    return first
+
+
+def read_expression(problem: Problem, text: str) -> Expr:
+    """A formula in the problem's names, with its definitions kept by name."""
+    statement, reader = _one_statement(text, ""), _reader(problem)
+    with on_line(statement.line):
+        formula = reader.builder.formula(tree_of(statement, reader.known))
+        reader.check(formula)
+    return formula
+
+
+def read_answer(problem: Problem, text: str, kind: str) -> Problem:
+    """The exercise with the claims and definitions of a `bayes`, `tex` or `md` answer."""
+    from symbayes.notation.answers import answered
+
+    return answered(problem, text, kind)
+
+
+def _reader(problem: Problem) -> ClaimReader:
+    return ClaimReader(problem, Vocabulary.of(problem))
+
+
+def _one_statement(text: str, head: str) -> Statement:
+    statements = statements_in(text)
+    if len(statements) != 1 or statements[0].head not in ("", head):
+        raise NotationError(f"One {head or 'formula'} is needed here.", "Give one at a time.")
+    return statements[0]

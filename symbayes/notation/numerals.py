@@ -1,0 +1,158 @@
+"""Numbers as they are typed, and a guard against those too large to work with."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from math import log10
+from typing import Any
+
+import mpmath
+from sympy import Add, Basic, Expr, Mul, Rational, Symbol, exp, factorial, gamma, log
+
+from symbayes.algebra.indexed import Node, Reduction
+from symbayes.errors import LimitError
+from symbayes.notation.limits import MOST_DIGITS, MOST_FACTORIAL_DIGITS, MOST_POWER_DIGITS
+from symbayes.notation.syntax import Tree
+
+_PARTS = re.compile(r"([+-]?[0-9]*)\.?([0-9]*)(?:[eE]([+-]?[0-9]+))?(%?)")
+
+
+def _digits_and_scale(text: str) -> tuple[str, int]:
+    match = _PARTS.fullmatch(text)
+    assert match
+    whole, fraction, power, percent = match.groups("")
+    if len(text) > MOST_DIGITS or abs(int(power or 0)) + len(text) > MOST_DIGITS:
+        raise too_large(f"`{text[:30]}`")
+    return whole + fraction, int(power or 0) - len(fraction) - 2 * len(percent)
+
+
+def number(text: str) -> Rational:
+    digits, scale = _digits_and_scale(text)
+    return Rational(int(digits) * 10 ** max(scale, 0), 10 ** max(-scale, 0))
+
+
+def numerals_in(tree: Tree) -> list[str]:
+    """The entries of a `numbers` leaf."""
+    return tree.text[1:-1].replace(",", " ").split()
+
+
+def last_digit(tree: Tree) -> int | None:
+    """The power of ten of a lone decimal's last digit. A list goes by its coarsest decimal."""
+    tree = tree.bare
+    if tree.kind == "signed":
+        return last_digit(tree.parts[0])
+    if tree.kind in ("number", "numbers"):
+        texts = numerals_in(tree) if tree.kind == "numbers" else [tree.text]
+        places = [_digits_and_scale(t)[1] for t in texts if not t.lstrip("+-").isdigit()]
+        return max(places, default=None)
+    if tree.kind == "group":
+        return max((p for p in map(last_digit, tree.contents) if p is not None), default=None)
+    if tree.is_a("product", "*") or tree.is_a("product", ""):
+        place = last_digit(tree.parts[0])
+        power = re.fullmatch(r"10\^[({]*([+-]?\d{1,4})[)}]*", str(tree.parts[1]))
+        return None if place is None or not power else place + int(power[1])
+    return None
+
+
+def too_large(what: str, limit: int = MOST_DIGITS) -> LimitError:
+    return LimitError(
+        f"The number {what} is too large to work with: the limit is {limit:,} digits.",
+        "Check it, or work with its logarithm.",
+    )
+
+
+def height(expression: Expr) -> float:
+    """The digits of the exact numbers that SymPy would raise along with the expression."""
+    digits = 0.0
+    for factor in Mul.make_args(expression):
+        base, power = factor.as_base_exp()
+        if base.is_Rational and base != 0:
+            digits += log10(max(abs(base.p), base.q)) * max(1, _coefficient(power))
+    return digits
+
+
+def _coefficient(power: Expr) -> float:
+    constant = power.as_coeff_Add()[0]
+    return float(min(abs(constant), 10**100)) if constant.is_Rational else 0.0
+
+
+@cache
+def _arithmetic() -> Any:
+    return mpmath.MPContext()
+
+
+class Magnitudes:
+    """Rough values of formulas, so that a huge one is refused before anything works it out."""
+
+    def __init__(self, values: Mapping[Symbol, Any], formulas: Mapping[Symbol, Expr]) -> None:
+        self.values, self.formulas = values, formulas
+        self._known: dict[Basic, Any] = {}
+
+    def check_power(self, base: Expr, power: Expr, what: str) -> None:
+        if height(self.formulas.get(base, base)) * _coefficient(power) > MOST_DIGITS:
+            raise too_large(what)
+        if (times := self.rough(power)) is not None and (size := self.digits(base)):
+            self._check(size * abs(times), MOST_POWER_DIGITS, what)
+
+    def check_exponential(self, power: Expr, what: str) -> None:
+        for term in Add.make_args(power):
+            times, rest = term.as_coeff_Mul()
+            if isinstance(rest, log):
+                self.check_power(rest.args[0], times, what)
+        self._check(abs(self.rough(power) or 0), MOST_FACTORIAL_DIGITS, what)
+
+    def check_factorial(self, argument: Expr, what: str) -> None:
+        size = abs(self.rough(argument) or 0) * self.digits(argument)
+        self._check(size if size > 1 else 0, MOST_FACTORIAL_DIGITS, what)
+
+    def check_parameter(self, expression: Expr, what: str) -> None:
+        self._check(self.digits(expression), MOST_DIGITS, what)
+
+    @staticmethod
+    def _check(digits: Any, limit: int, what: str) -> None:
+        if digits > limit:
+            raise too_large(what, limit)
+
+    def digits(self, expression: Expr) -> Any:
+        """How far the value is from 1, in powers of ten. 0 if it isn't known."""
+        value = self.rough(expression)
+        return abs(_arithmetic().log10(abs(value))) if value else 0
+
+    def rough(self, node: Basic) -> Any:
+        """The value to a few digits, or None if it is not a known finite number."""
+        if node.is_Symbol:
+            meaning = self.values.get(node, self.formulas.get(node))
+            return self.rough(meaning) if isinstance(meaning, Expr) else None
+        if node not in self._known:
+            self._known[node] = self._worked_out(node)
+        return self._known[node]
+
+    def _worked_out(self, node: Basic) -> Any:
+        if node.is_Rational:
+            return _arithmetic().mpf(node.p) / node.q
+        if node.is_NumberSymbol:
+            return _arithmetic().mpf(float(node))
+        if not node.args or isinstance(node, Node | Reduction) or not isinstance(node, Expr):
+            return None
+        parts = []
+        for arg in node.args:
+            parts.append(self.rough(arg))
+            if parts[-1] is None:
+                return None
+        return self._applied(node, parts)
+
+    def _applied(self, node: Basic, parts: list[Any]) -> Any:
+        numbers, size = _arithmetic(), abs(parts[0])
+        if node.is_Add or node.is_Mul:
+            return numbers.fsum(parts) if node.is_Add else numbers.fprod(parts)
+        if node.is_Pow:
+            self._check(self.digits(node.base) * abs(parts[1]), MOST_FACTORIAL_DIGITS, "here")
+            return size ** parts[1] if size else None
+        if isinstance(node, exp | gamma | factorial):
+            self._check(size, MOST_FACTORIAL_DIGITS, "here")
+            if isinstance(node, exp):
+                return numbers.exp(parts[0])
+            return numbers.factorial(size - isinstance(node, gamma)) if size > 1 else size
+        if isinstance(node, log):
+            return numbers.log(size) if size else None
+        return max(map(abs, parts))

@@ -1,0 +1,156 @@
+"""A file's statements, parsed and sorted by kind."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from symbayes.errors import NotationError
+from symbayes.model.spelling import suggestion
+from symbayes.model.structure import on_line
+from symbayes.notation.distributions import terms_of
+from symbayes.notation.families import split_keywords
+from symbayes.notation.names import GREEK_WORDS
+from symbayes.notation.statements import Statement
+from symbayes.notation.syntax import Token, Tree, parse
+from symbayes.notation.tokens import tokens_of
+from symbayes.notation.vocabulary import Vocabulary
+from symbayes.notation.words import OTHER_SPELLINGS, RARER_FUNCTIONS
+
+_HEADS = ("find", "claim", "observe", "assume", "vary", "show", "title:", "text:", "convention:")
+_ALSO_NAMES = GREEK_WORDS | {"I", "var", "sd", "cov"}
+
+
+class LawLine(NamedTuple):
+    """`subjects ~ law for ranges`."""
+
+    subjects: Tree
+    law: Tree
+    ranges: tuple[Tree, ...]
+
+    @property
+    def line(self) -> int:
+        return self.subjects.line
+
+
+class Equation(NamedTuple):
+    left: Tree
+    right: Tree
+    ranges: tuple[Tree, ...] = ()
+
+    @property
+    def line(self) -> int:
+        return self.left.line
+
+
+@dataclass
+class Outline:
+    laws: list[LawLine] = field(default_factory=list)
+    equations: list[Equation] = field(default_factory=list)
+    declarations: list[tuple[Tree, Tree]] = field(default_factory=list)
+    headed: dict[str, list[Tree]] = field(default_factory=dict)
+    """The trees of the `observe`, `assume`, `vary` and `convention:` lines."""
+    in_order: list[Tree | LawLine] = field(default_factory=list)
+
+    def add(self, head: str, tree: Tree) -> None:
+        if head == "observe" and any(item.is_a("relation", "=") for item in tree.items):
+            for item in tree.items:
+                self.add("" if item.is_a("relation", "=") else head, item)
+            return
+        if head:
+            self.headed.setdefault(head, []).append(tree)
+            self.in_order += [] if head == "convention" else [tree]
+            return
+        body, ranges = without_ranges(tree)
+        if body.is_a("chain", "~"):
+            subjects = body.parts[0].parts[0] if body.parts[0].kind == "given" else body.parts[0]
+            if subjects.kind == "group" and subjects.text == "()" and subjects.parts:
+                subjects = subjects.parts[0]
+            self.laws.append(LawLine(subjects, body.parts[1], ranges))
+            self.in_order.append(self.laws[-1])
+        elif body.items[-1].is_a("pair", ":") and not ranges:
+            last, shape = body.items[-1].parts
+            self.declarations += [(name, shape) for name in (*body.items[:-1], last)]
+            sizes = shape.parts[-1].parts if shape.kind == "product" else ()
+            self.in_order += [*body.items[:-1], last, *sizes]
+        elif all(item.kind == "relation" and set(item.signs) == {"="} for item in body.items):
+            for item in body.items:
+                self.equations += [Equation(a, item.parts[-1], ranges) for a in item.parts[:-1]]
+            self.in_order.append(tree)
+        else:
+            raise _no_statement(body)
+
+
+def without_ranges(tree: Tree) -> tuple[Tree, tuple[Tree, ...]]:
+    return (tree.parts[0], tree.parts[1:]) if tree.kind == "repeated" else (tree, ())
+
+
+def _no_statement(tree: Tree) -> NotationError:
+    first = next((node.text for node in tree.walk() if node.kind == "name"), "")
+    remedy = suggestion(first, _HEADS) if len(first) > 2 else ""
+    if tree.kind == "items" and tree.parts[0].is_a("relation", "="):
+        remedy = "A list needs brackets, as in [1, 2], and a decimal needs a point, as in 0.5."
+    elif tree.kind == "relation":
+        remedy = "Put `assume` or `observe` before a condition."
+    return tree.error(
+        "This is no statement.",
+        remedy or "Write `name ~ Family(…)`, `name = …`, `observe …`, `find …` or `claim …`.",
+    )
+
+
+def tree_of(statement: Statement, known: Vocabulary, tokens: list[Token] | None = None) -> Tree:
+    """The statement's tree, with any LaTeX in it read against the names that are known."""
+    with on_line(statement.line, statement.column):
+        tokens = tokens_of(statement) if tokens is None else tokens
+        if any(token.type == "LATEX" for token in tokens):
+            from symbayes.notation.latex import with_latex_read
+
+            tokens = with_latex_read(tokens, known)
+        return parse(tokens)
+
+
+def is_column(tree: Tree) -> bool:
+    return tree.is_a("product", "") and [p.text for p in tree.parts] == ["column", "()"]
+
+
+def mentions(trees: Iterable[Tree | LawLine]) -> Iterator[tuple[Tree, bool]]:
+    """Each name in the trees, and whether a bracket follows that might make it a function."""
+    for tree in _formulas(trees):
+        applied: set[tuple[int, int]] = set()
+        for node in tree.walk():
+            if node.kind == "product":
+                pairs = zip(node.signs, node.parts, node.parts[1:], strict=False)
+                applied.update(a.position for sign, a, b in pairs if not sign and _applies(a, b))
+            elif node.kind == "name":
+                is_applied = node.position in applied
+                if not (
+                    is_applied and (node.text in OTHER_SPELLINGS or node.text in RARER_FUNCTIONS)
+                ):
+                    yield node, is_applied
+
+
+def _applies(word: Tree, after: Tree) -> bool:
+    while after.kind in ("power", "marked", "element"):
+        after = after.parts[0]
+    if word.kind != "name" or after[:2] != ("group", "()"):
+        return False
+    if word.text not in _ALSO_NAMES or len(after.contents) != 1:
+        return True
+    is_glued = after.position == (word.line, word.column + len(word.text))
+    is_condition = after.contents[0].kind in ("relation", "both", "either")
+    return is_condition or (is_glued and word.text == "gamma")
+
+
+def _formulas(trees: Iterable[Tree | LawLine]) -> Iterator[Tree]:
+    """The trees, with a law's family names and keywords left out."""
+    for tree in trees:
+        if isinstance(tree, Tree):
+            yield tree.parts[0] if tree.is_a("relation", "=") and is_column(tree.parts[1]) else tree
+            continue
+        law, *on = tree.law.parts if tree.law.kind == "located" else (tree.law,)
+        yield tree.subjects
+        for call, weight in terms_of(law):
+            positional, keywords = split_keywords(call)
+            yield from [weight] if weight else []
+            yield from positional
+            yield from (value for word, value in keywords.items() if word != "counts")
+        yield from (*on, *tree.ranges)

@@ -1,0 +1,185 @@
+"""A whole `.bayes` file, and single questions and claims against it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sympy import Basic, Symbol, Tuple
+
+from symbayes.algebra.indexed import names_in
+from symbayes.errors import ModelError, NotationError, SymbayesError
+from symbayes.model.claims import ChainClaim, Claim, LawClaim
+from symbayes.model.problem import Find, Problem
+from symbayes.model.questions import Ask, Kind
+from symbayes.model.spelling import suggestion
+from symbayes.model.structure import on_line
+from symbayes.model.values import as_value
+from symbayes.notation import asks
+from symbayes.notation.assembly import Assembly
+from symbayes.notation.claims import ClaimReader, unread
+from symbayes.notation.laws import check_indices_bound
+from symbayes.notation.names import key, spelt
+from symbayes.notation.outline import Outline, tree_of, without_ranges
+from symbayes.notation.statements import Statement, statements_in
+from symbayes.notation.syntax import Token
+from symbayes.notation.tokens import tokens_of
+from symbayes.notation.vocabulary import Vocabulary
+
+_OF_THE_MODEL = ("", "observe", "assume", "vary", "convention")
+
+
+def problem_in(text: str, folder: Path | None, values: Mapping[str, Any]) -> Problem:
+    statements = statements_in(text)
+    given = {spelt(name.removesuffix("_")): as_value(value, name) for name, value in values.items()}
+    known = Vocabulary()
+    known.shown.update(shown_in(statements))
+    assembly = Assembly(_outline(statements, known.shown), known, folder, given)
+    asked = [statement for statement in statements if statement.head == "find"]
+    if asked and not assembly.outline.laws:
+        _refuse_without_a_model(asked[0], known)
+    problem = assembly.problem()
+    reader = ClaimReader(problem, Vocabulary.of(problem))
+    finds = tuple(find_in(statement, reader) for statement in asked)
+    for name in (name for find in finds for name in names_in(find.question)):
+        reader.known.symbol(name.name)
+    claims = tuple(c for s in statements if s.head == "claim" for c in claims_in(s, reader))
+    problem = replace(problem, finds=finds, claims=claims)
+    _check_values_used(problem, assembly.mentioned())
+    return replace(
+        problem,
+        finds=finds if finds or claims else (_default_find(reader),),
+        shown={str(known.find(name) or name): latex for name, latex in known.shown.items()},
+        title=_joined(statements, "title", " "),
+        text=_joined(statements, "text", "\n"),
+        decimals=frozenset(known.decimals | reader.known.decimals),
+        tables=tuple(assembly.data.tables),
+    )
+
+
+def _joined(statements: Sequence[Statement], head: str, joint: str) -> str | None:
+    return joint.join(s.text for s in statements if s.head == head).strip() or None
+
+
+def shown_in(statements: Sequence[Statement]) -> dict[str, str]:
+    shown = {}
+    for statement in (s for s in statements if s.head == "show"):
+        from symbayes.notation.latex import rebuilt_name
+
+        tokens = tokens_of(statement)
+        if [token.type for token in tokens] != ["NAME", "NAME", "LATEX"] or tokens[1].value != "as":
+            raise NotationError(
+                "`show` needs a name and its LaTeX.",
+                r"Write show phat as $\hat p$.",
+                statement.line,
+            )
+        shown[tokens[0].value] = rebuilt_name(tokens[2])
+    return shown
+
+
+def _outline(statements: Sequence[Statement], shown: dict[str, str]) -> Outline:
+    lexed = []
+    for statement in statements:
+        if statement.head in _OF_THE_MODEL:
+            with on_line(statement.line):
+                lexed.append((statement, tokens_of(statement)))
+    plain = _as_far_as_plain([tokens for _, tokens in lexed], shown)
+    outline = Outline()
+    for statement, tokens in lexed:
+        outline.add(statement.head, tree_of(statement, plain, tokens))
+    return outline
+
+
+def _as_far_as_plain(statements: Sequence[list[Token]], shown: dict[str, str]) -> Vocabulary:
+    """The names that the plain text of a model shows, for reading the LaTeX inside it."""
+    known = Vocabulary()
+    known.shown, known.is_complete = shown, False
+    if any(token.type == "LATEX" for tokens in statements for token in tokens):
+        for tokens in statements:
+            texts = [token.value for token in tokens] + ["", ""]
+            for place, token in enumerate(tokens):
+                if token.type == "NAME" and not (texts[place + 1] == "(" and "~" in texts[:place]):
+                    name = known.symbol(token.value)
+                    if texts[place + 1] in ("[", ":") or texts[place + 2].startswith(
+                        ("[", "column")
+                    ):
+                        known.shapes.setdefault(name, (name,))
+    return known
+
+
+def _refuse_without_a_model(statement: Statement, known: Vocabulary) -> None:
+    names = [node.text for node in tree_of(statement, known).walk() if node.kind == "name"]
+    if names:
+        raise ModelError(
+            f"{names[0]} has no distribution: there is no model.",
+            f"Give it one with `{names[0]} ~ …`.",
+            statement.line,
+        )
+
+
+def _default_find(reader: ClaimReader) -> Find:
+    question = Ask.of(Kind.LAW)
+    reader.check(question)
+    return Find(question)
+
+
+def find_in(statement: Statement, reader: ClaimReader) -> Find:
+    with on_line(statement.line, statement.column):
+        tokens, name = tokens_of(statement), None
+        if [token[:2] for token in tokens[-2:-1]] == [("NAME", "as")] and tokens[-1].type == "NAME":
+            tokens, name = tokens[:-2], tokens[-1].value
+        body, ranges = without_ranges(tree_of(statement, reader.known, tokens))
+        plates = reader.builder.plates(ranges)
+        question = asks.question(reader.builder.within(plates), body)
+        reader.check(question)
+        allowed = (n for n in names_in(question) if reader.known.find(n.name) is not None)
+        check_indices_bound(question, frozenset(allowed))
+        return Find(question, statement.line, name)
+
+
+def claims_in(statement: Statement, reader: ClaimReader) -> list[Claim]:
+    source = statement.text.strip()
+    try:
+        tokens = tokens_of(statement)
+    except SymbayesError as error:
+        return [unread(error, statement.line, source)]
+    if [token.type for token in tokens] == ["LATEX"]:
+        from symbayes.notation.latex import claims_in_latex
+
+        return claims_in_latex(tokens[0], reader, statement.line, source)
+    return reader.claims(lambda: tree_of(statement, reader.known, tokens), statement.line, source)
+
+
+def _check_values_used(problem: Problem, mentioned: Sequence[Symbol]) -> None:
+    parts: list[Basic] = [*problem.definitions.values(), *(f.question for f in problem.finds)]
+    parts += [part for summary in problem.summaries for part in (summary.statistic, summary.value)]
+    parts += [event.condition for event in problem.events]
+    parts += [size for shape in problem.shapes.values() for size in shape]
+    unread_words: set[str] = set()
+    for claim in problem.claims:
+        parts += [end for plate in claim.plates for end in plate[1:]]
+        if isinstance(claim, ChainClaim):
+            parts += [side.expression for side in claim.sides]
+        elif isinstance(claim, LawClaim):
+            parts += [claim.subject, *claim.distribution.expressions]
+        else:
+            unread_words.update(key(spelt(word)) for word in re.findall(r"\w+", claim.source))
+    used = names_in(Tuple(*parts)).union(problem.variables, mentioned)
+    for name in (*problem.values, *(name for row in problem.rows[:1] for name in row)):
+        if name not in used and key(name.name) not in unread_words:
+            raise _unused(problem, name, used)
+
+
+def _unused(problem: Problem, name: Symbol, used: frozenset[Symbol]) -> ModelError:
+    unset = [other for other in used if other not in problem.values]
+    remedy = suggestion(name, unset) + "Check its spelling, or remove it."
+    if (
+        stem := Symbol(name.name.removesuffix("bar").rstrip("_"))
+    ) in problem.shapes and stem != name:
+        remedy = f"For the mean of {stem}, write `mean({stem}) = …`."
+    return ModelError(
+        f"{name} is given a value, but no law, question or claim uses it.",
+        remedy,
+        problem.lines.get(name),
+    )

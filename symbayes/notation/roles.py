@@ -1,0 +1,149 @@
+"""What each name of a file is: an unknown, a value, a definition or a constant."""
+
+from collections.abc import Iterable, Mapping
+
+from sympy import Symbol
+
+from symbayes.errors import ModelError
+from symbayes.model.problem import Value
+from symbayes.notation.data import varied
+from symbayes.notation.names import key
+from symbayes.notation.outline import Equation, LawLine, Outline, is_column, mentions
+from symbayes.notation.syntax import Tree, quoted
+from symbayes.notation.vocabulary import CONSTANTS, Vocabulary
+from symbayes.notation.words import REDUCTIONS
+
+
+def name_under(tree: Tree) -> Tree:
+    """The name of a subject such as `x` or `x[i]`. Anything else comes back as it is."""
+    tree = tree.bare
+    while tree.kind == "element":
+        tree = tree.parts[0]
+    return tree
+
+
+class Roles:
+    def __init__(self, outline: Outline, known: Vocabulary, given: Mapping[str, Value]) -> None:
+        self.outline, self.known = outline, known
+        self.laws: dict[Symbol, list[int]] = {}
+        """For each name, the places in `outline.laws` of its laws."""
+        self.owners: list[list[Symbol]] = []
+        self.values: dict[Symbol, Equation] = {}
+        self.definitions: dict[Symbol, Equation] = {}
+        self.observations: list[Equation] = []
+        """Equations about data that need the model first: summaries, and functions of variables."""
+        self._register(given)
+        self._given = {known.symbol(name) for name in given}
+        self._set = self._given | {s for e in outline.equations if (s := self._plain(e.left))}
+        for place, line in enumerate(outline.laws):
+            self._add_law(place, line)
+        for equation in sorted(outline.equations, key=self.is_closed):
+            self._add_equation(equation)
+
+    def _register(self, given: Iterable[str]) -> None:
+        """Give every name of the model its symbol, in the spelling that comes first."""
+        outline = self.outline
+        heads = [item for line in outline.laws for item in line.subjects.items]
+        heads += [equation.left for equation in outline.equations]
+        heads += [name for name, _ in outline.declarations]
+        heads += [name for tree in outline.headed.get("vary", ()) for name in varied(tree)[0]]
+        own = {key(name_under(head).text) for head in heads} | set(map(key, given))
+        found = list(mentions(outline.in_order))
+        arrays = {
+            name_under(node).text
+            for tree in outline.in_order
+            for part in ((tree,) if isinstance(tree, Tree) else (tree.subjects, tree.law))
+            for node in part.walk()
+            if node.kind == "element"
+        }
+        own |= arrays - {"E", "P", "Var"}
+        symbolic = {tree.text for tree, _ in mentions(outline.laws)}
+        symbolic |= {
+            t.text
+            for e in outline.equations
+            if not self._plain_tree(e.left)
+            for t in e.right.walk()
+        }
+        for tree, applied in found:
+            name = tree.text
+            is_mean = name.endswith("bar") and name[:-3] in arrays and name not in symbolic
+            if key(name) in own or not (name in CONSTANTS or is_mean or name in ("rest", "data")):
+                self.known.symbol(name)
+                self.known.multiplied.update([] if applied else [key(name)])
+        self.known.multiplied.update(own)
+
+    @staticmethod
+    def _plain_tree(left: Tree) -> bool:
+        return name_under(left).kind == "name"
+
+    def _plain(self, left: Tree) -> Symbol | None:
+        return self.known.find(name_under(left).text) if self._plain_tree(left) else None
+
+    def names_in(self, trees: Iterable[Tree | LawLine]) -> list[Symbol]:
+        found = (self._meant(tree.text) for tree, _ in mentions(trees))
+        return list(dict.fromkeys(name for name in found if name is not None))
+
+    def _meant(self, name: str) -> Symbol | None:
+        return self.known.find(name) or self.known.find(name.removesuffix("bar"))
+
+    def is_closed(self, equation: Equation) -> bool:
+        right = equation.right
+        return is_column(right) or not self.names_in([right])
+
+    def _owner(self, subject: Tree, ranges: Iterable[Tree]) -> Symbol:
+        """The one name that a subject such as `1/sigma^2` is a function of."""
+        if (name := self._plain(subject)) is not None:
+            return name
+        indices = [node.parts[1] for node in subject.walk() if node.kind == "element"]
+        others = set(self.names_in([*indices, *ranges]))
+        names = [name for name in self.names_in([subject]) if name not in others]
+        names = [name for name in names if name not in self._set] or names
+        if len(names) != 1:
+            raise ModelError(
+                f"{quoted(subject)} must be a function of one name.",
+                "Put that name alone on the left, or give the others their values.",
+                *subject.position,
+            )
+        return names[0]
+
+    def _add_law(self, place: int, line: LawLine) -> None:
+        self.owners.append([self._owner(item, line.ranges) for item in line.subjects.items])
+        for owner, subject in zip(self.owners[-1], line.subjects.items, strict=True):
+            earlier = self.laws.setdefault(owner, [])
+            first = self.outline.laws[earlier[0]] if earlier else None
+            if first and not subject.bare.kind == first.subjects.items[0].bare.kind == "element":
+                raise ModelError(
+                    f"{owner} is given two distributions, on lines {first.line} and {line.line}.",
+                    "Keep one of them.",
+                    line.line,
+                )
+            earlier.append(place)
+
+    def _is_aliased(self, name: Symbol) -> bool:
+        place = self.laws[name][0]
+        subject = self.outline.laws[place].subjects.items[self.owners[place].index(name)]
+        return not self._plain_tree(subject)
+
+    def _add_equation(self, equation: Equation) -> None:
+        """Formulas come first, so that a value for a defined name is known to be a summary."""
+        left = equation.left.bare
+        if any(node.kind == "call" and node.text in REDUCTIONS for node in left.walk()):
+            self.observations.append(equation)
+            return
+        name, is_closed = self._owner(left, equation.ranges), self.is_closed(equation)
+        is_value = is_closed and left.kind == "name"
+        if is_closed and name in self.definitions:
+            self.observations.append(equation)
+        elif earlier := self.values.get(name) or self.definitions.get(name):
+            lines = sorted((earlier.line, equation.line))
+            raise ModelError(
+                f"{name} is set twice, on lines {lines[0]} and {lines[1]}.",
+                "Keep one. Several values go in one list, as in x = [3, 4].",
+                lines[1],
+            )
+        elif name in self._given:
+            return  # A value from Python takes the place of the file's.
+        elif name in self.laws and (not is_value or self._is_aliased(name)):
+            self.observations.append(equation)
+        else:
+            (self.values if is_value else self.definitions)[name] = equation
