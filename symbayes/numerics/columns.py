@@ -6,14 +6,13 @@ from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from sympy import Expr, Rational
+from sympy import Expr, Integer, Rational
 
-from symbayes.algebra.indexed import Element, names_in, ordered
+from symbayes.algebra.indexed import Element, Plate, names_in, ordered
 from symbayes.numerics.arithmetic import Number
 from symbayes.numerics.polynomial import (
     POSITION,
     Monomial,
-    NotPolynomialError,
     Polynomial,
     expression_of,
     factors_of,
@@ -160,7 +159,10 @@ class Columns:
     def _floats(self, atom: Expr) -> Any:
         if (values := self._slice(atom)) is not None:
             return values
-        raise NotPolynomialError
+        from symbayes.numerics.floats import compile_values
+
+        plate = Plate(POSITION, Integer(self.first), Integer(self.last))
+        return compile_values(atom, self.walk.environment, (), [plate])()[0]
 
     def _slice(self, atom: Expr) -> Any:
         """A column of a given array, where the atom is no more than that."""
@@ -173,5 +175,6 @@ class Columns:
         if not (self.first >= 1 and hasattr(rows, "__len__") and self.last <= len(rows)):
             return np.full(self._count, np.nan)
         after = (int(index) - 1 for index in atom.indices[axis + 1 :])
-        chosen = np.asarray(rows)[(slice(self.first - 1, self.last), *after)]
+        place: Any = (slice(self.first - 1, self.last), *after)
+        chosen = np.asarray(rows)[place]
         return np.ascontiguousarray(chosen, dtype=float).reshape(self._count)

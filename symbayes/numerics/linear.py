@@ -134,7 +134,7 @@ class Linear:
             return False
         with self._alike(size**3, matrix) as (rows,):
             # A matrix that came through floats is symmetric only to their precision.
-            slack = Decimal("1e-12") if matrix.rounded else 0
+            slack = Decimal("1e-12") if Dense(rows).rounded else Fraction(1, 10**12)
             symmetric = all(
                 (rows[i][j] - rows[j][i]) ** 2 <= slack**2 * abs(rows[i][i] * rows[j][j])
                 for i in range(size)

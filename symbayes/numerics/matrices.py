@@ -163,7 +163,7 @@ class Matrices:
             return self._pair(self.transpose(right), left.transposed).transposed
         right = self.built(right)
         _require_room(left.shape[0], right.shape[1])
-        inner = left.matrix if isinstance(left, Inverted) else getattr(left, "vector", left)
+        inner: Matrix = left.matrix if isinstance(left, Inverted) else getattr(left, "vector", left)
         small = isinstance(inner, Dense) and isinstance(right, Dense)
         if isinstance(left, Inverted):
             return (self.linear if small else self.bulk).solve(inner, right)

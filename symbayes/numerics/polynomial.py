@@ -7,6 +7,7 @@ from summaries or from large arrays.
 from collections.abc import Iterable
 from fractions import Fraction
 from functools import reduce
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -190,18 +191,20 @@ class Expansion:
             return [[self.scalar(node)]]
         if node.is_Add:
             return self._added([self.grid(term) for term in node.args])
-        if node.is_Mul or (node.is_Pow and node.exp.is_Integer):
+        if node.is_Mul or (node.is_Pow and node.exp.is_Integer and node.exp > 0):
             scalar, word = mx.scalar_and_word(node)
-            grids = [self.grid(letter) for letter in word]
+            runs = groupby(word, key=lambda letter: ix.uses(letter, self.index))
+            parts = [part for moves, run in runs for part in (run if moves else [sp.Mul(*run)])]
+            grids = [self.grid(part) for part in parts]
             return self._scaled(self.scalar(scalar), reduce(self._product, grids))
         if isinstance(node, mx.Transposed):
             return [list(column) for column in zip(*self.grid(node.args[0]), strict=True)]
         if isinstance(node, mx.Entries):
             return [list(map(self.scalar, row)) for row in node.args]
         if isinstance(node, mx.Array):
-            rows, columns = (range(1, self.walk(size) + 1) for size in mx.shape_of(node))
+            down, across = (range(1, self.walk(size) + 1) for size in mx.shape_of(node))
             flat = mx.shape_of(node)[1] == 1
-            entries = [[mx.entry(node, r, None if flat else c) for c in columns] for r in rows]
+            entries = [[mx.entry(node, r, None if flat else c) for c in across] for r in down]
             return [list(map(self.scalar, row)) for row in entries]
         raise NotPolynomialError
 

@@ -133,6 +133,10 @@ def _running(node: Basic, index: Symbol) -> Iterator[ix.Element]:
             yield from _running(arg, index)
 
 
+def _degree(basis: Basis) -> float:
+    return sum(abs(float(power)) for _, power in basis.monomial)
+
+
 def _depth(node: Basic) -> int:
     inner = max(map(_depth, node.args), default=0)
     return inner + isinstance(node, ix.Reduction | sp.Add)
@@ -235,7 +239,7 @@ class Equations:
         """Take in that a form is zero. What the earlier equations settle stays as it is."""
         row = self.reduced(vanishing)
         if bases := [basis for basis in row if basis is not None]:
-            pivot = max(bases, key=lambda basis: sum(abs(power) for _, power in basis.monomial))
+            pivot = max(bases, key=_degree)
             self._rows.append((pivot, self._sum([row], self.ar.power(row[pivot], -1))))
 
     def reduced(self, form: Form) -> Form:
@@ -274,14 +278,15 @@ class Sample:
         return self._value(self.form(polynomial))
 
     def extreme(self, monomial: Monomial, sign: int) -> Number:
-        if self.first == self.last:
-            if (only := self.equations.known(Basis(monomial, self.first, self.last))) is not None:
-                return only
+        total = self.equations.known(Basis(monomial, self.first, self.last))
+        if self.first == self.last and total is not None:
+            return total
         return self._value({Basis(monomial, self.first, self.last, sign): 1})
 
     def _value(self, form: Form) -> Number:
         terms = self.equations.reduced(form).items()
-        return self.ar.add(self.ar.multiply((c, self._guess(b) if b else 1)) for b, c in terms)
+        parts = [(share, self._guess(basis) if basis else 1) for basis, share in terms]
+        return self.ar.add(map(self.ar.multiply, parts))
 
     def _guess(self, basis: Basis) -> Number:
         """The statistic of an invented sample that lies where the summaries put the data."""
@@ -332,7 +337,7 @@ class Sample:
         gaps = [ar.subtract(centre, low), ar.subtract(high, centre), abs(centre) or 1]
         if 0 < centre < 1:
             gaps.append(ar.subtract(1, centre))
-        spread = ar.multiply((fill, functions.smallest(ar, *gaps), basis.last > basis.first))
+        spread = ar.multiply((fill, functions.smallest(ar, *gaps), int(basis.last > basis.first)))
         sizes = Random(str(element)).sample([*range(-9, 0), *range(1, 10)], _INVENTED_PAIRS)
         shifts = [ar.multiply((spread, Fraction(size, 9))) for size in sizes]
         return [ar.add((centre, side * shift)) for shift in shifts for side in (1, -1)]

@@ -43,7 +43,7 @@ class Block:
             return offsets[:, None], np.zeros(1), decimals[0], decimals[1]
         low, high = values.min(axis=0), values.max(axis=0)
         # Within a factor of two of the shift, subtraction is exact.
-        far = (0 < high) & (high <= 2 * low) | (low < 0) & (2 * high <= low)
+        far = (high > 0) & (high <= 2 * low) | (low < 0) & (2 * high <= low)
         shifts = np.where(far, low, 0.0)
         return values, shifts, list(map(Decimal, shifts)), [Decimal(1)] * len(shifts)
 

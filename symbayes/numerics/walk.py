@@ -1,7 +1,7 @@
 """One pass over an expression at one precision, with each node worked out once."""
 
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,10 @@ from symbayes.numerics.matrices import Diagonal, Matrices, Matrix, Scaled, is_ma
 
 if TYPE_CHECKING:
     from symbayes.numerics.environment import Environment
+
+
+class Definite(ix.Node):
+    """1 if a matrix is symmetric and positive definite, else 0."""
 
 
 class MissingNameError(KeyError):
@@ -71,6 +75,21 @@ class Walk:
         inner = Walk(self.shared, {**self.values, **values})
         inner._parent, inner._own = self, values
         return inner
+
+    def each(self, plates: Sequence[ix.Plate]) -> Iterator["Walk"]:
+        """A walk for each value of the plates' indices."""
+        if not plates:
+            yield self
+            return
+        index, lower, upper = plates[0]
+        for k in range(self(lower), self(upper) + 1):
+            yield from self.bound({index: k}).each(plates[1:])
+
+    @property
+    def environment(self) -> "Environment":
+        """The environment, with the indices that are bound here."""
+        env = self.shared.env
+        return env.with_values({k: v for k, v in self.values.items() if env.values.get(k) is not v})
 
     def __call__(self, node: Basic) -> Any:
         if node.is_Rational:
@@ -153,7 +172,7 @@ class Walk:
         parts = node.args if node.is_Mul or isinstance(node, fn.Factors) else (node,)
         if any(isinstance(part, fn.Indicator) and self(part) is MASKED for part in parts):
             return MASKED, []
-        scalars, word = [], []
+        scalars, word = list[Number](), list[Matrix]()
         for part in parts:
             value = self(part)
             (word if is_matrix_value(value) else scalars).append(value)
@@ -254,7 +273,7 @@ def _piecewise(walk: Walk, node: Basic) -> Any:
     return next((walk(piece) for piece, condition in node.args if walk(condition)), walk.ar.nan)
 
 
-_COMPARISONS = {
+_COMPARISONS: dict[str, Callable[[Any, int], bool]] = {
     "==": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,
@@ -268,7 +287,8 @@ def _relation(walk: Walk, node: Basic) -> bool:
     signs = [walk.ar.compare(*pair) for pair in _compared(walk, walk(node.lhs), walk(node.rhs))]
     if None in signs:
         return False
-    return (any if node.rel_op == "!=" else all)(_COMPARISONS[node.rel_op](s, 0) for s in signs)
+    truths = (_COMPARISONS[node.rel_op](sign, 0) for sign in signs)
+    return any(truths) if node.rel_op == "!=" else all(truths)
 
 
 def _compared(walk: Walk, left: Any, right: Any) -> list[tuple[Number, Number]]:
@@ -323,6 +343,7 @@ _RULES: dict[type, Callable[[Walk, Any], Any]] = {
     mx.Trace: _trace,
     mx.Det: lambda walk, node: walk.matrices.determinant(walk.matrix(node.args[0])),
     mx.Entry: _entry,
+    Definite: lambda walk, node: int(walk.matrices.positive_definite(walk.matrix(node.args[0]))),
 }
 _RULE_OF: dict[type, Callable[[Walk, Any], Any]] = {}
 

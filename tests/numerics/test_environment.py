@@ -151,7 +151,9 @@ def test_exact_values_go_in_as_far_as_they_can():
     assert env.exact(ix.Mean(xi, i, 1, n) / a + b) == R(7, 6) + b
     assert env.exact(ix.Total((xi - mu) ** 2, i, 1, n)) == (R(1, 2) - mu) ** 2 + (3 - mu) ** 2
     assert env.exact(ix.Total(sp.log(xi), i, 1, n)) == sp.log(3) - sp.log(2)
-    assert env.exact(fn.When(a > 1, sp.gamma(a), b) * sp.Max(a, sp.sqrt(n))) == 3 * sp.sqrt(sp.pi) / 4
+    assert (
+        env.exact(fn.When(a > 1, sp.gamma(a), b) * sp.Max(a, sp.sqrt(n))) == 3 * sp.sqrt(sp.pi) / 4
+    )
     assert env.exact(ix.Total(a * n, n, 1, b)) == ix.Total(3 * n / 2, n, 1, b)
 
 

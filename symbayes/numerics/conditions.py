@@ -1,0 +1,121 @@
+"""Supports and constraints as plain conditions, which can be tested, located or solved."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from sympy import And, Basic, Eq, Expr, Ge, Gt, Le, Or, Rational, S, Symbol, floor, oo
+
+from symbayes.algebra.constraints import Constraint, Range
+from symbayes.algebra.functions import Indicator
+from symbayes.algebra.indexed import Plate, Product, names_in, over, uses
+from symbayes.algebra.matrices import Entries, entries_total, entry, is_matrix, positions
+from symbayes.algebra.support import (
+    Counts,
+    Interval,
+    Points,
+    PositiveDefinite,
+    Simplex,
+    Support,
+    equal,
+)
+from symbayes.numerics.walk import Definite
+
+_SUM_SLACK = Rational(1, 10**12)
+"""Probabilities that have been through floats need not sum to 1 more closely."""
+
+
+class Condition(NamedTuple):
+    """A test that must hold throughout the plates."""
+
+    test: Basic
+    plates: tuple[Plate, ...] = ()
+
+    @property
+    def indicator(self) -> Expr:
+        return over(Product, Indicator(self.test), self.plates)
+
+    @property
+    def names(self) -> frozenset[Symbol]:
+        return names_in(self.indicator)
+
+    def under(self, plates: Sequence[Plate]) -> "Condition":
+        """The condition for each value of those outer indices that it uses."""
+        condition = self
+        for plate in reversed(plates):
+            if uses(condition.indicator, plate.index):
+                condition = Condition(self.test, (plate, *condition.plates))
+        return condition
+
+
+def conjuncts(test: Basic) -> list[Basic]:
+    return [c for arg in test.args for c in conjuncts(arg)] if isinstance(test, And) else [test]
+
+
+def whole(value: Expr) -> Basic:
+    return S.true if value.is_Integer else Eq(floor(value, evaluate=False), value, evaluate=False)
+
+
+def whole_subject(test: Basic) -> Expr | None:
+    """What a test made by `whole` is about."""
+    made = isinstance(test, Eq) and isinstance(test.lhs, floor) and test.lhs.args[0] == test.rhs
+    return test.rhs if made else None
+
+
+def _relation(kind: type, left: Expr, right: Expr | int) -> Basic:
+    return kind(left, right, evaluate=left.is_Rational and S(right).is_Rational)
+
+
+@lru_cache(maxsize=1024)
+def of_constraint(constraint: Constraint) -> tuple[Condition, ...]:
+    value, allowed = constraint.expression, constraint.range
+    if allowed is Range.POSITIVE_DEFINITE:
+        return (Condition(Eq(Definite(value), 1, evaluate=False)),)
+    found = [
+        Condition(test, plates)
+        for each, plates in _entries(value)
+        for test in _tests(each, allowed)
+        if test is not S.true
+    ]
+    if allowed is Range.SIMPLEX:
+        total = entries_total(value)
+        found.append(Condition(_relation(Ge, total, 1 - _SUM_SLACK)))
+        found.append(Condition(_relation(Le, total, 1 + _SUM_SLACK)))
+    return tuple(found)
+
+
+def _entries(value: Expr) -> list[tuple[Expr, tuple[Plate, ...]]]:
+    if isinstance(value, Entries):
+        return [(each, ()) for row in value.args for each in row]
+    if not is_matrix(value):
+        return [(value, ())]
+    plate = positions(value)
+    return [(entry(value, plate.index), (plate,))]
+
+
+def _tests(value: Expr, allowed: Range) -> list[Basic]:
+    tests = []
+    if allowed is not Range.INTEGER:
+        tests.append(_relation(Gt if allowed is Range.POSITIVE else Ge, value, 0))
+    if allowed is Range.PROBABILITY:
+        tests.append(_relation(Le, value, 1))
+    return [*tests, whole(value)] if allowed in (Range.COUNT, Range.INTEGER) else tests
+
+
+@lru_cache(maxsize=1024)
+def of_support(support: Support, subject: Expr) -> tuple[Condition, ...]:
+    if isinstance(support, Interval):
+        ends = ((Ge, support.lower), (Le, support.upper)) if not support.periodic else ()
+        tests = [_relation(kind, subject, end) for kind, end in ends if end not in (oo, -oo)]
+        return tuple(map(Condition, [*tests, whole(subject)] if support.discrete else tests))
+    if isinstance(support, Points):
+        # Or would sort and compare its arguments, which is slow for a long grid.
+        tests = [equal(subject, point) for point in support.values]
+        return (Condition(Basic.__new__(Or, *tests) if len(tests) > 1 else tests[0]),)
+    if isinstance(support, Counts):
+        total = Condition(equal(entries_total(subject), support.trials))
+        return (*of_constraint(Constraint(subject, Range.COUNT, "")), total)
+    if isinstance(support, Simplex | PositiveDefinite):
+        allowed = Range.SIMPLEX if isinstance(support, Simplex) else Range.POSITIVE_DEFINITE
+        return of_constraint(Constraint(subject, allowed, ""))
+    return ()

@@ -1,0 +1,115 @@
+"""Further values for one variable, with the rest of a point as it is."""
+
+import math
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from itertools import islice
+from random import Random
+
+from sympy import Symbol
+
+from symbayes.algebra.functions import Indicator, When
+from symbayes.algebra.support import Points, Space
+from symbayes.families.written import Flat
+from symbayes.model.problem import Law, Problem, Value
+from symbayes.numerics.arithmetic import is_exact
+from symbayes.numerics.conditions import Condition, conjuncts, of_support
+from symbayes.numerics.environment import Environment
+from symbayes.numerics.points_draw import Draws, Plain, Span, rounded
+from symbayes.numerics.points_fill import (
+    SCALES,
+    Cell,
+    Filler,
+    Spans,
+    limits,
+    spans_of,
+)
+from symbayes.numerics.points_plan import Bound, Slot, bounds_from, law_conditions
+
+
+class Around:
+    """The values that one variable could have, with the rest of a point as it is."""
+
+    def __init__(self, problem: Problem, point: Mapping[Symbol, Value], variable: Symbol) -> None:
+        self.problem, self.variable, self.laws = problem, variable, problem.laws_of(variable)
+        self.walk = Environment(point).walk()
+        self.draws = Draws(Random(variable.name))
+        self.whole = all(law.distribution.support.discrete for law in self.laws)
+        own = [(law, of_support(law.distribution.support, law.subject)) for law in self.laws]
+        self.prior = [c.under(law.plates) for law, conditions in own for c in conditions]
+        users = [law for law in problem.laws if variable in law.names and law.variable in point]
+        self.demands = [c for law in users for c in law_conditions(law)]
+        self.breaks = [c for law in (*self.laws, *users) for c in _breaks(law)]
+        self.spans = self._spans(self.prior)
+
+    def _bounds(self, conditions: list[Condition]) -> list[Bound]:
+        known = (c for c in conditions if c.names.issubset(self.walk.values))
+        return [bound for condition in known for bound in bounds_from(condition, self.variable)]
+
+    def _spans(self, conditions: list[Condition]) -> Spans:
+        return spans_of(self._bounds(conditions), self.walk, self.whole)
+
+    def _draw(self, spans: Spans, turn: int) -> Plain:
+        self.draws.scale, self.draws.signed = SCALES[turn % 5], True
+        slot = Slot(self.variable, (), self.laws)
+        return Filler(slot, self.walk, self.draws, spans, self.whole, None).value()
+
+    def _meets(self, conditions: list[Condition], value: Plain) -> bool:
+        walk = self.walk.bound({self.variable: value})
+        return all(walk(c.indicator) == 1 for c in conditions if c.names.issubset(walk.values))
+
+    def inside(self, count: int) -> Iterator[Plain]:
+        narrow = self._spans(self.prior + self.demands)
+        possible = all(span.low <= span.high for span in narrow.values())
+        drawn = [self._draw(narrow if possible else self.spans, k) for k in range(2 * count + 2)]
+        drawn.sort(key=lambda value: not self._meets(self.demands, value))
+        marked = self._beside(drawn[0], self._bounds(self.demands + self.breaks), narrow)
+        atoms = [] if self.laws[0].indices else self.laws[0].distribution.atoms[:count]
+        exact = [number for number in map(self.walk, atoms) if is_exact(number)]
+        rest = [self._draw(self.spans, k) for k in range(count if self.whole else 0)]
+        candidates = dict.fromkeys((drawn[0], *marked, *exact, *drawn[1:], *rest))
+        return (value for value in candidates if self._meets(self.prior, value))
+
+    def outside(self) -> Iterator[Plain]:
+        start = self._draw(self.spans, 0)
+        candidates = [*self._beside(start, self._bounds(self.prior), self.spans)]
+        support = self.laws[0].distribution.support
+        if isinstance(support, Points | Space) or support.discrete:
+            candidates += [_shifted(start, step) for step in (Fraction(1, 7), -100)]
+        return (value for value in candidates if not self._meets(self.prior, value))
+
+    def _beside(self, start: Plain, bounds: list[Bound], spans: Spans) -> Iterator[Plain]:
+        """The value with one element moved to just either side of a bound, for each bound."""
+        for cell, limit in islice(limits(bounds, self.walk, self.whole), 40):
+            end = limit.low if limit.low > -math.inf else limit.high
+            if abs(end) == math.inf or (not cell and isinstance(start, tuple)):
+                continue
+            if self.whole:
+                near = math.ceil(end) - 1 if limit.high == math.inf else math.floor(end)
+                sides = [near, near + 1]
+            else:
+                room = spans.get(cell, Span())
+                step = Fraction(min(abs(end) or 1, room.high - room.low or 1), 50)
+                sides = [rounded(end + side * step, step / 2) for side in (-1, 1)]
+            yield from (_replaced(start, cell, side) for side in sides)
+
+
+def _breaks(law: Law) -> Iterator[Condition]:
+    """The conditions under which a density changes its formula."""
+    if not isinstance(law.distribution, Flat) and not isinstance(law.distribution.support, Points):
+        for node in sorted(law.distribution.density(law.subject).atoms(Indicator, When), key=str):
+            for test in conjuncts(node.args[0]):
+                yield Condition(test).under(law.plates)
+
+
+def _replaced(value: Plain, cell: Cell, new: Plain) -> Plain:
+    if not cell:
+        return new
+    return tuple(_replaced(v, cell[1:], new) if k == cell[0] else v for k, v in enumerate(value, 1))
+
+
+def _shifted(value: Plain, step: Plain) -> Plain:
+    """The value with its first element moved."""
+    if not isinstance(value, tuple):
+        return value + step
+    return (_shifted(value[0], step), *value[1:]) if value else value

@@ -1,0 +1,118 @@
+"""Small numbers, vectors and matrices that a student can work with by hand."""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from random import Random
+from typing import Any, NamedTuple
+
+Plain = Any
+"""An `int` or a `Fraction`, or tuples of them."""
+
+_SIZES = [Fraction(k, 2) for k in (3, 4, 5, 6, 7, 8, 9, 10, 12, 14)]
+_SIZES += [Fraction(2, 3), Fraction(4, 3), Fraction(5, 3), Fraction(3, 4), Fraction(2, 5)]
+_SHARES = [Fraction(k, d) for d in (3, 4, 5, 7, 10) for k in range(1, d) if 2 * k != d]
+_DENOMINATORS = (1, 2, 4, 5, 10, 20)
+_TRIES_FOR_A_NEW_VALUE = 8
+
+
+class Span(NamedTuple):
+    """The values between two ends, which are exact or infinite."""
+
+    low: Any = -math.inf
+    high: Any = math.inf
+
+    def __and__(self, other: "Span") -> "Span":
+        return Span(max(self.low, other.low), min(self.high, other.high))
+
+    def holds(self, value: Any) -> bool:
+        return bool(self.low < value < self.high)
+
+
+class Draws:
+    """The numbers of one point, which avoid each other, each other's negatives, 0 and 1."""
+
+    def __init__(self, random: Random) -> None:
+        self.random = random
+        self.scale: Plain = 1
+        self.signed = False
+        self._used: set[Plain] = {0, 1}
+
+    def _new(self, draw: Callable[[int], Plain]) -> Plain:
+        for attempt in range(_TRIES_FOR_A_NEW_VALUE):
+            value = draw(attempt)
+            if abs(value) not in self._used:
+                break
+        self._used.update((abs(value), 1 - value) if 0 < value < 1 else (abs(value),))
+        return value
+
+    def real(self, span: Span) -> Plain:
+        return self._new(lambda attempt: self._real(span, attempt))
+
+    def _real(self, span: Span, attempt: int) -> Plain:
+        low, high = span
+        if low > -math.inf and high < math.inf:
+            width = high - low
+            if width * 10**11 < 1 or width * 10**11 < abs(low):
+                return (low + high) / Fraction(2)
+            return rounded(low + self.random.choice(_SHARES) * width, width / Fraction(12))
+        size = (self.random.choice(_SIZES) + attempt // 2 * 3) * self.scale
+        value = -size if self.signed and self.random.random() < 0.5 else size
+        if span.holds(value):
+            return value
+        return rounded(low + size if low > -math.inf else high - size, size / 8)
+
+    def whole(self, span: Span, inner: bool = True) -> int:
+        """`inner` avoids the ends, if anything lies between them."""
+        low, high = whole_ends(span)
+        if inner and high - low >= 2:
+            low, high = low + 1, high - 1
+        reach = 9 * max(1, int(self.scale))
+        if low == -math.inf:
+            low = min(-reach if self.signed else 1, high - reach)
+        if high == math.inf:
+            high = max(low, 0) + reach
+        return self._new(lambda _: self.random.randint(low, max(low, high)))
+
+    def simplex(self, size: int) -> Plain:
+        weights = self.random.sample(range(1, size + 4), size)
+        total = sum(weights)
+        if total < 20:
+            top = weights.index(max(weights))
+            weights[top] += -total % 10
+        return tuple(Fraction(weight, sum(weights)) for weight in weights)
+
+    def counts(self, size: int, trials: int) -> Plain:
+        cuts = [0, *sorted(self.random.randint(0, trials) for _ in range(size - 1)), trials]
+        return tuple(cuts[k + 1] - cuts[k] for k in range(size))
+
+    def definite(self, size: int) -> Plain:
+        """A full symmetric matrix, positive definite because its diagonal dominates."""
+        rows = [[0] * size for _ in range(size)]
+        for i in range(size):
+            for j in range(i):
+                rows[i][j] = rows[j][i] = self.random.choice((-2, -1, 1, 2, 3))
+        for i, row in enumerate(rows):
+            least = sum(map(abs, row))
+            row[i] = self.whole(Span(least, least + 8))
+        return tuple(tuple(entry * self.scale for entry in row) for row in rows)
+
+
+def whole_ends(span: Span) -> tuple[Any, Any]:
+    low, high = span
+    return low if low == -math.inf else math.ceil(low), high if high == math.inf else math.floor(
+        high
+    )
+
+
+def rounded(value: Plain, slack: Plain) -> Plain:
+    """A plain fraction within the slack of a value."""
+    if value.denominator <= 10:
+        return value
+    power = 1
+    while True:
+        for denominator in _DENOMINATORS:
+            near = Fraction(round(value * denominator * power), denominator * power)
+            if abs(near - value) <= slack:
+                return near
+        power *= 50

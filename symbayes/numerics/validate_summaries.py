@@ -1,0 +1,257 @@
+"""Summaries must agree with the data and with each other, and be ones that some data could have."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from itertools import combinations
+from typing import Any, NamedTuple
+
+from sympy import Abs, Expr, Rational, S, log, oo
+
+from symbayes.algebra import indexed as ix
+from symbayes.algebra import matrices as mx
+from symbayes.algebra.support import REALS, Interval
+from symbayes.errors import DataError
+from symbayes.model.problem import Problem, Summary
+from symbayes.numerics.arithmetic import Number, is_nan
+from symbayes.numerics.environment import Environment
+from symbayes.numerics.walk import Definite
+from symbayes.numerics.wording import decimals_of, describe, figure
+
+_AGREEMENT = Fraction(1, 10**11)
+
+
+class _Rule(NamedTuple):
+    """Any data have `statistic` at least, or at most, `limit`."""
+
+    statistic: Expr
+    side: str
+    limit: Expr
+    rounding: bool = True
+    """Whether a miss is excused if the rounding of the summaries can explain it."""
+
+    @property
+    def gap(self) -> Expr:
+        return self.statistic - self.limit if self.side == "least" else self.limit - self.statistic
+
+
+def check_summaries(problem: Problem, env: Environment) -> None:
+    if problem.summaries:
+        checker = _Checker(problem, env)
+        checker.agreement()
+        checker.possibility()
+
+
+def _half_unit(value: Expr) -> Expr:
+    """How far a decimal may be from the number that was rounded to it."""
+    places = decimals_of(value) if value.is_Rational else None
+    return Rational(1, 2 * 10**places) if places else S.Zero
+
+
+def _scalars(summary: Summary) -> Iterator[Summary]:
+    if not isinstance(summary.value, mx.Entries):
+        yield summary
+        return
+    for r, row in enumerate(summary.value.args, 1):
+        for c, value in enumerate(row, 1):
+            statistic = mx.entry(summary.statistic, r, c if len(row) > 1 else None)
+            yield Summary(statistic, value, summary.line)
+
+
+class _Checker:
+    def __init__(self, problem: Problem, env: Environment) -> None:
+        self.problem, self.values = problem, env.values
+        self.given = [part for summary in problem.summaries for part in _scalars(summary)]
+        self.env = Environment(env.values, problem.summaries)
+
+    def _fixed(self, node: Expr, summaries: Sequence[Summary] | None = None) -> Number | None:
+        """A formula's value, if the data or the summaries determine it."""
+        env = self.env if summaries is None else Environment(self.values, summaries)
+        if not env.knows(node):
+            return None
+        value = env.stable(lambda walk: walk.scalar(node))
+        if env.guessed:
+            first, second = env.precise(node), env.refilled().precise(node)
+            if not abs(first - second) * 10**20 <= abs(first):
+                return None
+        return value
+
+    def _typed(self, summary: Summary) -> str:
+        if self.problem.text and summary.line:
+            return self.problem.text.splitlines()[summary.line - 1].partition("#")[0].strip()
+        return f"{describe(summary.statistic)} = {describe(summary.value)}"
+
+    def _about(self, node: Expr) -> list[Summary]:
+        data = ix.names_in(node).difference(self.values)
+        return [summary for summary in self.problem.summaries if ix.uses(summary.statistic, *data)]
+
+    def _impossible(self, node: Expr, reason: str, remedy: str = "Check the figures.") -> DataError:
+        blamed = self._about(node)
+        listed = " and ".join(map(self._typed, blamed))
+        return DataError(f"No data could have {listed}: {reason}.", remedy, blamed[-1].line)
+
+    def _slack(self, node: Expr, summaries: Sequence[Summary], value: Number) -> float:
+        """How far the rounding of the summaries may have moved a formula's value."""
+        slack = 0.0
+        for k, summary in enumerate(summaries):
+            if step := _half_unit(summary.value):
+                moved = replace(summary, value=summary.value + step)
+                changed = self._fixed(node, [*summaries[:k], moved, *summaries[k + 1 :]])
+                slack += abs(float(value if changed is None else changed) - float(value))
+        return slack
+
+    def agreement(self) -> None:
+        for summary in self.given:
+            if not self.env.knows(summary.value):
+                continue
+            others = [other for other in self.given if other is not summary]
+            found = self._fixed(summary.statistic)
+            if found is None or self._agrees(summary, found, others):
+                continue
+            if ix.names_in(summary.statistic).issubset(self.values):
+                source = "the data, which give"
+            elif self._fixed(summary.statistic, others) is None or is_nan(found):
+                raise self._impossible(summary.statistic, "that is not a value it can take")
+            else:
+                rivals = (
+                    self._typed(o) for o in self._about(summary.statistic) if o.line != summary.line
+                )
+                source = f"{' and '.join(rivals)}, by which it is"
+            raise DataError(
+                f"{self._typed(summary)} contradicts {source} {figure(found)}.",
+                "Correct the summary, or leave it out.",
+                summary.line,
+            )
+
+    def _agrees(self, summary: Summary, found: Number, others: Sequence[Summary]) -> bool:
+        ar = self.env.walk().ar
+        stated: Any = self.env.precise(summary.value)
+        miss = abs(ar.real(found) - stated)
+        excess = miss - ar.real(_AGREEMENT) * abs(stated) - float(_half_unit(summary.value))
+        if excess <= 0 or is_nan(miss):
+            return bool(excess <= 0) or ar.real(found) == stated
+        return bool(excess <= self._slack(summary.statistic, others, found))
+
+    def possibility(self) -> None:
+        usable = self.env.summaries.usable(self.values)
+        for summary in usable:
+            self._covariance(summary)
+        columns: dict[tuple[Expr, ix.Plate], None] = {}
+        for summary in (part for whole in usable for part in _scalars(whole)):
+            columns |= dict.fromkeys(self._columns(summary.statistic))
+            for total in summary.statistic.atoms(ix.Total, ix.Mean):
+                base, exponent = total.body.as_base_exp()
+                if exponent.is_even or isinstance(base, Abs):
+                    self._require(_Rule(total, "least", S.Zero, rounding=False))
+        for value, plate in columns:
+            laws = self.problem.laws_of(value.args[0])
+            support = laws[0].distribution.support if laws else REALS
+            support = support if isinstance(support, Interval) and not support.periodic else REALS
+            for rule in _rules(value, plate, support):
+                self._require(rule)
+            if support.discrete:
+                self._whole(value, plate)
+        for (first, plate), (second, other) in combinations(columns, 2):
+            if plate == other:
+                self._require(_correlation(first, second, plate))
+
+    def _columns(self, statistic: Expr) -> Iterator[tuple[Expr, ix.Plate]]:
+        index = ix.fresh_index(self.values, "ijk")
+        for node in sorted(statistic.atoms(ix.Reduction), key=str):
+            own, lower, upper = node.plate
+            for element in sorted(node.body.atoms(ix.Element), key=str):
+                moved = ix.substitute(element, {own: index})
+                if own in element.indices and element.base not in self.values:
+                    yield moved, ix.Plate(index, lower, upper)
+
+    def _require(self, rule: _Rule) -> None:
+        gap = self._fixed(rule.gap)
+        if gap is None or not gap < 0:
+            return
+        if rule.rounding and -float(gap) <= self._slack(rule.gap, self.given, gap):
+            return
+        found, limit = self._fixed(rule.statistic), self._fixed(rule.limit)
+        if found is None or limit is None:
+            raise self._impossible(rule.gap, "the data would have a negative variance")
+        raise self._impossible(
+            rule.gap,
+            f"{describe(rule.statistic)} would be {figure(found)}, "
+            f"but it must then be at {rule.side} {figure(limit)}",
+        )
+
+    def _whole(self, value: Expr, plate: ix.Plate) -> None:
+        total, squares = ix.Total(value, *plate), ix.Total(value**2, *plate)
+        stated = any(_sums_squares(summary.statistic) for summary in self.given)
+        counts = [total, ix.Largest(value, *plate), ix.Smallest(value, *plate)]
+        ar = self.env.walk().ar
+        for statistic in counts:
+            if (found := self._fixed(statistic)) is not None and ar.whole(found) is None:
+                raise self._impossible(
+                    statistic,
+                    f"{describe(statistic)} would be {figure(found)}, "
+                    f"but {value.args[0]} holds whole numbers",
+                    f"If a figure was rounded, give {describe(statistic)} exactly instead.",
+                )
+        found = self._fixed((squares - total) / 2) if stated else None
+        if found is not None and ar.whole(found) is None:
+            raise self._impossible(
+                total, "whole numbers have a sum and a sum of squares that differ by an even number"
+            )
+
+    def _covariance(self, summary: Summary) -> None:
+        """A sum of outer products is symmetric and has no negative direction."""
+        value, outer = summary.value, False
+        for total in summary.statistic.atoms(ix.Total):
+            word = mx.scalar_and_word(total.body)[1]
+            outer |= len(word) == 2 and word[1] == mx.transpose(word[0])
+        if outer and isinstance(value, mx.Entries):
+            size = len(value.args)
+            slack = size * max(_half_unit(entry) for row in value.args for entry in row)
+            if (
+                self.env.precise(Definite(value + (slack + Rational(1, 10**30)) * mx.Eye(size)))
+                != 1
+            ):
+                raise self._impossible(
+                    summary.statistic, "a covariance is symmetric and positive semi-definite"
+                )
+
+
+def _sums_squares(statistic: Expr) -> bool:
+    base, exponent = statistic.args[0].as_base_exp()
+    return isinstance(statistic, ix.Total) and isinstance(base, ix.Element) and exponent == 2
+
+
+def _rules(value: Expr, plate: ix.Plate, support: Interval) -> Iterator[_Rule]:
+    n, total, squares = plate.size, ix.Total(value, *plate), ix.Total(value**2, *plate)
+    mean, most, least = (kind(value, *plate) for kind in (ix.Mean, ix.Largest, ix.Smallest))
+    lows, highs = (
+        [e for e in pair if abs(e) != oo]
+        for pair in zip(support.expressions, (least, most), strict=True)
+    )
+    yield _Rule(squares, "least", total**2 / n, rounding=False)
+    for statistic in (mean, most, least):
+        yield from (_Rule(statistic, "least", low, False) for low in lows if low != statistic)
+        yield from (_Rule(statistic, "most", high, False) for high in highs if high != statistic)
+    for low in lows:
+        yield _Rule(total, "least", most + (n - 1) * low)
+        yield _Rule(squares, "most", (total - (n - 1) * low) ** 2 + (n - 1) * low**2)
+        yield from (_Rule(squares, "most", (low + high) * total - n * low * high) for high in highs)
+    for high in highs:
+        yield _Rule(total, "most", least + (n - 1) * high)
+        yield _Rule(squares, "most", (total - (n - 1) * high) ** 2 + (n - 1) * high**2)
+    for extreme in (most, least):
+        yield _Rule(squares, "least", extreme**2 + (total - extreme) ** 2 / (n - 1))
+    if support.lower.is_nonnegative:
+        logs = ix.Total(log(value), *plate)
+        yield from (_Rule(logs, "most", n * log(high)) for high in (mean, *highs))
+        yield from (_Rule(logs, "least", n * log(low)) for low in lows if low != 0)
+        yield _Rule(ix.Total(log(value) ** 2, *plate), "least", logs**2 / n, rounding=False)
+        yield _Rule(ix.Total(1 / value, *plate), "least", n / mean)
+    if support.expressions == (0, 1) and support.discrete:
+        yield _Rule(squares, "least", total)
+
+
+def _correlation(first: Expr, second: Expr, plate: ix.Plate) -> _Rule:
+    gaps = [value - ix.Mean(value, *plate) for value in (first, second)]
+    spreads = ix.Total(gaps[0] ** 2, *plate) * ix.Total(gaps[1] ** 2, *plate)
+    return _Rule(ix.Total(gaps[0] * gaps[1], *plate) ** 2, "most", spreads)

@@ -1,0 +1,189 @@
+"""A density or mass function that is written out must be one."""
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import product
+
+from sympy import Expr, Mul, Rational, S, pi
+
+from symbayes.algebra.indexed import Element, Integral, Total, names_in, ordered
+from symbayes.algebra.support import Interval
+from symbayes.errors import LimitError, ModelError, NoAnswerError
+from symbayes.families.base import VALUE, Distribution
+from symbayes.families.mixture import Mixture
+from symbayes.families.truncated import Truncated
+from symbayes.families.written import Written
+from symbayes.model.problem import Law, Problem
+from symbayes.numerics.arithmetic import Number
+from symbayes.numerics.environment import Environment
+from symbayes.numerics.points import model_points
+from symbayes.numerics.walk import is_array
+from symbayes.numerics.wording import describe
+
+_TRIALS = 3
+_TOLERANCE = 1e-6
+_POWERS = [S.Zero, *(sign * Rational(k, 2) for k in (2, 4, 1, 6, 3) for sign in (-1, 1))]
+_MOST_FITTED_NAMES = 3
+
+
+def trial_points(problem: Problem, law: Law, env: Environment) -> list[Environment]:
+    """A few values of the law's parameters, with each index at its first value.
+
+    The file's scalar constants stay. Arrays and their sizes are made up, to keep them small.
+    """
+    laws, wanted = [], set(law.names)
+    for other in reversed(problem.laws):
+        if other.variable in wanted and other.variable != law.variable:
+            laws.append(other)
+            wanted |= other.names
+    wanted.update(*(names_in(size) for n in wanted.copy() for size in problem.shapes.get(n, ())))
+    sizes = [size for shape in problem.shapes.values() for size in shape]
+    loose = frozenset().union(*map(names_in, sizes))
+    keep = {
+        name: value
+        for name, value in env.values.items()
+        if name in wanted and name not in loose and not is_array(value)
+    }
+    part = Problem(
+        laws=(*reversed(laws), law),
+        assumptions=tuple(a for a in problem.assumptions if names_in(a) <= wanted),
+        shapes={n: s for n, s in problem.shapes.items() if n in wanted or n == law.variable},
+    )
+    found = []
+    for point in model_points(part, keep, _TRIALS):
+        if (walk := next(Environment(point).walk().each(law.plates), None)) is not None:
+            found.append(walk.environment)
+    return found
+
+
+def check_written(problem: Problem, law: Law, env: Environment) -> None:
+    for written in _written_in(law.distribution):
+        if isinstance(support := written.support, Interval):
+            _Trial(problem, law, written, support, env).check()
+
+
+def _written_in(distribution: Distribution) -> Iterator[Written]:
+    if isinstance(distribution, Written) and distribution.normalised:
+        yield distribution
+    elif isinstance(distribution, Truncated):
+        yield from _written_in(distribution.base)
+    elif isinstance(distribution, Mixture):
+        for component in distribution.components:
+            yield from _written_in(component)
+
+
+class _Trial:
+    def __init__(
+        self, problem: Problem, law: Law, written: Written, support: Interval, env: Environment
+    ) -> None:
+        self.law, self.formula, self.support = law, written.formula, support
+        self.points = trial_points(problem, law, env)
+        fixed = {name for name, value in env.values.items() if not is_array(value)}
+        free = written.names - fixed - {plate.index for plate in law.plates}
+        # A constant may take only the values that make this a density, so one success will do.
+        self.lenient = not free.issubset(problem.variables)
+        parts = [e for part in written.expressions for e in part.atoms(Element) if e.base in free]
+        names = [*ordered(free - {e.base for e in parts}), *sorted(set(parts), key=str)]
+        self.names = [
+            name for name in names if not any(is_array(p.values.get(name)) for p in self.points)
+        ]
+        kind = ("mass function", "sums") if support.discrete else ("density", "integrates")
+        self.what, self.verb = f"The {kind[0]} of {describe(law.subject)}", kind[1]
+
+    def _mass(self, formula: Expr, at: Environment) -> float | None:
+        kind = Total if self.support.discrete else Integral
+        try:
+            return float(at.precise(kind(formula, VALUE, *self.support.expressions), 10))
+        except (NoAnswerError, LimitError):
+            return None
+
+    def _fails(self, faults: list[bool]) -> bool:
+        return bool(faults) and (all if self.lenient else any)(faults)
+
+    def check(self) -> None:
+        if not self.points:
+            raise ModelError(
+                f"{self.what} is negative or undefined wherever it was tried.",
+                "Check the formula and its range.",
+                self.law.line,
+            )
+        masses = [(at, m) for at in self.points if (m := self._mass(self.formula, at)) is not None]
+        negative = [self._negative(at) for at in self.points]
+        if self._fails([place is not None for place in negative]):
+            at, place = next(p for p in zip(self.points, negative, strict=True) if p[1] is not None)
+            raise ModelError(
+                f"{self.what} is negative or undefined at {describe(place)}{self._where(at)}.",
+                "Check the formula and its range.",
+                self.law.line,
+            )
+        if self._fails([not abs(mass - 1) < _TOLERANCE for _, mass in masses]):
+            raise ModelError(
+                f"{self.what} {self.verb} to {self._amount(masses)}, not to 1.",
+                "Put in the missing factor or, for a prior, write kernel(...) instead.",
+                self.law.line,
+            )
+
+    def _negative(self, at: Environment) -> Expr | None:
+        walk = at.walk(10)
+        lower, upper = map(walk, self.support.expressions)
+        for place in _places(lower, upper, self.support.discrete):
+            if not walk.bound({VALUE: place}).scalar(self.formula) >= 0:
+                return Rational(place)
+        return None
+
+    def _where(self, at: Environment) -> str:
+        values = ", ".join(f"{describe(name)} = {describe(at.exact(name))}" for name in self.names)
+        return f" when {values}" if values else ""
+
+    def _amount(self, masses: list[tuple[Environment, float]]) -> str:
+        if (formula := self._fitted(masses)) is not None:
+            return describe(formula)
+        at, mass = next(pair for pair in masses if not abs(pair[1] - 1) < _TOLERANCE)
+        return (f"{mass:.7g}" if math.isfinite(mass) else "no finite number") + self._where(at)
+
+    def _fitted(self, masses: list[tuple[Environment, float]]) -> Expr | None:
+        """The total as a product of powers of the parameters, if all the trials agree on one."""
+        usable = all(0 < mass < math.inf for _, mass in masses)
+        if not usable or len(self.names) > _MOST_FITTED_NAMES or (self.names and len(masses) < 3):
+            return None
+        values = [[float(at.precise(name)) for name in self.names] for at, _ in masses]
+        for powers in product(_POWERS, repeat=len(self.names)):
+            if any(v <= 0 and p != 0 for row in values for v, p in zip(row, powers, strict=True)):
+                continue
+            left = [
+                mass / math.prod(v ** float(p) for v, p in zip(row, powers, strict=True))
+                for row, (_, mass) in zip(values, masses, strict=True)
+            ]
+            if max(left) / min(left) - 1 < _TOLERANCE and (number := _recognised(left[0])):
+                return number * Mul(*(n**p for n, p in zip(self.names, powers, strict=True)))
+        return None
+
+
+def _recognised(number: float) -> Expr | None:
+    """The number as a simple fraction, perhaps times π, or as the root of one."""
+    for power, factor in product((1, 2), (S.One, pi, 1 / pi)):
+        rest = number**power / float(factor)
+        if abs((near := Fraction(rest).limit_denominator(200)) / rest - 1) < 1e-8:
+            return (Rational(near) * factor) ** Rational(1, power)
+    return None
+
+
+def _places(lower: Number, upper: Number, discrete: bool) -> list[Fraction]:
+    """Points throughout a support, and close to its ends."""
+    low, high = float(lower), float(upper)
+    steps = [Fraction(k) * Fraction(10) ** e for e in range(-3, 4) for k in (1, 2, 3, 5, 7)]
+    starts = [Fraction(str(end)) for end in (low, high, 0) if math.isfinite(end)]
+    places = [
+        start + side * step
+        for start in starts
+        for step in (Fraction(0), *steps)
+        for side in (1, -1)
+    ]
+    if len(starts) == 3:
+        places = [starts[0] + (starts[1] - starts[0]) * k / 40 for k in range(40)] + places
+    if discrete:
+        return [p for p in dict.fromkeys(Fraction(round(p)) for p in places) if low <= p <= high]
+    # A shift keeps clear of the round numbers at which a formula may be 0/0.
+    shifted = (place * Fraction(1001, 1000) for place in dict.fromkeys(places) if place)
+    return [place for place in shifted if low < place < high]
