@@ -1,0 +1,55 @@
+"""The `symbayes` command. A command imports the mathematics only when it runs."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from symbayes.cli.derive import derive
+from symbayes.cli.families import families
+
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+class _Quiet(click.Group):
+    """Ends on Ctrl-C or a closed pipe with no message, and the status that a shell would give."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(_INTERRUPTED)
+        except BrokenPipeError:
+            # Python flushes standard output as it exits, and would complain then.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(_PIPE_CLOSED)
+
+
+@click.group(cls=_Quiet, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="symbayes")
+def main() -> None:
+    """Bayesian algebra, with every step shown and checked.
+
+    Write a problem as a textbook would, in a file such as coin.bayes:
+
+    \b
+        p ~ Beta(alpha, beta)
+        x ~ Binomial(n, p)
+        x = 7
+        n = 10
+        alpha = 1
+        beta = 1
+        find p
+        find interval(p, 0.95)
+
+    Then `symbayes derive coin.bayes` shows the worked solution, and `-o coin.pdf` typesets it.
+    With `observe x` in place of the values, the answer stays in symbols.
+
+    Exit status: 0 done, 1 a claim is wrong, 2 the input is at fault, 3 something could not be
+    answered or decided.
+    """
+
+
+main.add_command(derive)
+main.add_command(families)

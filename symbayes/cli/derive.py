@@ -1,0 +1,132 @@
+"""`symbayes derive`."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import click
+
+from symbayes.cli.inputs import Source, Status
+from symbayes.cli.outputs import DOCUMENT_FORMATS, Output, Refusal, format_option, output_option
+
+if TYPE_CHECKING:
+    from symbayes.answers.results import Solution
+    from symbayes.model.problem import Problem
+    from symbayes.render.document import Block
+
+FORMATS = (*DOCUMENT_FORMATS, "json")
+
+
+@click.command(short_help="Work out the answers to a problem's questions.")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@format_option(*FORMATS)
+@output_option
+@click.option(
+    "--steps",
+    type=click.Choice(["brief", "normal", "full"]),
+    default="normal",
+    help="How much of each derivation to show. Default: normal.",
+)
+@click.option("--fragment", is_flag=True, help="Only the body of the LaTeX or HTML.")
+@click.option("--questions", is_flag=True, help="The exercises alone, with no solutions.")
+@click.option("--versions", is_flag=True, help="A version of the exercise for each `vary` row.")
+def derive(
+    files: tuple[str, ...],
+    form: str | None,
+    output: str | None,
+    steps: str,
+    fragment: bool,
+    questions: bool,
+    versions: bool,
+) -> None:
+    """Answer each `find` of each FILE, with the derivation. `-` is standard input.
+
+    Several files make one sheet of numbered exercises.
+
+    \b
+        symbayes derive coin.bayes
+        symbayes derive week1/*.bayes --questions -o sheet.pdf
+        symbayes derive week1/*.bayes -o solutions.pdf
+    """
+    target = Output(output, files)
+    form = target.format(form, FORMATS)
+    if form == "json" and (questions or versions):
+        raise Refusal("--questions and --versions make a document, so they don't go with JSON.")
+    if fragment and form == "pdf":
+        raise Refusal("A fragment can't be a PDF. Use --format latex.")
+    run = _Run(target, form, steps, questions, versions)
+    for number, name in enumerate(files, start=1):
+        run.handle(Source(name), number if len(files) > 1 else None)
+    run.finish(fragment)
+    raise SystemExit(int(run.status))
+
+
+@dataclass
+class _Run:
+    output: Output
+    form: str
+    steps: str
+    questions: bool
+    versions: bool
+    status: Status = Status.DONE
+    failed: bool = False
+    blocks: list["Block"] = field(default_factory=list)
+
+    def handle(self, source: Source, number: int | None) -> None:
+        with source.guarded():
+            problem = source.problem()
+        if source.error is None:
+            self.output.protect(problem.tables)
+            with source.guarded():
+                self._answer(source, problem, number)
+        self._report(source)
+
+    def _answer(self, source: Source, problem: "Problem", number: int | None) -> None:
+        from symbayes.answers.solver import solve
+
+        rows = problem.rows if self.versions else ()
+        problems = [problem.with_values(row) for row in rows] or [problem]
+        solutions = [] if self.questions else [*map(solve, problems)]
+        if self.form == "json":
+            self._json(source, solutions[0])
+        else:
+            from symbayes.render.compose.chains import Detail
+            from symbayes.render.compose.solution import sheet_part
+
+            self.blocks += sheet_part(solutions or problems, number, Detail(self.steps))
+        for solution in solutions:
+            self._note_gaps(source, solution)
+
+    def _json(self, source: Source, solution: "Solution") -> None:
+        from symbayes.render.json_lines import answers_json, json_line
+
+        self.output.write(json_line(source.name, answers=answers_json(solution)))
+
+    def _note_gaps(self, source: Source, solution: "Solution") -> None:
+        """A reader of a file would see an unanswered question late, so it is told here too."""
+        from symbayes.answers.results import Method
+
+        answers = [each for a in solution.answers for each in (*a.rows, *a.parts, a)]
+        gaps = [answer for answer in answers if answer.method is Method.NONE]
+        if gaps:
+            self.status = Status.UNANSWERED
+        self.failed |= len(gaps) == len(answers)
+        notes = (f"{source.label}:{gap.find.line or 1}: No answer. {gap.message}" for gap in gaps)
+        for note in dict.fromkeys(notes) if self.output.path else ():
+            click.echo(note, err=True)
+
+    def _report(self, source: Source) -> None:
+        from symbayes.render.json_lines import json_line
+
+        if source.error is None:
+            return
+        self.status, self.failed = max(self.status, source.status), True
+        if self.form == "json" and self.output.path is None:
+            self.output.write(json_line(source.name, error=source.error_json()))
+        else:
+            source.complain()
+
+    def finish(self, fragment: bool) -> None:
+        if self.blocks and not (self.failed and self.output.path):
+            status = self.output.write_document(self.blocks, self.form, fragment)
+            self.status, self.failed = max(self.status, status), self.failed or bool(status)
+        self.output.finish(succeeded=not self.failed)

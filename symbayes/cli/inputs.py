@@ -1,0 +1,111 @@
+"""Reading the files that a command is given, and saying what is wrong with them."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from symbayes.errors import NoAnswerError, NotationError, SymbayesError, UnsupportedError
+
+if TYPE_CHECKING:
+    from symbayes.model.problem import Problem
+
+_EXCERPT = 72
+
+
+class Status(IntEnum):
+    DONE = 0
+    WRONG = 1
+    BAD_INPUT = 2
+    UNANSWERED = 3
+
+
+@dataclass
+class Source:
+    """A file named on the command line. `-` is standard input."""
+
+    name: str
+    error: SymbayesError | None = field(default=None, init=False)
+
+    @cached_property
+    def text(self) -> str:
+        from symbayes.notation import read_text
+
+        if self.name != "-":
+            return read_text(Path(self.name))
+        try:
+            return sys.stdin.buffer.read().decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise NotationError("Standard input is not UTF-8 text.", "Send it as UTF-8.") from None
+
+    def problem(self) -> "Problem":
+        from symbayes.notation import read_problem
+
+        return read_problem(self.text, Path(self.name).parent)
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Keeps whatever goes wrong as `error`, so that the other files go on."""
+        try:
+            yield
+        except SymbayesError as error:
+            self.error = error
+        except NoAnswerError as error:
+            self.error = UnsupportedError(str(error))
+        except Exception as error:
+            if isinstance(error, BrokenPipeError) or os.environ.get("SYMBAYES_DEBUG"):
+                raise
+            detail = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+            self.error = UnsupportedError(
+                f"Internal fault ({detail}).", "SYMBAYES_DEBUG=1 shows where, for a bug report."
+            )
+
+    @property
+    def status(self) -> Status:
+        if self.error is None:
+            return Status.DONE
+        return Status.UNANSWERED if isinstance(self.error, UnsupportedError) else Status.BAD_INPUT
+
+    def error_json(self) -> dict[str, Any]:
+        error = self.error
+        assert error is not None
+        found = {"kind": error.kind, "line": error.line, "message": error.message}
+        return found | ({"column": error.column} if error.column else {})
+
+    def complain(self) -> None:
+        """The file and line, the line itself with a caret, the cause and the remedy."""
+        from symbayes.render.formats.escaping import visible
+
+        error = self.error
+        assert error is not None
+        place = ":".join(str(part) for part in (self.label, error.line, error.column) if part)
+        lines = [click.style(visible(f"{place}: "), bold=True) + visible(error.cause)]
+        lines += self._excerpt(error) + [f"  {visible(error.remedy)}"] * bool(error.remedy)
+        click.echo("\n".join(lines), err=True)
+
+    @property
+    def label(self) -> str:
+        return "<stdin>" if self.name == "-" else self.name
+
+    def _excerpt(self, error: SymbayesError) -> list[str]:
+        from symbayes.render.formats.escaping import visible
+        from symbayes.render.formula.linear import columns
+
+        lines = vars(self).get("text", "").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        if not error.line or error.line > len(lines) or not lines[error.line - 1].strip():
+            return []
+        line = lines[error.line - 1]
+        caret = error.column - 1 if error.column else len(line) - len(line.lstrip())
+        start = max(0, caret - _EXCERPT + 20)
+        before = "…" * bool(start) + visible(line[start:caret])
+        after = visible(line[caret : start + _EXCERPT]) + "…" * (len(line) > start + _EXCERPT)
+        pointer = " " * columns(before) + click.style("^", fg="red", bold=True)
+        gutter = " " * len(str(error.line))
+        return [f"  {error.line} | {before}{after}", f"  {gutter} | {pointer}"]

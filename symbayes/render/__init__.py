@@ -1,0 +1,1 @@
+"""Results as text, LaTeX, Markdown, HTML, PDF and JSON. Importing the package loads no SymPy."""

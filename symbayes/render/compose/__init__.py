@@ -1,0 +1,1 @@
+"""From results to a document. All the wording is here."""

@@ -1,0 +1,194 @@
+"""A derivation's steps as lines, and the law that they end in."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from enum import StrEnum, auto
+
+from sympy import Basic, Symbol
+
+from symbayes.algebra.indexed import names_in
+from symbayes.answers.results import Quantity
+from symbayes.engine.steps import Derivation, Purpose, Step
+from symbayes.families.base import Distribution, Family
+from symbayes.families.discrete import Discrete
+from symbayes.families.joint import Joint
+from symbayes.families.mixture import Mixture
+from symbayes.families.truncated import Truncated
+from symbayes.model.claims import Relation
+from symbayes.model.questions import Ask, Kind
+from symbayes.render.compose import stages as st
+from symbayes.render.compose.wording import family_words, remark, with_article
+from symbayes.render.document import Block, Display, Line, Spans, sentence, series
+from symbayes.render.formula import boxes as bx
+from symbayes.render.formula.boxes import Box
+from symbayes.render.formula.conditions import support_condition
+from symbayes.render.formula.laws import has_name, law_box
+from symbayes.render.formula.linear import as_text, size
+from symbayes.render.formula.numbers import has_rounding
+from symbayes.render.formula.printer import Printer
+
+
+class Detail(StrEnum):
+    BRIEF = auto()
+    """Each chain's first and last lines."""
+    NORMAL = auto()
+    FULL = auto()
+    """Also each factor that a `∝` drops, and the density that is recognised."""
+
+
+SIGNS = {
+    Relation.EQUAL: bx.EQUALS,
+    Relation.PROPORTIONAL: bx.PROPORTIONAL,
+    Relation.APPROXIMATE: bx.ABOUT,
+}
+_LONGEST_INLINE = 48
+
+
+def focused(printer: Printer, subject: Basic) -> Printer:
+    if isinstance(subject, Ask) and subject.kind in (Kind.LAW, Kind.DENSITY):
+        return printer.about(name for part in subject.operands for name in names_in(part))
+    return printer
+
+
+def chain_lines(printer: Printer, derivation: Derivation, detail: Detail) -> list[Line]:
+    """A step that prints like the line before it is left out."""
+    printer = focused(printer, derivation.subject)
+    lines: list[Line] = []
+    last: Basic | None = None
+    left: Box | None = None
+    shown = ""
+    for step in _brief(derivation.steps) if detail is Detail.BRIEF else derivation.steps:
+        if step.before != last and as_text(before := printer(step.before)) != shown:
+            left, shown = before, as_text(before)
+        last, right = step.after, printer(step.after)
+        if as_text(right) != shown:
+            rounded = step.relation is Relation.EQUAL and has_rounding(step.after)
+            sign = bx.ABOUT if rounded else SIGNS[step.relation]
+            brief = detail is Detail.BRIEF and step not in derivation.steps
+            lines.append(Line(left, sign, right, () if brief else remark(printer, step)))
+            left, shown = None, as_text(right)
+    return _with_support(printer, derivation, lines)
+
+
+def _brief(steps: Sequence[Step]) -> list[Step]:
+    """Each run of steps as its first, and then one leap to its end."""
+    kept: list[Step] = []
+    for place, step in enumerate(steps):
+        if (
+            place >= 2
+            and step.before == steps[place - 1].after
+            and steps[place - 1].before == steps[place - 2].after
+        ):
+            weaker = kept[-1].relation if step.relation is Relation.EQUAL else step.relation
+            kept[-1] = replace(step, before=kept[-1].before, relation=weaker)
+        else:
+            kept.append(step)
+    return kept
+
+
+def _with_support(printer: Printer, derivation: Derivation, lines: list[Line]) -> list[Line]:
+    about = derivation.subject
+    if not lines or derivation.support is None or not isinstance(about, Ask):
+        return lines
+    where = support_condition(printer, st.subjects_of(printer, about)[0], derivation.support)
+    return [*lines[:-1], replace(lines[-1], right=st.qualified(lines[-1].right, where))]
+
+
+def dropped_factors(printer: Printer, derivation: Derivation) -> Iterator[Block]:
+    """Inline, because a display of a factor alone would state nothing."""
+    dropped = [s.dropped for s in derivation.steps if s.dropped is not None and s.dropped != 1]
+    if dropped:
+        lead = (
+            "The factor dropped is " if len(dropped) == 1 else "The factors dropped are, in turn, "
+        )
+        yield sentence(lead, *series(map(focused(printer, derivation.subject), dropped)), ".")
+
+
+def name_lines(
+    printer: Printer, derivation: Derivation, values: Mapping[Symbol, Quantity]
+) -> list[Line]:
+    lines = []
+    for name, formula in derivation.names.items():
+        stages = [(bx.EQUALS, printer(formula))]
+        if name in values and values[name].value is not None:
+            stages += st.value_stages(printer, values[name])
+        lines.append(st.one_line(printer(name), st.unseen(stages)))
+    return lines
+
+
+def provided(printer: Printer, conditions: Sequence[Basic]) -> Spans:
+    return ("provided that ", *series(map(printer, conditions))) if conditions else ()
+
+
+def law_lines(printer: Printer, about: Ask, law: Distribution) -> list[Line]:
+    """A joint law is followed by its parts, each given those before it."""
+    if not isinstance(law, Joint):
+        return [st.law_line(printer, about, law)]
+    lines = [st.law_line(printer, about, law)] if law.family else []
+    for place, part in enumerate(law.parts):
+        lines.append(
+            st.law_line(printer, part_question(about, law, place), part.distribution, part.plates)
+        )
+    return lines
+
+
+def part_question(about: Ask, law: Joint, place: int) -> Ask:
+    part = law.parts[place]
+    indices = {plate.index for each in law.parts for plate in each.plates}
+    before = [s for s in law.subjects[:place] if (names_in(s) - indices) & part.distribution.names]
+    return Ask.of(Kind.LAW, part.subject, given=[*before, *about.given], scope=about.scope)
+
+
+def conclusion(printer: Printer, derivation: Derivation, names: list[Line]) -> Iterator[Block]:
+    """The law that a chain ends in, and the names that it brought in."""
+    law, about = derivation.conclusion, derivation.subject
+    if law is None or not isinstance(about, Ask):
+        yield from where(names)
+        return
+    if derivation.purpose is Purpose.PRIOR_FROM_SUMMARIES:
+        lead = "Solving for the usual parameters gives"
+    elif not law.normalised and not isinstance(law, Joint) and derivation.steps:
+        yield from where(names)
+        if derivation.purpose not in (Purpose.JEFFREYS, Purpose.PRIOR):
+            yield sentence("This is not the kernel of a standard distribution.")
+        return
+    else:
+        lead = _recognition(law) if derivation.steps else "We have"
+    if derivation.purpose is Purpose.COMPONENT and has_name(law):
+        yield sentence(
+            "This is proportional to the density of ",
+            law_box(printer, law),
+            " with" if names else ".",
+        )
+    else:
+        yield from stated(lead, law_lines(printer, about, law), " with" if names else "")
+    if names:
+        yield Display(tuple(names))
+
+
+def where(names: list[Line]) -> list[Block]:
+    return [sentence("where"), Display(tuple(names))] if names else []
+
+
+def stated(lead: str, lines: list[Line], tail: str) -> Iterator[Block]:
+    """A short statement that leads on to another stays in its sentence."""
+    first = lines[0]
+    inline = bx.row(first.left or bx.NOTHING, first.sign, first.right)
+    if tail and len(lines) == 1 and size(inline) <= _LONGEST_INLINE:
+        yield sentence(f"{lead} ", inline, tail)
+        return
+    yield from (sentence(lead), Display(tuple(lines)))
+    if tail:
+        yield sentence(tail.strip())
+
+
+def _recognition(law: Distribution) -> str:
+    if isinstance(law, Mixture):
+        return "This is a mixture, so"
+    if isinstance(law, Joint):
+        return "Together,"
+    if isinstance(law, Discrete) or not has_name(law):
+        return "Normalising gives"
+    base = law.base if isinstance(law, Truncated) else law
+    noun = "mass function" if isinstance(base, Family) and base.discrete else "density"
+    return f"This is the kernel of {with_article(family_words(law))} {noun}, so"

@@ -1,0 +1,160 @@
+"""A quantity from its formula to its decimals, and a law as the lines that state it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from math import floor, log10
+from typing import Any
+
+from sympy import Basic, Expr, Tuple, preorder_traversal
+
+from symbayes.algebra.indexed import Plate
+from symbayes.algebra.matrices import Entries
+from symbayes.answers.results import Quantity
+from symbayes.families.base import Distribution
+from symbayes.families.joint import Joint
+from symbayes.model.questions import Ask, Kind
+from symbayes.render.document import Line
+from symbayes.render.formula import boxes as bx
+from symbayes.render.formula.boxes import Box, Gap, Level
+from symbayes.render.formula.conditions import ranges, support_condition
+from symbayes.render.formula.laws import has_name, law_box
+from symbayes.render.formula.linear import as_text, size
+from symbayes.render.formula.nodes import matrix_box
+from symbayes.render.formula.numbers import (
+    DIGITS,
+    exact_decimal,
+    has_rounding,
+    rational_box,
+    rounded_box,
+)
+from symbayes.render.formula.printer import Printer
+
+Stage = tuple[Gap, Box]
+
+_LONGEST_EXACT = 70
+_MOST_NODES = 1500
+
+
+def is_readable(expression: Basic) -> bool:
+    """Whether a formula is short enough to be worth a reader's while."""
+    return not any(count > _MOST_NODES for count, _ in enumerate(preorder_traversal(expression)))
+
+
+def value_box(value: Any, error: float | None = None) -> Box:
+    """A number or nested lists of them, with no more digits than the error leaves."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list | tuple):
+        rows = [row if isinstance(row, list | tuple) else [row] for row in value]
+        return matrix_box([[value_box(cell, error) for cell in row] for row in rows])
+    digits = DIGITS
+    if error and 1e-300 < abs(value) < 1e300 and error < float("inf"):
+        digits = floor(log10(abs(value))) - floor(log10(error))
+    return rounded_box(value, max(2, min(digits, DIGITS)))
+
+
+def _numbers(exact: Basic) -> list[Basic]:
+    if isinstance(exact, Tuple | Entries):
+        return [number for part in exact.args for number in _numbers(part)]
+    return [exact]
+
+
+def _needs_no_decimals(printer: Printer, exact: Basic) -> bool:
+    def is_spelt_out(number: Basic) -> bool:
+        if number.is_Rational:
+            return bool(number.q == 1 or printer.is_decimal(number))
+        return bool(number.is_Number and not number.is_Float)
+
+    return all(map(is_spelt_out, _numbers(exact)))
+
+
+def value_stages(printer: Printer, quantity: Quantity) -> list[Stage]:
+    """The quantity with the file's values: exact first, then a few decimals."""
+    exact, stages = quantity.exact, list[Stage]()
+    if exact is not None and is_readable(exact) and not has_rounding(exact):
+        box = printer(exact)
+        if _needs_no_decimals(printer, exact):
+            return [(bx.EQUALS, box)]
+        if quantity.value is None or size(box) <= _LONGEST_EXACT:
+            stages.append((bx.EQUALS, box))
+        if exact.is_Rational and exact_decimal(exact, DIGITS):
+            return [*stages, (bx.EQUALS, rational_box(exact, as_decimal=True))]
+    if quantity.value is not None:
+        box = value_box(quantity.value, quantity.error)
+        whole = as_text(box).lstrip("−") in ("∞", "undefined")
+        stages.append((bx.EQUALS if whole else bx.ABOUT, box))
+    elif exact is not None and not stages and is_readable(exact):
+        stages.append((bx.ABOUT, printer(exact)))
+    return stages
+
+
+def formula_stage(printer: Printer, formula: Basic | None) -> list[Stage]:
+    if formula is None or not is_readable(formula):
+        return []
+    return [(bx.ABOUT if has_rounding(formula) else bx.EQUALS, printer(formula))]
+
+
+def unseen(stages: Iterable[Stage], *seen: Box) -> list[Stage]:
+    """The stages that don't look like one before them."""
+    known, kept = {*map(as_text, seen)}, []
+    for sign, box in stages:
+        if (text := as_text(box)) not in known:
+            known.add(text)
+            kept.append((sign, box))
+    return kept
+
+
+def one_line(left: Box | None, stages: Sequence[Stage], remark: str = "") -> Line:
+    (sign, first), *others = stages
+    right = bx.row(first, *(part for stage in others for part in stage), level=Level.RELATION)
+    return Line(left, sign, right if others else first, (remark,) if remark else ())
+
+
+def best_box(printer: Printer, quantity: Quantity, longest: int = 16) -> Box | None:
+    """One form of a quantity with the file's values: exact if that is short, else rounded."""
+    stages = value_stages(printer, quantity) or formula_stage(printer, quantity.formula)
+    if not stages:
+        return None
+    is_list = isinstance(quantity.value, list | tuple)
+    return stages[0][1] if size(stages[0][1]) <= longest * (4 if is_list else 1) else stages[-1][1]
+
+
+def qualified(box: Box, *qualifiers: Box | None) -> Box:
+    """A formula with its support and its ranges after it."""
+    after = (part for each in qualifiers if each is not None for part in (bx.COMMA, bx.QUAD, each))
+    return bx.row(box, *after, level=Level.RELATION) if any(qualifiers) else box
+
+
+def law_line(
+    printer: Printer,
+    about: Ask,
+    law: Distribution,
+    plates: Sequence[Plate] = (),
+    values: Mapping[str, Box] | None = None,
+) -> Line:
+    """`θ | x ~ Family(…)`, or the density of a law that has no name."""
+    running = ranges(printer, plates) if plates else None
+    if has_name(law):
+        subject = about.asking(Kind.LAW, *about.operands) if about.kind is Kind.DENSITY else about
+        return Line(printer(subject), bx.FOLLOWS, qualified(law_box(printer, law, values), running))
+    return density_line(printer, about, law, running)
+
+
+def subjects_of(printer: Printer, about: Ask) -> tuple[Expr, ...]:
+    several = about.kind in (Kind.LAW, Kind.DENSITY)
+    return (about.operands if several else about.operands[:1]) or printer.problem.unknowns
+
+
+def density_line(
+    printer: Printer, about: Ask, law: Distribution, running: Box | None = None
+) -> Line:
+    subjects = subjects_of(printer, about)
+    printer = printer.about(name for subject in subjects for name in subject.free_symbols)
+    if isinstance(law, Joint):
+        formula, where = law.density(Tuple(*law.subjects)), None
+    else:
+        formula, where = (
+            law.density(subjects[0]),
+            support_condition(printer, subjects[0], law.support),
+        )
+    sign = bx.EQUALS if law.normalised else bx.PROPORTIONAL
+    left = printer(about.asking(Kind.DENSITY, *subjects))
+    return Line(left, sign, qualified(printer(formula), where, running))

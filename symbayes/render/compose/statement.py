@@ -1,0 +1,149 @@
+"""The statement of a problem: its wording, its model, its data and its questions."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sympy import Basic, Expr, Symbol
+
+from symbayes.algebra.exchange import from_user
+from symbayes.algebra.functions import Alias
+from symbayes.algebra.indexed import Element, names_in, ordered
+from symbayes.model.problem import Law, Problem, Value
+from symbayes.model.questions import Ask, Kind, Scope
+from symbayes.render.compose.stages import density_line, law_line
+from symbayes.render.compose.wording import question_phrase
+from symbayes.render.document import Block, Display, Heading, Line, Spans, Table, sentence, series
+from symbayes.render.formula import boxes as bx
+from symbayes.render.formula.boxes import Box
+from symbayes.render.formula.conditions import ranges
+from symbayes.render.formula.laws import has_name
+from symbayes.render.formula.nodes import MOST_LISTED, matrix_box
+from symbayes.render.formula.numbers import exact_decimal, rational_box
+from symbayes.render.formula.printer import Printer
+
+_MOST_LAWS = 40
+
+
+def statement(printer: Printer) -> Iterator[Block]:
+    problem = printer.problem
+    for paragraph in (problem.text or "").split("\n\n"):
+        if paragraph.strip():
+            yield sentence(" ".join(paragraph.split()))
+    yield Heading(("Model",))
+    lines = [_law(printer, law) for law in problem.laws[:_MOST_LAWS]]
+    lines += [Line(printer(n), bx.EQUALS, printer(f)) for n, f in _definitions(problem).items()]
+    yield Display(tuple(lines))
+    if len(problem.laws) > _MOST_LAWS:
+        yield sentence(f"The model has {len(problem.laws) - _MOST_LAWS} more lines.")
+    if spans := _givens(printer):
+        yield sentence(*spans)
+
+
+def questions(printer: Printer) -> Iterator[Block]:
+    problem = printer.problem
+    asked = [find.question for find in problem.finds] or [Ask.of(Kind.LAW)]
+    yield Heading(("Questions" if len(asked) > 1 else "Question",))
+    for place, question in enumerate(asked):
+        label = f"({part_label(place)}) " if len(asked) > 1 else ""
+        yield sentence(f"{label}Find the ", *question_phrase(printer, question), ".")
+    if problem.rows:
+        yield sentence("Do so for each row of the table.")
+        names = list(problem.rows[0])
+        rows = (tuple((data_box(printer, row[n]),) for n in names) for row in problem.rows)
+        yield Table(tuple((printer(name),) for name in names), tuple(rows), keys=0)
+
+
+def part_label(place: int) -> str:
+    return chr(ord("a") + place % 26) * (1 + place // 26)
+
+
+def _law(printer: Printer, law: Law) -> Line:
+    parents = [
+        parent
+        for variable in printer.problem.variables
+        if variable in law.names
+        for parent in _as_used(law, variable)
+    ]
+    about = Ask.of(Kind.LAW, law.subject, given=parents, scope=Scope.PRIOR)
+    running = None
+    if law.plates:
+        lead = "for " if law.variable in law.names else "independently for "
+        running = bx.row(bx.words(lead), ranges(printer, law.plates))
+    if not has_name(law.distribution):
+        return density_line(printer, about, law.distribution, running)
+    line = law_line(printer, about, law.distribution)
+    right = line.right if running is None else bx.row(line.right, bx.QUAD, running)
+    return Line(line.left, line.sign, right)
+
+
+def _as_used(law: Law, variable: Symbol) -> list[Expr]:
+    """The elements of a variable that a law uses, or the variable, if it uses them all."""
+    own = {plate.index for plate in law.plates} | law.names
+    used = (e for part in law.distribution.expressions for e in part.atoms(Element))
+    elements = sorted({e for e in used if e.base == variable}, key=str)
+    each = elements and len(elements) <= 2 and all(names_in(e) <= own for e in elements)
+    return elements if each else [variable]
+
+
+def _definitions(problem: Problem) -> dict[Symbol, Expr]:
+    """Those that the questions use. The laws have theirs written out."""
+    wanted = set().union(*(names_in(find.question) for find in problem.finds))
+    for name, formula in reversed(list(problem.definitions.items())):
+        if name in wanted:
+            wanted |= names_in(formula)
+    return {
+        name: formula
+        for name, formula in problem.definitions.items()
+        if name in wanted and not any(a.meaning.has(name) for a in formula.atoms(Alias))
+    }
+
+
+def _givens(printer: Printer) -> Spans:
+    problem = printer.problem
+
+    def equation(name: Basic, value: Value) -> Box:
+        return bx.row(printer(name), bx.EQUALS, data_box(printer, value))
+
+    summarised = frozenset().union(*(names_in(s.statistic) for s in problem.summaries))
+    varied = problem.rows[0] if problem.rows else {}
+    data = [equation(v, problem.values[v]) for v in problem.observed if v in problem.values]
+    data += [equation(summary.statistic, summary.value) for summary in problem.summaries]
+    data += [printer(event.condition) for event in problem.events]
+    data += [printer(v) for v in problem.observed if v not in {*problem.values, *summarised}]
+    known = [n for n in ordered(problem.values) if n not in problem.observed and n not in varied]
+    known.sort(key=printer.origins.rank)
+    spans: Spans = ()
+    if data:
+        spans += ("We observe ", *series(data))
+    if known:
+        spans += (", and take " if data else "We take ",)
+        spans += series(equation(name, problem.values[name]) for name in known)
+    spans += (".",) if spans else ()
+    if problem.assumptions:
+        spans += (
+            " " * bool(spans) + "Assume that ",
+            *series(map(printer, problem.assumptions)),
+            ".",
+        )
+    return spans
+
+
+def data_box(printer: Printer, value: Value) -> Box:
+    """A value as it was given. Only the ends of a long list are looked at."""
+    if not _is_list(value):
+        if isinstance(value, Basic):
+            return printer(value)
+        number = from_user(value)
+        return rational_box(number, True) if exact_decimal(number, 18) else printer(number.evalf())
+    shown = [*value[:MOST_LISTED], *value[-2:]] if len(value) > MOST_LISTED + 2 else list(value)
+    if not any(map(_is_list, shown)):
+        return matrix_box([[data_box(printer, entry)] for entry in shown])
+    if len({len(row) for row in shown}) > 1 or any(
+        len(row) > 8 or _is_list(row[0]) for row in shown
+    ):
+        return bx.Brackets(bx.listed(bx.abridged([data_box(printer, row) for row in shown], 6)))
+    return matrix_box([[data_box(printer, entry) for entry in row] for row in shown])
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, tuple | list) or getattr(value, "ndim", 0) > 0

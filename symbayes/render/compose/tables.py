@@ -1,0 +1,99 @@
+"""Tables: of a law on a few values, and of every answer under `vary`."""
+
+from collections.abc import Iterator, Sequence
+
+from symbayes.answers.results import Answer, Method, Quantity
+from symbayes.families.discrete import Discrete
+from symbayes.model.questions import Ask, Kind
+from symbayes.render.compose import stages as st
+from symbayes.render.compose.statement import data_box
+from symbayes.render.document import Block, Heading, Spans, Table, Tone, sentence
+from symbayes.render.formula import boxes as bx
+from symbayes.render.formula.laws import has_name, law_box
+from symbayes.render.formula.linear import size
+from symbayes.render.formula.printer import Printer
+
+_MOST_POINTS = 25
+_LONGEST_CELL = 46
+
+
+def discrete_table(printer: Printer, answer: Answer, about: Ask, law: Discrete) -> Iterator[Block]:
+    """A long table keeps its likeliest values."""
+    values = _entries(answer.parameters.get("values"), law.values)
+    masses = _entries(answer.parameters.get("weights"), law.probabilities)
+    places = range(len(values))
+    kept = sorted(sorted(places, key=lambda k: -(masses[k].value or 0))[:_MOST_POINTS])
+    rows = []
+    for place in kept:
+        stages = st.value_stages(printer, masses[place]) or [(bx.EQUALS, bx.DOTS)]
+        stages = stages if size(stages[0][1]) < 18 else stages[-1:]
+        point = st.best_box(printer, values[place]) or bx.DOTS
+        rows.append(((point,), (st.one_line(None, stages).right,)))
+    subject = bx.listed(map(printer, st.subjects_of(printer, about)))
+    mass = printer(about.asking(Kind.DENSITY, *st.subjects_of(printer, about)))
+    yield Table(((subject,), (mass,)), tuple(rows))
+    if len(kept) < len(values):
+        yield sentence(f"The table has {len(kept)} of the {len(values)} values.", tone=Tone.ASIDE)
+
+
+def _entries(quantity: Quantity | None, formulas: Sequence[object]) -> list[Quantity]:
+    """The entries of a vector, each as a quantity of its own."""
+    quantity = quantity or Quantity()
+    rows = getattr(quantity.exact, "args", ())
+    exact = [row[0] if hasattr(row, "__len__") else row for row in rows]
+    values = quantity.value or [None] * len(formulas)
+    if len(exact) != len(formulas):
+        exact = [None if quantity.value else formula for formula in formulas]
+    return [Quantity(exact=e, value=v) for e, v in zip(exact, values, strict=False)]
+
+
+def sensitivity_table(printer: Printer, answers: Sequence[Answer]) -> Iterator[Block]:
+    rows = printer.problem.rows
+    varied = [answer for answer in answers if answer.rows]
+    if not varied:
+        return
+    names = list(rows[0])
+    columns: list[list[Spans]] = [
+        [(printer(n),), *((data_box(printer, row[n]),) for row in rows)] for n in names
+    ]
+    columns += [column for answer in varied for column in _columns(printer, answer)]
+    header, *body = zip(*columns, strict=True)
+    yield Heading(("Sensitivity",))
+    yield Table(header, tuple(body), keys=len(names))
+    messages = (row.message for answer in varied for row in answer.rows if row.message)
+    for message in dict.fromkeys(messages):
+        yield sentence(message, tone=Tone.ASIDE)
+
+
+def _columns(printer: Printer, answer: Answer) -> list[list[Spans]]:
+    """One column for a summary or a short law, and one for each parameter of a long law."""
+    title = printer(answer.question)
+    if not any(row.distribution for row in answer.rows):
+        return [[(title,), *(_cell(printer, row.quantity) for row in answer.rows)]]
+    laws = [_law_cell(printer, row) for row in answer.rows]
+    if all(isinstance(law, str) or size(law) <= _LONGEST_CELL for law in laws):
+        return [[(title,), *((law,) for law in laws)]]
+    keywords = dict.fromkeys(key for row in answer.rows for key in row.parameters)
+    return [
+        [(title, f": {key}"), *(_cell(printer, row.parameters.get(key)) for row in answer.rows)]
+        for key in keywords
+    ]
+
+
+def _cell(printer: Printer, quantity: Quantity | None) -> Spans:
+    if quantity is not None and quantity.value is not None:
+        return (st.value_stages(printer, quantity)[-1][1],)
+    return ((quantity and st.best_box(printer, quantity)) or "none",)
+
+
+def _law_cell(printer: Printer, row: Answer) -> str | bx.Box:
+    if row.method is Method.NONE or row.distribution is None:
+        return "none"
+    if not has_name(row.distribution):
+        return "not standard"
+    return law_box(printer, row.distribution, parameter_boxes(printer, row, longest=5))
+
+
+def parameter_boxes(printer: Printer, answer: Answer, longest: int = 16) -> dict[str, bx.Box]:
+    boxes = {key: st.best_box(printer, q, longest) for key, q in answer.parameters.items()}
+    return {key: box for key, box in boxes.items() if box is not None}

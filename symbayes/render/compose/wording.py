@@ -1,0 +1,203 @@
+"""The words for questions, steps and families."""
+
+import re
+
+from sympy import Basic, Expr
+
+from symbayes.algebra import functions as fn
+from symbayes.algebra.indexed import names_in
+from symbayes.engine.steps import Derivation, Purpose, Rule, Step
+from symbayes.families.base import Distribution
+from symbayes.model.problem import Problem
+from symbayes.model.questions import Ask, Kind, Scope
+from symbayes.render.document import Span, Spans, series
+from symbayes.render.formula import boxes as bx
+from symbayes.render.formula.asks import given_boxes, targets_box
+from symbayes.render.formula.numbers import exact_decimal
+from symbayes.render.formula.printer import Printer
+
+_REMARKS = {
+    Rule.BAYES: "Bayes' rule",
+    Rule.WRITE_OUT: "write out the densities",
+    Rule.CHANGE_VARIABLE: "change variable[ to {variable}]",
+    Rule.DROP_CONSTANTS: "drop what is free of {variable}|drop the constants",
+    Rule.COLLECT: "collect powers[ of {variable}]",
+    Rule.COMPLETE_SQUARE: "complete the square",
+    Rule.SPLIT_SUM: "centre at the mean",
+    Rule.AVERAGE_OVER: "average[ over {variable}]",
+    Rule.INTEGRATE_OUT: "integrate out[ {variable}]",
+    Rule.KNOWN_FORMULA: "formula for the {family}|the known formula",
+    Rule.ITERATE: "condition on {variable}|iterate the expectation",
+    Rule.DEFINITION: "by definition",
+    Rule.SIMPLIFY: "simplify",
+    Rule.LOG_LIKELIHOOD: "take the logarithm",
+    Rule.DIFFERENTIATE: "differentiate[ in {variable}]",
+    Rule.TAKE_EXPECTATION: "average over the data",
+    Rule.SQUARE_ROOT: "take the square root",
+    Rule.SOLVE: "solve[ for {variable}]",
+    Rule.TAKE_LIMIT: "take the limit[ in {variable}]",
+}
+
+# {when} is "posterior", "prior" or "predictive"; {0} and {1} are the operands.
+_QUESTIONS = {
+    Kind.LAW: "{when} distribution of {all}",
+    Kind.DENSITY: "{when} density of {all}",
+    Kind.CONDITIONALS: "full conditionals",
+    Kind.LIMIT: "limit of the {when} of {0} as {tends}",
+    Kind.ASYMPTOTIC: "large-sample distribution of {0}",
+    Kind.CONJUGATE_PRIOR: "conjugate prior for {0}",
+    Kind.SUFFICIENT: "sufficient statistics for {0}",
+    Kind.MEAN: "{when} mean of {0}",
+    Kind.VARIANCE: "{when} variance of {0}",
+    Kind.SD: "{when} standard deviation of {0}",
+    Kind.COVARIANCE: "{when} covariance of {0} and {1}",
+    Kind.MODE: "{when} mode of {0}",
+    Kind.MEDIAN: "{when} median of {0}",
+    Kind.QUANTILE: "{level} {when} quantile of {0}",
+    Kind.INTERVAL: "central {level} {when} interval for {0}",
+    Kind.HDI: "{level} highest {when} density region for {0}",
+    Kind.PROBABILITY: "{when} probability that {0}",
+    Kind.PDF: "{when} density of {0} at {1}",
+    Kind.EVIDENCE: "marginal likelihood",
+    Kind.BAYES_FACTOR: "Bayes factor for {0}",
+    Kind.WEIGHTS: "{when} weights of the components",
+    Kind.PRIOR_SAMPLE_SIZE: "prior sample size for {0}",
+}
+
+_PURPOSES = {
+    Purpose.PRIOR_FROM_SUMMARIES: "parameters of the prior",
+    Purpose.INFORMATION: "information",
+    Purpose.JEFFREYS: "Jeffreys's prior",
+    Purpose.ESTIMATE: "maximum-likelihood estimate",
+    Purpose.EVIDENCE: "marginal likelihood",
+    Purpose.CONJUGATE: "conjugate prior",
+    Purpose.ASYMPTOTIC: "large-sample distribution",
+    Purpose.LIMIT: "limit",
+}
+
+_GLOSSES = {
+    (fn.Phi, fn.PhiInverse): ("Φ", "the standard normal distribution function"),
+    (fn.BetaCdf, fn.BetaQuantile): ("Beta", "the beta distribution function"),
+    (fn.GammaCdf, fn.GammaQuantile, fn.GammaTail): (
+        "Gamma",
+        "the gamma distribution function with rate 1",
+    ),
+    (fn.StudentCdf, fn.StudentQuantile): ("t", "the distribution function of Student's t"),
+}
+
+_PEOPLE = """Bernoulli Cauchy Dirichlet Gaussian Laplace Lomax Mises Pareto Poisson Rayleigh Student
+Weibull Wishart"""
+
+
+def _filled(template: str, fields: dict[str, Span]) -> Spans:
+    parts = re.split(r"\{(\w+)\}", template)
+    return tuple(fields[part] if place % 2 else part for place, part in enumerate(parts) if part)
+
+
+def capitalised(spans: Spans) -> Spans:
+    first, *rest = spans
+    return (first[:1].upper() + first[1:], *rest) if isinstance(first, str) else spans
+
+
+def family_words(law: Distribution) -> str:
+    """`InverseGamma` as "inverse gamma"."""
+    parts = re.findall("[A-Z][a-z]*", (law.name or "").replace("Mv", "Multivariate"))
+    text = " ".join(part if part in _PEOPLE.split() else part.lower() for part in parts)
+    return text.replace("chi squared", "chi-squared").replace(" inv ", " inverse ")
+
+
+def with_article(noun: str) -> str:
+    return ("an " if noun.lower().startswith(tuple("aeio")) else "a ") + noun
+
+
+def remark(printer: Printer, step: Step) -> Spans:
+    fields: dict[str, Span] = {}
+    if step.variable is not None:
+        fields["variable"] = bx.listed(
+            map(printer, step.variable.args if is_several(step.variable) else [step.variable])
+        )
+    if step.using is not None and step.using.name:
+        fields["family"] = family_words(step.using)
+    template = _REMARKS.get(step.rule, step.rule.replace("_", " "))
+    if step.rule is Rule.INTEGRATE_OUT and step.using is not None and _is_discrete(step.using):
+        template = template.replace("integrate", "sum")
+    full, _, short = template.partition("|")
+    if set(re.findall(r"\{(\w+)\}", full)) <= set(fields):
+        return _filled(re.sub(r"[\[\]]", "", full), fields)
+    return (short or re.sub(r"\[.*\]", "", full),)
+
+
+def is_several(variable: Basic) -> bool:
+    return not isinstance(variable, Expr)
+
+
+def _is_discrete(law: Distribution) -> bool:
+    return bool(getattr(law, "discrete", False) or law.atoms)
+
+
+def question_phrase(printer: Printer, question: Expr) -> Spans:
+    """What is asked, as a noun with no article: "posterior mean of p"."""
+    if not isinstance(question, Ask):
+        return "value of ", printer(question)
+    problem = printer.problem
+    fields: dict[str, Span] = {str(k): printer(part) for k, part in enumerate(question.operands)}
+    fields |= {"when": _when(problem, question), "all": targets_box(printer, question)}
+    if question.kind is Kind.LIMIT:
+        fields["tends"] = bx.row(
+            *(printer(question.operands[1]), bx.TENDS, printer(question.operands[2]))
+        )
+    if question.kind in (Kind.QUANTILE, Kind.INTERVAL, Kind.HDI):
+        fields["level"] = percent(printer, question.operands[1])
+    phrase = _filled(_QUESTIONS[question.kind], fields)
+    usual = set(question.given) <= set(problem.observed) | {e.condition for e in problem.events}
+    whole = not question.given or set(problem.observed) <= set(question.given)
+    if question.scope is Scope.REST or (usual and whole):
+        return phrase
+    named = [g for g in question.given if not (whole and g in problem.observed)]
+    return *phrase, " given ", *series(given_boxes(printer, Ask.of(Kind.LAW, given=named)))
+
+
+def percent(printer: Printer, level: Expr) -> Span:
+    digits = exact_decimal(100 * level) if level.is_Rational else None
+    return f"{digits}%" if digits else printer(level)
+
+
+def _when(problem: Problem, ask: Ask) -> str:
+    if ask.scope is Scope.REST:
+        return "full conditional"
+    names = frozenset().union(*(names_in(problem.written_out(part)) for part in ask.operands))
+    parents = frozenset().union(*(law.names - {law.variable} for law in problem.laws))
+    drawn = [v for v in problem.variables if v in names]
+    future = drawn and all(
+        v not in parents and any(law.names & set(problem.variables) for law in problem.laws_of(v))
+        for v in drawn
+    )
+    if any(names_in(item) & set(problem.unknowns) for item in ask.given):
+        return "conditional"
+    if ask.scope is Scope.PRIOR or not problem.data:
+        return "prior predictive" if future else "prior"
+    return "predictive" if future else "posterior"
+
+
+def derivation_phrase(printer: Printer, derivation: Derivation) -> Spans:
+    subject = derivation.subject
+    if derivation.purpose is Purpose.COMPONENT:
+        return (f"component {derivation.part}",)
+    if derivation.purpose in _PURPOSES:
+        return (_PURPOSES[derivation.purpose],)
+    if isinstance(subject, Ask) and subject.kind is Kind.DENSITY:
+        subject = subject.asking(Kind.LAW, *subject.operands)
+    return question_phrase(printer, subject)
+
+
+def glosses(expression: Basic) -> list[Spans]:
+    """What each distribution function in an expression is."""
+    found: list[Spans] = []
+    for kinds, (name, meaning) in _GLOSSES.items():
+        if expression.has(*kinds):
+            symbol: bx.Box = bx.Glyph(r"\Phi", "Φ")
+            if name != "Φ":
+                family = bx.literal(name) if name == "t" else bx.Glyph(rf"\mathrm{{{name}}}", name)
+                symbol = bx.Scripts(bx.literal("F"), family)
+            found.append((symbol, f" is {meaning}"))
+    return found

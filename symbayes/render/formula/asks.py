@@ -1,0 +1,78 @@
+"""How a question is written, with its condition after the bar."""
+
+from symbayes.model.questions import Ask, Kind, Scope
+from symbayes.render.formula import boxes as bx
+from symbayes.render.formula.boxes import Box, Level, call, row
+from symbayes.render.formula.names import greek, shown_box
+from symbayes.render.formula.printer import Printer
+
+_WITH_A_NUMBER = (Kind.QUANTILE, Kind.INTERVAL, Kind.HDI, Kind.PDF)
+_MOST_GIVEN = 8
+
+
+def given_boxes(printer: Printer, ask: Ask) -> list[Box]:
+    boxes = [printer(item) for item in ask.given]
+    if ask.scope is Scope.REST and (not boxes or (len(boxes) > _MOST_GIVEN and not printer.plain)):
+        return [bx.words("rest")]
+    return boxes
+
+
+def conditioned(printer: Printer, ask: Ask, subject: Box) -> Box:
+    given = given_boxes(printer, ask)
+    return row(subject, bx.BAR, bx.listed(given), level=Level.RELATION) if given else subject
+
+
+def targets_box(printer: Printer, ask: Ask) -> Box:
+    return bx.listed(map(printer, ask.operands or printer.problem.unknowns))
+
+
+def density_letter(printer: Printer) -> Box:
+    shown = printer.problem.shown.get("density")
+    return shown_box(shown) if shown else greek("pi")
+
+
+def ask_box(printer: Printer, ask: Ask) -> Box:
+    box = _unscoped(printer, ask)
+    if printer.plain and ask.scope is Scope.PRIOR and ask.kind is not Kind.DENSITY:
+        return row(bx.literal("prior "), box, level=bx.level_of(box))
+    return box
+
+
+def _unscoped(printer: Printer, ask: Ask) -> Box:
+    kind, operands = ask.kind, [printer(operand) for operand in ask.operands]
+    if kind is Kind.LAW:
+        return conditioned(printer, ask, targets_box(printer, ask))
+    if kind is Kind.CONDITIONALS:
+        return bx.words("conditionals")
+    if kind is Kind.DENSITY:
+        letter = bx.literal("pi") if printer.plain else density_letter(printer)
+        return call(letter, conditioned(printer, ask, targets_box(printer, ask)))
+    if kind is Kind.EVIDENCE:
+        return _evidence(printer, ask)
+    name = _name(printer, kind)
+    if kind is Kind.LIMIT:
+        target, constant, destination = operands
+        return call(name, conditioned(printer, ask, target), row(constant, bx.TENDS, destination))
+    if kind in _WITH_A_NUMBER:
+        return call(name, conditioned(printer, ask, operands[0]), operands[1])
+    if kind in (Kind.CONJUGATE_PRIOR, Kind.SUFFICIENT, Kind.PRIOR_SAMPLE_SIZE):
+        return call(name, *operands)
+    return call(name, conditioned(printer, ask, bx.listed(operands)))
+
+
+def _name(printer: Printer, kind: Kind) -> Box:
+    if printer.plain or kind in (Kind.MEAN, Kind.PROBABILITY):
+        return bx.literal(kind.value)
+    escaped = kind.value.replace("_", r"\_")
+    return bx.Glyph(rf"\operatorname{{{escaped}}}", kind.value)
+
+
+def _evidence(printer: Printer, ask: Ask) -> Box:
+    problem = printer.problem
+    seen = ask.given or (*problem.observed, *(event.condition for event in problem.events))
+    whole = set(seen) >= set(problem.observed)
+    if printer.plain:
+        return call("evidence", *([] if whole else [conditioned(printer, ask, bx.NOTHING)]))
+    if problem.events or not seen:
+        return call("evidence")
+    return call(density_letter(printer), *map(printer, seen))

@@ -1,0 +1,56 @@
+"""Breaking a spelt formula into lines, at the loosest joints that make it fit."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+_COST_OF_A_LINE = 9
+_COST_OF_BRACKETS = 6
+_COST_OF_OVERFLOW = 1000
+
+
+@dataclass(frozen=True)
+class Run:
+    """A piece of a line. With a `cost`, a line may start here, and it is then spelt `opening`."""
+
+    text: str
+    width: float
+    cost: int | None = None
+    opening: str = ""
+    opening_width: float = 0
+
+
+def nested(runs: Iterable[Run], cost: int = _COST_OF_BRACKETS) -> list[Run]:
+    return [run if run.cost is None else replace(run, cost=run.cost + cost) for run in runs]
+
+
+def glued(runs: Sequence[Run]) -> Run:
+    return Run("".join(run.text for run in runs), sum(run.width for run in runs))
+
+
+def broken(runs: Sequence[Run], room: float, indent: float) -> list[Run]:
+    """The lines, each as one run. Those after the first have `indent` less room."""
+    if sum(run.width for run in runs) <= room:
+        return [glued(runs)]
+    starts = [0, *(k for k, run in enumerate(runs) if k and run.cost is not None), len(runs)]
+    reach = [0.0]
+    for run in runs:
+        reach.append(reach[-1] + run.width)
+    best: list[tuple[float, int]] = [(0, 0)]
+    for last, end in enumerate(starts[1:], start=1):
+        options: list[tuple[float, int]] = []
+        for first in reversed(range(last)):
+            head = runs[starts[first]]
+            width = reach[end] - reach[starts[first]]
+            width += indent + head.opening_width - head.width if first else 0
+            if width > room and options:
+                break
+            fit = (1 - width / room) ** 2 * 6 + _COST_OF_OVERFLOW * max(width - room, 0)
+            options.append((best[first][0] + fit + (head.cost or 0) + _COST_OF_A_LINE, first))
+        best.append(min(options))
+    lines, last = [], len(starts) - 1
+    while last:
+        first = best[last][1]
+        head, *rest = runs[starts[first] : starts[last]]
+        lines.append(glued([Run(head.opening, head.opening_width) if first else head, *rest]))
+        last = first
+    return lines[::-1]

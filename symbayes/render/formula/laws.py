@@ -1,0 +1,95 @@
+"""How a distribution is written after `~`."""
+
+from collections.abc import Mapping
+
+from sympy import Expr
+
+from symbayes.families.base import Distribution, Family
+from symbayes.families.discrete import Discrete
+from symbayes.families.joint import Joint
+from symbayes.families.mixture import Mixture
+from symbayes.families.truncated import Truncated
+from symbayes.families.written import Jeffreys
+from symbayes.render.formula import boxes as bx
+from symbayes.render.formula.boxes import Box, Brackets, Gap, Level, call, row
+from symbayes.render.formula.conditions import support_set
+from symbayes.render.formula.linear import size
+from symbayes.render.formula.printer import Printer
+
+_IS = Gap(" = ", " = ", "=", 1.34, 15)
+_COLON = Gap(r"\colon ", ": ", ": ", 0.73, 15)
+_BEFORE_FAMILY = Gap(r"\, ", " ", " ", 0.34, 9, multiplies=True)
+_MOST_POINTS = 8
+
+
+def has_name(law: Distribution) -> bool:
+    """Whether the law can be written after `~`. Any other is given by its density."""
+    if isinstance(law, Mixture):
+        return all(map(has_name, law.components))
+    if isinstance(law, Truncated):
+        return has_name(law.base)
+    if isinstance(law, Joint):
+        return law.family is not None
+    return isinstance(law, Discrete | Jeffreys | Family) and law.name is not None
+
+
+def law_box(printer: Printer, law: Distribution, values: Mapping[str, Box] | None = None) -> Box:
+    """`values` take the place of the parameters that have their keywords."""
+    values = values or {}
+    if isinstance(law, Joint) and law.family:
+        return law_box(printer, law.family, values)
+    if isinstance(law, Family):
+        return _family(
+            law, {k: values.get(k) or _argument(printer, k, v) for k, v in law.given.items()}
+        )
+    if isinstance(law, Truncated):
+        on = support_set(printer, law.support) or bx.NOTHING
+        if "lower" in values and "upper" in values and not law.support.discrete:
+            on = Brackets(bx.listed([values["lower"], values["upper"]]))
+        return row(law_box(printer, law.base, values), bx.between("on"), on, level=Level.RELATION)
+    if isinstance(law, Mixture):
+        components = [law_box(printer, component) for component in law.components]
+        return mixture_box([*map(printer, law.probabilities)], components)
+    return _discrete(printer, law) if isinstance(law, Discrete) else call(str(law.name))
+
+
+def mixture_box(weights: list[Box], components: list[Box]) -> Box:
+    pairs = zip(weights, components, strict=True)
+    terms = (row(bx.held(w, Level.QUOTIENT), _BEFORE_FAMILY, c) for w, c in pairs)
+    return bx.joined(terms, bx.PLUS, level=Level.SUM)
+
+
+def _argument(printer: Printer, keyword: str, value: Expr) -> Box:
+    if keyword == "quantiles":
+        return _mapping(printer, list(value))
+    return printer(value)
+
+
+def _mapping(printer: Printer, pairs: list[tuple[Expr, Expr]]) -> Box:
+    shown = pairs if len(pairs) <= _MOST_POINTS else pairs[:_MOST_POINTS] + pairs[-2:]
+    entries: list[Box] = [row(printer(key), _COLON, printer(value)) for key, value in shown]
+    return Brackets(bx.listed(bx.abridged(entries, _MOST_POINTS), bx.WIDE), "{}")
+
+
+def _discrete(printer: Printer, law: Discrete) -> Box:
+    return call("Discrete", _mapping(printer, [*zip(law.values, law.probabilities, strict=True)]))
+
+
+def _first_keyword(law: Family) -> int:
+    """The first argument that books disagree about: from there on, keywords are shown."""
+    form = tuple(law.given)
+    if form not in law.readings:
+        return 0
+    rivals = [reading for reading in law.readings if len(reading) == len(form)]
+    return next((k for k in range(len(form)) if len({r[k] for r in rivals}) > 1), len(form))
+
+
+def _family(law: Family, arguments: Mapping[str, Box]) -> Box:
+    first = _first_keyword(law)
+    boxes = [
+        box if place < first else row(bx.words(keyword), _IS, box)
+        for place, (keyword, box) in enumerate(arguments.items())
+    ]
+    boxes += [row(bx.words(key), _IS, bx.words(word)) for key, word in law.chosen.items()]
+    gap = bx.WIDE if any(size(box) > 5 for box in boxes) else bx.SPACE
+    return row(bx.operator(str(law.name)), Brackets(bx.listed(boxes, gap)))

@@ -1,0 +1,120 @@
+"""Boxes spelt on one line: as Unicode for a terminal, or in plain notation."""
+
+import re
+import unicodedata
+
+from symbayes.render.formula.boxes import (
+    Accent,
+    Big,
+    Box,
+    Brackets,
+    Gap,
+    Glyph,
+    Grid,
+    Level,
+    Ratio,
+    Root,
+    Row,
+    Scripts,
+    held,
+    level_of,
+    slashed,
+)
+from symbayes.render.formula.breaking import Run, glued, nested
+
+ACCENTS = {
+    "hat": "\u0302",
+    "widehat": "\u0302",
+    "tilde": "\u0303",
+    "widetilde": "\u0303",
+    "bar": "\u0304",
+    "overline": "\u0304",
+    "dot": "\u0307",
+    "ddot": "\u0308",
+    "check": "\u030c",
+    "vec": "\u20d7",
+}
+# Only the small letters that terminal fonts have, and that stay legible.
+_ABOVE = dict(zip("0123456789−nT′*", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ⁿᵀ′*", strict=True))
+_BELOW = dict(zip("0123456789+−=ijklmnrstuv,", "₀₁₂₃₄₅₆₇₈₉₊₋₌ᵢⱼₖₗₘₙᵣₛₜᵤᵥ,", strict=True))
+_PLAIN_SIGNS = str.maketrans({"−": "-"})
+
+
+def columns(text: str) -> int:
+    """How many cells of a terminal the text fills."""
+    if text.isascii():
+        return len(text)
+    visible = (c for c in text if not unicodedata.combining(c))
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in visible)
+
+
+def as_text(box: Box) -> str:
+    return glued(text_runs(box)).text
+
+
+def text_runs(box: Box) -> list[Run]:
+    return _Speller(plain=False).spell(box)
+
+
+def as_plain(box: Box) -> str:
+    return glued(_Speller(plain=True).spell(box)).text.translate(_PLAIN_SIGNS)
+
+
+def size(box: Box) -> int:
+    """Roughly how many characters a formula takes."""
+    return columns(as_text(box).replace(" ", ""))
+
+
+def _run(text: str) -> Run:
+    return Run(text, columns(text))
+
+
+class _Speller:
+    def __init__(self, plain: bool) -> None:
+        self.plain = plain
+
+    def spell(self, box: Box) -> list[Run]:
+        match box:
+            case Glyph():
+                return [_run(box.text)]
+            case Gap():
+                text = box.plain if self.plain else box.text
+                opening = "× " if box.multiplies else text.lstrip()
+                return [Run(text, len(text), box.cost, opening, len(opening))]
+            case Row():
+                return [run for item in box.items for run in self.spell(self._within(box, item))]
+            case Ratio():
+                return nested(self.spell(slashed(box)), 3)
+            case Scripts():
+                below = self._script(box.below, "_", _BELOW)
+                return [*self.spell(box.base), *below, *self._script(box.above, "^", _ABOVE)]
+            case Root():
+                inside = Brackets(box.inside) if self.plain else held(box.inside, Level.ATOM)
+                return [_run("sqrt" if self.plain else "√"), *self.spell(inside)]
+            case Brackets():
+                return [_run(box.pair[0]), *nested(self.spell(box.inside)), _run(box.pair[1])]
+            case Accent():
+                return [_run(as_text(box.inside) + ACCENTS[box.command])]
+            case Big():
+                return [_run(box.sign.text), *self._range(box), *nested(self.spell(box.body))]
+            case Grid():
+                return self.spell(box.flat)
+
+    @staticmethod
+    def _within(parent: Row, item: Box) -> Box:
+        return held(item, Level.PRODUCT) if parent.level is Level.PRODUCT else item
+
+    def _script(self, box: Box | None, mark: str, small: dict[str, str]) -> list[Run]:
+        if box is None:
+            return []
+        letters = as_text(box).replace(" ", "")
+        if not self.plain and set(letters) <= set(small) and not re.search("[a-z]{2}", letters):
+            return [_run("".join(small[letter] for letter in letters))]
+        loose = level_of(box) < Level.ATOM or (isinstance(box, Row) and len(box.items) > 1)
+        return [_run(mark), *nested(self.spell(Brackets(box) if loose else box), 12)]
+
+    def _range(self, box: Big) -> list[Run]:
+        if box.usual:
+            return [*self._script(box.index, "_", _BELOW), _run(" ")]
+        index = "" if box.index is None else f"{as_text(box.index)}="
+        return [_run(f"[{index}{as_text(box.lower)}..{as_text(box.upper)}] ")]

@@ -1,0 +1,117 @@
+"""How a name is typeset: Greek letters, subscripts, primes, and `show` lines."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from symbayes.render.formula.boxes import (
+    COMMA,
+    NOTHING,
+    Accent,
+    Box,
+    Glyph,
+    Row,
+    Scripts,
+    joined,
+    literal,
+    lowered,
+    raised,
+    row,
+)
+from symbayes.render.formula.linear import ACCENTS, as_text
+from symbayes.render.formula.tex import text_ems
+
+_GREEK_NAMES = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho
+sigma tau upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega
+varepsilon vartheta varphi varrho varsigma ell"""
+GREEK = dict(zip(_GREEK_NAMES.split(), "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩεϑφϱςℓ", strict=True))
+COMMANDS = {letter: name for name, letter in reversed(GREEK.items())}
+_SIGNS = {"star": "*", "ast": "*", "prime": "′", "dagger": "†", "infty": "∞", "top": "T"}
+
+
+def greek(name: str) -> Glyph:
+    return Glyph(f"\\{name}", GREEK[name])
+
+
+def split_name(name: str) -> tuple[str, list[str]]:
+    """The stem and the subscripts: `mu0`, `mu_0` and `mu_0'` all give `mu` and `0`."""
+    first, *others = [part for part in name.rstrip("'").split("_") if part] or ["_"]
+    stem = first.rstrip("0123456789") or first
+    return stem, ([first[len(stem) :]] if stem != first else []) + others
+
+
+def name_box(name: str, others: Collection[str] = ()) -> Box:
+    """`others` are the file's names, which decide whether `sigma2` is a square."""
+    stem, subscripts = split_name(name)
+    squared = stem == "sigma" and subscripts[:1] == ["2"] and not _numbers_sigmas(others)
+    box: Box = _word(stem, "mathit")
+    if subscripts := subscripts[squared:]:
+        box = lowered(box, joined((_word(part, "mathrm") for part in subscripts), COMMA))
+    if primes := len(name) - len(name.rstrip("'")):
+        box = raised(box, Glyph(r"\prime" * primes, "′" * primes))
+    return raised(box, literal("2")) if squared else box
+
+
+def _numbers_sigmas(names: Collection[str]) -> bool:
+    return any(name in names for name in ("sigma", "sigma1", "sigma_1"))
+
+
+def _word(word: str, font: str) -> Glyph:
+    word = COMMANDS.get(word, word)
+    if word in GREEK:
+        return greek(word)
+    if word.isascii() and (word.isdigit() or (word.isalpha() and len(word) == 1)):
+        return literal(word)
+    source = "".join(map(_letter, word))
+    return Glyph(rf"\{font}{{{source}}}", word, text_ems(re.sub(r"\\\w+ ", "x", source)))
+
+
+def _letter(letter: str) -> str:
+    """A Python symbol's name may hold anything, so only letters and digits go to TeX as such."""
+    if letter in COMMANDS:
+        return f"\\{COMMANDS[letter]} "
+    return letter if letter.isascii() and letter.isalnum() else f"U{ord(letter):04X}"
+
+
+def shown_box(latex: str) -> Box:
+    """The LaTeX of a `show` line, with its scripts told apart so that more can be added."""
+    return _group(iter(re.findall(r"\\[A-Za-z]+|\\.|\S", latex)))
+
+
+def _group(tokens: Iterator[str]) -> Box:
+    items: list[Box] = []
+    for token in tokens:
+        if token == "}":
+            break
+        if token in ("_", "^", "'") and items:
+            script = _item(r"\prime" if token == "'" else next(tokens, ""), tokens)
+            items[-1] = (lowered if token == "_" else raised)(items[-1], script)
+        else:
+            items.append(_item(token, tokens))
+    return items[0] if len(items) == 1 else Row(tuple(items))
+
+
+def _item(token: str, tokens: Iterator[str]) -> Box:
+    if token == "{":
+        return _group(tokens)
+    if not token.startswith("\\"):
+        return _word(token, "mathit") if token.isalpha() else literal(token)
+    command = token[1:]
+    if command in ACCENTS:
+        return Accent(command, _item(next(tokens, ""), tokens))
+    if command.startswith(("math", "text", "bold", "bm", "operatorname")):
+        return _in_font("boldsymbol" if command == "bm" else command, next(tokens, ""), tokens)
+    if not command.isalpha():
+        return NOTHING
+    return Glyph(token, GREEK.get(command) or _SIGNS.get(command, command))
+
+
+def _in_font(font: str, token: str, tokens: Iterator[str]) -> Box:
+    inside = _item(token, tokens)
+    base = inside.base if isinstance(inside, Scripts) else inside
+    parts = base.items if isinstance(base, Row) else (base,)
+    if not all(isinstance(part, Glyph) for part in parts):
+        return inside
+    source = "".join(part.tex for part in parts if isinstance(part, Glyph))
+    glyph = Glyph(rf"\{font}{{{source}}}", as_text(row(*parts)))
+    return replace(inside, base=glyph) if isinstance(inside, Scripts) else glyph

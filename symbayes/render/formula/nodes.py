@@ -1,0 +1,301 @@
+"""How names, numbers, functions, sums and matrices are typeset."""
+
+from collections.abc import Callable
+from typing import Any
+
+import sympy as sp
+
+from symbayes.algebra import functions as fn
+from symbayes.algebra import indexed as ix
+from symbayes.algebra import kernel as kn
+from symbayes.algebra import matrices as mx
+from symbayes.render.formula import boxes as bx
+from symbayes.render.formula.boxes import Box, Brackets, Glyph, Level, call, literal, row
+from symbayes.render.formula.linear import size
+from symbayes.render.formula.names import greek, name_box, shown_box
+from symbayes.render.formula.numbers import (
+    INFINITY,
+    UNDEFINED,
+    is_unwieldy,
+    rational_box,
+    rounded_box,
+)
+from symbayes.render.formula.printer import Printer, Rules
+from symbayes.render.formula.products import exponential, side_by_side
+
+MOST_LISTED = 14
+_INVERSE = bx.negated(bx.ONE)
+_TRANSPOSE = Glyph(r"\top", "T")
+_SIGNS = {ix.Total: Glyph(r"\sum", "∑"), ix.Product: Glyph(r"\prod", "∏")}
+_BEFORE_ARGUMENT = Glyph(" ", " ", 0.17)
+
+Rule = Callable[[Printer, Any], Box]
+
+
+def _name(printer: Printer, node: sp.Symbol) -> Box:
+    if node.name in printer.problem.shown:
+        return shown_box(printer.problem.shown[node.name])
+    if isinstance(node, fn.Alias):
+        return printer(node.meaning)
+    return name_box(node.name, printer.origins.spellings)
+
+
+def _number(printer: Printer, node: sp.Expr) -> Box:
+    return rounded_box(node) if is_unwieldy(node) else rational_box(node, printer.is_decimal(node))
+
+
+def _indexed(printer: Printer, base: sp.Expr, *indices: sp.Expr) -> Box:
+    return bx.lowered(printer(base), bx.joined(map(printer, indices), bx.COMMA))
+
+
+def _big(printer: Printer, node: ix.Reduction) -> Box:
+    index, lower, upper = map(printer, node.plate)
+    if isinstance(node.body, fn.Factors):
+        body = _factors(printer, node.body, bx.THIN)
+    else:
+        body = bx.held(printer(node.body), Level.QUOTIENT)
+    if isinstance(node, ix.Integral):
+        inside = row(body, Glyph(r"\, d", " d", 0.7), bx.held(index, Level.POWER))
+        return bx.Big(Glyph(r"\int", "∫"), None, lower, upper, inside)
+    usual = node.plate in printer.origins.plates
+    return bx.Big(_SIGNS[type(node)], index, lower, upper, body, usual)
+
+
+def _mean(printer: Printer, node: ix.Mean) -> Box:
+    """x̄ for a whole variable, or its last index; any other average is spelt out."""
+    body = node.body.name if isinstance(node.body, mx.Array) else node.body
+    if (
+        isinstance(body, ix.Element)
+        and body.indices[-1] == node.plate.index
+        and _is_whole(printer, node)
+    ):
+        name = printer(body.base)
+        bare = name.base if isinstance(name, bx.Scripts) else name
+        barred: Box = bx.Accent("bar" if size(bare) == 1 else "overline", bare)
+        if isinstance(name, bx.Scripts):
+            barred = bx.Scripts(barred, name.below, name.above)
+        outer = bx.joined(map(printer, body.indices[:-1]), bx.COMMA)
+        return bx.lowered(barred, outer) if body.indices[:-1] else barred
+    share = bx.Ratio(bx.ONE, printer(node.plate.size))
+    return side_by_side([share, printer(ix.Total(*node.args))])
+
+
+def _is_whole(printer: Printer, node: ix.Reduction) -> bool:
+    plates = printer.origins.plates
+    upper = node.plate.upper
+    ragged = isinstance(upper, ix.Element) and any(p.upper.has(upper.base) for p in plates)
+    return not plates or ragged or any(plate[1:] == node.plate[1:] for plate in plates)
+
+
+def _extreme(word: str) -> Rule:
+    def rule(printer: Printer, node: ix.Reduction) -> Box:
+        index, lower, upper = map(printer, node.plate)
+        at_most = Glyph(r"\le", "≤", 0.8)
+        under = index if _is_whole(printer, node) else row(lower, at_most, index, at_most, upper)
+        body = bx.held(printer(node.body), Level.POWER)
+        return row(bx.Scripts(bx.operator(word), under), _BEFORE_ARGUMENT, body, level=Level.POWER)
+
+    return rule
+
+
+def _factors(printer: Printer, node: fn.Factors, gap: bx.Gap | None = None) -> Box:
+    """Named densities stand side by side, and formulas have a dot between them."""
+    boxes = [printer(factor) for factor in node.args if factor != 1 or len(node.args) == 1]
+    named = all(isinstance(f, ix.Node) and not isinstance(f, fn.Factors) for f in node.args)
+    return side_by_side(boxes, None if named or gap else bx.DOT)
+
+
+def cases_of(node: sp.Expr) -> list[tuple[sp.Expr, sp.Basic | None]]:
+    if not isinstance(node, fn.When):
+        return [(node, None)]
+    return [(node.args[1], node.args[0]), *cases_of(node.args[2])]
+
+
+def flat_cases(printer: Printer, node: fn.When) -> Box:
+    otherwise = bx.words(" otherwise")
+    parts = (
+        row(printer(value), otherwise)
+        if condition is None
+        else row(printer(value), bx.between("if", 6), printer(condition))
+        for value, condition in cases_of(node)
+    )
+    return call("cases", *parts)
+
+
+def _when(printer: Printer, node: fn.When) -> Box:
+    rows = tuple(
+        (printer(value), bx.words("otherwise") if c is None else row(bx.words("if "), printer(c)))
+        for value, c in cases_of(node)
+    )
+    return bx.Grid("cases", rows, flat_cases(printer, node))
+
+
+def _binomial(printer: Printer, node: sp.binomial) -> Box:
+    top, bottom = map(printer, node.args)
+    return bx.Grid(
+        "binom", ((top,), (bottom,)), call(Glyph(r"\operatorname{choose}", "C"), top, bottom)
+    )
+
+
+def _function(name: Box | str) -> Rule:
+    return lambda printer, node: call(name, *map(printer, node.args))
+
+
+def _by_origin(name: str) -> Rule:
+    return lambda printer, node: call(
+        name, *map(printer, sorted(node.args, key=printer.origins.ranks))
+    )
+
+
+def _enclosed(pair: str) -> Rule:
+    return lambda printer, node: Brackets(printer(node.args[0]), pair)
+
+
+def _distribution_function(family: Box, letter: Box, power: Box | None = None) -> Rule:
+    """F(x; a, b), with the family's name as a subscript."""
+
+    def rule(printer: Printer, node: fn.Special) -> Box:
+        *parameters, point = map(printer, node.args)
+        inside = row(point, literal(";"), bx.SPACE, bx.listed(parameters))
+        return row(bx.Scripts(letter, family, power), Brackets(inside))
+
+    return rule
+
+
+def _polygamma(printer: Printer, node: sp.polygamma) -> Box:
+    order, argument = node.args
+    taken = "psi" in printer.origins.spellings
+    if taken and order == 0:
+        return call("digamma", printer(argument))
+    marks = {0: None, 1: Glyph(r"\prime", "′")}
+    above = marks.get(order, Brackets(printer(order)))
+    return call(bx.Scripts(greek("psi"), above=above) if above else greek("psi"), printer(argument))
+
+
+def _subscripted(letter: Box) -> Rule:
+    return lambda printer, node: call(
+        bx.Scripts(letter, printer(node.args[0])), printer(node.args[1])
+    )
+
+
+def matrix_box(rows: list[list[Box]]) -> Box:
+    """A column is written across the page, as a list; a large matrix is abridged."""
+    if all(len(cells) == 1 for cells in rows):
+        return Brackets(bx.listed(bx.abridged([cells[0] for cells in rows], MOST_LISTED)))
+    rows = [bx.abridged(cells, 8, bx.MIDDLE_DOTS) for cells in rows]
+    if len(rows) > 10:
+        rows = [*rows[:4], [Glyph(r"\vdots", "⋮")] * len(rows[0]), rows[-1]]
+    flat = Brackets(bx.listed(Brackets(bx.listed(cells), "[]") for cells in rows), "[]")
+    ragged = len({len(cells) for cells in rows}) > 1
+    return flat if ragged else bx.Grid("pmatrix", tuple(map(tuple, rows)), flat)
+
+
+def _stack(printer: Printer, node: mx.Stack) -> Box:
+    index, lower, upper = node.plate
+    if node.body == 1:
+        return Glyph(r"\mathbf{1}", "1")
+    first, last = (printer(ix.substitute(node.body, {index: end})) for end in (lower, upper))
+    return Brackets(bx.listed([first, bx.DOTS, last]))
+
+
+def is_one_by_one(node: mx.Trace) -> bool:
+    return bool(mx.shape_of(node.args[0]) == (1, 1))
+
+
+def _trace(printer: Printer, node: mx.Trace) -> Box:
+    inside = printer(node.args[0])
+    return bx.held(inside, Level.PRODUCT) if is_one_by_one(node) else call("tr", inside)
+
+
+def _entry(printer: Printer, node: mx.Entry) -> Box:
+    matrix, *indices = node.args
+    indices = indices[:1] if mx.shape_of(matrix)[1] == 1 else indices
+    return bx.Scripts(Brackets(printer(matrix)), bx.joined(map(printer, indices), bx.COMMA))
+
+
+def _eye(printer: Printer, node: mx.Eye) -> Box:
+    return bx.Scripts(literal("I"), printer(node.args[0]))
+
+
+def _derivative(printer: Printer, node: sp.Derivative) -> Box:
+    variable, times = node.variable_count[0]
+    d = Glyph(r"\partial", "∂")
+    top, by = (b if times == 1 else bx.raised(b, printer(times)) for b in (d, printer(variable)))
+    return side_by_side([bx.Ratio(top, row(d, by)), printer(node.expr)])
+
+
+_F, _BETA, _GAMMA = literal("F"), Glyph(r"\mathrm{Beta}", "Beta"), Glyph(r"\mathrm{Gamma}", "Gamma")
+
+NODES: Rules = {
+    sp.Basic: lambda printer, node: call(type(node).__name__, *map(printer, node.args)),
+    sp.Symbol: _name,
+    sp.Rational: _number,
+    sp.Float: _number,
+    type(sp.oo): lambda *_: INFINITY,
+    type(-sp.oo): lambda *_: bx.negated(INFINITY),
+    type(sp.nan): lambda *_: UNDEFINED,
+    type(sp.zoo): lambda *_: UNDEFINED,
+    type(sp.pi): lambda *_: greek("pi"),
+    type(sp.E): lambda printer, _: (
+        exponential(printer, sp.S.One) if "e" in printer.origins.spellings else literal("e")
+    ),
+    type(sp.EulerGamma): lambda printer, _: Brackets(
+        bx.negated(printer(sp.polygamma(0, 1, evaluate=False)))
+    ),
+    sp.Tuple: lambda printer, node: Brackets(
+        bx.listed(bx.abridged([*map(printer, node)], MOST_LISTED))
+    ),
+    sp.exp: lambda printer, node: exponential(printer, node.exp),
+    sp.gamma: _function(greek("Gamma")),
+    sp.loggamma: lambda printer, node: call("log", call(greek("Gamma"), printer(node.args[0]))),
+    sp.beta: _function(Glyph(r"\mathrm{B}", "B")),
+    sp.factorial: lambda printer, node: row(
+        bx.held(printer(node.args[0]), Level.ATOM), literal("!"), level=Level.POWER
+    ),
+    sp.binomial: _binomial,
+    sp.polygamma: _polygamma,
+    sp.besseli: _subscripted(literal("I")),
+    sp.besselk: _subscripted(literal("K")),
+    sp.Abs: _enclosed("||"),
+    sp.floor: _enclosed("⌊⌋"),
+    sp.ceiling: _enclosed("⌈⌉"),
+    sp.Max: _by_origin("max"),
+    sp.Min: _by_origin("min"),
+    sp.Derivative: _derivative,
+    fn.Indicator: lambda printer, node: row(
+        Glyph(r"\mathbf{1}", "1"), Brackets(printer(node.condition), "{}")
+    ),
+    fn.When: _when,
+    fn.Factors: _factors,
+    fn.Expit: _function("expit"),
+    fn.Logit: _function("logit"),
+    fn.Phi: _function(greek("Phi")),
+    fn.PhiInverse: _function(bx.raised(greek("Phi"), _INVERSE)),
+    fn.BetaCdf: _distribution_function(_BETA, _F),
+    fn.BetaQuantile: _distribution_function(_BETA, _F, _INVERSE),
+    fn.GammaCdf: _distribution_function(_GAMMA, _F),
+    fn.GammaTail: _distribution_function(_GAMMA, bx.Accent("bar", _F)),
+    fn.GammaQuantile: _distribution_function(_GAMMA, _F, _INVERSE),
+    fn.StudentCdf: _distribution_function(literal("t"), _F),
+    fn.StudentQuantile: _distribution_function(literal("t"), _F, _INVERSE),
+    fn.MultiGamma: _subscripted(greek("Gamma")),
+    ix.Element: lambda printer, node: _indexed(printer, *node.args),
+    ix.Total: _big,
+    ix.Product: _big,
+    ix.Integral: _big,
+    ix.Mean: _mean,
+    ix.Largest: _extreme("max"),
+    ix.Smallest: _extreme("min"),
+    kn.LogBump: lambda printer, node: call("log", printer(node.inside)),
+    kn.LogEntries: _function("log"),
+    mx.Array: lambda printer, node: printer(node.name),
+    mx.Entries: lambda printer, node: matrix_box([[*map(printer, cells)] for cells in node.args]),
+    mx.Eye: _eye,
+    mx.Diag: _function("diag"),
+    mx.Transposed: lambda printer, node: bx.raised(printer(node.args[0]), _TRANSPOSE),
+    mx.Inverse: lambda printer, node: bx.raised(printer(node.args[0]), _INVERSE),
+    mx.Stack: _stack,
+    mx.Trace: _trace,
+    mx.Det: _enclosed("||"),
+    mx.Entry: _entry,
+}

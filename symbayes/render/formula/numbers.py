@@ -1,0 +1,86 @@
+"""Numbers, exact and rounded."""
+
+from decimal import Context, Decimal
+from typing import Any
+
+import mpmath
+from sympy import Basic, Expr, Number
+
+from symbayes.render.formula.boxes import (
+    Box,
+    Gap,
+    Glyph,
+    Level,
+    Ratio,
+    Scripts,
+    literal,
+    negated,
+    row,
+    words,
+)
+
+DIGITS = 6
+"""Significant digits of a rounded number."""
+
+INFINITY = Glyph(r"\infty", "∞")
+UNDEFINED = words("undefined")
+_TIMES = Gap(r" \times ", " × ", "*", 1.23, 40)
+_LONGEST_EXACT = 10**18
+
+
+def integer_text(number: int) -> str:
+    """`str` refuses an integer of over 4300 digits, and `Decimal` doesn't."""
+    return f"{Decimal(number):f}"
+
+
+def exact_decimal(number: Expr, most_places: int = 12) -> str | None:
+    """The digits of a rational's size, if its decimal ends within so many places."""
+    places = next((k for k in range(most_places + 1) if 10**k % number.q == 0), None)
+    if places is None:
+        return None
+    digits = integer_text(abs(number.p) * 10**places // number.q).rjust(places + 1, "0")
+    return f"{digits[:-places]}.{digits[-places:]}" if places else digits
+
+
+def is_unwieldy(number: Expr) -> bool:
+    """Whether a number is typeset rounded."""
+    return number.is_Float or (number.is_Rational and max(abs(number.p), number.q) > _LONGEST_EXACT)
+
+
+def has_rounding(expression: Basic) -> bool:
+    return any(map(is_unwieldy, expression.atoms(Number)))
+
+
+def rational_box(number: Expr, as_decimal: bool) -> Box:
+    digits = exact_decimal(number, 18) if as_decimal or number.q == 1 else None
+    top, bottom = (literal(integer_text(part)) for part in (abs(number.p), number.q))
+    box = literal(digits) if digits else Ratio(top, bottom)
+    return negated(box) if number.p < 0 else box
+
+
+def scientific(value: Any, digits: int) -> str:
+    """Any real number, however large or small, as `1.25e+3`."""
+    if isinstance(value, Basic):
+        value = value.evalf(digits + 15)
+    if not hasattr(value, "_mpf_"):
+        return f"{Decimal(value):.{digits - 1}e}" if value else "0.0e+0"
+    return mpmath.libmp.to_str(
+        value._mpf_, digits, strip_zeros=False, min_fixed=0, max_fixed=0, show_zero_exponent=True
+    )
+
+
+def rounded_box(value: Any, digits: int = DIGITS) -> Box:
+    """Its last digit is always written, a zero too, so that it can't pass for an exact number."""
+    if value != value:
+        return UNDEFINED
+    if value < 0:
+        return negated(rounded_box(-value, digits))
+    if value == 0 or value == float("inf"):
+        return literal("0") if value == 0 else INFINITY
+    mantissa, _, power = scientific(value, digits).partition("e")
+    exponent = int(power or 0)
+    if -5 <= exponent <= 8:
+        fixed = Context(prec=40).create_decimal(scientific(value, max(digits, exponent + 2)))
+        return literal(f"{fixed:f}")
+    scale = Scripts(literal("10"), above=Glyph(str(exponent), str(exponent).replace("-", "−")))
+    return row(literal(mantissa.rstrip(".")), _TIMES, scale, level=Level.PRODUCT)

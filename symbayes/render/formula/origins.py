@@ -1,0 +1,90 @@
+"""Where each name comes from in the model, which settles the order of terms and factors."""
+
+from functools import cached_property
+
+from sympy import Add, Basic, Expr, Symbol, preorder_traversal
+
+from symbayes.algebra.indexed import Plate, names_in
+from symbayes.families.base import Family
+from symbayes.families.written import Written
+from symbayes.model.problem import Law, Problem
+from symbayes.render.formula.names import split_name
+
+Rank = tuple[int, int, str]
+"""The law that brings a name in (likelihoods first), its place there, and its spelling."""
+
+_INTRODUCED = 10**6
+NO_ORIGIN: Rank = (_INTRODUCED + 1, 0, "")
+
+
+class Origins:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+
+    def rank(self, name: Symbol) -> Rank:
+        return self._ranks.get(name) or (_INTRODUCED, 0, name.name)
+
+    def ranks(self, expression: Basic) -> list[Rank]:
+        """The ranks of the names in an expression, earliest first. Indices don't count."""
+        names = names_in(expression)
+        return sorted(map(self.rank, names - self.indices or names)) or [NO_ORIGIN]
+
+    @cached_property
+    def _ranks(self) -> dict[Symbol, Rank]:
+        problem = self.problem
+        parents = frozenset().union(*(law.names - {law.variable} for law in problem.laws))
+        leaves = [law for law in problem.laws if law.variable not in parents]
+        priors = [law for law in reversed(problem.laws) if law.variable in parents]
+        places = {variable: place for place, variable in enumerate(problem.variables)}
+        ranks: dict[Symbol, Rank] = {}
+        for group, law in enumerate(leaves + priors):
+            names = sorted(_names_in_order(law), key=lambda name: places.get(name, len(places)))
+            for place, name in enumerate([law.variable, *names]):
+                ranks.setdefault(name, (group, place, name.name))
+        for name, formula in problem.definitions.items():
+            if known := [ranks[used] for used in names_in(formula) if used in ranks]:
+                ranks.setdefault(name, (*min(known)[:2], name.name))
+        return ranks
+
+    @cached_property
+    def plates(self) -> frozenset[Plate]:
+        return frozenset(plate for law in self.problem.laws for plate in law.plates)
+
+    @cached_property
+    def indices(self) -> frozenset[Symbol]:
+        return frozenset(plate.index for plate in self.plates)
+
+    @cached_property
+    def sizes(self) -> frozenset[Symbol]:
+        return frozenset().union(*(names_in(plate.upper) for plate in self.plates))
+
+    @cached_property
+    def spellings(self) -> frozenset[str]:
+        return frozenset(name.name for name in self.problem.names)
+
+    def is_location(self, name: Symbol) -> bool:
+        """A location follows its weight, as in τ₀μ₀. So does a name with a location's stem."""
+        return split_name(name.name)[0] in self._location_stems
+
+    @cached_property
+    def _location_stems(self) -> frozenset[str]:
+        given = [law.distribution.parameters for law in self.problem.laws]
+        centres = [each[key] for each in given for key in ("mean", "loc", "mu") if key in each]
+        names = [*self.problem.data, *(centre for centre in centres if centre.is_Symbol)]
+        return frozenset(split_name(name.name)[0] for name in names)
+
+    def is_reversed(self, difference: Expr) -> bool:
+        """Whether the model's densities write this the other way round, as p - 1 for 1 - p."""
+        return difference not in self._differences and -difference in self._differences
+
+    @cached_property
+    def _differences(self) -> frozenset[Expr]:
+        laws = [law for law in self.problem.laws if isinstance(law.distribution, Family | Written)]
+        densities = [law.distribution.density(law.subject) for law in laws[:20]]
+        return frozenset().union(*(density.atoms(Add) for density in densities))
+
+
+def _names_in_order(law: Law) -> list[Symbol]:
+    parts = [*(plate.upper for plate in law.plates), *law.distribution.expressions]
+    nodes = (node for part in parts for node in preorder_traversal(part))
+    return [node for node in dict.fromkeys(nodes) if node in law.names]

@@ -1,0 +1,117 @@
+"""The layout of an expression: which term comes first, and what is grouped with what."""
+
+from collections.abc import Callable, Iterable, Mapping
+from copy import copy
+from typing import Any, Self
+
+from sympy import Basic, Expr, Mul, Pow, S, Symbol
+
+from symbayes.algebra.indexed import names_in
+from symbayes.model.problem import Problem
+from symbayes.render.formula.boxes import (
+    MIDDLE_DOTS,
+    MINUS,
+    PLUS,
+    Box,
+    Level,
+    Row,
+    held,
+    negated,
+)
+from symbayes.render.formula.numbers import exact_decimal
+from symbayes.render.formula.origins import Origins
+from symbayes.render.formula.products import lay_product
+
+Rules = Mapping[type, Callable[["Printer", Any], Box]]
+
+_MOST_TERMS = 24
+
+
+class Printer:
+    """Lays expressions out with a problem's names. Leaves and functions go by its `rules`."""
+
+    def __init__(self, rules: Rules, problem: Problem | None = None, plain: bool = False) -> None:
+        self.rules = rules
+        self.problem = problem or Problem(())
+        self.origins = Origins(self.problem)
+        self.plain = plain
+        self.focus = frozenset(self.problem.unknowns)
+
+    def about(self, names: Iterable[Symbol]) -> Self:
+        """A printer for which these names make the kernel, and all else is constant."""
+        other = copy(self)
+        other.focus = frozenset(names) - self.origins.indices or self.focus
+        return other
+
+    def in_focus(self, expression: Basic) -> bool:
+        return not self.focus.isdisjoint(names_in(expression))
+
+    def __call__(self, node: Basic, in_exponential: bool = False) -> Box:
+        if node.is_Add:
+            return self._sum(node, in_exponential)
+        if node.is_Mul or node.is_Pow:
+            negative, box = lay_product(self, node, in_exponential)
+            return negated(box) if negative else box
+        rule = next(self.rules[kind] for kind in type(node).__mro__ if kind in self.rules)
+        return rule(self, node)
+
+    def is_decimal(self, number: Expr) -> bool:
+        """Whether a fraction was typed as a decimal, or plainly comes from some that were."""
+        typed = self.problem.decimals
+        if number.q == 1 or not typed:
+            return False
+        return number in typed or -number in typed or (number.q > 4 and self._short(number))
+
+    @staticmethod
+    def _short(number: Expr) -> bool:
+        return exact_decimal(number, 6) is not None and (number.q % 5 == 0 or abs(number) > 1)
+
+    def _sum(self, node: Expr, in_exponential: bool) -> Box:
+        terms = self._ordered(node, in_exponential)
+        if len(terms) > _MOST_TERMS and not self.plain:
+            terms = [*terms[:3], None, terms[-1]]
+        items: list[Box] = []
+        for term in terms:
+            negative, box = (
+                (False, MIDDLE_DOTS) if term is None else lay_product(self, term, in_exponential)
+            )
+            box = held(box, Level.QUOTIENT)
+            first = negated(box) if negative else box
+            items += [MINUS if negative else PLUS, box] if items else [first]
+        return Row(tuple(items), Level.SUM)
+
+    def _ordered(self, node: Expr, in_exponential: bool) -> list[Any]:
+        def by_origin(term: Expr) -> tuple[Any, ...]:
+            ranks = self.origins.ranks(term)
+            degree = self._degree(term) if in_exponential else 0
+            return -degree, ranks[0][0], _is_negative(term), term.is_Number, ranks, -_power(term)
+
+        terms = sorted(node.args, key=by_origin)
+        if len(terms) == 2 and terms[1] == 1 and not _is_monomial(terms[0]):
+            return terms[::-1]
+        if in_exponential and self._degree(terms[0]) > 1:
+            return terms
+        first = next((k for k, term in enumerate(terms) if not _is_negative(term)), 0)
+        return [terms[first], *terms[:first], *terms[first + 1 :]]
+
+    def _degree(self, term: Expr) -> int:
+        """2 for a term that is a square in the focus, 1 for any other in it, else 0."""
+        if not self.in_focus(term):
+            return 0
+        parts = [f for f in Mul.make_args(term) if self.in_focus(f)]
+        squares = (p for part in parts for p in part.atoms(Pow) if p.exp == 2)
+        return 2 if any(map(self.in_focus, squares)) else 1
+
+
+def _is_negative(term: Expr) -> bool:
+    return bool(term.as_coeff_Mul()[0].is_extended_negative)
+
+
+def _power(term: Expr) -> Expr:
+    powers = (factor.as_base_exp()[1] for factor in Mul.make_args(term) if not factor.is_Number)
+    return sum((power for power in powers if power.is_Integer), S.Zero)
+
+
+def _is_monomial(term: Expr) -> bool:
+    """Whether 1 is added after it, as in n + 1, and not before, as in 1 + x/b."""
+    return not any(f.is_Pow or f.is_Function for f in Mul.make_args(term))

@@ -1,0 +1,302 @@
+"""The layout of a product: its sign, its roots, its fraction, and then its kernel."""
+
+from collections.abc import Sequence
+from math import gcd
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from sympy import Abs, Add, Expr, Integer, Mul, S, binomial, exp
+
+from symbayes.algebra.functions import Factors, Indicator, When
+from symbayes.algebra.indexed import Element, Integral, Product, Reduction, Total
+from symbayes.algebra.matrices import Det, Trace, is_matrix
+from symbayes.model.questions import Ask
+from symbayes.render.formula.boxes import (
+    APART,
+    DOT,
+    ONE,
+    THIN,
+    TIGHT,
+    Accent,
+    Big,
+    Box,
+    Brackets,
+    Gap,
+    Glyph,
+    Level,
+    Ratio,
+    Root,
+    Row,
+    Scripts,
+    call,
+    ends_open,
+    held,
+    negated,
+    raised,
+)
+from symbayes.render.formula.linear import as_text, size
+from symbayes.render.formula.numbers import is_unwieldy
+
+if TYPE_CHECKING:
+    from symbayes.render.formula.printer import Printer
+
+_MATRIX_TIMES = Gap(" ", " ", " @ ", 0, 9, multiplies=True)
+_LONGEST_EXPONENT = 18
+_LONGEST_KERNEL_ON_TOP = 22
+
+
+class Power(NamedTuple):
+    base: Expr
+    exponent: Expr
+
+    @property
+    def inverted(self) -> "Power":
+        return Power(self.base, -self.exponent)
+
+
+def lay_product(printer: "Printer", term: Expr, in_exponential: bool) -> tuple[bool, Box]:
+    """Whether the term is negative, and the box of its size."""
+    number, rest = term.as_coeff_Mul()
+    if rest == 1:
+        return bool(number.is_extended_negative), printer(
+            number if number is S.NaN else abs(number)
+        )
+    factors = Mul.make_args(rest)
+    powers = [_as_power(factor) for factor in factors if not is_matrix(factor)]
+    number, powers = _turned(printer, number, powers, in_exponential)
+    layout = _Layout(printer, abs(number), powers, in_exponential)
+    return bool(number.is_extended_negative), layout.box([f for f in factors if is_matrix(f)])
+
+
+def side_by_side(boxes: Sequence[Box], gap: Gap | None = None) -> Box:
+    """Factors in the order given, each with the space or dot that it needs."""
+    if len(boxes) < 2:
+        return boxes[0] if boxes else ONE
+    items: list[Box] = []
+    for box in boxes:
+        box = held(box, Level.QUOTIENT)
+        if items and ends_open(items[-1]) and not _is_product_sign(items[-1]):
+            items[-1] = Brackets(items[-1])
+        items += [gap or _gap(items[-1], box), box] if items else [box]
+    return Row(tuple(items), Level.PRODUCT)
+
+
+def _is_product_sign(box: Box) -> bool:
+    last = box.items[-1] if isinstance(box, Row) else box
+    return (
+        _is_product_sign(last) if last is not box else isinstance(box, Big) and box.sign.text == "∏"
+    )
+
+
+def _gap(left: Box, right: Box) -> Gap:
+    if ends_open(left) or (_starts_with_digit(right) and not isinstance(right, Ratio)):
+        return DOT
+    if isinstance(right, Ratio):
+        return DOT if _starts_with_digit(left) else THIN
+    if not (_is_compact(left) and _is_compact(right)):
+        return THIN
+    return APART if isinstance(left, Scripts) and left.above is not None else TIGHT
+
+
+def _starts_with_digit(box: Box) -> bool:
+    text = as_text(box)
+    return text[:1].isdigit() and not text.startswith("1{")
+
+
+def _is_compact(box: Box) -> bool:
+    """Whether a neighbour may touch it: true of a letter, a number or a bracket."""
+    if isinstance(box, Scripts):
+        return _is_compact(box.base) and "_" not in as_text(Scripts(ONE, box.below))
+    if isinstance(box, Glyph):
+        return len(box.text) == 1 or box.text[0].isdigit()
+    return isinstance(box, Brackets | Accent | Ratio)
+
+
+def _as_power(factor: Expr) -> Power:
+    return Power(*factor.args) if factor.is_Pow else Power(factor, S.One)
+
+
+def _turned(
+    printer: "Printer", number: Expr, powers: list[Power], in_exponential: bool
+) -> tuple[Expr, list[Power]]:
+    """Differences put the way round that the model has them, or that saves a minus sign."""
+    turnable = [
+        k for k, (base, exponent) in enumerate(powers) if base.is_Add and exponent.is_Integer
+    ]
+    for place in list(turnable):
+        base, exponent = powers[place]
+        if all(t.could_extract_minus_sign() for t in base.args) or printer.origins.is_reversed(
+            base
+        ):
+            powers[place], number = Power(-base, exponent), number * (-1) ** exponent
+    for place in turnable if not in_exponential else ():
+        base, exponent = powers[place]
+        mixed = any(term.could_extract_minus_sign() for term in base.args)
+        wanted = number.is_negative and exponent.is_odd and mixed
+        if wanted and not printer.origins.is_reversed(-base):
+            powers[place], number = Power(-base, exponent), -number
+    return number, powers
+
+
+class _Layout:
+    """Sorts the scalar factors into what stands before the fraction, in it, and after it."""
+
+    def __init__(
+        self, printer: "Printer", number: Expr, powers: list[Power], in_exponential: bool
+    ) -> None:
+        self.printer, self.in_exponential = printer, in_exponential
+        self.number, powers = number, _merged_constants(powers)
+        self.over_root: list[Power] = []
+        self.under_root: list[Power] = []
+        powers = sorted(self._without_roots(powers), key=self._order)
+        self.front = [p for p in powers if isinstance(p.base, binomial) and p.exponent == 1]
+        powers = [p for p in powers if p not in self.front]
+        self.bottom = [p.inverted for p in powers if self._goes_below(p, powers)]
+        self.top = [p for p in powers if p.inverted not in self.bottom]
+
+    def _without_roots(self, powers: list[Power]) -> list[Power]:
+        """Puts √2 √τ/(2 √π) together again as √(τ/2π)."""
+        others = []
+        for base, exponent in powers:
+            if base.is_Integer and exponent == S.Half and self.number.is_Rational:
+                shared = gcd(int(base), self.number.q)
+                self.number *= shared
+                self.over_root += [Power(base / shared, S.One)] * (base != shared)
+                self.under_root += [Power(Integer(shared), S.One)] * (shared != 1)
+            elif exponent in (S.Half, -S.Half) and not isinstance(base, Det):
+                (self.over_root if exponent > 0 else self.under_root).append(Power(base, S.One))
+            else:
+                others.append(Power(base, exponent))
+        sizes = [p for p in others if isinstance(p.base, Abs) and p.exponent == -1]
+        if not self.under_root:
+            return others
+        self.under_root += [Power(p.base.args[0], Integer(2)) for p in sizes]
+        return [p for p in others if p not in sizes]
+
+    def _goes_below(self, power: Power, powers: list[Power]) -> bool:
+        base, exponent = power
+        if exponent.is_Integer:
+            return bool(exponent < 0)
+        if self.printer.in_focus(base) or (len(powers) == 1 and self.number == 1):
+            return False
+        terms = Add.make_args(exponent)
+        return all(term.could_extract_minus_sign() for term in terms) and not isinstance(base, Det)
+
+    def _order(self, power: Power) -> tuple[Any, ...]:
+        base, exponent = power
+        origins, whole = self.printer.origins, Mul(base, exponent, evaluate=False)
+        late = next((k for k, kind in enumerate(_LATE) if isinstance(base, kind)), -1)
+        kernel = self.printer.in_focus(whole)
+        if late >= 0 or base.is_number:
+            return late, kernel, 0, not base.is_Number, origins.ranks(whole)
+        if base in origins.sizes and exponent.is_Number:
+            return -1, False, 1, False, origins.ranks(base)
+        location = base.is_Symbol and origins.is_location(base)
+        if base.is_Symbol:
+            return -1, kernel, 2, location, origins.ranks(base)
+        if isinstance(base, Element | Reduction):
+            return -1, exponent.is_Number or kernel, 3, False, origins.ranks(base)
+        longer = -len(base.args[0].args) if base.is_Function and base.args else 0
+        return -1, kernel, 4 + base.is_Function, False, origins.ranks(base), longer
+
+    def _trails(self, power: Power, has_long_divisor: bool) -> bool:
+        """Whether a factor stays out of the fraction, to its right."""
+        base, exponent = power
+        if isinstance(base, Total | Trace):
+            return not has_long_divisor and exponent == 1
+        if isinstance(base, exp):
+            return self.printer.in_focus(base) or size(self.printer(base)) > _LONGEST_EXPONENT
+        if isinstance(base, _LATE):
+            return not (isinstance(base, Ask | Integral | Factors) and has_long_divisor)
+        focused = self.printer.in_focus(base) or self.printer.in_focus(exponent)
+        if not exponent.is_Integer:
+            return focused
+        return base.is_Add and not has_long_divisor and (self.in_exponential or focused)
+
+    def box(self, word: list[Expr]) -> Box:
+        long_divisor = any(
+            base.is_Add or isinstance(base, Ask | Total | Integral) for base, _ in self.bottom
+        )
+        split = next((k for k, p in enumerate(self.top) if self._trails(p, long_divisor)), None)
+        inside, after = (self.top, []) if split is None else (self.top[:split], self.top[split:])
+        if any(not base.is_Function or isinstance(base, exp) for base, _ in after[:1]):
+            inside += [p for p in after if p.base.is_Function and not isinstance(p.base, exp)]
+            after = [p for p in after if p not in inside]
+        above, below = self._number()
+        top, bottom = self._boxes(inside), self._boxes(self.bottom)
+        kernel = self._boxes(after)
+        if self.over_root and self.under_root:
+            root = Ratio(self._radicand(self.over_root), self._radicand(self.under_root))
+            (kernel if below or bottom else top).insert(
+                0 if below or bottom else len(top), Root(root)
+            )
+        elif self.over_root:
+            top.append(Root(self._radicand(self.over_root)))
+        elif self.under_root:
+            bottom.append(Root(self._radicand(self.under_root)))
+        top, bottom = above + top, below + bottom
+        if bottom and not top and not self.under_root and self._fits_on_top(after, kernel):
+            top, kernel = kernel, []
+        middle = [Ratio(side_by_side(top), side_by_side(bottom))] if bottom else top
+        matrices = [self._word(word)] if word else []
+        return side_by_side([*self._boxes(self.front), *middle, *kernel, *matrices])
+
+    def _fits_on_top(self, after: list[Power], kernel: list[Box]) -> bool:
+        """λ^x e^-λ/x! is one fraction, but a half stays in front of its square."""
+        simple = all(isinstance(b, exp) or not (e.is_Integer or b.is_Add) for b, e in after)
+        short = sum(map(size, kernel)) <= _LONGEST_KERNEL_ON_TOP
+        return simple and short and not any(self.printer.in_focus(b) for b, _ in self.bottom)
+
+    def _number(self) -> tuple[list[Box], list[Box]]:
+        number, printer = self.number, self.printer
+        if not number.is_Rational or (is_unwieldy(number) and not printer.plain):
+            return [printer(number)], []
+        if number.q > 2 and printer.is_decimal(number) and not self.under_root:
+            typed = number in printer.problem.decimals
+            if typed or number.p != 1:
+                return [printer(number)], []
+        above, below = ([printer(Integer(k))] * (k != 1) for k in (number.p, number.q))
+        return above, below
+
+    def _radicand(self, powers: list[Power]) -> Box:
+        return side_by_side(self._boxes(sorted(powers, key=self._order)))
+
+    def _boxes(self, powers: list[Power]) -> list[Box]:
+        return [self._power(power) for power in powers]
+
+    def _power(self, power: Power) -> Box:
+        base, exponent = power
+        box = self.printer(base)
+        if exponent == 1:
+            return box
+        if exponent.is_Rational and exponent.q == 2:
+            half = Ratio(self.printer(Integer(abs(exponent.p))), self.printer(Integer(2)))
+            return raised(box, half if exponent > 0 else negated(half))
+        return raised(box, self.printer(exponent))
+
+    def _word(self, word: list[Expr]) -> Box:
+        return side_by_side([self._power(_as_power(letter)) for letter in word], _MATRIX_TIMES)
+
+
+_LATE = (Trace, Total, exp, Ask, Factors, When, Product, Integral, Indicator)
+"""Factors that end a product, in this order."""
+
+
+def _merged_constants(powers: list[Power]) -> list[Power]:
+    """2^(-n/2) π^(-n/2) as (2π)^(-n/2)."""
+    bases: dict[Expr, Expr] = {}
+    others = []
+    for base, exponent in powers:
+        if not exponent.is_Number and (base is S.Pi or (base.is_Rational and base > 0)):
+            bases[exponent] = bases.get(exponent, S.One) * base
+        else:
+            others.append(Power(base, exponent))
+    return [*(Power(base, exponent) for exponent, base in bases.items()), *others]
+
+
+def exponential(printer: "Printer", exponent: Expr) -> Box:
+    """e with a short exponent, and exp(…) with a long one."""
+    box = printer(exponent, in_exponential=True)
+    tall = exponent.has(Total, Trace, exp, When) and size(box) > 10
+    if printer.plain or tall or size(box) > _LONGEST_EXPONENT or "e" in printer.origins.spellings:
+        return call("exp", box)
+    return raised(Glyph("e", "e"), box)

@@ -1,0 +1,36 @@
+"""A solution, a problem or one answer in any format: what the Python API and the CLI call."""
+
+from symbayes.answers.results import Answer, Solution
+from symbayes.model.problem import Problem
+from symbayes.render.compose.chains import Detail
+from symbayes.render.compose.solution import answer_document, exercise
+from symbayes.render.document import Document
+from symbayes.render.formats.latex import write_latex
+from symbayes.render.formats.markdown import write_markdown
+from symbayes.render.formats.terminal import write_text
+
+
+def document_of(
+    subject: Solution | Problem | Answer, problem: Problem | None = None, steps: str = "normal"
+) -> Document:
+    """An answer takes its names and its order of terms from `problem`."""
+    if isinstance(subject, Answer):
+        return answer_document(subject, problem, Detail(steps))
+    return exercise(subject, Detail(steps))
+
+
+def written(
+    document: Document, form: str, *, fragment: bool = False, width: int = 100, colour: bool = False
+) -> str:
+    """`form` is text, latex, markdown or html. `formats.pdf.write_pdf` gives a PDF's bytes."""
+    if form == "text":
+        return write_text(document, width, colour)
+    if form == "latex":
+        return write_latex(document, fragment)
+    if form == "markdown":
+        return write_markdown(document)
+    if form == "html":
+        from symbayes.render.formats.html import write_html
+
+        return write_html(document, fragment)
+    raise ValueError(f"The format must be text, latex, markdown or html, not {form!r}.")
