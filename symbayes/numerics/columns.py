@@ -17,6 +17,7 @@ from symbayes.numerics.polynomial import (
     expression_of,
     factors_of,
 )
+from symbayes.numerics.store import Same
 
 if TYPE_CHECKING:
     from symbayes.numerics.walk import Walk
@@ -25,7 +26,6 @@ _MOST_DECIMALS = 15
 _LARGEST_SCALED = 1e15
 _LARGEST_EXACT = 2**53
 _HIGHEST_CENTRED_POWER = 8
-_MOST_KEPT = 50_000
 
 
 class Centred(NamedTuple):
@@ -53,19 +53,6 @@ def centred(values: Any) -> Centred:
     return Centred(Fraction(mean), Fraction(1), values - mean, math.inf)
 
 
-class Same:
-    """A key that stands for one very object, and keeps it alive."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    def __hash__(self) -> int:
-        return id(self.value)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Same) and other.value is self.value
-
-
 class Columns:
     """Arrays over one range of an index."""
 
@@ -80,10 +67,10 @@ class Columns:
 
     def extreme(self, monomial: Monomial, sign: int) -> Number:
         atom = expression_of(monomial)
-        if (key := self._key("extremes", monomial)) not in self.kept:
+        if (ends := self.kept.get(key := self._key("extremes", monomial))) is None:
             values = self._floats(atom)
-            self._keep(key, (float(values.min()), float(values.max())))
-        extreme = self.ar.read(self.kept[key][sign > 0])
+            ends = self.kept.keep(key, (float(values.min()), float(values.max())))
+        extreme = self.ar.read(ends[sign > 0])
         return extreme if isinstance(atom, Element) else self.ar.real(extreme)
 
     def vector(self, polynomial: Polynomial) -> Any:
@@ -94,18 +81,11 @@ class Columns:
         names = ordered(name for atom, _ in monomial for name in names_in(atom) - {POSITION})
         return purpose, monomial, self.first, self.last, *(Same(self.walk.given(n)) for n in names)
 
-    def _keep(self, key: Any, value: Any) -> Any:
-        # A search over a parameter inside an atom makes a new key at every step.
-        if len(self.kept) > _MOST_KEPT:
-            self.kept.clear()
-        self.kept[key] = value
-        return value
-
     def _sum(self, monomial: Monomial) -> Number:
         if not monomial:
             return self.last - self.first + 1
         key = self._key("sum", monomial)
-        total, exact = self.kept.get(key) or self._keep(key, self._worked_out(monomial))
+        total, exact = self.kept.get(key) or self.kept.keep(key, self._worked_out(monomial))
         total = self.ar.read(total)
         return total if exact else self.ar.real(total)
 

@@ -10,18 +10,22 @@ from sympy import Basic, Expr, Symbol, sympify
 from symbayes.algebra.indexed import names_in
 from symbayes.algebra.matrices import is_matrix, shape_of
 from symbayes.algebra.support import Interval
+from symbayes.errors import NoAnswerError
 from symbayes.model.problem import Problem, Summary, Value
 from symbayes.numerics.arithmetic import Arithmetic, is_exact, is_finite, is_nan
 from symbayes.numerics.exact import with_values_in
 from symbayes.numerics.matrices import is_matrix_value
+from symbayes.numerics.store import Store, is_array, is_bulk
 from symbayes.numerics.summaries import Summaries
-from symbayes.numerics.walk import MissingNameError, Pass, Walk, is_array, is_bulk
+from symbayes.numerics.walk import MissingNameError, Pass, Walk
 
 __all__ = ["Environment", "MissingNameError"]
 
 GUARD_DIGITS = 10
 DEEPEST_CANCELLATION = 450
 """A sum that still vanishes with this many more digits is taken to be zero."""
+ROUGH_DIGITS = 7
+"""What is sure of a value that rests on quadrature, however many digits were asked for."""
 _MOST_LISTED = 200
 """A NumPy array with no more entries than this is treated exactly, like a list."""
 
@@ -40,8 +44,8 @@ class Environment:
     ) -> None:
         self._values = {name: _stored(value) for name, value in values.items()}
         self.summaries = Summaries(tuple(summaries), supports or {})
-        self.kept: dict[Any, Any] = {}
-        """Costly results on large data, shared with derived environments."""
+        self.kept = Store()
+        """Costly results, shared with derived environments."""
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
@@ -103,13 +107,19 @@ class Environment:
     def stable(self, compute: Callable[[Walk], Any], digits: int = 30) -> Any:
         """What `compute` gives, a number, a truth or lists of them, once passes agree on it."""
         working, deepest, before = digits, digits + DEEPEST_CANCELLATION, None
+        patient = False
         while True:
-            walk = self.walk(working)
+            walk = Walk(Pass(self, working + GUARD_DIGITS, patient=patient), self._values)
             value = compute(walk)
+            if walk.shared.rough:
+                if self._withstands_errors(compute, value, walk):
+                    return value
+                if patient:
+                    raise NoAnswerError("An integral or a long sum cancels, and leaves no digits.")
+                patient = True
+                continue
             doubtful = walk.ar.cancelled
             if not doubtful and all(isinstance(x, bool) or is_exact(x) for x in _leaves(value)):
-                return value
-            if walk.shared.rough:
                 return value
             if before is not None:
                 pairs = list(zip(_leaves(before[1]), _leaves(value), strict=False))
@@ -119,6 +129,11 @@ class Environment:
                     return _without_noise(walk.ar, value, [old for old, _ in pairs], before[0])
             before = working, value
             working = deepest if doubtful and working > digits else min(2 * working + 10, deepest)
+
+    def _withstands_errors(self, compute: Callable[[Walk], Any], value: Any, walk: Walk) -> bool:
+        shaken = Pass(self, walk.ar.digits, shaken=True, patient=walk.shared.patient)
+        pairs = zip(_leaves(compute(Walk(shaken, self._values))), _leaves(value), strict=False)
+        return all(_agree(walk.ar, *pair, ROUGH_DIGITS) for pair in pairs)
 
 
 def _node(expression: Any) -> Basic:

@@ -10,9 +10,10 @@ from sympy.logic.boolalg import Boolean
 from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
+from symbayes.errors import LimitError, NoAnswerError
 from symbayes.numerics.arithmetic import Number, bits, is_exact, is_finite
 from symbayes.numerics.matrices import is_matrix_value
-from symbayes.numerics.walk import is_array, is_bulk
+from symbayes.numerics.store import is_array, is_bulk
 
 if TYPE_CHECKING:
     from symbayes.numerics.environment import Environment
@@ -91,11 +92,14 @@ class _Writer:
             for other in node.args[1:]:
                 best = best if self.env.holds(beats(best, other, evaluate=False)) else other
             return self.written(best)
-        if isinstance(node, sp.Tuple | ix.Integral | fn.Special):
+        if isinstance(node, sp.Tuple) or node.has(ix.Integral, fn.Special):
             return None
         if node.is_Symbol or isinstance(node, ix.Element | mx.Array):
             return self._given(self.walk.part(node.name if isinstance(node, mx.Array) else node))
-        return self._computed(node)
+        try:
+            return self._computed(node)
+        except (LimitError, NoAnswerError):
+            return None
 
     def _computed(self, node: Basic) -> Basic | None:
         value = self.walk(node)
@@ -122,10 +126,12 @@ class _Writer:
         return _sympy_number(value) if is_exact(value) else None
 
     def _from_data(self, node: Basic) -> bool:
-        """Whether a node is arithmetic on data that can't be written out."""
-        values = self.env.values
-        opaque = any(name not in values or is_bulk(values[name]) for name in ix.names_in(node))
-        return opaque and not isinstance(node, sp.Function)
+        """Whether a node is a statistic that can't be written out, or arithmetic on large data."""
+        values = [self.env.values.get(name) for name in ix.names_in(node)]
+        if any(map(_is_large, values)):
+            return not isinstance(node, sp.Function)
+        summarised = any(value is None for value in values)
+        return summarised and isinstance(node, ix.Reduction)
 
     def _given(self, value: Any) -> Basic:
         if not is_array(value):
@@ -177,6 +183,10 @@ class _Writer:
         node = kind(*args, evaluate=False) if lazy else kind(*args)
         held.add(node)
         return node
+
+
+def _is_large(value: Any) -> bool:
+    return is_bulk(value) or (is_array(value) and len(value) > MOST_WRITTEN_TERMS)
 
 
 def _undefined(node: Basic) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from symbayes.errors import LimitError, ModelError
-from symbayes.numerics.arithmetic import Arithmetic, Number
+from symbayes.numerics.arithmetic import Arithmetic, Number, is_finite
 from symbayes.numerics.linear import Dense, Linear
 
 if TYPE_CHECKING:
@@ -199,7 +199,7 @@ class Matrices:
 
     def positive_definite(self, matrix: Matrix) -> bool:
         if isinstance(matrix, Scaled):
-            return bool(0 < matrix.scale < self.ar.inf if matrix.scale else False)
+            return bool(matrix.scale > 0) and is_finite(matrix.scale)
         if isinstance(matrix, Inverted):
             return self.positive_definite(matrix.matrix)
         if isinstance(matrix, Diagonal):

@@ -67,6 +67,7 @@ class Around:
         atoms = [] if self.laws[0].indices else self.laws[0].distribution.atoms[:count]
         exact = [number for number in map(self.walk, atoms) if is_exact(number)]
         rest = [self._draw(self.spans, k) for k in range(count if self.whole else 0)]
+        rest += self._beside(drawn[0], self._bounds(self.prior if self.whole else []), narrow)
         candidates = dict.fromkeys((drawn[0], *marked, *exact, *drawn[1:], *rest))
         return (value for value in candidates if self._meets(self.prior, value))
 

@@ -65,14 +65,16 @@ class Draws:
     def whole(self, span: Span, inner: bool = True) -> int:
         """`inner` avoids the ends, if anything lies between them."""
         low, high = whole_ends(span)
-        if inner and high - low >= 2:
-            low, high = low + 1, high - 1
+        margin = int(inner and high - low >= 2)
+        if high - low > 4:
+            low, high, margin = low + margin, high - margin, 0
         reach = 9 * max(1, int(self.scale))
         if low == -math.inf:
             low = min(-reach if self.signed else 1, high - reach)
         if high == math.inf:
             high = max(low, 0) + reach
-        return self._new(lambda _: self.random.randint(low, max(low, high)))
+        inside, anywhere = (low + margin, high - margin), (low, max(low, high))
+        return self._new(lambda tries: self.random.randint(*(anywhere if tries > 2 else inside)))
 
     def simplex(self, size: int) -> Plain:
         weights = self.random.sample(range(1, size + 4), size)

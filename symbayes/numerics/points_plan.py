@@ -50,13 +50,16 @@ class Slot:
     """For a support, where an end (True for the upper) is when an unknown is at its own bound."""
 
 
-def law_conditions(law: Law) -> list[Condition]:
-    """That the parameters are possible, and the density positive where the variable is."""
+def law_conditions(law: Law, extreme: bool = False) -> list[Condition]:
+    """That the parameters are possible, and the density positive where the variable is.
+
+    A family's density is, unless its parameters may be `extreme`, as a probability of 1 is.
+    """
     distribution = law.distribution
     found = [c for constraint in distribution.constraints for c in of_constraint(constraint)]
     found += of_support(distribution.support, law.subject)
     base = distribution.base if isinstance(distribution, Truncated) else distribution
-    if not isinstance(base, Family | Flat):
+    if not isinstance(base, Flat) and (extreme or not isinstance(base, Family)):
         density = base.density(law.subject)
         found += [Condition(sp.Gt(density, 0, evaluate=False))]
     return [condition.under(law.plates) for condition in found]
@@ -141,7 +144,9 @@ class Plan:
         self.positive: set[Symbol] = set()
         self.forms: dict[Symbol, Range] = {}
         stated = [*problem.assumptions, *(event.condition for event in problem.events), *also]
-        conditions = [c for law in problem.laws for c in law_conditions(law)]
+        pointed = [law.variable for law in problem.laws if law.distribution.atoms]
+        laws = ((law, not law.names.isdisjoint(pointed)) for law in problem.laws)
+        conditions = [c for law, extreme in laws for c in law_conditions(law, extreme)]
         conditions += [*stated_conditions(problem, stated), *self._layout(stated)]
         conditions = list(dict.fromkeys(c for c in conditions if c.test is not S.true))
         for condition in conditions:

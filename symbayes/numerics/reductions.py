@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MOST_TERMS = 300_000
 """How many terms one pass may work out singly, over all its reductions."""
-_LONGEST_LOOP = 20_000
+_LONGEST_LOOP = 2000
 _LONGEST_LOOP_OVER_ARRAYS = 200
 
 
@@ -31,6 +31,8 @@ def reduced(walk: "Walk", node: ix.Reduction) -> Any:
     first = functions.apply(walk.ar, sp.ceiling, [lower])
     last = functions.apply(walk.ar, sp.floor, [upper])
     count = max(walk.ar.add((last, -first, 1)), 0)
+    if count > 1 and not ix.uses(node.body, node.args[1]):
+        return _repeated(walk, node, walk(node.body), count)
     if count and is_finite(count) and (source := _source(walk, node, first, last)):
         try:
             return _Whole(walk, node, source, count).value()
@@ -39,13 +41,22 @@ def reduced(walk: "Walk", node: ix.Reduction) -> Any:
                 raise UnsupportedError(
                     "This formula can't be worked out from summaries.", "Give the data themselves."
                 ) from None
-    if count > _LONGEST_LOOP and isinstance(node, ix.Total) and not is_matrix(node):
+    longest = MOST_TERMS // 5 if walk.shared.patient else _LONGEST_LOOP
+    if count > longest and isinstance(node, ix.Total) and not is_matrix(node):
         return series.long_sum(walk, node, first, last)
     if not is_finite(count) or walk.shared.terms + count > MOST_TERMS:
         raise LimitError(f"A sum or product has more than {MOST_TERMS:,} terms to work out singly.")
     walk.shared.terms += count
     places = range(first, last + 1) if count else ()
     return _joined(walk, node, [walk.bound({node.args[1]: k})(node.body) for k in places])
+
+
+def _repeated(walk: "Walk", node: ix.Reduction, term: Any, count: Number) -> Any:
+    if isinstance(node, ix.Total):
+        return walk.scaled(count, term)
+    if isinstance(node, Stack):
+        return walk.matrices.constant(term, count)
+    return walk.ar.power(term, count) if isinstance(node, ix.Product) else term
 
 
 def _joined(walk: "Walk", node: ix.Reduction, terms: list[Any]) -> Any:
@@ -70,8 +81,9 @@ def _source(walk: "Walk", node: ix.Reduction, first: int, last: int) -> Any:
         return None
     index = node.args[1]
     arrays = [walk.given(e.base) for e in node.body.atoms(ix.Element) if index in e.indices]
-    long_list = arrays and last - first >= _LONGEST_LOOP // 10
-    if long_list or any(map(_holds_bulk, arrays)) or not ix.uses(node.body, index):
+    long_list = arrays and last - first >= _LONGEST_LOOP
+    long_stack = isinstance(node, Stack) and last - first >= _LONGEST_LOOP
+    if long_list or long_stack or any(map(_holds_bulk, arrays)):
         from symbayes.numerics.columns import Columns
 
         return Columns(walk, first, last)
@@ -93,8 +105,6 @@ class _Whole:
     def value(self) -> Any:
         node, body = self.node, self.node.body
         if isinstance(node, Stack):
-            if not ix.uses(body, node.args[1]):
-                return self.walk.matrices.constant(self.walk.scalar(body), self.count)
             if not hasattr(self.source, "vector"):
                 raise NotPolynomialError
             return self.source.vector(self.expansion.atom(body))

@@ -2,9 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from symbayes.algebra.indexed import Reduction
-from symbayes.errors import LimitError
+from sympy import S
+
+from symbayes.algebra.indexed import Reduction, fresh_index, names_in, ordered, substitute
+from symbayes.algebra.support import Interval
 from symbayes.numerics.arithmetic import Number, is_finite
+from symbayes.numerics.store import Same, is_array
 
 if TYPE_CHECKING:
     from symbayes.numerics.walk import Walk
@@ -15,16 +18,36 @@ _FARTHEST_PROBE = 10**12
 
 
 def integral(walk: "Walk", node: Reduction, lower: Number, upper: Number) -> Number:
-    walk.shared.rough = True
-    ar, index = walk.ar, node.args[1]
-    ends = [ar.real(lower), ar.real(upper)]
-    return ar.mp.quad(lambda t: ar.real(walk.bound({index: t}).scalar(node.body)), ends)
+    order = walk.ar.compare(upper, lower)
+    if not order:
+        return 0
+    start, stop = node.args[2:] if order > 0 else node.args[:1:-1]
+    return order * _estimated(walk, node, Interval(start, stop))
 
 
 def long_sum(walk: "Walk", node: Reduction, first: Number, last: Number) -> Number:
-    if is_finite(first) and (total := _leading_terms(walk, node, first, last)) is not None:
+    open_ended = is_finite(first) and last - first > 2 * _MOST_LEADING_TERMS
+    if open_ended and (total := _leading_terms(walk, node, first, last)) is not None:
         return total
-    raise LimitError("A sum has too many terms that matter.")
+    lower, upper = (S(end if is_finite(end) else float(end)) for end in (first, last))
+    return _estimated(walk, node, Interval(lower, upper, discrete=True))
+
+
+def _estimated(walk: "Walk", node: Reduction, span: Interval) -> Number:
+    """The quadrature's result; in a shaken pass, that moved by its error."""
+    from symbayes.numerics import quadrature
+
+    shared, env = walk.shared, walk.environment
+    values = [env.values.get(name) for name in ordered(names_in(node))]
+    key = (node, env.summaries, *(Same(v) if is_array(v) else v for v in values))
+    if (estimate := env.kept.get(key)) is None:
+        # The bounds may use the index's name for something else.
+        variable = fresh_index({*env.values, *names_in(node.body), *names_in(node)}, "tus")
+        body = substitute(node.body, {node.args[1]: variable})
+        estimate = env.kept.keep(key, quadrature.integral(body, variable, span, env))
+    shared.rough += 1
+    value, error = map(walk.ar.real, estimate)
+    return value + error * (-1) ** shared.rough if shared.shaken else value
 
 
 def _leading_terms(walk: "Walk", node: Reduction, first: int, last: Number) -> Number | None:
@@ -41,6 +64,8 @@ def _leading_terms(walk: "Walk", node: Reduction, first: int, last: Number) -> N
         if not is_finite(total):
             return total
         size = max(abs(ar.real(value)) for value in terms)
+        if not total and start - first > 10 * _BATCH:
+            return None
         if total and size <= abs(ar.real(total)) * ar.mp.eps:
             step, ceiling = _BATCH, size
             while step < _FARTHEST_PROBE and start + step <= last:
@@ -49,8 +74,8 @@ def _leading_terms(walk: "Walk", node: Reduction, first: int, last: Number) -> N
                     return None
                 step, ceiling = step * 3 // 2, probe
             return ar.real(total)
-        # Terms that fall this slowly follow a power law, and would never end.
-        if start - first > 10 * _BATCH and earlier * 0.8 < size < earlier:
+        # Terms that still rise, or that fall as slowly as a power, are left to quadrature.
+        if start - first > 10 * _BATCH and size > earlier * 0.7:
             return None
         earlier = size
     return None

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from symbayes.numerics.arithmetic import Number, decimal_context
-from symbayes.numerics.columns import Same, centred
+from symbayes.numerics.columns import centred
 from symbayes.numerics.linear import Dense, Linear
 from symbayes.numerics.matrices import MOST_DENSE_ENTRIES
+from symbayes.numerics.store import Same
 
 _WIDEST_BLOCK = 120
 _CHUNK = 2048

@@ -19,9 +19,10 @@ from symbayes.numerics.conditions import Condition, of_constraint, of_support, w
 from symbayes.numerics.density import joint_formula
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.points_plan import stated_conditions
+from symbayes.numerics.store import is_array, is_bulk
 from symbayes.numerics.validate_summaries import check_summaries
 from symbayes.numerics.validate_written import check_written, trial_points
-from symbayes.numerics.walk import Walk, is_array, is_bulk
+from symbayes.numerics.walk import Walk
 from symbayes.numerics.wording import describe, figure
 
 __all__ = ["describe", "validate"]

@@ -1,21 +1,21 @@
 """Summaries must agree with the data and with each other, and be ones that some data could have."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from sympy import Abs, Expr, Rational, S, log, oo
+from sympy import Abs, Expr, Rational, S, Symbol, log, oo
 
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
 from symbayes.algebra.support import REALS, Interval
 from symbayes.errors import DataError
-from symbayes.model.problem import Problem, Summary
+from symbayes.model.problem import Problem, Summary, Value
 from symbayes.numerics.arithmetic import Number, is_nan
 from symbayes.numerics.environment import Environment
-from symbayes.numerics.walk import Definite
+from symbayes.numerics.walk import Definite, Walk
 from symbayes.numerics.wording import decimals_of, describe, figure
 
 _AGREEMENT = Fraction(1, 10**11)
@@ -58,23 +58,28 @@ def _scalars(summary: Summary) -> Iterator[Summary]:
             yield Summary(statistic, value, summary.line)
 
 
+def _walks(values: Mapping[Symbol, Value], summaries: Sequence[Summary]) -> tuple[Walk, Walk]:
+    """Two walks, with different fills for what the summaries leave open."""
+    env = Environment(values, summaries)
+    return env.walk(), env.refilled().walk()
+
+
 class _Checker:
     def __init__(self, problem: Problem, env: Environment) -> None:
         self.problem, self.values = problem, env.values
         self.given = [part for summary in problem.summaries for part in _scalars(summary)]
-        self.env = Environment(env.values, problem.summaries)
+        self._walks = _walks(env.values, problem.summaries)
+        self.env, self.ar = self._walks[0].shared.env, self._walks[0].ar
 
     def _fixed(self, node: Expr, summaries: Sequence[Summary] | None = None) -> Number | None:
         """A formula's value, if the data or the summaries determine it."""
-        env = self.env if summaries is None else Environment(self.values, summaries)
-        if not env.knows(node):
+        walk, other = self._walks if summaries is None else _walks(self.values, summaries)
+        if not walk.shared.env.knows(node):
             return None
-        value = env.stable(lambda walk: walk.scalar(node))
-        if env.guessed:
-            first, second = env.precise(node), env.refilled().precise(node)
-            if not abs(first - second) * 10**20 <= abs(first):
-                return None
-        return value
+        value = walk.scalar(node)
+        if not walk.shared.env.guessed:
+            return value
+        return value if walk.ar.compare(value, other.scalar(node)) == 0 else None
 
     def _typed(self, summary: Summary) -> str:
         if self.problem.text and summary.line:
@@ -124,7 +129,7 @@ class _Checker:
             )
 
     def _agrees(self, summary: Summary, found: Number, others: Sequence[Summary]) -> bool:
-        ar = self.env.walk().ar
+        ar = self.ar
         stated: Any = self.env.precise(summary.value)
         miss = abs(ar.real(found) - stated)
         excess = miss - ar.real(_AGREEMENT) * abs(stated) - float(_half_unit(summary.value))
@@ -183,7 +188,7 @@ class _Checker:
         total, squares = ix.Total(value, *plate), ix.Total(value**2, *plate)
         stated = any(_sums_squares(summary.statistic) for summary in self.given)
         counts = [total, ix.Largest(value, *plate), ix.Smallest(value, *plate)]
-        ar = self.env.walk().ar
+        ar = self.ar
         for statistic in counts:
             if (found := self._fixed(statistic)) is not None and ar.whole(found) is None:
                 raise self._impossible(

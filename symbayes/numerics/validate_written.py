@@ -18,7 +18,7 @@ from symbayes.model.problem import Law, Problem
 from symbayes.numerics.arithmetic import Number
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.points import model_points
-from symbayes.numerics.walk import is_array
+from symbayes.numerics.store import is_array
 from symbayes.numerics.wording import describe
 
 _TRIALS = 3

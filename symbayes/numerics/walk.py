@@ -17,6 +17,7 @@ from symbayes.numerics import functions, reductions
 from symbayes.numerics.arithmetic import MASKED, Arithmetic, Number, is_nan, ratio
 from symbayes.numerics.incomplete import Sides
 from symbayes.numerics.matrices import Diagonal, Matrices, Matrix, Scaled, is_matrix_value
+from symbayes.numerics.store import is_array, is_bulk
 
 if TYPE_CHECKING:
     from symbayes.numerics.environment import Environment
@@ -37,24 +38,20 @@ class MissingNameError(KeyError):
         return f"{self.name} has no value"
 
 
-def is_array(value: Value) -> bool:
-    return isinstance(value, tuple | list | sp.Tuple) or is_bulk(value)
-
-
-def is_bulk(value: Value) -> bool:
-    """Whether a value is a NumPy array."""
-    return getattr(value, "ndim", 0) > 0
-
-
 class Pass:
-    """What the walks of one pass share. `rough` tells that more digits would not help."""
+    """What the walks of one pass share. `rough` counts the values that came from quadrature.
 
-    def __init__(self, env: "Environment", digits: int) -> None:
-        self.env = env
+    A shaken pass moves each of those by its error. A patient one adds up long sums term by term.
+    """
+
+    def __init__(
+        self, env: "Environment", digits: int, shaken: bool = False, patient: bool = False
+    ) -> None:
+        self.env, self.shaken, self.patient = env, shaken, patient
         self.ar = Arithmetic(digits)
-        self.matrices = Matrices(self.ar, env.kept)
+        self.matrices: Matrices = Matrices(self.ar, env.kept)
         self.terms = 0
-        self.rough = False
+        self.rough = 0
         self.found: dict[Any, Any] = {}
 
 
@@ -66,7 +63,8 @@ class Walk:
 
     def __init__(self, shared: Pass, values: Mapping[Symbol, Value]) -> None:
         self.shared, self.values = shared, values
-        self.ar, self.matrices = shared.ar, shared.matrices
+        self.ar: Arithmetic = shared.ar
+        self.matrices: Matrices = shared.matrices
         self._parent: Walk | None = None
         self._own: Mapping[Symbol, Value] = {}
         self._known: dict[Any, Any] = {}

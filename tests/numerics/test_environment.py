@@ -10,7 +10,7 @@ from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
 from symbayes.algebra.kernel import LogBump
-from symbayes.errors import LimitError, UnsupportedError
+from symbayes.errors import LimitError, NoAnswerError, UnsupportedError
 from symbayes.numerics.environment import Environment, MissingNameError
 
 a, b, x, y, n, i, j, k, mu = sp.symbols("a b x y n i j k mu")
@@ -97,6 +97,21 @@ def test_long_sums_and_integrals(mp):
     assert agrees(value(LogBump(a, b, 2), a=3, b=1), mp.log(3))
     with pytest.raises(LimitError):
         value(ix.Product(1 + 1 / k**2, k, 1, 10**12))
+
+
+def test_quadrature_takes_peaks_and_heavy_tails(mp):
+    assert agrees(value(ix.Total(1 / k**2, k, 1, sp.oo)), mp.pi**2 / 6, 8)
+    assert agrees(value(ix.Total(k, k, 1, n), n=10**9), 10**9 * (10**9 + 1) // 2, 8)
+    peak = ix.Integral(y**446000 * (1 - y) ** 554000, y, 0, 1)
+    assert agrees(value(peak), mp.beta(446001, 554001), 8)
+    assert value(ix.Total(1 / k, k, 1, sp.oo)) == math.inf
+
+
+def test_digits_that_quadrature_lacks_are_not_made_up():
+    nearly_all = ix.Total(1 / (k * (k + 1)), k, n, n + 2500)
+    assert agrees(value(1 / n - 1 / (n + 2502) - nearly_all, n=1), R(1, 2502 * 2503), 7)
+    with pytest.raises(NoAnswerError):
+        value(1 - ix.Integral(sp.exp(-y), y, 0, 50))
 
 
 def test_names_and_functions_that_are_unknown():

@@ -57,7 +57,7 @@ def test_other_bodies_agree_with_numpy():
 @pytest.fixture(scope="module")
 def regression():
     random = np.random.default_rng(3)
-    matrix = np.column_stack([np.ones(5000), random.normal(size=(5000, 4)) + [0, 0, 0, 2000]])
+    matrix = np.column_stack([np.ones(5000), random.normal([0, 0, 0, 2000], size=(5000, 4))])
     response = matrix @ [3, 1, -2, 0.5, 4] + random.normal(size=5000) / 1000
     return matrix, response, Environment({design: matrix, y: response, n: 5000, d: 5})
 

@@ -1,0 +1,40 @@
+"""The kinds of value that names have, and the store of results that are costly to find again."""
+
+from typing import Any
+
+from sympy import Tuple
+
+from symbayes.model.problem import Value
+
+_MOST_KEPT = 50_000
+
+
+def is_array(value: Value) -> bool:
+    return isinstance(value, tuple | list | Tuple) or is_bulk(value)
+
+
+def is_bulk(value: Value) -> bool:
+    """Whether a value is a NumPy array."""
+    return getattr(value, "ndim", 0) > 0
+
+
+class Same:
+    """A key that stands for one very object, and keeps it alive."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Same) and other.value is self.value
+
+
+class Store(dict[Any, Any]):
+    def keep(self, key: Any, value: Any) -> Any:
+        # A search over a parameter makes a new key at every step.
+        if len(self) > _MOST_KEPT:
+            self.clear()
+        self[key] = value
+        return value
