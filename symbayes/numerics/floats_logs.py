@@ -54,7 +54,7 @@ _COMPLEMENTS: dict[Any, Callable[..., Expr]] = {
 
 LOG_ONLY = (
     *(sp.factorial, sp.binomial, sp.beta, sp.besseli, sp.besselk),
-    *(fn.MultiGamma, ix.Product, ix.Integral, Det),
+    *(fn.GammaCdf, fn.GammaTail, fn.MultiGamma, ix.Product, ix.Integral, Det),
 )
 """The nodes whose values are found from their logs."""
 

@@ -53,16 +53,34 @@ def log_gamma(x: Any) -> Signed:
     return special.gammaln(x), None
 
 
+def _stirling_remainder(x: Any) -> Any:
+    """log Γ(x) less Stirling's formula, for x of 20 or more."""
+    w = 1 / (x * x)
+    return (1 / 12 - w * (1 / 360 - w * (1 / 1260 - w * (1 / 1680 - w / 1188)))) / x
+
+
+def _betaln(a: Any, b: Any) -> Any:
+    """SciPy's subtracts large log gammas, and loses digits where one argument is much the larger."""
+    small, large = np.minimum(a, b), np.maximum(a, b)
+    lopsided = (large > 300) & (small > 0) & (large < np.inf)
+    if not any_of(lopsided):
+        return special.betaln(a, b)
+    both = small + large
+    ratio = small - small * np.log(both) + (large - 0.5) * np.log1p(-small / both)
+    logs = special.gammaln(small) + ratio + (_stirling_remainder(large) - _stirling_remainder(both))
+    return _mended(logs, ~lopsided, special.betaln, a, b)
+
+
 def log_beta(a: Any, b: Any) -> Signed:
     if any_of(np.minimum(a, b) < 0):
         return special.betaln(a, b), times(
             times(log_gamma(a)[1], log_gamma(b)[1]), log_gamma(a + b)[1]
         )
-    return special.betaln(a, b), None
+    return _betaln(a, b), None
 
 
 def log_binomial(n: Any, k: Any) -> Signed:
-    logs = -np.log1p(n) - special.betaln(n - k + 1, k + 1)
+    logs = -np.log1p(n) - _betaln(n - k + 1, k + 1)
     unusual = (np.minimum(k, n - k) <= -1) | (n <= -1)
     if not any_of(unusual):
         return logs, None
@@ -129,18 +147,26 @@ def log_bessel_k(order: Any, x: Any) -> Signed:
     return _mended(logs, ~np.isfinite(logs) & (x > 0), _far_bessel_k, np.abs(order), x), None
 
 
+def _log_gamma_height(a: Any, x: Any) -> Any:
+    """The log of x^a exp(-x) / Γ(a)."""
+    excess = (x - a) / a
+    centred = a * (np.log1p(excess) - excess) + np.log(a / (2 * np.pi)) / 2 - _stirling_remainder(a)
+    near = (a > 100) & (np.abs(excess) < 0.5)
+    return np.where(near, centred, a * np.log(x) - x - special.gammaln(a))
+
+
 def _far_gamma_cdf(a: Any, x: Any) -> Any:
     fraction = a + 2 * _FRACTION_DEPTH
     for m in range(_FRACTION_DEPTH, 0, -1):
         fraction = a + 2 * m - 2 - (a + m - 1) * x / (a + 2 * m - 1 + m * x / fraction)
-    return a * np.log(x) - x - special.gammaln(a) - np.log(fraction)
+    return _log_gamma_height(a, x) - np.log(fraction)
 
 
 def _far_gamma_tail(a: Any, x: Any) -> Any:
     fraction = x - a + 2 * _FRACTION_DEPTH + 1
     for m in range(_FRACTION_DEPTH, 0, -1):
         fraction = x - a + 2 * m - 1 + m * (a - m) / fraction
-    return a * np.log(x) - x - special.gammaln(a) - np.log(fraction)
+    return _log_gamma_height(a, x) - np.log(fraction)
 
 
 def _far_beta_cdf(a: Any, b: Any, x: Any) -> Any:
@@ -155,13 +181,17 @@ def _far_beta_cdf(a: Any, b: Any, x: Any) -> Any:
 
 def log_gamma_cdf(a: Any, x: Any) -> Signed:
     share = special.gammainc(a, x)
-    return _mended(np.log(share), (share < _UNDERFLOWS) & (x > 0), _far_gamma_cdf, a, x), None
+    # SciPy's series is cut short for a large shape, from about 4.5 deviations below the mean.
+    broken = ((share < _UNDERFLOWS) | ((share < 1e-5) & (a > 1e4))) & (x > 0)
+    return _mended(np.log(share), broken, _far_gamma_cdf, a, x), None
 
 
 def log_gamma_tail(a: Any, x: Any) -> Signed:
     share = special.gammaincc(a, x)
     broken = (share < _UNDERFLOWS) & (x < np.inf) & (x > a + 1)
-    return _mended(np.log(share), broken, _far_gamma_tail, a, x), None
+    logs = _mended(np.log(share), broken, _far_gamma_tail, a, x)
+    rest = lambda a, x: np.log1p(-np.exp(log_gamma_cdf(a, x)[0]))  # noqa: E731
+    return _mended(logs, (share > 0.999) & (a > 1e4), rest, a, x), None
 
 
 def log_beta_cdf(a: Any, b: Any, x: Any) -> Signed:

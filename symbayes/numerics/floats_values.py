@@ -77,8 +77,6 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     fn.PhiInverse: special.ndtri,
     fn.BetaCdf: special.betainc,
     fn.BetaQuantile: special.betaincinv,
-    fn.GammaCdf: special.gammainc,
-    fn.GammaTail: special.gammaincc,
     fn.GammaQuantile: special.gammaincinv,
     fn.StudentCdf: special.stdtr,
     fn.StudentQuantile: special.stdtrit,

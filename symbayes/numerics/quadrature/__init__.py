@@ -1,0 +1,7 @@
+"""Integrals, sums and laws that have no closed form, each with an honest error."""
+
+from symbayes.numerics.quadrature.estimate import Estimate
+from symbayes.numerics.quadrature.law import NumericLaw, integral
+from symbayes.numerics.quadrature.roots import first_reaching
+
+__all__ = ["Estimate", "NumericLaw", "first_reaching", "integral"]

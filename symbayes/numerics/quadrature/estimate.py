@@ -1,0 +1,52 @@
+"""A computed number with its error."""
+
+from typing import Any, NamedTuple
+
+from symbayes.errors import NoAnswerError
+from symbayes.numerics.arithmetic import context
+
+Real = Any
+"""An mpmath real."""
+
+DIGITS = 60
+"""The precision of positions and results. A peak may be far narrower than a float can tell."""
+
+ACCEPTED_ERROR = 1e-8
+
+
+class Estimate(NamedTuple):
+    """Both are mpmath reals, and the error is absolute. inf and nan (undefined) have error 0."""
+
+    value: Real
+    error: Real
+
+
+def mp() -> Any:
+    return context(DIGITS)
+
+
+def real(number: Any) -> Real:
+    """A number of Python, NumPy or any mpmath context, in this package's own context."""
+    if hasattr(number, "_mpf_"):
+        return mp().make_mpf(number._mpf_)
+    return mp().mpf(number if isinstance(number, int) else float(number))
+
+
+def exactly(number: Any) -> Estimate:
+    return Estimate(real(number), mp().zero)
+
+
+def checked(value: Any, error: Any, scale: Any = None, limit: float = ACCEPTED_ERROR) -> Estimate:
+    """The estimate, if its error is small beside the scale, which by default is its own size."""
+    value, error = real(value), real(error)
+    size = abs(value if scale is None else real(scale))
+    if not error <= limit * size:
+        share = mp().nstr(error / size, 2) if size else "all of it"
+        raise NoAnswerError(
+            f"Quadrature can't find this accurately enough: its relative error may be {share}."
+        )
+    return Estimate(value, error)
+
+
+def shown(number: Any) -> str:
+    return mp().nstr(real(number), 6).removesuffix(".0")

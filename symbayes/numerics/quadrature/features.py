@@ -1,0 +1,156 @@
+"""What a formula shows of where it may jump, bend, blow up or peak."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import sympy as sp
+from sympy import Add, Basic, Expr, Mul, S, Symbol
+
+from symbayes.algebra import functions as fn
+from symbayes.algebra import indexed as ix
+from symbayes.algebra import matrices as mx
+from symbayes.algebra.indexed import Plate, uses
+from symbayes.numerics.environment import Environment
+from symbayes.numerics.floats_logs import is_steep
+
+HINT, KINK, POLE = range(3)
+"""What may happen at a zero: a peak; a jump or a bend; anything, infinity included."""
+
+_POLE_AT_ZERO = (sp.log, sp.gamma, sp.loggamma, sp.digamma, sp.besselk, sp.polygamma, sp.beta)
+_NEVER_ZERO = (sp.exp, sp.cosh, sp.gamma, sp.factorial, sp.binomial, sp.beta, sp.besselk)
+_NEVER_ZERO += (fn.Expit, fn.Phi, fn.StudentCdf, fn.GammaTail, fn.MultiGamma)
+_PROBABILITIES = (fn.Expit, fn.Phi, fn.StudentCdf, fn.GammaCdf, fn.GammaTail, fn.BetaCdf)
+
+
+class Feature(NamedTuple):
+    """Something happens where `zero` vanishes, for each value of the plates' indices."""
+
+    zero: Expr
+    plates: tuple[Plate, ...]
+    kind: int
+
+
+def affine(expr: Expr, variable: Symbol) -> tuple[Expr, Expr] | None:
+    """The slope and the intercept, if the expression is a straight line in the variable."""
+    if not uses(expr, variable):
+        return S.Zero, expr
+    if expr == variable:
+        return S.One, S.Zero
+    if expr.is_Add:
+        lines = [line for term in expr.args if (line := affine(term, variable))]
+        if len(lines) == len(expr.args):
+            return Add(*(slope for slope, _ in lines)), Add(*(rest for _, rest in lines))
+    if expr.is_Mul:
+        scale, rest = ix.split_factors(expr, variable)
+        if not rest.is_Mul and (line := affine(rest, variable)):
+            return scale * line[0], scale * line[1]
+    return None
+
+
+def is_bounded(expr: Expr, variables: Sequence[Symbol]) -> bool:
+    """True only if its form shows that it is bounded."""
+    if not uses(expr, *variables):
+        return not expr.has(S.Infinity, S.NegativeInfinity, S.NaN)
+    if isinstance(expr, (fn.Indicator, sp.sin, sp.cos, sp.atan, sp.tanh, *_PROBABILITIES)):
+        return True
+    if expr.is_Pow:
+        return bool(expr.exp.is_positive and expr.exp.is_Number) and is_bounded(
+            expr.base, variables
+        )
+    parts = expr.args[1:] if isinstance(expr, fn.When) else expr.args
+    combines = expr.is_Add or expr.is_Mul or isinstance(expr, fn.When | sp.Abs)
+    return combines and all(is_bounded(part, variables) for part in parts)
+
+
+@dataclass(frozen=True)
+class FeatureFinder:
+    variables: tuple[Symbol, ...]
+    env: Environment
+    positive: tuple[Symbol, ...] = ()
+
+    def features(self, *expressions: Basic) -> list[Feature]:
+        """Inner ones first, and each zero once."""
+        kinds: dict[tuple[Expr, tuple[Plate, ...]], int] = {}
+        for expr in expressions:
+            for zero, plates, kind in self._visit(expr, ()):
+                used = plates if uses(zero, *(plate.index for plate in plates)) else ()
+                kinds[zero, used] = max(kind, kinds.get((zero, used), HINT))
+        return [Feature(*key, kind) for key, kind in kinds.items()]
+
+    def _varies(self, expr: Basic) -> bool:
+        return uses(expr, *self.variables)
+
+    def _visit(self, node: Basic, plates: tuple[Plate, ...]) -> Iterator[Feature]:
+        if not self._varies(node) or isinstance(node, ix.Element):
+            return
+        if isinstance(node, ix.Reduction):
+            if not isinstance(node, ix.Integral) and not self._varies(node.plate.size):
+                yield from self._visit(node.body, (*plates, node.plate))
+            return
+        for arg in node.args:
+            yield from self._visit(arg, plates)
+        if node.is_Add and node.is_commutative and affine(node, self.variables[0]):
+            yield Feature(node, plates, HINT)
+        for zero, kind in self._own(node):
+            yield from self._zeros(zero, plates, kind)
+
+    def _own(self, node: Basic) -> list[tuple[Expr, int]]:
+        if node.is_Relational:
+            return [] if mx.is_matrix(node.lhs - node.rhs) else [(node.lhs - node.rhs, KINK)]
+        if isinstance(node, sp.Abs | sp.sign | sp.atan2 | sp.Heaviside):
+            return [(node.args[0], KINK)]
+        if isinstance(node, sp.Max | sp.Min):
+            return [(a - b, KINK) for k, a in enumerate(node.args) for b in node.args[:k]]
+        if node.is_Pow and node.is_commutative and not (node.exp.is_Integer and node.exp > 0):
+            return [(node.base, POLE)]
+        if isinstance(node, _POLE_AT_ZERO):
+            return [(arg, POLE) for arg in node.args]
+        if isinstance(node, fn.Logit | fn.PhiInverse):
+            return [(node.args[0], POLE), (1 - node.args[0], POLE)]
+        if isinstance(node, sp.tan):
+            return [(sp.cos(node.args[0]), POLE)]
+        if isinstance(node, sp.binomial):
+            return [(node.args[1], KINK), (node.args[0] - node.args[1], KINK)]
+        return []
+
+    def _zeros(self, expr: Expr, plates: tuple[Plate, ...], kind: int) -> Iterator[Feature]:
+        if not self._varies(expr) or isinstance(expr, _NEVER_ZERO) or expr in self.positive:
+            return
+        if expr.is_Mul or expr.is_Pow or isinstance(expr, sp.Abs):
+            for part in expr.args if expr.is_Mul else expr.args[:1]:
+                yield from self._zeros(part, plates, kind)
+        elif isinstance(expr, ix.Product) and not self._varies(expr.plate.size):
+            yield from self._zeros(expr.body, (*plates, expr.plate), kind)
+        elif expr.is_Add and all(map(self._is_nonnegative, expr.args)):
+            # Such a sum vanishes only where every term does.
+            if all(self._varies(term) or not self._is_positive(term) for term in expr.args):
+                yield from self._zeros(next(filter(self._varies, expr.args)), plates, kind)
+        elif expr.is_commutative and not (1 - expr).func in _PROBABILITIES:
+            yield Feature(expr, plates, kind)
+
+    def _is_positive(self, constant: Expr) -> bool:
+        return not self.env.knows(constant) or self.env.precise(constant, 15) > 0
+
+    def _is_nonnegative(self, expr: Expr) -> bool:
+        if expr in self.positive or isinstance(
+            expr, (sp.exp, sp.Abs, fn.Indicator, *_PROBABILITIES)
+        ):
+            return True
+        if expr.is_Pow and expr.exp.is_even:
+            return True
+        if not self._varies(expr) and self.env.knows(expr):
+            return bool(self.env.precise(expr, 15) >= 0)
+        if expr.is_Pow or isinstance(expr, ix.Total | ix.Product | ix.Mean):
+            return self._is_nonnegative(expr.args[0])
+        return (expr.is_Mul or expr.is_Add) and all(map(self._is_nonnegative, expr.args))
+
+
+def mixture_terms(expr: Expr, variables: Sequence[Symbol], most: int = 40) -> list[Expr]:
+    """The products that a mixture stands for. Each may have a peak that the others hide."""
+    terms = []
+    for factor in Mul.make_args(expr):
+        if factor.is_Add and uses(factor, *variables) and is_steep(factor):
+            rest = Mul(*(other for other in Mul.make_args(expr) if other is not factor))
+            terms += [term * rest for term in factor.args if uses(term, *variables)]
+    return terms[:most]

@@ -1,0 +1,240 @@
+"""An integrand's logs: in floats where those are sound, and with more digits where they are not."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from sympy import Basic, Expr, Mul, Symbol
+
+from symbayes.algebra.functions import Special
+from symbayes.algebra.indexed import Element, Reduction, names_in, split_factors, uses
+from symbayes.algebra.matrices import Det, Entry, Trace
+from symbayes.errors import LimitError, NoAnswerError, UnsupportedError
+from symbayes.numerics.arithmetic import context
+from symbayes.numerics.environment import Environment
+from symbayes.numerics.floats import compile_log, shaken
+from symbayes.numerics.floats_rewrite import prepared
+from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.quadrature.arms import FLOAT_RANGE, Arm, Arms, Points
+from symbayes.numerics.quadrature.estimate import DIGITS, Real, mp, real, shown
+from symbayes.numerics.quadrature.panels import SIZE, Layout, Sample
+
+MOST_FLOAT_CELLS = 4e9
+"""The work allowed for one integrand: points times rows of data."""
+MOST_PRECISE_POINTS = 8000
+_MOST_PRECISE_CELLS = 600_000
+_PRECISIONS = (30, 60, 120, 200, 330, 640, 1280, 2560)
+_VERY_DEEP = 5500
+_COSTLY_CELLS = 40
+_SPOT_CHECKS = np.array([0, 8, 12, 16, SIZE - 1])
+_NEAREST_CHECKS = np.searchsorted(_SPOT_CHECKS, np.arange(SIZE)).clip(1)
+
+
+def continues_smoothly(expr: Basic, *variables: Symbol) -> bool:
+    """Whether a formula for whole numbers has a smooth meaning between them."""
+    if not uses(expr, *variables):
+        return True
+    if isinstance(expr, Element | sp.floor | sp.ceiling | sp.Mod | sp.frac | sp.KroneckerDelta):
+        return False
+    if isinstance(expr, sp.sin | sp.cos | sp.tan) or (expr.is_Pow and expr.base.is_negative):
+        return False
+    positions = expr.args[1:] if isinstance(expr, Reduction | Entry) else ()
+    if any(uses(position, *variables) for position in positions):
+        return False
+    return all(continues_smoothly(arg, *variables) for arg in expr.args)
+
+
+class Factor:
+    """A formula in one variable, as a constant times the part that varies."""
+
+    def __init__(self, expr: Expr, variable: Symbol, env: Environment) -> None:
+        self.variable, self.env = variable, env
+        constant, self.expr = split_factors(prepared(expr, env, [variable]), variable)
+        self.constant = real(env.precise(constant, 45))
+        self.floats = compile_log(self.expr, env, [variable], shaky=True)
+        self._named: dict[int, Environment] = {}
+        self._known: dict[tuple[Real, int], tuple[Real, int]] = {}
+
+    @cached_property
+    def _with_names(self) -> tuple[Expr, dict[Expr, Symbol]]:
+        """The formula with a name for each costly constant, and those constants."""
+        names: dict[Expr, Symbol] = {}
+
+        def visit(node: Basic, bound: frozenset[Symbol]) -> Basic:
+            costly = isinstance(node, Reduction | sp.Function | Special | Trace | Det)
+            if costly and node.is_commutative and bound.isdisjoint(names_in(node)):
+                return names.setdefault(node, Symbol(f"#constant{len(names)}"))
+            if isinstance(node, Reduction):
+                bound |= {node.plate.index}
+            args = tuple(visit(arg, bound) for arg in node.args)
+            return node if args == node.args else node.func(*args)
+
+        return visit(self.expr, frozenset([self.variable])), names
+
+    def precise(self, x: Real, digits: int) -> tuple[Real, int]:
+        """log|value| and the sign, without the constant."""
+        if (x, digits) not in self._known:
+            expr, names = self._with_names
+            try:
+                if digits not in self._named:
+                    values = {name: self.env.precise(node, digits) for node, name in names.items()}
+                    self._named[digits] = self.env.with_values(values)
+                value = real(
+                    self._named[digits].with_values({self.variable: x}).quick(expr, digits)
+                )
+            except (LimitError, UnsupportedError) as error:
+                where = f"{self.variable} = {shown(x)}"
+                raise NoAnswerError(f"The integrand can't be computed at {where}.") from error
+            self._known[x, digits] = mp().ln(abs(value)), (value > 0) - (value < 0)
+        return self._known[x, digits]
+
+
+class Integrand:
+    """A product of factors, less their constants. Where one is zero, later ones don't matter."""
+
+    def __init__(self, factors: Sequence[Factor]) -> None:
+        self.factors = factors
+        self.variable, self.env = factors[0].variable, factors[0].env
+        self.cells = max(factor.floats.cells for factor in factors)
+        self.constant = mp().fprod(factor.constant for factor in factors)
+        self._float_cells = self._precise_points = 0
+
+    @property
+    def expr(self) -> Expr:
+        return Mul(*(factor.expr for factor in self.factors))
+
+    def floats(self, x: Floats, exact: Any = False, checked: Any = None) -> Sample:
+        """The noise is measured at the `checked` points only, or at all."""
+        self._float_cells += x.size * self.cells
+        if self._float_cells > MOST_FLOAT_CELLS:
+            raise NoAnswerError("Quadrature over this many rows of data would take too long.")
+        spots = slice(None) if checked is None else checked
+        moved = [np.where(exact, x, shaken(x, copy))[spots] for copy in (0, 1)]
+        logs, signs, noise = np.zeros_like(x), np.ones_like(x), np.zeros_like(moved[0])
+        for factor in self.factors:
+            own, sign = factor.floats(x)
+            doubt = np.maximum(*(factor.floats.noise(own[spots], moved[c], copy=c) for c in (0, 1)))
+            alive = logs != -np.inf
+            logs, signs = np.where(alive, logs + own, logs), np.where(alive, signs * sign, 0.0)
+            noise = np.where(
+                (own[spots] == -np.inf) & (doubt == 0), 0, noise + doubt * alive[spots]
+            )
+            noise[np.isnan(noise)] = 0
+        return logs, signs, noise
+
+    def rough(self, arms: Arms, points: Points, checked: Any = None) -> Sample:
+        x = arms.floats(points)
+        logs, signs, noise = self.floats(x, points.whole & (np.abs(x) < 2**52), checked)
+        if checked is not None:
+            spots = noise.reshape(-1, len(_SPOT_CHECKS))
+            noise = np.maximum(spots[:, _NEAREST_CHECKS], spots[:, _NEAREST_CHECKS - 1]).ravel()
+        noise[~(logs < np.inf) | (np.abs(points.coordinate) > FLOAT_RANGE)] = np.inf
+        return logs, signs, noise
+
+    def precise(self, x: Real, digits: int = _PRECISIONS[0]) -> tuple[Real, int]:
+        self._precise_points += 1
+        if self._precise_points > MOST_PRECISE_POINTS:
+            raise NoAnswerError("Too many of the integrand's values need high precision.")
+        total, signs = mp().zero, 1
+        for factor in self.factors:
+            logarithm, sign = factor.precise(x, digits)
+            if mp().isnan(logarithm):
+                raise NoAnswerError(f"The integrand is undefined at {self.variable} = {shown(x)}.")
+            if sign == 0:
+                return -mp().inf, 0
+            total, signs = total + logarithm, signs * sign
+        return total, signs
+
+    def on_arm(self, arms: Arms, points: Points, place: int, noise: float) -> tuple[Real, int]:
+        """One point, with enough digits for what its distance from the site may cancel."""
+        arm = arms.each[points.arm[place]]
+        coordinate, distance = float(points.coordinate[place]), float(points.distance[place])
+        digits = _digits(arm, coordinate, noise)
+        working = context(max(digits + 10, DIGITS))
+        origin = working.make_mpf(arm.site.value._mpf_)
+        if arm.site.formula is not None and digits + 10 > DIGITS:
+            origin = working.make_mpf(self.env.precise(arm.site.formula, digits)._mpf_)
+        far = abs(coordinate) > FLOAT_RANGE
+        x = origin + arm.side * (working.exp(coordinate) if far else working.mpf(distance))
+        logarithm, sign = self.precise(working.nint(x) if points.whole[place] else x, digits)
+        if abs(coordinate) > _VERY_DEEP and not mp().isfinite(logarithm):
+            raise NoAnswerError("The mass reaches further towards an end than can be followed.")
+        return logarithm, sign
+
+    def survey(
+        self, arms: Arms, points: Points, tolerance: float | None = None
+    ) -> tuple[Real, Sample]:
+        """A level, and logs measured from it that are good enough to compare with one another.
+
+        With a tolerance, each point's share of the mass is as good as that too.
+        """
+        logs, signs, noise = self.rough(arms, points)
+        heights = logs + (0 if tolerance is None else points.coordinate)
+        top = np.fmax.reduce(
+            np.where(noise < np.inf, heights - 50 * noise, np.nan), initial=-np.inf
+        )
+        needed = np.flatnonzero(self._unsound(heights, noise, top, tolerance))
+        found = [self.on_arm(arms, points, place, noise[place]) for place in needed]
+        logs[needed] = -np.inf
+        levels = [real(logs.max()), *(logarithm for logarithm, _ in found)]
+        level = max((value for value in levels if mp().isfinite(value)), default=mp().zero)
+        level = real(float(level)) if abs(level) < 1e15 else level
+        return level, self._mended((logs, signs, noise), level, needed, found)
+
+    def sample(
+        self, arms: Arms, layout: Layout, level: Real, top: float, tolerance: float
+    ) -> Sample:
+        """Logs at the nodes of panels, from the level. `top` is about the log of the total."""
+        whole = (layout.terms > 0) | (arms.discrete and not arms.smooth)
+        distances = np.where(
+            whole[:, None] & arms.discrete, np.floor(layout.positions) + 0.5, layout.positions
+        )
+        columns = (layout.line.repeat(SIZE), layout.nodes, distances, whole.repeat(SIZE))
+        points = Points(*(column.ravel() for column in columns))
+        spots = (SIZE * np.arange(len(layout))[:, None] + _SPOT_CHECKS).ravel()
+        logs, signs, noise = self.rough(arms, points, spots if self.cells > _COSTLY_CELLS else None)
+        heights = logs - float(level) + layout.log_slopes.ravel()
+        unsound = self._unsound(heights, noise, top, tolerance)
+        if arms.discrete:
+            # Between whole numbers the formula need not make sense: such a panel is split.
+            unsound &= points.whole | ~np.isnan(logs) | (points.coordinate > 20)
+        needed = np.flatnonzero(unsound)
+        found = [self.on_arm(arms, points, place, noise[place]) for place in needed]
+        logs, signs, noise = self._mended((logs, signs, noise), level, needed, found)
+        return logs.reshape(-1, SIZE), signs.reshape(-1, SIZE), noise.reshape(-1, SIZE)
+
+    def _unsound(self, heights: Floats, noise: Floats, top: float, tolerance: float | None) -> Any:
+        unsound = (noise == np.inf) | (noise > 0.02 * np.fmax(1, top - heights))
+        if tolerance is None:
+            return unsound
+        # Each point costs more with more rows, so fewer digits are then worth having.
+        allowed = tolerance * (10 if self.cells <= _COSTLY_CELLS else 100)
+        noisy = noise * np.exp(np.minimum(heights + noise - top, 0)) > allowed
+        affordable = (self._precise_points + noisy.sum()) * self.cells <= _MOST_PRECISE_CELLS
+        return unsound | noisy if affordable else unsound
+
+    def _mended(
+        self, sample: Sample, level: Real, places: Any, found: list[tuple[Real, int]]
+    ) -> Sample:
+        logs, signs, noise = sample
+        logs = logs - float(level)
+        logs[places] = [float(logarithm - level) for logarithm, _ in found]
+        signs[places] = [sign for _, sign in found]
+        # On long columns the environment itself works in floats, so their rounding remains.
+        floor = 4e-16 * self.cells if self.cells > 200 else 0
+        noise[places] = floor + 2e-16 * np.abs(np.nan_to_num(logs[places], neginf=0))
+        return logs, signs, noise
+
+
+def _digits(arm: Arm, coordinate: float, noise: float) -> int:
+    origin = mp().mag(arm.site.value) * math.log(2) if arm.site.value else 0
+    if noise < 1e-3 and origin - coordinate < 25:
+        return _PRECISIONS[0]
+    if abs(coordinate) > _VERY_DEEP:
+        return 640
+    lost = (max(origin, coordinate, 0) + max(-coordinate, 0)) / math.log(10)
+    needed = 20 + (2 * lost if lost < 150 else 1.1 * lost)
+    return next((digits for digits in _PRECISIONS if digits >= needed), _PRECISIONS[-1])

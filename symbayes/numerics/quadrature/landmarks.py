@@ -1,0 +1,255 @@
+"""The places at which the features of a formula in one variable occur."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from sympy import Basic, Expr, Integer, Mul, Rational, Symbol
+
+from symbayes.algebra.indexed import substitute, uses
+from symbayes.algebra.support import Interval
+from symbayes.errors import NoAnswerError
+from symbayes.numerics.arithmetic import context
+from symbayes.numerics.environment import Environment
+from symbayes.numerics.floats import compile_log, compile_values
+from symbayes.numerics.floats_logs import guards_of
+from symbayes.numerics.floats_scope import Floats, float_array
+from symbayes.numerics.quadrature.arms import Site
+from symbayes.numerics.quadrature.estimate import DIGITS, Real, mp, real
+from symbayes.numerics.quadrature.features import HINT, POLE, Feature, FeatureFinder, affine
+from symbayes.numerics.quadrature.integrand import continues_smoothly
+from symbayes.numerics.quadrature.roots import crossing
+
+MOST_POLES = 200
+_MOST_KINKS_AS_SITES = 16
+_MOST_HINTS = 64
+_MOST_CELLS_SEARCHED = 2_000_000
+_POLE_DIGITS = 330
+_DISTANCES = np.exp(
+    np.concatenate([np.arange(-120, -30, 5), np.arange(-30, 30, 0.25), np.arange(30, 300, 5)])
+)
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    lower: Real
+    upper: Real
+    """For a sum, the ends are half a step outside its first and last terms."""
+    discrete: bool
+    sites: tuple[Site, ...]
+    hints: Floats = field(default_factory=lambda: np.empty(0))
+    """Where a narrow peak might be."""
+    kinks: Floats = field(default_factory=lambda: np.empty(0))
+    """Breakpoints that are too many to be sites."""
+    magnitude: float = 0.0
+    """The largest |log| of the formula's constants. Far beyond it, only the tails are left."""
+
+    @classmethod
+    def of(cls, support: Interval, env: Environment) -> "Landmarks":
+        ends = [Site(real(env.precise(end, DIGITS)), end, pole=True) for end in support.expressions]
+        if support.discrete:
+            ends = [Site(mp().ceil(ends[0].value) - 0.5), Site(mp().floor(ends[1].value) + 0.5)]
+        finite = tuple(end for end in ends if mp().isfinite(end.value))
+        return cls(ends[0].value, ends[1].value, support.discrete, finite)
+
+    @property
+    def empty(self) -> bool:
+        return not self.lower < self.upper
+
+    def with_sites(self, sites: Sequence[Site]) -> "Landmarks":
+        inside = [site for site in sites if self.lower <= site.value <= self.upper]
+        merged: list[Site] = []
+        for site in sorted([*self.sites, *inside], key=lambda site: site.value):
+            if merged and site.value - merged[-1].value <= 1e-50 * abs(site.value):
+                merged[-1] = max(merged[-1], site, key=lambda s: (s.pole, s.formula is not None))
+            else:
+                merged.append(site)
+        return replace(self, sites=tuple(merged))
+
+    def with_hints(self, hints: Any) -> "Landmarks":
+        hints = self.inside(np.concatenate([self.hints, hints]))
+        if len(hints) > _MOST_HINTS:
+            hints = hints[np.linspace(0, len(hints) - 1, _MOST_HINTS).astype(int)]
+        return replace(self, hints=hints)
+
+    def inside(self, points: Floats) -> Floats:
+        return np.unique(points[(points > float(self.lower)) & (points < float(self.upper))])
+
+    def with_features_of(self, expr: Expr, variable: Symbol, env: Environment) -> "Landmarks":
+        positive = (variable,) if self.lower >= 0 else ()
+        marks = replace(self, magnitude=max(self.magnitude, magnitude_of(expr, [variable], env)))
+        guards = Mul(*guards_of(expr)[0])
+        for feature in FeatureFinder((variable,), env, positive).features(expr):
+            marks = _Locator(feature, variable, env, marks, guards).marked()
+        return marks
+
+
+def magnitude_of(expr: Basic, variables: Sequence[Symbol], env: Environment) -> float:
+    """The largest |log| of a constant in the formula, or of an entry of its data."""
+    if expr.is_Rational:
+        return abs(expr.p.bit_length() - expr.q.bit_length()) * 0.7
+    if expr.is_Symbol and isinstance(data := env.values.get(expr), tuple | np.ndarray):
+        sizes = np.abs(np.log(np.abs(float_array(data))))
+        return float(sizes.max(where=np.isfinite(sizes), initial=0))
+    scalar = isinstance(expr, Expr) and expr.is_commutative and not (expr.is_Add or expr.is_Mul)
+    if scalar and not uses(expr, *variables) and env.knows(expr):
+        size = abs(real(env.precise(expr, 15)))
+        return min(abs(mp().mag(size)) * 0.7, 300.0) if 0 < size < mp().inf else 0.0
+    return max((magnitude_of(part, variables, env) for part in expr.args), default=0.0)
+
+
+@dataclass(frozen=True)
+class _Locator:
+    """Finds the zeros of one feature, and adds them to the landmarks."""
+
+    feature: Feature
+    variable: Symbol
+    env: Environment
+    marks: Landmarks
+    guards: Expr
+
+    @property
+    def pole(self) -> bool:
+        return self.feature.kind == POLE and not self.marks.discrete
+
+    def marked(self) -> Landmarks:
+        zero, plates, kind = self.feature
+        if (line := affine(zero, self.variable)) is None:
+            return self._with(list(self._searched()))
+        root = -line[1] / line[0]
+        if plates:
+            return self._over_rows(root)
+        if kind == HINT:
+            return self.marks.with_hints([float(self.env.precise(root, 15))])
+        return self._with([self._site(root)])
+
+    def _site(self, formula: Expr) -> Site:
+        return Site(real(self.env.precise(formula, DIGITS)), formula, self.pole)
+
+    def _with(self, sites: list[Site]) -> Landmarks:
+        sites = [site for site in sites if mp().isfinite(site.value)]
+        if self.marks.discrete:
+            sides = [(mp().ceil(s.value) - 0.5, mp().floor(s.value) + 0.5) for s in sites]
+            sites = [Site(value) for pair in sides for value in pair]
+        return self.marks.with_sites(sites)
+
+    def _over_rows(self, root: Expr) -> Landmarks:
+        roots = compile_values(root, self.env, [], self.feature.plates)()[0]
+        marks = self.marks.with_hints(roots.ravel())
+        if self.feature.kind == HINT:
+            return marks
+        values, rows = np.unique(roots, return_index=True)
+        kept = (values >= float(marks.lower) - 0.5) & (values <= float(marks.upper) + 0.5)
+        if kept.sum() > _MOST_KINKS_AS_SITES and self.guards != 1:
+            alive = compile_log(self.guards, self.env, [self.variable])
+            step = 1e-12 * np.abs(values) + marks.discrete
+            kept &= (alive(values - step)[1] != 0) | (alive(values + step)[1] != 0)
+        if kept.sum() > MOST_POLES and self.pole:
+            raise NoAnswerError(f"The integrand may be infinite at more than {MOST_POLES} points.")
+        if kept.sum() > _MOST_KINKS_AS_SITES and not self.pole:
+            marks = replace(marks, kinks=marks.inside(np.concatenate([marks.kinks, values[kept]])))
+            kept[np.flatnonzero(kept)[1:-1]] = False
+        sites = [self._site(self._in_row(root, row, roots.shape)) for row in rows[kept]]
+        return replace(self, marks=marks)._with(sites)
+
+    def _in_row(self, expr: Expr, row: int, shape: tuple[int, ...]) -> Expr:
+        plates, places = self.feature.plates, np.unravel_index(row, shape)
+        indices = [
+            compile_values(plate.index, self.env, [], plates)()[0][places] for plate in plates
+        ]
+        return substitute(
+            expr, {p.index: Integer(int(k)) for p, k in zip(plates, indices, strict=True)}
+        )
+
+    def _searched(self) -> Iterator[Site]:
+        """Zeros that have no formula, from the changes of sign on a grid."""
+        zero, plates, _ = self.feature
+        function = compile_values(zero, self.env, [self.variable], plates)
+        grid = self._grid(_MOST_CELLS_SEARCHED // function.cells)
+        if len(grid) < 2:
+            return
+        if not plates:
+            grid = _with_dips(function, grid)
+        values = function(grid)
+        columns = values.reshape(len(grid), -1)
+        changing = np.flatnonzero((columns > 0).any(axis=0) & (columns < 0).any(axis=0))
+        brackets = [
+            (row, *pair)
+            for row in changing[: MOST_POLES + 1]
+            for pair in _changes(grid, columns[:, row])
+        ]
+        if len(brackets) > (MOST_POLES if self.pole else 4 * _MOST_KINKS_AS_SITES):
+            # Bisection finds jumps and bends by itself, but nothing can be said of poles.
+            if self.pole:
+                raise NoAnswerError("The integrand may be infinite at too many points.")
+            return
+        for row, low, high in brackets:
+            own = self._in_row(zero, row, values.shape[1:]) if plates else zero
+            yield from self._root(own, low, high)
+        if not plates:
+            for point in grid[1:-1][_touches(columns[:, 0])][:_MOST_KINKS_AS_SITES]:
+                yield from self._simple_root(zero, Fraction(point).limit_denominator(10**4))
+
+    def _grid(self, most: int) -> Floats:
+        marks = self.marks
+        origins = [0.0, *(float(site.value) for site in marks.sites[:8]), *marks.hints[:8]]
+        steps = np.concatenate([-_DISTANCES, [0.0], _DISTANCES])
+        spread = [origin + steps for origin in dict.fromkeys(origins)]
+        grid = marks.inside(np.concatenate([*spread, marks.hints]))
+        if marks.discrete and not continues_smoothly(self.feature.zero, self.variable):
+            return grid[:0]
+        return grid[:: 1 + len(grid) // most] if most >= 40 else grid[:0]
+
+    def _value(self, zero: Expr, x: Any, digits: int) -> Real:
+        value = self.env.with_values({self.variable: x}).quick(zero, digits)
+        return context(digits + 10).make_mpf(value._mpf_)
+
+    def _root(self, zero: Expr, low: float, high: float) -> Iterator[Site]:
+        digits = _POLE_DIGITS if self.pole else DIGITS
+        ends = [context(digits + 10).mpf(float(end)) for end in (low, high)]
+        if not self._value(zero, ends[0], digits) * self._value(zero, ends[1], digits) <= 0:
+            return
+        tolerance = max(map(abs, ends)) * mp().mpf(10) ** (5 - digits)
+        root, _ = crossing(lambda x: self._value(zero, x, digits), *ends, tolerance)
+        near = Fraction(float(root)).limit_denominator(10**7)
+        if abs(root * near.denominator - near.numerator) <= 1e10 * tolerance:
+            yield self._site(Rational(near.numerator, near.denominator))
+        else:
+            yield Site(real(root), None, self.pole)
+
+    def _simple_root(self, zero: Expr, guess: Fraction) -> Iterator[Site]:
+        if self._value(zero, guess, DIGITS) == 0:
+            yield self._site(Rational(guess.numerator, guess.denominator))
+
+
+def _changes(grid: Floats, values: Floats) -> list[tuple[float, float]]:
+    signed = (values > 0) | (values < 0)
+    grid, signs = grid[signed], np.sign(values[signed])
+    return [(grid[k], grid[k + 1]) for k in np.flatnonzero(signs[1:] != signs[:-1])]
+
+
+def _dips(values: Floats) -> Any:
+    """Which inner points are clearly nearer to zero than their neighbours, with the same sign."""
+    sizes, same = np.abs(values), values[:-2] * values[2:] > 0
+    lower = (sizes[1:-1] <= sizes[:-2]) & (sizes[1:-1] < sizes[2:])
+    return same & lower & (sizes[1:-1] < 0.9 * np.maximum(sizes[:-2], sizes[2:]))
+
+
+def _touches(values: Floats) -> Any:
+    return _dips(values) & (np.abs(values[1:-1]) < 1e-9)
+
+
+def _with_dips(function: Any, grid: Floats) -> Floats:
+    """The grid with the bottom of each dip, where two zeros may lie close together."""
+    dips = np.flatnonzero(_dips(function(grid)))[:_MOST_KINKS_AS_SITES]
+    if not len(dips):
+        return grid
+    low, high, rows = grid[dips], grid[dips + 2], np.arange(len(dips))
+    signs = np.sign(function(low))[:, None]
+    for _ in range(10):
+        points = np.linspace(low, high, 17, axis=1)
+        best = (signs * function(points.ravel()).reshape(points.shape))[:, 1:-1].argmin(axis=1)
+        low, high = points[rows, best], points[rows, best + 2]
+    return np.union1d(grid, (low + high) / 2)

@@ -1,0 +1,127 @@
+"""Where a function of one number crosses zero, reaches a level, or is highest."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from symbayes.errors import NoAnswerError
+
+_MOST_STEPS = 400
+_MOST_WIDENINGS = 80
+
+
+def crossing(
+    function: Callable[[Any], Any], low: Any, high: Any, tolerance: Any, relative: float = 0.0
+) -> tuple[Any, Any]:
+    """A narrow bracket of a change of sign. The ends may be floats or mpmath numbers.
+
+    False position, with Anderson and Björck's damping and a halving whenever it stalls.
+    """
+    old, new = low, high
+    at_old, at_new = function(old), function(new)
+    widths = [math.inf] * 3
+    for _ in range(_MOST_STEPS):
+        if at_old == 0 or at_new == 0:
+            root = old if at_old == 0 else new
+            return root, root
+        width, margin = abs(new - old), tolerance + relative * max(abs(new), abs(old))
+        if width <= 2 * margin:
+            break
+        share = at_new / (at_new - at_old)
+        if not 0 <= share <= 1 or 2 * width > widths[-3]:
+            share = 0.5
+        widths.append(width)
+        point = new + (old - new) * min(max(share, margin / width), 1 - margin / width)
+        if point in (old, new):
+            break
+        value = function(point)
+        if (value > 0) != (at_new > 0):
+            old, at_old = new, at_new
+        else:
+            damping = 1 - value / at_new
+            at_old *= damping if damping > 0 else 0.5
+        new, at_new = point, value
+    return min(old, new), max(old, new)
+
+
+def summit(function: Callable[[Any], Any], low: Any, start: Any, high: Any, tolerance: Any) -> Any:
+    """The highest point of a function that rises and then falls, kinks and jumps allowed.
+
+    Brent's search: the vertex of a parabola where that helps, and a golden section otherwise.
+    """
+    best = second = third = start
+    at_best = at_second = at_third = function(best)
+    step = earlier = high - low
+    for _ in range(_MOST_STEPS):
+        if max(best - low, high - best) <= 2 * tolerance:
+            break
+        near, far = (best - second) * (at_best - at_third), (best - third) * (at_best - at_second)
+        shift = ((best - second) * near - (best - third) * far) / (2 * (far - near) or math.nan)
+        longer = low - best if best - low > high - best else high - best
+        if not (abs(shift) < abs(earlier) / 2 and low < best + shift < high):
+            step, shift = longer, longer * 0.382
+        earlier, step = step, shift
+        if abs(shift) < tolerance or min(best + shift - low, high - best - shift) < tolerance:
+            shift = tolerance if longer > 0 else -tolerance
+        point = best + shift
+        value = function(point)
+        if value > at_best:
+            low, high = (best, high) if shift > 0 else (low, best)
+            third, second, best = second, best, point
+            at_third, at_second, at_best = at_second, at_best, value
+            continue
+        low, high = (low, point) if shift > 0 else (point, high)
+        if value >= at_second or second == best:
+            third, second, at_third, at_second = second, point, at_second, value
+        elif value >= at_third or third in (best, second):
+            third, at_third = point, value
+    return best
+
+
+def first_reaching(
+    cdf: Callable[[float], float],
+    level: float,
+    start: float = 0.0,
+    scale: float = 1.0,
+    discrete: bool = False,
+    tolerance: float = 1e-13,
+) -> float:
+    """The least point at which a rising function reaches the level, searched for from `start`.
+
+    `cdf` must accept any real number or, if `discrete`, any whole one. `tolerance` is relative:
+    to the answer, or for whole numbers to the level, which a tie within it reaches.
+    """
+    seen: dict[float, float] = {}
+    target = level * (1 - tolerance) if discrete else level
+
+    def excess(point: float) -> float:
+        point = float(math.floor(point)) if discrete else point
+        if point not in seen:
+            seen[point] = cdf(point) - target
+            if math.isnan(seen[point]):
+                raise NoAnswerError(f"The distribution function is undefined at {point:.6g}.")
+        return seen[point]
+
+    low, high = _bracket(excess, start, max(scale, 1.0) if discrete else scale)
+    if not discrete:
+        # A stretch that sits exactly at the level counts as above it.
+        nudged = lambda point: excess(point) or math.ulp(level) / 4  # noqa: E731
+        return crossing(nudged, low, high, scale * tolerance**2, tolerance)[1]
+    below, above = math.floor(low), math.floor(high)
+    while above - below > 1:
+        middle = (below + above) // 2
+        below, above = (middle, above) if excess(middle) < 0 else (below, middle)
+    return float(above)
+
+
+def _bracket(excess: Callable[[float], float], start: float, step: float) -> tuple[float, float]:
+    direction = 1 if excess(start) < 0 else -1
+    near = start
+    for widening in range(_MOST_WIDENINGS):
+        far = start + direction * step
+        if not math.isfinite(far):
+            break
+        if (excess(far) < 0) != (direction > 0):
+            return min(near, far), max(near, far)
+        near, step = far, step * 2 ** (1 + widening // 3)
+    raise NoAnswerError("The distribution function doesn't reach that level.")

@@ -1,0 +1,275 @@
+"""A coarse look along every arm: for sharp peaks, and for where each end has settled."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from symbayes.errors import NoAnswerError
+from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.quadrature.arms import Arm, Arms, Site
+from symbayes.numerics.quadrature.estimate import mp, real
+from symbayes.numerics.quadrature.integrand import Integrand
+from symbayes.numerics.quadrature.landmarks import Landmarks
+from symbayes.numerics.quadrature.tails import (
+    DEEPEST,
+    DEEPEST_WITHOUT_FORMULA,
+    End,
+    Tail,
+    end_of,
+)
+
+MOST_PEAKS = 300
+_STEP = 0.5
+_MOST_STEPS = 120
+_SHARP = 40.0
+"""A peak that falls this far in two steps both ways may be much higher than the scan sees."""
+_ZOOM = np.linspace(0, 1, 13)
+_MOST_ZOOMS = 150
+_DEEPEST_AT_ZERO = 2e5
+_LADDER = np.cumsum(np.concatenate([[1, 1, 2, 2, 3, 3], 4 * 1.5 ** np.arange(32)]))
+
+
+class Cap(NamedTuple):
+    """The last of an end, where the integrand is exp(height - rate·t) at t beyond `start`.
+
+    If `logarithmic`, t is the log of the coordinate's ratio to the start.
+    """
+
+    arm: int
+    outward: bool
+    start: float
+    height: float
+    rate: float
+    sign: float
+    error: float
+    logarithmic: bool = False
+
+    @property
+    def mass(self) -> float:
+        return float(np.exp(self.height) / self.rate)
+
+
+@dataclass
+class Scan:
+    """`extra` says how many times deeper than usual each end is looked at."""
+
+    integrand: Integrand
+    marks: Landmarks
+    arms: Arms
+    tails: dict[End, Tail]
+    extra: dict[End, float]
+    tolerance: float | None
+
+    def __post_init__(self) -> None:
+        self.hints = [self._hints_on(place) for place in range(len(self.arms.each))]
+        grids = [self._grid(place) for place in range(len(self.arms.each))]
+        counts = [len(grid) for grid in grids]
+        points = self.arms.points(np.repeat(np.arange(len(grids)), counts), np.concatenate(grids))
+        self.level, sample = self.integrand.survey(self.arms, points, self.tolerance)
+        self.points, (self.logs, self.signs, self.noise) = points, sample
+        stops = np.cumsum(counts)
+        self.spans = [slice(stop - count, stop) for stop, count in zip(stops, counts, strict=True)]
+        self.heights = self.logs + points.coordinate
+        self.top = float(self.heights.max())
+
+    @cached_property
+    def size(self) -> float:
+        """A low guess at the integral of |f|, in units of exp(top)."""
+        lower = np.exp(np.minimum(self.heights[1:], self.heights[:-1]) - self.top)
+        steps = np.where(np.diff(self.points.arm), 0, np.diff(self.points.coordinate))
+        return max(1.0, float(lower @ steps))
+
+    def _hints_on(self, place: int) -> Floats:
+        distances = (self.marks.hints - self.arms.origins[place]) * self.arms.sides[place]
+        return self.arms.coordinate(place, distances[distances > 0])
+
+    def _grid(self, place: int) -> Floats:
+        """Coordinates: evenly spaced where things may happen, and ever sparser beyond."""
+        arms, arm, hints = self.arms, self.arms.each[place], self.hints[place]
+        end, spread = arms.ends[place], min(self.marks.magnitude, 25) + 5
+        if arm.site.width is not None:
+            first = min(arms.coordinate_of(arm.site.width), end) - 2
+        else:
+            first = min(end - 5, hints.min(initial=5) - 5, -spread if arm.site.pole else -5)
+        last = end
+        if arm.endless:
+            last = max(
+                first + 8,
+                spread,
+                hints.max(initial=0) + 3,
+                np.log(abs(arms.origins[place]) + 1) + 3,
+            )
+        first = 0.0 if arms.discrete else first
+        steps = int(min(_MOST_STEPS, np.ceil((last - first) / _STEP)))
+        parts = [np.linspace(first, last, steps + 1), hints[hints < end]]
+        if arm.endless:
+            parts.append(last + self._beyond(arm, True, last))
+        elif not arms.discrete:
+            parts.append(np.array([end + 0.2, end + 0.4]))
+        if not arms.discrete:
+            parts.append(first - self._beyond(arm, False, -first))
+            return np.unique(np.concatenate(parts))
+        distances = arms.position(place, grid := np.concatenate(parts))
+        if not arm.endless:
+            beyond = np.floor(float(arm.length) * np.array([1.2, 1.5]))
+            distances = np.append(
+                np.minimum(distances, float(arm.length) - 0.5),
+                beyond[beyond < 2 * float(arm.length) - 2],
+            )
+            grid = np.log1p(distances)
+        return np.unique(np.where(distances < 2**52, np.log1p(np.floor(distances) + 0.5), grid))
+
+    def _beyond(self, arm: Arm, outward: bool, start: float) -> Floats:
+        end = end_of(arm, outward)
+        tail, reach = self.tails.get(end), 16.0
+        if tail is not None:
+            reach = max(reach, min(32 / max(-tail.slope, 1e-9), 8 * tail.depth))
+            reach = max(reach, 8 * tail.depth - start) if tail.sound else reach
+        reach = min(reach * self.extra.get(end, 1), deepest(arm, outward) - start)
+        return _LADDER[: max(3, np.searchsorted(_LADDER, reach, side="right"))]
+
+    def local_maxima(self) -> tuple[Any, Floats]:
+        """The points that are higher than their neighbours, and how sharp each is."""
+        logs, arm = self.logs, self.points.arm
+        margin = np.minimum(self.noise, 1e300)
+        inner = (
+            np.flatnonzero(
+                (arm[:-2] == arm[2:]) & (logs[1:-1] >= logs[:-2]) & (logs[1:-1] > logs[2:])
+            )
+            + 1
+        )
+        beside = [np.clip(inner + step, 0, len(logs) - 1) for step in (-2, 2)]
+        beside = [np.where(arm[k] == arm[inner], k, (k + inner + (k < inner)) // 2) for k in beside]
+        beside[1] = np.maximum(beside[1], inner + 1)
+        beside[0] = np.minimum(beside[0], inner - 1)
+        drops = [logs[inner] - logs[k] - 4 * (margin[inner] + margin[k]) for k in beside]
+        return inner, np.minimum(*drops)
+
+    def sharp_peaks(self) -> list[Site]:
+        places, drops = self.local_maxima()
+        places = places[drops > _SHARP]
+        if len(places) > MOST_PEAKS:
+            raise NoAnswerError(f"The integrand has more than {MOST_PEAKS} sharp peaks.")
+        found: list[Site] = []
+        for place in places[np.argsort(-self.logs[places], kind="stable")]:
+            peak = self._zoomed(place)
+            known = [*found, *self.marks.sites]
+            if peak and all(abs(peak.value - site.value) > peak.width for site in known):
+                found.append(peak)
+        return found
+
+    def _zoomed(self, place: int) -> Site | None:
+        arm = self.arms.each[self.points.arm[place]]
+        low, high = self.points.coordinate[[place - 1, place + 1]]
+        arms = Arms((arm,), self.arms.discrete)
+        for _ in range(_MOST_ZOOMS):
+            if high - low < 1e-3:
+                # Start again from a nearer site, before the coordinate runs out of digits.
+                near, far = arms.place(0, low), arms.place(0, high)
+                origin = 2 * near - far
+                origin = mp().floor(origin) + 0.5 if arms.discrete else origin
+                arms = Arms((Arm(Site(origin), arm.side, arm.length),), arms.discrete)
+                low, high = (arms.coordinate_of(abs(x - origin)) for x in (near, far))
+            grid = low + (high - low) * _ZOOM
+            level, (logs, _, _) = self.integrand.survey(arms, arms.points(0, grid))
+            best = int(logs[1:-1].argmax()) + 1
+            low, high = grid[best - 1], grid[best + 1]
+            drops = logs[best] - logs[[max(best - 2, 0), min(best + 2, len(grid) - 1)]]
+            centre, width = arms.place(0, grid[best]), abs(arms.place(0, high) - arms.place(0, low))
+            if level - self.level + logs[best] + 2 * drops.max() + high < self.top - 200:
+                return None
+            if arms.discrete and (width < 4 or not drops.min() > 4):
+                return Site(mp().floor(centre) + 0.5, width=max(width / 2, real(1)))
+            if not drops.min() > 4:
+                return Site(centre, width=width / 2)
+            if width < 1e-48 * abs(centre):
+                break
+        raise NoAnswerError("The integrand has a peak that is too narrow to measure.")
+
+    @cached_property
+    def caps(self) -> list[Cap]:
+        caps = []
+        for place, arm in enumerate(self.arms.each):
+            caps += [] if self.arms.discrete else [self._cap(place, False)]
+            caps += [self._cap(place, True)] if arm.endless else []
+        return caps
+
+    def _cap(self, place: int, outward: bool) -> Cap:
+        """Begin the cap as early as the points beyond it allow. Its units are exp(top)."""
+        span, direction = self.spans[place], 1 if outward else -1
+        within = self.points.coordinate[span] <= self.arms.ends[place]
+        columns = (self.points.coordinate, self.heights - self.top, self.signs, self.noise)
+        coordinates, heights, signs, noise = (c[span][within][::direction] for c in columns)
+        tail = self.tails.get(end_of(self.arms.each[place], outward))
+        logarithmic = tail is not None and tail.power is not None
+        depths = direction * coordinates
+        if logarithmic:
+            deep = depths > 1
+            coordinates, signs, noise = coordinates[deep], signs[deep], noise[deep]
+            depths = np.log(depths[deep])
+            heights = heights[deep] + depths
+        rates, errors = cap_errors(depths, heights, signs, noise)
+        if tail is not None and tail.drift < 1e-12:
+            exact = _errors_at_rate(depths, heights, signs, noise, -tail.slope, tail.drift)
+            rates, errors = np.where(exact < errors, -tail.slope, rates), np.fmin(exact, errors)
+        if self.arms.discrete:
+            sizes = np.exp(heights[:-2] - 2 * coordinates[:-2]) * (1 + rates) ** 2 / rates
+            errors = np.minimum(errors + np.nan_to_num(sizes), _bounds(depths, heights, rates))
+        good = np.flatnonzero(errors <= 2 * (self.tolerance or 0) * self.size)
+        k = good[0] if len(good) else int(errors.argmin())
+        start, height, rate = coordinates[k], heights[k], rates[k]
+        if not 0 < rate < np.inf:
+            height, rate = -np.inf, 1.0
+        if self.arms.discrete and start < 34:
+            whole = np.log1p(np.ceil(np.expm1(start)))
+            start, height = (
+                whole,
+                height - rate * (np.log(whole / start) if logarithmic else whole - start),
+            )
+        return Cap(place, outward, start, height, rate, signs[k], errors[k], logarithmic)
+
+
+def deepest(arm: Arm, outward: bool) -> float:
+    if outward or arm.site.value == 0:
+        return _DEEPEST_AT_ZERO
+    return DEEPEST if arm.site.formula is not None else DEEPEST_WITHOUT_FORMULA
+
+
+def cap_errors(
+    depths: Floats, heights: Floats, signs: Floats, noise: Floats
+) -> tuple[Floats, Floats]:
+    """For a cap that starts at each point but the last two: its rate, and its error."""
+    steps = np.diff(depths)
+    rates = -np.diff(heights) / steps
+    rate, step = rates[:-1], steps[:-1]
+    doubt = np.abs(np.diff(rates)) * (2 + rate * step) + (noise[:-2] + noise[1:-1]) / step
+    local = np.exp(heights[:-2]) / rate * (doubt / rate + noise[:-2])
+    local = np.where((rate > 0) & (signs[:-2] == signs[1:-1]) & (local >= 0), local, np.inf)
+    bounds = _bounds(depths, heights, rates)
+    errors, carried = np.empty(len(rate)), 0.0
+    for k in range(len(rate) - 1, -1, -1):
+        errors[k] = carried = min(carried + local[k], bounds[k])
+    return rate, errors
+
+
+def _errors_at_rate(
+    depths: Floats, heights: Floats, signs: Floats, noise: Floats, rate: float, drift: float
+) -> Floats:
+    """The same errors where the rate is known: how far the further points stray from its line."""
+    levels = np.where(signs == signs[-1], heights + rate * depths, np.inf)[::-1]
+    strays = (np.maximum.accumulate(levels) - np.minimum.accumulate(levels))[::-1]
+    errors = np.exp(heights) / rate * (np.expm1(strays) + noise + drift / rate)
+    return np.nan_to_num(errors[:-2], nan=np.inf)
+
+
+def _bounds(depths: Floats, heights: Floats, rates: Floats) -> Floats:
+    """The error of a cap, from no more than that little mass lies beyond each point."""
+    last_rate = (heights[-2] - heights[-1]) / (depths[-1] - depths[-2])
+    rest = (
+        0.0 if heights[-1] < -1000 else np.exp(heights[-1]) / last_rate if last_rate > 0 else np.inf
+    )
+    pieces = np.exp(np.maximum(heights[:-1], heights[1:])) * np.diff(depths)
+    own = np.exp(heights[:-2]) / rates[: len(heights) - 2]
+    return rest + np.cumsum(pieces[::-1])[::-1][:-1] + np.where(own > 0, own, 0)
