@@ -17,6 +17,7 @@ from symbayes.algebra.indexed import (
     Total,
     names_in,
     ordered,
+    split_factors,
     total,
 )
 from symbayes.algebra.matrices import is_matrix, put_in, scalar_and_word
@@ -77,6 +78,18 @@ class Facts:
         """Facts that look through these abbreviations."""
         extended = copy(self)
         extended._names = {**self._names, **names}
+        return extended
+
+    def sharing_names(self, names: Mapping[Symbol, Expr]) -> Self:
+        """Facts that look through a growing table of abbreviations."""
+        extended = copy(self)
+        extended._names = names
+        return extended
+
+    def consulting(self, oracle: Oracle, unknowns: Iterable[Symbol]) -> Self:
+        """The same knowledge under another condition, with nothing relied on yet."""
+        extended = self.afresh()
+        extended.oracle, extended.unknowns = oracle, frozenset(unknowns)
         return extended
 
     def afresh(self) -> Self:
@@ -157,6 +170,9 @@ class Facts:
                 if self.oracle.truth(condition):
                     self.rely_on(condition)
                     return sign
+        outside, inside = split_factors(expression, *self.unknowns)
+        if not outside.is_Number and inside != 1:
+            return self.attempt(lambda: self._sign_of_product(outside, inside, strictly)) or 0
         names = ordered(names_in(expression) - self.unknowns)
         hints = [hint for name in names for hint in self.oracle.hints(name)]
         hints = [(fact, condition) for fact, condition in hints if not self.holds(fact)]
@@ -165,6 +181,9 @@ class Facts:
         ):
             self.rely_on(And(*(condition for _, condition in hints)))
         return sign
+
+    def _sign_of_product(self, first: Expr, second: Expr, strictly: bool) -> int | None:
+        return self.sign(first, strictly) * self.sign(second, strictly) or None
 
     def _logic(self, condition: Basic, judge: Callable[[Basic], bool | None]) -> bool | None:
         if condition in (S.true, S.false):

@@ -100,6 +100,9 @@ class Smallest(Reduction):
 class Integral(Reduction):
     """The integral of the body as the index runs from lower to upper."""
 
+    def _sympystr(self, printer: Any) -> str:
+        return f"Integral({', '.join(map(printer._print, self.args))})"
+
 
 @cacheit
 def names_in(expression: Basic) -> frozenset[Symbol]:
@@ -225,3 +228,17 @@ def over(kind: type[Reduction], body: Expr, plates: Sequence[Plate]) -> Expr:
     for plate in reversed(plates):
         body = kind(body, *plate)
     return body
+
+
+def apart_from(node: Reduction, taken: Iterable[Symbol]) -> tuple[Expr, Plate]:
+    """A reduction's body and plate, with its index renamed if it is one of those taken."""
+    taken = frozenset(taken)
+    index, lower, upper = node.plate
+    if index not in taken:
+        return node.body, node.plate
+    renamed = fresh_index(taken | node.atoms(Symbol))
+    return substitute(node.body, {index: renamed}), Plate(renamed, lower, upper)
+
+
+def indices_of(plates: Iterable[Plate]) -> tuple[Symbol, ...]:
+    return tuple(plate.index for plate in plates)

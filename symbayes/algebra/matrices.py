@@ -64,7 +64,8 @@ class Transposed(MatrixNode):
 
 
 class Inverse(MatrixNode):
-    pass
+    def _sympystr(self, printer: Any) -> str:
+        return f"inv({printer._print(self.args[0])})"
 
 
 class Stack(Reduction):
@@ -74,7 +75,8 @@ class Stack(Reduction):
 
 
 class Trace(Node):
-    pass
+    def _sympystr(self, printer: Any) -> str:
+        return f"trace({printer._print(self.args[0])})"
 
 
 class Det(Node):

@@ -1,6 +1,6 @@
 """Small rewrites whose work is bounded, and which never open a sum over data or a function."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from sympy import (
     Abs,
@@ -18,6 +18,8 @@ from sympy import (
 )
 
 from symbayes.algebra.functions import gamma_function
+from symbayes.algebra.indexed import Element, Reduction
+from symbayes.algebra.matrices import Array
 
 MOST_TERMS = 120
 """Polynomial algebra is not tried on an expression that would multiply out to more terms."""
@@ -94,7 +96,9 @@ def is_zero(expression: Expr) -> bool:
 @cacheit
 def length(expression: Basic) -> int:
     """Roughly how many symbols it takes to write."""
-    if not expression.args:
+    if isinstance(expression, Reduction):
+        return 1 + length(expression.body)
+    if not expression.args or isinstance(expression, Element | Array):
         return 0 if expression == -1 else 1
     return sum(map(length, expression.args)) + (not (expression.is_Mul or expression.is_Pow))
 
@@ -130,15 +134,17 @@ def _gammas(expression: Expr) -> list[Expr]:
 
 def common_factor(expression: Expr) -> tuple[Expr, Expr]:
     """The scalar factors that every term of a sum shares, and the sum without them."""
-    terms = Add.make_args(expression)
-    powers = [_powers(term) for term in terms]
-    shared = Mul(*(b**e for b, e in powers[0].items() if all(p.get(b) == e for p in powers[1:])))
-    return shared, Add(*(term / shared for term in terms))
+    shared, terms = shared_factors(Add.make_args(expression))
+    return shared, Add(*terms)
 
 
-def _powers(term: Expr) -> dict[Expr, Expr]:
-    scalars = (f for f in Mul.make_args(term) if f.is_commutative and not f.is_Number)
-    return dict(scalar.as_base_exp() for scalar in scalars)
+def shared_factors(terms: Sequence[Expr]) -> tuple[Expr, list[Expr]]:
+    """The scalar factors that all the terms share, zeros aside, and the terms without them."""
+    factors = [Mul.make_args(term) for term in terms if term != 0] or [()]
+    common = set(factors[0]).intersection(*factors[1:])
+    shared = [f for f in factors[0] if f in common and f.is_commutative and not f.is_Number]
+    rests = (Mul(*(f for f in Mul.make_args(term) if f not in shared)) for term in terms)
+    return Mul(*shared), list(rests)
 
 
 def square_root(variance: Expr) -> Expr:

@@ -55,12 +55,12 @@ class Purpose(StrEnum):
     PREDICTIVE = auto()
     TRANSFORMED = auto()
     COMPONENT = auto()  # one component of a mixture, numbered by `part`
-    INFORMATION = auto()  # the Fisher information, or the observed one
+    LOG_LIKELIHOOD = auto()
+    INFORMATION = auto()  # E(minus the second derivative), for one draw; or the observed one
     JEFFREYS = auto()
-    ESTIMATE = auto()  # the maximum-likelihood estimate
-    ASYMPTOTIC = auto()
-    LIMIT = auto()
-    CONJUGATE = auto()
+    ASYMPTOTIC = auto()  # no steps: see `workings`
+    LIMIT = auto()  # no steps: `source` tends to `conclusion`
+    LIKELIHOOD = auto()  # the likelihood brought to its statistics
     EVIDENCE = auto()
     SUMMARY = auto()
 
@@ -83,3 +83,6 @@ class Derivation:
     conditions: tuple[Basic, ...] = ()
     source: Distribution | None = None
     part: int | None = None
+    workings: Mapping[str, Expr] = field(default_factory=dict)
+    """For the large-sample form: the log likelihood's slope (`score`), its root (`estimate`),
+    minus its second derivative (`curvature`), and that at the root (`information`)."""

@@ -96,8 +96,8 @@ class Distribution(ABC):
         """The law of one entry of a vector, or of one on a matrix's diagonal."""
         return None
 
-    def along(self, direction: Expr, shift: Expr) -> "Distribution | None":
-        """The law of direction' X + shift."""
+    @property
+    def ellipse(self) -> "Ellipse | None":
         return None
 
     def covariance(self, first: Sequence[Expr], second: Sequence[Expr]) -> Expr | None:
@@ -151,6 +151,14 @@ class Distribution(ABC):
         return self.mapped(lambda expression: substitute(expression, replacements))
 
 
+class Ellipse(NamedTuple):
+    """For a law with elliptical contours: a' X has the law `scalar(a' centre, a' spread a)`."""
+
+    centre: Expr
+    spread: Expr
+    scalar: Callable[[Expr, Expr], Distribution]
+
+
 class Match(NamedTuple):
     """A family's member, and the integral of the kernel (less its weight) over its support."""
 
@@ -176,6 +184,10 @@ class Family(Distribution):
     rank: ClassVar[int] = 0
     """0 if a draw is a number, 1 if it is a vector, 2 if a matrix."""
     discrete: ClassVar[bool] = False
+    symmetric: ClassVar[bool] = False
+    """Whether the density falls alike on both sides of its one peak."""
+    invalid_means_divergent: ClassVar[bool] = False
+    """Whether a kernel of its form, with parameters out of range, must have infinite mass."""
     only_if_expected: ClassVar[bool] = False
     """Whether it fits so many kernels that it is tried only for a variable that had it before."""
     square_means: ClassVar[str | None] = None

@@ -17,6 +17,7 @@ class Beta(Family):
     aliases = ("Be",)
     readings = (("alpha", "beta"),)
     by_keyword = (("mean", "var"), ("mean", "sd"), ("mean", "concentration"), ("quantiles",))
+    invalid_means_divergent = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         if "quantiles" in given:

@@ -17,6 +17,7 @@ class BetaNegativeBinomial(Family):
     aliases = ("BNB", "BetaNegBin")
     readings = (("r", "alpha", "beta"),)
     discrete = True
+    invalid_means_divergent = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.r, self.alpha, self.beta = given["r"], given["alpha"], given["beta"]

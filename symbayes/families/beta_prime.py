@@ -14,6 +14,7 @@ from symbayes.families.base import Family, Match
 class BetaPrime(Family):
     name = "BetaPrime"
     readings = (("alpha", "beta", "scale"), ("alpha", "beta"))
+    invalid_means_divergent = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.alpha, self.beta = given["alpha"], given["beta"]

@@ -14,6 +14,7 @@ from symbayes.families.base import UNDEFINED, Family, Match
 class Cauchy(Family):
     name = "Cauchy"
     readings = (("loc", "scale"),)
+    symmetric = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.loc, self.scale = given["loc"], given["scale"]

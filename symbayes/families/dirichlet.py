@@ -31,6 +31,7 @@ class Dirichlet(Family):
     readings = (("alpha",),)
     ranks: ClassVar = {"alpha": 1}
     rank = 1
+    invalid_means_divergent = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.alpha = given["alpha"]

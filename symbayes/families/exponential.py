@@ -14,6 +14,7 @@ class Exponential(Family):
     name = "Exponential"
     aliases = ("Exp", "Expon", "Expo")
     readings = (("rate",), ("scale",), ("mean",))
+    invalid_means_divergent = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         (spread,) = given.values()

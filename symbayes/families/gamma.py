@@ -18,6 +18,7 @@ class Gamma(Family):
     aliases = ("Ga", "Gam", "G")
     readings: ClassVar[Forms] = (("shape", "rate"), ("shape", "scale"))
     by_keyword: ClassVar[Forms] = (("mean", "var"), ("mean", "sd"), ("quantiles",))
+    invalid_means_divergent = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         if "quantiles" in given:

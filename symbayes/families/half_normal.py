@@ -15,6 +15,7 @@ from symbayes.families.base import Family, Match
 class HalfNormal(Family):
     name = "HalfNormal"
     readings = (("scale",),)
+    invalid_means_divergent = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.scale = given["scale"]

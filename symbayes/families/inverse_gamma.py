@@ -16,6 +16,7 @@ class InverseGamma(Family):
     name = "InverseGamma"
     aliases = ("IG", "InvGa", "IGamma")
     readings = (("shape", "scale"),)
+    invalid_means_divergent = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.shape, self.scale = given["shape"], given["scale"]

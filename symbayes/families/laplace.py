@@ -15,6 +15,7 @@ class Laplace(Family):
     name = "Laplace"
     aliases = ("DoubleExponential",)
     readings = (("loc", "scale"),)
+    symmetric = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.loc, self.scale = given["loc"], given["scale"]

@@ -17,6 +17,7 @@ class LogNormal(Family):
     aliases = ("LN", "LogN")
     readings = (("mu", "var"), ("mu", "sd"), ("mu", "precision"))
     square_means = "var"
+    invalid_means_divergent = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.mu = given["mu"]

@@ -13,6 +13,7 @@ from symbayes.families.base import Family
 class Logistic(Family):
     name = "Logistic"
     readings = (("loc", "scale"),)
+    symmetric = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.loc, self.scale = given["loc"], given["scale"]

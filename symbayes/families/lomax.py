@@ -14,6 +14,7 @@ from symbayes.families.base import Family, Match
 class Lomax(Family):
     name = "Lomax"
     readings = (("shape", "scale"), ("scale", "shape"))
+    invalid_means_divergent = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.shape, self.scale = given["shape"], given["scale"]

@@ -22,7 +22,7 @@ class Mixture(Distribution):
     elsewhere.
     """
 
-    name = "Mixture"
+    name: str | None = "Mixture"
 
     def __init__(
         self, components: Sequence[Distribution], weights: Sequence[Any] | None = None
@@ -101,7 +101,19 @@ class Mixture(Distribution):
         return self.average(lambda component: component.tail_anywhere(x))
 
     def mapped(self, rewrite: Rewrite) -> "Mixture":
-        return Mixture([c.mapped(rewrite) for c in self.components], [*map(rewrite, self.weights)])
+        return type(self)(
+            [c.mapped(rewrite) for c in self.components], [*map(rewrite, self.weights)]
+        )
 
     def __repr__(self) -> str:
         return f"Mixture({list(self.components)}, weights={list(self.probabilities)})"
+
+
+class Combination(Mixture):
+    """A sum of densities in which some weights are negative, so that it is no mixture."""
+
+    name = None
+
+    @property
+    def constraints(self) -> list[Constraint]:
+        return [c for component in self.components for c in component.constraints]

@@ -9,14 +9,12 @@ from symbayes.algebra.constraints import Constraint, Range, within
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.matrices import (
     determinant_power,
-    entry,
-    inner,
     inverse,
     quadratic_form,
     shape_of,
 )
 from symbayes.algebra.support import Support, Vectors
-from symbayes.families.base import Distribution, Family, Match
+from symbayes.families.base import Ellipse, Family, Match
 from symbayes.families.normal import Normal
 
 
@@ -26,6 +24,7 @@ class MvNormal(Family):
     readings = (("mean", "cov"), ("mean", "precision"))
     ranks: ClassVar = {"mean": 1, "cov": 2, "precision": 2}
     rank = 1
+    invalid_means_divergent = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.centre = given["mean"]
@@ -59,12 +58,9 @@ class MvNormal(Family):
         height = (2 * pi) ** (-self.size / 2) * determinant_power(self.precision, S.Half)
         return height * exp(-quadratic_form(x - self.centre, self.precision) / 2)
 
-    def along(self, direction: Expr, shift: Expr) -> Distribution:
-        centre = inner(direction, self.centre) + shift
-        return Normal(mean=centre, var=quadratic_form(direction, self.cov))
-
-    def component(self, position: Expr) -> Distribution:
-        return Normal(mean=entry(self.centre, position), var=entry(self.cov, position, position))
+    @property
+    def ellipse(self) -> Ellipse:
+        return Ellipse(self.centre, self.cov, lambda mean, var: Normal(mean=mean, var=var))
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -10,14 +10,12 @@ from symbayes.algebra.functions import When, gamma_function
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.matrices import (
     determinant_power,
-    entry,
-    inner,
     inverse,
     quadratic_form,
     shape_of,
 )
 from symbayes.algebra.support import Support, Vectors
-from symbayes.families.base import UNDEFINED, Distribution, Family, Match
+from symbayes.families.base import UNDEFINED, Ellipse, Family, Match
 from symbayes.families.student_t import StudentT
 
 
@@ -27,6 +25,7 @@ class MvStudentT(Family):
     readings = (("df", "loc", "scale"),)
     ranks: ClassVar = {"loc": 1, "scale": 2}
     rank = 1
+    invalid_means_divergent = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.df, self.loc, self.scale = given["df"], given["loc"], given["scale"]
@@ -58,13 +57,9 @@ class MvStudentT(Family):
         bump = 1 + quadratic_form(x - self.loc, inverse(self.scale)) / df
         return height * determinant_power(self.scale, -S.Half) * bump ** (-(df + d) / 2)
 
-    def along(self, direction: Expr, shift: Expr) -> Distribution:
-        spread = quadratic_form(direction, self.scale)
-        return StudentT(df=self.df, loc=inner(direction, self.loc) + shift, scale2=spread)
-
-    def component(self, position: Expr) -> Distribution:
-        spread = entry(self.scale, position, position)
-        return StudentT(df=self.df, loc=entry(self.loc, position), scale2=spread)
+    @property
+    def ellipse(self) -> Ellipse:
+        return Ellipse(self.loc, self.scale, lambda loc, s2: StudentT(self.df, loc, scale2=s2))
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

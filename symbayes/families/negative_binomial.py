@@ -19,6 +19,7 @@ class NegativeBinomial(Family):
     readings: ClassVar[Forms] = (("r", "p"),)
     options: ClassVar = {"counts": ("failures", "trials")}
     discrete = True
+    invalid_means_divergent = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.r, self.p = given.get("r", S.One), given["p"]

@@ -19,6 +19,8 @@ class Normal(Family):
     readings = (("mean", "var"), ("mean", "sd"), ("mean", "precision"))
     by_keyword = (("quantiles",),)
     square_means = "var"
+    invalid_means_divergent = True
+    symmetric = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         if "quantiles" in given:

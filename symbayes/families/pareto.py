@@ -15,6 +15,7 @@ class Pareto(Family):
     name = "Pareto"
     aliases = ("Pa", "Par")
     readings = (("shape", "scale"), ("scale", "shape"))
+    invalid_means_divergent = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.shape, self.scale = given["shape"], given["scale"]

@@ -16,6 +16,8 @@ class StudentT(Family):
     name = "StudentT"
     aliases = ("t", "Student", "St")
     readings = (("df", "loc", "scale"), ("df", "loc", "scale2"), ("df",))
+    invalid_means_divergent = True
+    symmetric = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.df, self.loc = given["df"], given.get("loc", S.Zero)

@@ -28,6 +28,7 @@ class Wishart(Family):
     readings = (("df", "scale"),)
     ranks: ClassVar = {"scale": 2}
     rank = 2
+    invalid_means_divergent = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.df, self.scale = given["df"], given["scale"]

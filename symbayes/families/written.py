@@ -32,6 +32,12 @@ class Written(Distribution):
         return replace(self, formula=rewrite(self.formula), on=self.on.mapped(rewrite))
 
 
+class Finite(Written):
+    """A mass function on a finite range of whole numbers, normalised by its sum."""
+
+    name = "Discrete"
+
+
 @dataclass(frozen=True)
 class Flat(Distribution):
     """Constant over those values of `on` that the likelihood allows."""

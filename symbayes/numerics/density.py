@@ -79,15 +79,15 @@ def density_at(distribution: Distribution, subject: Expr, env: Environment) -> A
 
     For a joint law the subject is a `Tuple`, with an expression for each part.
     """
-    return env.precise(_guarded(distribution, subject))
+    return env.precise(guarded_density(distribution, subject))
 
 
 @lru_cache(maxsize=256)
-def _guarded(distribution: Distribution, subject: Expr) -> Expr:
+def guarded_density(distribution: Distribution, subject: Expr) -> Expr:
     if isinstance(distribution, Joint):
         parts = distribution.parts
         whole = Factors(
-            *(over(Product, _guarded(p.distribution, p.subject), p.plates) for p in parts)
+            *(over(Product, guarded_density(p.distribution, p.subject), p.plates) for p in parts)
         )
         pairs = zip(distribution.subjects, subject, strict=True)
         return substitute(whole, {own: given for own, given in pairs if own != given})

@@ -1,0 +1,89 @@
+"""What all the questions about one problem share."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sympy import Expr, Symbol
+
+from symbayes.answers.given import Given, everything_observed, given_in
+from symbayes.answers.oracle import ValueOracle
+from symbayes.answers.setting import Setting
+from symbayes.engine.jeffreys import jeffreys_prior
+from symbayes.engine.naming import Namer
+from symbayes.engine.narrate import density_of
+from symbayes.engine.ranges import find_ranges
+from symbayes.engine.steps import Derivation, Purpose
+from symbayes.families.base import Family
+from symbayes.families.written import Jeffreys
+from symbayes.model.problem import Law, Problem
+from symbayes.model.questions import Ask
+from symbayes.numerics.environment import Environment
+
+
+class Context:
+    """`problem` has every prior in full: flat ones cut to size, and Jeffreys's derived."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        env: Environment,
+        self_check: bool = True,
+        refills: tuple[Expr | None, ...] = (),
+    ) -> None:
+        self.env, self.self_check, self._given, self._refills = env, self_check, problem, refills
+        self.namer = Namer(problem.names)
+        self.ranges = find_ranges(problem, ValueOracle(problem, env))
+        self.preludes: dict[Symbol, list[Derivation]] = {}
+        """For a variable, the derivations that lead to its law."""
+        laws = tuple(map(self._in_full, self.ranges.problem.laws))
+        self.problem = replace(self.ranges.problem, laws=laws)
+        self._settings: dict[Given, Setting] = {}
+
+    def _in_full(self, law: Law) -> Law:
+        prior = law.distribution
+        if isinstance(prior, Jeffreys):
+            law, working = jeffreys_prior(self.ranges.problem, law, self.ranges.facts)
+            self.preludes[law.variable] = working
+        elif isinstance(prior, Family) and (usual := prior.restated()) is not prior:
+            subject = density_of([law.subject], ())
+            restated = Derivation(Purpose.PRIOR_FROM_SUMMARIES, subject, (), usual, source=prior)
+            self.preludes[law.variable] = [restated]
+        return law
+
+    def _environment(self, problem: Problem) -> Environment:
+        env = Environment.of(problem)
+        for statistic in self._refills:
+            env = env.refilled(statistic)
+        return env
+
+    def refilled(self, statistic: Expr | None) -> "Context":
+        """The same problem with another guess at a missing statistic, or at all of them."""
+        return Context(
+            self._given, self.env.refilled(statistic), False, (*self._refills, statistic)
+        )
+
+    def for_problem(self, problem: Problem) -> "Context":
+        return Context(problem, self.env, self.self_check, self._refills)
+
+    @property
+    def guessed(self) -> list[Expr]:
+        environments = [self.env, *(setting.env for setting in self._settings.values())]
+        return list(dict.fromkeys(statistic for env in environments for statistic in env.guessed))
+
+    def environment_for(self, asks: Sequence[Ask]) -> Environment:
+        """The file's values, and those that the questions give after their bars."""
+        extra = {name: value for ask in asks for name, value in given_in(ask, self.problem).values}
+        return self.env.with_values(extra) if extra else self.env
+
+    def setting_of(self, ask: Ask) -> Setting:
+        return self.setting(given_in(ask, self.problem))
+
+    def setting(self, given: Given) -> Setting:
+        if given not in self._settings:
+            problem, observed = given.applied(self.problem), everything_observed(self.problem)
+            unchanged = problem.values.keys() == self.problem.values.keys() and not given.values
+            same = unchanged and problem.summaries == self.problem.summaries
+            env = self.env if same else self._environment(problem)
+            whole = given == observed
+            self._settings[given] = Setting(self, problem, env, given, whole)
+        return self._settings[given]

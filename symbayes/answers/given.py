@@ -1,0 +1,119 @@
+"""The problem as a question's condition leaves it."""
+
+from dataclasses import dataclass, replace
+
+from sympy import And, Basic, Eq, Expr, Symbol
+
+from symbayes.algebra.indexed import Element, names_in, ordered, uses
+from symbayes.algebra.inversion import invert
+from symbayes.algebra.matrices import Array, Entries, shape_of
+from symbayes.errors import NoAnswerError
+from symbayes.model.problem import Event, Problem, Value
+from symbayes.model.questions import Ask, Scope
+
+
+@dataclass(frozen=True)
+class Given:
+    """The variables that are given, values for some names, and conditions that hold."""
+
+    variables: frozenset[Symbol]
+    values: tuple[tuple[Symbol, Value], ...] = ()
+    events: tuple[Event, ...] = ()
+    other_components: bool = False
+    """Whether, for a component that is asked about, the others of its variable are given."""
+
+    def applied(self, problem: Problem) -> Problem:
+        hidden = set(problem.variables) - self.variables
+        values = {name: value for name, value in problem.values.items() if name not in hidden}
+        return replace(
+            problem,
+            observed=tuple(name for name in problem.variables if name in self.variables),
+            events=self.events,
+            values={**values, **dict(self.values)},
+            summaries=tuple(s for s in problem.summaries if not uses(s.statistic, *hidden)),
+        )
+
+    def bar(self, problem: Problem) -> tuple[Basic, ...]:
+        """What stands after the bar, in full: other unknowns first, then the data."""
+        values = {name: value for name, value in self.values if isinstance(value, Expr)}
+        names = [name for name in problem.variables if name in self.variables]
+        names.sort(key=lambda name: name in problem.data)
+        shown = [Eq(n, values[n], evaluate=False) if n in values else n for n in names]
+        return (*shown, *(event.condition for event in self.events))
+
+
+def everything_observed(problem: Problem) -> Given:
+    return Given(frozenset(problem.observed), events=problem.events)
+
+
+def given_in(ask: Ask, problem: Problem) -> Given:
+    variables, values, events = set[Symbol](), dict[Symbol, Value](), list[Event]()
+    for item in (part for whole in ask.given for part in And.make_args(problem.written_out(whole))):
+        random = [name for name in problem.variables if uses(item, name)]
+        if isinstance(item, Eq) and (pair := _assignment(item, random)) is not None:
+            values[pair[0]] = pair[1]
+            variables.update(random)
+        elif not isinstance(item, Expr):
+            events += [_event(item, random, problem)] if random else []
+        elif random:
+            name = _whole_variable(item, random, problem)
+            censored = [event for event in problem.events if event.variable == name]
+            events += censored
+            variables.update(() if censored else [name])
+    names_data = not set(problem.data).isdisjoint([*variables, *(e.variable for e in events)])
+    if ask.scope is Scope.REST:
+        asked = names_in(problem.written_out(ask.args[1]))
+        censored_names = {event.variable for event in problem.events}
+        variables |= set(problem.variables) - asked - censored_names
+    if ask.scope is Scope.REST or (ask.scope is Scope.DATA and not names_data):
+        variables |= set(problem.observed)
+        events = [*problem.events, *events]
+    events = [event for event in dict.fromkeys(events) if event.variable not in variables]
+    same = {name for name, value in values.items() if _same(problem.values.get(name), value)}
+    kept = tuple((name, values[name]) for name in ordered(values) if name not in same)
+    single = ask.scope is Scope.REST and problem.written_out(ask.args[1]).has(Element)
+    return Given(frozenset(variables), kept, tuple(events), single)
+
+
+def _same(old: Value, new: Value) -> bool:
+    return isinstance(old, Expr | tuple) and bool(old == new)
+
+
+def _event(condition: Basic, random: list[Symbol], problem: Problem) -> Event:
+    known = (event for event in problem.events if event.condition == condition)
+    unknown = [name for name in random if name not in problem.observed] or random
+    return next(known, Event(unknown[-1], condition))
+
+
+def _assignment(equation: Eq, random: list[Symbol]) -> tuple[Symbol, Value] | None:
+    left, right = equation.args
+    if names_in(right):
+        left, right = right, left
+    name = left.name if isinstance(left, Array) else left
+    if not names_in(right) and name.is_Symbol:
+        if not isinstance(right, Entries):
+            return name, right
+        rows = tuple(tuple(row) for row in right.args)
+        return name, tuple(row[0] for row in rows) if shape_of(right)[1] == 1 else rows
+    if not names_in(right) and names_in(left) == set(random[:1]):
+        solved = invert(left, random[0], right)
+        if solved is not None and not names_in(solved):
+            return random[0], solved
+    return None
+
+
+def _whole_variable(item: Expr, random: list[Symbol], problem: Problem) -> Symbol:
+    """The variable that a name, all of its components or a one-to-one function of it gives."""
+    name = item.name if isinstance(item, Array) else item
+    if name.is_Symbol:
+        return name
+    if isinstance(name, Element) and all(
+        i.is_Symbol and i not in problem.values for i in name.indices
+    ):
+        return name.base
+    if len(random) == 1 and invert(item, random[0], Symbol("#value")) is not None:
+        return random[0]
+    raise NoAnswerError(
+        f"A question can be conditional on whole variables, but not on {item} alone. "
+        "Give that part a name and a law of its own."
+    )

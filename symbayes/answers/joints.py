@@ -1,0 +1,190 @@
+"""The joint law of several unknowns, by its name where it has one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sympy import Expr, Symbol, Tuple
+
+from symbayes.algebra.indexed import Element, names_in, uses
+from symbayes.algebra.inversion import invert
+from symbayes.algebra.matrices import (
+    Array,
+    Entries,
+    Eye,
+    column,
+    inverse,
+    is_matrix,
+    multiply,
+    scalar_and_word,
+)
+from symbayes.answers.marginals import marginal_of, refactored
+from symbayes.answers.moments import covariance, mean
+from symbayes.answers.network import Network, independent_groups, network_of
+from symbayes.answers.setting import Setting
+from symbayes.answers.telling import kernel_law
+from symbayes.answers.trail import Trail
+from symbayes.answers.verify import meant
+from symbayes.engine.eliminate import Chain
+from symbayes.errors import NoAnswerError
+from symbayes.families.base import Distribution, Family
+from symbayes.families.joint import Joint, NormalCompound, Part
+from symbayes.families.mv_normal import MvNormal
+from symbayes.families.normal import Normal
+from symbayes.families.written import Flat, Written
+from symbayes.model.problem import Law
+
+
+def joint_law(setting: Setting, targets: Sequence[Expr], trail: Trail) -> Distribution:
+    whole = Tuple(*targets)
+    network = network_of(setting, whole, setting.unknowns_in(whole))
+    laws, clusters = network.needed_for(network.expression)
+    if not clusters and _jointly_normal(network, laws, targets):
+        trail.follow(network.trail)
+        centres = [mean(setting, target, Trail()) for target in targets]
+        rows = [
+            [covariance(setting, a, b, trail if a == b else Trail()) for b in targets]
+            for a in targets
+        ]
+        cov = Entries(*(Tuple(*row) for row in rows))
+        return MvNormal(mean=column(centres), cov=cov)
+    parts = _independent_parts(setting, targets, trail) or _parts(network, targets, trail)
+    subjects = [names_in(part.subject) - {p.index for p in part.plates} for part in parts]
+    tied = any(
+        not part.distribution.names.isdisjoint(own)
+        for part in parts
+        for own in subjects
+        if own != names_in(part.subject)
+    )
+    named = None if not tied or len(parts) != 2 else _compound(*parts)
+    return named or Joint(tuple(parts), None if tied else "Independent")
+
+
+def _jointly_normal(network: Network, laws: Sequence[Law], targets: Sequence[Expr]) -> bool:
+    """Whether scalar targets are straight lines in normals whose means are such lines too."""
+    names = [law.variable for law in laws]
+    if any(map(is_matrix, targets)) or any(network.setting.unknown_is_plated(t) for t in targets):
+        return False
+    if not all(isinstance(law.distribution, Normal | MvNormal) and not law.plates for law in laws):
+        return False
+    groups = independent_groups(network.setting, network.setting.unknowns_in(Tuple(*targets)))
+    spreads = Tuple(*(law.distribution.variance for law in laws))
+    lines = [*network.expression, *(law.distribution.mean for law in laws)]
+    return (
+        not uses(spreads, *names)
+        and all(_is_linear(line, names) for line in lines)
+        and len(groups) >= 1
+    )
+
+
+def _is_linear(node: Expr, names: Sequence[Symbol]) -> bool:
+    inner = [arg for arg in node.args if uses(arg, *names)]
+    if not inner or isinstance(node, Array | Element):
+        return True
+    if node.is_Add or (len(inner) == 1 and type(node).__name__ in _LINEAR):
+        return all(_is_linear(arg, names) for arg in inner)
+    return False
+
+
+_LINEAR = ("Mul", "Trace", "Transposed", "Total", "Mean", "Entry")
+
+
+def _independent_parts(setting: Setting, targets: Sequence[Expr], trail: Trail) -> list[Part]:
+    names = setting.unknowns_in(Tuple(*targets))
+    if len(independent_groups(setting, names)) < len(targets) or any(
+        map(setting.unknown_is_plated, names)
+    ):
+        return []
+    if any(len(independent_groups(setting, setting.unknowns_in(t))) > 1 for t in targets):
+        return []
+    marginals = [marginal_of(setting, target) for target in targets]
+    parts = [Part(m.symbol, m.distribution) for m in marginals if m.distribution is not None]
+    for marginal in marginals:
+        trail.follow(marginal.trail)
+    return parts if len(parts) == len(targets) else []
+
+
+def _parts(network: Network, targets: Sequence[Expr], trail: Trail) -> list[Part]:
+    """The targets' conditionals, parents first."""
+    setting = network.setting
+    laws, clusters = network.needed_for(network.expression)
+    present = [law.variable for law in laws] + [n for c in clusters for n in c.chain.rest]
+    asked = [name for name in present if uses(network.expression, name)]
+    if len(asked) != len(targets):
+        raise NoAnswerError("A joint law is found for unknowns, or for one function of each.")
+    chains = [cluster.chain for cluster in clusters]
+    if len(asked) < len(present):
+        if (chain := refactored(network, laws, asked, None)) is None:
+            raise NoAnswerError("The other unknowns could not be integrated out in closed form.")
+        laws, chains = [link.law for link in chain.links if link.law.variable in asked], [chain]
+    trail.follow(network.trail)
+    if not network.proper:
+        trail.message = "This is the posterior provided that it has finite mass."
+    parts = [part for chain in chains for part in _kernel_parts(chain, setting)]
+    parts += [Part(law.subject, law.distribution, law.plates) for law in reversed(laws)]
+    for target in network.expression:
+        if not (target.is_Symbol or isinstance(target, Array)):
+            parts = _with_function(parts, target, setting, trail)
+    plain = lambda expression: meant(expression, network.meanings)  # noqa: E731
+    return [Part(plain(p.subject), p.distribution.mapped(plain), p.plates) for p in parts]
+
+
+def _kernel_parts(chain: Chain, setting: Setting) -> list[Part]:
+    """The unknowns without a named law: the last of them carries the kernel of them all."""
+    unknowns = list(chain.rest.values())
+    if len(unknowns) == 1 and not unknowns[0].plates:
+        (link,) = chain.stuck.values()
+        if (law := kernel_law(link.outcome)) is not None:
+            return [Part(link.law.subject, law)]
+    parts = []
+    for unknown in sorted(unknowns, key=lambda unknown: not unknown.plates):
+        support = unknown.support(setting.facts)
+        if support is None or all(each.plates for each in unknowns):
+            raise NoAnswerError("The joint law has no closed form. Ask for its full conditionals.")
+        parts.append(Part(unknown.law(unknown.prior).subject, Flat(support), unknown.plates))
+    if parts:
+        last = parts[-1]
+        kernel = Written.of(chain.kernel, last.subject, last.distribution.support, False)
+        parts[-1] = replace(last, distribution=kernel)
+    return parts
+
+
+def _with_function(parts: list[Part], function: Expr, setting: Setting, trail: Trail) -> list[Part]:
+    """The same law with the first unknown replaced by a function of it, as σ is by σ²."""
+    marginal = marginal_of(setting, function)
+    back = (
+        invert(function, parts[0].subject, marginal.symbol) if parts[0].subject.is_Symbol else None
+    )
+    if marginal.distribution is None or back is None or len(setting.unknowns_in(function)) > 1:
+        raise NoAnswerError(f"No joint law was found with {function} in it. Ask for its own law.")
+    trail.follow(marginal.trail)
+    moved = {parts[0].subject: back}
+    later = [replace(part, distribution=part.distribution.substituted(moved)) for part in parts[1:]]
+    return [Part(marginal.symbol, marginal.distribution), *later]
+
+
+def _compound(second: Part, first: Part) -> Joint | None:
+    """A normal whose precision is a multiple of the other unknown, or of its inverse."""
+    normal, spread, x = first.distribution, second.distribution, second.subject
+    name = x.name if isinstance(x, Array) else x
+    if not isinstance(normal, Normal | MvNormal) or not isinstance(spread, Family):
+        return None
+    for family in NormalCompound.__subclasses__():
+        if not isinstance(spread, family.second) or first.plates or uses(normal.mean, name):
+            continue
+        if family.second.rank != spread.rank or (
+            spread.rank == 2 and type(spread) is not family.second
+        ):
+            continue
+        kappa = multiply(normal.precision, inverse(x) if family.second_is_precision else x)
+        scalar, word = scalar_and_word(kappa)
+        kappa = (
+            scalar if spread.rank == 2 and word == [Eye(spread.support.expressions[0])] else kappa
+        )
+        if not uses(kappa, name):
+            keys = next(
+                (f for f in family.second.readings if set(f) == set(spread.given)),
+                family.second.readings[0],
+            )
+            member = family(mean=normal.mean, kappa=kappa, **{k: getattr(spread, k) for k in keys})
+            return Joint((second, first), member.name, member)
+    return None

@@ -1,0 +1,103 @@
+"""A kernel in a few unknowns that has no closed form, and quadrature over it."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from sympy import Expr, S, Symbol
+
+from symbayes.algebra.functions import Indicator
+from symbayes.algebra.indexed import Product, names_in, ordered, over
+from symbayes.algebra.support import Interval, Support
+from symbayes.engine.eliminate import Link, Unknown
+from symbayes.errors import NoAnswerError
+
+if TYPE_CHECKING:
+    from symbayes.answers.setting import Setting
+
+MOST_DIMENSIONS = 2
+
+
+class Region:
+    """`axes` has each unknown's support, or None for one that is not a scalar on an interval."""
+
+    def __init__(
+        self, kernel: Expr, axes: Mapping[Symbol, Interval | None], setting: "Setting"
+    ) -> None:
+        self.kernel, self.axes, self.setting = setting.namer.spelt_out(kernel), axes, setting
+        self.indicator: Expr = S.One
+
+    @staticmethod
+    def of_rest(
+        rest: Mapping[Symbol, Unknown],
+        kernel: Expr,
+        setting: "Setting",
+        stuck: Mapping[Symbol, Link],
+    ) -> "Region":
+        supports: dict[Symbol, Support | None] = {}
+        for name, unknown in rest.items():
+            outcome = stuck[name].outcome if len(rest) == 1 and not unknown.plates else None
+            collected = outcome and outcome.kernel
+            supports[name] = collected.support if collected else unknown.support(setting.facts)
+        axes = {name: axis_of(rest[name], support) for name, support in supports.items()}
+        region = Region(kernel, axes, setting)
+        for name, support in supports.items():
+            if isinstance(support, Interval):
+                law = rest[name].law(rest[name].prior)
+                region.indicator *= over(
+                    Product, Indicator(support.contains(law.subject)), law.plates
+                )
+        return region
+
+    @property
+    def dimensions(self) -> float:
+        return len(self.axes) if all(self.axes.values()) else float("inf")
+
+    def missing(self, *expressions: Expr) -> list[Symbol]:
+        """The names whose values quadrature would need."""
+        ends = [end for axis in self.axes.values() if axis for end in axis.expressions]
+        env, blanks = self.setting.env, dict.fromkeys(self.axes, S.One)
+        parts = [self.setting.namer.spelt_out(e) for e in (self.kernel, *ends, *expressions)]
+        filled = env.with_values(blanks)
+        unknown = (names_in(part) for part in parts if not filled.knows(part))
+        return ordered(frozenset().union(*unknown) - set(filled.values))
+
+    @property
+    def computable(self) -> bool:
+        return self.dimensions <= MOST_DIMENSIONS and not self.missing()
+
+    def require_values(self, *expressions: Expr) -> None:
+        if missing := self.missing(*expressions):
+            names = ", ".join(map(str, missing))
+            raise NoAnswerError(
+                f"No closed form was found. With values for {names}, it is computed numerically."
+            )
+
+    @cached_property
+    def law(self) -> Any:
+        """A `NumericLaw` or a `NumericPair`."""
+        from symbayes.numerics import quadrature
+
+        self.require_values()
+        spelt = self.setting.namer.spelt_out
+        axes = [(name, axis.mapped(spelt)) for name, axis in self.axes.items() if axis]
+        if len(axes) == 1:
+            return quadrature.NumericLaw(self.kernel, *axes[0], self.setting.env)
+        return quadrature.NumericPair(self.kernel, *axes, self.setting.env)
+
+    @property
+    def mass(self) -> Any:
+        return self.law.mass
+
+    def expect(self, g: Expr) -> Any:
+        self.require_values(g)
+        g = self.setting.namer.spelt_out(g)
+        return self.law.probability(g.condition) if isinstance(g, Indicator) else self.law.expect(g)
+
+    def marginal(self, name: Symbol) -> Any:
+        return self.law if len(self.axes) == 1 else self.law.marginal(name)
+
+
+def axis_of(unknown: Unknown, support: Support | None) -> Interval | None:
+    plain = not unknown.plates and not unknown.prior.atoms
+    return support if plain and isinstance(support, Interval) else None

@@ -1,0 +1,26 @@
+"""Searching for the point at which a monotone test turns true."""
+
+from collections.abc import Callable
+from typing import Any
+
+from symbayes.errors import NoAnswerError
+
+_MOST_DOUBLINGS = 300
+
+
+def bracket(reaches: Callable[[Any], bool], start: Any, step: Any) -> tuple[Any, Any]:
+    """A point at which the test fails, and a higher one at which it passes."""
+    direction = -1 if reaches(start) else 1
+    for _ in range(_MOST_DOUBLINGS):
+        further = start + direction * step
+        if reaches(further) == (direction > 0):
+            return (start, further) if direction > 0 else (further, start)
+        start, step = further, 4 * step
+    raise NoAnswerError("The quantile lies too far out to be found.")
+
+
+def least_reaching(reaches: Callable[[Any], bool], start: Any, step: Any, whole: bool) -> Any:
+    low, high = bracket(reaches, start, step)
+    while (middle := (low + high) // 2 if whole else (low + high) / 2) not in (low, high):
+        low, high = (low, middle) if reaches(middle) else (middle, high)
+    return high

@@ -1,0 +1,194 @@
+"""A problem under one condition, and how its unknowns fall into independent clusters.
+
+An unknown that no datum descends from keeps its own law, given its parents: it is *forward*.
+The others are updated, each cluster by itself.
+"""
+
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from sympy import And, Basic, Expr, Symbol
+
+from symbayes.algebra.functions import Alias, Indicator
+from symbayes.algebra.indexed import Product, indices_of, names_in, over, substitute
+from symbayes.algebra.support import Interval
+from symbayes.answers.given import Given
+from symbayes.answers.oracle import ValueOracle
+from symbayes.answers.trail import Trail
+from symbayes.engine.eliminate import Unknown
+from symbayes.engine.factors import law_factor
+from symbayes.engine.narrate import density_of
+from symbayes.engine.probability import censored
+from symbayes.model.problem import Event, Law, Problem
+from symbayes.model.questions import Ask, Kind, Scope
+from symbayes.numerics.environment import Environment
+
+if TYPE_CHECKING:
+    from symbayes.answers.cluster import Cluster
+    from symbayes.answers.context import Context
+    from symbayes.answers.marginals import Marginal
+    from symbayes.answers.region import Region
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One factor of the likelihood: by name, by formula, and the variable it comes from."""
+
+    variable: Symbol
+    label: Expr
+    factor: Expr
+    event: Event | None = None
+    """Set where the factor is just the indicator of an event on unknowns."""
+
+
+class Setting:
+    def __init__(
+        self,
+        context: "Context",
+        problem: Problem,
+        env: Environment,
+        given: Given,
+        all_data: bool,
+    ) -> None:
+        self.context, self.problem, self.env = context, problem, env
+        self.given, self.bar, self.all_data = given, given.bar(context.problem), all_data
+        self.namer = context.namer
+        self.unknowns = tuple(name for name in problem.variables if name not in problem.observed)
+        facts = context.ranges.facts.consulting(ValueOracle(problem, env), self.unknowns)
+        self.facts = facts.sharing_names(self.namer.formulas)
+        for law in (law for name in problem.observed for law in problem.laws_of(name)):
+            support = law.distribution.support
+            if (
+                isinstance(support, Interval)
+                and not context.ranges.facts.is_constant(bounds := support.contains(law.subject))
+                and self.facts.is_constant(bounds)
+            ):
+                self.facts = self.facts.assuming([bounds], law.plates)
+        self.trail = Trail(conditions=list(context.ranges.facts.relied_on))
+        self._censored: dict[Symbol, Law] = {}
+        self.observations = [*self._exact(), *self._events()]
+        self.trail.rest_on(self.facts.relied_on)
+        self.clusters: dict[tuple[Symbol, tuple[Symbol, ...]], Cluster] = {}
+        self.marginals: dict[Expr, Marginal] = {}
+        self.regions: dict[Hashable, Region] = {}
+        self.numeric_laws: dict[Hashable, Any] = {}
+
+    @cached_property
+    def indices(self) -> frozenset[Symbol]:
+        return frozenset(plate.index for law in self.problem.laws for plate in law.plates)
+
+    @contextmanager
+    def assuming(self, conditions: Iterable[Basic]) -> Iterator[None]:
+        """Know more for a while, about a symbol that nothing cached can involve."""
+        before, self.facts = self.facts, self.facts.assuming(conditions)
+        try:
+            yield
+        finally:
+            self.facts = before
+
+    def unknown_is_plated(self, part: Basic) -> bool:
+        return part in self.unknowns and bool(self.unknown(part).plates)
+
+    def unknowns_in(self, expression: Basic) -> list[Symbol]:
+        used = names_in(expression)
+        return [name for name in self.unknowns if name in used]
+
+    def parents(self, law: Law) -> list[Symbol]:
+        return [
+            name for name in self.context.problem.unknowns if name in law.names - {law.variable}
+        ]
+
+    def _exact(self) -> Iterable[Observation]:
+        guards = self.context.ranges.guards
+        for name in self.problem.observed:
+            for law in self.problem.laws_of(name):
+                factor = law_factor(law, self.facts)
+                for guard in guards.get(name, ()):
+                    factor *= guard
+                yield Observation(name, density_of([name], self.parents(law)), factor)
+
+    def _events(self) -> Iterable[Observation]:
+        problem = self.problem
+        for name in dict.fromkeys(event.variable for event in problem.events):
+            events = [event for event in problem.events if event.variable == name]
+            law = problem.laws_of(name)[0]
+            alone = len(problem.laws_of(name)) == 1 and not any(
+                name in l.names for l in problem.laws
+            )
+            if alone and law.distribution.normalised and (found := self._collapsed(law, events)):
+                yield found
+                continue
+            for event in events:
+                plates = law.plates if names_in(event.condition) & {*indices_of(law.plates)} else ()
+                indicator = over(Product, Indicator(event.condition), plates)
+                yield Observation(name, indicator, indicator, event)
+
+    def _collapsed(self, law: Law, events: list[Event]) -> Observation | None:
+        """A censored observation enters by its probability, and keeps a truncated law."""
+        condition = And(*(event.condition for event in events))
+        others = set(self.unknowns_in(condition)) - {law.variable}
+        x = Alias(law.subject) if law.indices else law.subject
+        local = substitute(condition, {law.subject: x})
+        if others or not x.is_Symbol or law.variable in names_in(local) - {x}:
+            return None
+        facts = self.facts.with_unknowns([x])
+        found = facts.attempt(lambda: censored(local, x, law.distribution, law.plates, facts))
+        if found is None:
+            return None
+        self._censored[law.variable] = replace(law, distribution=found[1])
+        label = Ask.of(Kind.PROBABILITY, condition, given=self.parents(law), scope=Scope.PRIOR)
+        label, factor = (over(Product, part, law.plates) for part in (label, found[0]))
+        return Observation(law.variable, label, factor)
+
+    def unknown(self, name: Symbol) -> Unknown:
+        return Unknown.of(self.problem.laws_of(name), self.problem.shapes.get(name, ()))
+
+    def forward_law(self, name: Symbol) -> Law:
+        return self._censored.get(name) or self.problem.laws_of(name)[0]
+
+    @cached_property
+    def groups(self) -> dict[Symbol, tuple[Symbol, ...]]:
+        """For each unknown that is not forward, its cluster's unknowns, parents first."""
+        ties = [set(self.unknowns_in(o.factor)) for o in self.observations]
+        core = set().union(*ties)
+        for name in reversed(self.unknowns):
+            laws = self.problem.laws_of(name)
+            plain = len(laws) == 1 and name not in laws[0].names
+            if name in core or not (plain and laws[0].distribution.normalised):
+                tie = {name}.union(*(law.names for law in laws)) & self.facts.unknowns
+                core |= tie
+                ties.append(tie)
+        merged: dict[Symbol, set[Symbol]] = {}
+        for tie in ties:
+            together = tie.union(*(merged.get(name, ()) for name in tie))
+            merged.update(dict.fromkeys(together, together))
+        place = {name: number for number, name in enumerate(self.unknowns)}
+        return {
+            name: tuple(sorted(merged[name], key=place.__getitem__))
+            for name in self.unknowns
+            if name in core
+        }
+
+    def observations_of(self, names: Collection[Symbol]) -> list[Observation]:
+        return [o for o in self.observations if not names_in(o.factor).isdisjoint(names)]
+
+    def roots_of(self, name: Symbol) -> frozenset[Symbol]:
+        """The unknowns on which this one depends under the condition, itself among them."""
+        if name in self.groups:
+            return frozenset(self.groups[name])
+        parents = self.forward_law(name).names & self.facts.unknowns
+        return frozenset([name]).union(*map(self.roots_of, parents))
+
+    @cached_property
+    def subscript(self) -> str:
+        """For the names of updated parameters: the sample size, or 1 after one observation."""
+        laws = [law for name in self.problem.data for law in self.problem.laws_of(name)]
+        sizes = [law.plates[0].upper for law in laws if law.plates]
+        if sizes and sizes[0].is_Symbol and len(sizes[0].name) == 1:
+            return str(sizes[0].name)
+        return (
+            "n" if sizes or not all(law.subject.is_commutative for law in laws) else str(len(laws))
+        )

@@ -1,0 +1,172 @@
+"""From a problem's questions to its answers."""
+
+from dataclasses import replace
+from functools import cached_property
+
+from sympy import Expr
+
+from symbayes.algebra.indexed import names_in
+from symbayes.answers.conjugacy import weighted_average
+from symbayes.answers.context import Context
+from symbayes.answers.laws import law_asked
+from symbayes.answers.quantities import agree, quantity_of, with_parameters
+from symbayes.answers.questions import worked_out
+from symbayes.answers.results import Answer, Method, Solution
+from symbayes.answers.trail import Trail
+from symbayes.errors import DataError, ImproperError, NoAnswerError, SymbayesError
+from symbayes.model.problem import Find, Problem
+from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope, asks_in
+from symbayes.numerics.environment import Environment
+from symbayes.numerics.validate import describe, validate
+
+
+def solve(problem: Problem, self_check: bool = True) -> Solution:
+    """Answer each `find`. A fault in the model or its data is raised, and stops them all."""
+    solver = Solver(problem, self_check)
+    finds = problem.finds or (Find(Ask.of(Kind.LAW)),) * (not problem.claims)
+    solver.validate()
+    return Solution(problem, tuple(map(solver.answer, finds)))
+
+
+class Solver:
+    """Answers any number of questions about one problem, and shares the work among them."""
+
+    def __init__(self, problem: Problem, self_check: bool = True) -> None:
+        self.problem, self.self_check = problem, self_check
+        self.rows = [Solver(problem.with_values(row), self_check) for row in problem.rows]
+
+    @cached_property
+    def context(self) -> Context:
+        env = Environment.of(self.problem)
+        if not self.rows:
+            validate(self.problem, env)
+        return Context(self.problem, env, self.self_check)
+
+    def validate(self) -> None:
+        """Raise the first fault that the values show, in any row."""
+        for solver in self.rows or [self]:
+            _ = solver.context
+
+    def answer(self, find: Find) -> Answer:
+        if self.rows:
+            return self._by_rows(find)
+        try:
+            answer = _attempted(self.context, find)
+        except (DataError, ImproperError):
+            self._require_summaries(find, None)
+            raise
+        return self._require_summaries(find, answer) or answer
+
+    def _by_rows(self, find: Find) -> Answer:
+        rows = tuple(solver.answer(find) for solver in self.rows)
+        try:
+            general = _attempted(self.context, find)
+        except SymbayesError:
+            general = None
+        worst = max(rows, key=lambda row: list(Method).index(row.method))
+        if general is None or general.method is Method.NONE:
+            general = Answer(find, rows[0].question, worst.method)
+        message = worst.message if worst.method is Method.NONE else general.message
+        checked = all(row.checked for row in rows)
+        return replace(general, method=worst.method, rows=rows, checked=checked, message=message)
+
+    def _require_summaries(self, find: Find, answer: Answer | None) -> Answer | None:
+        """Refuse an answer that changes with a statistic that the summaries leave open."""
+        guessed = self.context.guessed
+        if not guessed or not self._depends_on(None, find, answer):
+            return None
+        missing = next((s for s in guessed if self._depends_on(s, find, answer)), guessed[0])
+        cause = f"The summaries don't determine {describe(missing)}, which this answer needs."
+        remedy = f"Add `{describe(missing)} = …` or an equivalent summary, or give the data."
+        if any(ask.kind is Kind.EVIDENCE for ask in asks_in(find.question)):
+            question = answer.question if answer else find.question
+            return Answer(find, question, Method.NONE, message=f"{cause} {remedy}")
+        raise DataError(cause, remedy, self.problem.summaries[0].line)
+
+    def _depends_on(self, statistic: Expr | None, find: Find, answer: Answer | None) -> bool:
+        try:
+            other = _attempted(self.context.refilled(statistic), find)
+        except (DataError, ImproperError):
+            return answer is not None
+        return answer is None or not agree(answer, other)
+
+
+def _attempted(context: Context, find: Find) -> Answer:
+    question = find.question
+    try:
+        question = _in_full(context, question)
+        return _answered(context, find, question)
+    except NoAnswerError as reason:
+        return Answer(find, question, Method.NONE, message=str(reason))
+    except SymbayesError as error:
+        raise error.at(find.line) from None
+
+
+def _in_full(context: Context, question: Expr) -> Expr:
+    """The question with its whole condition after each bar."""
+
+    def in_full(ask: Ask) -> Ask:
+        if (
+            ask.kind in (Kind.CONDITIONALS, Kind.EVIDENCE)
+            and not ask.given
+            or ask.scope is Scope.REST
+        ):
+            return ask
+        if ask.kind in (Kind.CONJUGATE_PRIOR, Kind.SUFFICIENT, Kind.PRIOR_SAMPLE_SIZE):
+            return ask
+        setting = context.setting_of(ask)
+        named = frozenset().union(*(names_in(context.problem.written_out(g)) for g in ask.given))
+        given = [*ask.given, *(item for item in setting.bar if names_in(item).isdisjoint(named))]
+        operands = ask.operands or [
+            name for name in context.problem.unknowns if name in setting.unknowns
+        ]
+        return Ask.of(ask.kind, *operands, given=given, scope=ask.scope)
+
+    return question.xreplace({ask: in_full(ask) for ask in asks_in(question)})
+
+
+def _answered(context: Context, find: Find, question: Expr) -> Answer:
+    kind = question.kind if isinstance(question, Ask) else None
+    if kind is Kind.CONDITIONALS:
+        return _conditionals(context, find, question)
+    trail, written = Trail(), context.problem.written_out(question)
+    answer = Answer(find, question, Method.EXACT)
+    if kind in LAW_KINDS:
+        setting = context.setting_of(written)
+        law = law_asked(setting, written, question.operands, trail)
+        answer = with_parameters(answer, law, setting, trail)
+    else:
+        formula = worked_out(context, written, trail)
+        asks = asks_in(written)
+        setting = context.setting_of(asks[0]) if asks else context.setting_of(Ask.of(Kind.LAW))
+        answer = replace(
+            answer, quantity=quantity_of(formula, context.environment_for(asks), context, trail)
+        )
+    if kind is Kind.LAW and len(written.operands) == 1:
+        answer = replace(answer, average=weighted_average(setting, written.operands[0]))
+    names = {name: formula for d in trail.derivations for name, formula in d.names.items()}
+    named_values = {
+        name: quantity_of(formula, setting.env, context, Trail())
+        for name, formula in names.items()
+        if not names_in(context.namer.spelt_out(formula)).isdisjoint(setting.env.values)
+    }
+    return replace(
+        answer,
+        method=trail.method,
+        derivations=tuple(dict.fromkeys(trail.derivations)),
+        named_values=named_values,
+        conditions=tuple(c for c in trail.conditions if not setting.env.knows(c)),
+        formula_conditions=tuple(trail.conditions),
+        checked=trail.checked and context.self_check,
+        message=trail.message,
+    )
+
+
+def _conditionals(context: Context, find: Find, question: Ask) -> Answer:
+    setting = context.setting_of(Ask.of(Kind.LAW))
+    unknowns = (setting.unknown(name) for name in context.problem.unknowns)
+    asks = (Ask.of(Kind.LAW, u.law(u.prior).subject, scope=Scope.REST) for u in unknowns)
+    parts = tuple(_attempted(context, Find(ask, find.line)) for ask in asks)
+    worst = max(parts, key=lambda part: list(Method).index(part.method))
+    checked = all(part.checked for part in parts)
+    return Answer(find, question, worst.method, parts=parts, checked=checked, message=worst.message)

@@ -1,0 +1,247 @@
+"""The self-check. Each function says whether it could run, and raises on a disagreement.
+
+A posterior is checked by an identity that holds at every point, constants included:
+prior · likelihood = evidence · the named conditionals. The left side comes from the model's laws
+and the evaluator alone. Every family integrates to 1, so this checks the evidence too.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from sympy import Abs, Basic, Eq, Expr, Float, Rational, S, Symbol, Tuple
+
+from symbayes.algebra.functions import Factors, Indicator
+from symbayes.algebra.indexed import Element, Integral, Product, names_in, over, substitute
+from symbayes.algebra.kernel import Kernel
+from symbayes.answers.setting import Setting
+from symbayes.errors import LimitError, NoAnswerError, SelfCheckError
+from symbayes.model.problem import Law, Problem, Value
+from symbayes.numerics.density import guarded_density, joint_formula
+from symbayes.numerics.environment import Environment
+from symbayes.numerics.points import model_points, other_values
+
+if TYPE_CHECKING:
+    from symbayes.answers.cluster import Cluster
+
+FREE_POINTS = 3
+MOST_VALUES_KEPT = 300
+"""With more numbers than this in the file, the formulas are checked on small test data alone."""
+
+Point = dict[Symbol, Value]
+
+
+def density_of_law(law: Law) -> Expr:
+    return over(Product, guarded_density(law.distribution, law.subject), law.plates)
+
+
+def posterior(cluster: "Cluster") -> bool:
+    setting = cluster.setting
+    if not setting.context.self_check:
+        return False
+    involved = {*cluster.names, *(o.variable for o in cluster.observations if o.event is None)}
+    cuts = [o for o in cluster.observations if o.event is not None]
+    problem = part_of(setting, involved)
+    problem = replace(
+        problem, events=tuple(e for e in problem.events if all(e != o.event for o in cuts))
+    )
+    model = Factors(*(o.factor for o in cuts), joint_formula(problem, Environment({}), involved))
+    also = [*cluster.trail.conditions, *(o.factor > 0 for o in cuts)]
+    if cluster.by_component:
+        return _one_component(model, cluster.chain.links[0].law, setting, problem, also)
+    return same(model, cluster.density, setting, problem, cluster.names, also)
+
+
+def _one_component(
+    model: Expr, law: Law, setting: Setting, problem: Problem, conditions: Sequence[Basic]
+) -> bool:
+    """Moving one component must change the model's density as it changes the component's."""
+    own = setting.namer.spelt_out(guarded_density(law.distribution, law.subject))
+    compared = False
+    for point in points(setting, problem, conditions) if len(law.plates) == 1 else ():
+        values = point[law.variable]
+        for other in other_values(problem, point, law.variable, 2):
+            for place in sorted({0, len(values) // 2, len(values) - 1}):
+                moved = (*values[:place], other[place], *values[place + 1 :])
+                here = Environment({**point, law.indices[0]: law.plates[0].lower + place})
+                there = here.with_values({law.variable: moved})
+                crossed = [
+                    a.precise(model, 20) * b.precise(own, 20)
+                    for a, b in ((here, there), (there, here))
+                ]
+                if not close(crossed[0], crossed[1], 1e-11):
+                    raise disagreement(crossed[0], crossed[1], point)
+                compared |= crossed[0] != 0 and moved != values
+    return compared
+
+
+def proportional(setting: Setting, variable: Symbol, kernel: Kernel) -> bool:
+    """A likelihood's kernel, with its weight, must be the likelihood."""
+    data = {observation.variable for observation in setting.observations_of([variable])}
+    likelihood = joint_formula(setting.problem, Environment({}), data)
+    inside = Indicator(kernel.support.contains(kernel.variable))
+    return same_in_model(likelihood, kernel.weight * kernel.expression * inside, setting, {}, [])
+
+
+def tends_to(
+    moving: Expr, far: Symbol, limit: Expr, setting: Setting, conditions: Sequence[Basic]
+) -> bool:
+    near = 1 + substitute(moving, {far: Rational(10**40)})
+    return same_in_model(near, 1 + limit, setting, {}, conditions)
+
+
+def same(
+    expected: Expr,
+    found: Expr,
+    setting: Setting,
+    problem: Problem,
+    moving: Sequence[Symbol],
+    conditions: Sequence[Basic],
+) -> bool:
+    """Whether two formulas could be compared where they are not both zero."""
+    found, expected = setting.namer.spelt_out(found), setting.namer.spelt_out(expected)
+    tolerance = 1e-6 if found.has(Integral) or expected.has(Integral) else 1e-11
+    compared = False
+    for point in _spread(problem, points(setting, problem, conditions), moving):
+        env = Environment(point)
+        if not (env.knows(found) and env.knows(expected)):
+            return False
+        try:
+            pair = env.quick(expected), env.quick(found)
+            if not close(*pair, tolerance):
+                pair = env.precise(expected, 20), env.precise(found, 20)
+        except (LimitError, NoAnswerError):
+            continue
+        if _is_number(pair[0]) and not close(*pair, tolerance):
+            raise disagreement(pair[0], pair[1], point)
+        compared |= _is_number(pair[0]) and pair[0] != 0
+    return compared
+
+
+def _is_number(value: Any) -> bool:
+    return bool(value == value and abs(value) != float("inf"))
+
+
+def close(first: Any, second: Any, tolerance: float, scale: Any = 0) -> bool:
+    if not (_is_number(first) and _is_number(second)):
+        return bool(first == second or (first != first and second != second))
+    return bool(abs(first - second) <= tolerance * max(abs(first), abs(second), scale))
+
+
+def disagreement(expected: Any, found: Any, point: Mapping[Symbol, Value]) -> SelfCheckError:
+    shown = ", ".join(f"{name} = {value}" for name, value in list(point.items())[:12])
+    return SelfCheckError(
+        f"The result was withheld, because it failed the independent check ({_short(found)} "
+        f"against {_short(expected)}, at {shown[:300]}). Please report this problem as a fault."
+    )
+
+
+def _short(value: Any) -> str:
+    return str(Float(value, 8)) if _is_number(value) else str(value)
+
+
+def part_of(setting: Setting, variables: set[Symbol]) -> Problem:
+    """The laws of these variables, those that limit the same names, and their ancestors."""
+    problem = setting.problem
+    names = variables.union(*(law.names for name in variables for law in problem.laws_of(name)))
+    near = [law.variable for law in problem.laws if not law.names.isdisjoint(names - variables)]
+    wanted = {*names, *near[:8]}
+    for law in reversed(problem.laws):
+        if law.variable in wanted:
+            wanted |= law.names
+    return replace(
+        problem,
+        laws=tuple(law for law in problem.laws if law.variable in wanted),
+        observed=tuple(name for name in problem.observed if name in wanted),
+        events=tuple(event for event in problem.events if event.variable in wanted),
+        assumptions=tuple(a for a in problem.assumptions if not names_in(a).isdisjoint(wanted)),
+        values={name: value for name, value in problem.values.items() if name in wanted},
+        definitions={},
+        summaries=(),
+        finds=(),
+        claims=(),
+    )
+
+
+def points(
+    setting: Setting, problem: Problem, conditions: Sequence[Basic], free: int = FREE_POINTS
+) -> Iterator[Point]:
+    """A point with the file's values, if they are few, then some at which every name varies."""
+    values = problem.values
+    pinned = frozenset().union(*(names_in(c) for c in conditions if c.has(Eq)))
+    few = sum(map(_count, values.values())) <= MOST_VALUES_KEPT
+    if values and few and not setting.problem.summaries:
+        yield from model_points(problem, values, 1, also=conditions)
+        free -= 1
+    kept = {name: values[name] for name in values if name in pinned and _count(values[name]) < 50}
+    yield from model_points(problem, kept, free, also=conditions)
+
+
+def _count(value: Value) -> int:
+    return sum(map(_count, value)) if isinstance(value, tuple) else getattr(value, "size", 1)
+
+
+def _spread(problem: Problem, found: Iterator[Point], moving: Sequence[Symbol]) -> Iterator[Point]:
+    """Each point, and the same with one unknown moved, to both sides of its bounds too."""
+    for number, point in enumerate(found):
+        yield point
+        for name in moving if number == 0 else moving[:1]:
+            if name in point and problem.laws_of(name):
+                others = other_values(problem, point, name, 3 if number == 0 else 2)
+                if number == 0:
+                    others += other_values(problem, point, name, 2, outside=True)
+                yield from ({**point, name: value} for value in others)
+
+
+def stretch(function: Expr, variable: Expr) -> Expr:
+    """|d function / d variable| by a difference, so that no rule of the engine's is trusted."""
+    step = Rational(1, 10**40) * (1 + Abs(variable, evaluate=False))
+    moved = substitute(function, {variable: variable + step})
+    return Abs(Factors(moved) - Factors(function), evaluate=False) / step
+
+
+def same_in_model(
+    expected: Expr,
+    found: Expr,
+    setting: Setting,
+    meanings: Mapping[Symbol, Expr],
+    conditions: Sequence[Basic],
+) -> bool:
+    """`same`, for formulas that use stand-ins for components or functions of the unknowns."""
+    if not setting.context.self_check:
+        return False
+    expected, found = (meant(setting.namer.spelt_out(e), meanings) for e in (expected, found))
+    used = names_in(expected) | names_in(found)
+    free = dict.fromkeys(used & setting.indices, S.One)
+    expected, found = substitute(expected, free), substitute(found, free)
+    moving = [name for name in reversed(setting.unknowns) if name in used]
+    problem = part_of(setting, {name for name in setting.problem.variables if name in used})
+    return same(
+        expected,
+        found,
+        setting,
+        problem,
+        moving,
+        [*conditions, *in_range(Tuple(expected, found), problem)],
+    )
+
+
+def meant(expression: Basic, meanings: Mapping[Symbol, Expr]) -> Basic:
+    for stand_in, meaning in meanings.items():
+        entries = {
+            element: Element(*meaning.args, *element.indices)
+            for element in expression.atoms(Element)
+            if element.base == stand_in and isinstance(meaning, Element)
+        }
+        expression = substitute(expression, {**entries, stand_in: meaning})
+    return expression
+
+
+def in_range(expression: Basic, problem: Problem) -> list[Basic]:
+    """The conditions that make arrays long enough for the entries that are named by number."""
+    return [
+        size >= index
+        for element in sorted(expression.atoms(Element), key=str)
+        for index, size in zip(element.indices, problem.shapes.get(element.base, ()), strict=False)
+        if index.is_Integer and size.is_Symbol
+    ]

@@ -1,0 +1,103 @@
+"""Changing the variable, with its Jacobian."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from sympy import Expr, Mul, Symbol, exp, log, oo
+
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.indexed import Reduction, substitute, uses
+from symbayes.algebra.inversion import one_to_one
+from symbayes.algebra.kernel import Kernel, LogBump
+from symbayes.algebra.support import Interval
+from symbayes.algebra.tidy import tidy
+from symbayes.families.base import VALUE, Distribution
+from symbayes.families.transformed import Transformed
+
+
+class Change(NamedTuple):
+    """new = forward(old) and old = backward(new), where new ranges over `support`."""
+
+    old: Symbol
+    new: Symbol
+    forward: Expr
+    backward: Expr
+    support: Interval
+    increasing: bool
+
+    @property
+    def jacobian(self) -> Expr:
+        slope = tidy(self.backward.diff(self.new))
+        return slope if self.increasing else -slope
+
+    def applied(self, factors: Sequence[Expr]) -> list[Expr]:
+        return [*(substitute(f, {self.old: self.backward}) for f in factors), self.jacobian]
+
+    def pushed(self, law: Distribution) -> Transformed:
+        """The law of the new variable, from that of the old."""
+        forward = substitute(self.forward, {self.old: VALUE})
+        backward = substitute(self.backward, {self.new: VALUE})
+        return Transformed(law, forward, backward, self.support, self.increasing)
+
+    def reversed(self, support: Interval) -> "Change":
+        return Change(self.new, self.old, self.backward, self.forward, support, self.increasing)
+
+
+def change_of(
+    old: Symbol, new: Symbol, forward: Expr, support: Interval, facts: Facts
+) -> Change | None:
+    """The change to new = forward, if it is one-to-one and keeps whole numbers whole."""
+    function = one_to_one(forward, old, facts.assuming(support.interior(old)))
+    if function is None or support.periodic:
+        return None
+    if support.discrete and not (
+        forward.diff(old) in (1, -1) and facts.is_integer(substitute(forward, {old: 0 * old}))
+    ):
+        return None
+    image = Interval(*function.image(*support.expressions), support.discrete)
+    return Change(old, new, forward, function.backward(new), image, function.increasing)
+
+
+def candidates(kernel: Kernel) -> Iterator[Expr]:
+    """The functions of the variable that the kernel's own statistics and bounds suggest."""
+    x, (lower, upper) = kernel.variable, kernel.interval.expressions
+    if any(
+        isinstance(part, Reduction) and uses(part, x) for s in kernel.terms for part in _parts(s)
+    ):
+        return
+    if not kernel.support.discrete:
+        yield from _inner_functions(kernel)
+        rising, falling = kernel.shifts(log), kernel.shifts(log, -1)
+        if len(rising) == 1 and len(falling) == 1:
+            yield (x + rising[0][0]) / (falling[0][0] + rising[0][0])
+        yield from (x + shift for shift, _ in rising[:2] if shift != 0)
+        yield from (x / end for end, _ in falling[:1])
+        yield from (end - x for end, _ in falling[:1])
+    if lower not in (0, -oo):
+        yield x - lower
+    if upper != oo and (lower == -oo or kernel.support.discrete):
+        yield upper - x
+
+
+def _parts(statistic: Expr) -> tuple[Expr, ...]:
+    return (statistic, *statistic.args)
+
+
+def _inner_functions(kernel: Kernel) -> Iterator[Expr]:
+    x = kernel.variable
+    if kernel.square is not None and kernel.square.basis == x and kernel.square.centre == 0:
+        yield x**2
+    for statistic in kernel.terms:
+        if isinstance(statistic, LogBump):
+            if statistic.args[1] == 0:
+                yield x**2
+            continue
+        inside = statistic.args[0] if isinstance(statistic, log) else statistic
+        for term in inside.as_ordered_terms() if inside.is_Add else [inside]:
+            core = Mul(*(factor for factor in Mul.make_args(term) if uses(factor, x)))
+            if isinstance(core, exp | log):
+                yield core
+            elif core.is_Pow and core.base == x and abs(core.exp) != 1:
+                yield x ** (-core.exp if core.exp.could_extract_minus_sign() else core.exp)
+            elif core.is_Pow and isinstance(core.base, log):
+                yield core.base

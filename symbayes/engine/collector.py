@@ -1,0 +1,381 @@
+"""Pushing logs through a product of densities, and sorting the terms by their statistics."""
+
+from collections.abc import Callable, Iterable
+from itertools import product as pairs_of
+from typing import NamedTuple
+
+import sympy as sp
+from sympy import Abs, Add, Expr, Mul, Not, S, Symbol, cos, exp, log, loggamma, sin
+
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import Expit, Factors, Indicator, Logit, When, gamma_function
+from symbayes.algebra.indexed import (
+    Mean,
+    Plate,
+    Product,
+    Total,
+    apart_from,
+    indices_of,
+    names_in,
+    over,
+    product,
+    split_factors,
+    substitute,
+    uses,
+)
+from symbayes.algebra.kernel import LogBump
+from symbayes.algebra.linear import slope_and_offset
+from symbayes.algebra.tidy import common_factor, factored, is_zero
+from symbayes.engine.squares import Squared, complete
+from symbayes.engine.sums import narrowed_total
+
+Plates = tuple[Plate, ...]
+Grant = Callable[[sp.Basic], bool | None]
+
+MOST_MONOMIALS = 200
+
+
+class Monomial(NamedTuple):
+    """coefficient · statistic, where only the statistic depends on the variable."""
+
+    coefficient: Expr
+    statistic: Expr
+
+
+class Collector:
+    """Gathers weight · exp(Σ coefficient · statistic - Σ squares / 2) for a scalar variable.
+
+    The facts must include the variable's support. Whatever can't be taken apart stays whole as
+    a statistic of its own, so the result always equals what was absorbed.
+    """
+
+    def __init__(self, variable: Symbol, facts: Facts) -> None:
+        self.variable, self.facts = variable, facts
+        self.weights: list[Expr] = []
+        self.terms: dict[Expr, Expr] = {}
+        self.squares: list[Squared] = []
+
+    def _depends(self, expression: Expr) -> bool:
+        return self.variable in names_in(expression)
+
+    def absorb(self, factor: Expr, power: Expr = S.One, plates: Plates = ()) -> None:
+        """Multiply by factor^power, over the plates."""
+        if not self._depends(factor):
+            self._absorb_constant(factor, power, plates)
+        elif isinstance(factor, exp):
+            self.add(factor.exp * power, plates)
+        elif isinstance(factor, Factors):
+            self.absorb(factor.multiplied(), power, plates)
+        elif factor.is_Mul and not self._is_negated_leaf(factor):
+            self._absorb_product(factor, power, plates)
+        elif factor.is_Pow:
+            self._absorb_power(factor, power, plates)
+        elif isinstance(factor, Product) and not self._depends(factor.plate.size):
+            body, plate = apart_from(factor, names_in(power).union(indices_of(plates)))
+            self.absorb(body, power, (*plates, plate))
+        elif (cases := self._cases(factor)) is not None:
+            for indicator, value in cases:
+                self.absorb(value, power * indicator, plates)
+        elif factor.is_Add:
+            self._absorb_sum(factor, power, plates)
+        elif isinstance(factor, sp.gamma):
+            self._note(power, loggamma(factor.args[0]), plates)
+        elif (plainer := self._plainer(factor, plates)) is not None:
+            self.absorb(plainer, power, plates)
+        else:
+            if self.facts.sign(factor) < 0:
+                self._absorb_constant(S.NegativeOne, power, plates)
+                factor = -factor
+            self._note(power, log(factor, evaluate=False), plates)
+
+    def _is_negated_leaf(self, factor: Expr) -> bool:
+        """-θ for a negative θ, or -log θ on the unit interval."""
+        leaf = -factor
+        return not (leaf.is_Mul or leaf.is_Pow or leaf.is_Add) and self.facts.sign(leaf) < 0
+
+    def _absorb_constant(self, factor: Expr, power: Expr, plates: Plates) -> None:
+        if factor == 1:
+            return
+        for coefficient, statistic in self.monomials(power):
+            if statistic == 1:
+                self.weights.append(product(factor**coefficient, plates))
+            else:
+                self._store(coefficient * _log(factor), statistic, plates)
+
+    def _absorb_product(self, factor: Expr, power: Expr, plates: Plates) -> None:
+        constant, rest = split_factors(factor, self.variable)
+        parts, unsigned = [], []
+        for part in Mul.make_args(rest):
+            sign = 1 if power.is_Integer else self.facts.sign(part)
+            if sign < 0:
+                base, exponent = part.as_base_exp()
+                part, constant = (-base) ** exponent, -constant
+            (parts if sign else unsigned).append(part)
+        if unsigned:
+            # Only the product of these and the constant is known to be positive.
+            sign = self.facts.sign(constant)
+            whole = Mul(*unsigned) * (sign or constant)
+            constant = constant * sign or S.One
+            if whole.is_Mul:
+                self._note(power, log(whole, evaluate=False), plates)
+            else:
+                parts.append(whole)
+        for part in (constant, *parts):
+            self.absorb(part, power, plates)
+
+    def _absorb_power(self, factor: Expr, power: Expr, plates: Plates) -> None:
+        base, exponent = factor.args
+        if exponent.is_even and self._depends(base):
+            sign = self.facts.sign(base)
+            base = sign * base if sign else base if power.is_Integer else Abs(base, evaluate=False)
+        self.absorb(base, exponent * power, plates)
+
+    def _cases(self, factor: Expr) -> list[tuple[Expr, Expr]] | None:
+        """The factor's value in each case of a condition that is free of the variable."""
+        if isinstance(factor, When) and not self._depends(factor.args[0]):
+            condition, then, otherwise = factor.args
+            return [(Indicator(condition), then), (Indicator(Not(condition)), otherwise)]
+        if not factor.is_Add:
+            return None
+        parts = (part for term in factor.args for part in Mul.make_args(term))
+        switch = next((p for p in parts if isinstance(p, Indicator) and not self._depends(p)), None)
+        if switch is None:
+            return None
+        opposite = Indicator(Not(switch.condition))
+        return [
+            (chosen, substitute(factor, {chosen: S.One, other: S.Zero}))
+            for chosen, other in ((switch, opposite), (opposite, switch))
+        ]
+
+    def _plainer(self, factor: Expr, plates: Plates) -> Expr | None:
+        """The same function in gammas or exponentials."""
+        if isinstance(factor, sp.factorial):
+            return sp.gamma(factor.args[0] + 1)
+        if isinstance(factor, sp.binomial):
+            n, k = factor.args
+            return gamma_function(n + 1) / (gamma_function(k + 1) * gamma_function(n - k + 1))
+        if isinstance(factor, sp.beta):
+            a, b = factor.args
+            return gamma_function(a) * gamma_function(b) / gamma_function(a + b)
+        if isinstance(factor, Expit) and not uses(factor, *indices_of(plates)):
+            return exp(factor.args[0]) / (1 + exp(factor.args[0]))
+        return None
+
+    def _absorb_sum(self, factor: Expr, power: Expr, plates: Plates) -> None:
+        if self.facts.sign(factor) < 0:
+            self._absorb_constant(S.NegativeOne, power, plates)
+            factor = -factor
+        if isinstance(1 - factor, Expit) and not uses(factor, *indices_of(plates)):
+            self.absorb(1 + exp((1 - factor).args[0]), -power, plates)
+            return
+        shared, rest = common_factor(factor)
+        if shared != 1 and (power.is_Integer or self.facts.sign(shared) > 0):
+            self.absorb(shared, power, plates)
+            self.absorb(rest, power, plates)
+        elif not (
+            self._absorb_line(factor, power, plates)
+            or self._absorb_bump(factor, power, plates, self.facts.holds)
+            or self._absorb_factored(factor, power, plates)
+            or self._absorb_bump(factor, power, plates, self.facts.require)
+        ):
+            self._note(power, log(factor, evaluate=False), plates)
+
+    def _absorb_line(self, factor: Expr, power: Expr, plates: Plates) -> bool:
+        """a θ + b is a multiple of θ + c or of c - θ."""
+        line = slope_and_offset(factor, self.variable, self.variable)
+        if line is None:
+            return False
+        slope, offset = line
+        sign = self.facts.sign(slope, strictly=True)
+        if sign and (offset == 0 or not uses(factor, *indices_of(plates))):
+            shift = offset / (sign * slope)
+            factor = sign * self.variable + (factored(shift) if shift.is_Mul else shift)
+            self._absorb_constant(sign * slope, power, plates)
+        self._note(power, log(factor, evaluate=False), plates)
+        return True
+
+    def _absorb_bump(self, factor: Expr, power: Expr, plates: Plates, grant: Grant) -> bool:
+        """A quadratic without roots is a multiple of 1 + (θ - centre)² / spread."""
+        if uses(factor, *indices_of(plates)):
+            return False
+        inner = Collector(self.variable, self.facts)
+        floor = Add(*inner._sort(-factor, ()))
+        linear = inner.terms.pop(self.variable, S.Zero)
+        if inner.terms or not inner.squares or inner.squares[0].basis != self.variable:
+            return False
+        if (completed := complete(inner.squares, linear)) is None:
+            return False
+        square, gains = completed
+        least = -floor - Add(*gains)
+        if is_zero(least) or not (grant(least >= 0) and grant(square.precision >= 0)):
+            return False
+        self._absorb_constant(least, power, plates)
+        spread = 2 * least / square.precision
+        self._note(power, LogBump(self.variable, square.centre, spread), plates)
+        return True
+
+    def _absorb_factored(self, factor: Expr, power: Expr, plates: Plates) -> bool:
+        parts = factored(factor)
+        if len([p for p in Mul.make_args(parts) if not p.is_Number]) == 1 and not (
+            parts.as_coeff_Mul()[1].is_Pow
+        ):
+            return False
+        self.absorb(parts, power, plates)
+        return True
+
+    def _note(self, power: Expr, logarithm: Expr, plates: Plates) -> None:
+        for coefficient, statistic in self.monomials(power):
+            self._store(coefficient, statistic * logarithm, plates)
+
+    def _store(self, coefficient: Expr, statistic: Expr, plates: Plates) -> None:
+        if uses(statistic, *indices_of(plates)):
+            coefficient, varying = split_factors(coefficient, *indices_of(plates))
+            statistic = _over_data(varying, statistic, plates)
+        else:
+            coefficient = narrowed_total(coefficient, plates, self.facts)
+        self.terms[statistic] = self.terms.get(statistic, S.Zero) + coefficient
+
+    def add(self, exponent: Expr, plates: Plates) -> None:
+        """Multiply by exp(exponent), over the plates."""
+        self.weights += map(exp, self._sort(exponent, plates))
+
+    def _sort(self, exponent: Expr, plates: Plates, scale: Expr = S.One) -> list[Expr]:
+        """File the squares and statistics of scale · exponent, and return the constant terms."""
+        outside, inside = split_factors(exponent, self.variable)
+        scale *= outside
+        if inside.is_Add:
+            return [rest for term in inside.args for rest in self._sort(term, plates, scale)]
+        if isinstance(inside, Total) and not self._depends(inside.plate.size):
+            body, plate = apart_from(inside, names_in(scale).union(indices_of(plates)))
+            return self._sort(body, (*plates, plate), scale)
+        if inside.is_Pow and inside.exp == 2:
+            for basis in (self.variable, log(self.variable)):
+                if line := slope_and_offset(inside.base, basis, self.variable):
+                    self.squares.append(Squared(basis, -2 * scale, *line, plates))
+                    return []
+            if cases := self._cases(inside.base):
+                squares = (indicator * value**2 for indicator, value in cases)
+                return self._sort(Add(*squares), plates, scale)
+        constants = []
+        for coefficient, statistic in self.monomials(inside):
+            if statistic == 1:
+                constants.append(narrowed_total(scale * coefficient, plates, self.facts))
+            elif statistic == self.variable**2:
+                weight = -2 * scale * coefficient
+                self.squares.append(Squared(self.variable, weight, S.One, S.Zero, plates))
+            else:
+                self._store(scale * coefficient, statistic, plates)
+        return constants
+
+    def monomials(self, node: Expr) -> list[Monomial]:
+        """The expression as a sum, with products multiplied out and logs pushed."""
+        if not self._depends(node):
+            return [Monomial(node, S.One)]
+        if node.is_Add:
+            return [monomial for term in node.args for monomial in self.monomials(term)]
+        if node.is_Mul:
+            outside, inside = split_factors(node, self.variable)
+            return [Monomial(outside * c, s) for c, s in self._multiplied(Mul.make_args(inside))]
+        if node.is_Pow:
+            return self._power_monomials(node)
+        if isinstance(node, log):
+            return self._log_monomials(node.args[0])
+        if isinstance(node, Total | Mean) and not self._depends(node.plate.size):
+            return self._summed_monomials(node)
+        return self._function_monomials(node)
+
+    def _multiplied(self, factors: Iterable[Expr]) -> list[Monomial]:
+        factors = list(factors)
+        result = [Monomial(S.One, S.One)]
+        for factor in factors:
+            merged: dict[Expr, Expr] = {}
+            for (a, s), (b, t) in pairs_of(result, self.monomials(factor)):
+                statistic = _merged_powers(s, t)
+                merged[statistic] = merged.get(statistic, S.Zero) + a * b
+            result = [Monomial(c, s) for s, c in merged.items()]
+            if len(result) > MOST_MONOMIALS:
+                return [Monomial(S.One, Mul(*factors))]
+        return result
+
+    def _power_monomials(self, node: Expr) -> list[Monomial]:
+        base, exponent = node.args
+        if not self._depends(base):
+            free = Add(*(term for term in Add.make_args(exponent) if not self._depends(term)))
+            return [Monomial(base**free, base ** (exponent - free))]
+        if base == self.variable or self._depends(exponent):
+            return [Monomial(S.One, node)]
+        if exponent.is_Integer and 0 < exponent <= 12:
+            return self._multiplied([base] * int(exponent))
+        inner = self._inner(base, exponent)
+        if inner.squares or not all(isinstance(statistic, log) for statistic in inner.terms):
+            return [Monomial(S.One, node)]
+        powers = (statistic.args[0] ** power for statistic, power in inner.terms.items())
+        return [Monomial(Mul(*inner.weights), Mul(*powers))]
+
+    def _log_monomials(self, argument: Expr) -> list[Monomial]:
+        # A symbolic power keeps the signs of the argument's factors from being taken on trust.
+        inner = self._inner(argument, _SOME_POWER)
+        found = [Monomial(c.xreplace({_SOME_POWER: 1}), s) for s, c in inner.terms.items()]
+        if inner.squares or any(isinstance(statistic, LogBump) for _, statistic in found):
+            return [Monomial(S.One, log(argument, evaluate=False))]
+        weights = (weight.xreplace({_SOME_POWER: 1}) for weight in inner.weights)
+        return [Monomial(Add(*map(_log, weights)), S.One), *found]
+
+    def _inner(self, factor: Expr, power: Expr) -> "Collector":
+        inner = Collector(self.variable, self.facts)
+        inner.absorb(factor, power)
+        return inner
+
+    def _summed_monomials(self, node: Total | Mean) -> list[Monomial]:
+        inner = Collector(self.variable, self.facts)
+        for coefficient, statistic in self.monomials(node.body):
+            inner._store(coefficient, statistic, (node.plate,))
+        size = node.plate.size if isinstance(node, Mean) else S.One
+        return [Monomial(c / size, s) for s, c in inner.terms.items()]
+
+    def _function_monomials(self, node: Expr) -> list[Monomial]:
+        x = self.variable
+        if isinstance(node, Logit):
+            return self.monomials(log(node.args[0]) - log(1 - node.args[0]))
+        if isinstance(node, When):
+            condition, then, otherwise = node.args
+            return self.monomials(
+                Indicator(condition) * then + Indicator(Not(condition)) * otherwise
+            )
+        if isinstance(node, exp):
+            free = Add(*(term for term in Add.make_args(node.exp) if not self._depends(term)))
+            return [Monomial(exp(free), exp(node.exp - free))]
+        if isinstance(node, cos | sin | Abs) and (line := slope_and_offset(node.args[0], x, x)):
+            slope, offset = line
+            if isinstance(node, Abs) and slope.is_Number:
+                return [Monomial(abs(slope), Abs(x + offset / slope, evaluate=False))]
+            if not isinstance(node, Abs) and slope in (1, -1):
+                turned = node.func(offset + sp.pi / 2) * slope
+                return [Monomial(node.func(offset), cos(x)), Monomial(turned, sin(x))]
+        return [Monomial(S.One, node)]
+
+
+_SOME_POWER = Symbol("#power")
+
+
+def _log(constant: Expr) -> Expr:
+    base, exponent = constant.as_base_exp()
+    if base is S.Exp1:
+        return exponent
+    return -log(base) if exponent == -1 else log(constant)
+
+
+def _merged_powers(first: Expr, second: Expr) -> Expr:
+    powers: dict[Expr, Expr] = {}
+    for factor in (*Mul.make_args(first), *Mul.make_args(second)):
+        base, exponent = factor.as_base_exp()
+        powers[base] = S.One if isinstance(base, Indicator) else powers.get(base, 0) + exponent
+    return Mul(*(base**exponent for base, exponent in powers.items()))
+
+
+def _over_data(coefficient: Expr, statistic: Expr, plates: Plates) -> Expr:
+    """Σ coefficient · statistic, where the statistic differs from one observation to the next."""
+    if isinstance(statistic, log | loggamma):
+        base = statistic.args[0] if isinstance(statistic, log) else sp.gamma(statistic.args[0])
+        return log(over(Product, base**coefficient, plates), evaluate=False)
+    return over(Total, coefficient * statistic, plates)

@@ -1,0 +1,139 @@
+"""One component of an indexed unknown: the factors that involve it, and no others."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from sympy import Basic, Expr, Ge, Le, Mul, Symbol
+
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import Alias, Indicator
+from symbayes.algebra.indexed import (
+    Element,
+    Plate,
+    Product,
+    Reduction,
+    fresh_index,
+    indices_of,
+    names_in,
+    over,
+    product,
+    substitute,
+    uses,
+)
+from symbayes.algebra.support import equal
+from symbayes.engine.pieces import Piece, pieces
+
+Indices = tuple[Expr, ...]
+
+
+class Component(NamedTuple):
+    """`factors` are in the symbol `stand_in`. `others` don't involve the unknown at all.
+
+    If `separable`, the original product is `others` times the factors of every component.
+    """
+
+    stand_in: Alias
+    factors: list[Expr]
+    others: list[Expr]
+    separable: bool
+
+
+def component(
+    factors: Sequence[Expr], name: Symbol, indices: Indices, facts: Facts
+) -> Component | None:
+    """The facts must say that the indices are in range. None if the unknown is used whole."""
+    stand_in = Alias(Element(name, *indices))
+    local, others, separable = [], [], True
+    for piece in pieces(factors, name):
+        piece = _apart(piece, indices)
+        whole = piece.base**piece.power
+        if (occurrences := distinct_occurrences(whole, name, len(indices))) is None:
+            return None
+        if not occurrences:
+            others.append(product(whole, piece.plates))
+        separable &= len(occurrences) <= 1
+        local += [_at(piece, name, place, stand_in, facts) for place in occurrences]
+    return Component(stand_in, local, others, separable)
+
+
+def distinct_occurrences(expression: Basic, name: Symbol, count: int) -> list[Indices] | None:
+    """The indices at which a name is used, if each use is of one component and none can coincide."""
+    found = list(dict.fromkeys(_occurrences(expression, name, count, frozenset())))
+    occurrences = [occurrence for occurrence in found if occurrence is not None]
+    return occurrences if len(occurrences) == len(found) and _distinct(occurrences) else None
+
+
+def with_stand_in(expression: Expr, name: Symbol, indices: Indices, stand_in: Symbol) -> Expr:
+    """`name[indices]` as the stand-in, and `name[indices, k]` as its entry k."""
+    count = len(indices)
+
+    def visit(node: Basic) -> Basic:
+        if not node.args or not uses(node, name):
+            return node
+        if isinstance(node, Element) and node.base == name and node.indices[:count] == indices:
+            return Element(stand_in, *node.indices[count:]) if node.indices[count:] else stand_in
+        return node.func(*map(visit, node.args))
+
+    return visit(expression)
+
+
+def _apart(piece: Piece, indices: Indices) -> Piece:
+    """The piece, with no plate of its own called as an index of the component is."""
+    taken = frozenset().union(*map(names_in, indices))
+    for index in taken.intersection(indices_of(piece.plates)):
+        used = (piece.base**piece.power).atoms(Symbol).union(taken, indices_of(piece.plates))
+        piece = _substituted(piece, {index: fresh_index(used, "ijklrs")})
+    return piece
+
+
+def _substituted(piece: Piece, replacements: dict[Basic, Basic]) -> Piece:
+    plates = tuple(Plate(*(substitute(part, replacements) for part in p)) for p in piece.plates)
+    base, power = (substitute(part, replacements) for part in (piece.base, piece.power))
+    return Piece(base, power, plates)
+
+
+def _occurrences(
+    node: Basic, name: Symbol, count: int, bound: frozenset[Symbol]
+) -> Iterator[Indices | None]:
+    """The indices at which the name is used, and None for each use of many components at once."""
+    if node == name:
+        yield None
+    elif isinstance(node, Element) and node.base == name:
+        indices = node.indices[:count]
+        single = len(indices) == count and not any(uses(i, name, *bound) for i in indices)
+        yield indices if single else None
+    elif uses(node, name):
+        inner = bound | {node.plate.index} if isinstance(node, Reduction) else bound
+        for arg in node.args:
+            yield from _occurrences(arg, name, count, inner)
+
+
+def _distinct(occurrences: Sequence[Indices]) -> bool:
+    """Whether no two of them can ever be the same component."""
+    return all(
+        any((a - b).is_Number and a != b for a, b in zip(first, second, strict=True))
+        for place, first in enumerate(occurrences)
+        for second in occurrences[:place]
+    )
+
+
+def _at(piece: Piece, name: Symbol, place: Indices, stand_in: Alias, facts: Facts) -> Expr:
+    """The piece's repeats in which the occurrence at `place` is the component."""
+    base, power = (with_stand_in(part, name, place, stand_in) for part in piece[:2])
+    piece, conditions = Piece(base, power, piece.plates), []
+    for axis, target in enumerate(stand_in.meaning.indices):
+        plate = next(
+            (p for p in piece.plates if not uses(place[axis] - p.index, *indices_of(piece.plates))),
+            None,
+        )
+        if plate is None or not uses(place[axis], plate.index):
+            conditions.append(equal(place[axis], target))
+            continue
+        solved = {plate.index: target - (place[axis] - plate.index)}
+        conditions += [Ge(solved[plate.index], plate.lower), Le(solved[plate.index], plate.upper)]
+        conditions = [substitute(condition, solved) for condition in conditions]
+        place = tuple(substitute(index, solved) for index in place)
+        rest = tuple(other for other in piece.plates if other != plate)
+        piece = _substituted(piece._replace(plates=rest), solved)
+    switch = Mul(*(Indicator(c) for c in conditions if not facts.holds(c)))
+    return over(Product, piece.base ** (piece.power * switch), piece.plates)

@@ -1,0 +1,222 @@
+"""Eliminating unknowns one at a time, which factorises a joint density into named conditionals."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from sympy import Basic, Expr, Mul, S, Symbol, oo
+
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.indexed import (
+    Plate,
+    indices_of,
+    product,
+    uses,
+)
+from symbayes.algebra.support import REALS, Support, Vectors
+from symbayes.engine.components import component, with_stand_in
+from symbayes.engine.factors import law_factor, widest_support
+from symbayes.engine.integrate import Outcome, integrate, update
+from symbayes.families.base import Distribution
+from symbayes.families.discrete import Discrete
+from symbayes.families.mixture import Mixture
+from symbayes.families.written import Flat
+from symbayes.model.problem import Law
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """A name to be eliminated, with its laws. `plates` run over all of its components."""
+
+    laws: tuple[Law, ...]
+    plates: tuple[Plate, ...] = ()
+
+    @staticmethod
+    def of(laws: Sequence[Law], shape: Sequence[Expr] = ()) -> "Unknown":
+        first = laws[0]
+        if len(laws) == 1 and first.indices == indices_of(first.plates):
+            return Unknown((first,), first.plates)
+        letters = next((indices_of(law.plates) for law in laws if law.plates), ())
+        letters = letters if len(letters) == len(first.indices) else (Symbol("k"), Symbol("l"))
+        axes = zip(letters, shape[: len(first.indices)], strict=False)
+        return Unknown(tuple(laws), tuple(Plate(index, S.One, size) for index, size in axes))
+
+    @property
+    def name(self) -> Symbol:
+        return self.laws[0].variable
+
+    @property
+    def prior(self) -> Distribution:
+        return self.laws[-1].distribution
+
+    @property
+    def has_branches(self) -> bool:
+        """A prior with components or atoms is updated as a whole, not pooled with the factors."""
+        return len(self.laws) == 1 and isinstance(self.prior, Mixture | Discrete)
+
+    def law(self, distribution: Distribution) -> Law:
+        return Law(self.name, distribution, indices_of(self.plates), self.plates)
+
+    def support(self, facts: Facts) -> Support | None:
+        supports = {widest_support(law.distribution, facts) for law in self.laws}
+        return supports.pop() if len(supports) == 1 else None
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """An unknown's law given those that are eliminated later, and how it was found."""
+
+    law: Law
+    outcome: Outcome | None = None
+    """None where the law is the model's own."""
+    before: Distribution | None = None
+    factors: tuple[Expr, ...] = ()
+    """All the factors that involved the unknown."""
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """joint density = weight · kernel · the links' densities. Links come as they were eliminated.
+
+    `rest` are the unknowns that could not be eliminated, and `kernel` involves only those.
+    `stuck` holds the attempt on each of them.
+    """
+
+    links: tuple[Link, ...]
+    weight: Expr
+    rest: Mapping[Symbol, Unknown] = field(default_factory=dict)
+    kernel: Expr = S.One
+    stuck: Mapping[Symbol, Link] = field(default_factory=dict)
+
+
+class Attempt:
+    """One unknown's law given all the others, and the factors that replace it if it goes."""
+
+    def __init__(self, unknown: Unknown, factors: Sequence[Expr], facts: Facts) -> None:
+        self.unknown, self.facts = unknown, facts
+        self.factors = [factor for factor in factors if uses(factor, unknown.name)]
+        self.replacement: list[Expr] | None = None
+        self.separable = False
+        self.link = self._by_component() if unknown.plates else self._whole()
+
+    def _link(self, outcome: Outcome, law: Law) -> Link:
+        own = [law_factor(self.unknown.laws[0], self.facts)] if self.unknown.has_branches else []
+        return Link(law, outcome, self.unknown.prior, (*self.factors, *own))
+
+    def _solved(self, subject: Expr, factors: Sequence[Expr], facts: Facts) -> Outcome:
+        if self.unknown.has_branches:
+            return update(self.unknown.prior, subject, factors, facts)
+        support = self.unknown.support(facts)
+        if support is None:
+            return Outcome(None, None)
+        return integrate(factors, subject, support, facts, self.unknown.prior)
+
+    def _whole(self) -> Link:
+        outcome = self._solved(self.unknown.laws[0].subject, self.factors, self.facts)
+        if outcome.distribution is not None:
+            self.replacement = [outcome.integral]
+        return self._link(outcome, self.unknown.law(outcome.distribution or self.unknown.prior))
+
+    def _by_component(self) -> Link:
+        unknown, plates = self.unknown, self.unknown.plates
+        indices = indices_of(plates)
+        facts = self.facts.assuming(in_range(plates)).with_integers(indices)
+        local = component(self.factors, unknown.name, indices, facts)
+        if local is None:
+            return self._link(Outcome(None, None), unknown.law(unknown.prior))
+        subject = with_stand_in(
+            unknown.law(unknown.prior).subject, unknown.name, indices, local.stand_in
+        )
+        outcome = self._solved(subject, local.factors, facts.with_unknowns([local.stand_in]))
+        self.separable = local.separable
+        if outcome.distribution is not None and local.separable:
+            self.replacement = [*local.others, product(outcome.integral, plates)]
+        return self._link(outcome, unknown.law(outcome.distribution or unknown.prior))
+
+    def as_vector(self) -> "Attempt | None":
+        """The attempt on all components at once, where they are real and tied to one another."""
+        unknown = self.unknown
+        if len(unknown.plates) != 1 or unknown.plates[0].lower != 1 or unknown.has_branches:
+            return None
+        if self.replacement is not None or unknown.support(self.facts) != REALS:
+            return None
+        whole = Law(unknown.name, Flat(Vectors(unknown.plates[0].upper)))
+        return Attempt(Unknown((whole,)), self.factors, self.facts)
+
+
+def in_range(plates: Sequence[Plate]) -> list[Basic]:
+    return [bound for index, lower, upper in plates for bound in (index >= lower, index <= upper)]
+
+
+def pooled(unknowns: Sequence[Unknown], facts: Facts) -> list[Expr]:
+    """The factors of the unknowns' own laws."""
+    return [law_factor(law, facts) for u in unknowns if not u.has_branches for law in u.laws]
+
+
+def eliminate(
+    unknowns: Sequence[Unknown],
+    evidence: Sequence[Expr],
+    facts: Facts,
+    last: Collection[Symbol] = (),
+) -> Chain:
+    """Eliminate as many of the unknowns (given parents first) as can be, those in `last` last."""
+    left, links = list(unknowns), list[Link]()
+    factors = [*evidence, *pooled(unknowns, facts)]
+    while left:
+        stuck: dict[Symbol, Link] = {}
+        done = next(_successes(left, factors, facts, last, stuck), None)
+        if done is None or done.replacement is None:
+            return _stopped(links, left, factors, facts, stuck)
+        left = [unknown for unknown in left if unknown.name != done.unknown.name]
+        factors = [f for f in factors if not uses(f, done.unknown.name)]
+        factors += [part for factor in done.replacement for part in Mul.make_args(factor)]
+        links.append(done.link)
+    return Chain(tuple(links), Mul(*factors))
+
+
+def _successes(
+    left: Sequence[Unknown],
+    factors: Sequence[Expr],
+    facts: Facts,
+    last: Collection[Symbol],
+    stuck: dict[Symbol, Link],
+) -> Iterator[Attempt]:
+    early = [unknown for unknown in left if unknown.name not in last]
+    held = frozenset().union(*(law.names for u in left if u.has_branches for law in u.laws))
+    for unknown in sorted(reversed(early or left), key=lambda u: _lateness(u, facts)):
+        if unknown.name in held:
+            continue
+        mark = len(facts.relied_on)
+        attempt = Attempt(unknown, factors, facts)
+        stuck[unknown.name] = attempt.link
+        attempt = attempt.as_vector() or attempt
+        if attempt.replacement is not None:
+            yield attempt
+        elif attempt.link.outcome and attempt.link.outcome.integral in (0, oo):
+            stuck[unknown.name] = attempt.link
+            return
+        elif len(left) > 1:
+            del facts.relied_on[mark:]
+
+
+def _lateness(unknown: Unknown, facts: Facts) -> tuple[bool, bool, bool]:
+    """Plates go first and locations next, as in the books; finite sums multiply the work."""
+    support = unknown.support(facts)
+    location = support == REALS or isinstance(support, Vectors)
+    return support is None or support.discrete, not unknown.plates, not location
+
+
+def _stopped(
+    links: Sequence[Link],
+    left: Sequence[Unknown],
+    factors: Sequence[Expr],
+    facts: Facts,
+    stuck: Mapping[Symbol, Link],
+) -> Chain:
+    names = [unknown.name for unknown in left]
+    own = [law_factor(unknown.laws[0], facts) for unknown in left if unknown.has_branches]
+    weight = Mul(*(factor for factor in factors if not uses(factor, *names)))
+    kernel = Mul(*(factor for factor in factors if uses(factor, *names)), *own)
+    outcome = stuck[names[0]].outcome if len(left) == 1 and not left[0].plates else None
+    if outcome is not None and outcome.kernel is not None:
+        weight, kernel = weight * outcome.kernel.weight, outcome.kernel.expression
+    return Chain(tuple(links), weight, {u.name: u for u in left}, kernel, stuck)

@@ -1,0 +1,52 @@
+"""A law as a factor of the joint density."""
+
+from collections.abc import Iterable
+
+from sympy import Expr, Mul, Symbol, oo
+
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import Indicator
+from symbayes.algebra.indexed import Product, over, product, split_factors, uses
+from symbayes.algebra.support import Interval, Support
+from symbayes.families.base import Distribution
+from symbayes.model.problem import Law
+
+
+def widest_support(distribution: Distribution, facts: Facts) -> Support:
+    """The support without those bounds that depend on an unknown."""
+    support = distribution.support
+    if not isinstance(support, Interval) or support.periodic:
+        return support
+    lower = facts.resolve(support.lower) if facts.is_constant(support.lower) else -oo
+    upper = facts.resolve(support.upper) if facts.is_constant(support.upper) else oo
+    return Interval(lower, upper, support.discrete)
+
+
+def own_factor(distribution: Distribution, subject: Expr, facts: Facts) -> Expr:
+    """The density, times an indicator for each bound that depends on an unknown."""
+    density, support = facts.resolve(distribution.density(subject)), distribution.support
+    if not isinstance(support, Interval) or support.periodic:
+        return density
+    lower, upper = (
+        -oo if facts.is_constant(support.lower) else support.lower,
+        oo if facts.is_constant(support.upper) else support.upper,
+    )
+    return density * Indicator(Interval(lower, upper).contains(subject))
+
+
+def law_factor(law: Law, facts: Facts) -> Expr:
+    return over(Product, own_factor(law.distribution, law.subject, facts), law.plates)
+
+
+def separated(factors: Iterable[Expr], *variables: Symbol) -> tuple[Expr, Expr]:
+    """The product's part that is free of the variables, and the rest, with plates gathered up."""
+    return split_factors(Mul(*(_gathered(factor, variables) for factor in factors)), *variables)
+
+
+def _gathered(factor: Expr, variables: tuple[Symbol, ...]) -> Expr:
+    if factor.is_Mul:
+        return Mul(*(_gathered(part, variables) for part in factor.args))
+    if not isinstance(factor, Product) or not uses(factor.body, *variables):
+        return factor
+    parts = split_factors(_gathered(factor.body, variables), *variables)
+    return Mul(*(product(part, [factor.plate]) for part in parts))

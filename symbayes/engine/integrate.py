@@ -1,0 +1,225 @@
+"""One variable: its law given everything else, and what is left when it is integrated out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from sympy import Add, And, Expr, Le, Mul, S, Symbol, oo
+
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import Alias, Indicator
+from symbayes.algebra.indexed import Integral, Total, fresh_index, names_in, substitute
+from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.support import Interval, Support
+from symbayes.algebra.tidy import shared_factors
+from symbayes.engine.branches import split
+from symbayes.engine.change import Change, candidates, change_of
+from symbayes.engine.collect import collect
+from symbayes.engine.factors import own_factor, separated, widest_support
+from symbayes.engine.recognise import Divergent, Named, recognise
+from symbayes.engine.restrict import not_empty
+from symbayes.families.base import Distribution
+from symbayes.families.discrete import Discrete
+from symbayes.families.mixture import Combination, Mixture
+from symbayes.families.written import Finite, Written
+
+MOST_BRANCHES = 400
+MOST_TERMS_SUMMED = 3000
+"""A longer finite sum is left to the numeric routines."""
+LONGEST_TABLE = 40
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """product of the factors = integral · the distribution's density.
+
+    With no distribution, the integral is 0 (no mass), `oo` (with `divergent`), or None (unknown).
+    """
+
+    distribution: Distribution | None
+    integral: Expr | None
+    kernel: Kernel | None = None
+    divergent: Divergent | None = None
+    change: Change | None = None
+    parts: tuple["Outcome", ...] = ()
+    """The outcome in the changed variable, or one for each branch or component."""
+    factors: tuple[Expr, ...] = field(default=(), compare=False)
+
+
+def update(prior: Distribution, variable: Expr, factors: Sequence[Expr], facts: Facts) -> Outcome:
+    """Multiply a prior by the factors. A mixture's components are updated one by one."""
+    if isinstance(prior, Discrete):
+        return _update_points(prior, variable, factors)
+    if not isinstance(prior, Mixture):
+        own = own_factor(prior, variable, facts)
+        return integrate([*factors, own], variable, widest_support(prior, facts), facts, prior)
+    parts = [update(component, variable, factors, facts) for component in prior.components]
+    parts = [_by_quadrature(part, facts) for part in parts]
+    masses = [
+        None if part.integral is None else weight * part.integral
+        for weight, part in zip(prior.weights, parts, strict=True)
+    ]
+    laws = [part.distribution or old for part, old in zip(parts, prior.components, strict=True)]
+    if None in masses or any(part.divergent for part in parts):
+        return Outcome(None, None, parts=tuple(parts))
+    shared, weights = shared_factors(masses)
+    integral = shared * Add(*weights) / prior.total
+    return Outcome(
+        None if integral == 0 else type(prior)(laws, weights), integral, parts=tuple(parts)
+    )
+
+
+def _update_points(prior: Discrete, variable: Symbol, factors: Sequence[Expr]) -> Outcome:
+    constant, likelihood = separated(factors, variable)
+    weights = [
+        weight * substitute(likelihood, {variable: value})
+        for value, weight in zip(prior.values, prior.weights, strict=True)
+    ]
+    integral = constant * Add(*weights) / prior.total
+    law = None if integral == 0 else Discrete(prior.values, weights)
+    return Outcome(law, integral, factors=(likelihood,))
+
+
+def _by_quadrature(part: Outcome, facts: Facts) -> Outcome:
+    """A mixture's component that has no name still has a weight: the integral of its kernel."""
+    kernel = part.kernel
+    if part.integral is not None or kernel is None or not isinstance(kernel.support, Interval):
+        return part
+    formula, support = kernel.expression, kernel.interval
+    if not facts.is_constant(substitute(formula, {kernel.variable: S.One})):
+        return part
+    index = fresh_index(names_in(formula), "tus")
+    kind = Total if support.discrete else Integral
+    mass = kind(kernel.at(index), index, *support.expressions)
+    law = Written.of(formula / mass, kernel.variable, support)
+    return replace(part, distribution=law, integral=kernel.weight * mass)
+
+
+def integrate(
+    factors: Sequence[Expr],
+    variable: Expr,
+    support: Support,
+    facts: Facts,
+    like: Distribution | None = None,
+) -> Outcome:
+    return _Integrator(variable, facts, like).run(factors, support)
+
+
+class _Integrator:
+    """Tries a name, then a change of variable, then branches, then a finite sum."""
+
+    def __init__(self, variable: Expr, facts: Facts, like: Distribution | None) -> None:
+        self.variable, self.facts, self.like = variable, facts, like
+        self.branches_left = MOST_BRANCHES
+
+    def run(self, factors: Sequence[Expr], support: Support, branch: bool = False) -> Outcome:
+        kernel = collect(factors, self.variable, support, self.facts)
+        if kernel is None:
+            return Outcome(None, S.Zero, factors=tuple(factors))
+        kernel = self._guarded(kernel, branch)
+        routes = [lambda: self._named(kernel, self.facts, self.like)]
+        if isinstance(kernel.support, Interval):
+            routes += [
+                lambda: self._changed(kernel),
+                lambda: self._branched(kernel),
+                lambda: self._summed(kernel),
+            ]
+        found = (self.facts.attempt(route) for route in routes)
+        outcome = next(filter(None, found), Outcome(None, None))
+        return replace(outcome, kernel=kernel, factors=tuple(factors))
+
+    def _guarded(self, kernel: Kernel, branch: bool) -> Kernel:
+        """Where the support might be empty, say so in the weight or as a condition."""
+        if not isinstance(kernel.support, Interval):
+            return kernel
+        condition = not_empty(kernel.support)
+        if (self.facts.decide if branch else self.facts.require)(condition):
+            return kernel
+        open_parts = [part for part in And.make_args(condition) if not self.facts.decide(part)]
+        return replace(kernel, weight=kernel.weight * Mul(*map(Indicator, open_parts)))
+
+    @staticmethod
+    def _named(kernel: Kernel, facts: Facts, like: Distribution | None) -> Outcome | None:
+        guards = [f.condition for f in Mul.make_args(kernel.weight) if isinstance(f, Indicator)]
+        found = recognise(kernel, facts.assuming(guards) if guards else facts, like)
+        if isinstance(found, Named):
+            return Outcome(found.distribution, kernel.weight * found.integral, kernel)
+        return found and Outcome(None, oo, kernel, divergent=found)
+
+    def _changed(self, kernel: Kernel) -> Outcome | None:
+        for forward in dict.fromkeys(candidates(kernel)):
+            if outcome := self.facts.attempt(lambda: self._in_terms_of(forward, kernel)):  # noqa: B023
+                return outcome
+        return None
+
+    def _in_terms_of(self, forward: Expr, kernel: Kernel) -> Outcome | None:
+        new = Alias(forward)
+        change = change_of(self.variable, new, forward, kernel.interval, self.facts)
+        if change is None or forward == self.variable:
+            return None
+        facts = self.facts.with_unknowns([new])
+        factors = [kernel.weight, *change.applied([kernel.expression])]
+        changed = collect(factors, new, change.support, facts)
+        if changed is None or (inner := self._named(changed, facts, None)) is None:
+            return None
+        law = inner.distribution and change.reversed(kernel.interval).pushed(inner.distribution)
+        return replace(inner, distribution=law, change=change, parts=(inner,))
+
+    def _branched(self, kernel: Kernel) -> Outcome | None:
+        pieces = split([kernel.expression], self.variable, self.facts)
+        if pieces is None or len(pieces) > self.branches_left:
+            return None
+        self.branches_left -= len(pieces)
+        parts = []
+        for piece in pieces:
+            part = self.run(piece, kernel.support, branch=True)
+            if part.distribution is None and part.integral != 0:
+                return None
+            if part.distribution is not None:
+                parts.append(part)
+        if not parts:
+            return Outcome(None, S.Zero)
+        shared, weights = shared_factors([part.integral for part in parts])
+        law = _combined(
+            [part.distribution for part in parts if part.distribution], weights, self.facts
+        )
+        return Outcome(law, kernel.weight * shared * Add(*weights), parts=tuple(parts))
+
+    def _summed(self, kernel: Kernel) -> Outcome | None:
+        support = kernel.interval
+        if not (support.discrete and support.bounded):
+            return None
+        lower, upper = support.expressions
+        oracle = self.facts.oracle
+        short = self.facts.spelt_out(Le(upper - lower, MOST_TERMS_SUMMED))
+        if short == S.false or (oracle and oracle.truth(short) is False):
+            return None
+        if lower.is_Integer and upper.is_Integer and upper - lower < LONGEST_TABLE:
+            values = [S(value) for value in range(lower, upper + 1)]
+            table = Discrete(values, [kernel.at(value) for value in values])
+            return Outcome(table, kernel.weight * table.total)
+        index = fresh_index(kernel.expression.atoms(Symbol) | names_in(upper - lower))
+        mass = Total(kernel.at(index), index, lower, upper)
+        formula = Written.of(kernel.expression / mass, self.variable, support).formula
+        return Outcome(Finite(formula, support), kernel.weight * mass)
+
+
+def _combined(laws: list[Distribution], weights: list[Expr], facts: Facts) -> Distribution:
+    """One flat sum of the branches' laws."""
+    if len(laws) == 1:
+        return laws[0]
+    flat: list[tuple[Distribution, Expr]] = []
+    for law, weight in zip(laws, weights, strict=True):
+        if isinstance(law, Mixture):
+            shares = (weight * share for share in law.probabilities)
+            flat += zip(law.components, shares, strict=True)
+        else:
+            flat.append((law, weight))
+    signed = any(isinstance(law, Combination) for law in laws) or any(
+        _may_be_negative(weight, facts) for weight in weights
+    )
+    return (Combination if signed else Mixture)([law for law, _ in flat], [w for _, w in flat])
+
+
+def _may_be_negative(weight: Expr, facts: Facts) -> bool:
+    verdict = facts.afresh().decide(weight >= 0)
+    return weight.could_extract_minus_sign() if verdict is None else not verdict

@@ -1,0 +1,61 @@
+"""Limits of parameters that are ratios of polynomials, or powers and extremes of such."""
+
+from collections.abc import Mapping
+
+from sympy import Abs, Expr, Max, Min, S, Symbol, oo
+
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.indexed import Mean, Reduction, Total, uses
+from symbayes.algebra.tidy import as_rational_function, tidy
+
+FAR = Symbol("#far")
+"""Grows without bound as the constant nears its destination."""
+
+
+def on_the_way(node: Expr, constant: Symbol, position: Expr, counts: Mapping[Symbol, Expr]) -> Expr:
+    """The expression with the constant at `position`, a formula in `FAR`.
+
+    Where the constant is a sample's size, the sample's means stay as they are. `counts` gives the
+    same for a count of successes.
+    """
+    if node == constant or node in counts:
+        return position * counts.get(node, S.One)
+    if isinstance(node, Reduction) and uses(node.plate.size, constant):
+        size = on_the_way(node.plate.size, constant, position, counts)
+        return size * Mean(*node.args) if isinstance(node, Total) else node
+    if not node.args or not uses(node, constant, *counts):
+        return node
+    return node.func(*(on_the_way(arg, constant, position, counts) for arg in node.args))
+
+
+def far_limit(expression: Expr, facts: Facts) -> Expr | None:
+    """The limit as `FAR` grows, which may be infinite. None if it is not found."""
+    if not uses(expression, FAR):
+        return expression
+    if isinstance(expression, Max | Min | Abs) or (
+        expression.is_Pow and not expression.exp.is_Integer
+    ):
+        inner = [far_limit(arg, facts) for arg in expression.args]
+        return (
+            None
+            if None in inner or uses(expression.as_base_exp()[1], FAR)
+            else expression.func(*inner)
+        )
+    top, bottom = as_rational_function(lambda e: e.together(), expression).as_numer_denom()
+    if not (top.is_polynomial(FAR) and bottom.is_polynomial(FAR)):
+        return None
+    (high, above), (low, below) = (_leading(part) for part in (top, bottom))
+    if high <= low:
+        return tidy(above / below) if high == low else S.Zero
+    return (
+        facts.sign(above / below, strictly=True) * oo if facts.sign(above / below, True) else None
+    )
+
+
+def _leading(polynomial: Expr) -> tuple[int, Expr]:
+    terms: dict[int, Expr] = {}
+    for term in as_rational_function(lambda e: e.expand(), polynomial).as_ordered_terms():
+        coefficient, power = term.as_coeff_exponent(FAR)
+        terms[int(power)] = terms.get(int(power), S.Zero) + coefficient
+    degree = max((power for power, c in terms.items() if c != 0), default=-1)
+    return degree, terms.get(degree, S.Zero)

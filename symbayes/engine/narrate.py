@@ -1,0 +1,103 @@
+"""The stages that an elimination went through, as steps."""
+
+from collections.abc import Iterator, Sequence
+
+from sympy import Basic, Expr, Mul, S, Symbol, exp, oo
+
+from symbayes.algebra.functions import Factors, Indicator
+from symbayes.algebra.indexed import Integral, Total, uses
+from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.matrices import Array, inner, is_matrix, multiply, quadratic_form
+from symbayes.algebra.support import Interval, Support
+from symbayes.engine.factors import separated
+from symbayes.engine.integrate import Outcome
+from symbayes.engine.steps import Rule, Step
+from symbayes.families.base import Distribution
+from symbayes.families.truncated import Truncated
+from symbayes.model.claims import Relation
+from symbayes.model.questions import Ask, Kind, Scope
+
+
+def density_of(targets: Sequence[Expr], given: Sequence[Basic]) -> Ask:
+    return Ask.of(Kind.DENSITY, *targets, given=given, scope=Scope.PRIOR)
+
+
+def in_order(factors: Sequence[Expr]) -> Expr:
+    kept = [factor for factor in factors if factor != 1]
+    return Factors(*kept) if len(kept) > 1 else Mul(*kept)
+
+
+def integral_over(body: Expr, variable: Expr, support: Support | None) -> Expr:
+    """∫ body over the variable's support, or the sum if it is on the integers."""
+    name = variable.name if isinstance(variable, Array) else variable
+    if not isinstance(support, Interval):
+        return Integral(body, name, -oo, oo)
+    return (Total if support.discrete else Integral)(body, name, *support.expressions)
+
+
+class Chainer:
+    """Strings steps together, and leaves out any that would change nothing."""
+
+    def __init__(self, subject: Expr) -> None:
+        self.last = subject
+        self.steps: list[Step] = []
+
+    def add(
+        self,
+        rule: Rule,
+        exact: bool,
+        after: Expr,
+        variable: Expr | None = None,
+        dropped: Expr | None = None,
+        using: Distribution | None = None,
+    ) -> None:
+        if after != self.last:
+            relation = Relation.EQUAL if exact else Relation.PROPORTIONAL
+            self.steps.append(Step(rule, relation, self.last, after, variable, dropped, using))
+            self.last = after
+
+    def drop_constants(self, factors: Sequence[Expr], *names: Symbol) -> None:
+        parts = [separated([factor], *names) for factor in factors]
+        dropped = Mul(*(constant for constant, _ in parts))
+        kept = in_order([rest for _, rest in parts])
+        self.add(
+            Rule.DROP_CONSTANTS, dropped == 1, kept, names[0] if len(names) == 1 else None, dropped
+        )
+
+    def collect(self, outcome: Outcome, named: Distribution | None) -> None:
+        """From the factors that involve a variable to its kernel."""
+        kernel = outcome.kernel
+        if kernel is None:
+            return
+        cut = support_indicator(kernel, outcome.factors)
+        for rule, form in _forms(kernel, named):
+            self.add(rule, False, form * cut, kernel.variable)
+
+
+def support_indicator(kernel: Kernel, factors: Sequence[Expr]) -> Expr:
+    """The indicator of those bounds that the factors put on the variable."""
+    name = kernel.variable
+    if not isinstance(kernel.support, Interval) or not any(
+        uses(indicator, name) for factor in factors for indicator in factor.atoms(Indicator)
+    ):
+        return S.One
+    return Indicator(kernel.support.contains(name))
+
+
+def _forms(kernel: Kernel, named: Distribution | None) -> Iterator[tuple[Rule, Expr]]:
+    square = kernel.square
+    if square is None:
+        yield Rule.COLLECT, kernel.expression
+        return
+    others = Kernel(kernel.variable, kernel.support, S.One, kernel.terms).expression
+    x, precision = square.basis, square.precision
+    pull = multiply(precision, square.centre)
+    if is_matrix(x):
+        opened = -quadratic_form(x, precision) / 2 + inner(x, pull)
+    else:
+        opened = Mul(-S.Half, precision, x**2) + pull * x
+    yield Rule.COLLECT, others * exp(opened)
+    normal = named.base if isinstance(named, Truncated) else named
+    if not kernel.terms and hasattr(normal, "precision") and x == kernel.variable:
+        square = type(square)(x, normal.precision, normal.mean)  # type: ignore[union-attr]
+    yield Rule.COMPLETE_SQUARE, others * exp(square.exponent)

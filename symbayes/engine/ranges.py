@@ -1,0 +1,257 @@
+"""What the model says about the range of each name, before any question is asked.
+
+A constant may take any value that its families allow. A flat prior covers the values that the
+likelihood allows. Any other prior must stay within them, or the model is refused.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from sympy import Basic, Expr, Ge, Gt, Le, Lt, S, Symbol, log, oo
+
+from symbayes.algebra.constraints import Constraint, Range
+from symbayes.algebra.facts import Facts, Oracle
+from symbayes.algebra.functions import Alias, Indicator
+from symbayes.algebra.indexed import (
+    Element,
+    Plate,
+    Product,
+    indices_of,
+    names_in,
+    ordered,
+    over,
+    split_factors,
+    substitute,
+    uses,
+)
+from symbayes.algebra.inversion import one_to_one
+from symbayes.algebra.matrices import Array, is_matrix, positions, scalar_and_word
+from symbayes.algebra.support import Interval, Points, PositiveDefinite, Simplex, Space
+from symbayes.engine.factors import widest_support
+from symbayes.engine.restrict import restrict
+from symbayes.engine.sums import extreme_over
+from symbayes.errors import ModelError
+from symbayes.families.written import Flat
+from symbayes.model.problem import Law, Problem
+
+Plates = tuple[Plate, ...]
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """`problem` has its flat priors cut to size. `guards` keep a law's parameters valid where
+    that could be neither proved nor put into a prior's support."""
+
+    problem: Problem
+    facts: Facts
+    guards: dict[Symbol, list[Expr]]
+
+
+def find_ranges(problem: Problem, oracle: Oracle | None) -> Ranges:
+    return _Finder(problem, oracle).run()
+
+
+def support_facts(law: Law, facts: Facts) -> Facts:
+    """What a draw's own support says of it, leaving out bounds that depend on an unknown."""
+    support, subject = widest_support(law.distribution, facts), law.subject
+    if support.discrete and not isinstance(support, Points):
+        facts = facts.with_integers([law.variable])
+    if isinstance(support, Space):
+        each = Element(law.variable, *law.indices, *[Symbol("k")] * (not law.indices))
+        ranged = isinstance(support, Simplex) or support.discrete
+        return facts.assuming([each >= 0 if support.discrete else each > 0]) if ranged else facts
+    if isinstance(support, Points):
+        if all(map(facts.is_integer, support.values)):
+            facts = facts.with_integers([law.variable])
+        if not all(value.is_Number for value in support.values):
+            positive = all(facts.holds(value > 0) for value in support.values)
+            return facts.assuming([subject > 0]) if positive else facts
+        return facts.assuming([subject >= min(support.values), subject <= max(support.values)])
+    closed = bool(law.distribution.atoms)
+    bounds = support.bounds_on(subject) if closed else support.interior(subject)
+    if not support.discrete and support.lower != -oo and facts.holds(support.lower > 0):
+        bounds.append(Ge(log(subject), log(support.lower)))
+    return facts.assuming(bounds, law.plates)
+
+
+class _Finder:
+    def __init__(self, problem: Problem, oracle: Oracle | None) -> None:
+        self.problem = problem
+        self.laws = list(problem.laws)
+        self.facts = Facts(oracle, set(problem.variables) - set(problem.observed))
+        self.guards: dict[Symbol, list[Expr]] = {}
+        self.demands: list[Basic] = []
+
+    def run(self) -> Ranges:
+        demands = [(c, law) for law in self.laws for c in law.distribution.constraints]
+        self._learn_constants(demands)
+        self._learn_supports(law for law in self.laws if not isinstance(law.distribution, Flat))
+        open_demands = [(c, law) for c, law in demands if not self.facts.is_constant(c.expression)]
+        for constraint, law in open_demands:
+            self._fit_kind(constraint, law)
+        self._learn_supports(law for law in self.laws if isinstance(law.distribution, Flat))
+        for assumption in self.problem.assumptions:
+            if assumption.is_Relational and not self.facts.is_constant(assumption):
+                self._meet(assumption, None, "it")
+        for constraint, law in sorted(open_demands, key=lambda d: len(names_in(d[0].expression))):
+            for inequality in _inequalities(constraint):
+                self._meet(inequality, law, constraint.role)
+        assumptions = (*self.problem.assumptions, *self.demands)
+        problem = replace(self.problem, laws=tuple(self.laws), assumptions=assumptions)
+        return Ranges(problem, self.facts, self.guards)
+
+    def _learn_constants(self, demands: Sequence[tuple[Constraint, Law]]) -> None:
+        plates = [plate for law in self.laws for plate in law.plates]
+        sizes = [size for shape in self.problem.shapes.values() for size in shape]
+        sizes = list(dict.fromkeys([*sizes, *(plate.size for plate in plates)]))
+        whole = [*sizes, *(c.expression for c, _ in demands if c.range in _WHOLE)]
+        names = [name for name in (_name_of(size) for size in whole) if name is not None]
+        facts = self.facts.with_integers([*names, *indices_of(plates)])
+        facts = facts.assuming(size >= 1 for size in sizes if facts.is_constant(size))
+        facts = facts.assuming(a for a in self.problem.assumptions if facts.is_constant(a))
+        for constraint, law in sorted(demands, key=lambda d: len(names_in(d[0].expression))):
+            if facts.is_constant(constraint.expression):
+                facts = facts.assuming(_inequalities(constraint), law.plates)
+        self.facts = facts
+
+    def _learn_supports(self, laws: Iterable[Law]) -> None:
+        for law in laws:
+            siblings = {other.distribution.support for other in self.problem.laws_of(law.variable)}
+            if len(siblings) == 1:
+                self.facts = support_facts(law, self.facts)
+
+    def _prior_of(self, name: Symbol) -> Law:
+        return next(law for law in self.laws if law.variable == name)
+
+    def _cut(self, prior: Law, support: Interval | Space) -> None:
+        assert isinstance(prior.distribution, Flat)
+        cut = replace(prior, distribution=replace(prior.distribution, on=support))
+        self.laws[self.laws.index(prior)] = cut
+        self.facts = support_facts(cut, self.facts)
+
+    def _fit_kind(self, constraint: Constraint, law: Law) -> None:
+        """A count needs a prior on whole numbers, and a vector of probabilities one on the simplex."""
+        value = constraint.expression
+        name = _name_of(value)
+        if name is None or name not in self.facts.unknowns:
+            return
+        prior = self._prior_of(name)
+        support, flat = prior.distribution.support, isinstance(prior.distribution, Flat)
+        if constraint.range in _WHOLE and not support.discrete:
+            if not (flat and isinstance(support, Interval)):
+                raise self._conflict(name, law, constraint.role, "a whole number")
+            self._cut(prior, replace(support, discrete=True))
+        kind = {Range.SIMPLEX: Simplex, Range.POSITIVE_DEFINITE: PositiveDefinite}.get(
+            constraint.range
+        )
+        if kind is not None and isinstance(support, Space) and not isinstance(support, kind):
+            if not flat:
+                raise self._conflict(name, law, constraint.role, constraint.range.value)
+            self._cut(prior, kind(support.size))
+
+    def _meet(self, inequality: Basic, law: Law | None, role: str) -> None:
+        """Make an inequality on unknowns hold, by a prior's support or by the constants."""
+        if not isinstance(inequality, Gt | Ge | Lt | Le):
+            return
+        gap, plates = inequality.gts - inequality.lts, law.plates if law else ()
+        if self.facts.holds(Ge(gap, 0)):
+            return
+        outside, inside = split_factors(gap, *self.facts.unknowns)
+        side = 1 if self.facts.holds(inside >= 0) else -1 if self.facts.holds(inside <= 0) else 0
+        name, *others = ordered(names_in(gap) & self.facts.unknowns)
+        if side:
+            met = self._demand(side * outside, plates)
+        else:
+            met = None if others else self._meet_by(name, inequality, plates)
+        if met is False:
+            raise self._conflict(name, law, role, _wording(inequality))
+        if met is None:
+            guard = over(Product, Indicator(inequality), plates)
+            self.guards.setdefault(law.variable if law else name, []).append(guard)
+
+    def _meet_by(self, name: Symbol, inequality: Basic, plates: Plates) -> bool | None:
+        prior = self._prior_of(name)
+        uses_of = {element for element in inequality.atoms(Element) if element.base == name} or {
+            name
+        }
+        support = widest_support(prior.distribution, self.facts)
+        if len(uses_of) > 1 or isinstance(support, Space):
+            return None
+        x = name if name in uses_of else Alias(*uses_of)
+        inequality = substitute(inequality, {uses_of.pop(): x})
+        gap = inequality.gts - inequality.lts
+        if isinstance(support, Points):
+            return all(self._demand(substitute(gap, {x: v}), plates) for v in support.values)
+        facts = self.facts.with_unknowns([x])
+        outside = split_factors(gap, x)[0]
+        if not facts.sign(outside):
+            self._demand(outside, plates)
+            facts = self.facts.with_unknowns([x]).assuming([outside > 0])
+        if isinstance(prior.distribution, Flat):
+            cut, left = restrict([over(Product, Indicator(inequality), plates)], x, support, facts)
+            if any(uses(factor, x) for factor in left) or (prior.plates and cut.lower.has(Element)):
+                return None
+            self._cut(prior, cut)
+            return True
+        if support.discrete:
+            return None
+        function = one_to_one(gap, x, facts.assuming(support.interior(x)))
+        if function is not None:
+            return self._demand(function.image(*support.expressions)[0], plates)
+        if support.bounded and not uses(gap.diff(x), x):
+            return all(self._demand(substitute(gap, {x: e}), plates) for e in support.expressions)
+        return None
+
+    def _demand(self, gap: Expr, plates: Plates) -> bool:
+        """Take it that constants make the gap zero or more, unless their values say otherwise."""
+        least = Ge(extreme_over(False, gap, plates, self.facts), 0)
+        if self.facts.afresh().decide(least) is False:
+            return False
+        if not self.facts.holds(least):
+            self.demands.append(least)
+        self.facts = self.facts.assuming([Ge(gap, 0), least], plates)
+        return True
+
+    def _conflict(self, name: Symbol, law: Law | None, role: str, wanted: str) -> ModelError:
+        where = f"{role} of {law.variable}" if law else str(name)
+        return ModelError(
+            f"The prior of {name} allows values for which {where} is not {wanted}.",
+            f"Give {name} a prior within that range, for instance with `on (lower, upper)`, "
+            "or check the constants.",
+            self._prior_of(name).line,
+        )
+
+
+_WHOLE = (Range.COUNT, Range.INTEGER)
+
+
+def _name_of(value: Expr) -> Symbol | None:
+    value = value.name if isinstance(value, Array) else value
+    return value.base if isinstance(value, Element) else value if value.is_Symbol else None
+
+
+def _inequalities(constraint: Constraint) -> list[Basic]:
+    """The constraint's inequalities on scalars: a matrix's scalar factor, or a vector's entries."""
+    value = constraint.expression
+    if not is_matrix(value):
+        return [each for each in constraint.inequalities if each is not S.true]
+    scalar, word = scalar_and_word(value)
+    found = [
+        Gt(factor.as_base_exp()[0], 0)
+        for factor in scalar.as_ordered_factors()
+        if not factor.is_number and len(names_in(factor)) == 1
+    ]
+    if (
+        constraint.range is not Range.POSITIVE_DEFINITE
+        and isinstance(word[0], Array)
+        and word[0].name.is_Symbol
+    ):
+        each = Element(word[0].name, positions(value).index)
+        found.append(Gt(each, 0) if constraint.range is Range.POSITIVE else Ge(each, 0))
+    return found
+
+
+def _wording(inequality: Basic) -> str:
+    if inequality.lts == 0:
+        return "positive" if isinstance(inequality, Gt | Lt) else "zero or more"
+    return f"at most {inequality.gts}" if inequality.gts.is_number else f"such that {inequality}"
