@@ -29,7 +29,7 @@ def answers_json(solution: Solution) -> list[Json]:
 
 
 def number_json(value: Any) -> Any:
-    """A float, "inf", "-inf" or "undefined", or lists of them. One too large for a float is null."""
+    """A float, "inf", "-inf" or "undefined", or lists of them. What overflows is null."""
     return _each(_as_float, value)
 
 

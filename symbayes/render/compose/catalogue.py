@@ -4,6 +4,13 @@ from symbayes.families.base import Family
 from symbayes.families.registry import FAMILIES
 from symbayes.render.document import Document, Table, sentence
 
+_ADVICE = (
+    "Where a family has several lists of arguments, or their order varies, say which you mean by a "
+    "keyword, as in Gamma(2, rate=3), or by a line such as convention: Gamma(shape, rate). Names "
+    "ignore case, underscores and hyphens. A law may also be Flat(), Jeffreys(), Discrete(…), a "
+    "mixture, or written out with density(…), mass(…) or kernel(…)."
+)
+
 
 def catalogue() -> Document:
     rows = (
@@ -17,12 +24,7 @@ def catalogue() -> Document:
     )
     return [
         Table((("family",), ("also",), ("arguments",)), tuple(rows), keys=3),
-        sentence(
-            "Where a family has several lists of arguments, or their order varies, say which you mean by a keyword, as in "
-            "Gamma(2, rate=3), or by a line such as convention: Gamma(shape, rate). Names ignore "
-            "case, underscores and hyphens. A law may also be Flat(), Jeffreys(), Discrete(…), a "
-            "mixture, or written out with density(…), mass(…) or kernel(…)."
-        ),
+        sentence(_ADVICE),
     ]
 
 

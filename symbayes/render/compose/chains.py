@@ -42,6 +42,13 @@ SIGNS = {
     Relation.APPROXIMATE: bx.ABOUT,
 }
 _LONGEST_INLINE = 48
+_LEADS = {
+    Purpose.PRIOR_FROM_SUMMARIES: "Solving for the family's usual parameters gives",
+    Purpose.LIMIT: "Taking the limit in each parameter gives",
+    Purpose.ASYMPTOTIC: "In a large sample the posterior is close to the normal with that "
+    "estimate as its mean and the inverse of that information as its variance:",
+    Purpose.TRANSFORMED: "By the rule for this family,",
+}
 
 
 def focused(printer: Printer, subject: Basic) -> Printer:
@@ -145,15 +152,14 @@ def conclusion(printer: Printer, derivation: Derivation, names: list[Line]) -> I
     if law is None or not isinstance(about, Ask):
         yield from where(names)
         return
-    if derivation.purpose is Purpose.PRIOR_FROM_SUMMARIES:
-        lead = "Solving for the usual parameters gives"
-    elif not law.normalised and not isinstance(law, Joint) and derivation.steps:
+    if not law.normalised and not isinstance(law, Joint) and derivation.steps:
         yield from where(names)
         if derivation.purpose not in (Purpose.JEFFREYS, Purpose.PRIOR):
             yield sentence("This is not the kernel of a standard distribution.")
         return
-    else:
-        lead = _recognition(law) if derivation.steps else "We have"
+    if derivation.workings:
+        yield _large_sample(printer, about.operands[0], derivation.workings)
+    lead = _recognition(law) if derivation.steps else _LEADS.get(derivation.purpose, "We have")
     if derivation.purpose is Purpose.COMPONENT and has_name(law):
         yield sentence(
             "This is proportional to the density of ",
@@ -164,6 +170,17 @@ def conclusion(printer: Printer, derivation: Derivation, names: list[Line]) -> I
         yield from stated(lead, law_lines(printer, about, law), " with" if names else "")
     if names:
         yield Display(tuple(names))
+
+
+def _large_sample(printer: Printer, theta: Basic, workings: Mapping[str, Basic]) -> Block:
+    slope, estimate, curvature, information = (
+        printer(workings[key]) for key in ("score", "estimate", "curvature", "information")
+    )
+    spans: Spans = ("The log likelihood's derivative in ", printer(theta), " is ", slope)
+    spans += (", which is zero at the estimate ", estimate, ". Minus its second derivative")
+    if curvature != information:
+        spans += (" is ", curvature, ", and at the estimate this")
+    return sentence(*spans, " is the observed information ", information, ".")
 
 
 def where(names: list[Line]) -> list[Block]:

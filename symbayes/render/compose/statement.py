@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sympy import Basic, Expr, Symbol
+from sympy import Basic, Expr, Gt, Symbol
 
 from symbayes.algebra.exchange import from_user
 from symbayes.algebra.functions import Alias
@@ -19,6 +19,7 @@ from symbayes.render.formula.conditions import ranges
 from symbayes.render.formula.laws import has_name
 from symbayes.render.formula.nodes import MOST_LISTED, matrix_box
 from symbayes.render.formula.numbers import exact_decimal, rational_box
+from symbayes.render.formula.origins import names_in_order
 from symbayes.render.formula.printer import Printer
 
 _MOST_LAWS = 40
@@ -58,12 +59,8 @@ def part_label(place: int) -> str:
 
 
 def _law(printer: Printer, law: Law) -> Line:
-    parents = [
-        parent
-        for variable in printer.problem.variables
-        if variable in law.names
-        for parent in _as_used(law, variable)
-    ]
+    variables = printer.problem.variables
+    parents = [p for name in names_in_order(law) if name in variables for p in _as_used(law, name)]
     about = Ask.of(Kind.LAW, law.subject, given=parents, scope=Scope.PRIOR)
     running = None
     if law.plates:
@@ -119,13 +116,17 @@ def _givens(printer: Printer) -> Spans:
         spans += (", and take " if data else "We take ",)
         spans += series(equation(name, problem.values[name]) for name in known)
     spans += (".",) if spans else ()
-    if problem.assumptions:
-        spans += (
-            " " * bool(spans) + "Assume that ",
-            *series(map(printer, problem.assumptions)),
-            ".",
-        )
+    if assumed := [printer(a) for a in problem.assumptions if not _goes_without_saying(problem, a)]:
+        spans += (" " * bool(spans) + "Assume that ", *series(assumed), ".")
     return spans
+
+
+def _goes_without_saying(problem: Problem, assumption: Basic) -> bool:
+    """That σ is positive, where σ² is a variance."""
+    if not (isinstance(assumption, Gt) and assumption.rhs == 0):
+        return False
+    squares = assumption.lhs**2, assumption.lhs**-2
+    return any(e.has(*squares) for law in problem.laws for e in law.distribution.expressions)
 
 
 def data_box(printer: Printer, value: Value) -> Box:

@@ -66,13 +66,11 @@ _QUESTIONS = {
 
 _PURPOSES = {
     Purpose.PRIOR_FROM_SUMMARIES: "parameters of the prior",
-    Purpose.INFORMATION: "information",
+    Purpose.INFORMATION: "Fisher information",
     Purpose.JEFFREYS: "Jeffreys's prior",
-    Purpose.ESTIMATE: "maximum-likelihood estimate",
     Purpose.EVIDENCE: "marginal likelihood",
-    Purpose.CONJUGATE: "conjugate prior",
-    Purpose.ASYMPTOTIC: "large-sample distribution",
-    Purpose.LIMIT: "limit",
+    Purpose.LIKELIHOOD: "likelihood",
+    Purpose.LOG_LIKELIHOOD: "log likelihood",
 }
 
 _GLOSSES = {

@@ -79,8 +79,8 @@ class Big:
 
     sign: Glyph
     index: "Box | None"
-    lower: "Box"
-    upper: "Box"
+    lower: "Box | None"
+    upper: "Box | None"
     body: "Box"
     usual: bool = False
 

@@ -25,7 +25,7 @@ _MOST_POINTS = 8
 def has_name(law: Distribution) -> bool:
     """Whether the law can be written after `~`. Any other is given by its density."""
     if isinstance(law, Mixture):
-        return all(map(has_name, law.components))
+        return law.name is not None and all(map(has_name, law.components))
     if isinstance(law, Truncated):
         return has_name(law.base)
     if isinstance(law, Joint):

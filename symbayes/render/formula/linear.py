@@ -114,7 +114,7 @@ class _Speller:
         return [_run(mark), *nested(self.spell(Brackets(box) if loose else box), 12)]
 
     def _range(self, box: Big) -> list[Run]:
-        if box.usual:
+        if box.usual or box.lower is None or box.upper is None:
             return [*self._script(box.index, "_", _BELOW), _run(" ")]
         index = "" if box.index is None else f"{as_text(box.index)}="
         return [_run(f"[{index}{as_text(box.lower)}..{as_text(box.upper)}] ")]

@@ -56,6 +56,10 @@ def _big(printer: Printer, node: ix.Reduction) -> Box:
         body = bx.held(printer(node.body), Level.QUOTIENT)
     if isinstance(node, ix.Integral):
         inside = row(body, Glyph(r"\, d", " d", 0.7), bx.held(index, Level.POWER))
+        if printer.problem.shapes.get(node.plate.index) or any(
+            array.name == node.plate.index for array in node.body.atoms(mx.Array)
+        ):
+            return bx.Big(Glyph(r"\int", "∫"), None, None, None, inside)
         return bx.Big(Glyph(r"\int", "∫"), None, lower, upper, inside)
     usual = node.plate in printer.origins.plates
     return bx.Big(_SIGNS[type(node)], index, lower, upper, body, usual)
@@ -210,7 +214,12 @@ def _trace(printer: Printer, node: mx.Trace) -> Box:
 def _entry(printer: Printer, node: mx.Entry) -> Box:
     matrix, *indices = node.args
     indices = indices[:1] if mx.shape_of(matrix)[1] == 1 else indices
-    return bx.Scripts(Brackets(printer(matrix)), bx.joined(map(printer, indices), bx.COMMA))
+    return bx.Scripts(
+        bx.held(printer(matrix), Level.ATOM)
+        if isinstance(matrix, mx.Entries)
+        else Brackets(printer(matrix)),
+        bx.joined(map(printer, indices), bx.COMMA),
+    )
 
 
 def _eye(printer: Printer, node: mx.Eye) -> Box:

@@ -38,7 +38,7 @@ class Origins:
         places = {variable: place for place, variable in enumerate(problem.variables)}
         ranks: dict[Symbol, Rank] = {}
         for group, law in enumerate(leaves + priors):
-            names = sorted(_names_in_order(law), key=lambda name: places.get(name, len(places)))
+            names = sorted(names_in_order(law), key=lambda name: places.get(name, len(places)))
             for place, name in enumerate([law.variable, *names]):
                 ranks.setdefault(name, (group, place, name.name))
         for name, formula in problem.definitions.items():
@@ -84,7 +84,7 @@ class Origins:
         return frozenset().union(*(density.atoms(Add) for density in densities))
 
 
-def _names_in_order(law: Law) -> list[Symbol]:
+def names_in_order(law: Law) -> list[Symbol]:
     parts = [*(plate.upper for plate in law.plates), *law.distribution.expressions]
     nodes = (node for part in parts for node in preorder_traversal(part))
     return [node for node in dict.fromkeys(nodes) if node in law.names]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from typing import Any, Self
 
-from sympy import Basic, Expr, Mul, Pow, S, Symbol
+from sympy import Add, Basic, Expr, Mul, Pow, S, Symbol
 
 from symbayes.algebra.indexed import names_in
 from symbayes.model.problem import Problem
@@ -14,11 +14,12 @@ from symbayes.render.formula.boxes import (
     PLUS,
     Box,
     Level,
+    Ratio,
     Row,
     held,
     negated,
 )
-from symbayes.render.formula.numbers import exact_decimal
+from symbayes.render.formula.numbers import exact_decimal, rational_box
 from symbayes.render.formula.origins import Origins
 from symbayes.render.formula.products import lay_product
 
@@ -67,14 +68,22 @@ class Printer:
         return exact_decimal(number, 6) is not None and (number.q % 5 == 0 or abs(number) > 1)
 
     def _sum(self, node: Expr, in_exponential: bool) -> Box:
+        if not in_exponential and _is_halved(node):
+            terms = Add(*(2 * term for term in node.args))
+            negative = all(map(_is_negative, terms.args))
+            half = Ratio(self(-terms if negative else terms), self(S(2)))
+            return negated(half) if negative else half
         terms = self._ordered(node, in_exponential)
         if len(terms) > _MOST_TERMS and not self.plain:
             terms = [*terms[:3], None, terms[-1]]
+        has_halves = any(t.is_Mul and t.args[0] in (S.Half, -S.Half) for t in node.args)
         items: list[Box] = []
         for term in terms:
             negative, box = (
                 (False, MIDDLE_DOTS) if term is None else lay_product(self, term, in_exponential)
             )
+            if term is not None and term.is_Rational and term.q == 2 and has_halves:
+                box = rational_box(abs(term), as_decimal=False)
             box = held(box, Level.QUOTIENT)
             first = negated(box) if negative else box
             items += [MINUS if negative else PLUS, box] if items else [first]
@@ -105,6 +114,15 @@ class Printer:
 
 def _is_negative(term: Expr) -> bool:
     return bool(term.as_coeff_Mul()[0].is_extended_negative)
+
+
+def _is_halved(node: Expr) -> bool:
+    """Whether a sum reads better as (ν + 1)/2."""
+    parts = (term.as_coeff_Mul() for term in node.args)
+    return all(
+        number.is_Rational and number.q == 2 and all(f.is_Atom for f in Mul.make_args(rest))
+        for number, rest in parts
+    )
 
 
 def _power(term: Expr) -> Expr:

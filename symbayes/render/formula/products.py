@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import gcd
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from sympy import Abs, Add, Expr, Integer, Mul, S, binomial, exp
+from sympy import Abs, Add, Expr, Integer, Mul, S, binomial, cos, exp, log, sin
 
 from symbayes.algebra.functions import Factors, Indicator, When
 from symbayes.algebra.indexed import Element, Integral, Product, Reduction, Total
@@ -94,6 +94,8 @@ def _gap(left: Box, right: Box) -> Gap:
         return DOT if _starts_with_digit(left) else THIN
     if not (_is_compact(left) and _is_compact(right)):
         return THIN
+    if isinstance(left, Ratio) and not isinstance(right, Brackets):
+        return APART
     return APART if isinstance(left, Scripts) and left.above is not None else TIGHT
 
 
@@ -176,7 +178,11 @@ class _Layout:
         base, exponent = power
         if exponent.is_Integer:
             return bool(exponent < 0)
-        if self.printer.in_focus(base) or (len(powers) == 1 and self.number == 1):
+        if (
+            self.printer.in_focus(base)
+            or self.printer.in_focus(exponent)
+            or (len(powers) == 1 and self.number == 1)
+        ):
             return False
         terms = Add.make_args(exponent)
         return all(term.could_extract_minus_sign() for term in terms) and not isinstance(base, Det)
@@ -195,6 +201,8 @@ class _Layout:
             return -1, kernel, 2, location, origins.ranks(base)
         if isinstance(base, Element | Reduction):
             return -1, exponent.is_Number or kernel, 3, False, origins.ranks(base)
+        if isinstance(base, log | sin | cos):
+            return -1, True, 6, False, origins.ranks(base)
         longer = -len(base.args[0].args) if base.is_Function and base.args else 0
         return -1, kernel, 4 + base.is_Function, False, origins.ranks(base), longer
 

@@ -168,7 +168,7 @@ class _Speller:
         return [left, *nested(self.spell(box.inside)), right]
 
     def _big(self, box: Big) -> list[Run]:
-        start = box.lower if box.index is None else Row((box.index, literal("="), box.lower))
+        start = Row((box.index, literal("="), box.lower)) if box.index and box.lower else box.lower
         sign, limits = self._scripts(Scripts(box.sign, start, box.upper))
         if self.style is not Style.DISPLAY:
             width = 1.06 * _SCALE[self.style] + limits.width
