@@ -38,6 +38,8 @@ def around_bar(tree: Tree) -> tuple[tuple[Tree, ...], tuple[Tree, ...]]:
 def asked(builder: "Builder", call: Tree) -> Ask:
     builder = replace(builder, elementwise=None)
     before, after = around_bar(call.parts[0]) if call.parts else ((), ())
+    if call.text == "density of data":
+        before, after = (Tree("name", "data", (), (), *call.position),), before
     kind = QUESTIONS.get(call.text, Kind.DENSITY)
     if kind is Kind.PROBABILITY and before and all(_is_bare(builder, t) for t in before):
         kind = Kind.DENSITY
@@ -93,7 +95,10 @@ def _plain(tree: Tree) -> Tree:
 
 def about(builder: "Builder", kind: Kind, targets: Sequence[Tree], after: Sequence[Tree]) -> Ask:
     """The law or the density of the targets."""
-    operands = [builder.formula(_plain(target)) for target in targets]
+    known, operands = builder.known, list[Expr]()
+    for target in map(_plain, targets):
+        is_data = target[:2] == ("name", "data") and known.find("data") is None
+        operands += map(known.part, known.observed) if is_data else [builder.formula(target)]
     if len(set(operands)) < len(operands):
         raise targets[0].error("The same name is asked about twice.")
     return _conditioned(builder, kind, operands, after)

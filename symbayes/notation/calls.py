@@ -62,7 +62,7 @@ _NEED_EVERY_DIGIT = ("floor", "ceil", "sin", "cos", "tan", "sinh", "cosh", "bess
 
 def called(builder: "Builder", call: Tree) -> Expr:
     word = call.text
-    if word in QUESTIONS or word == "density of":
+    if word in QUESTIONS or word in ("density of", "density of data"):
         return asks.asked(builder, call)
     if word in REDUCTIONS:
         return reductions.reduction(builder, call)
@@ -162,19 +162,19 @@ def _integral(builder: "Builder", call: Tree) -> Expr:
         raise call.error("An integral needs its variable.", "Write integral(f for t in 0..1).")
     body, written = argument.parts
     known = builder.known
-    if written.kind != "name":
-        plates = builder.plates([written])
-    else:
-        name = builder.symbol(written)
-        support = known.laws[name][0].distribution.support if name in known.laws else None
-        if not isinstance(support, Interval) or support.discrete or known.shape(name):
-            raise written.error(f"The range of {name} is not known.", "Write its two ends.")
-        plates = (Plate(name, support.lower, support.upper),)
-    # A definition may hide the variable of integration.
-    value = replace(builder.within(plates), written_out=True).scalar(body)
-    for plate in reversed(plates):
-        value = Integral(value, *plate)
-    return value
+    variable, *ends = written.parts if written.is_a("relation", "in") else (written,)
+    # A definition may hide the variable, and σ² may be one.
+    builder = replace(builder, written_out=True)
+    name = builder.symbol(variable) if variable.kind == "name" else builder.formula(variable)
+    support = known.laws[name][0].distribution.support if name in known.laws else None
+    if not name.is_Symbol or known.shape(name):
+        raise written.error(f"An integral over {quoted(variable)} can't be read.")
+    if ends:
+        support = builder.interval(ends[0])
+    elif not isinstance(support, Interval) or support.discrete:
+        raise written.error(f"The range of {name} is not known.", "Write its two ends.")
+    plate = Plate(name, support.lower, support.upper)
+    return Integral(builder.within([plate]).scalar(body), *plate)
 
 
 def _identity(builder: "Builder", call: Tree) -> Expr:

@@ -29,7 +29,6 @@ from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope, asks_in
 from symbayes.notation import asks, reductions
 from symbayes.notation.distributions import ImpossibleLawError, LawReader, terms_of
 from symbayes.notation.formulas import Builder
-from symbayes.notation.numerals import last_digit
 from symbayes.notation.outline import without_ranges
 from symbayes.notation.products import Readings
 from symbayes.notation.syntax import Tree, quoted
@@ -169,7 +168,7 @@ class ClaimReader:
                 assert faults[0] is not None
                 raise faults[0].at(*tree.position)
             body = tree.parts[0] if tree.kind == "located" else tree
-            sides.append(Side(sound[0], tree.line, last_digit(body), tuple(sound[1:])))
+            sides.append(Side(sound[0], tree.line, self.known.last_digit(body), tuple(sound[1:])))
         return tuple(sides)
 
     def check(self, formula: Expr) -> None:

@@ -16,7 +16,6 @@ from symbayes.families.registry import family_named
 from symbayes.families.student_t import StudentT
 from symbayes.model.conformity import worked_out
 from symbayes.notation import arithmetic
-from symbayes.notation.numerals import last_digit
 from symbayes.notation.syntax import Tree, quoted
 from symbayes.notation.vocabulary import Convention
 
@@ -99,7 +98,9 @@ def member(
     built = family(**_shaped(family, given, subject), **chosen)
     arguments = [*trees, *worded.values()]
     keys = [*list(given)[: len(trees)], *keywords]
-    digits = [(key, last_digit(tree)) for key, tree in zip(keys, arguments, strict=True)]
+    digits = [
+        (key, builder.known.last_digit(tree)) for key, tree in zip(keys, arguments, strict=True)
+    ]
     says_which = bool(keywords or squared or convention or options)
     form = tuple(keys) if tuple(keys) in family.readings else tuple(built.given)
     habit = (

@@ -157,7 +157,7 @@ class Builder:
                 return mx.Stack(self.within(plates).scalar(body), *plates[0])
         if not contents or tree.text in ("(]", "[)") or (tree.text == "{}" and len(contents) > 1):
             raise tree.error(f"A formula is needed here, and {quoted(tree)} is none.")
-        if len(contents) == 1 and (tree.text != "[]" or contents[0].kind not in _LISTS):
+        if len(contents) == 1 and (tree.text != "[]" or contents[0].text[:1] != "["):
             return self.formula(contents[0])
         return arithmetic.listed([self.formula(item) for item in contents])
 
@@ -173,7 +173,7 @@ class Builder:
 
     def _power(self, tree: Tree) -> Expr:
         base, power = tree.parts
-        if self.known.find(power.bare.text) is None and power.bare[:2] == ("name", "T"):
+        if power.bare[:2] in (("name", "T"), ("name", "t")):
             value = self.formula(base)
             if mx.is_matrix(value):
                 return mx.transpose(value)
@@ -258,9 +258,6 @@ class Builder:
             plates.append(Plate(index, span.lower, span.upper))
         at_most(MOST_ALTERNATIVES, len(plates), "ranges")
         return tuple(plates)
-
-
-_LISTS = ("numbers", "group")
 
 
 def _too_many_indices(tree: Tree) -> ModelError:

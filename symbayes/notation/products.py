@@ -142,6 +142,10 @@ def _closed(builder: "Builder", sign: str, operator: Tree, after: list[_Factor])
     """A sum ends after the last factor that uses its index. A product may go on."""
     if not after or after[0].sign:
         raise operator.error(f"Nothing follows this \\{operator.text}.")
+    first = after[0]
+    if not operator.contents and first.tree.kind == "name" and is_matrix(first.value):
+        whole = reductions.reduced(builder, operator.text, first.tree)
+        return [_Factor(sign, operator, whole), *after[1:]]
     plates = reductions.ranges_of(builder, operator, [factor.value for factor in after])
     indices: list[Symbol] = [plate.index for plate in plates]
     used = [k for k, factor in enumerate(after) if uses(factor.value, *indices)]

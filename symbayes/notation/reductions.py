@@ -172,7 +172,12 @@ def ranges_of(builder: "Builder", operator: Tree, after: Sequence[Expr]) -> tupl
 
 
 def _free_indices(builder: "Builder", terms: Sequence[Expr]) -> list[Symbol]:
-    known, free = builder.known, ix.names_in(Tuple(*terms)) - builder.bound
-    elements = (use.node for use in uses_in(Tuple(*terms)) if isinstance(use.node, Element))
-    indices = dict.fromkeys(i for element in elements for i in element.indices if i in free)
-    return [i for i in indices if i in known.plates or known.find(i.name) is None]
+    """The indices of the first term that has any which nothing binds."""
+    known = builder.known
+    for term in terms:
+        free = ix.names_in(term) - builder.bound
+        elements = (use.node for use in uses_in(term) if isinstance(use.node, Element))
+        indices = dict.fromkeys(i for element in elements for i in element.indices if i in free)
+        if found := [i for i in indices if i in known.plates or known.find(i.name) is None]:
+            return found
+    return []

@@ -58,7 +58,7 @@ def _continued(lines: list[str], first: int, start: int) -> list[str]:
                 line = line[: mark.start()]
                 break
             if mark[0][0] == "$":
-                maths = "" if maths else mark[0]
+                maths = maths if (maths, mark[0]) == ("$$", "$") else "" if maths else mark[0]
             elif not maths:
                 depth += (mark[0] in "([{") - (mark[0] in ")]}")
         kept.append(line)

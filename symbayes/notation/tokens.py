@@ -47,7 +47,7 @@ _NAME = (
 )
 _TOKEN = re.compile(
     rf"(?P<space>\s+)|(?P<NUMBER>{NUMBER}%?)|(?P<NAME>{_NAME})|(?P<raised>[⁺⁻]?[{RAISED}]+)"
-    r'|(?P<STRING>"[^"\n]*")|(?P<LATEX>\$\$[^$]*\$\$|\$[^$]+\$)'
+    r'|(?P<STRING>"[^"\n]*")|(?P<LATEX>\$\$(?s:.*?)\$\$|\$[^$]+\$)'
     r"|(?P<sign>\.\.\.?|\*\*|[<>=:]=|!=(?!=)|->|.)"
 )
 _NUMBERS = re.compile(rf"\[(?:\s*+[+-]?{NUMBER}\s*+(?:,|(?=\])))++\s*+\]")

@@ -15,7 +15,8 @@ from symbayes.model.problem import Law, Problem, Value
 from symbayes.model.shapes import symmetric_names
 from symbayes.notation.limits import MOST_LEVELS, MOST_NODES, too_deep
 from symbayes.notation.names import key
-from symbayes.notation.numerals import Magnitudes
+from symbayes.notation.numerals import Magnitudes, last_digit
+from symbayes.notation.syntax import Tree
 
 CONSTANTS = {"pi": S.Pi, "e": S.Exp1, "oo": S.Infinity, "inf": S.Infinity}
 CONSTANTS |= {"Inf": S.Infinity, "infinity": S.Infinity, "undefined": S.NaN}
@@ -44,6 +45,10 @@ class Vocabulary:
         self.values: dict[Symbol, Value] = {}
         self.written: dict[Symbol, Expr] = {}
         """Each definition, with the others in it written out."""
+        self.pending: set[Symbol] = set()
+        """Names that an answer defines, until their formulas are built."""
+        self.rounded: dict[Symbol, int] = {}
+        """For a name that an answer sets to a decimal, the power of ten of its last digit."""
         self.conventions: dict[str, Convention] = {}
         self.habits: Mapping[str, Convention] = {}
         self.shown: dict[str, str] = {}
@@ -83,6 +88,14 @@ class Vocabulary:
 
     def symbol(self, name: str) -> Symbol:
         return self.find(name) or self.symbols.setdefault(key(name), Symbol(name))
+
+    def forget(self, name: Symbol) -> None:
+        del self.symbols[key(name.name)]
+        self.shapes.pop(name, None)
+
+    def last_digit(self, tree: Tree) -> int | None:
+        is_name = tree.bare.kind == "name"
+        return self.rounded.get(self.find(tree.bare.text)) if is_name else last_digit(tree)
 
     def add_rows(self, rows: Sequence[Mapping[Symbol, Value]]) -> None:
         for name in rows[0] if rows else ():

@@ -1,0 +1,237 @@
+"""An answer to an exercise: claims and definitions, as a `.bayes`, `.tex` or `.md` file."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from graphlib import CycleError, TopologicalSorter
+
+from sympy import Expr, Symbol
+
+from symbayes.algebra.indexed import Plate, names_in, ordered
+from symbayes.errors import ModelError, NotationError, SymbayesError, UnsupportedError
+from symbayes.model.claims import Claim
+from symbayes.model.problem import Problem
+from symbayes.model.questions import Scope
+from symbayes.notation.claims import ClaimReader, flattened, unread
+from symbayes.notation.definitions import defined
+from symbayes.notation.families import conventions_in
+from symbayes.notation.latex import tree_of_chain
+from symbayes.notation.latex.definitions import name_defined
+from symbayes.notation.latex.documents import formulas_in, source_of
+from symbayes.notation.latex.pieces import pieces_of
+from symbayes.notation.latex.rows import Chain, Rows
+from symbayes.notation.latex.source import Source
+from symbayes.notation.latex.spelling import Lookup
+from symbayes.notation.limits import MOST_STATEMENTS, at_most
+from symbayes.notation.names import key
+from symbayes.notation.numerals import last_digit
+from symbayes.notation.outline import Equation, tree_of, without_ranges
+from symbayes.notation.reader import claims_in, shown_in
+from symbayes.notation.roles import name_under
+from symbayes.notation.statements import Statement, lines_of, statements_in
+from symbayes.notation.syntax import Tree
+from symbayes.notation.tokens import tokens_of
+from symbayes.notation.vocabulary import Vocabulary
+
+
+@dataclass
+class Definition:
+    read: Callable[[], Tree]
+    line: int
+    source: str
+    is_displayed: bool = True
+    plates: tuple[Plate, ...] = ()
+
+
+def answered(problem: Problem, text: str, kind: str) -> Problem:
+    if kind not in ("bayes", "tex", "md"):
+        raise UnsupportedError(f"An answer is a .bayes, .tex or .md file, not .{kind}.")
+    answer = Answer(problem, Scope.DATA if kind == "bayes" else Scope.PRIOR)
+    if kind == "bayes":
+        answer.read_statements(statements_in(text))
+    else:
+        answer.read_document(source_of("\n".join(lines_of(text)), kind))
+    return replace(
+        answer.problem,
+        claims=tuple(sorted(answer.claims, key=lambda claim: claim.line)),
+        shown=answer.known.shown,
+        decimals=problem.decimals | answer.known.decimals,
+    )
+
+
+class Answer:
+    def __init__(self, problem: Problem, scope: Scope) -> None:
+        self.problem, self.known, self.scope = problem, Vocabulary.of(problem), scope
+        self.definitions: dict[Symbol, Definition] = {}
+        self.claims: list[Claim] = []
+
+    def read_statements(self, statements: list[Statement]) -> None:
+        self.known.shown.update(shown_in(statements))
+        claims = []
+        for statement in statements:
+            if statement.head == "convention":
+                self.known.conventions.update(conventions_in(tree_of(statement, self.known)))
+            elif statement.head == "claim" or (not statement.head and not self._defines(statement)):
+                claims.append(statement)
+            elif statement.head in ("observe", "assume", "vary"):
+                raise NotationError(
+                    f"An answer can't change the exercise with `{statement.head}`.",
+                    "It holds claims and definitions only.",
+                    statement.line,
+                )
+        reader = self._with_definitions()
+        self.claims += [claim for statement in claims for claim in claims_in(statement, reader)]
+
+    def _defines(self, statement: Statement) -> bool:
+        """Note `name = …` if the name is new. Any other line is taken as a claim."""
+        try:
+            tokens = tokens_of(statement)
+        except SymbayesError:
+            return False
+        signs = [token.value for token in tokens]
+        if (
+            "=" not in signs
+            or "~" in signs
+            or tokens[0].type != "NAME"
+            or self.known.find(signs[0])
+        ):
+            return False
+        if signs[1] not in ("=", "[", "^"):
+            return False
+        read = partial(tree_of, statement, self.known, tokens)
+        index = self.known.find(signs[2]) if signs[1] == "[" else None
+        self._note(signs[0], Definition(read, statement.line, statement.text.strip()), index)
+        return True
+
+    def _note(self, spelt: str, definition: Definition, index: Symbol | None) -> None:
+        name = self.known.symbol(spelt)
+        self.known.multiplied.add(key(spelt))
+        self.known.pending.add(name)
+        self.definitions[name] = definition
+        if index in self.known.plates:
+            definition.plates = (self.known.plates[index],)
+            self.known.shapes[name] = (definition.plates[0].upper,)
+
+    def read_document(self, source: Source) -> None:
+        chains, model = self._chains(source), Lookup(self.known)
+        found = [name_defined(chain, model) for chain, _ in chains]
+        claimed = []
+        # A displayed definition goes before one in the running text.
+        for place in sorted(range(len(chains)), key=lambda place: not chains[place][1]):
+            (chain, is_displayed), new = chains[place], found[place]
+            is_first = new is not None and self.known.find(new.name) is None
+            if new and is_first:
+                read = partial(self._tree_of, chain, source)
+                definition = Definition(read, *_place_of(chain, source), is_displayed)
+                self._note(new.name, definition, self.known.find(new.index or ""))
+            if "~" in chain.links or (is_displayed and (len(chain.links) > 1 or not is_first)):
+                claimed.append(chain)
+        self._lookup = Lookup(self.known)
+        reader = self._with_definitions()
+        self._lookup, failed = Lookup(self.known), {claim.line for claim in self.claims}
+        for chain in sorted(claimed, key=lambda chain: chain.pieces[0].at):
+            line, text = _place_of(chain, source)
+            claims = reader.claims(partial(self._tree_of, chain, source), line, text)
+            is_repeated = line in failed and any(c.source == text for c in self.claims)
+            self.claims += [] if is_repeated else claims
+
+    def _tree_of(self, chain: Chain, source: Source) -> Tree:
+        return tree_of_chain(chain, source, self._lookup)
+
+    def _chains(self, source: Source) -> list[tuple[Chain, bool]]:
+        """Each chain of the document, and whether it is displayed."""
+        lookup = Lookup(self.known)
+        displays, inline = Rows(lookup), Rows(lookup)
+        for count, (start, end, is_displayed, is_closed) in enumerate(formulas_in(source.text)):
+            at_most(MOST_STATEMENTS, count, "formulas")
+            inline.main = None
+            try:
+                if not is_closed:
+                    raise source.error(start, "This display is never closed.", "Close it.")
+                (displays if is_displayed else inline).add(pieces_of(source, start, end), end)
+            except SymbayesError as error:
+                text = source.text[start:end].strip()
+                if is_displayed or r"\sim" in text:
+                    self.claims.append(unread(error, source.position(start)[0], text))
+                displays.main = None if is_displayed else displays.main
+        return [(c, True) for c in displays.chains] + [(c, False) for c in inline.chains]
+
+    def _with_definitions(self) -> ClaimReader:
+        """Add the definitions, each after those that it uses. One that fails loses its name."""
+        equations = {}
+        for name, definition in self.definitions.items():
+            try:
+                equations[name] = _equation(definition.read())
+            except SymbayesError as error:
+                self._drop(name, error)
+        sorter = TopologicalSorter({name: self._needs(equations[name]) for name in equations})
+        with suppress(CycleError):
+            sorter.prepare()
+        reader, formulas = ClaimReader(self.problem, self.known, self.scope), dict[Symbol, Expr]()
+        while ready := sorter.get_ready():
+            for name in (name for name in ready if name in equations):
+                try:
+                    formulas[name] = self._define(name, equations.pop(name), reader)
+                except SymbayesError as error:
+                    self._drop(name, error)
+            sorter.done(*ready)
+        for name in equations:
+            self._drop(name, ModelError(f"The definition of {name} goes round in a cycle."))
+        self.known.pending.clear()
+        self.problem = replace(
+            self.problem,
+            definitions={**self.problem.definitions, **formulas},
+            lines={
+                **self.problem.lines,
+                **{name: self.definitions[name].line for name in formulas},
+            },
+            shapes={
+                **self.problem.shapes,
+                **{n: s for n in formulas if (s := self.known.shape(n))},
+            },
+        )
+        return ClaimReader(self.problem, self.known, self.scope)
+
+    def _needs(self, equation: Equation) -> list[Symbol]:
+        names = (
+            self.known.find(tree.text) for tree in equation.right.walk() if tree.kind == "name"
+        )
+        return [name for name in names if name in self.definitions]
+
+    def _define(self, name: Symbol, equation: Equation, reader: ClaimReader) -> Expr:
+        builder = reader.builder
+        plates = builder.plates(equation.ranges) or self.definitions[name].plates
+        if name_under(equation.left).kind == "name" and equation.left.bare.kind != "element":
+            plates = ()
+        self.known.shapes.pop(name, None)
+        formula = defined(builder, name, equation, plates)
+        for other in ordered(names_in(formula)):
+            if self.known.find(other.name) is None and other not in self.known.laws:
+                raise builder.unknown_name(other)
+        written_out = defined(replace(builder, written_out=True), name, equation, plates)
+        reader.check(written_out)
+        self.known.define(name, written_out)
+        if (place := last_digit(equation.right)) is not None and equation.left.kind == "name":
+            self.known.rounded[name] = place
+        return formula
+
+    def _drop(self, name: Symbol, error: SymbayesError) -> None:
+        self.known.forget(name)
+        definition = self.definitions[name]
+        if definition.is_displayed:
+            self.claims.append(unread(error, definition.line, definition.source))
+
+
+def _place_of(chain: Chain, source: Source) -> tuple[int, str]:
+    start = chain.pieces[0].at
+    return source.position(start)[0], source.text[start : chain.end].strip()
+
+
+def _equation(tree: Tree) -> Equation:
+    body, ranges = without_ranges(tree)
+    sides, links = flattened(body)
+    if links[:1] != ["="]:
+        raise body.error("This is no definition.", "Write `name = …`.")
+    right = sides[1].parts[0] if sides[1].kind == "located" else sides[1]
+    return Equation(sides[0], right, ranges)

@@ -1,0 +1,79 @@
+"""The LaTeX commands that are read, by what they do."""
+
+from symbayes.notation.names import GREEK, GREEK_WORDS
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+SILENT = _words(
+    r", ; : ! > / thinspace medspace thickspace enspace negthinspace space displaystyle textstyle "
+    "scriptstyle limits nolimits nonumber notag left right middle big Big bigg Bigg bigl bigr bigm "
+    "Bigl Bigr Bigm biggl biggr biggm Biggl Biggr mleft mright rm bf it cal sf tt boldmath small "
+    "large Large normalsize footnotesize allowbreak displaybreak strut mathstrut qedhere relax "
+    "ensuremath mathop mathrel mathbin mathord mathopen mathclose xspace qed blacksquare square "
+    "checkmark forall protect"
+) | {" ", "\n", "\t"}
+SILENT_WITH_ARGUMENT = _words("label tag hspace vspace phantom hphantom vphantom color footnote")
+GAPS = _words("quad qquad hfill")
+BREAKS = _words("\\ newline cr intertext shortintertext")
+FONTS = _words(
+    "mathrm mathbf mathit mathsf mathtt mathcal mathscr mathbb mathbbm mathds mathfrak mathnormal "
+    "boldsymbol bm pmb operatorname vec underline"
+)
+TEXTS = _words("text textrm textit textbf textsf texttt textnormal textup textsc mbox hbox emph")
+WRAPPERS = _words("boxed underbrace overbrace smash cancel mathclap lefteqn shoveleft shoveright")
+STACKS = _words("overset underset stackrel")
+ACCENTS = {"bar": "bar", "overline": "bar", "hat": "hat", "widehat": "hat"}
+ACCENTS |= {"tilde": "tilde", "widetilde": "tilde", "check": "check", "dot": "dot"}
+TWO_ARGUMENTS = {
+    **dict.fromkeys(["frac", "dfrac", "tfrac", "cfrac", "nicefrac", "sfrac"], "frac"),
+    **dict.fromkeys(["binom", "dbinom", "tbinom"], "binom"),
+}
+INFIXES = {"over": "frac", "choose": "binom"}
+LETTERS = {word: word for word in GREEK_WORDS | {"ell"}}
+LETTERS |= {
+    f"var{word}": word for word in ("epsilon", "theta", "phi", "rho", "sigma", "kappa", "pi")
+}
+FUNCTION_WORDS = _words("exp log ln sin cos tan arctan arcsin arccos sinh cosh tanh det max min Pr")
+OPERATORS = _words("sum prod int")
+
+LINKS = {"=": "=", ":=": "=", "coloneqq": "=", "equiv": "=", "triangleq": "=", "sim": "~"}
+LINKS |= {"propto": "propto", "varpropto": "propto", "approx": "approx", "simeq": "approx"}
+LINKS |= {"doteq": "approx", "cong": "approx", "thicksim": "~"}
+SIGNS = {
+    **{sign: sign for sign in (*"+-/*!',;:<>.|", "<=", ">=")},
+    **dict.fromkeys(["cdot", "times", "ast", "star", "cdotp"], "*"),
+    **dict.fromkeys(["le", "leq", "leqslant"], "<="),
+    **dict.fromkeys(["ge", "geq", "geqslant"], ">="),
+    **dict.fromkeys(["dots", "ldots", "cdots", "dotsc", "dotsb", "..."], "…"),
+    **dict.fromkeys(["vert", "lvert", "rvert"], "|"),
+    **dict.fromkeys(["Vert", "lVert", "rVert"], "‖"),
+    **dict.fromkeys(["top", "intercal"], "⊤"),
+    **dict.fromkeys(["Rightarrow", "implies", "Longrightarrow", "therefore", "iff"], "⇒"),
+    **dict.fromkeys(["Leftrightarrow", "Longleftrightarrow"], "⇒"),
+    **{"ne": "!=", "neq": "!=", "lt": "<", "gt": ">", "in": "in", "div": "/", "mid": "∣"},
+    **{"to": "->", "rightarrow": "->", "prime": "'", "infty": "oo", "%": "%", "colon": ":"},
+    **{"land": "and", "wedge": "and", "cap": "and", "lor": "or", "vee": "or", "cup": "or"},
+}
+BRACKETS = {"lbrace": "{", "rbrace": "}", "{": "{", "}": "}", "lbrack": "[", "rbrack": "]"}
+BRACKETS |= {"lfloor": "⌊", "rfloor": "⌋", "lceil": "⌈", "rceil": "⌉"}
+
+TRANSPARENT_ENVIRONMENTS = _words(
+    "align aligned alignat alignedat flalign eqnarray equation gather gathered multline multlined "
+    "split displaymath math dmath IEEEeqnarray"
+)
+TABLES = _words("array cases dcases matrix pmatrix bmatrix vmatrix smallmatrix")
+
+TYPED_DIRECTLY = {letter: f"\\{word}" for letter, word in GREEK.items()} | {
+    **{"µ": r"\mu", "ϕ": r"\phi", "ϵ": r"\epsilon", "∝": r"\propto", "≈": r"\approx"},
+    **{"∼": r"\sim", "≤": r"\le", "≥": r"\ge", "≠": r"\ne", "∈": r"\in", "∞": r"\infty"},
+    **{"∑": r"\sum", "∏": r"\prod", "∫": r"\int", "…": r"\dots", "→": r"\to", "⇒": r"\implies"},
+}
+
+LATIN_LOOKALIKES = {
+    f"\\{GREEK[greek]}": latin
+    for greek, latin in zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True)
+}
+"""TeX has no commands for these Greek letters."""

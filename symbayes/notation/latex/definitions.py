@@ -1,0 +1,69 @@
+"""Which equations of an answer give a new name its meaning."""
+
+from typing import NamedTuple
+
+from symbayes.notation.latex.pieces import Piece, Pieces
+from symbayes.notation.latex.rows import Chain
+from symbayes.notation.latex.spelling import Lookup, decorated, is_base, spelling
+from symbayes.notation.latex.words import is_function
+
+_POWERS = ("", "2", "-1", "-2")
+
+
+class NewName(NamedTuple):
+    name: str
+    index: str | None = None
+    """The model's index, if the name is defined for each of its values."""
+
+
+def name_defined(chain: Chain, lookup: Lookup) -> NewName | None:
+    """The name in `NAME = …`, `NAME^2 = …` or `1/NAME = …`, if the model lacks it."""
+    end = next((k for k, piece in enumerate(chain.pieces) if piece.kind == "link"), 0)
+    if not end or chain.pieces[end].text != "=":
+        return None
+    waiting = list(reversed(_denominator(chain.pieces[:end])))
+    if not waiting or not is_base(waiting[-1]):
+        return None
+    item = decorated(waiting)
+    stem, below = item.stem, spelling(item.below)
+    name = item.marked_name or item.name
+    if (
+        waiting
+        or not (item.marked_name or spelling(item.above) in _POWERS)
+        or set(name) & set("? (|:")
+    ):
+        return None
+    if lookup.exactly(name) or (not item.marked_name and _is_known(item.base, stem, below, lookup)):
+        return None
+    if lookup.square(item) and spelling(item.above) == "2":
+        return None
+    if lookup.is_index(below):
+        return NewName(name if lookup(stem) or item.marked_name else stem, below)
+    return NewName(name)
+
+
+def _denominator(pieces: Pieces) -> Pieces:
+    if len(pieces) == 1 and pieces[0].kind == "frac" and spelling(pieces[0].items[0].items) == "1":
+        return pieces[0].items[1].items
+    return (
+        pieces[2:]
+        if spelling(pieces[:1]) == "1" and pieces[1:] and pieces[1].is_sign("/")
+        else pieces
+    )
+
+
+def _is_known(base: Piece, stem: str, below: str, lookup: Lookup) -> bool:
+    """Whether it already means something: an entry or a mean of the data, or a product."""
+    if not below and (
+        lookup(stem)
+        or (len(stem) > 1 and is_function(stem) and stem.islower() and base.kind != "letter")
+    ):
+        return True
+    if array := lookup.array(stem):
+        is_data = array in lookup.known.observed or array in lookup.known.values
+        return lookup.is_index(below) or (is_data and (below.isdigit() or below in ("max", "min")))
+    if stem.endswith("bar") and (array := lookup.array(stem.removesuffix("bar"))):
+        return array in lookup.known.observed or not below
+    return (
+        base.kind == "word" and not base.font and len(stem) > 1 and all(map(lookup.exactly, stem))
+    )

@@ -1,0 +1,66 @@
+r"""Lists with `\dots` in them: all of the data, or a range."""
+
+from itertools import pairwise
+
+from symbayes.notation.latex.pieces import NOTHING, Piece, Pieces, split
+from symbayes.notation.latex.spelling import Lookup, is_base, spelling
+
+_FOLDS = {",": "", "+": "sum", "*": "prod", "": "prod"}
+
+
+def without_ellipses(pieces: Pieces, lookup: Lookup) -> list[Piece]:
+    """An ellipsis that is neither is left in, to be refused when it is read."""
+    done: list[Piece] = []
+    waiting = list(reversed(pieces))
+    while waiting:
+        piece = waiting.pop()
+        if not (
+            piece.is_sign("…") and (_whole_array(done, waiting, lookup) or _range(done, waiting))
+        ):
+            done.append(piece)
+    return done
+
+
+def _whole_array(done: list[Piece], waiting: list[Piece], lookup: Lookup) -> bool:
+    """`x_1, x_2, …, x_n` is `x`, and with `+` or `×` between them it is their sum or product."""
+    joint = done[-1].text if done and done[-1].is_sign(*_FOLDS) else ""
+    after = waiting[:-1] if waiting and waiting[-1].is_sign(joint) else waiting[:]
+    if len(after) < 2 or not is_base(after[-1]) or after[-2][:2] != ("script", "_"):
+        return False
+    base, array = after[-1], lookup.array(spelling(after[-1:]))
+    if array is None or not lookup.is_size(after[-2].items, array):
+        return False
+    start, step = len(done), 2 + bool(joint)
+    while start >= step and done[start - step][:2] == base[:2]:
+        start -= step
+        if spelling(done[start + 1 : start + 2]) == "_1":
+            name = Piece("text", array.name, base.at)
+            call = [Piece("text", _FOLDS[joint], base.at), Piece("group", "()", base.at, (name,))]
+            done[start:] = call if _FOLDS[joint] else [name]
+            waiting[:] = after[:-2]
+            return True
+    return False
+
+
+def _range(done: list[Piece], waiting: list[Piece]) -> bool:
+    """`1, 2, …, n` is `1..n`, and `0, 1, …` has no end."""
+    start = len(done)
+    while (
+        start and done[start - 1].kind not in ("link", "gap") and not done[start - 1].is_sign("in")
+    ):
+        start -= 1
+    *listed, rest = split(done[start:], ",")
+    if not listed or not all(listed) or any(p.is_sign("|") for part in listed for p in part):
+        return False
+    numbers = [int(text) for text in map(spelling, listed) if text.isdigit() and len(text) < 10]
+    if rest or any(b - a != 1 for a, b in pairwise(numbers)):
+        return False
+    if any(piece.kind == "script" for piece in listed[0]) and not start:
+        return False
+    at = listed[0][0].at
+    if waiting and waiting[-1].is_sign(","):
+        waiting.pop()
+    following = waiting[-1] if waiting else NOTHING
+    is_open = following.kind in ("nothing", "gap", "break", "text") or following.is_sign(".", ";")
+    done[start:] = [*listed[0], Piece("sign", "..", at), *[Piece("sign", "oo", at)] * is_open]
+    return True

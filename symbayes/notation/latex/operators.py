@@ -1,0 +1,141 @@
+r"""`\sum`, `\prod`, `\max`, `\min` and `\int`."""
+
+from typing import TYPE_CHECKING
+
+from symbayes.notation.latex.ellipses import without_ellipses
+from symbayes.notation.latex.pieces import INFIXES, NOTHING, ORDERS, Piece, Pieces, split
+from symbayes.notation.latex.spelling import Decorated, decorated, is_base, spelling
+from symbayes.notation.syntax import Token
+
+if TYPE_CHECKING:
+    from symbayes.notation.latex.translation import Translator
+
+_LETTERS = {"Sigma": "sum", "Pi": "prod"}
+
+
+def written_as_letter(reader: "Translator", item: Decorated) -> list[Token]:
+    r"""`\Sigma_i` is a sum where the model has no Σ."""
+    lookup = reader.lookup
+    if item.stem not in _LETTERS or lookup(item.stem) or lookup(item.name):
+        return []
+    if not (item.below or is_base(reader.next)) or not reader.known.is_complete:
+        return []
+    return big_operator(reader, item._replace(base=item.base._replace(text=_LETTERS[item.stem])))
+
+
+def has_index(reader: "Translator", group: Piece) -> bool:
+    r"""Whether `\max(x_i)` runs over an index."""
+    scripts = [piece for piece in group.items if piece[:2] == ("script", "_")]
+    is_indexed = any(reader.lookup.is_index(spelling(script.items)) for script in scripts)
+    return is_indexed and len(split(group.items, ",")) == 1
+
+
+def rest_of_term(reader: "Translator") -> list[Piece]:
+    """Take the pieces up to the next sign that is not a slash."""
+    pieces = [reader.waiting.pop()]
+    while reader.next.kind not in ("nothing", "link"):
+        if reader.next.kind == "sign" and reader.next.text not in ("/", "!", "'"):
+            break
+        pieces.append(reader.waiting.pop())
+    return pieces
+
+
+def big_operator(reader: "Translator", item: Decorated) -> list[Token]:
+    word = item.base.text
+    if word == "int":
+        return _integral(reader, item)
+    below, *conditions = split(without_ellipses(item.below, reader.lookup), ":", "|")
+    if not conditions and len(below) > 2 and below[1].is_sign("!=", "<", ">", "<=", ">="):
+        if below[0].kind == "word":
+            below, conditions = below[:1], [below]
+    tokens = [
+        reader.token("OPERATOR", word),
+        *reader.bracketed(*_ranges(reader, below, item.above)),
+    ]
+    if conditions and word != "sum":
+        raise reader.error(f"A condition under \\{word} can't be read.", "Write it as a power.")
+    return tokens + [t for part in conditions for t in reader.call("indicator", reader.inner(part))]
+
+
+def _ranges(reader: "Translator", below: Pieces, above: Pieces) -> list[list[Token]]:
+    def ranged(index: Pieces, lower: Pieces, upper: Pieces) -> list[list[Token]]:
+        ends = [*reader.inner(lower), reader.sign(".."), *reader.inner(upper)]
+        return [[reader.token("NAME", spelling(index)), reader.sign("in"), *ends]]
+
+    has_start = len(below) > 2 and (below[1].kind == "link" or below[1].is_sign("in"))
+    if has_start and above:
+        return ranged(below[:1], below[2:], above)
+    if has_start and spelling(below[2:]) != "1":
+        return [
+            [reader.token("NAME", spelling(below[:1])), reader.sign("in"), *reader.inner(below[2:])]
+        ]
+    if len(between := split(below, "<=")) == 3:
+        return ranged(between[1], between[0], between[2])
+    if above and len(below) == 1 and is_base(below[0]):
+        return ranged(below, [Piece("number", "1", reader.at)], above)
+    sizes = [plate.upper for plate in reader.known.plates.values()]
+    if spelling(below) in ("", "1") and (not above or reader.lookup(spelling(above)) in sizes):
+        return []
+    if above or not all(
+        is_base(piece) or piece.is_sign(",") for piece in below[: 1 if has_start else None]
+    ):
+        raise reader.error("This range can't be read.", r"Write \sum_{i=1}^{n}.")
+    indices = [p for p in below[: 1 if has_start else None] if is_base(p)]
+    names = [name for p in indices for name in (p.text if p.kind == "word" else [p.text])]
+    return [[reader.token("NAME", name)] for name in names]
+
+
+def _integral(reader: "Translator", item: Decorated) -> list[Token]:
+    body, variable = _integrand(reader)
+    if item.above and item.below:
+        variable += [reader.sign("in"), *reader.inner(item.below), reader.sign("..")]
+        variable += reader.inner(item.above)
+    elif item.above or not all(map(is_base, item.below)):
+        raise reader.error("The range of this integral can't be read.", "Write both of its ends.")
+    integrand = reader.inner(body) if body else [reader.token("NUMBER", "1")]
+    return reader.call("integral", [*reader.bracketed(integrand), reader.sign("for"), *variable])
+
+
+def _integrand(reader: "Translator") -> tuple[list[Piece], list[Token]]:
+    """The pieces up to this integral's own differential, and its variable."""
+    body, inner = list[Piece](), 0
+    while reader.next.kind not in ("nothing", "link"):
+        _split_differential(reader)
+        piece = reader.waiting.pop()
+        if piece.text == "d" and is_base(piece) and _is_variable_next(reader):
+            if not inner:
+                waiting = reader.waiting[-3:]
+                count = len(waiting)
+                decorated(waiting)
+                variable = [reader.waiting.pop() for _ in range(count - len(waiting))]
+                if not body and reader.next.kind not in ("nothing", "link", "sign"):
+                    body = rest_of_term(reader)
+                while body and body[-1].is_sign("*"):
+                    body.pop()
+                return body, reader.inner(variable)
+            inner -= 1
+        inner += piece[:2] == ("operator", "int")
+        body.append(piece)
+    raise reader.error("This integral has no differential.", r"End it with \,d\theta.")
+
+
+def _split_differential(reader: "Translator") -> None:
+    """Part the `d` of `dx` or `xd\\theta` from the letters around it."""
+    word = reader.next
+    before, d, after = word.text.rpartition("d")
+    if word.kind == "word" and d and len(word.text) > 1 and not reader.lookup(word.text):
+        if len(after) <= 1 or reader.lookup(after):
+            reader.waiting[-1:] = [word._replace(text=text) for text in (after, d, before) if text]
+
+
+def _is_variable_next(reader: "Translator") -> bool:
+    """Where the model has a name `d`, it is a differential only at the end of a term."""
+    if not is_base(reader.next):
+        return False
+    waiting = reader.waiting[-4:]
+    decorated(waiting)
+    after = waiting[-1] if waiting else NOTHING
+    ends = after.kind in ("nothing", "link", "operator") or after.is_sign(
+        *INFIXES, *ORDERS, "on", "for"
+    )
+    return ends or after.text[:1] == "d" or not reader.lookup("d")

@@ -1,0 +1,128 @@
+"""LaTeX source as TeX's own tokens, with macros expanded."""
+
+import re
+from bisect import bisect_right
+from typing import NamedTuple
+
+from symbayes.errors import NotationError
+from symbayes.notation.latex.commands import TYPED_DIRECTLY
+from symbayes.notation.limits import MOST_MACRO_PIECES, MOST_TOKENS, at_most
+from symbayes.notation.tokens import LOOKALIKES
+
+_TOKEN = re.compile(
+    r"\\[A-Za-z]+|\\.|[A-Za-z]+|[0-9]{1,3}(?:(?:\\,|\{,\})[0-9]{3}(?![0-9]))+|[0-9]*\.?[0-9]+"
+    r"|#[1-9]|[:<>]=|\.\.\.|\s+|.",
+    re.DOTALL,
+)
+
+
+class Raw(NamedTuple):
+    """A command, a run of letters, a number or a character, and its offset in the source."""
+
+    text: str
+    at: int
+
+
+class Macro(NamedTuple):
+    count: int
+    body: str
+    default: str | None = None
+
+
+class Source:
+    """A text, the position at which it starts, and the macros that it defines."""
+
+    def __init__(self, text: str, line: int = 1, column: int = 1) -> None:
+        self.text, self._line, self._column = text, line, column
+        self._breaks = [match.end() for match in re.finditer("\n", text)]
+        self.macros: dict[str, Macro] = {}
+        self.expanded = 0
+
+    def position(self, at: int) -> tuple[int, int]:
+        row = bisect_right(self._breaks, at)
+        return self._line + row, at - self._breaks[row - 1] + 1 if row else at + self._column
+
+    def error(self, at: int, cause: str, remedy: str = "") -> NotationError:
+        return NotationError(cause, remedy, *self.position(at))
+
+
+def _raw(text: str) -> list[Raw]:
+    at_most(MOST_TOKENS, len(text), "characters in one formula")
+    return [
+        Raw(TYPED_DIRECTLY.get(match[0]) or match[0].translate(LOOKALIKES), match.start())
+        for match in _TOKEN.finditer(text)
+    ]
+
+
+class Stream:
+    def __init__(self, source: Source, start: int, end: int) -> None:
+        self.source, self.end = source, end
+        self._waiting = [Raw(t, start + at) for t, at in reversed(_raw(source.text[start:end]))]
+
+    def push(self, tokens: list[Raw]) -> None:
+        self._waiting += reversed(tokens)
+
+    def take(self) -> Raw:
+        """The next token that is no space and no macro. At the end its text is empty."""
+        while (token := self._take_unexpanded()).text in self.source.macros:
+            self._expand(token)
+        return token
+
+    def _take_unexpanded(self) -> Raw:
+        while self._waiting and self._waiting[-1].text.isspace():
+            self._waiting.pop()
+        return self._waiting.pop() if self._waiting else Raw("", self.end)
+
+    def skip(self, text: str) -> bool:
+        token = self._take_unexpanded()
+        if token.text != text:
+            self.push([token])
+        return token.text == text
+
+    def first_character(self, token: Raw) -> Raw:
+        r"""An argument without braces is one character, as in `\frac12`."""
+        if len(token.text) > 1 and token.text[0].isalnum():
+            self.push([Raw(text, token.at + 1 + at) for text, at in _raw(token.text[1:])])
+            return Raw(token.text[0], token.at)
+        return token
+
+    def argument(self) -> list[Raw]:
+        """The tokens of one argument, spaces included, without its braces."""
+        token = self._take_unexpanded()
+        return self.until("}", token) if token.text == "{" else [self.first_character(token)]
+
+    def optional(self) -> list[Raw] | None:
+        return self.until("]", Raw("[", self.end)) if self.skip("[") else None
+
+    def until(self, closer: str, opener: Raw) -> list[Raw]:
+        tokens, depth = list[Raw](), 0
+        while self._waiting:
+            token = self._waiting.pop()
+            if token.text == closer and not depth:
+                return tokens
+            depth += (token.text == "{") - (token.text == "}")
+            tokens.append(token)
+        raise self.source.error(opener.at, f"This `{opener.text}` is never closed.", "Close it.")
+
+    def _expand(self, call: Raw) -> None:
+        macro = self.source.macros[call.text]
+        arguments = []
+        if macro.default is not None:
+            given = self.optional()
+            arguments.append(
+                [Raw(t, call.at) for t, _ in _raw(macro.default)] if given is None else given
+            )
+        while len(arguments) < macro.count:
+            arguments.append(self.argument())
+        tokens: list[Raw] = []
+        for text, _ in _raw(macro.body):
+            is_parameter = text[0] == "#" and text[1:].isdigit() and int(text[1:]) <= macro.count
+            parts = arguments[int(text[1:]) - 1] if is_parameter else [Raw(text, call.at)]
+            self.source.expanded += 1 + len(parts)
+            at_most(MOST_MACRO_PIECES, self.source.expanded, "symbols made by macros")
+            tokens += parts
+        self.push(tokens)
+
+
+def joined(tokens: list[Raw]) -> str:
+    return "".join(token.text for token in tokens)

@@ -1,0 +1,256 @@
+"""Pieces of LaTeX as the tokens of the one grammar."""
+
+from symbayes.errors import NotationError
+from symbayes.notation.latex import functions, operators, symbols
+from symbayes.notation.latex.ellipses import without_ellipses
+from symbayes.notation.latex.pieces import NOTHING, ORDERS, Piece, Pieces, split
+from symbayes.notation.latex.source import Source
+from symbayes.notation.latex.spelling import Lookup, decorated, is_base, spelling
+from symbayes.notation.limits import MOST_BRACKETS, too_deep
+from symbayes.notation.syntax import Token
+from symbayes.notation.tokens import SIGNS
+
+_BRACKETED = {"||": "between bars", "‖‖": "norm of", "⌊⌋": "floor", "⌈⌉": "ceil"}
+_TRANSPOSES = (("sign", "⊤"), ("sign", "'"))
+
+
+class Translator:
+    """Translates one run of pieces. Each bracket's contents get a translator of their own."""
+
+    def __init__(self, source: Source, lookup: Lookup, pieces: Pieces, depth: int = 0) -> None:
+        self.source, self.lookup, self.known, self.depth = source, lookup, lookup.known, depth
+        self.waiting = without_ellipses(pieces, lookup)[::-1]
+        self.done: list[Token] = []
+        self.in_law = False
+        self._after_bar = False
+        self.at = pieces[0].at if pieces else 0
+        if depth > MOST_BRACKETS:
+            raise too_deep(*source.position(self.at))
+
+    @property
+    def next(self) -> Piece:
+        return self.waiting[-1] if self.waiting else NOTHING
+
+    def token(self, kind: str, value: str) -> Token:
+        return Token(kind, value, *self.source.position(self.at))
+
+    def sign(self, sign: str) -> Token:
+        return self.token(SIGNS[sign], sign)
+
+    def error(self, cause: str, remedy: str = "") -> NotationError:
+        return self.source.error(self.at, cause, remedy)
+
+    def inner(self, pieces: Pieces) -> list[Token]:
+        return Translator(self.source, self.lookup, pieces, self.depth + 1).tokens()
+
+    def bracketed(self, *parts: list[Token]) -> list[Token]:
+        """The parts in round brackets, with commas between them."""
+        inside = [token for part in parts for token in (self.sign(","), *part)][1:]
+        return [self.sign("("), *inside, self.sign(")")]
+
+    def call(self, word: str, *arguments: list[Token]) -> list[Token]:
+        return [self.token("FUNCTION", word), *self.bracketed(*arguments)]
+
+    def tokens(self) -> list[Token]:
+        while self.waiting:
+            self.at = self.next.at
+            if self.next.kind == "link":
+                self._link(self.waiting.pop().text)
+            elif self.next.kind == "sign" and self.next.text != "oo":
+                self._sign(self.waiting.pop().text)
+            elif self.next.kind == "text" and self.next.text in ("and", "or"):
+                self.done.append(self.sign(self.waiting.pop().text))
+            elif self.depth and (keyword := self._keyword()):
+                self.done += keyword
+            else:
+                self.done += self.factor()
+        return self.done
+
+    def _link(self, link: str) -> None:
+        self.in_law = self.in_law or link == "~"
+        # A likelihood is defined only up to a constant.
+        if link == "=" and not self.depth and functions.is_likelihood(self.done):
+            link = "propto"
+        is_inner = self.depth or (link == "=" and self._after_bar)
+        self._after_bar = self._after_bar and link == "="
+        self.done.append(self.sign(link) if is_inner else self.token("LINK", link))
+
+    def _sign(self, sign: str) -> None:
+        if (
+            self.done
+            and self.done[-1].type == "BAR"
+            and sign in ("*", "-", "…")
+            and not self._goes_on()
+        ):
+            self.done.append(self.token("NAME", "rest"))
+        elif sign in SIGNS or sign == ";":
+            self.in_law = self.in_law and sign not in ("on", "for")
+            self._after_bar = self._after_bar or sign == "|"
+            self.done.append(self.sign("," if sign == ";" else sign))
+        else:
+            raise self.error(f"`{sign}` can't be read here.")
+
+    def _goes_on(self) -> bool:
+        return self.next.kind not in ("nothing", "link")
+
+    def _keyword(self) -> list[Token]:
+        r"""The `\text{rate}` of `\text{rate} = b`."""
+        starts = not self.done or self.done[-1].type == "COMMA"
+        if not starts or self.next.kind not in ("word", "text") or len(self.next.text) < 2:
+            return []
+        count = 2 if spelling(self.waiting[-2:-1]) in ("^2", "2") else 1
+        equals = self.waiting[-count - 1] if len(self.waiting) > count else NOTHING
+        word = spelling(self.waiting[: -count - 1 : -1]).replace("^", "")
+        if equals[:2] != ("link", "=") or self.lookup(word) or not functions.is_keyword(word):
+            return []
+        del self.waiting[-count - 1 :]
+        choice = (
+            [self.token("NAME", self.waiting.pop().text)]
+            if word == "counts" and self.waiting
+            else []
+        )
+        return [self.token("NAME", word), self.sign("="), *choice]
+
+    def factor(self) -> list[Token]:
+        """One factor, with its powers and marks."""
+        piece = self.next
+        self.at = piece.at
+        if piece.kind == "operator":
+            return operators.big_operator(self, decorated(self.waiting))
+        tokens = functions.indicator(self) or functions.family(self)
+        if not tokens and is_base(piece):
+            tokens = symbols.named(self)
+        tokens = tokens or self._atom(self.waiting.pop() if self.waiting else piece)
+        for _ in range(MOST_BRACKETS):
+            if self.next[:2] == ("script", "^"):
+                tokens = self.raised(tokens, self.waiting.pop().items)
+            elif self.next.is_sign("!", "'"):
+                tokens = [*self._closed(tokens), self.sign(self.waiting.pop().text)]
+            else:
+                return tokens
+        raise too_deep(*self.source.position(self.at))
+
+    def nested_factor(self) -> list[Token]:
+        """A factor that is the argument of a function without brackets."""
+        self.depth += 1
+        if self.depth > MOST_BRACKETS:
+            raise too_deep(*self.source.position(self.at))
+        tokens = self.factor()
+        self.depth -= 1
+        return tokens
+
+    def raised(self, tokens: list[Token], above: Pieces) -> list[Token]:
+        if not above:
+            return tokens
+        if len(above) == 1 and above[0][:2] in _TRANSPOSES:
+            return [*self._closed(tokens), self.sign("'")]
+        if len(above) == 2 and above[0].is_sign("-") and above[1].text in ("⊤", "T"):
+            return self.call("inv", [*tokens, self.sign("'")])
+        return [*self._closed(tokens), self.sign("^"), *self.bracketed(self.inner(above))]
+
+    def _closed(self, tokens: list[Token]) -> list[Token]:
+        """A power in brackets, so that what follows applies to all of it."""
+        return self.bracketed(tokens) if _has_outer_power(tokens) else tokens
+
+    def _atom(self, piece: Piece) -> list[Token]:
+        if piece.kind == "number":
+            return self._number(piece)
+        if piece.kind == "group":
+            return self._group(piece)
+        if piece.kind == "table":
+            return self._table(piece)
+        if piece.is_sign("oo"):
+            return [self.token("NAME", "oo")]
+        if piece.kind not in ("frac", "binom", "sqrt"):
+            raise self.error(_unreadable(piece))
+        if piece.kind == "frac" and all(_is_differential(part.items) for part in piece.items):
+            raise self.error("A derivative can't be read.")
+        first, *second = (self.bracketed(self.inner(part.items)) for part in piece.items)
+        if piece.kind == "binom":
+            return self.call("choose", first, *second)
+        if piece.kind == "frac":
+            return self.bracketed([*first, self.sign("/"), *second[0]])
+        if not second:
+            return self.call("sqrt", first)
+        root = self.bracketed([self.token("NUMBER", "1"), self.sign("/"), *second[0]])
+        return self.bracketed([*first, self.sign("^"), *root])
+
+    def _number(self, piece: Piece) -> list[Token]:
+        if piece.font and piece.text in ("0", "1") and self.next[:2] == ("script", "_"):
+            size = self.inner(self.waiting.pop().items)
+            return self.call("ones" if piece.text == "1" else "zeros", size)
+        percent = self.waiting.pop().text if self.next.is_sign("%") else ""
+        return [self.token("NUMBER", piece.text + percent)]
+
+    def _group(self, group: Piece) -> list[Token]:
+        inside = self.inner(group.items)
+        if group.text in _BRACKETED:
+            return self.call(_BRACKETED[group.text], inside)
+        is_list = any(piece.is_sign(",") for piece in group.items)
+        if group.text == "[]" and not is_list and any(p.is_sign(*ORDERS) for p in group.items):
+            return self.call("indicator", inside)
+        if is_list and spelling(self.waiting[-1:]) in ("^T", "^?", "'") and group.text != "{}":
+            self.waiting.pop()  # A list is a column already.
+        opener, closer = group.text if is_list or group.text != "[]" else "()"
+        return [self.sign(opener), *inside, self.sign(closer)]
+
+    def _table(self, table: Piece) -> list[Token]:
+        rows: list[list[list[Piece]]] = [[[]]]
+        for piece in table.items:
+            if piece.kind == "break":
+                rows.append([[]])
+            elif piece[:2] == ("gap", "&"):
+                rows[-1].append([])
+            elif piece.kind != "gap":
+                rows[-1][-1].append(piece)
+        rows = [row for row in rows if any(row)]
+        if table.text.endswith("cases"):
+            return self.call("cases", *map(self._case, rows))
+        lists = [self.bracketed(*map(self.inner, row)) for row in rows]
+        if any(len(row) > 1 for row in rows):
+            lists = [_as_list(row) for row in lists]
+        matrix = _as_list(self.bracketed(*lists))
+        return self.call("det", matrix) if table.text == "vmatrix" else matrix
+
+    def _case(self, row: list[list[Piece]]) -> list[Token]:
+        value = self.inner(split(row[0], ",", ";")[0])
+        rest = [piece for cell in row[1:] for piece in cell]
+        words = " ".join(p.text.lower() for p in rest if p.kind in ("text", "word"))
+        if any(word in words for word in ("otherwise", "else", "o.w")):
+            return [*value, self.sign("otherwise")]
+        condition = [
+            p for p in rest if p.kind != "text" or p.text.strip(" ,") not in ("if", "for", "when")
+        ]
+        while condition and condition[-1].is_sign(",", ".", ";"):
+            condition.pop()
+        return [*value, self.sign("if"), *self.bracketed(self.inner(condition))]
+
+
+def _unreadable(piece: Piece) -> str:
+    if piece is NOTHING:
+        return "Something is missing here."
+    if piece.kind == "unknown" and " " in piece.text:
+        return f"{piece.text[0].upper()}{piece.text[1:]} can't be checked."
+    if piece.text.startswith("\\"):
+        return f"The command `{piece.text[:30]}` is not known."
+    return f"`{piece.text[:30]}` can't be read here."
+
+
+def _as_list(tokens: list[Token]) -> list[Token]:
+    return [tokens[0]._replace(value="["), *tokens[1:-1], tokens[-1]._replace(value="]")]
+
+
+def _has_outer_power(tokens: list[Token]) -> bool:
+    depth = 0
+    for token in tokens:
+        depth += (token.type in ("OPEN", "INDEX")) - (token.type == "CLOSE")
+        if token.type == "POWER" and not depth:
+            return True
+    return False
+
+
+def _is_differential(pieces: Pieces) -> bool:
+    first = pieces[0] if pieces else NOTHING
+    return first.text == r"\partial" or (
+        first.kind == "word" and first.text[0] == "d" and len(first.text) < 3
+    )

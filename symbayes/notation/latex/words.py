@@ -1,0 +1,34 @@
+"""The words that LaTeX writes for functions and questions, as the plain notation's."""
+
+from symbayes.notation.words import CALLED, OTHER_SPELLINGS, RARER_FUNCTIONS
+
+_OWN = {
+    **{"arcsin": "asin", "arccos": "acos", "Tr": "trace", "V": "Var", "C": "choose"},
+    **{"Exp": "exp", "psi": "digamma", "Psi": "digamma", "Med": "median", "med": "median"},
+    **{"Log": "log", "Sd": "SD", "Logit": "logit", "sgn": "sign"},
+}
+WITHOUT_BRACKETS = frozenset(
+    {"exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "atan", "det", "trace", "logit"}
+)
+DISTRIBUTION_FUNCTIONS = {
+    ("F", "Beta", ""): "BetaCdf",
+    ("F", "Beta", "-1"): "BetaQuantile",
+    ("F", "Gamma", ""): "GammaCdf",
+    ("Fbar", "Gamma", ""): "GammaTail",
+    ("F", "Gamma", "-1"): "GammaQuantile",
+    ("F", "t", ""): "StudentCdf",
+    ("F", "t", "-1"): "StudentQuantile",
+}
+"""By the letter, its subscript and its superscript."""
+
+
+def function_for(word: str) -> str | None:
+    if word in CALLED or word in RARER_FUNCTIONS:
+        return word
+    return _OWN.get(word) or (
+        OTHER_SPELLINGS.get(word) if word not in ("I", "beta", "gamma") else None
+    )
+
+
+def is_function(word: str) -> bool:
+    return function_for(word) is not None
