@@ -17,6 +17,8 @@ from symbayes.numerics.incomplete import Sides
 
 _LARGEST_EXACT_FACTORIAL = 400
 _HIGHEST_DIMENSION = 10_000
+_MOST_TAYLOR_DIGITS = 150
+_MOST_BESSEL_NODES = 100_000
 
 
 def apply(ar: Arithmetic, function: type, arguments: list[Number]) -> Number:
@@ -51,13 +53,18 @@ def gamma(ar: Arithmetic, x: Number) -> Number:
         return math.factorial(x - 1)
     if _at_pole(ar, x) or (x > 0 and ar.mp.mag(ar.real(x)) > 4000):
         return ar.inf
+    if ar.digits > _MOST_TAYLOR_DIGITS and 0 < x < ar.digits:
+        # Stirling's series needs no table, and mpmath's for small arguments is slow to build.
+        x = ar.real(x)
+        return ar.mp.gamma(x + ar.digits) / ar.mp.fprod(x + k for k in range(ar.digits))
     return _by_mpmath(ar, "gamma", x)
 
 
 def _log_gamma(ar: Arithmetic, x: Number) -> Number:
     if is_exact(x) and x in (1, 2):
         return 0
-    return ar.log(gamma(ar, x)) if x <= 0 else _by_mpmath(ar, "loggamma", x)
+    direct = x <= 0 or (ar.digits > _MOST_TAYLOR_DIGITS and x < ar.digits)
+    return ar.log(gamma(ar, x)) if direct else _by_mpmath(ar, "loggamma", x)
 
 
 def _binomial(ar: Arithmetic, n: Number, k: Number) -> Number:
@@ -82,6 +89,26 @@ def _multi_gamma(ar: Arithmetic, size: Number, a: Number) -> Number:
     return ar.multiply((ar.power(+ar.mp.pi, ar.divide(d * (d - 1), 4)), *gammas))
 
 
+def _bessel_k(ar: Arithmetic, order: Number, x: Number) -> Number:
+    """½ ∫ exp(order t - x cosh t) dt by the trapezoid rule. mpmath's hangs at large orders."""
+    if not (x > 0 and is_finite(x) and is_finite(order)):
+        return ar.inf if x == 0 else 0 if x == ar.inf else ar.nan
+    fine = Arithmetic(ar.digits + 20)
+    mp, order, x = fine.mp, fine.real(order), fine.real(x)
+    depth, peak = 2.4 * ar.digits + 10, mp.asinh(order / x)
+    step = min(3 / mp.sqrt(depth * mp.hypot(order, x)), 5 / mp.mpf(depth))
+    top, total = order * peak - x * mp.cosh(peak), mp.one
+    for side in (-step, step):
+        for k in range(1, _MOST_BESSEL_NODES + 1):
+            fall = order * (peak + k * side) - x * mp.cosh(peak + k * side) - top
+            if fall < -depth:
+                break
+            total += mp.exp(fall)
+        else:
+            raise LimitError("The arguments of besselk are too extreme for it.")
+    return +ar.real(total * step / 2 * mp.exp(top))
+
+
 def _floor(ar: Arithmetic, x: Number) -> Number:
     if is_exact(x):
         return math.floor(x)
@@ -102,6 +129,12 @@ def largest(ar: Arithmetic, *values: Number) -> Number:
 
 def smallest(ar: Arithmetic, *values: Number) -> Number:
     return -largest(ar, *(-value for value in values))
+
+
+def _upper_gamma(ar: Arithmetic, a: Number, x: Number) -> Number:
+    if a <= 0:
+        return _by_mpmath(ar, "gammainc", a, x)
+    return ar.multiply((gamma(ar, a), incomplete.gamma_sides(ar, a, x).above))
 
 
 def _expit_sides(ar: Arithmetic, x: Number) -> Sides:
@@ -132,6 +165,7 @@ _OWN: dict[Any, Callable[..., Number]] = {
     sp.factorial: lambda ar, x: gamma(ar, x + 1),
     sp.binomial: _binomial,
     sp.beta: _beta,
+    sp.besselk: _bessel_k,
     sp.Abs: lambda ar, x: abs(x),
     sp.sign: lambda ar, x: (x > 0) - (x < 0),
     sp.re: lambda ar, x: x,
@@ -143,7 +177,7 @@ _OWN: dict[Any, Callable[..., Number]] = {
     sp.Mod: _modulo,
     sp.KroneckerDelta: lambda ar, a, b: int(ar.compare(a, b) == 0),
     sp.lowergamma: lambda ar, a, x: ar.multiply((gamma(ar, a), SIDES[fn.GammaCdf](ar, a, x)[0])),
-    sp.uppergamma: lambda ar, a, x: _by_mpmath(ar, "gammainc", a, x),
+    sp.uppergamma: _upper_gamma,
     fn.Logit: lambda ar, p: ar.log(ar.divide(p, ar.subtract(1, p))),
     fn.MultiGamma: _multi_gamma,
     fn.PhiInverse: incomplete.normal_quantile,

@@ -1,7 +1,7 @@
 """The incomplete beta and gamma functions, and inverses, for huge parameters and far tails."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal, localcontext
 from itertools import count, islice
 from typing import Any, NamedTuple
@@ -12,6 +12,11 @@ from symbayes.numerics.arithmetic import Arithmetic, Number, decimal_context, is
 MOST_FRACTION_STEPS = 600_000
 MOST_NEWTON_STEPS = 200
 _GUARD_DIGITS = 30
+# With large shapes the fractions are slow within a few standard deviations of the centre, so a
+# series for the density takes one stride outwards first.
+_LARGE_SHAPE = 10_000
+_CENTRAL = 3
+_STRIDE = 5
 
 Terms = Iterator[tuple[Decimal, Decimal]]
 
@@ -48,9 +53,18 @@ def beta_sides(ar: Arithmetic, a: Number, b: Number, x: Number, rest: Number) ->
     if mirrored := x * (b + 1) > rest * (a + 1):
         a, b, x, rest = b, a, rest, x
     constant = mp.loggamma(a + b) - mp.loggamma(a) - mp.loggamma(b)
-    slope = mp.exp(a * mp.ln(x) + b * mp.ln(rest) + constant)
-    near = slope / a / _fraction(fine, ar.digits, _beta_terms, a, b, x)
-    return _sides(ar, near, slope, mirrored)
+
+    def tail(x: Any, rest: Any) -> tuple[Any, Any]:
+        slope = mp.exp(a * mp.ln(x) + b * mp.ln(rest) + constant)
+        spread = mp.sqrt(x * rest / (a + b))
+        if min(a, b) < _LARGE_SHAPE or a / (a + b) - x > _CENTRAL * spread:
+            return slope / a / _fraction(fine, ar.digits, _beta_terms, a, b, x), slope
+        step = -_STRIDE * spread
+        law = (x * rest, rest - x, -1), ((a - 1) * rest - (b - 1) * x, 2 - a - b)
+        between = slope / (x * rest) * _area(fine, *law, step)
+        return tail(x + step, rest - step)[0] + between, slope
+
+    return _sides(ar, *tail(x, rest), mirrored=mirrored)
 
 
 def gamma_sides(ar: Arithmetic, a: Number, x: Number) -> Sides:
@@ -61,10 +75,17 @@ def gamma_sides(ar: Arithmetic, a: Number, x: Number) -> Sides:
         return Sides(0, 1) if x <= 0 else Sides(1, 0)
     fine = _finer(ar, a)
     mp, a, x = fine.mp, fine.real(a), fine.real(x)
-    slope = mp.exp(a * mp.ln(x) - x - mp.loggamma(a))
     upper = x > max(a + 1, 20)
-    near = slope / _fraction(fine, ar.digits + 10, _upper_terms if upper else _lower_terms, a, x)
-    return _sides(ar, near, slope, upper)
+
+    def tail(x: Any) -> tuple[Any, Any]:
+        slope = mp.exp(a * mp.ln(x) - x - mp.loggamma(a))
+        if a < _LARGE_SHAPE or abs(x - a) > _CENTRAL * mp.sqrt(a):
+            terms = _upper_terms if upper else _lower_terms
+            return slope / _fraction(fine, ar.digits + 10, terms, a, x), slope
+        step = _STRIDE * mp.sqrt(a) * (1 if upper else -1)
+        return tail(x + step)[0] + slope / x * _area(fine, (x, 1, 0), (a - 1 - x, -1), step), slope
+
+    return _sides(ar, *tail(x), mirrored=upper)
 
 
 def student_sides(ar: Arithmetic, df: Number, t: Number) -> Sides:
@@ -80,12 +101,29 @@ def student_sides(ar: Arithmetic, df: Number, t: Number) -> Sides:
 
 def _finer(ar: Arithmetic, *parameters: Number) -> Arithmetic:
     size = max(abs(ar.mp.mag(ar.real(parameter))) for parameter in parameters)
-    return Arithmetic(ar.digits + _GUARD_DIGITS * (1 + min(size // 50, 20)))
+    return Arithmetic(ar.digits + _GUARD_DIGITS * (1 + min(size // 25, 20)))
 
 
 def _sides(ar: Arithmetic, near: Any, slope: Any, mirrored: bool) -> Sides:
     below, above = (1 - near, near) if mirrored else (near, 1 - near)
     return Sides(+ar.real(below), +ar.real(above), ar.real(slope))
+
+
+def _area(fine: Arithmetic, p: Sequence[Any], q: Sequence[Any], step: Any) -> Any:
+    """The area under f between 0 and the step, where f(0) = 1 and f'/f is the ratio q/p.
+
+    `p` and `q` hold the coefficients of a quadratic and of a line.
+    """
+    with localcontext(decimal_context(fine.digits)):
+        p0, p1, p2, q0, q1, h = map(fine.decimal, (*p, *q, step))
+        before, term, area = Decimal(0), Decimal(1), Decimal(1)
+        for k in range(MOST_FRACTION_STEPS):
+            rise = (q0 - p1 * k) * term + (q1 - p2 * (k - 1)) * before * h
+            before, term = term, rise * h / (p0 * (k + 1))
+            area += term / (k + 2)
+            if area + abs(term) + abs(before) == area:
+                break
+        return fine.read(area * abs(h))
 
 
 def _beta_terms(a: Decimal, b: Decimal, x: Decimal) -> Terms:
@@ -126,8 +164,8 @@ def _fraction(fine: Arithmetic, digits: int, terms: Callable[..., Terms], *argum
             if settled == 3:
                 return fine.read(value)
     raise LimitError(
-        "A distribution function's parameters are too large for it to be worked out.",
-        "Keep counts and shapes below 10^13.",
+        "A distribution function can't be worked out at such extreme parameters.",
+        "Check the sizes of the counts and shapes.",
     )
 
 

@@ -77,10 +77,14 @@ class Linear:
         return Dense([[Decimal("nan")] * shape[1]] * shape[0])
 
     def sum(self, left: Dense, right: Dense) -> Dense:
+        noise, cancelled = max(left.noise, right.noise), self.ar.cancelled
         with self._alike(left.shape[0] * left.shape[1], left, right) as (first, second):
             pairs = zip(first, second, strict=True)
             rows = [[self._entry_sum(*pair) for pair in zip(*two, strict=True)] for two in pairs]
-        return Dense(rows, max(left.noise, right.noise))
+        if noise:
+            # More working digits can't bring back what the source never had.
+            self.ar.cancelled = cancelled
+        return Dense(rows, noise)
 
     def _entry_sum(self, left: Any, right: Any) -> Any:
         total = left + right

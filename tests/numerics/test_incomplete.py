@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special
 from sympy import Rational as R
+from sympy import besselk
 
 from symbayes.algebra import functions as fn
 from symbayes.errors import LimitError
@@ -63,6 +64,24 @@ def test_a_billion_trials_against_quadrature():
     assert agrees(precise(fn.GammaTail(a, cuts[0])), area)
 
 
+def test_the_centre_of_huge_shapes():
+    assert agrees(precise(fn.BetaCdf(10**30, 10**30, R(1, 2))), 0.5)
+    assert agrees(precise(fn.BetaQuantile(10**15, 10**15, R(1, 2))), 0.5)
+    # Ramanujan: P(n, n) = 1/2 + 1/(3 √(2πn)) + O(n^(-3/2)).
+    assert agrees(precise(fn.GammaCdf(10**20, 10**20)), 0.5 + 1 / (3 * mp.sqrt(2e20 * mp.pi)))
+
+
+@pytest.mark.parametrize("order", [0, R(-7, 3), 4, 60])
+@pytest.mark.parametrize("x", [R(1, 10**6), R(1, 3), 5, 300])
+def test_bessel_k_agrees_with_mpmath(order, x):
+    assert agrees(precise(besselk(order, x)), mp.besselk(mp.convert(order), mp.convert(x)))
+
+
+def test_bessel_k_of_a_large_order_keeps_its_recurrence():
+    below, middle, above = (precise(besselk(order, 5000)) for order in (4999, 5000, 5001))
+    assert agrees(above, below + 2 * middle)
+
+
 def test_far_tails_against_closed_forms():
     tiny, level = R(1, 10**400), mp.mpf(10) ** -400
     assert agrees(precise(fn.BetaQuantile(5, 1, tiny)), mp.mpf(10) ** -80)
@@ -82,6 +101,6 @@ def test_ends_and_impossible_parameters():
 
 
 def test_work_is_bounded(monkeypatch):
-    monkeypatch.setattr("symbayes.numerics.incomplete.MOST_FRACTION_STEPS", 1000)
+    monkeypatch.setattr("symbayes.numerics.incomplete.MOST_FRACTION_STEPS", 10)
     with pytest.raises(LimitError):
-        precise(fn.BetaCdf(10**30, 10**30, R(1, 2)))
+        precise(fn.BetaCdf(3000, 4000, R(3, 7)))

@@ -12,7 +12,10 @@ BINOMIAL = "p ~ Beta(a, b); x ~ Binomial(n, p); observe x"
 NORMAL = "t ~ Normal(m, var=b); x[i] ~ Normal(t, var=a) for i in 1..n; observe x"
 PARETO = "t ~ Pareto(shape=a, scale=m); x[i] ~ Uniform(0, t) for i in 1..n; observe x"
 VECTORS = "t ~ MvNormal(m, cov=V); x[i] ~ MvNormal(t, cov=S) for i in 1..n; observe x"
-RAGGED = "t[j] ~ Gamma(a, rate=b) for j in 1..J; x[j, i] ~ Poisson(t[j] w[j, i]) for j in 1..J, i in 1..n[j]; observe x"  # noqa: E501
+RAGGED = (
+    "n: vector(J); t[j] ~ Gamma(a, rate=b) for j in 1..J; observe x; "
+    "x[j, i] ~ Poisson(t[j] w[j, i]) for j in 1..J, i in 1..n[j]"
+)
 
 
 def problem_of(text):
