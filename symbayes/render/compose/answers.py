@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sympy import Basic, Symbol, Tuple
+from sympy import Basic, Tuple
 
+from symbayes.algebra.functions import Alias
+from symbayes.algebra.tidy import factored
 from symbayes.answers.results import Answer, Method, WeightedAverage
-from symbayes.engine.steps import Derivation
+from symbayes.engine.steps import Derivation, Purpose
 from symbayes.families.base import Distribution
 from symbayes.families.discrete import Discrete
 from symbayes.families.joint import Joint
 from symbayes.families.mixture import Mixture
 from symbayes.model.questions import Ask, Kind
 from symbayes.render.compose import chains, stages, tables, wording
+from symbayes.render.compose.abbreviations import Abbreviations
 from symbayes.render.compose.chains import Detail
 from symbayes.render.document import Block, Display, Heading, Line, Spans, Tone, sentence, series
 from symbayes.render.formula import boxes as bx
@@ -23,6 +26,8 @@ from symbayes.render.formula.numbers import rounded_box
 from symbayes.render.formula.printer import Printer
 
 _LONGEST_HEADING = 40
+_LONGEST_SHARED_LINE = 44
+_WITHIN_AN_ANSWER = (Purpose.SUMMARY, Purpose.LOG_LIKELIHOOD, Purpose.LIKELIHOOD)
 
 
 class Narrator:
@@ -30,8 +35,8 @@ class Narrator:
 
     def __init__(self, printer: Printer, detail: Detail) -> None:
         self.printer, self.detail = printer, detail
-        self.derived: set[Derivation] = set()
-        self.defined: set[tuple[Symbol, Basic]] = set()
+        self.derived: set[object] = set()
+        self.names = Abbreviations(printer.origins.defined_names)
         self.said: set[str] = set()
 
     def answer(self, answer: Answer, label: str = "") -> Iterator[Block]:
@@ -41,44 +46,62 @@ class Narrator:
         if isinstance(answer.question, Ask) and answer.question.kind is Kind.CONDITIONALS:
             yield from self._conditionals(answer, _heading(title, label))
             return
-        fresh = [d for d in dict.fromkeys(answer.derivations) if d not in self.derived]
-        self.derived.update(fresh)
-        own = fresh[-1] if fresh and self._is_about(fresh[-1], answer) else None
-        if label or (own and not own.steps) or len(fresh) == bool(own):
+        about, law = answer.question, answer.distribution
+        own = next((d for d in answer.derivations[-1:] if self._is_about(d, answer)), None)
+        own = own if own and self._is_fresh(own) else None
+        others = [d for d in answer.derivations if d is not own and self._is_fresh(d)]
+        steps = [d for d in others if d.purpose in _WITHIN_AN_ANSWER]
+        earlier = [d for d in others if d not in steps and (d.steps or d.conclusion)]
+        if label and earlier:
             yield _heading(title, label)
-        for derivation in fresh:
-            phrase = (
-                title if derivation is own else wording.derivation_phrase(self.printer, derivation)
-            )
-            if len(fresh) > bool(own) and (derivation.steps or derivation.conclusion):
-                yield _heading(phrase)
-            if derivation is not own or derivation.conclusion is not None:
-                yield from self._derivation(derivation, answer)
-        if not own and fresh:
-            yield _heading(title)
-        if answer.distribution is not None and isinstance(answer.question, Ask):
-            if own and own.conclusion is None:
-                yield from self._derivation(own, answer)
-            yield from self._law(answer, answer.question, answer.distribution, own)
+        for derivation in earlier:
+            yield _heading(wording.derivation_phrase(self.printer, derivation))
+            yield from self._derivation(derivation, answer)
+        yield _heading(title, "" if earlier else label)
+        is_law = law is not None and isinstance(about, Ask)
+        for derivation in [*steps, own] if own and (is_law or own.conclusion) else steps:
+            yield from self._derivation(derivation, answer)
+        if law is not None and isinstance(about, Ask):
+            yield from self._law(answer, about, law, own)
         else:
             yield from self._quantity(answer, own if own and own.conclusion is None else None)
         yield from self._notes(answer)
 
+    def _is_fresh(self, derivation: Derivation) -> bool:
+        """It counts as shown from now on, and so does any other with the same lines."""
+        lines = tuple(step.after for step in derivation.steps)
+        key = (derivation.subject, lines, derivation.part) if lines else derivation
+        fresh = key not in self.derived
+        self.derived.add(key)
+        return fresh
+
     def _is_about(self, derivation: Derivation, answer: Answer) -> bool:
-        subject = derivation.subject
-        if isinstance(subject, Ask) and subject.kind is Kind.DENSITY:
-            subject = subject.asking(Kind.LAW, *subject.operands)
-        same = as_text(self.printer(subject)) == as_text(self.printer(answer.question))
-        return same and derivation.part is None
+        """Whether it ends in the answer itself. It may leave out data that have no bearing."""
+        subject, asked = derivation.subject, answer.question
+        if not isinstance(subject, Ask) or not isinstance(asked, Ask):
+            return bool(subject == asked)
+        kind = Kind.LAW if subject.kind is Kind.DENSITY else subject.kind
+        problem = self.printer.problem
+        ours, theirs = (
+            [as_text(self.printer(problem.written_out(_meant(part)))) for part in ask.operands]
+            for ask in (subject, asked)
+        )
+        left_out = set(asked.given) ^ set(subject.given)
+        same = kind is asked.kind and ours == theirs and derivation.part is None
+        return same and left_out <= set(problem.observed) - set(subject.given)
 
     def _names(self, derivation: Derivation, answer: Answer) -> list[Line]:
-        new = {n: f for n, f in derivation.names.items() if (n, f) not in self.defined}
-        self.defined.update(new.items())
-        return chains.name_lines(self.printer, replace(derivation, names=new), answer.named_values)
+        new = replace(derivation, names=self.names.introduce(derivation.names))
+        return chains.name_lines(self.printer, new, answer.named_values)
+
+    def _chain(self, derivation: Derivation) -> list[Line]:
+        if derivation.conclusion is None:
+            derivation = self.names.in_steps(derivation)
+        return chains.chain_lines(self.printer, derivation, self.detail)
 
     def _derivation(self, derivation: Derivation, answer: Answer) -> Iterator[Block]:
         printer = self.printer
-        if lines := chains.chain_lines(printer, derivation, self.detail):
+        if lines := self._chain(derivation):
             yield Display(tuple(lines))
         if self.detail is Detail.FULL:
             yield from chains.dropped_factors(printer, derivation)
@@ -101,23 +124,24 @@ class Narrator:
 
     def _quantity(self, answer: Answer, own: Derivation | None) -> Iterator[Block]:
         printer, quantity = self.printer, answer.quantity
-        lines = chains.chain_lines(printer, own, self.detail) if own else []
+        lines = self._chain(own) if own else []
         left = printer(answer.question)
-        seen = [left, *(line.right for line in lines)]
-        formula = (
-            [] if lines else stages.unseen(stages.formula_stage(printer, quantity.formula), left)
-        )
-        values = stages.unseen(
-            stages.value_stages(printer, quantity), *seen, *(b for _, b in formula)
-        )
-        if (
-            len(lines) == 1
-            and values
-            and size(lines[0].right) + sum(size(b) for _, b in values) < 40
-        ):
-            lines = [stages.one_line(lines[0].left, [(lines[0].sign, lines[0].right), *values])]
-        elif formula or values:
-            lines.append(stages.one_line(None if lines else left, formula + values))
+        lines[:1] = [replace(line, left=left) for line in lines[:1]]
+        if not lines and quantity.formula is not None:
+            formula = stages.unseen(
+                stages.formula_stage(printer, self.names.short(quantity.formula)), left
+            )
+            lines = [stages.one_line(left, formula)] if formula else []
+        values = [] if answer.rows else stages.value_stages(printer, quantity)
+        values = stages.unseen(values, left, *(line.right for line in lines))
+        how = _how_found(answer)
+        if values and len(lines) == 1 and not how and _is_short(lines[0], values):
+            only = lines[0]
+            lines = [stages.one_line(only.left, [(only.sign, only.right), *values], only.remark)]
+        elif values:
+            exact = lines and values[0][0] is bx.EQUALS and quantity.exact != quantity.formula
+            how = how or (("put in the values",) if exact and lines[-1].remark else ())
+            lines.append(stages.one_line(None if lines else left, values, how))
         if lines:
             yield Display(tuple(lines))
         if own:
@@ -133,11 +157,11 @@ class Narrator:
         if isinstance(law, Discrete) and not answer.rows:
             yield from tables.discrete_table(printer, answer, about, law)
             return
-        general = chains.law_lines(printer, about, law)
+        general = chains.law_lines(printer, about, law.mapped(self.names.short))
         valued = self._with_values(answer, about, law)
         if not concluded and not (own and own.steps and not law.normalised):
             yield Display(tuple(general))
-        known = {as_text(line.right) for line in general}
+        known = {as_text(line.right) for line in (*general, *chains.law_lines(printer, about, law))}
         if valued := [line for line in valued if as_text(line.right) not in known]:
             yield from (sentence("With the values given,"), Display(tuple(valued)))
         if not (own and own.names):
@@ -223,14 +247,23 @@ class Narrator:
             return
         if answer.conditions:
             yield sentence("This holds ", *chains.provided(printer, answer.conditions), ".")
-        if answer.average and self._is_new(_average(printer, answer.average)):
-            yield sentence(*_average(printer, answer.average))
+        if answer.average and self._is_new(spans := self._average(answer.average)):
+            yield sentence(*spans)
         if isinstance(answer.question, Ask) and answer.question.kind is Kind.PRIOR_SAMPLE_SIZE:
             yield sentence("The prior carries as much weight as this many observations.")
         if answer.message and self._is_new((answer.message,)):
             yield sentence(answer.message)
-        if caveats := _caveats(answer):
-            yield sentence(*caveats, tone=Tone.ASIDE)
+        if answer.rows and answer.distribution is None and (how := _how_found(answer)):
+            yield sentence(f"The values in the table are found {how[0]}", *how[1:], ".")
+        if not answer.checked and answer.method is Method.EXACT:
+            yield sentence("No independent check of this result could be run.", tone=Tone.ASIDE)
+
+    def _average(self, average: WeightedAverage) -> Spans:
+        estimate, prior = self.printer(average.estimate), self.printer(average.prior_mean)
+        forms = self.names.short(average.weight), average.weight, factored(average.weight)
+        weight = min(map(self.printer, forms), key=size)
+        spans: Spans = ("The posterior mean is a weighted average of ", estimate)
+        return *spans, " and the prior mean ", prior, ", with weight ", weight, " on the data."
 
     def _is_new(self, spans: Spans) -> bool:
         text = "".join(span if isinstance(span, str) else as_text(span) for span in spans)
@@ -243,19 +276,17 @@ def _heading(phrase: Spans, label: str = "") -> Heading:
     return Heading(((f"({label}) ",) if label else ()) + wording.capitalised(phrase))
 
 
-def _average(printer: Printer, average: WeightedAverage) -> Spans:
-    estimate, prior, weight = map(printer, (average.estimate, average.prior_mean, average.weight))
-    lead = "The posterior mean is a weighted average of "
-    return lead, estimate, " and the prior mean ", prior, ", with weight ", weight, " on the data."
+def _meant(expression: Basic) -> Basic:
+    return expression.xreplace({alias: alias.meaning for alias in expression.atoms(Alias)})
 
 
-def _caveats(answer: Answer) -> Spans:
-    spans: Spans = ()
-    if answer.method is not Method.EXACT and answer.distribution is None:
-        spans = ("Found by simulation" if answer.method is Method.SAMPLED else "Found numerically",)
-        if error := answer.quantity.error:
-            spans += (", with an error of about ", rounded_box(error, 1))
-        spans += (". ",)
-    if not answer.checked and answer.method is Method.EXACT:
-        spans += ("No independent numerical check of this result could be run.",)
-    return spans
+def _is_short(line: Line, values: list[stages.Stage]) -> bool:
+    return size(line.right) + sum(size(box) for _, box in values) <= _LONGEST_SHARED_LINE
+
+
+def _how_found(answer: Answer) -> Spans:
+    if answer.method not in (Method.NUMERIC, Method.SAMPLED):
+        return ()
+    way = "by simulation" if answer.method is Method.SAMPLED else "numerically"
+    error = answer.quantity.error
+    return (f"{way}, error about ", rounded_box(error, 1)) if error else (way,)

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum, auto
 
-from sympy import Basic, Symbol
+from sympy import And, Basic, Symbol
 
 from symbayes.algebra.indexed import names_in
+from symbayes.algebra.tidy import tidy
 from symbayes.answers.results import Quantity
 from symbayes.engine.steps import Derivation, Purpose, Step
 from symbayes.families.base import Distribution, Family
@@ -53,7 +54,7 @@ _LEADS = {
 
 def focused(printer: Printer, subject: Basic) -> Printer:
     if isinstance(subject, Ask) and subject.kind in (Kind.LAW, Kind.DENSITY):
-        return printer.about(name for part in subject.operands for name in names_in(part))
+        return printer.about(*subject.operands)
     return printer
 
 
@@ -114,8 +115,17 @@ def dropped_factors(printer: Printer, derivation: Derivation) -> Iterator[Block]
 def name_lines(
     printer: Printer, derivation: Derivation, values: Mapping[Symbol, Quantity]
 ) -> list[Line]:
+    """In the order of the law's parameters, but a location follows its spread."""
+    needed = frozenset().union(*map(names_in, derivation.names.values()))
+    given = derivation.conclusion.parameters if derivation.conclusion else {}
+    keywords = sorted(given, key=lambda keyword: keyword in ("mean", "loc", "mu"))
+
+    def place(name: Symbol) -> int:
+        places = (k for k, keyword in enumerate(keywords) if name in names_in(given[keyword]))
+        return -1 if name in needed else next(places, -1)
+
     lines = []
-    for name, formula in derivation.names.items():
+    for name, formula in sorted(derivation.names.items(), key=lambda item: place(item[0])):
         stages = [(bx.EQUALS, printer(formula))]
         if name in values and values[name].value is not None:
             stages += st.value_stages(printer, values[name])
@@ -124,7 +134,7 @@ def name_lines(
 
 
 def provided(printer: Printer, conditions: Sequence[Basic]) -> Spans:
-    return ("provided that ", *series(map(printer, conditions))) if conditions else ()
+    return ("provided that ", printer(And(*conditions))) if conditions else ()
 
 
 def law_lines(printer: Printer, about: Ask, law: Distribution) -> list[Line]:
@@ -174,7 +184,7 @@ def conclusion(printer: Printer, derivation: Derivation, names: list[Line]) -> I
 
 def _large_sample(printer: Printer, theta: Basic, workings: Mapping[str, Basic]) -> Block:
     slope, estimate, curvature, information = (
-        printer(workings[key]) for key in ("score", "estimate", "curvature", "information")
+        printer(tidy(workings[key])) for key in ("score", "estimate", "curvature", "information")
     )
     spans: Spans = ("The log likelihood's derivative in ", printer(theta), " is ", slope)
     spans += (", which is zero at the estimate ", estimate, ". Minus its second derivative")

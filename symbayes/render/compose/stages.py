@@ -12,7 +12,7 @@ from symbayes.answers.results import Quantity
 from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint
 from symbayes.model.questions import Ask, Kind
-from symbayes.render.document import Line
+from symbayes.render.document import Line, Spans
 from symbayes.render.formula import boxes as bx
 from symbayes.render.formula.boxes import Box, Gap, Level
 from symbayes.render.formula.conditions import ranges, support_condition
@@ -77,6 +77,8 @@ def value_stages(printer: Printer, quantity: Quantity) -> list[Stage]:
             stages.append((bx.EQUALS, box))
         if exact.is_Rational and exact_decimal(exact, DIGITS):
             return [*stages, (bx.EQUALS, rational_box(exact, as_decimal=True))]
+        if stages and all(n.is_Rational and exact_decimal(n, 2) for n in _numbers(exact)):
+            return stages
     if quantity.value is not None:
         box = value_box(quantity.value, quantity.error)
         whole = as_text(box).lstrip("−") in ("∞", "undefined")
@@ -102,10 +104,10 @@ def unseen(stages: Iterable[Stage], *seen: Box) -> list[Stage]:
     return kept
 
 
-def one_line(left: Box | None, stages: Sequence[Stage], remark: str = "") -> Line:
+def one_line(left: Box | None, stages: Sequence[Stage], remark: Spans = ()) -> Line:
     (sign, first), *others = stages
     right = bx.row(first, *(part for stage in others for part in stage), level=Level.RELATION)
-    return Line(left, sign, right if others else first, (remark,) if remark else ())
+    return Line(left, sign, right if others else first, remark)
 
 
 def best_box(printer: Printer, quantity: Quantity, longest: int = 16) -> Box | None:
@@ -113,6 +115,10 @@ def best_box(printer: Printer, quantity: Quantity, longest: int = 16) -> Box | N
     stages = value_stages(printer, quantity) or formula_stage(printer, quantity.formula)
     if not stages:
         return None
+    if quantity.value is None:
+        # Data put into a sum that still has symbols would only make it longer.
+        forms = [box for _, box in stages + formula_stage(printer, quantity.formula)]
+        return forms[0] if size(forms[0]) <= size(forms[-1]) + 8 else forms[-1]
     is_list = isinstance(quantity.value, list | tuple)
     return stages[0][1] if size(stages[0][1]) <= longest * (4 if is_list else 1) else stages[-1][1]
 
@@ -147,7 +153,7 @@ def density_line(
     printer: Printer, about: Ask, law: Distribution, running: Box | None = None
 ) -> Line:
     subjects = subjects_of(printer, about)
-    printer = printer.about(name for subject in subjects for name in subject.free_symbols)
+    printer = printer.about(*subjects)
     if isinstance(law, Joint):
         formula, where = law.density(Tuple(*law.subjects)), None
     else:

@@ -6,7 +6,6 @@ from typing import Any
 from sympy import Basic, Expr, Gt, Symbol
 
 from symbayes.algebra.exchange import from_user
-from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import Element, names_in, ordered
 from symbayes.model.problem import Law, Problem, Value
 from symbayes.model.questions import Ask, Kind, Scope
@@ -32,7 +31,9 @@ def statement(printer: Printer) -> Iterator[Block]:
             yield sentence(" ".join(paragraph.split()))
     yield Heading(("Model",))
     lines = [_law(printer, law) for law in problem.laws[:_MOST_LAWS]]
-    lines += [Line(printer(n), bx.EQUALS, printer(f)) for n, f in _definitions(problem).items()]
+    lines += [
+        Line(printer(n), bx.EQUALS, printer(f)) for n, f in printer.origins.definitions.items()
+    ]
     yield Display(tuple(lines))
     if len(problem.laws) > _MOST_LAWS:
         yield sentence(f"The model has {len(problem.laws) - _MOST_LAWS} more lines.")
@@ -80,19 +81,6 @@ def _as_used(law: Law, variable: Symbol) -> list[Expr]:
     elements = sorted({e for e in used if e.base == variable}, key=str)
     each = elements and len(elements) <= 2 and all(names_in(e) <= own for e in elements)
     return elements if each else [variable]
-
-
-def _definitions(problem: Problem) -> dict[Symbol, Expr]:
-    """Those that the questions use. The laws have theirs written out."""
-    wanted = set().union(*(names_in(find.question) for find in problem.finds))
-    for name, formula in reversed(list(problem.definitions.items())):
-        if name in wanted:
-            wanted |= names_in(formula)
-    return {
-        name: formula
-        for name, formula in problem.definitions.items()
-        if name in wanted and not any(a.meaning.has(name) for a in formula.atoms(Alias))
-    }
 
 
 def _givens(printer: Printer) -> Spans:

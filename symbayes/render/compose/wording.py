@@ -27,7 +27,7 @@ _REMARKS = {
     Rule.AVERAGE_OVER: "average[ over {variable}]",
     Rule.INTEGRATE_OUT: "integrate out[ {variable}]",
     Rule.KNOWN_FORMULA: "formula for the {family}|the known formula",
-    Rule.ITERATE: "condition on {variable}|iterate the expectation",
+    Rule.ITERATE: "average over {variable} first|iterate the expectation",
     Rule.DEFINITION: "by definition",
     Rule.SIMPLIFY: "simplify",
     Rule.LOG_LIKELIHOOD: "take the logarithm",
@@ -172,7 +172,7 @@ def _when(problem: Problem, ask: Ask) -> str:
     )
     if any(names_in(item) & set(problem.unknowns) for item in ask.given):
         return "conditional"
-    if ask.scope is Scope.PRIOR or not problem.data:
+    if (ask.scope is Scope.PRIOR and not ask.given) or not problem.data:
         return "prior predictive" if future else "prior"
     return "predictive" if future else "posterior"
 

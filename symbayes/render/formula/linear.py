@@ -4,6 +4,8 @@ import re
 import unicodedata
 
 from symbayes.render.formula.boxes import (
+    DOT,
+    ONE,
     Accent,
     Big,
     Box,
@@ -16,6 +18,7 @@ from symbayes.render.formula.boxes import (
     Root,
     Row,
     Scripts,
+    ends_open,
     held,
     level_of,
     slashed,
@@ -69,6 +72,17 @@ def _run(text: str) -> Run:
     return Run(text, columns(text))
 
 
+def _as_ratio(box: Box) -> Ratio | None:
+    """On one line, x²/2 reads better than (1/2) x²."""
+    if not isinstance(box, Row) or box.level is not Level.PRODUCT:
+        return None
+    share, _, *rest = box.items
+    simple = not any(item is DOT or ends_open(item) for item in box.items)
+    if isinstance(share, Ratio) and share.top == ONE and simple:
+        return Ratio(Row(tuple(rest), Level.PRODUCT) if rest[1:] else rest[0], share.bottom)
+    return None
+
+
 class _Speller:
     def __init__(self, plain: bool) -> None:
         self.plain = plain
@@ -81,6 +95,8 @@ class _Speller:
                 text = box.plain if self.plain else box.text
                 opening = "× " if box.multiplies else text.lstrip()
                 return [Run(text, len(text), box.cost, opening, len(opening))]
+            case Row() if (ratio := _as_ratio(box)) is not None:
+                return self.spell(ratio)
             case Row():
                 return [run for item in box.items for run in self.spell(self._within(box, item))]
             case Ratio():
@@ -102,7 +118,9 @@ class _Speller:
 
     @staticmethod
     def _within(parent: Row, item: Box) -> Box:
-        return held(item, Level.PRODUCT) if parent.level is Level.PRODUCT else item
+        if parent.level is not Level.PRODUCT:
+            return item
+        return held(_as_ratio(item) or item, Level.PRODUCT)
 
     def _script(self, box: Box | None, mark: str, small: dict[str, str]) -> list[Run]:
         if box is None:

@@ -36,7 +36,7 @@ def _name(printer: Printer, node: sp.Symbol) -> Box:
     if node.name in printer.problem.shown:
         return shown_box(printer.problem.shown[node.name])
     if isinstance(node, fn.Alias):
-        return printer(node.meaning)
+        return printer(printer.origins.defined_names.get(node.meaning, node.meaning))
     return name_box(node.name, printer.origins.spellings)
 
 
@@ -61,7 +61,7 @@ def _big(printer: Printer, node: ix.Reduction) -> Box:
         ):
             return bx.Big(Glyph(r"\int", "∫"), None, None, None, inside)
         return bx.Big(Glyph(r"\int", "∫"), None, lower, upper, inside)
-    usual = node.plate in printer.origins.plates
+    usual = printer.origins.is_usual(node.plate) and node.plate.lower == 1
     return bx.Big(_SIGNS[type(node)], index, lower, upper, body, usual)
 
 
@@ -88,7 +88,7 @@ def _is_whole(printer: Printer, node: ix.Reduction) -> bool:
     plates = printer.origins.plates
     upper = node.plate.upper
     ragged = isinstance(upper, ix.Element) and any(p.upper.has(upper.base) for p in plates)
-    return not plates or ragged or any(plate[1:] == node.plate[1:] for plate in plates)
+    return not plates or ragged or printer.origins.is_usual(node.plate)
 
 
 def _extreme(word: str) -> Rule:

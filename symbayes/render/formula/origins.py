@@ -2,8 +2,9 @@
 
 from functools import cached_property
 
-from sympy import Add, Basic, Expr, Symbol, preorder_traversal
+from sympy import Add, Basic, Expr, S, Symbol, cacheit, preorder_traversal
 
+from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import Plate, names_in
 from symbayes.families.base import Family
 from symbayes.families.written import Written
@@ -17,6 +18,13 @@ _INTRODUCED = 10**6
 NO_ORIGIN: Rank = (_INTRODUCED + 1, 0, "")
 
 
+@cacheit
+def names_within(expression: Basic) -> frozenset[Symbol]:
+    """The free names, and those that each alias among them stands for."""
+    names = names_in(expression)
+    return names.union(*(names_within(name.meaning) for name in names if isinstance(name, Alias)))
+
+
 class Origins:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
@@ -26,7 +34,8 @@ class Origins:
 
     def ranks(self, expression: Basic) -> list[Rank]:
         """The ranks of the names in an expression, earliest first. Indices don't count."""
-        names = names_in(expression)
+        names = names_within(expression)
+        names = {name for name in names if name in self._ranks or not isinstance(name, Alias)}
         return sorted(map(self.rank, names - self.indices or names)) or [NO_ORIGIN]
 
     @cached_property
@@ -57,6 +66,32 @@ class Origins:
     @cached_property
     def sizes(self) -> frozenset[Symbol]:
         return frozenset().union(*(names_in(plate.upper) for plate in self.plates))
+
+    def is_usual(self, plate: Plate) -> bool:
+        """Whether an index runs over the whole of one of the model's plates or arrays."""
+        return plate[1:] in self._ranges
+
+    @cached_property
+    def _ranges(self) -> frozenset[tuple[Expr, ...]]:
+        whole = ((S.One, size) for shape in self.problem.shapes.values() for size in shape)
+        return frozenset([*whole, *(plate[1:] for plate in self.plates)])
+
+    @cached_property
+    def definitions(self) -> dict[Symbol, Expr]:
+        """Those that the questions use. The laws have theirs written out."""
+        wanted = set().union(*(names_in(find.question) for find in self.problem.finds))
+        for name, formula in reversed(list(self.problem.definitions.items())):
+            if name in wanted:
+                wanted |= names_in(formula)
+        return {
+            name: formula
+            for name, formula in self.problem.definitions.items()
+            if name in wanted and not any(a.meaning.has(name) for a in formula.atoms(Alias))
+        }
+
+    @cached_property
+    def defined_names(self) -> dict[Expr, S, Symbol]:
+        return {self.problem.written_out(name): name for name in self.definitions}
 
     @cached_property
     def spellings(self) -> frozenset[str]:

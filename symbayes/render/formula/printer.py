@@ -1,12 +1,11 @@
 """The layout of an expression: which term comes first, and what is grouped with what."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from copy import copy
 from typing import Any, Self
 
-from sympy import Add, Basic, Expr, Mul, Pow, S, Symbol
+from sympy import Add, Basic, Expr, Mul, Pow, S
 
-from symbayes.algebra.indexed import names_in
 from symbayes.model.problem import Problem
 from symbayes.render.formula.boxes import (
     MIDDLE_DOTS,
@@ -20,7 +19,7 @@ from symbayes.render.formula.boxes import (
     negated,
 )
 from symbayes.render.formula.numbers import exact_decimal, rational_box
-from symbayes.render.formula.origins import Origins
+from symbayes.render.formula.origins import Origins, names_within
 from symbayes.render.formula.products import lay_product
 
 Rules = Mapping[type, Callable[["Printer", Any], Box]]
@@ -38,14 +37,15 @@ class Printer:
         self.plain = plain
         self.focus = frozenset(self.problem.unknowns)
 
-    def about(self, names: Iterable[Symbol]) -> Self:
-        """A printer for which these names make the kernel, and all else is constant."""
+    def about(self, *subjects: Basic) -> Self:
+        """A printer for which the names in these make the kernel, and all else is constant."""
         other = copy(self)
-        other.focus = frozenset(names) - self.origins.indices or self.focus
+        names = frozenset().union(*map(names_within, subjects))
+        other.focus = names - self.origins.indices or self.focus
         return other
 
     def in_focus(self, expression: Basic) -> bool:
-        return not self.focus.isdisjoint(names_in(expression))
+        return not self.focus.isdisjoint(names_within(expression))
 
     def __call__(self, node: Basic, in_exponential: bool = False) -> Box:
         if node.is_Add:
@@ -65,7 +65,7 @@ class Printer:
 
     @staticmethod
     def _short(number: Expr) -> bool:
-        return exact_decimal(number, 6) is not None and (number.q % 5 == 0 or abs(number) > 1)
+        return exact_decimal(number, 9) is not None and (number.q % 5 == 0 or abs(number) > 1)
 
     def _sum(self, node: Expr, in_exponential: bool) -> Box:
         if not in_exponential and _is_halved(node):
@@ -100,6 +100,8 @@ class Printer:
             return terms[::-1]
         if in_exponential and self._degree(terms[0]) > 1:
             return terms
+        if _is_negative(terms[0]) and terms[-1].is_Integer and terms[-1] > 1:
+            return [terms[-1], *terms[:-1]]
         first = next((k for k, term in enumerate(terms) if not _is_negative(term)), 0)
         return [terms[first], *terms[:first], *terms[first + 1 :]]
 

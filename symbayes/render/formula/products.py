@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from sympy import Abs, Add, Expr, Integer, Mul, S, binomial, cos, exp, log, sin
 
 from symbayes.algebra.functions import Factors, Indicator, When
-from symbayes.algebra.indexed import Element, Integral, Product, Reduction, Total
+from symbayes.algebra.indexed import Element, Integral, Mean, Product, Reduction, Total
 from symbayes.algebra.matrices import Det, Trace, is_matrix
 from symbayes.model.questions import Ask
 from symbayes.render.formula.boxes import (
@@ -114,7 +114,10 @@ def _is_compact(box: Box) -> bool:
 
 
 def _as_power(factor: Expr) -> Power:
-    return Power(*factor.args) if factor.is_Pow else Power(factor, S.One)
+    if not factor.is_Pow:
+        return Power(factor, S.One)
+    base, exponent = factor.args
+    return Power(base.base, -exponent) if base.is_Pow and base.exp == -1 else Power(base, exponent)
 
 
 def _turned(
@@ -130,6 +133,8 @@ def _turned(
             base
         ):
             powers[place], number = Power(-base, exponent), number * (-1) ** exponent
+        elif exponent.is_even and _starts_late(printer, base):
+            powers[place] = Power(-base, exponent)
     for place in turnable if not in_exponential else ():
         base, exponent = powers[place]
         mixed = any(term.could_extract_minus_sign() for term in base.args)
@@ -137,6 +142,15 @@ def _turned(
         if wanted and not printer.origins.is_reversed(-base):
             powers[place], number = Power(-base, exponent), -number
     return number, powers
+
+
+def _starts_late(printer: "Printer", difference: Expr) -> bool:
+    """Whether it is like x̄ - xᵢ or μ₀ - x̄, which a book squares the other way round."""
+    signs = {term.could_extract_minus_sign(): term for term in difference.args}
+    if len(difference.args) != 2 or len(signs) != 2 or printer.origins.is_reversed(-difference):
+        return False
+    plus, minus = ((printer.origins.ranks(t)[0], t.has(Mean)) for t in (signs[False], signs[True]))
+    return minus < plus and not printer.in_focus(difference)
 
 
 class _Layout:
@@ -165,14 +179,32 @@ class _Layout:
                 self.over_root += [Power(base / shared, S.One)] * (base != shared)
                 self.under_root += [Power(Integer(shared), S.One)] * (shared != 1)
             elif exponent in (S.Half, -S.Half) and not isinstance(base, Det):
-                (self.over_root if exponent > 0 else self.under_root).append(Power(base, S.One))
+                self._put_under_a_root(base, exponent > 0)
             else:
                 others.append(Power(base, exponent))
+        if self.over_root == [Power(Integer(2), S.One)] and Power(S.Pi, S.One) in self.under_root:
+            self.number *= 2
+            self.under_root.append(self.over_root.pop())
         sizes = [p for p in others if isinstance(p.base, Abs) and p.exponent == -1]
         if not self.under_root:
             return others
         self.under_root += [Power(p.base.args[0], Integer(2)) for p in sizes]
         return [p for p in others if p not in sizes]
+
+    def _put_under_a_root(self, radicand: Expr, above: bool) -> None:
+        for factor in Mul.make_args(radicand):
+            base, exponent = _as_power(factor)
+            if factor.is_Rational and factor > 0:
+                parts = [
+                    (Power(Integer(k), S.One), up)
+                    for k, up in ((factor.p, True), (factor.q, False))
+                    if k != 1
+                ]
+            else:
+                up = not exponent.is_negative
+                parts = [(Power(base, exponent if up else -exponent), up)]
+            for power, up in parts:
+                (self.over_root if up == above else self.under_root).append(power)
 
     def _goes_below(self, power: Power, powers: list[Power]) -> bool:
         base, exponent = power
@@ -203,8 +235,12 @@ class _Layout:
             return -1, exponent.is_Number or kernel, 3, False, origins.ranks(base)
         if isinstance(base, log | sin | cos):
             return -1, True, 6, False, origins.ranks(base)
-        longer = -len(base.args[0].args) if base.is_Function and base.args else 0
-        return -1, kernel, 4 + base.is_Function, False, origins.ranks(base), longer
+        kernel |= self.in_exponential and exponent != 1
+        ranks, terms = (
+            origins.ranks(base),
+            len(base.args[0].args if base.is_Function else base.args),
+        )
+        return -1, kernel, 4 + base.is_Function, False, ranks[:1], len(ranks), terms, ranks
 
     def _trails(self, power: Power, has_long_divisor: bool) -> bool:
         """Whether a factor stays out of the fraction, to its right."""
@@ -223,6 +259,9 @@ class _Layout:
     def box(self, word: list[Expr]) -> Box:
         long_divisor = any(
             base.is_Add or isinstance(base, Ask | Total | Integral) for base, _ in self.bottom
+        )
+        long_divisor |= bool(self.bottom) and any(
+            b.is_Add and b.has(Total) and not self.in_exponential for b, _ in self.top
         )
         split = next((k for k, p in enumerate(self.top) if self._trails(p, long_divisor)), None)
         inside, after = (self.top, []) if split is None else (self.top[:split], self.top[split:])
@@ -266,7 +305,10 @@ class _Layout:
         return above, below
 
     def _radicand(self, powers: list[Power]) -> Box:
-        return side_by_side(self._boxes(sorted(powers, key=self._order)))
+        whole = [p for p in powers if p.base.is_Integer and p.exponent == 1]
+        number = [Power(Mul(*(p.base for p in whole)), S.One)] * bool(whole)
+        others = sorted((p for p in powers if p not in whole), key=self._order)
+        return side_by_side(self._boxes(number + others))
 
     def _boxes(self, powers: list[Power]) -> list[Box]:
         return [self._power(power) for power in powers]

@@ -1,0 +1,45 @@
+"""The names that a solution has introduced, put to use in the formulas that come after."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from sympy import Basic, Expr, Symbol
+
+from symbayes.algebra.facts import spell_out
+from symbayes.algebra.matrices import Array, is_matrix, shape_of
+from symbayes.algebra.tidy import length
+from symbayes.engine.steps import Derivation
+
+_SHORTEST_REPLACED = 3
+
+
+class Abbreviations:
+    def __init__(self, defined: Mapping[Expr, Symbol]) -> None:
+        """`defined` has the problem's own names, by their formulas."""
+        self._formulas: dict[Symbol, Expr] = {}
+        self._names: dict[Expr, Expr] = {}
+        for formula, name in defined.items():
+            self._remember(name, formula)
+
+    def introduce(self, names: Mapping[Symbol, Expr]) -> dict[Symbol, Expr]:
+        """Those of the names that are new to the reader."""
+        new = {n: formula for n, formula in names.items() if self._formulas.get(n) != formula}
+        self._formulas |= new
+        for name, formula in new.items():
+            self._remember(name, spell_out(formula, self._formulas))
+        return new
+
+    def _remember(self, name: Symbol, formula: Expr) -> None:
+        if length(formula) >= _SHORTEST_REPLACED and not formula.is_number:
+            whole = Array(name, *shape_of(formula)) if is_matrix(formula) else name
+            self._names.setdefault(formula, whole)
+
+    def short(self, expression: Basic) -> Basic:
+        return expression.xreplace(self._names)
+
+    def in_steps(self, derivation: Derivation) -> Derivation:
+        steps = (
+            replace(step, before=self.short(step.before), after=self.short(step.after))
+            for step in derivation.steps
+        )
+        return replace(derivation, steps=tuple(steps))
