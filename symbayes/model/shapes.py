@@ -252,7 +252,7 @@ def _settled(node: Basic, chosen: Mapping[Expr, Expr], symmetric: set[Symbol]) -
         return chosen.get(node, node) if node.is_Symbol else node
     args = tuple(_settled(arg, chosen, symmetric) for arg in node.args)
     if isinstance(node, Array) and name_of(node) in symmetric and node.args[2] != 1:
-        return Array(*args[:3], True)
+        return Array(args[0], args[1], args[2], True)
     if isinstance(node, Transposed):
         return transpose(args[0])
     if args == node.args:

@@ -109,7 +109,8 @@ class Sizes:
         written = {size: worked_out(size, known) for size in group.written}
         numbers = [size for size, number in written.items() if number.is_Number]
         if not data and not numbers and len(written) > 1:
-            raise self._against_each_other(group, *list(written)[:2], written)
+            first, second, *_ = written
+            raise self._against_each_other(group, first, second, written)
         for size, number in written.items():
             if data and isinstance(size, Element) and not size.indices[0].is_Number:
                 self._measure_rows(size, *data[0], found, known)

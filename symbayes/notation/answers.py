@@ -124,7 +124,7 @@ class Answer:
             if new and is_first:
                 read = partial(self._tree_of, chain, source)
                 definition = Definition(read, *_place_of(chain, source), is_displayed)
-                self._note(new.name, definition, self.known.find(new.index or ""))
+                self._note(new.name, definition, self.known.find(new.subscript or ""))
             if "~" in chain.links or (is_displayed and (len(chain.links) > 1 or not is_first)):
                 claimed.append(chain)
         self._lookup = Lookup(self.known)

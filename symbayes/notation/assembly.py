@@ -55,7 +55,7 @@ class Assembly:
         seen = Observations(self.builder, self.data, self.lines)
         seen.read(self.roles.observations, self.outline.headed, self.rows)
         laws = tuple(law for place in sorted(self.laws) for law in self.laws[place])
-        problem = ReadProblem(
+        problem: Problem = ReadProblem(
             laws,
             observed=tuple(seen.observed),
             events=tuple(seen.events),
@@ -94,9 +94,9 @@ class Assembly:
                 if equation.ranges:
                     raise equation.left.error(f"{name} has no index for this range.")
                 self.known.values[name] = self.data.value(equation.right, name)
-        for place, tree in enumerate(self.outline.headed.get("vary", ())):
+        for tree in self.outline.headed.get("vary", []):
             with on_line(*tree.position):
-                if place:
+                if self.rows:
                     raise ModelError("There are two `vary` lines.", "Put all the names in one.")
                 self.rows = self.data.rows(tree)
                 self.known.add_rows(self.rows)

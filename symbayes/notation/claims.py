@@ -1,7 +1,9 @@
 """Finds and claims, read against a finished model."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 from sympy import And, Basic, Expr, Ge, Gt, Le, Lt, S, Symbol, Tuple
 
@@ -26,6 +28,7 @@ from symbayes.model.claims import (
 )
 from symbayes.model.problem import Problem
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope, asks_in
+from symbayes.model.structure import on_line
 from symbayes.notation import asks, reductions
 from symbayes.notation.distributions import ImpossibleLawError, LawReader, terms_of
 from symbayes.notation.formulas import Builder
@@ -34,6 +37,7 @@ from symbayes.notation.products import Readings
 from symbayes.notation.syntax import Tree, quoted
 from symbayes.notation.vocabulary import Vocabulary
 
+T = TypeVar("T")
 _RELATIONS = {"=": Relation.EQUAL, "propto": Relation.PROPORTIONAL, "approx": Relation.APPROXIMATE}
 
 
@@ -109,16 +113,10 @@ class ClaimReader:
             tree, condition = tree.parts[0], builder.condition(tree.parts[1])
         readings = Readings()
         reader = LawReader(replace(builder, readings=readings), targets[0], in_claim=True)
-        distribution, *others = readings.each(lambda: reader.read(tree))
+        laws = readings.each(partial(reader.read, tree))
+        law = _sound(laws, partial(self._check_law, subject, targets))[0]
         if condition is not None:
-            distribution = _cut_by(distribution, targets[0], condition)
-        for law in (distribution, *others):
-            if (
-                error := self._fault(lambda law=law: self._check_law(subject, targets, law))
-            ) is None:
-                break
-        else:
-            raise error
+            law = _cut_by(law, targets[0], condition)
         distribution = law.joint(*targets) if isinstance(law, NormalCompound) else law
         is_single = len(terms_of(tree.parts[0] if tree.kind == "located" else tree)) == 1
         return LawClaim(
@@ -130,15 +128,7 @@ class ClaimReader:
             last_digits=reader.members[0].last_digits if is_single and reader.members else (),
         )
 
-    @staticmethod
-    def _fault(check: Callable[[], None]) -> SymbayesError | None:
-        try:
-            check()
-        except SymbayesError as error:
-            return error
-        return None
-
-    def _check_law(self, subject: Ask, targets: Sequence[Expr], law: Distribution) -> None:
+    def _check_law(self, subject: Expr, targets: Sequence[Expr], law: Distribution) -> None:
         self.examiner.check(subject)
         self.examiner.check_law(law)
         if isinstance(law, NormalCompound):
@@ -160,13 +150,9 @@ class ClaimReader:
             readings = Readings()
             inner = replace(builder, readings=readings)
             first = sides[0].expression if sides else None
-            built = readings.each(lambda t=tree, b=inner, f=first: self._side(b, t, f, links[0]))
-            found = list(dict.fromkeys(built))
-            faults = [self._fault(lambda side=side: self.check(side)) for side in found]
-            sound = [side for side, fault in zip(found, faults, strict=True) if fault is None]
-            if not sound:
-                assert faults[0] is not None
-                raise faults[0].at(*tree.position)
+            built = readings.each(partial(self._side, inner, tree, first, links[0]))
+            with on_line(*tree.position):
+                sound = _sound(dict.fromkeys(built), self.check)
             body = tree.parts[0] if tree.kind == "located" else tree
             sides.append(Side(sound[0], tree.line, self.known.last_digit(body), tuple(sound[1:])))
         return tuple(sides)
@@ -222,6 +208,20 @@ class ClaimReader:
             elif name not in asked:
                 raise self.builder.unknown_name(name)
         return (*sorted(implied, key=lambda plate: plate.upper.has(Element)), *plates)
+
+
+def _sound(readings: Iterable[T], check: Callable[[T], None]) -> list[T]:
+    """The readings that pass the check. If none does, the first one's fault is raised."""
+    sound, faults = [], []
+    for reading in readings:
+        try:
+            check(reading)
+            sound.append(reading)
+        except SymbayesError as fault:
+            faults.append(fault)
+    if not sound:
+        raise faults[0]
+    return sound
 
 
 def _target_of(first: Expr | None) -> Expr | None:

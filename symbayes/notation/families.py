@@ -215,7 +215,7 @@ def _check_rank(family: type[Family], role: str, value: Expr, rank: int) -> None
 
 def conventions_in(tree: Tree) -> dict[str, Convention]:
     """What a `convention:` line says, for each family."""
-    found = {}
+    found: dict[str, Convention] = {}
     for item in tree.items:
         word, brackets = item.parts if item.is_a("product", "") else (item, item)
         family = family_named(word.text)

@@ -226,7 +226,9 @@ class Builder:
             at_most(MOST_ALTERNATIVES, len(where.contents), "values in this set")
             return Or(*(equal(value, self.scalar(item)) for item in where.contents))
         span = self.interval(where)
-        opener, closer = "[]" if span.discrete or where.kind == "numbers" else where.bare.text
+        opener, closer = tuple(
+            "[]" if span.discrete or where.kind == "numbers" else where.bare.text
+        )
         ends = (
             (Gt if opener == "(" else Ge, span.lower),
             (Lt if closer == ")" else Le, span.upper),

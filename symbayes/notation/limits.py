@@ -27,6 +27,8 @@ MOST_GRID_POINTS = 20_001
 MOST_ROWS = 10_000
 MOST_READINGS = 64
 """The extents that are tried for the open-ended products of one side."""
+MOST_LATEX_CHARACTERS = 100_000
+"""In one formula or display."""
 MOST_MACRO_PIECES = 200_000
 """What the macros of one LaTeX file may expand to, in all."""
 

@@ -73,7 +73,7 @@ class Tree(NamedTuple):
         """Roughly what was typed, for messages."""
         parts = [str(part) for part in self.parts]
         if self.kind in ("group", "call", "operator"):
-            opener, closer = self.text if self.kind == "group" else (f"{self.text}(", ")")
+            opener, closer = tuple(self.text) if self.kind == "group" else (f"{self.text}(", ")")
             return opener + "".join(parts) + closer
         if self.kind == "element":
             return f"{parts[0]}[{parts[1]}]"
@@ -98,7 +98,7 @@ class _NoLexer(lark.lexer.Lexer):
     def __init__(self, configuration: Any) -> None:
         pass
 
-    def lex(self, *text: Any) -> Iterator[lark.Token]:  # type: ignore[override]
+    def lex(self, *text: Any) -> Iterator[lark.Token]:
         return iter(())
 
 
@@ -112,7 +112,7 @@ def parse(tokens: Sequence[Token]) -> Tree:
     if not tokens:
         raise NotationError("Something is missing here.", "Complete the statement.")
     _check_brackets(tokens)
-    parser = _parser().parse_interactive("")
+    parser: Any = _parser().parse_interactive("")
     for place, token in enumerate(tokens):
         if token.type == "COMMA" and [t.type for t in tokens[place + 1 : place + 2]] == ["CLOSE"]:
             continue

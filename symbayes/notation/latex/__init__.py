@@ -1,5 +1,7 @@
 """LaTeX as people type it, read against a model's names into the grammar's tokens."""
 
+from functools import partial
+
 from symbayes.errors import SymbayesError
 from symbayes.model.claims import Claim
 from symbayes.notation.claims import ClaimReader, unread
@@ -63,5 +65,5 @@ def claims_in_latex(token: Token, reader: ClaimReader, line: int, text: str) -> 
             if len(chains) == 1
             else (source.position(start)[0], source.text[start : chain.end])
         )
-        claims += reader.claims(lambda chain=chain: tree_of_chain(chain, source, lookup), *at)
+        claims += reader.claims(partial(tree_of_chain, chain, source, lookup), *at)
     return claims

@@ -12,7 +12,7 @@ _POWERS = ("", "2", "-1", "-2")
 
 class NewName(NamedTuple):
     name: str
-    index: str | None = None
+    subscript: str | None = None
     """The model's index, if the name is defined for each of its values."""
 
 

@@ -4,12 +4,14 @@ from itertools import pairwise
 
 from symbayes.notation.latex.pieces import NOTHING, Piece, Pieces, split
 from symbayes.notation.latex.spelling import Lookup, is_base, spelling
+from symbayes.notation.limits import MOST_ALTERNATIVES, at_most
 
 _FOLDS = {",": "", "+": "sum", "*": "prod", "": "prod"}
 
 
 def without_ellipses(pieces: Pieces, lookup: Lookup) -> list[Piece]:
     """An ellipsis that is neither is left in, to be refused when it is read."""
+    at_most(MOST_ALTERNATIVES, sum(piece.is_sign("…") for piece in pieces), "ellipses in a row")
     done: list[Piece] = []
     waiting = list(reversed(pieces))
     while waiting:

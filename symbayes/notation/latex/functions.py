@@ -146,9 +146,7 @@ def _family_name(
         return found.name if spelt == "Gamma" and has_comma else None
     return (
         found.name
-        if (len(spelt) > 2
-        and brackets
-        and not reader.lookup(spelt))
+        if (len(spelt) > 2 and brackets and not reader.lookup(spelt))
         or (has_comma and spelt not in "pf")
         else None
     )

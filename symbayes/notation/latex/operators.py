@@ -45,9 +45,9 @@ def big_operator(reader: "Translator", item: Decorated) -> list[Token]:
     if word == "int":
         return _integral(reader, item)
     below, *conditions = split(without_ellipses(item.below, reader.lookup), ":", "|")
-    if not conditions and len(below) > 2 and below[1].is_sign("!=", "<", ">", "<=", ">="):
-        if below[0].kind == "word":
-            below, conditions = below[:1], [below]
+    is_bounded = len(below) > 2 and below[1].is_sign("!=", "<", ">", "<=", ">=")
+    if not conditions and is_bounded and below[0].kind == "word":
+        below, conditions = below[:1], [below]
     tokens = [
         reader.token("OPERATOR", word),
         *reader.bracketed(*_ranges(reader, below, item.above)),
@@ -123,9 +123,9 @@ def _split_differential(reader: "Translator") -> None:
     """Part the `d` of `dx` or `xd\\theta` from the letters around it."""
     word = reader.next
     before, d, after = word.text.rpartition("d")
-    if word.kind == "word" and d and len(word.text) > 1 and not reader.lookup(word.text):
-        if len(after) <= 1 or reader.lookup(after):
-            reader.waiting[-1:] = [word._replace(text=text) for text in (after, d, before) if text]
+    is_run = word.kind == "word" and len(word.text) > 1 and not reader.lookup(word.text)
+    if is_run and d and (len(after) <= 1 or reader.lookup(after)):
+        reader.waiting[-1:] = [word._replace(text=text) for text in (after, d, before) if text]
 
 
 def _is_variable_next(reader: "Translator") -> bool:

@@ -190,10 +190,8 @@ class _Reader:
     def _skip_after_break(self, name: str) -> None:
         if name.endswith("intertext"):
             self.stream.argument()
-        elif (space := self.stream.optional()) is not None:
-            if not re.fullmatch(r"\s*-?[\d.]+\s*(pt|ex|em|[cm]m|in|\\\w+)\s*", joined(space)):
-                at = space[0].at if space else 0
-                self.stream.push([Raw("[", at), *space, Raw("]", at)])
+        else:
+            self.stream.skip_optional(r"\s*-?[\d.]+\s*(pt|ex|em|[cm]m|in|\\\w+)\s*")
 
     def _symbol(self, name: str, at: int, depth: int) -> Piece:
         if name in commands.ACCENTS:
@@ -254,7 +252,7 @@ class _Reader:
             self.stream.optional()
             self.stream.argument()
         elif name in ("aligned", "gathered"):
-            self._skip_placement()
+            self.stream.skip_optional("[tbc]")
         if name in commands.TRANSPARENT_ENVIRONMENTS:
             return []
         pieces, closer = self.sequence(depth + 1)
@@ -264,11 +262,6 @@ class _Reader:
         if name not in commands.TABLES:
             return [Piece("unknown", f"the environment {name[:30]}", token.at)]
         return [Piece("table", name, token.at, tuple(pieces))]
-
-    def _skip_placement(self) -> None:
-        place = self.stream.optional()
-        if place and joined(place) not in ("t", "b", "c"):
-            self.stream.push([Raw("[", place[0].at), *place, Raw("]", place[-1].at)])
 
 
 def _with_infix(pieces: list[Piece]) -> list[Piece]:

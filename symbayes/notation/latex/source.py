@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from symbayes.errors import NotationError
 from symbayes.notation.latex.commands import TYPED_DIRECTLY
-from symbayes.notation.limits import MOST_MACRO_PIECES, MOST_TOKENS, at_most
+from symbayes.notation.limits import MOST_LATEX_CHARACTERS, MOST_MACRO_PIECES, at_most
 from symbayes.notation.tokens import LOOKALIKES
 
 _TOKEN = re.compile(
@@ -24,7 +24,7 @@ class Raw(NamedTuple):
 
 
 class Macro(NamedTuple):
-    count: int
+    arity: int
     body: str
     default: str | None = None
 
@@ -47,7 +47,7 @@ class Source:
 
 
 def _raw(text: str) -> list[Raw]:
-    at_most(MOST_TOKENS, len(text), "characters in one formula")
+    at_most(MOST_LATEX_CHARACTERS, len(text), "characters in one formula")
     return [
         Raw(TYPED_DIRECTLY.get(match[0]) or match[0].translate(LOOKALIKES), match.start())
         for match in _TOKEN.finditer(text)
@@ -94,6 +94,14 @@ class Stream:
     def optional(self) -> list[Raw] | None:
         return self.until("]", Raw("[", self.end)) if self.skip("[") else None
 
+    def skip_optional(self, pattern: str) -> None:
+        """Drop square brackets that hold an option. Any others are mathematics."""
+        ahead = self._waiting[:-12:-1]
+        texts = [token.text for token in ahead]
+        count = texts.index("]") + 1 if "]" in texts else 0
+        if re.fullmatch(rf"\s*\[(?:{pattern})\]", "".join(texts[:count])):
+            del self._waiting[-count:]
+
     def until(self, closer: str, opener: Raw) -> list[Raw]:
         tokens, depth = list[Raw](), 0
         while self._waiting:
@@ -112,11 +120,11 @@ class Stream:
             arguments.append(
                 [Raw(t, call.at) for t, _ in _raw(macro.default)] if given is None else given
             )
-        while len(arguments) < macro.count:
+        while len(arguments) < macro.arity:
             arguments.append(self.argument())
         tokens: list[Raw] = []
         for text, _ in _raw(macro.body):
-            is_parameter = text[0] == "#" and text[1:].isdigit() and int(text[1:]) <= macro.count
+            is_parameter = text[0] == "#" and text[1:].isdigit() and int(text[1:]) <= macro.arity
             parts = arguments[int(text[1:]) - 1] if is_parameter else [Raw(text, call.at)]
             self.source.expanded += 1 + len(parts)
             at_most(MOST_MACRO_PIECES, self.source.expanded, "symbols made by macros")

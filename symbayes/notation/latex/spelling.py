@@ -155,7 +155,7 @@ def rebuilt_name(token: Token) -> str:
 
 
 def _rebuilt(pieces: Pieces, source: Source) -> str:
-    parts, scripts = [], ""
+    parts, scripts = list[str](), ""
     for piece in pieces:
         is_prime = piece.is_sign("'") and parts
         script = piece.text if piece.kind == "script" else "^" if is_prime else ""

@@ -191,7 +191,7 @@ class Translator:
             return self.call("indicator", inside)
         if is_list and spelling(self.waiting[-1:]) in ("^T", "^?", "'") and group.text != "{}":
             self.waiting.pop()  # A list is a column already.
-        opener, closer = group.text if is_list or group.text != "[]" else "()"
+        opener, closer = tuple(group.text if is_list or group.text != "[]" else "()")
         return [self.sign(opener), *inside, self.sign(closer)]
 
     def _table(self, table: Piece) -> list[Token]:

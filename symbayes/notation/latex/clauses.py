@@ -1,0 +1,105 @@
+"""One row of a display, parted at its gaps, commas and remarks."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from symbayes.families.registry import family_named
+from symbayes.notation.latex.pieces import INFIXES, NOTHING, ORDERS, Piece, Pieces
+from symbayes.notation.latex.spelling import Lookup
+from symbayes.notation.latex.words import is_function
+
+_CONNECTIVES = re.compile(
+    r"\b(and|or|where|with|so|hence|thus|then|therefore|is|gives|giving|that|i\.e)$"
+)
+
+
+def wants_operand(piece: Piece) -> bool:
+    return piece.kind in ("link", "operator") or piece.is_sign(*INFIXES, *ORDERS, "|", "..")
+
+
+def is_sign(piece: Piece) -> bool:
+    return piece.kind == "link" or piece.is_sign(*INFIXES, *ORDERS)
+
+
+@dataclass
+class Clause:
+    after: str
+    """What parts it from the one before: row, gap, comma, remark, or `so` for an arrow."""
+    remark: str = ""
+    is_aside: bool = False
+    """Whether it stands in a remark beside the row."""
+    is_complete: bool = False
+    """Whether it is past its subject, so that a comma ends it."""
+    has_bar: bool = False
+    pieces: list[Piece] = field(default_factory=list)
+    end: int = 0
+
+    def add(self, piece: Piece) -> None:
+        # The `=` in `θ | y = 9` is no link.
+        is_link = piece.kind == "link" and not (piece.text == "=" and self.has_bar)
+        is_order = piece.is_sign(*ORDERS) and not self.has_bar
+        self.is_complete |= is_link or is_order or (is_sign(piece) and not self.pieces)
+        self.has_bar |= piece.is_sign("|")
+        self.pieces.append(piece)
+
+
+def clauses_in(row: Pieces, end: int, lookup: Lookup) -> Iterator[Clause]:
+    clause = Clause("row")
+    for before, piece, after in zip([NOTHING, *row], row, _following(row), strict=False):
+        parting = _parting(clause, piece, after, lookup)
+        if parting is None and piece.kind != "gap":
+            clause.add(piece)
+        elif parting in ("remark", "so") or (parting and clause.pieces):
+            clause.end = piece.at
+            yield from [clause] if clause.pieces else []
+            clause = _next_clause(clause, parting, piece, before)
+    clause.end = end
+    yield from [clause] if clause.pieces else []
+
+
+def _next_clause(last: Clause, parting: str, piece: Piece, before: Piece) -> Clause:
+    remark = piece.text.lower().strip(" .,:;()") if parting == "remark" else ""
+    if last.after == "row" and not last.pieces and parting != "so":
+        return Clause("row", remark)
+    is_set_off = before.kind == "gap" or before.is_sign(",", ";")
+    is_aside = bool(remark) and is_set_off and not _CONNECTIVES.search(remark)
+    return Clause(parting, remark, last.is_aside or is_aside)
+
+
+def _parting(clause: Clause, piece: Piece, after: Piece, lookup: Lookup) -> str | None:
+    """How this piece ends the clause, if it does."""
+    last = clause.pieces[-1] if clause.pieces else NOTHING
+    if piece.kind == "gap":
+        return None if wants_operand(last) or last.is_sign(",") or is_sign(after) else "gap"
+    if piece.is_sign("⇒"):
+        return "so"
+    if piece.is_sign(",", ";", "."):
+        is_in_a_list = piece.text == "," and not clause.is_complete and NOTHING not in (last, after)
+        return None if is_in_a_list else "comma"
+    if piece.kind != "text" or wants_operand(last) or last.is_sign(","):
+        return None
+    # `\text{Posterior} \propto …` doesn't go on with the chain above it.
+    is_subject = (
+        last is NOTHING and after.kind == "link" and (clause.after == "row" or after.text == "=")
+    )
+    if is_subject and not _CONNECTIVES.search(piece.text.lower()):
+        return None
+    return "remark" if _is_remark(piece.text, after, lookup) else None
+
+
+def _is_remark(words: str, after: Piece, lookup: Lookup) -> bool:
+    if after.kind in ("group", "script") and (is_function(words) or family_named(words)):
+        return False
+    if words.endswith("-") or words in ("d", "e") or (after.kind == "script" and words.isalpha()):
+        return False
+    return lookup.exactly(words) is None
+
+
+def _following(row: Pieces) -> list[Piece]:
+    """For each piece, the next one that is no gap."""
+    found, after = [], NOTHING
+    for piece in reversed(row):
+        found.append(after)
+        after = after if piece.kind == "gap" else piece
+    return found[::-1]
