@@ -32,7 +32,7 @@ class Abbreviations:
     def _remember(self, name: Symbol, formula: Expr) -> None:
         if length(formula) >= _SHORTEST_REPLACED and not formula.is_number:
             whole = Array(name, *shape_of(formula)) if is_matrix(formula) else name
-            self._names.setdefault(formula, whole)
+            self._names = {formula: whole, -formula: -whole, **self._names}
 
     def short(self, expression: Basic) -> Basic:
         return expression.xreplace(self._names)

@@ -27,7 +27,7 @@ from symbayes.render.formula.printer import Printer
 
 _LONGEST_HEADING = 40
 _LONGEST_SHARED_LINE = 44
-_WITHIN_AN_ANSWER = (Purpose.SUMMARY, Purpose.LOG_LIKELIHOOD, Purpose.LIKELIHOOD)
+_INFORMATION = "It is the mean of minus the second derivative of the log likelihood:"
 
 
 class Narrator:
@@ -50,7 +50,10 @@ class Narrator:
         own = next((d for d in answer.derivations[-1:] if self._is_about(d, answer)), None)
         own = own if own and self._is_fresh(own) else None
         others = [d for d in answer.derivations if d is not own and self._is_fresh(d)]
-        steps = [d for d in others if d.purpose in _WITHIN_AN_ANSWER]
+        opening = [
+            d for d in others[-1:] if d.purpose in (Purpose.LOG_LIKELIHOOD, Purpose.LIKELIHOOD)
+        ]
+        steps = [d for d in others if d.purpose is Purpose.SUMMARY or d in opening]
         earlier = [d for d in others if d not in steps and (d.steps or d.conclusion)]
         if label and earlier:
             yield _heading(title, label)
@@ -86,22 +89,25 @@ class Narrator:
             [as_text(self.printer(problem.written_out(_meant(part)))) for part in ask.operands]
             for ask in (subject, asked)
         )
-        left_out = set(asked.given) ^ set(subject.given)
+        left_out = set(wording.conjuncts(asked.given)) ^ set(wording.conjuncts(subject.given))
         same = kind is asked.kind and ours == theirs and derivation.part is None
-        return same and left_out <= set(problem.observed) - set(subject.given)
+        return same and left_out <= set(wording.observations(problem)) - set(subject.given)
 
     def _names(self, derivation: Derivation, answer: Answer) -> list[Line]:
         new = replace(derivation, names=self.names.introduce(derivation.names))
         return chains.name_lines(self.printer, new, answer.named_values)
 
-    def _chain(self, derivation: Derivation) -> list[Line]:
+    def _chain(self, derivation: Derivation, answer: Answer) -> list[Line]:
         if derivation.conclusion is None:
             derivation = self.names.in_steps(derivation)
+            derivation = chains.without_long_steps(self.printer, derivation, _longest(answer))
         return chains.chain_lines(self.printer, derivation, self.detail)
 
     def _derivation(self, derivation: Derivation, answer: Answer) -> Iterator[Block]:
         printer = self.printer
-        if lines := self._chain(derivation):
+        if derivation.purpose is Purpose.INFORMATION:
+            yield sentence(_INFORMATION)
+        if lines := self._chain(derivation, answer):
             yield Display(tuple(lines))
         if self.detail is Detail.FULL:
             yield from chains.dropped_factors(printer, derivation)
@@ -124,14 +130,18 @@ class Narrator:
 
     def _quantity(self, answer: Answer, own: Derivation | None) -> Iterator[Block]:
         printer, quantity = self.printer, answer.quantity
-        lines = self._chain(own) if own else []
+        lines = self._chain(own, answer) if own else []
         left = printer(answer.question)
         lines[:1] = [replace(line, left=left) for line in lines[:1]]
         if not lines and quantity.formula is not None:
             formula = stages.unseen(
                 stages.formula_stage(printer, self.names.short(quantity.formula)), left
             )
-            lines = [stages.one_line(left, formula)] if formula else []
+            lines = (
+                [stages.one_line(left, formula)]
+                if formula and size(formula[0][1]) <= _longest(answer)
+                else []
+            )
         values = [] if answer.rows else stages.value_stages(printer, quantity)
         values = stages.unseen(values, left, *(line.right for line in lines))
         how = _how_found(answer)
@@ -153,13 +163,14 @@ class Narrator:
         self, answer: Answer, about: Ask, law: Distribution, own: Derivation | None
     ) -> Iterator[Block]:
         printer = self.printer
-        concluded = own is not None and own.conclusion is not None
-        if isinstance(law, Discrete) and not answer.rows:
+        concluded = own and own.conclusion and chains.is_stated(printer, own.conclusion)
+        if isinstance(law, Discrete) and len(law.values) > 1:
             yield from tables.discrete_table(printer, answer, about, law)
             return
         general = chains.law_lines(printer, about, law.mapped(self.names.short))
         valued = self._with_values(answer, about, law)
-        if not concluded and not (own and own.steps and not law.normalised):
+        waits = valued and not chains.is_stated(printer, law)
+        if not (concluded or waits or (own and own.steps and not law.normalised)):
             yield Display(tuple(general))
         known = {as_text(line.right) for line in (*general, *chains.law_lines(printer, about, law))}
         if valued := [line for line in valued if as_text(line.right) not in known]:
@@ -212,7 +223,7 @@ class Narrator:
                 last
                 and last[0][0] is bx.ABOUT
                 and last[0][1] != exact[key]
-                and size(exact[key]) <= 16
+                and size(exact[key]) <= stages.LONGEST_PARAMETER
             ):
                 found.append(bx.row(exact[key], *last[0]))
         if found and not isinstance(answer.distribution, Mixture):
@@ -278,6 +289,11 @@ def _heading(phrase: Spans, label: str = "") -> Heading:
 
 def _meant(expression: Basic) -> Basic:
     return expression.xreplace({alias: alias.meaning for alias in expression.atoms(Alias)})
+
+
+def _longest(answer: Answer) -> int:
+    """The longest formula worth showing. One that only leads to a number is worth less."""
+    return 150 if answer.rows or answer.quantity.value is not None else 900
 
 
 def _is_short(line: Line, values: list[stages.Stage]) -> bool:

@@ -42,7 +42,7 @@ SIGNS = {
     Relation.PROPORTIONAL: bx.PROPORTIONAL,
     Relation.APPROXIMATE: bx.ABOUT,
 }
-_LONGEST_INLINE = 48
+_LONGEST_INLINE, _LONGEST_MIXTURE = 48, 220
 _LEADS = {
     Purpose.PRIOR_FROM_SUMMARIES: "Solving for the family's usual parameters gives",
     Purpose.LIMIT: "Taking the limit in each parameter gives",
@@ -167,6 +167,10 @@ def conclusion(printer: Printer, derivation: Derivation, names: list[Line]) -> I
         if derivation.purpose not in (Purpose.JEFFREYS, Purpose.PRIOR):
             yield sentence("This is not the kernel of a standard distribution.")
         return
+    if not is_stated(printer, law):
+        yield from where(names)
+        yield sentence(_recognition(law).removesuffix(", so") + "." * isinstance(law, Mixture))
+        return
     if derivation.workings:
         yield _large_sample(printer, about.operands[0], derivation.workings)
     lead = _recognition(law) if derivation.steps else _LEADS.get(derivation.purpose, "We have")
@@ -180,6 +184,26 @@ def conclusion(printer: Printer, derivation: Derivation, names: list[Line]) -> I
         yield from stated(lead, law_lines(printer, about, law), " with" if names else "")
     if names:
         yield Display(tuple(names))
+
+
+def is_stated(printer: Printer, law: Distribution) -> bool:
+    """A law on a few values gets a table instead, and an unwieldy mixture waits for its values."""
+    if isinstance(law, Mixture) and has_name(law):
+        return size(law_box(printer, law)) <= _LONGEST_MIXTURE
+    return not isinstance(law, Discrete) or len(law.values) == 1
+
+
+def without_long_steps(printer: Printer, derivation: Derivation, longest: int) -> Derivation:
+    """An equation that would fill the page is passed over, if no conclusion is read from it."""
+    kept: list[Step] = []
+    passed: Step | None = None
+    for step in derivation.steps:
+        if passed is not None and step.before == passed.after:
+            step = replace(step, before=passed.before)
+        unwieldy = not st.is_readable(step.after) or size(printer(step.after)) > longest
+        passed = step if unwieldy and step.relation is Relation.EQUAL else None
+        kept += [] if passed else [step]
+    return replace(derivation, steps=tuple(kept))
 
 
 def _large_sample(printer: Printer, theta: Basic, workings: Mapping[str, Basic]) -> Block:
@@ -211,7 +235,11 @@ def stated(lead: str, lines: list[Line], tail: str) -> Iterator[Block]:
 
 def _recognition(law: Distribution) -> str:
     if isinstance(law, Mixture):
-        return "This is a mixture, so"
+        return (
+            f"This is a mixture of {len(law.components)} components, so"
+            if has_name(law)
+            else "Normalising gives"
+        )
     if isinstance(law, Joint):
         return "Together,"
     if isinstance(law, Discrete) or not has_name(law):

@@ -6,6 +6,7 @@ from typing import Any
 
 from sympy import Basic, Expr, Tuple, preorder_traversal
 
+from symbayes.algebra.exchange import from_user
 from symbayes.algebra.indexed import Plate
 from symbayes.algebra.matrices import Entries
 from symbayes.answers.results import Quantity
@@ -30,7 +31,8 @@ from symbayes.render.formula.printer import Printer
 
 Stage = tuple[Gap, Box]
 
-_LONGEST_EXACT = 70
+_LONGEST_EXACT, _LONGEST_FRACTION = 70, 24
+LONGEST_PARAMETER = 11
 _MOST_NODES = 1500
 
 
@@ -66,6 +68,18 @@ def _needs_no_decimals(printer: Printer, exact: Basic) -> bool:
     return all(map(is_spelt_out, _numbers(exact)))
 
 
+def _is_whole(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return bool(value) and all(map(_is_whole, value))
+    return (
+        value is not None and not hasattr(value, "tolist") and abs(value) < 1e15 and value % 1 == 0
+    )
+
+
+def _as_integers(value: Any) -> Any:
+    return [*map(_as_integers, value)] if isinstance(value, list | tuple) else int(value)
+
+
 def value_stages(printer: Printer, quantity: Quantity) -> list[Stage]:
     """The quantity with the file's values: exact first, then a few decimals."""
     exact, stages = quantity.exact, list[Stage]()
@@ -73,12 +87,15 @@ def value_stages(printer: Printer, quantity: Quantity) -> list[Stage]:
         box = printer(exact)
         if _needs_no_decimals(printer, exact):
             return [(bx.EQUALS, box)]
-        if quantity.value is None or size(box) <= _LONGEST_EXACT:
+        longest = _LONGEST_FRACTION if exact.is_Rational else _LONGEST_EXACT
+        if quantity.value is None or size(box) <= longest:
             stages.append((bx.EQUALS, box))
         if exact.is_Rational and exact_decimal(exact, DIGITS):
             return [*stages, (bx.EQUALS, rational_box(exact, as_decimal=True))]
         if stages and all(n.is_Rational and exact_decimal(n, 2) for n in _numbers(exact)):
             return stages
+    if exact is None and not quantity.error and _is_whole(quantity.value):
+        return [(bx.EQUALS, printer(from_user(_as_integers(quantity.value))))]
     if quantity.value is not None:
         box = value_box(quantity.value, quantity.error)
         whole = as_text(box).lstrip("−") in ("∞", "undefined")
@@ -110,7 +127,7 @@ def one_line(left: Box | None, stages: Sequence[Stage], remark: Spans = ()) -> L
     return Line(left, sign, right if others else first, remark)
 
 
-def best_box(printer: Printer, quantity: Quantity, longest: int = 16) -> Box | None:
+def best_box(printer: Printer, quantity: Quantity, longest: int = LONGEST_PARAMETER) -> Box | None:
     """One form of a quantity with the file's values: exact if that is short, else rounded."""
     stages = value_stages(printer, quantity) or formula_stage(printer, quantity.formula)
     if not stages:

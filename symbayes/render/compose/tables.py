@@ -21,6 +21,9 @@ def discrete_table(printer: Printer, answer: Answer, about: Ask, law: Discrete) 
     """A long table keeps its likeliest values."""
     values = _entries(answer.parameters.get("values"), law.values)
     masses = _entries(answer.parameters.get("weights"), law.probabilities)
+    proportional = all(mass.value is None for mass in masses) and law.total != 1
+    if proportional:
+        masses = [Quantity(exact=weight) for weight in law.weights]
     places = range(len(values))
     kept = sorted(sorted(places, key=lambda k: -(masses[k].value or 0))[:_MOST_POINTS])
     rows = []
@@ -31,7 +34,9 @@ def discrete_table(printer: Printer, answer: Answer, about: Ask, law: Discrete) 
         rows.append(((point,), (st.one_line(None, stages).right,)))
     subject = bx.listed(map(printer, st.subjects_of(printer, about)))
     mass = printer(about.asking(Kind.DENSITY, *st.subjects_of(printer, about)))
-    yield Table(((subject,), (mass,)), tuple(rows))
+    yield Table(
+        ((subject,), (mass, " is proportional to") if proportional else (mass,)), tuple(rows)
+    )
     if len(kept) < len(values):
         yield sentence(f"The table has {len(kept)} of the {len(values)} values.", tone=Tone.ASIDE)
 
@@ -94,6 +99,8 @@ def _law_cell(printer: Printer, row: Answer) -> str | bx.Box:
     return law_box(printer, row.distribution, parameter_boxes(printer, row, longest=5))
 
 
-def parameter_boxes(printer: Printer, answer: Answer, longest: int = 16) -> dict[str, bx.Box]:
+def parameter_boxes(
+    printer: Printer, answer: Answer, longest: int = st.LONGEST_PARAMETER
+) -> dict[str, bx.Box]:
     boxes = {key: st.best_box(printer, q, longest) for key, q in answer.parameters.items()}
     return {key: box for key, box in boxes.items() if box is not None}

@@ -1,32 +1,35 @@
 """The words for questions, steps and families."""
 
 import re
+from collections.abc import Iterable
 
-from sympy import Basic, Expr
+from sympy import And, Basic, Expr
 
 from symbayes.algebra import functions as fn
 from symbayes.algebra.indexed import names_in
 from symbayes.engine.steps import Derivation, Purpose, Rule, Step
 from symbayes.families.base import Distribution
+from symbayes.families.discrete import Discrete
+from symbayes.families.mixture import Mixture
 from symbayes.model.problem import Problem
 from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.render.document import Span, Spans, series
 from symbayes.render.formula import boxes as bx
-from symbayes.render.formula.asks import given_boxes, targets_box
+from symbayes.render.formula.asks import targets_box
 from symbayes.render.formula.numbers import exact_decimal
 from symbayes.render.formula.printer import Printer
 
 _REMARKS = {
     Rule.BAYES: "Bayes' rule",
     Rule.WRITE_OUT: "write out the densities",
-    Rule.CHANGE_VARIABLE: "change variable[ to {variable}]",
+    Rule.CHANGE_VARIABLE: "change variable[ from {variable}]",
     Rule.DROP_CONSTANTS: "drop what is free of {variable}|drop the constants",
     Rule.COLLECT: "collect powers[ of {variable}]",
     Rule.COMPLETE_SQUARE: "complete the square",
     Rule.SPLIT_SUM: "centre at the mean",
     Rule.AVERAGE_OVER: "average[ over {variable}]",
     Rule.INTEGRATE_OUT: "integrate out[ {variable}]",
-    Rule.KNOWN_FORMULA: "formula for the {family}|the known formula",
+    Rule.KNOWN_FORMULA: "{summary} of {family}|the known formula",
     Rule.ITERATE: "average over {variable} first|iterate the expectation",
     Rule.DEFINITION: "by definition",
     Rule.SIMPLIFY: "simplify",
@@ -73,6 +76,8 @@ _PURPOSES = {
     Purpose.LOG_LIKELIHOOD: "log likelihood",
 }
 
+_SUMMARIES = {Kind.MEAN: "mean", Kind.VARIANCE: "variance", Kind.PROBABILITY: "cdf"}
+
 _GLOSSES = {
     (fn.Phi, fn.PhiInverse): ("Φ", "the standard normal distribution function"),
     (fn.BetaCdf, fn.BetaQuantile): ("Beta", "the beta distribution function"),
@@ -115,10 +120,17 @@ def remark(printer: Printer, step: Step) -> Spans:
             map(printer, step.variable.args if is_several(step.variable) else [step.variable])
         )
     if step.using is not None and step.using.name:
-        fields["family"] = family_words(step.using)
+        fields["family"] = with_article(family_words(step.using))
+    fields["summary"] = (
+        _SUMMARIES.get(step.before.kind, "formula") if isinstance(step.before, Ask) else "formula"
+    )
     template = _REMARKS.get(step.rule, step.rule.replace("_", " "))
     if step.rule is Rule.INTEGRATE_OUT and step.using is not None and _is_discrete(step.using):
         template = template.replace("integrate", "sum")
+    if step.rule is Rule.KNOWN_FORMULA and isinstance(step.using, Mixture | Discrete):
+        template = f"sum over the {'values' if isinstance(step.using, Discrete) else 'components'}"
+    if step.rule is Rule.COLLECT and isinstance(step.after, fn.Indicator):
+        template = "combine the bounds"
     full, _, short = template.partition("|")
     if set(re.findall(r"\{(\w+)\}", full)) <= set(fields):
         return _filled(re.sub(r"[\[\]]", "", full), fields)
@@ -147,12 +159,21 @@ def question_phrase(printer: Printer, question: Expr) -> Spans:
     if question.kind in (Kind.QUANTILE, Kind.INTERVAL, Kind.HDI):
         fields["level"] = percent(printer, question.operands[1])
     phrase = _filled(_QUESTIONS[question.kind], fields)
-    usual = set(question.given) <= set(problem.observed) | {e.condition for e in problem.events}
-    whole = not question.given or set(problem.observed) <= set(question.given)
-    if question.scope is Scope.REST or (usual and whole):
+    given, seen = conjuncts(question.given), observations(problem)
+    whole = set(seen) <= set(given)
+    named = [item for item in given if not (whole and item in seen)]
+    if question.scope is Scope.REST or not named:
         return phrase
-    named = [g for g in question.given if not (whole and g in problem.observed)]
-    return *phrase, " given ", *series(given_boxes(printer, Ask.of(Kind.LAW, given=named)))
+    return *phrase, " given ", *series(map(printer, named))
+
+
+def conjuncts(given: Iterable[Basic]) -> list[Basic]:
+    return [part for item in given for part in (item.args if isinstance(item, And) else [item])]
+
+
+def observations(problem: Problem) -> list[Basic]:
+    """Everything observed, as it stands after a bar."""
+    return conjuncts([*problem.observed, *(event.condition for event in problem.events)])
 
 
 def percent(printer: Printer, level: Expr) -> Span:

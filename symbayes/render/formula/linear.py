@@ -40,6 +40,7 @@ ACCENTS = {
 # Only the small letters that terminal fonts have, and that stay legible.
 _ABOVE = dict(zip("0123456789−nT′*", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ⁿᵀ′*", strict=True))
 _BELOW = dict(zip("0123456789+−=ijklmnrstuv,", "₀₁₂₃₄₅₆₇₈₉₊₋₌ᵢⱼₖₗₘₙᵣₛₜᵤᵥ,", strict=True))
+_LEGIBLE = {"^": r"−?(\d+|\D)|′+", "_": "(?!.*[a-z]{2}).*"}
 _PLAIN_SIGNS = str.maketrans({"−": "-"})
 
 
@@ -126,7 +127,7 @@ class _Speller:
         if box is None:
             return []
         letters = as_text(box).replace(" ", "")
-        if not self.plain and set(letters) <= set(small) and not re.search("[a-z]{2}", letters):
+        if not self.plain and set(letters) <= set(small) and re.fullmatch(_LEGIBLE[mark], letters):
             return [_run("".join(small[letter] for letter in letters))]
         loose = level_of(box) < Level.ATOM or (isinstance(box, Row) and len(box.items) > 1)
         return [_run(mark), *nested(self.spell(Brackets(box) if loose else box), 12)]

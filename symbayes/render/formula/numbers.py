@@ -4,15 +4,17 @@ from decimal import Context, Decimal
 from typing import Any
 
 import mpmath
-from sympy import Basic, Expr, Number
+from sympy import Basic, Expr, Number, multiplicity, primerange
 
 from symbayes.render.formula.boxes import (
+    DOT,
     Box,
     Gap,
     Glyph,
     Level,
     Ratio,
     Scripts,
+    joined,
     literal,
     negated,
     row,
@@ -25,7 +27,8 @@ DIGITS = 6
 INFINITY = Glyph(r"\infty", "∞")
 UNDEFINED = words("undefined")
 _TIMES = Gap(r" \times ", " × ", "*", 1.23, 40)
-_LONGEST_EXACT = 10**18
+_LONGEST_DIGITS, _LONGEST_EXACT = 10**15, 10**30
+_SMALL_PRIMES = tuple(primerange(100))
 
 
 def integer_text(number: int) -> str:
@@ -42,9 +45,29 @@ def exact_decimal(number: Expr, most_places: int = 12) -> str | None:
     return f"{digits[:-places]}.{digits[-places:]}" if places else digits
 
 
+def prime_powers(number: int) -> dict[int, int] | None:
+    """A long integer such as 5000⁶ as its small primes and their powers, if it has no others."""
+    powers = {}
+    for prime in _SMALL_PRIMES if _LONGEST_DIGITS < number < 10**2000 else ():
+        if power := multiplicity(prime, number):
+            powers[prime], number = power, number // prime**power
+    return powers if number == 1 and 0 < len(powers) <= 4 else None
+
+
 def is_unwieldy(number: Expr) -> bool:
     """Whether a number is typeset rounded."""
-    return number.is_Float or (number.is_Rational and max(abs(number.p), number.q) > _LONGEST_EXACT)
+    parts = (abs(number.p), number.q) if number.is_Rational else ()
+    return number.is_Float or any(k > _LONGEST_EXACT and not prime_powers(k) for k in parts)
+
+
+def _integer_box(number: int) -> Box:
+    if not (powers := prime_powers(number)):
+        return literal(integer_text(number))
+    factors = (
+        Scripts(literal(str(prime)), above=literal(str(power)) if power > 1 else None)
+        for prime, power in powers.items()
+    )
+    return joined(factors, DOT, level=Level.PRODUCT)
 
 
 def has_rounding(expression: Basic) -> bool:
@@ -52,9 +75,10 @@ def has_rounding(expression: Basic) -> bool:
 
 
 def rational_box(number: Expr, as_decimal: bool) -> Box:
-    digits = exact_decimal(number, 18) if as_decimal or number.q == 1 else None
-    top, bottom = (literal(integer_text(part)) for part in (abs(number.p), number.q))
-    box = literal(digits) if digits else Ratio(top, bottom)
+    digits = exact_decimal(number, 18) if as_decimal else None
+    box = literal(digits) if digits else _integer_box(abs(number.p))
+    if number.q != 1 and not digits:
+        box = Ratio(box, _integer_box(number.q))
     return negated(box) if number.p < 0 else box
 
 

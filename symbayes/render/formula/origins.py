@@ -90,7 +90,7 @@ class Origins:
         }
 
     @cached_property
-    def defined_names(self) -> dict[Expr, S, Symbol]:
+    def defined_names(self) -> dict[Expr, Symbol]:
         return {self.problem.written_out(name): name for name in self.definitions}
 
     @cached_property

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from copy import copy
 from typing import Any, Self
 
-from sympy import Add, Basic, Expr, Mul, Pow, S
+from sympy import Add, Basic, Expr, Mul, Pow, S, exp
 
 from symbayes.model.problem import Problem
 from symbayes.render.formula.boxes import (
@@ -61,18 +61,28 @@ class Printer:
         typed = self.problem.decimals
         if number.q == 1 or not typed:
             return False
-        return number in typed or -number in typed or (number.q > 4 and self._short(number))
+        return (
+            number in typed
+            or -number in typed
+            or (number.q > 4 and abs(number.p) != 1 and self._short(number))
+        )
 
     @staticmethod
     def _short(number: Expr) -> bool:
         return exact_decimal(number, 9) is not None and (number.q % 5 == 0 or abs(number) > 1)
 
     def _sum(self, node: Expr, in_exponential: bool) -> Box:
-        if not in_exponential and _is_halved(node):
-            terms = Add(*(2 * term for term in node.args))
-            negative = all(map(_is_negative, terms.args))
-            half = Ratio(self(-terms if negative else terms), self(S(2)))
-            return negated(half) if negative else half
+        if (
+            not in_exponential
+            and (divisor := _shared_divisor(node)) > 1
+            and not any(
+                self.is_decimal(term.as_coeff_Mul()[0]) for term in node.args if divisor > 2
+            )
+        ):
+            top = Add(*(divisor * term for term in node.args))
+            negative = all(map(_is_negative, Add.make_args(top)))
+            ratio = Ratio(self(-top if negative else top), self(S(divisor)))
+            return negated(ratio) if negative else ratio
         terms = self._ordered(node, in_exponential)
         if len(terms) > _MOST_TERMS and not self.plain:
             terms = [*terms[:3], None, terms[-1]]
@@ -118,13 +128,15 @@ def _is_negative(term: Expr) -> bool:
     return bool(term.as_coeff_Mul()[0].is_extended_negative)
 
 
-def _is_halved(node: Expr) -> bool:
-    """Whether a sum reads better as (ν + 1)/2."""
-    parts = (term.as_coeff_Mul() for term in node.args)
-    return all(
-        number.is_Rational and number.q == 2 and all(f.is_Atom for f in Mul.make_args(rest))
-        for number, rest in parts
+def _shared_divisor(node: Expr) -> int:
+    """The number under every term of a sum that reads better as (ν + 1)/2, or else 1."""
+    numbers = [term.as_coeff_Mul()[0] for term in node.args]
+    factors = (factor for term in node.args for factor in Mul.make_args(term))
+    simple = not any(
+        f.is_Add or isinstance(f, exp) or (f.is_Pow and not f.exp.is_positive) for f in factors
     )
+    divisors = {number.q if number.is_Rational else 1 for number in numbers}
+    return divisors.pop() if simple and len(divisors) == 1 else 1
 
 
 def _power(term: Expr) -> Expr:
