@@ -19,6 +19,7 @@ from symbayes.algebra.matrices import is_matrix
 from symbayes.numerics.floats_logs import LogRules
 from symbayes.numerics.floats_loops import Loop
 from symbayes.numerics.floats_matrices import MatrixRules
+from symbayes.numerics.floats_ratios import with_reduced_gammas
 from symbayes.numerics.floats_rewrite import prepared
 from symbayes.numerics.floats_scope import Closure, Floats, Frame, Job
 from symbayes.numerics.floats_values import ValueRules
@@ -56,6 +57,8 @@ class _Compiled:
         self._rank = rank
         self.cells = job.cells
         """About how many numbers one point of the batch takes to compute."""
+        self.rows = max(job.rows, job.cells)
+        """The same, were repeated rows of data not counted just once."""
         uneven = any(loop.fixed is None for loop in self._loops)
         self._step = 2**62 if uneven else max(1, _CELLS_AT_ONCE // job.cells)
 
@@ -142,7 +145,7 @@ def compile_values(
     expr: Basic, env: Environment, inputs: Sequence[Symbol], plates: Sequence[Plate] = ()
 ) -> ValueFunction:
     """The values of a scalar or a matrix; a condition gives 1 or 0."""
-    ready = prepared(expr, env, inputs)
+    ready = with_reduced_gammas(prepared(expr, env, inputs), inputs)
     job = Job(env, tuple(inputs))
     if not isinstance(expr, Expr):
         return ValueFunction(job, plates, lambda scope: scope.indicator(ready))
@@ -159,5 +162,5 @@ def compile_log(
     shaky: bool = False,
 ) -> LogFunction:
     """The log of a scalar's size, and its sign, computed so that nothing overflows."""
-    ready = prepared(expr, env, inputs)
+    ready = with_reduced_gammas(prepared(expr, env, inputs), inputs)
     return LogFunction(Job(env, tuple(inputs), shaky), plates, lambda scope: scope.log(ready))

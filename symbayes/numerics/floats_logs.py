@@ -14,6 +14,7 @@ from symbayes.algebra import indexed as ix
 from symbayes.algebra.matrices import Det
 from symbayes.numerics import floats_special as logs_of
 from symbayes.numerics.floats_loops import Loop, Part
+from symbayes.numerics.floats_ratios import ReducedGamma
 from symbayes.numerics.floats_scope import Closure, Frame, Scope, Signed, always, applied, chained
 from symbayes.numerics.floats_special import any_of, log_add, signed_log, times
 
@@ -30,6 +31,7 @@ _LOGS: dict[Any, Callable[..., Signed]] = {
     sp.erfc: lambda x: (special.log_ndtr(-np.sqrt(2) * x) + np.log(2), None),
     sp.gamma: logs_of.log_gamma,
     sp.factorial: lambda n: logs_of.log_gamma(n + 1),
+    ReducedGamma: logs_of.log_reduced_gamma,
     sp.binomial: logs_of.log_binomial,
     sp.beta: logs_of.log_beta,
     sp.besseli: logs_of.log_bessel_i,
@@ -54,7 +56,7 @@ _COMPLEMENTS: dict[Any, Callable[..., Expr]] = {
 
 LOG_ONLY = (
     *(sp.factorial, sp.binomial, sp.beta, sp.besseli, sp.besselk),
-    *(fn.GammaCdf, fn.GammaTail, fn.MultiGamma, ix.Product, ix.Integral, Det),
+    *(ReducedGamma, fn.GammaCdf, fn.GammaTail, fn.MultiGamma, ix.Product, ix.Integral, Det),
 )
 """The nodes whose values are found from their logs."""
 
@@ -205,8 +207,14 @@ class LogRules(Scope):
         guards, rest = guards_of(expr)
         if guards:
             return self._guarded(guards, rest)
-        loop = Loop(self, expr.plate)
+        if not self.depth and expr.body.is_Mul:
+            # Each factor by itself has fewer distinct rows.
+            factors = [ix.Product(factor, *expr.plate) for factor in expr.body.args]
+            return chained(_multiplied, [self.log(factor) for factor in factors])
+        loop = Loop(self, expr.plate, expr.body)
         body = loop.inner.log(expr.body)
+        if loop.counts is not None:
+            body = applied(_raised, [body, always(loop.counts)])
 
         def one_part(part: Part) -> Signed:
             logs, signs = body(part.frame)

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
+from sympy import Basic, Expr
 
-from symbayes.algebra.indexed import Plate
+from symbayes.algebra.indexed import Plate, Reduction, uses
 from symbayes.numerics.floats_scope import Closure, Floats, Frame, Scope
 
 _MOST_FIXED_CELLS = 2**22
 _CELLS_AT_ONCE = 2**20
+_FEWEST_ROWS_COMPARED = 32
+_ROWS_SAMPLED = 5000
 _LONGEST_COMPUTED_RANGE = 2**20
 """A range that depends on an input and is longer than this gives nan."""
 
@@ -61,10 +65,40 @@ def _least_size(values: Floats) -> float:
     return float(np.abs(values).min(where=values != 0, initial=np.inf))
 
 
-class Loop:
-    """A plate, compiled. `inner` is the scope of its body."""
+def _like_rows(inner: Scope, body: Expr) -> tuple[Any, Floats] | None:
+    """The first of each set of rows on which the body is the same, and each set's size."""
+    leaves: list[Expr] = []
 
-    def __init__(self, scope: Scope, plate: Plate) -> None:
+    def gather(node: Basic) -> bool:
+        if not uses(node, inner.indices[-1]):
+            return True
+        if isinstance(node, Expr) and (isinstance(node, Reduction) or not node.is_commutative):
+            return False
+        if isinstance(node, Expr) and inner.is_fixed(node):
+            leaves.append(node)
+            return True
+        return all(map(gather, inner.grouped(node) if node.is_Add else node.args))
+
+    if inner.folding or not gather(body) or not leaves:
+        return None
+    columns = [inner.folded(methodcaller("value", leaf)) for leaf in dict.fromkeys(leaves)]
+    keys = np.concatenate(np.broadcast_arrays(inner.fixed[-1], *columns)[1:])
+    # A sample tells cheaply whether it is worth sorting them all.
+    for part in (keys[:, :_ROWS_SAMPLED], keys):
+        order = np.lexsort(part)
+        starts = np.flatnonzero(np.diff(part[:, order], prepend=np.nan).any(axis=0))
+        if len(starts) > 0.75 * len(order):
+            return None
+    return order[starts], np.diff(starts, append=len(order)).astype(float)
+
+
+class Loop:
+    """A plate, compiled. `inner` is the scope of its body.
+
+    Given the body, it may run over one of each set of like rows, with `counts` of them.
+    """
+
+    def __init__(self, scope: Scope, plate: Plate, body: Expr | None = None) -> None:
         self._shape = (1,) * (1 + scope.depth) + (-1,)
         self._ends = [scope.unshaken().value(end) for end in plate[1:]]
         self._bounded = scope.is_fixed(plate.lower) and scope.is_fixed(plate.upper)
@@ -75,6 +109,13 @@ class Loop:
             size = max(1, stop - first)
             if scope.cells * size <= _MOST_FIXED_CELLS:
                 self.fixed = self._index(first, stop), bounds
+        self.counts: Floats | None = None
+        if body is not None and not scope.depth and self.fixed and size >= _FEWEST_ROWS_COMPARED:
+            scope.job.rows, cells = max(scope.job.rows, size), scope.job.cells
+            like = _like_rows(scope.inside(plate.index, self.fixed[0], size), body)
+            if like is not None:
+                self.fixed, self.counts = (self.fixed[0][..., like[0]], None), like[1]
+                size, scope.job.cells = len(self.counts), cells
         self.inner: Any = scope.inside(plate.index, self.fixed and self.fixed[0], size)
 
     def _index(self, first: int, stop: int) -> Floats:

@@ -39,6 +39,7 @@ class Job:
     inputs: tuple[Symbol, ...]
     shaky: bool = False
     cells: int = 1
+    rows: int = 1
     shakes: count[int] = field(default_factory=count)
     numbers: dict[Expr, Any] = field(default_factory=dict)
     arrays: dict[Symbol, Floats] = field(default_factory=dict)

@@ -59,6 +59,19 @@ def _stirling_remainder(x: Any) -> Any:
     return (1 / 12 - w * (1 / 360 - w * (1 / 1260 - w * (1 / 1680 - w / 1188)))) / x
 
 
+def log_reduced_gamma(a: Any, c: Any) -> Signed:
+    """log Γ(a + c), less Stirling's formula for log Γ(a) where a is large."""
+    large = a > 300
+    if not any_of(large):
+        return log_gamma(a + c)
+    both = a + c
+    logs = (both - 0.5) * np.log1p(c / a) + c * (np.log(a) - 1) + _stirling_remainder(both)
+    stirling = np.where(large, (a - 0.5) * np.log(a) - a + np.log(2 * np.pi) / 2, 0.0)
+    plain = lambda x, less: special.gammaln(x) - less  # noqa: E731
+    signs = log_gamma(both)[1] if any_of(both < 0) else None
+    return _mended(logs, ~large | (both < a / 2), plain, both, stirling), signs
+
+
 def _betaln(a: Any, b: Any) -> Any:
     """SciPy's subtracts large log gammas, and loses digits where one argument is much the larger."""
     small, large = np.minimum(a, b), np.maximum(a, b)

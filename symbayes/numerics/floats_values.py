@@ -198,9 +198,12 @@ class ValueRules(Scope):
     def _reduction(self, expr: ix.Reduction) -> Closure:
         if isinstance(expr, ix.Mean):
             return self.value(ix.Total(*expr.args) / expr.plate.size)
-        loop = Loop(self, expr.plate)
+        loop = Loop(self, expr.plate, expr.body)
         operation, identity = _EXTREMES.get(type(expr), (np.add, 0.0))
-        return loop.reduction(loop.inner.value(expr.body), operation, identity)
+        body = loop.inner.value(expr.body)
+        if loop.counts is not None and operation is np.add:
+            body = applied(np.multiply, [body, always(loop.counts)])
+        return loop.reduction(body, operation, identity)
 
     def indicator(self, condition: Basic) -> Closure:
         holds = self.condition(condition)

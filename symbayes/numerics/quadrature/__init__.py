@@ -2,6 +2,7 @@
 
 from symbayes.numerics.quadrature.estimate import Estimate
 from symbayes.numerics.quadrature.law import NumericLaw, integral
+from symbayes.numerics.quadrature.pair import Marginal, NumericPair
 from symbayes.numerics.quadrature.roots import first_reaching
 
-__all__ = ["Estimate", "NumericLaw", "first_reaching", "integral"]
+__all__ = ["Estimate", "Marginal", "NumericLaw", "NumericPair", "first_reaching", "integral"]

@@ -99,6 +99,7 @@ class Integrand:
         self.factors = factors
         self.variable, self.env = factors[0].variable, factors[0].env
         self.cells = max(factor.floats.cells for factor in factors)
+        self.rows = max(factor.floats.rows for factor in factors)
         self.constant = mp().fprod(factor.constant for factor in factors)
         self._float_cells = self._precise_points = 0
 
@@ -211,9 +212,9 @@ class Integrand:
         if tolerance is None:
             return unsound
         # Each point costs more with more rows, so fewer digits are then worth having.
-        allowed = tolerance * (10 if self.cells <= _COSTLY_CELLS else 100)
+        allowed = tolerance * (10 if self.rows <= _COSTLY_CELLS else 100)
         noisy = noise * np.exp(np.minimum(heights + noise - top, 0)) > allowed
-        affordable = (self._precise_points + noisy.sum()) * self.cells <= _MOST_PRECISE_CELLS
+        affordable = (self._precise_points + noisy.sum()) * self.rows <= _MOST_PRECISE_CELLS
         return unsound | noisy if affordable else unsound
 
     def _mended(
@@ -224,7 +225,7 @@ class Integrand:
         logs[places] = [float(logarithm - level) for logarithm, _ in found]
         signs[places] = [sign for _, sign in found]
         # On long columns the environment itself works in floats, so their rounding remains.
-        floor = 4e-16 * self.cells if self.cells > 200 else 0
+        floor = 4e-16 * self.rows if self.rows > 200 else 0
         noise[places] = floor + 2e-16 * np.abs(np.nan_to_num(logs[places], neginf=0))
         return logs, signs, noise
 

@@ -96,7 +96,7 @@ def magnitude_of(expr: Basic, variables: Sequence[Symbol], env: Environment) -> 
     scalar = isinstance(expr, Expr) and expr.is_commutative and not (expr.is_Add or expr.is_Mul)
     if scalar and not uses(expr, *variables) and env.knows(expr):
         size = abs(real(env.precise(expr, 15)))
-        return min(abs(mp().mag(size)) * 0.7, 300.0) if 0 < size < mp().inf else 0.0
+        return min(abs(mp().mag(size)), 10**9) * 0.7 if 0 < size < mp().inf else 0.0
     return max((magnitude_of(part, variables, env) for part in expr.args), default=0.0)
 
 

@@ -71,6 +71,20 @@ def integral(expr: Expr, variable: Symbol, support: Interval, env: Environment) 
     return exactly(0) if found is None else checked(found.total, found.error, found.size)
 
 
+def improper(names: str, divergence: DivergenceError) -> ImproperError:
+    return ImproperError(
+        f"The posterior of {names} can't be normalised: {divergence.reason}.",
+        "Use a proper prior, or data that rule out those values.",
+    )
+
+
+def impossible(names: str) -> DataError:
+    return DataError(
+        f"The data have probability zero at every value of {names} that is allowed.",
+        "Check the data against the supports of the prior and the likelihood.",
+    )
+
+
 def infinite_cases(expr: Expr, condition: Basic = S.true) -> Iterator[Basic]:
     """The conditions under which a `When` chooses a case that is infinite or undefined."""
     if isinstance(expr, When):
@@ -99,15 +113,9 @@ class NumericLaw:
         try:
             found = integrated(Integrand([self._kernel]), marks)
         except DivergenceError as divergence:
-            raise ImproperError(
-                f"The posterior of {variable} can't be normalised: {divergence.reason}.",
-                "Use a proper prior, or data that rule out those values.",
-            ) from None
+            raise improper(str(variable), divergence) from None
         if found is None:
-            raise DataError(
-                f"The data have probability zero at every value of {variable} that is allowed.",
-                "Check the data against the supports of the prior and the likelihood.",
-            )
+            raise impossible(str(variable))
         if found.total < found.size * (1 - 1e-3) or _is_negative(found):
             raise NoAnswerError(f"The density of {variable} is negative at some of its values.")
         self._integral = found
@@ -210,7 +218,7 @@ class NumericLaw:
         density = self._kernel.constant * real(at.precise(self._kernel.expr)) / self.mass
         if mp().isnan(density):
             raise NoAnswerError(f"The density is undefined at {self.variable} = {x}.")
-        rounding = 1e-15 * self._kernel.floats.cells
+        rounding = 1e-15 * self._kernel.floats.rows
         error = density * (self.mass_error / self.mass + rounding) if density < mp().inf else 0
         return Estimate(density, real(error))
 

@@ -68,7 +68,9 @@ class Layout:
         log_slopes = chart.log_slope(line[:, None], nodes)
         if chart.discrete:
             first, last = (np.rint(chart.position(line, end)) for end in (low, high))
-            terms = np.where((last - first <= SIZE) & (last < 2**50), last - first, 0).astype(int)
+            terms = np.where(
+                (last - first <= SIZE) & (np.abs(last) < 2**50), last - first, 0
+            ).astype(int)
             short = terms[:, None] > 0
             middles = first[:, None] + np.minimum(np.arange(SIZE), terms[:, None] - 1) + 0.5
             positions = np.where(short, middles, positions)
@@ -193,8 +195,8 @@ def refined(
         _, factor = panels.by_group(group, np.size(tolerance))
         allowed = tolerance * np.bincount(group, panels.size * factor, np.size(tolerance))
         rough = (panels.error * factor > allowed[group]) & (panels.error > 4 * panels.rounding)
-        if chart.discrete:
-            rough |= (panels.error == np.inf) & (panels.terms == 0)
+        # A term may be undefined between whole numbers; anywhere else splitting won't mend it.
+        rough = np.where(panels.error == np.inf, chart.discrete & (panels.terms == 0), rough)
         rough &= panels.high - panels.low > 1e-15 * np.maximum(-panels.low, panels.high)
         if not rough.any() or len(panels) + rough.sum() > most:
             break

@@ -28,7 +28,7 @@ def mode_of(table: Table, integrand: Integrand, periodic: bool) -> Estimate:
         return _only([exactly(pole) for pole in poles], table, periodic)
     found = [_summit(table, integrand, *bracket) for bracket in _brackets(table)]
     highest = max(height for _, height, _ in found)
-    tie = _TIE if integrand.cells <= _ROWS_IN_FLOATS else 1e-14 * integrand.cells
+    tie = _TIE if integrand.rows <= _ROWS_IN_FLOATS else 1e-14 * integrand.rows
     # At a kink the height is known only as well as the place.
     best = [(x, flat) for x, height, flat in found if height >= highest - max(tie, 1e-11)]
     if any(flat for _, flat in best):
@@ -94,7 +94,7 @@ def _summit(
     if table.arms.discrete:
         return _whole_summit(height, mp().ceil(low), start, mp().floor(high))
     width = high - low
-    if integrand.cells > _ROWS_IN_FLOATS:
+    if integrand.rows > _ROWS_IN_FLOATS:
         precision = width * 1e-9
     else:
         precision = min(width, max(abs(low), abs(high))) * 1e-14
@@ -105,8 +105,8 @@ def _summit(
     for site in table.integral.marks.sites:
         if site.width is None and abs(site.value - x) <= 4 * precision:
             return exactly(site.value), top, flat
-    if integrand.cells > _ROWS_IN_FLOATS:
-        return _vertex(height, x, width, 1e-15 * integrand.cells), top, flat
+    if integrand.rows > _ROWS_IN_FLOATS:
+        return _vertex(height, x, width, 1e-15 * integrand.rows), top, flat
     return Estimate(x if abs(x) > 4 * precision else mp().zero, 4 * precision), top, flat
 
 

@@ -25,6 +25,7 @@ DEEPEST_WITHOUT_FORMULA = 700.0
 _FIRST_DEPTH = 30.0
 _SLOW = 0.02
 """A slope this near zero puts much mass beyond any scan, so all its digits are needed."""
+_USUAL_MAGNITUDE = 50.0
 _DOUBLINGS = np.array([1.0, 2.0, 4.0, 8.0])
 
 End = tuple[Any, int, bool]
@@ -56,21 +57,60 @@ def end_of(arm: Arm, outward: bool) -> End:
 def tails_of(integrand: Integrand, arms: Arms, magnitude: float) -> dict[End, Tail]:
     ends = [(k, True) for k, arm in enumerate(arms.each) if arm.endless]
     ends += [(k, False) for k, arm in enumerate(arms.each) if arm.site.pole]
-    if not ends:
-        return {}
-    depths = [_first_depth(arms, k, outward, magnitude) for k, outward in ends]
-    coordinates = np.outer(
-        [d if end[1] else -d for end, d in zip(ends, depths, strict=True)], _DOUBLINGS
-    )
-    points = arms.points(np.repeat([k for k, _ in ends], 4), coordinates.ravel())
-    logs, signs, noise = (part.reshape(-1, 4) for part in integrand.rough(arms, points))
-    tails = {}
-    for row, (k, outward) in enumerate(ends):
-        tail = _from_floats(logs[row], coordinates[row], signs[row], noise[row])
-        tails[end_of(arms.each[k], outward)] = tail or _precisely(
-            integrand, arms, k, coordinates[row]
-        )
-    return tails
+    return {end_of(arms.each[k], out): _tail(integrand, arms, k, out, magnitude) for k, out in ends}
+
+
+def _tail(integrand: Integrand, arms: Arms, place: int, outward: bool, magnitude: float) -> Tail:
+    arm = arms.each[place]
+    if not outward and arm.site.value != 0 and (near := _nearby(integrand, arms, place, magnitude)):
+        return near
+    depth = _first_depth(arms, place, outward, min(magnitude, _USUAL_MAGNITUDE))
+    coordinates = (depth if outward else -depth) * _DOUBLINGS
+    logs, signs, noise = integrand.rough(arms, arms.points(place, coordinates))
+    tail = _from_floats(logs, coordinates, signs, noise)
+    if not (tail and (tail.converges or _keeps_its_sign(integrand, signs, arm.side * outward))):
+        tail = _precisely(integrand, arms, place, coordinates)
+    if magnitude > _USUAL_MAGNITUDE:
+        return _beyond_constants(integrand, arms, place, outward, tail, magnitude)
+    return tail
+
+
+def _nearby(integrand: Integrand, arms: Arms, place: int, magnitude: float) -> Tail | None:
+    """Floats reach only 1e-12 of the way to a site other than 0, but a plain power shows by then."""
+    coordinates = np.log(abs(arms.origins[place])) - np.array([16.0, 20.0, 24.0, 28.0])
+    if not coordinates[0] < min(arms.ends[place] - 10, -magnitude - 8):
+        return None
+    logs, signs, noise = integrand.rough(arms, arms.points(place, coordinates))
+    slopes = np.diff(logs + coordinates) / 4
+    plain = np.ptp(slopes) < 2e-4 * -slopes[0] and noise.max() < 1e-2 * -slopes[0]
+    if not (plain and slopes.max() < -0.2 and (signs == signs[0]).all()):
+        return None
+    return Tail(True, slopes[1], sign=int(signs[0]), rising=logs[2] - logs[1] > 1e-6 + 4 * noise[2])
+
+
+def _beyond_constants(
+    integrand: Integrand, arms: Arms, place: int, outward: bool, tail: Tail, magnitude: float
+) -> Tail:
+    """A factor such as exp(-x / 10^200) shows only far out, so the verdict is tried there too."""
+    depth, arm = _first_depth(arms, place, outward, magnitude), arms.each[place]
+    if depth > (FLOAT_RANGE - 30 if tail.converges else DEEPEST):
+        if tail.converges:
+            return tail
+        raise _undecided(integrand, arm, outward)
+    coordinates = np.array([depth, depth + 30]) * (1 if outward else -1)
+    points = arms.points(place, coordinates)
+    logs, _, noise = integrand.rough(arms, points)
+    if not (noise < 1e-9 * np.maximum(1, np.abs(logs))).all():
+        logs = np.array([integrand.on_arm(arms, points, k, np.inf)[0] for k in range(2)])
+    falls = logs[1] == -np.inf or logs[1] - logs[0] + coordinates[1] - coordinates[0] < -1e-11
+    if falls == tail.converges or tail.power:
+        return tail
+    return _precisely(integrand, arms, place, coordinates[0] * _DOUBLINGS)
+
+
+def _undecided(integrand: Integrand, arm: Arm, outward: bool) -> NoAnswerError:
+    where = _where(integrand.variable, end_of(arm, outward))
+    return NoAnswerError(f"It can't be decided whether the integral converges {where}.")
 
 
 def _first_depth(arms: Arms, place: int, outward: bool, magnitude: float) -> float:
@@ -92,8 +132,7 @@ def _from_floats(logs: Any, coordinates: Any, signs: Any, noise: Any) -> Tail | 
     if not usable.all() or not np.isfinite(heights).all() or (signs != signs[0]).any():
         return None
     tail = _fitted(heights.tolist(), depth, int(signs[0]), True, logs[3] - logs[2] > 1e-3)
-    clear = tail is not None and abs(tail.slope) > _SLOW + noise.max()
-    return tail if clear and tail is not None and tail.converges else None
+    return tail if tail is not None and abs(tail.slope) > _SLOW + noise.max() else None
 
 
 def _precisely(integrand: Integrand, arms: Arms, place: int, coordinates: Any) -> Tail:
@@ -117,8 +156,7 @@ def _precisely(integrand: Integrand, arms: Arms, place: int, coordinates: Any) -
         ):
             return tail
         coordinates = coordinates * 4
-    where = _where(integrand.variable, end_of(arm, outward))
-    raise NoAnswerError(f"It can't be decided whether the integral converges {where}.")
+    raise _undecided(integrand, arm, outward)
 
 
 def _keeps_its_sign(integrand: Integrand, signs: Sequence[int], direction: int) -> bool:
@@ -145,6 +183,11 @@ def _fitted(
     slopes = [step / (depth * 2**k) for k, step in enumerate(steps)]
     early, late = 2 * slopes[1] - slopes[0], 2 * slopes[2] - slopes[1]
     drift = max(abs(steps[2] - steps[1]), abs(steps[1] - steps[0]) / 4)
+    turn = slopes[2] - slopes[1]
+    rounding = 1e-12 * (1 + abs(slopes[2])) if sound else 1e-14 * abs(slopes[2]) + 1e-26
+    if turn * slopes[2] < 0 and abs(turn) > 0.9 * abs(slopes[1] - slopes[0]) + rounding:
+        # The slope is heading for zero ever faster, and may pass it.
+        return None
     if abs(late - early) < 0.1 * abs(late) and abs(late) * depth > 1e-24:
         return tail(late, drift=abs(late - slopes[2]) + 1e-15 * abs(late) + 1e-14 * sound)
     if (

@@ -1,0 +1,117 @@
+"""The highest point on each of many lines, in floats."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.quadrature.lines import GRID, Lines, Outline, Probe, heights_at
+
+_STEPS = np.linspace(0, 1, 9)
+_MOST_ROUNDS = 28
+_RIVALS = 3
+
+
+class Summits(NamedTuple):
+    value: Floats
+    error: Floats
+    """inf where another point is as high, or the height has no bound."""
+    height: Floats
+    noise: Floats
+
+
+def summits(lines: Lines, probe: Probe, starts: Floats) -> Summits:
+    """`starts` are coordinates to look at on every line, beside the usual ones."""
+    everyone = np.arange(len(lines))
+    grid = np.concatenate([GRID, starts]) + np.zeros((len(lines), 1))
+    outline = Outline.of(lines, probe, grid, weighted=False).known()
+    rows, columns, _ = outline.peaks()
+    order = np.lexsort((-outline.heights[rows, columns], rows))
+    rows, columns = rows[order], columns[order]
+    rank = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    rows, columns, rank = (a[rank < _RIVALS] for a in (rows, columns, rank))
+    found = np.full((4, len(lines), _RIVALS), np.nan)
+    found[:, rows, rank] = _climbed(lines, probe, rows, *outline.around(rows, columns))
+    values, errors, heights, noise = found
+    best = np.nan_to_num(heights, nan=-np.inf, neginf=-np.inf).argmax(axis=1)
+    value, error, height, doubt = (column[everyone, best] for column in found)
+    apart = (
+        np.abs(values - value[:, None])
+        > 4 * (errors + error[:, None]) + 1e-7 * np.abs(values) + 1e-9
+    )
+    tied = (apart & (heights >= (height - 1e-10 - 8 * doubt)[:, None])).any(axis=1)
+    return Summits(
+        value,
+        np.where(tied, np.inf, error),
+        np.where(np.isnan(height), -np.inf, height),
+        np.nan_to_num(doubt),
+    )
+
+
+def _climbed(lines: Lines, probe: Probe, rows: Any, low: Floats, high: Floats) -> Floats:
+    """Zoom in, and keep the round whose parabolas agree best on where the top is."""
+    centre, error, top, doubt = (
+        (low + high) / 2,
+        *np.full((3, len(rows)), [[np.inf], [-np.inf], [0]]),
+    )
+    active = np.arange(len(rows))
+    for _ in range(_MOST_ROUNDS):
+        if not len(active):
+            break
+        grid = low[active, None] + (high - low)[active, None] * _STEPS
+        heights, noise = heights_at(lines, probe, rows[active], grid)
+        best, each, step = heights.argmax(axis=1), np.arange(len(active)), grid[:, 1] - grid[:, 0]
+        own, rounding = heights[each, best], np.median(noise, axis=1)
+        padded = np.pad(heights, ((0, 0), (2, 2)), constant_values=np.nan)
+        far_left, left, right, far_right = (own - padded[each, best + k] for k in (0, 1, 3, 4))
+        near, far = (
+            (left - right) / (left + right) / 2,
+            (far_left - far_right) / (far_left + far_right),
+        )
+        smooth = (np.abs((far_left + far_right) / (left + right) - 4) < 0.1) & (not lines.discrete)
+        spread = np.abs(far - near) + 4 * rounding / (left + right)
+        level = ((own[:, None] - heights) <= 4 * rounding[:, None]).sum(axis=1)
+        spread = step * np.where(
+            smooth,
+            spread,
+            np.where((level == len(_STEPS)) & (step > 0) & (not lines.discrete), np.inf, level),
+        )
+        better = (spread < error[active]) | (error[active] == np.inf) | lines.discrete
+        centre[active] = np.where(
+            better,
+            grid[each, best] + step * np.where(smooth, (4 * near - far) / 3, 0),
+            centre[active],
+        )
+        error[active] = np.where(better, spread, error[active])
+        top[active] = np.where(
+            better, own + np.where(smooth, (left + right) / 2 * near**2, 0), top[active]
+        )
+        doubt[active] = rounding + np.where(smooth, (left + right) * np.abs(far - near), 0)
+        low[active], high[active] = grid[each, best] - step, grid[each, best] + step
+        active = active[
+            (level < 5) & (error[active] > 1e-11) & (doubt[active] + ~smooth > 2 * rounding)
+        ]
+    return np.stack([*_as_values(lines, probe, rows, centre, error, top, doubt), top, doubt])
+
+
+def _as_values(
+    lines: Lines, probe: Probe, rows: Any, centre: Floats, error: Floats, top: Floats, doubt: Floats
+) -> tuple[Floats, Floats]:
+    position = lines.whole(rows, lines.position(rows, centre))
+    if lines.discrete:
+        beside = lines.whole(rows[:, None], position[:, None] + [-1, 1])
+        heights = probe(rows.repeat(2), beside.ravel())[0].reshape(-1, 2)
+        tied = (heights >= (top - 8 * doubt)[:, None]) & (beside != position[:, None])
+        return lines.value(position), np.where(tied.any(axis=1), np.inf, 0)
+    error = error * np.exp(lines.log_slope(rows, centre))
+    # A density that is as high at a bound as anywhere has its top there, unless it is flat.
+    for side, bound in ((-1, lines.lower[rows]), (1, lines.upper[rows])):
+        if len(ended := np.flatnonzero((side * centre > 5) & np.isfinite(bound))):
+            grid = side * np.array([[0.0, 22.0, 26.0]]).repeat(len(ended), axis=0)
+            middle, near, nearer = heights_at(lines, probe, rows[ended], grid)[0].T - top[ended]
+            slack = 1e-11 + 8 * np.minimum(doubt[ended], 1e-6)
+            reached = (np.abs(nearer) < slack + np.abs(near - nearer)) & (np.abs(near) < 1e-4)
+            position[ended[reached]] = bound[ended[reached]]
+            error[ended[reached]] = np.where(middle < -slack, 0, np.inf)[reached]
+            error[ended[~reached & (side * centre[ended] > 28)]] = np.inf
+    return position, error

@@ -1,0 +1,297 @@
+"""The joint law of two variables whose density is known up to a constant."""
+
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from sympy import Basic, Expr, S, Symbol
+
+from symbayes.algebra.functions import Indicator, When
+from symbayes.algebra.indexed import uses
+from symbayes.errors import NoAnswerError
+from symbayes.numerics.environment import Environment
+from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.quadrature.climb import Summits, summits
+from symbayes.numerics.quadrature.estimate import Estimate, Real, checked, exactly, mp, real
+from symbayes.numerics.quadrature.integrate import DivergenceError
+from symbayes.numerics.quadrature.law import improper, impossible, infinite_cases, quietly
+from symbayes.numerics.quadrature.panels import Sample
+from symbayes.numerics.quadrature.plane import Axis, Grid, Layer, Plane, UndecidedError
+from symbayes.numerics.quadrature.roots import first_reaching
+
+ACCEPTED_ERROR = 1e-6
+_ACCEPTED_FOR_EVENTS = 1e-3
+_GOOD = 1e-7
+
+Part = TypeVar("Part")
+
+
+def _accurate(grid: Grid) -> Grid:
+    checked(grid.total, grid.error, grid.size, ACCEPTED_ERROR)
+    return grid
+
+
+def _infinite_parts(kernel: Plane, g: Expr, signs: tuple[int, ...]) -> Real:
+    """inf or -inf for each sign on which g has no finite mean, added together."""
+    infinite = mp().zero
+    for sign in signs:
+        try:
+            kernel.times(Indicator(sign * g > 0) * g).require_convergence()
+        except DivergenceError:
+            infinite += sign * mp().inf
+    return infinite
+
+
+class NumericPair:
+    """The law proportional to a kernel in two variables. The second's bounds may use the first.
+
+    Errors are as for `NumericLaw`, but six digits will do, and three for a probability.
+    """
+
+    @quietly
+    def __init__(self, kernel: Expr, first: Axis, second: Axis, env: Environment) -> None:
+        self.env, self.variables = env, (first[0], second[0])
+        self._plane = Plane([Layer(S(kernel), self.variables, env)], first, second, env)
+        names = f"{first[0]} and {second[0]}"
+        try:
+            self._grid = self._in_either_order()
+        except DivergenceError as divergence:
+            raise improper(names, divergence) from None
+        if self._grid.size == 0:
+            raise impossible(names)
+        if not self._grid.total > self._grid.size * (1 - 1e-3):
+            raise NoAnswerError(f"The density of {names} is negative at some of their values.")
+        self.mass, self.mass_error = checked(
+            self._grid.total, self._grid.error, limit=ACCEPTED_ERROR
+        )
+
+    def _in_either_order(self) -> Grid:
+        """What is a narrow ridge or a slow tail one way round is often plain the other way."""
+        try:
+            return _accurate(self._plane.integrated())
+        except NoAnswerError as failure:
+            if self._plane.linked:
+                raise
+            self._plane = self._plane.turned()
+            try:
+                return _accurate(self._plane.integrated())
+            except NoAnswerError:
+                raise failure from None
+
+    @quietly
+    def expect(self, g: Expr) -> Estimate:
+        """The error is small beside E|g|, which cancellation may make the larger."""
+        g = S(g)
+        if not uses(g, *self.variables):
+            return exactly(self.env.precise(g))
+        for case in dict.fromkeys(infinite_cases(g)):
+            if self._plane.times(Indicator(case)).integrated().size > 0:
+                return self._not_finite(g, case)
+            g = When(case, 0, g)
+        try:
+            return self._mean_of(g, self._plane, self._grid)
+        except NoAnswerError:
+            if self._plane.linked:
+                raise
+        return self._mean_of(g, *self._other_order)
+
+    def _mean_of(self, g: Expr, kernel: Plane, grid: Grid) -> Estimate:
+        plane = kernel.times(g)
+        try:
+            plane.require_convergence()
+        except (DivergenceError, UndecidedError):
+            if (infinite := _infinite_parts(kernel, g, (1, -1))) != 0:
+                return exactly(infinite)
+            raise NoAnswerError("It can't be decided whether this mean exists.") from None
+        if not g.has(Indicator, When):
+            reused = plane.on_grid(grid)
+            if reused.error < max(_GOOD, 3 * self.mass_error / self.mass) * reused.size:
+                return self._ratio(reused, ACCEPTED_ERROR)
+        return self._ratio(plane.integrated(), ACCEPTED_ERROR)
+
+    def _ratio(self, grid: Grid, limit: float) -> Estimate:
+        value = grid.total / self.mass
+        error = (grid.error + abs(value) * self.mass_error) / self.mass
+        return checked(value, error, grid.size / self.mass, limit)
+
+    def _not_finite(self, g: Expr, case: Basic) -> Estimate:
+        plane = self._plane.times(When(case, g, 0))
+        x, y = self._nodes()
+        logs, signs, _ = plane.at(x, y, first=1)
+        values = (np.where(np.isnan(logs), np.nan, signs * np.inf))[~(logs < np.inf)]
+        if not len(values):
+            raise NoAnswerError("It can't be decided whether this mean exists.")
+        if np.isnan(infinite := values.sum()):
+            return exactly(infinite)
+        rest = g
+        for other in infinite_cases(g):
+            rest = When(other, 0, rest)
+        return exactly(infinite + _infinite_parts(self._plane, rest, (-int(np.sign(infinite)),)))
+
+    def _nodes(self) -> tuple[Floats, Floats]:
+        """The points of the grid at which the density is not zero."""
+        inner = self._grid.inner
+        rows, columns = np.nonzero(inner.panels.logs > -np.inf)
+        lines = inner.panels.line[rows]
+        y = inner.lines.value(inner.lines.whole(lines, inner.panels.positions[rows, columns]))
+        x = self._grid.values[lines]
+        return np.rint(x) if self._plane.outer_line.discrete else x, y
+
+    @quietly
+    def probability(self, condition: Basic) -> Estimate:
+        if not uses(condition, *self.variables):
+            return exactly(int(self.env.holds(condition)))
+        grid = self._plane.times(Indicator(condition)).integrated()
+        value, error = self._ratio(grid, _ACCEPTED_FOR_EVENTS)
+        return Estimate(min(value, mp().one), error)
+
+    @quietly
+    def marginal(self, variable: Symbol) -> "Marginal":
+        if variable == self._plane.variables[0]:
+            return Marginal(self._plane, self._grid, self.mass_error / self.mass)
+        plane, grid = self._other_order
+        return Marginal(plane, grid, (abs(grid.total - self.mass) + grid.error) / self.mass)
+
+    @cached_property
+    def _other_order(self) -> tuple[Plane, Grid]:
+        plane = self._plane.turned(assured=True)
+        grid = _accurate(plane.integrated())
+        checked(self.mass, abs(grid.total - self.mass), limit=2 * ACCEPTED_ERROR)
+        return plane, grid
+
+    def _as_given(self, outer: Part, inner: Part) -> tuple[Part, Part]:
+        return (outer, inner) if self._plane.variables == self.variables else (inner, outer)
+
+    @quietly
+    def mode(self) -> tuple[Estimate, Estimate]:
+        plane, line = self._plane, self._plane.outer_line
+
+        def across(x: Floats) -> Summits:
+            lines = plane.lines(1, x)
+            return summits(lines, lambda rows, at: plane.at(x[rows], lines.value(at)), np.empty(0))
+
+        def profile(_: Any, positions: Floats) -> Sample:
+            found = across(line.value(positions))
+            return found.height, np.ones(len(positions)), found.noise
+
+        (x,), (error,), _, _ = summits(line, profile, self._grid.outer.panels.nodes[:, ::4].ravel())
+        if not error < np.inf:
+            raise NoAnswerError("There is no single mode.")
+        low, high = line.lower[0], line.upper[0]
+        near = np.clip(
+            [x, x - error, x + error],
+            np.nextafter(low, high) if not line.discrete else low,
+            np.nextafter(high, low) if not line.discrete else high,
+        )
+        y, errors, _, _ = across(near)
+        if not errors[0] < np.inf:
+            raise NoAnswerError("There is no single mode.")
+        draws = self._drawn(np.random.default_rng(0), 200)
+        scales = [
+            max(abs(v), np.ptp(np.percentile(d, [25, 75])))
+            for v, d in zip((x, y[0]), draws, strict=True)
+        ]
+        return self._as_given(
+            checked(x, error, scales[0], ACCEPTED_ERROR),
+            checked(y[0], errors[0] + np.abs(y - y[0]).max(), scales[1], ACCEPTED_ERROR),
+        )
+
+    @quietly
+    def draw(self, rng: np.random.Generator, size: int) -> tuple[Floats, Floats]:
+        """Independent draws, good for summaries to about three digits."""
+        return self._as_given(*self._drawn(rng, size))
+
+    def _drawn(self, rng: np.random.Generator, size: int) -> tuple[Floats, Floats]:
+        """The inner variable's quantiles are interpolated between the lines of the grid."""
+        grid, line = self._grid, self._plane.outer_line
+        along = grid.outer.inverse(np.zeros(size, dtype=int), rng.uniform(size=size))
+        x = line.value(line.whole(0, line.position(0, along)))
+        rows = np.unique(grid.rows)
+        rows = rows[grid.inner.size[rows] > 0]
+        rows = rows[np.argsort(grid.values[rows])]
+        known = line.coordinate(0, grid.values[rows] + 0.5 * line.discrete)
+        place = np.interp(
+            line.coordinate(0, x + 0.5) if line.discrete else along, known, np.arange(len(rows))
+        )
+        left, shares = place.astype(int), rng.uniform(size=size)
+        ends = rows[left], rows[np.minimum(left + 1, len(rows) - 1)]
+        low, high = np.split(grid.inner.inverse(np.concatenate(ends), np.tile(shares, 2)), 2)
+        lines, each = self._plane.lines(1, x), np.arange(size)
+        if not any(lines.finite):
+            # On the whole line a ridge is straight in the variable, not in its coordinate.
+            low, high = np.sinh(low), np.sinh(high)
+            return x, lines.value(lines.whole(each, low + (high - low) * (place - left)))
+        return x, lines.value(
+            lines.whole(each, lines.position(each, low + (high - low) * (place - left)))
+        )
+
+
+class Marginal:
+    """The law of one variable of a pair. Probabilities have an absolute error near 1e-8."""
+
+    def __init__(self, plane: Plane, grid: Grid, error: Real) -> None:
+        self._plane, self._sweep, self._line = plane, grid.outer, plane.outer_line
+        self._error = float(error)
+
+    def _number(self, value: Any) -> float:
+        return float(self._plane.env.precise(value) if isinstance(value, Basic) else value)
+
+    def _below(self, coordinate: float) -> float:
+        sweep, panels = self._sweep, self._sweep.panels
+        (left, _, _, rise), (right, _, _, fall) = sweep.caps[:, :, 0]
+        if coordinate < panels.low[0]:
+            return float(
+                left and left * np.exp(rise * (coordinate - panels.low[0])) / sweep.total[0]
+            )
+        if coordinate > panels.high[-1]:
+            return 1 - float(
+                right and right * np.exp(fall * (panels.high[-1] - coordinate)) / sweep.total[0]
+            )
+        panel = np.searchsorted(panels.low, [coordinate], side="right") - 1
+        return float(sweep.below(panel, np.array([coordinate]))[0])
+
+    @quietly
+    def cdf(self, x: Any) -> Estimate:
+        line, point = self._line, self._number(x)
+        position = np.floor(point) + 1 if line.discrete else point
+        if not line.lower[0] < position < line.upper[0] + line.discrete:
+            return exactly(int(position > line.lower[0]))
+        share = self._below(float(line.coordinate(0, position)))
+        return Estimate(real(min(max(share, 0), 1)), real(2 * self._error))
+
+    @quietly
+    def pdf(self, x: Any) -> Estimate:
+        line, point = self._line, self._number(x)
+        if not line.lower[0] <= point <= line.upper[0] or (line.discrete and point % 1):
+            return exactly(0)
+        (logarithm,), _, (noise,) = self._plane.inner_sweep(np.array([point])).sample
+        density = mp().exp(float(logarithm - self._sweep.top[0])) / float(self._sweep.total[0])
+        return checked(density, density * float(noise + self._error), limit=3 * ACCEPTED_ERROR)
+
+    def _reaching(self, level: float) -> float:
+        panels = self._sweep.panels
+        if not 0 < level < 1:
+            raise NoAnswerError("That level is too far out in the tail.")
+        coordinate = first_reaching(
+            self._below, level, panels.low[0], panels.high[-1] - panels.low[0]
+        )
+        return float(self._line.position(0, coordinate))
+
+    @quietly
+    def quantile(self, level: Any) -> Estimate:
+        share = self._number(level)
+        low, value, high = (self._reaching(share + k * self._error) for k in (-1, 0, 1))
+        if self._line.discrete:
+            first, last = np.ceil(low) - 1, np.ceil(high) - 1
+            return checked(first, 0 if last - first <= 1 else last - first, limit=ACCEPTED_ERROR)
+        scale = max(abs(value), self._reaching(0.75) - self._reaching(0.25))
+        return checked(value, max(high - value, value - low), scale, 100 * ACCEPTED_ERROR)
+
+    @quietly
+    def mode(self) -> Estimate:
+        starts = self._sweep.panels.nodes[:, ::4].ravel()
+        (x,), (error,), _, _ = summits(self._line, self._plane.marginal, starts)
+        if not error < np.inf:
+            raise NoAnswerError("There is no single mode.")
+        scale = max(abs(x), self._reaching(0.75) - self._reaching(0.25))
+        return checked(x, error, scale, 100 * ACCEPTED_ERROR)
