@@ -152,7 +152,29 @@ class Facts:
                 return None
             self.rely_on(Eq(sp.floor(value), value, evaluate=False))
         verdicts = [self.require(inequality) for inequality in constraint.inequalities]
+        if verdicts == [None] and constraint.range is Range.POSITIVE:
+            return self.attempt(lambda: self._positive_almost_everywhere(value) or None)
         return False if False in verdicts else None if None in verdicts else True
+
+    def _positive_almost_everywhere(self, value: Expr) -> bool:
+        """No term is negative, and one vanishes at most at single values of continuous unknowns."""
+        outside, inside = split_factors(value, *self.unknowns)
+        if inside == 1:
+            return bool(self.require(Gt(outside, 0)))
+        if inside.is_Mul or outside != 1:
+            return all(map(self._positive_almost_everywhere, (outside, *sp.Mul.make_args(inside))))
+        if inside.is_Add:
+            constant = sp.Add(*filter(self.is_constant, inside.args))
+            terms = [constant, *(term for term in inside.args if not self.is_constant(term))]
+            signs = (self.sign(term) > 0 or term == 0 for term in terms)
+            candidates = (self.attempt(lambda: self._positive_almost_everywhere(t) or None) for t in terms)  # noqa: B023
+            return all(signs) and any(candidates)
+        if inside.is_Pow and inside.exp.is_negative and self.sign(inside.base) > 0:
+            return self._positive_almost_everywhere(inside.base)
+        smooth = not inside.has(Indicator, When, sp.Max, sp.Min) and self._integers.isdisjoint(
+            names_in(inside) & self.unknowns
+        )
+        return self.sign(inside, True) > 0 or (smooth and self.sign(inside) > 0)
 
     def rely_on(self, condition: Basic) -> None:
         for part in And.make_args(self.spelt_out(condition)):

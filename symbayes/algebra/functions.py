@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from sympy import Basic, Expr, Function, Mul, S, Symbol, beta, binomial, exp, gamma, pi, sqrt
+from sympy import Basic, Expr, Function, Mul, S, Symbol, beta, binomial, exp, gamma, log, pi, sqrt
 
-from symbayes.algebra.indexed import Node
+from symbayes.algebra.indexed import LARGEST_WORKED_OUT, Node
 
 
 class Indicator(Node):
@@ -75,6 +75,8 @@ class Expit(Special):
     def eval(cls, x: Expr) -> Expr | None:
         if isinstance(x, Logit):
             return x.args[0]
+        if isinstance(x, log):
+            return x.args[0] / (1 + x.args[0])
         return {S.Infinity: S.One, S.NegativeInfinity: S.Zero, S.Zero: S.Half}.get(x)
 
     def fdiff(self, argindex: int = 1) -> Expr:
@@ -142,12 +144,10 @@ class MultiGamma(Special):
     """`MultiGamma(d, a)`: the multivariate gamma function Γ_d(a)."""
 
 
-# SymPy would work out the factorials in Γ(10**7), so large arguments are left as they are.
-_LARGEST_WORKED_OUT = 30
 
 
 def _small(*arguments: Expr) -> bool:
-    return all(not a.is_Number or abs(a) <= _LARGEST_WORKED_OUT for a in arguments)
+    return all(not a.is_Number or abs(a) <= LARGEST_WORKED_OUT for a in arguments)
 
 
 def gamma_function(x: Expr) -> Expr:

@@ -7,7 +7,9 @@ build, so the package has inert nodes of its own. Every name is a plain `Symbol`
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sympy import Add, Basic, Expr, Mul, S, Symbol, cacheit, exp, sympify
+from sympy import Add, Basic, Expr, Mul, S, Symbol, beta, binomial, cacheit, exp, factorial, gamma, loggamma, polygamma, sympify
+
+LARGEST_WORKED_OUT = 30
 
 
 class Plate(NamedTuple):
@@ -137,6 +139,14 @@ def fresh_index(taken: Iterable[Symbol], letters: str = "klrsuv") -> Symbol:
     return fresh(next((letter for letter in letters if letter not in used), letters[0]), taken)
 
 
+def rebuilt(node: Basic, args: Sequence[Basic]) -> Basic:
+    """The node with new arguments. SymPy is kept from working out the factorials in Γ(10**7)."""
+    costly = isinstance(node, gamma | loggamma | polygamma | factorial | binomial | beta)
+    if costly and any(arg.is_Number and abs(arg) > LARGEST_WORKED_OUT for arg in args):
+        return node.func(*args, evaluate=False)
+    return node.func(*args)
+
+
 def substitute(expression: Basic, replacements: Mapping[Basic, Basic]) -> Basic:
     """Replace whole subexpressions at once, without touching or capturing a bound index."""
     touched = frozenset().union(*map(names_in, replacements))
@@ -150,7 +160,7 @@ def substitute(expression: Basic, replacements: Mapping[Basic, Basic]) -> Basic:
         if isinstance(node, Reduction) and node.plate.index in touched | incoming:
             return visit_binder(node)
         args = tuple(map(visit, node.args))
-        return node if args == node.args else node.func(*args)
+        return node if args == node.args else rebuilt(node, args)
 
     def visit_binder(node: Reduction) -> Basic:
         body, (index, lower, upper) = node.body, node.plate

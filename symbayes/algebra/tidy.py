@@ -23,6 +23,7 @@ from symbayes.algebra.matrices import Array
 
 MOST_TERMS = 120
 """Polynomial algebra is not tried on an expression that would multiply out to more terms."""
+_LARGEST_COEFFICIENT = 10**24
 
 
 def expanded_size(expression: Expr) -> int:
@@ -65,7 +66,7 @@ def _is_arithmetic(node: Expr) -> bool:
 
 
 def _leaves(node: Expr) -> set[Expr]:
-    if node.is_Rational:
+    if node.is_Rational and max(abs(node.p), node.q) < _LARGEST_COEFFICIENT:
         return set()
     return set().union(*map(_leaves, node.args)) if _is_arithmetic(node) else {node}
 
@@ -78,7 +79,23 @@ def _masked(node: Expr, masks: Mapping[Expr, Expr]) -> Expr:
 
 @cacheit
 def factored(expression: Expr) -> Expr:
-    return as_rational_function(factor, expression)
+    return _upright(as_rational_function(factor, expression))
+
+
+def _upright(product: Expr) -> Expr:
+    """-p (p - 1) as p (1 - p): a minus sign in front goes into a difference."""
+    number, parts = product.as_coeff_mul()
+    powers = [part.as_base_exp() for part in parts]
+    differences = [
+        place
+        for place, (base, power) in enumerate(powers)
+        if base.is_Add and power.is_odd and any(t.could_extract_minus_sign() for t in base.args)
+    ]
+    if number >= 0 or not differences:
+        return product
+    place = min(differences, key=lambda place: not powers[place][0].as_coeff_Add()[0].is_negative)
+    powers[place] = -powers[place][0], powers[place][1]
+    return Mul(-number, *(base**power for base, power in powers))
 
 
 def multiplied_out(expression: Expr) -> Expr:

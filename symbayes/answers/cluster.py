@@ -124,7 +124,7 @@ class Cluster:
         if not chain.rest or (len(chain.rest) > 1 and self.has_proper_priors):
             return True
         if self.region.computable:
-            return bool(self.region.mass.value > 0)
+            return bool(self.region.mass[0] > 0)
         return self.has_proper_priors
 
     def _refusal(self, link: Link) -> Exception:

@@ -54,8 +54,8 @@ def _scalar_law(setting: Setting, target: Expr, label: Expr, trail: Trail) -> Di
         trail.message = "This is the posterior provided that it has finite mass."
     if marginal.region is not None and marginal.region.computable:
         trail.weaken(Method.NUMERIC)
-        mass = marginal.region.mass
-        trail.estimate(1, float(mass.error / mass.value))
+        mass, error = marginal.region.mass
+        trail.estimate(1, float(error / mass))
     return marginal.distribution or _as_integral(setting, target)
 
 

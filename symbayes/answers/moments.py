@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from sympy import Basic, Expr, Mul, S, Tuple, oo
+from sympy import Add, Basic, Expr, Mul, S, Tuple, oo
 
 from symbayes.algebra.functions import Indicator
-from symbayes.algebra.indexed import Element, uses
+from symbayes.algebra.indexed import Element, split_factors, uses
+from symbayes.answers.network import independent_groups
 from symbayes.algebra.matrices import Array, Entries, entry, is_matrix, shape_of
 from symbayes.algebra.tidy import length, multiplied_out, tidy
 from symbayes.answers.averages import Averaging, expectation
@@ -94,7 +95,7 @@ def variance(setting: Setting, g: Expr, trail: Trail) -> Expr:
         return _of_array(setting, g, trail, "variance")
     if not setting.unknowns_in(g):
         return S.Zero
-    if (closed := _own_variance(setting, g, trail)) is not None:
+    if (closed := _own_variance(setting, g, trail) or _by_parts(setting, g, trail)) is not None:
         return closed
     centre = mean(setting, g, trail)
     if centre in NOT_FINITE:
@@ -120,15 +121,29 @@ def variance(setting: Setting, g: Expr, trail: Trail) -> Expr:
     return result
 
 
+def _by_parts(setting: Setting, g: Expr, trail: Trail) -> Expr | None:
+    """Constants come out, and the variances of independent terms add."""
+    groups = independent_groups(setting, setting.unknowns_in(g))
+    sums = [Add(*(term for term in Add.make_args(g) if uses(term, *group))) for group in groups]
+    parts = [split_factors(part, *setting.unknowns) for part in sums]
+    if parts == [(1, g)] or setting.unknowns_in(g - Add(*sums)):
+        return None
+    variances = [variance(setting, part, trail) for _, part in parts]
+    result = Add(*(c**2 * each for (c, _), each in zip(parts, variances, strict=True)))
+    meaning = Add(*(c**2 * asked(setting, Kind.VARIANCE, part) for c, part in parts))
+    _tell_definition(setting, asked(setting, Kind.VARIANCE, g), meaning, result, trail, Rule.INDEPENDENCE)
+    return result
+
+
 def _difference(first: Expr, second: Expr) -> Expr:
     return tidy(min(first - second, multiplied_out(first - second), key=length))
 
 
 def _tell_definition(
-    setting: Setting, subject: Ask, meaning: Expr, result: Expr, trail: Trail
+    setting: Setting, subject: Ask, meaning: Expr, result: Expr, trail: Trail, rule: Rule = Rule.DEFINITION
 ) -> None:
     chainer = Chainer(subject)
-    chainer.add(Rule.DEFINITION, True, meaning)
+    chainer.add(rule, True, meaning)
     if not uses(result, *trail.estimates) and result not in NOT_FINITE:
         chainer.add(Rule.SIMPLIFY, True, result)
     trail.derivations.append(told(setting, Purpose.SUMMARY, subject, chainer))

@@ -87,7 +87,8 @@ class Region:
 
     @property
     def mass(self) -> Any:
-        return self.law.mass
+        """The value and its error."""
+        return self.law.mass, self.law.mass_error
 
     def expect(self, g: Expr) -> Any:
         self.require_values(g)

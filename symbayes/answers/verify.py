@@ -109,6 +109,7 @@ def same(
         try:
             pair = env.quick(expected), env.quick(found)
             if not close(*pair, tolerance):
+                env = env.with_values(_nudged(point, problem, moving))
                 pair = env.precise(expected, 20), env.precise(found, 20)
         except (LimitError, NoAnswerError):
             continue
@@ -116,6 +117,16 @@ def same(
             raise disagreement(pair[0], pair[1], point)
         compared |= _is_number(pair[0]) and pair[0] != 0
     return compared
+
+
+def _nudged(point: Point, problem: Problem, moving: Sequence[Symbol]) -> Point:
+    """Continuous unknowns moved a little: two densities may differ on a single boundary point."""
+    return {
+        name: point[name] + Rational(1, 10**9 + 7 * place)
+        for place, name in enumerate(moving)
+        if isinstance(point.get(name), Expr)
+        and not any(law.distribution.support.discrete or point[name] in law.distribution.atoms for law in problem.laws_of(name))
+    }
 
 
 def _is_number(value: Any) -> bool:

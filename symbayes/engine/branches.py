@@ -56,7 +56,9 @@ def _by_cases(factor: Expr, variable: Symbol) -> list[Expr] | None:
     elif isinstance(node, Abs):
         condition, then, otherwise = node.args[0] >= 0, node.args[0], -node.args[0]
     else:
-        then, otherwise = node.args[0], node.func(*node.args[1:], evaluate=False)
+        then = next(arg for arg in node.args if uses(arg, variable))
+        others = [arg for arg in node.args if arg != then]
+        otherwise = node.func(*others, evaluate=False) if others[1:] else others[0]
         condition = then >= otherwise if isinstance(node, Max) else then <= otherwise
     cases = ((condition, then), (Not(condition), otherwise))
     return [Indicator(where) * substitute(factor, {node: value}) for where, value in cases]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sympy import Expr, Mul, Symbol, exp, log, oo
 
 from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import Logit
 from symbayes.algebra.indexed import Reduction, substitute, uses
 from symbayes.algebra.inversion import one_to_one
 from symbayes.algebra.kernel import Kernel, LogBump
@@ -16,7 +17,7 @@ from symbayes.families.transformed import Transformed
 
 
 class Change(NamedTuple):
-    """new = forward(old) and old = backward(new), where new ranges over `support`."""
+    """new = forward(old) and old = backward(new), from `origin` onto `support`."""
 
     old: Symbol
     new: Symbol
@@ -24,6 +25,7 @@ class Change(NamedTuple):
     backward: Expr
     support: Interval
     increasing: bool
+    origin: Interval
 
     @property
     def jacobian(self) -> Expr:
@@ -39,8 +41,12 @@ class Change(NamedTuple):
         backward = substitute(self.backward, {self.new: VALUE})
         return Transformed(law, forward, backward, self.support, self.increasing)
 
-    def reversed(self, support: Interval) -> "Change":
-        return Change(self.new, self.old, self.backward, self.forward, support, self.increasing)
+    def reversed(self, part: Interval) -> "Change":
+        """The change back, from a part of the new variable's support."""
+        ends = zip(part.expressions, self.support.expressions, self.origin.expressions[:: 1 if self.increasing else -1], strict=True)
+        images = [old if end == new else substitute(self.backward, {self.new: end}) for end, new, old in ends]
+        support = Interval(*(images if self.increasing else images[::-1]), part.discrete)
+        return Change(self.new, self.old, self.backward, self.forward, support, self.increasing, part)
 
 
 def change_of(
@@ -55,7 +61,9 @@ def change_of(
     ):
         return None
     image = Interval(*function.image(*support.expressions), support.discrete)
-    return Change(old, new, forward, function.backward(new), image, function.increasing)
+    # As a log, the logit cancels against the exponentials that it meets.
+    backward = function.backward(new).replace(Logit, lambda p: log(p / (1 - p)))
+    return Change(old, new, forward, backward, image, function.increasing, support)
 
 
 def candidates(kernel: Kernel) -> Iterator[Expr]:
@@ -68,10 +76,10 @@ def candidates(kernel: Kernel) -> Iterator[Expr]:
     if not kernel.support.discrete:
         yield from _inner_functions(kernel)
         rising, falling = kernel.shifts(log), kernel.shifts(log, -1)
-        if len(rising) == 1 and len(falling) == 1:
+        if len(rising) == 1 and len(falling) == 1 and falling[0][0] + rising[0][0] != 0:
             yield (x + rising[0][0]) / (falling[0][0] + rising[0][0])
         yield from (x + shift for shift, _ in rising[:2] if shift != 0)
-        yield from (x / end for end, _ in falling[:1])
+        yield from (x / end for end, _ in falling[:1] if end != 0)
         yield from (end - x for end, _ in falling[:1])
     if lower not in (0, -oo):
         yield x - lower

@@ -27,7 +27,7 @@ from symbayes.algebra.kernel import LogBump
 from symbayes.algebra.linear import slope_and_offset
 from symbayes.algebra.tidy import common_factor, factored, is_zero
 from symbayes.engine.squares import Squared, complete
-from symbayes.engine.sums import narrowed_total
+from symbayes.engine.sums import extreme_over, narrowed_total
 
 Plates = tuple[Plate, ...]
 Grant = Callable[[sp.Basic], bool | None]
@@ -100,7 +100,12 @@ class Collector:
             if statistic == 1:
                 self.weights.append(product(factor**coefficient, plates))
             else:
-                self._store(coefficient * _log(factor), statistic, plates)
+                self._store(coefficient * self._real_log(factor, plates), statistic, plates)
+
+    def _real_log(self, constant: Expr, plates: Plates) -> Expr:
+        if self.facts.is_constant(constant) and not self.facts.holds(constant >= 0):
+            self.facts.require(extreme_over(False, constant, plates, self.facts) > 0)
+        return _log(constant)
 
     def _absorb_product(self, factor: Expr, power: Expr, plates: Plates) -> None:
         constant, rest = split_factors(factor, self.variable)

@@ -161,7 +161,7 @@ class _Integrator:
         changed = collect(factors, new, change.support, facts)
         if changed is None or (inner := self._named(changed, facts, None)) is None:
             return None
-        law = inner.distribution and change.reversed(kernel.interval).pushed(inner.distribution)
+        law = inner.distribution and change.reversed(changed.interval).pushed(inner.distribution)
         return replace(inner, distribution=law, change=change, parts=(inner,))
 
     def _branched(self, kernel: Kernel) -> Outcome | None:

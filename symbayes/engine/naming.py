@@ -62,10 +62,9 @@ class Namer:
         if all(length(part) <= LONGEST_UNNAMED for part, _ in parts.values()):
             return law
         before = like.given if type(like) is type(law) and isinstance(like, Family) else {}
-        bounds = law.support.expressions
         given = dict(law.given)
         for key, (part, rest) in reversed(parts.items()):
-            if length(part) > 1 and given[key] not in bounds:
+            if length(part) > 1:
                 stem = _stem(key, part, rest, before.get(key), facts)
                 given[key] = self._named(part, stem, subscript, rest != 1) * rest
         return type(law)(**given, **law.chosen)
@@ -104,7 +103,7 @@ class Namer:
 
 def _in_products(node: Expr, part: Expr, name: Expr) -> Expr:
     """Replace a scalar product wherever all its factors stand together."""
-    if not names_in(part) <= names_in(node) or not part.is_Mul:
+    if not (node.args and part.is_Mul and names_in(part) <= names_in(node)):
         return node
     if node.is_Mul and set(part.args) <= set(node.args):
         return name * Mul(*(arg for arg in node.args if arg not in part.args))

@@ -156,6 +156,9 @@ class _Finder:
         gap, plates = inequality.gts - inequality.lts, law.plates if law else ()
         if self.facts.holds(Ge(gap, 0)):
             return
+        if self.facts.is_constant(gap):
+            self.facts = self.facts.assuming([inequality], plates)
+            return
         outside, inside = split_factors(gap, *self.facts.unknowns)
         side = 1 if self.facts.holds(inside >= 0) else -1 if self.facts.holds(inside <= 0) else 0
         name, *others = ordered(names_in(gap) & self.facts.unknowns)

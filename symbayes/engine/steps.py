@@ -24,6 +24,7 @@ class Rule(StrEnum):
     KNOWN_FORMULA = auto()  # a summary of the law `using`, by its own formula
     ITERATE = auto()  # an expectation is taken given `variable` first
     DEFINITION = auto()  # a question by what it means
+    INDEPENDENCE = auto()  # in a variance, constants come out and independent terms add
     SIMPLIFY = auto()
     LOG_LIKELIHOOD = auto()
     DIFFERENTIATE = auto()  # with respect to `variable`

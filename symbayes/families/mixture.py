@@ -83,10 +83,17 @@ class Mixture(Distribution):
         if not self.support.discrete:
             off_atoms = Indicator(And(*(Not(equal(x, atom)) for atom in self.atoms)))
 
+        starts = {c.support.lower for c in self.components if isinstance(c.support, Interval)}
+
         def share(component: Distribution) -> Expr:
             whole = component.support == self.support
             density = component.density(x) if whole else component.density_anywhere(x)
-            return density if component.atoms else density * off_atoms
+            if component.atoms:
+                return density
+            # Where two pieces meet, the point belongs to the upper one alone.
+            end = component.support.expressions[1]
+            meets = end in starts and not self.support.discrete
+            return density * off_atoms * (Indicator(x < end) if meets else 1)
 
         return self.average(share)
 
