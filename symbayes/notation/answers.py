@@ -16,6 +16,7 @@ from symbayes.model.questions import Scope
 from symbayes.notation.claims import ClaimReader, flattened, unread
 from symbayes.notation.definitions import defined
 from symbayes.notation.families import conventions_in
+from symbayes.notation.formulas import Builder
 from symbayes.notation.latex import tree_of_chain
 from symbayes.notation.latex.definitions import name_defined
 from symbayes.notation.latex.documents import formulas_in, source_of
@@ -27,6 +28,7 @@ from symbayes.notation.limits import MOST_STATEMENTS, at_most
 from symbayes.notation.names import key
 from symbayes.notation.numerals import last_digit
 from symbayes.notation.outline import Equation, tree_of, without_ranges
+from symbayes.notation.products import Readings, only, sound
 from symbayes.notation.reader import claims_in, shown_in
 from symbayes.notation.roles import name_under
 from symbayes.notation.statements import Statement, lines_of, statements_in
@@ -205,12 +207,13 @@ class Answer:
         if name_under(equation.left).kind == "name" and equation.left.bare.kind != "element":
             plates = ()
         self.known.shapes.pop(name, None)
-        formula = defined(builder, name, equation, plates)
+        formula, written_out = (
+            _only_reading(replace(builder, written_out=way), name, equation, plates, reader)
+            for way in (False, True)
+        )
         for other in ordered(names_in(formula)):
             if self.known.find(other.name) is None and other not in self.known.laws:
                 raise builder.unknown_name(other)
-        written_out = defined(replace(builder, written_out=True), name, equation, plates)
-        reader.check(written_out)
         self.known.define(name, written_out)
         if (place := last_digit(equation.right)) is not None and equation.left.kind == "name":
             self.known.rounded[name] = place
@@ -221,6 +224,18 @@ class Answer:
         definition = self.definitions[name]
         if definition.is_displayed:
             self.claims.append(unread(error, definition.line, definition.source))
+
+
+def _only_reading(
+    builder: Builder,
+    name: Symbol,
+    equation: Equation,
+    plates: tuple[Plate, ...],
+    reader: ClaimReader,
+) -> Expr:
+    readings = Readings()
+    build = partial(defined, replace(builder, readings=readings), name, equation, plates)
+    return only(sound(readings.each(build), reader.check))
 
 
 def _place_of(chain: Chain, source: Source) -> tuple[int, str]:

@@ -1,8 +1,9 @@
 """Operations on built expressions, each with its guard on shape and size."""
 
 from collections.abc import Callable, Sequence
+from math import log10
 
-from sympy import Basic, Expr, Mul, S, Tuple, exp
+from sympy import Add, Basic, Expr, Mul, S, Tuple, exp
 
 from symbayes.algebra import matrices as mx
 from symbayes.algebra.indexed import names_in
@@ -82,6 +83,14 @@ def _mismatch(left: Expr, left_tree: Tree, right: Expr, right_tree: Tree) -> Mod
         "Look for a missing index or transpose, or declare a shape, as in `m: vector(d)`.",
         *right_tree.position,
     )
+
+
+def added(terms: Sequence[Expr]) -> Expr:
+    coefficients = [term.as_coeff_Mul()[0] for term in terms]
+    denominators = {number.q for number in coefficients if number.is_Rational}
+    if sum(map(log10, denominators)) > 4 * MOST_DIGITS:
+        raise too_large("in this sum")
+    return Add(*terms)
 
 
 def multiplied(factors: Sequence[Expr], trees: Sequence[Tree]) -> Expr:

@@ -119,6 +119,7 @@ class Assembly:
             fixed, {key(n.name): e.right for n, e in definitions if e.left.kind == "name"}
         )
         others = [tree for tree in self.outline.in_order if isinstance(tree, Tree)]
+        others += [tree for line in self.outline.laws for tree in line.ranges]
         ranks.infer([(line.subjects, line.law) for line in self.outline.laws], others)
         for spelling, rank in ranks.of.items():
             name = self.known.symbols.get(spelling)

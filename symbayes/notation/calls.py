@@ -9,7 +9,7 @@ from sympy import Expr, S
 
 from symbayes.algebra import functions as fn
 from symbayes.algebra import matrices as mx
-from symbayes.algebra.indexed import Integral, Plate, names_in
+from symbayes.algebra.indexed import Integral, Plate, names_in, uses
 from symbayes.algebra.support import Interval
 from symbayes.errors import ModelError
 from symbayes.notation import arithmetic, asks, distributions, products, reductions
@@ -164,8 +164,8 @@ def _integral(builder: "Builder", call: Tree) -> Expr:
     known = builder.known
     variable, *ends = written.parts if written.is_a("relation", "in") else (written,)
     # A definition may hide the variable, and σ² may be one.
-    builder = replace(builder, written_out=True)
-    name = builder.symbol(variable) if variable.kind == "name" else builder.formula(variable)
+    written_out = replace(builder, written_out=True)
+    name = builder.symbol(variable) if variable.kind == "name" else written_out.formula(variable)
     support = known.laws[name][0].distribution.support if name in known.laws else None
     if not name.is_Symbol or known.shape(name):
         raise written.error(f"An integral over {quoted(variable)} can't be read.")
@@ -174,7 +174,10 @@ def _integral(builder: "Builder", call: Tree) -> Expr:
     elif not isinstance(support, Interval) or support.discrete:
         raise written.error(f"The range of {name} is not known.", "Write its two ends.")
     plate = Plate(name, support.lower, support.upper)
-    return Integral(builder.within([plate]).scalar(body), *plate)
+    integrand = builder.within([plate]).scalar(body)
+    if any(uses(known.written.get(other, S.One), name) for other in names_in(integrand)):
+        integrand = written_out.within([plate]).scalar(body)
+    return Integral(integrand, *plate)
 
 
 def _identity(builder: "Builder", call: Tree) -> Expr:
@@ -187,8 +190,7 @@ def _identity(builder: "Builder", call: Tree) -> Expr:
 
 
 def _either(builder: "Builder", call: Tree) -> Expr:
-    """The letter e under a power, in a model that has a name `e`."""
-    return builder.formula(call.contents[0]) if builder.readings.choose(2) else S.Exp1
+    return builder.formula(call.contents[builder.readings.choose(2)])
 
 
 _OWN_RULES: dict[str, Callable[["Builder", Tree], Expr]] = {
@@ -203,5 +205,5 @@ _OWN_RULES: dict[str, Callable[["Builder", Tree], Expr]] = {
     "between bars": _bars,
     "norm of": _norm,
     "identity matrix": _identity,
-    "constant or": _either,
+    "either of": _either,
 }

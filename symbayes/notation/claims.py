@@ -1,9 +1,8 @@
 """Finds and claims, read against a finished model."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 from sympy import And, Basic, Expr, Ge, Gt, Le, Lt, S, Symbol, Tuple
 
@@ -33,11 +32,10 @@ from symbayes.notation import asks, reductions
 from symbayes.notation.distributions import ImpossibleLawError, LawReader, terms_of
 from symbayes.notation.formulas import Builder
 from symbayes.notation.outline import without_ranges
-from symbayes.notation.products import Readings
+from symbayes.notation.products import Readings, only, sound
 from symbayes.notation.syntax import Tree, quoted
 from symbayes.notation.vocabulary import Vocabulary
 
-T = TypeVar("T")
 _RELATIONS = {"=": Relation.EQUAL, "propto": Relation.PROPORTIONAL, "approx": Relation.APPROXIMATE}
 
 
@@ -114,7 +112,7 @@ class ClaimReader:
         readings = Readings()
         reader = LawReader(replace(builder, readings=readings), targets[0], in_claim=True)
         laws = readings.each(partial(reader.read, tree))
-        law = _sound(laws, partial(self._check_law, subject, targets))[0]
+        law = only(sound(laws, partial(self._check_law, subject, targets)))
         if condition is not None:
             law = _cut_by(law, targets[0], condition)
         distribution = law.joint(*targets) if isinstance(law, NormalCompound) else law
@@ -152,9 +150,9 @@ class ClaimReader:
             first = sides[0].expression if sides else None
             built = readings.each(partial(self._side, inner, tree, first, links[0]))
             with on_line(*tree.position):
-                sound = _sound(dict.fromkeys(built), self.check)
+                usual, *others = sound(built, self.check)
             body = tree.parts[0] if tree.kind == "located" else tree
-            sides.append(Side(sound[0], tree.line, self.known.last_digit(body), tuple(sound[1:])))
+            sides.append(Side(usual, tree.line, self.known.last_digit(body), tuple(others)))
         return tuple(sides)
 
     def check(self, formula: Expr) -> None:
@@ -208,20 +206,6 @@ class ClaimReader:
             elif name not in asked:
                 raise self.builder.unknown_name(name)
         return (*sorted(implied, key=lambda plate: plate.upper.has(Element)), *plates)
-
-
-def _sound(readings: Iterable[T], check: Callable[[T], None]) -> list[T]:
-    """The readings that pass the check. If none does, the first one's fault is raised."""
-    sound, faults = [], []
-    for reading in readings:
-        try:
-            check(reading)
-            sound.append(reading)
-        except SymbayesError as fault:
-            faults.append(fault)
-    if not sound:
-        raise faults[0]
-    return sound
 
 
 def _target_of(first: Expr | None) -> Expr | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from sympy import Add, Expr, S
+from sympy import Expr, S
 
 from symbayes.algebra import matrices as mx
 from symbayes.algebra.indexed import names_in
@@ -20,6 +20,7 @@ from symbayes.families.written import Flat, Jeffreys, Written
 from symbayes.model.conformity import worked_out
 from symbayes.model.spelling import suggestion
 from symbayes.model.structure import on_line
+from symbayes.notation.arithmetic import added
 from symbayes.notation.families import Member, member, split_keywords
 from symbayes.notation.limits import MOST_COMPONENTS, MOST_GRID_POINTS, at_most
 from symbayes.notation.syntax import Tree, quoted
@@ -97,7 +98,7 @@ class LawReader:
 
     def _check_total(self, weights: Sequence[Expr], what: str) -> None:
         known = self.builder.known
-        total = known.written_out(Add(*weights))
+        total = known.written_out(added(weights))
         if is_zero(total - 1) or is_zero(worked_out(total, known.values) - 1):
             return
         if self.in_claim and names_in(worked_out(total, known.values)):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from sympy import Add, And, Basic, Expr, Ge, Gt, Le, Lt, Ne, Or, S, Symbol, Tuple, factorial, sqrt
+from sympy import And, Basic, Expr, Ge, Gt, Le, Lt, Ne, Or, S, Symbol, Tuple, factorial, sqrt
 
 from symbayes.algebra import matrices as mx
 from symbayes.algebra.indexed import Plate, names_in
@@ -169,7 +169,7 @@ class Builder:
         terms = [self.formula(part) for part in tree.parts]
         arithmetic.check_alike(terms, tree.parts)
         signs = ("+", *tree.signs)
-        return Add(*(-t if sign == "-" else t for t, sign in zip(terms, signs, strict=True)))
+        return arithmetic.added([-t if s == "-" else t for t, s in zip(terms, signs, strict=True)])
 
     def _power(self, tree: Tree) -> Expr:
         base, power = tree.parts

@@ -1,6 +1,6 @@
 """Products: juxtaposition, division, and the sums and products that LaTeX leaves open-ended."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -8,7 +8,7 @@ from sympy import Expr, S, Symbol
 
 from symbayes.algebra.indexed import Largest, Product, Smallest, Total, uses
 from symbayes.algebra.matrices import is_matrix
-from symbayes.errors import AmbiguityError, ModelError
+from symbayes.errors import AmbiguityError, ModelError, SymbayesError
 from symbayes.model.spelling import suggestion
 from symbayes.notation import arithmetic, reductions
 from symbayes.notation.limits import MOST_READINGS, at_most
@@ -29,8 +29,13 @@ class Readings:
     def __init__(self) -> None:
         self._made: list[list[int]] = []
         self._place = 0
+        self._tries_each = False
 
     def choose(self, count: int) -> int:
+        if count == 1:
+            return 0
+        if not self._tries_each:
+            raise two_readings()
         if self._place == len(self._made):
             self._made.append([0, count])
         self._place += 1
@@ -38,6 +43,7 @@ class Readings:
 
     def each(self, build: Callable[[], T]) -> Iterator[T]:
         """What is built under every combination of choices."""
+        self._tries_each = True
         for tried in range(1, MOST_READINGS + 2):
             at_most(MOST_READINGS, tried, "ways to read this", r"End each \prod with \cdot.")
             self._place = 0
@@ -47,6 +53,32 @@ class Readings:
             if not self._made:
                 return
             self._made[-1][0] += 1
+
+
+def two_readings() -> AmbiguityError:
+    return AmbiguityError(
+        "This has two readings.", "Show with brackets how far each product or power reaches."
+    )
+
+
+def sound(readings: Iterable[T], check: Callable[[T], None]) -> list[T]:
+    """The readings that pass the check. If none does, the first one's fault is raised."""
+    passed, faults = list[T](), []
+    for reading in readings:
+        try:
+            check(reading)
+            passed += [reading] * (reading not in passed)
+        except SymbayesError as fault:
+            faults.append(fault)
+    if not passed:
+        raise faults[0]
+    return passed
+
+
+def only(readings: list[T]) -> T:
+    if len(readings) > 1:
+        raise two_readings()
+    return readings[0]
 
 
 class _Factor(NamedTuple):

@@ -16,7 +16,7 @@ SILENT = _words(
     "checkmark forall protect"
 ) | {" ", "\n", "\t"}
 SILENT_WITH_ARGUMENT = _words("label tag hspace vspace phantom hphantom vphantom color footnote")
-GAPS = _words("quad qquad hfill")
+GAPS = _words("quad qquad hfill eqno leqno")
 BREAKS = _words("\\ newline cr intertext shortintertext")
 FONTS = _words(
     "mathrm mathbf mathit mathsf mathtt mathcal mathscr mathbb mathbbm mathds mathfrak mathnormal "

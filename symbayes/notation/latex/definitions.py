@@ -22,9 +22,15 @@ def name_defined(chain: Chain, lookup: Lookup) -> NewName | None:
     if not end or chain.pieces[end].text != "=":
         return None
     waiting = list(reversed(_denominator(chain.pieces[:end])))
+    if waiting and waiting[-1][:2] == ("group", "()"):
+        waiting += reversed(waiting.pop().items)
     if not waiting or not is_base(waiting[-1]):
         return None
     item = decorated(waiting)
+    if spelling(waiting) in [f"^{power}" for power in _POWERS] and (
+        item.marked_name or not item.above
+    ):
+        waiting.clear()
     stem, below = item.stem, spelling(item.below)
     name = item.marked_name or item.name
     if (

@@ -7,7 +7,7 @@ from symbayes.families.registry import FAMILIES, family_named
 from symbayes.notation.distributions import DENSITY_OF
 from symbayes.notation.families import keyword_of
 from symbayes.notation.latex import operators
-from symbayes.notation.latex.pieces import NOTHING, Piece, Pieces, has_condition, split
+from symbayes.notation.latex.pieces import INFIXES, NOTHING, Piece, Pieces, has_condition, split
 from symbayes.notation.latex.spelling import Decorated, decorated, is_base, spelling
 from symbayes.notation.latex.words import DISTRIBUTION_FUNCTIONS, WITHOUT_BRACKETS, function_for
 from symbayes.notation.syntax import Token, Tree, parse
@@ -26,7 +26,7 @@ _UNNAMED_LAWS = ("Flat", "Jeffreys", "Discrete")
 
 
 def is_keyword(word: str) -> bool:
-    return word in ("counts", "weights", "lower", "upper") or any(
+    return word in ("counts", "weights") or any(
         keyword_of(family, word) in form for family in FAMILIES for form in family.forms()
     )
 
@@ -143,7 +143,7 @@ def _family_name(
     items = brackets.items if brackets else ()
     has_point, has_comma = (any(p.is_sign(*signs) for p in items) for signs in (("|", ";"), (",",)))
     if spelt in ("B", "Beta", "beta", "Gamma", "gamma", "Exp", "exp") and not has_point:
-        return found.name if spelt == "Gamma" and has_comma else None
+        return found.name if spelt in ("Gamma", "Beta") and has_comma else None
     return (
         found.name
         if (len(spelt) > 2 and brackets and not reader.lookup(spelt))
@@ -175,8 +175,15 @@ def applied(reader: "Translator", item: Decorated) -> list[Token]:
     if group is None and (word not in WITHOUT_BRACKETS or is_name):
         return []
     argument = reader.inner(reader.waiting.pop().items) if group else _bare_argument(reader, word)
-    if group and word == "log" and reader.next[:2] == ("script", "^"):
-        raise _two_readings(reader, r"\log(…)^k", r"(\log …)^k or \log((…)^k)")
+    # Brackets around a sum may belong to the power: \log(1 - p)^n.
+    is_sum = group is not None and any(
+        piece.is_sign(*INFIXES) or piece.kind == "frac" for piece in group.items
+    )
+    if is_sum and word == "log" and reader.next[:2] == ("script", "^"):
+        power = reader.waiting.pop().items
+        outside = reader.raised(_with_scripts(reader, word, item, argument), power)
+        inside = _with_scripts(reader, word, item, reader.raised(reader.bracketed(argument), power))
+        return reader.call("either of", outside, inside)
     return _with_scripts(reader, word, item, argument)
 
 
@@ -291,7 +298,7 @@ def _density(reader: "Translator", item: Decorated, group: Piece) -> list[Token]
     if not (has_bar or is_event or (trees and all(_is_variable(reader, tree) for tree in trees))):
         return []
     reader.waiting.pop()
-    given = reader.inner(items[len(before) + 1 :]) if has_bar else []
+    given = reader.inner(items[len(before) :])[1:]
     if stem == "L" and not any(lookup(t.value) in reader.known.observed for t in targets):
         return reader.call(_LIKELIHOOD, targets)
     subscript = spelling(item.below)

@@ -69,6 +69,9 @@ class Rows:
         pieces, links = clause.pieces, _links(clause.pieces)
         is_range = any(piece.is_sign("..") for piece in pieces) and links in ([], ["="])
         is_condition = is_range or (not links and any(p.is_sign(*ORDERS) for p in pieces))
+        is_condition = is_condition or (
+            clause.remark == "on" and pieces[0].kind == "group" and not links
+        )
         is_qualifier = is_condition and _BEFORE_A_CONDITION.search(clause.remark)
         if clause.is_aside and "~" not in links and not is_qualifier:
             return chain

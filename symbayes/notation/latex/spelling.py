@@ -62,7 +62,7 @@ def _spelt(piece: Piece) -> str:
 
 
 def decorated(waiting: list[Piece]) -> Decorated:
-    """Take a base and its scripts from a stack of pieces. One prime or power is taken at most."""
+    """Take a base and its scripts from a stack of pieces. A power after a star is left."""
     base, scripts = waiting.pop(), dict[str, tuple[Piece, ...]]()
     if base.kind == "accent" and len(base.items) == 2 and base.items[1][:2] == ("script", "_"):
         base, scripts["_"] = base._replace(items=base.items[:1]), base.items[1].items
@@ -74,7 +74,11 @@ def decorated(waiting: list[Piece]) -> Decorated:
             scripts["^"] = (*scripts.get("^", ()), waiting.pop())
         else:
             break
-    return Decorated(base, scripts.get("_", ()), scripts.get("^", ()))
+    above = scripts.get("^", ())
+    if len(above) > 1 and above[0].is_sign("*", "'") and not above[1].is_sign("'"):
+        waiting.append(Piece("script", "^", above[1].at, above[1:]))
+        above = above[:1]
+    return Decorated(base, scripts.get("_", ()), above)
 
 
 def is_base(piece: Piece) -> bool:

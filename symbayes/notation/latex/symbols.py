@@ -93,7 +93,11 @@ def _plain(reader: "Translator", item: Decorated) -> list[Token]:
     lookup, stem = reader.lookup, item.stem
     if name := lookup(item.name):
         tokens = _name(reader, name, item)
-        return reader.call("constant or", tokens) if item.name == "e" and item.above else tokens
+        if item.name == "e" and item.above:
+            return reader.call(
+                "either of", reader.call("exp", [reader.token("NUMBER", "1")]), tokens
+            )
+        return tokens
     if item.below and (array := lookup.array(stem)):
         return _part_of(reader, array, item)
     if stem.endswith("bar") and (tokens := _mean_of(reader, item)):
