@@ -11,22 +11,16 @@ from symbayes.answers.results import Answer, Method, WeightedAverage
 from symbayes.engine.steps import Derivation, Purpose
 from symbayes.families.base import Distribution
 from symbayes.families.discrete import Discrete
-from symbayes.families.joint import Joint
-from symbayes.families.mixture import Mixture
 from symbayes.model.questions import Ask, Kind
-from symbayes.render.compose import chains, stages, tables, wording
+from symbayes.render.compose import chains, stages, tables, values, wording
 from symbayes.render.compose.abbreviations import Abbreviations
 from symbayes.render.compose.chains import Detail
-from symbayes.render.document import Block, Display, Heading, Line, Spans, Tone, sentence, series
-from symbayes.render.formula import boxes as bx
-from symbayes.render.formula.boxes import Box
-from symbayes.render.formula.laws import has_name, law_box, mixture_box
+from symbayes.render.document import Block, Display, Heading, Line, Spans, Tone, sentence
 from symbayes.render.formula.linear import as_text, size
-from symbayes.render.formula.numbers import rounded_box
 from symbayes.render.formula.printer import Printer
 
 _LONGEST_HEADING = 40
-_LONGEST_SHARED_LINE = 44
+_LIKELIHOODS = (Purpose.LOG_LIKELIHOOD, Purpose.LIKELIHOOD)
 _INFORMATION = "It is the mean of minus the second derivative of the log likelihood:"
 
 
@@ -46,28 +40,24 @@ class Narrator:
         if isinstance(answer.question, Ask) and answer.question.kind is Kind.CONDITIONALS:
             yield from self._conditionals(answer, _heading(title, label))
             return
-        about, law = answer.question, answer.distribution
         own = next((d for d in answer.derivations[-1:] if self._is_about(d, answer)), None)
         own = own if own and self._is_fresh(own) else None
         others = [d for d in answer.derivations if d is not own and self._is_fresh(d)]
-        opening = [
-            d for d in others[-1:] if d.purpose in (Purpose.LOG_LIKELIHOOD, Purpose.LIKELIHOOD)
-        ]
-        steps = [d for d in others if d.purpose is Purpose.SUMMARY or d in opening]
-        earlier = [d for d in others if d not in steps and (d.steps or d.conclusion)]
+        opening = [d for d in others[-1:] if d.purpose in _LIKELIHOODS]
+        within = [d for d in others if d.purpose is Purpose.SUMMARY or d in opening]
+        earlier = [d for d in others if d not in within and (d.steps or d.conclusion)]
         if label and earlier:
             yield _heading(title, label)
         for derivation in earlier:
             yield _heading(wording.derivation_phrase(self.printer, derivation))
             yield from self._derivation(derivation, answer)
         yield _heading(title, "" if earlier else label)
-        is_law = law is not None and isinstance(about, Ask)
-        for derivation in [*steps, own] if own and (is_law or own.conclusion) else steps:
+        for derivation in within:
             yield from self._derivation(derivation, answer)
-        if law is not None and isinstance(about, Ask):
-            yield from self._law(answer, about, law, own)
+        if answer.distribution is not None and isinstance(answer.question, Ask):
+            yield from self._law(answer, answer.question, answer.distribution, own)
         else:
-            yield from self._quantity(answer, own if own and own.conclusion is None else None)
+            yield from self._summary(answer, own)
         yield from self._notes(answer)
 
     def _is_fresh(self, derivation: Derivation) -> bool:
@@ -113,121 +103,45 @@ class Narrator:
             yield from chains.dropped_factors(printer, derivation)
         yield from chains.conclusion(printer, derivation, self._names(derivation, answer))
         yield from self._glosses(Tuple(*(step.after for step in derivation.steps)))
-        law, about = derivation.conclusion, derivation.subject
-        wanted = self.detail is Detail.FULL and derivation.steps and derivation.part is None
-        if (
-            wanted
-            and law
-            and isinstance(about, Ask)
-            and has_name(law)
-            and law.parameters
-            and not isinstance(law, Discrete)
-        ):
-            yield from (
-                sentence("Its density is"),
-                Display((stages.density_line(printer, about, law),)),
-            )
+        if self.detail is Detail.FULL:
+            yield from chains.recognised_density(printer, derivation)
 
-    def _quantity(self, answer: Answer, own: Derivation | None) -> Iterator[Block]:
-        printer, quantity = self.printer, answer.quantity
+    def _summary(self, answer: Answer, own: Derivation | None) -> Iterator[Block]:
+        printer, formula = self.printer, answer.quantity.formula
         lines = self._chain(own, answer) if own else []
-        left = printer(answer.question)
-        lines[:1] = [replace(line, left=left) for line in lines[:1]]
-        if not lines and quantity.formula is not None:
-            formula = stages.unseen(
-                stages.formula_stage(printer, self.names.short(quantity.formula)), left
-            )
-            lines = (
-                [stages.one_line(left, formula)]
-                if formula and size(formula[0][1]) <= _longest(answer)
-                else []
-            )
-        values = [] if answer.rows else stages.value_stages(printer, quantity)
-        values = stages.unseen(values, left, *(line.right for line in lines))
-        how = _how_found(answer)
-        if values and len(lines) == 1 and not how and _is_short(lines[0], values):
-            only = lines[0]
-            lines = [stages.one_line(only.left, [(only.sign, only.right), *values], only.remark)]
-        elif values:
-            exact = lines and values[0][0] is bx.EQUALS and quantity.exact != quantity.formula
-            how = how or (("put in the values",) if exact and lines[-1].remark else ())
-            lines.append(stages.one_line(None if lines else left, values, how))
-        if lines:
+        shown = [step.after for step in own.steps] if own and lines else []
+        if (
+            not lines
+            and formula is not None
+            and chains.is_worth_showing(printer, formula, _longest(answer))
+        ):
+            stage = stages.formula_stage(printer, self.names.short(formula))
+            lines, shown = [stages.one_line(None, stage)], [formula]
+        if lines := values.summary_lines(printer, answer, lines):
             yield Display(tuple(lines))
         if own:
             yield from chains.conclusion(printer, own, self._names(own, answer))
-        shown = [step.after for step in own.steps] if own else [quantity.formula]
-        yield from self._glosses(Tuple(*(part for part in shown if part is not None)))
+        yield from self._glosses(Tuple(*shown))
 
     def _law(
         self, answer: Answer, about: Ask, law: Distribution, own: Derivation | None
     ) -> Iterator[Block]:
         printer = self.printer
-        concluded = own and own.conclusion and chains.is_stated(printer, own.conclusion)
+        if own:
+            yield from self._derivation(own, answer)
         if isinstance(law, Discrete) and len(law.values) > 1:
             yield from tables.discrete_table(printer, answer, about, law)
             return
         general = chains.law_lines(printer, about, law.mapped(self.names.short))
-        valued = self._with_values(answer, about, law)
-        waits = valued and not chains.is_stated(printer, law)
-        if not (concluded or waits or (own and own.steps and not law.normalised)):
+        shown = [*general, *chains.law_lines(printer, about, law)]
+        valued = values.law_values(printer, answer, about, law, shown)
+        concluded = own and own.conclusion and chains.is_stated(printer, own.conclusion)
+        is_kernel = own and own.steps and not law.normalised
+        if not (concluded or is_kernel or (valued and not chains.is_stated(printer, law))):
             yield Display(tuple(general))
-        known = {as_text(line.right) for line in (*general, *chains.law_lines(printer, about, law))}
-        if valued := [line for line in valued if as_text(line.right) not in known]:
-            yield from (sentence("With the values given,"), Display(tuple(valued)))
-        if not (own and own.names):
-            yield from self._decimals(answer)
-
-    def _with_values(self, answer: Answer, about: Ask, law: Distribution) -> list[Line]:
-        printer = self.printer
-        lines = []
-        if isinstance(law, Mixture):
-            weights = answer.parameters.get("weights")
-            parts = [p for p in answer.parts if p.distribution and has_name(p.distribution)]
-            if weights is None or weights.value is None or len(parts) != len(law.components):
-                return []
-            boxes = [self._valued_box(part) for part in parts]
-            return [
-                Line(
-                    printer(about),
-                    bx.FOLLOWS,
-                    mixture_box([*map(rounded_box, weights.value)], boxes),
-                )
-            ]
-        if has_name(law):
-            lines.append(
-                stages.law_line(printer, about, law, values=tables.parameter_boxes(printer, answer))
-            )
-        if isinstance(law, Joint) and len(answer.parts) == len(law.parts):
-            for place, (part, found) in enumerate(zip(law.parts, answer.parts, strict=True)):
-                question = chains.part_question(about, law, place)
-                values = tables.parameter_boxes(printer, found)
-                lines.append(
-                    stages.law_line(printer, question, part.distribution, part.plates, values)
-                )
-        return lines
-
-    def _valued_box(self, answer: Answer) -> Box:
-        assert answer.distribution is not None
-        return law_box(
-            self.printer, answer.distribution, tables.parameter_boxes(self.printer, answer)
-        )
-
-    def _decimals(self, answer: Answer) -> Iterator[Block]:
-        """The parameters that were shown as fractions, to a few decimals."""
-        exact = tables.parameter_boxes(self.printer, answer)
-        found = []
-        for key, quantity in answer.parameters.items():
-            last = stages.value_stages(self.printer, quantity)[-1:]
-            if (
-                last
-                and last[0][0] is bx.ABOUT
-                and last[0][1] != exact[key]
-                and size(exact[key]) <= stages.LONGEST_PARAMETER
-            ):
-                found.append(bx.row(exact[key], *last[0]))
-        if found and not isinstance(answer.distribution, Mixture):
-            yield sentence("where ", *series(dict.fromkeys(found)), ".")
+        yield from valued
+        if valued and not (own and own.names):
+            yield from values.parameter_decimals(printer, answer)
 
     def _conditionals(self, answer: Answer, heading: Heading) -> Iterator[Block]:
         for part in answer.parts if self.detail is not Detail.BRIEF else ():
@@ -264,7 +178,7 @@ class Narrator:
             yield sentence("The prior carries as much weight as this many observations.")
         if answer.message and self._is_new((answer.message,)):
             yield sentence(answer.message)
-        if answer.rows and answer.distribution is None and (how := _how_found(answer)):
+        if answer.rows and answer.distribution is None and (how := values.how_found(answer)):
             yield sentence(f"The values in the table are found {how[0]}", *how[1:], ".")
         if not answer.checked and answer.method is Method.EXACT:
             yield sentence("No independent check of this result could be run.", tone=Tone.ASIDE)
@@ -293,16 +207,7 @@ def _meant(expression: Basic) -> Basic:
 
 def _longest(answer: Answer) -> int:
     """The longest formula worth showing. One that only leads to a number is worth less."""
-    return 150 if answer.rows or answer.quantity.value is not None else 900
-
-
-def _is_short(line: Line, values: list[stages.Stage]) -> bool:
-    return size(line.right) + sum(size(box) for _, box in values) <= _LONGEST_SHARED_LINE
-
-
-def _how_found(answer: Answer) -> Spans:
-    if answer.method not in (Method.NUMERIC, Method.SAMPLED):
-        return ()
-    way = "by simulation" if answer.method is Method.SAMPLED else "numerically"
-    error = answer.quantity.error
-    return (f"{way}, error about ", rounded_box(error, 1)) if error else (way,)
+    if not answer.rows and answer.quantity.value is None:
+        return 900
+    laws = (step.using for derivation in answer.derivations[-1:] for step in derivation.steps)
+    return 40 if any(isinstance(law, Discrete) for law in laws) else 150

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum, auto
 
-from sympy import And, Basic, Symbol
+from sympy import And, Basic, Mul, Rational, Symbol, exp
 
 from symbayes.algebra.indexed import names_in
 from symbayes.algebra.tidy import tidy
@@ -18,14 +18,14 @@ from symbayes.families.truncated import Truncated
 from symbayes.model.claims import Relation
 from symbayes.model.questions import Ask, Kind
 from symbayes.render.compose import stages as st
-from symbayes.render.compose.wording import family_words, remark, with_article
+from symbayes.render.compose.wording import counted, family_words, remark, with_article
 from symbayes.render.document import Block, Display, Line, Spans, sentence, series
 from symbayes.render.formula import boxes as bx
 from symbayes.render.formula.boxes import Box
 from symbayes.render.formula.conditions import support_condition
 from symbayes.render.formula.laws import has_name, law_box
 from symbayes.render.formula.linear import as_text, size
-from symbayes.render.formula.numbers import has_rounding
+from symbayes.render.formula.numbers import has_rounding, is_unwieldy
 from symbayes.render.formula.printer import Printer
 
 
@@ -42,7 +42,7 @@ SIGNS = {
     Relation.PROPORTIONAL: bx.PROPORTIONAL,
     Relation.APPROXIMATE: bx.ABOUT,
 }
-_LONGEST_INLINE, _LONGEST_MIXTURE = 48, 220
+_LONGEST_INLINE, _LONGEST_MIXTURE = 48, 150
 _LEADS = {
     Purpose.PRIOR_FROM_SUMMARIES: "Solving for the family's usual parameters gives",
     Purpose.LIMIT: "Taking the limit in each parameter gives",
@@ -66,9 +66,9 @@ def chain_lines(printer: Printer, derivation: Derivation, detail: Detail) -> lis
     left: Box | None = None
     shown = ""
     for step in _brief(derivation.steps) if detail is Detail.BRIEF else derivation.steps:
-        if step.before != last and as_text(before := printer(step.before)) != shown:
+        if step.before != last and as_text(before := line_box(printer, step.before)) != shown:
             left, shown = before, as_text(before)
-        last, right = step.after, printer(step.after)
+        last, right = step.after, line_box(printer, step.after)
         if as_text(right) != shown:
             rounded = step.relation is Relation.EQUAL and has_rounding(step.after)
             sign = bx.ABOUT if rounded else SIGNS[step.relation]
@@ -76,6 +76,13 @@ def chain_lines(printer: Printer, derivation: Derivation, detail: Detail) -> lis
             lines.append(Line(left, sign, right, () if brief else remark(printer, step)))
             left, shown = None, as_text(right)
     return _with_support(printer, derivation, lines)
+
+
+def line_box(printer: Printer, formula: Basic) -> Box:
+    """One line writes exp(…) throughout if it needs it once, or is a single exponential."""
+    box = printer(formula)
+    spelt_out = isinstance(formula, exp) or "exp(" in as_text(box)
+    return printer.spelling_out_exponentials()(formula) if spelt_out else box
 
 
 def _brief(steps: Sequence[Step]) -> list[Step]:
@@ -193,6 +200,21 @@ def is_stated(printer: Printer, law: Distribution) -> bool:
     return not isinstance(law, Discrete) or len(law.values) == 1
 
 
+def is_worth_showing(printer: Printer, formula: Basic, longest: int) -> bool:
+    """Not if it is too long, or does arithmetic with ∞ or with numbers of endless digits."""
+    if not st.is_readable(formula) or any(map(is_unwieldy, formula.atoms(Rational))):
+        return False
+    infinite = any(term.args[0].is_infinite for term in formula.atoms(Mul))
+    return not infinite and size(printer(formula)) <= longest
+
+
+def recognised_density(printer: Printer, derivation: Derivation) -> list[Block]:
+    law, about = derivation.conclusion, derivation.subject
+    if derivation.steps and isinstance(law, Family) and law.name and isinstance(about, Ask):
+        return [sentence("Its density is"), Display((st.density_line(printer, about, law),))]
+    return []
+
+
 def without_long_steps(printer: Printer, derivation: Derivation, longest: int) -> Derivation:
     """An equation that would fill the page is passed over, if no conclusion is read from it."""
     kept: list[Step] = []
@@ -200,7 +222,7 @@ def without_long_steps(printer: Printer, derivation: Derivation, longest: int) -
     for step in derivation.steps:
         if passed is not None and step.before == passed.after:
             step = replace(step, before=passed.before)
-        unwieldy = not st.is_readable(step.after) or size(printer(step.after)) > longest
+        unwieldy = not is_worth_showing(printer, step.after, longest)
         passed = step if unwieldy and step.relation is Relation.EQUAL else None
         kept += [] if passed else [step]
     return replace(derivation, steps=tuple(kept))
@@ -236,7 +258,7 @@ def stated(lead: str, lines: list[Line], tail: str) -> Iterator[Block]:
 def _recognition(law: Distribution) -> str:
     if isinstance(law, Mixture):
         return (
-            f"This is a mixture of {len(law.components)} components, so"
+            f"This is a mixture of {counted(len(law.components))} components, so"
             if has_name(law)
             else "Normalising gives"
         )

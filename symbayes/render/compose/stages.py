@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from math import floor, log10
 from typing import Any
 
-from sympy import Basic, Expr, Tuple, preorder_traversal
+from sympy import Basic, Expr, Rational, Tuple, preorder_traversal
 
 from symbayes.algebra.exchange import from_user
 from symbayes.algebra.indexed import Plate
@@ -31,7 +31,7 @@ from symbayes.render.formula.printer import Printer
 
 Stage = tuple[Gap, Box]
 
-_LONGEST_EXACT, _LONGEST_FRACTION = 70, 24
+_LONGEST_EXACT = 70
 LONGEST_PARAMETER = 11
 _MOST_NODES = 1500
 
@@ -68,6 +68,11 @@ def _needs_no_decimals(printer: Printer, exact: Basic) -> bool:
     return all(map(is_spelt_out, _numbers(exact)))
 
 
+def _largest_told(exact: Basic) -> int:
+    """Past this, the integers in an exact form tell a reader nothing."""
+    return 10**10 if exact.is_Rational else 10**6
+
+
 def _is_whole(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return bool(value) and all(map(_is_whole, value))
@@ -87,8 +92,10 @@ def value_stages(printer: Printer, quantity: Quantity) -> list[Stage]:
         box = printer(exact)
         if _needs_no_decimals(printer, exact):
             return [(bx.EQUALS, box)]
-        longest = _LONGEST_FRACTION if exact.is_Rational else _LONGEST_EXACT
-        if quantity.value is None or size(box) <= longest:
+        digits = max((max(abs(n.p), n.q) for n in exact.atoms(Rational)), default=0)
+        if quantity.value is None or (
+            size(box) <= _LONGEST_EXACT and digits < _largest_told(exact)
+        ):
             stages.append((bx.EQUALS, box))
         if exact.is_Rational and exact_decimal(exact, DIGITS):
             return [*stages, (bx.EQUALS, rational_box(exact, as_decimal=True))]

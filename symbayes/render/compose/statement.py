@@ -96,7 +96,7 @@ def _givens(printer: Printer) -> Spans:
     data += [printer(event.condition) for event in problem.events]
     data += [printer(v) for v in problem.observed if v not in {*problem.values, *summarised}]
     known = [n for n in ordered(problem.values) if n not in problem.observed and n not in varied]
-    known.sort(key=printer.origins.rank)
+    known.sort(key=lambda name: (len(problem.shapes.get(name, ())), printer.origins.rank(name)))
     spans: Spans = ()
     if data:
         spans += ("We observe ", *series(data))

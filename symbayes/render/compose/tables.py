@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from symbayes.answers.results import Answer, Method, Quantity
 from symbayes.families.discrete import Discrete
+from symbayes.families.mixture import Mixture
 from symbayes.model.questions import Ask, Kind
 from symbayes.render.compose import stages as st
 from symbayes.render.compose.statement import data_box
@@ -39,6 +40,19 @@ def discrete_table(printer: Printer, answer: Answer, about: Ask, law: Discrete) 
     )
     if len(kept) < len(values):
         yield sentence(f"The table has {len(kept)} of the {len(values)} values.", tone=Tone.ASIDE)
+
+
+def mixture_table(printer: Printer, answer: Answer, law: Mixture) -> Table | None:
+    """Rounded weights don't sum to 1, so they go in a table and not in an equation."""
+    weights = answer.parameters.get("weights")
+    parts = [(part, part.distribution) for part in answer.parts if part.distribution]
+    if not (weights and weights.value and has_name(law) and len(parts) == len(law.components)):
+        return None
+    rows = (
+        (_cell(printer, weight), (law_box(printer, component, parameter_boxes(printer, part, 5)),))
+        for weight, (part, component) in zip(_entries(weights, law.weights), parts, strict=True)
+    )
+    return Table((("weight",), ("component",)), tuple(rows))
 
 
 def _entries(quantity: Quantity | None, formulas: Sequence[object]) -> list[Quantity]:

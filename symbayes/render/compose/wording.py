@@ -1,7 +1,7 @@
 """The words for questions, steps and families."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from sympy import And, Basic, Expr
 
@@ -29,9 +29,10 @@ _REMARKS = {
     Rule.SPLIT_SUM: "centre at the mean",
     Rule.AVERAGE_OVER: "average[ over {variable}]",
     Rule.INTEGRATE_OUT: "integrate out[ {variable}]",
-    Rule.KNOWN_FORMULA: "{summary} of {family}|the known formula",
+    Rule.KNOWN_FORMULA: "from its density",
     Rule.ITERATE: "average over {variable} first|iterate the expectation",
     Rule.DEFINITION: "by definition",
+    Rule.INDEPENDENCE: "by independence",
     Rule.SIMPLIFY: "simplify",
     Rule.LOG_LIKELIHOOD: "take the logarithm",
     Rule.DIFFERENTIATE: "differentiate[ in {variable}]",
@@ -76,7 +77,7 @@ _PURPOSES = {
     Purpose.LOG_LIKELIHOOD: "log likelihood",
 }
 
-_SUMMARIES = {Kind.MEAN: "mean", Kind.VARIANCE: "variance", Kind.PROBABILITY: "cdf"}
+_SUMMARIES = {Kind.MEAN: "mean", Kind.VARIANCE: "variance"}
 
 _GLOSSES = {
     (fn.Phi, fn.PhiInverse): ("Φ", "the standard normal distribution function"),
@@ -92,7 +93,7 @@ _PEOPLE = """Bernoulli Cauchy Dirichlet Gaussian Laplace Lomax Mises Pareto Pois
 Weibull Wishart"""
 
 
-def _filled(template: str, fields: dict[str, Span]) -> Spans:
+def _filled(template: str, fields: Mapping[str, Span]) -> Spans:
     parts = re.split(r"\{(\w+)\}", template)
     return tuple(fields[part] if place % 2 else part for place, part in enumerate(parts) if part)
 
@@ -109,36 +110,38 @@ def family_words(law: Distribution) -> str:
     return text.replace("chi squared", "chi-squared").replace(" inv ", " inverse ")
 
 
+def counted(number: int) -> str:
+    names = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+    return names[number] if number < len(names) else str(number)
+
+
 def with_article(noun: str) -> str:
     return ("an " if noun.lower().startswith(tuple("aeio")) else "a ") + noun
 
 
 def remark(printer: Printer, step: Step) -> Spans:
-    fields: dict[str, Span] = {}
-    if step.variable is not None:
-        fields["variable"] = bx.listed(
-            map(printer, step.variable.args if is_several(step.variable) else [step.variable])
-        )
-    if step.using is not None and step.using.name:
-        fields["family"] = with_article(family_words(step.using))
-    fields["summary"] = (
-        _SUMMARIES.get(step.before.kind, "formula") if isinstance(step.before, Ask) else "formula"
-    )
-    template = _REMARKS.get(step.rule, step.rule.replace("_", " "))
-    if step.rule is Rule.INTEGRATE_OUT and step.using is not None and _is_discrete(step.using):
-        template = template.replace("integrate", "sum")
-    if step.rule is Rule.KNOWN_FORMULA and isinstance(step.using, Mixture | Discrete):
-        template = f"sum over the {'values' if isinstance(step.using, Discrete) else 'components'}"
+    """A template has what to leave out in brackets, or a shorter form after a bar."""
+    full, _, short = _template(step).partition("|")
+    if "{variable}" in full and step.variable is None:
+        return (short or re.sub(r"\[.*\]", "", full),)
+    fields = {} if step.variable is None else {"variable": printer(step.variable)}
+    return _filled(re.sub(r"[\[\]]", "", full), fields)
+
+
+def _template(step: Step) -> str:
+    law = step.using
+    if step.rule is Rule.KNOWN_FORMULA and isinstance(law, Mixture | Discrete):
+        return f"sum over the {'values' if isinstance(law, Discrete) else 'components'}"
+    if step.rule is Rule.KNOWN_FORMULA and law is not None and law.name:
+        kind = step.before.kind if isinstance(step.before, Ask) else None
+        if kind in _SUMMARIES:
+            return f"{_SUMMARIES[kind]} of {with_article(family_words(law))}"
+        return f"from the {family_words(law)} law"
+    if step.rule is Rule.INTEGRATE_OUT and law is not None and _is_discrete(law):
+        return "sum out[ {variable}]"
     if step.rule is Rule.COLLECT and isinstance(step.after, fn.Indicator):
-        template = "combine the bounds"
-    full, _, short = template.partition("|")
-    if set(re.findall(r"\{(\w+)\}", full)) <= set(fields):
-        return _filled(re.sub(r"[\[\]]", "", full), fields)
-    return (short or re.sub(r"\[.*\]", "", full),)
-
-
-def is_several(variable: Basic) -> bool:
-    return not isinstance(variable, Expr)
+        return "combine the bounds"
+    return _REMARKS.get(step.rule, step.rule.replace("_", " "))
 
 
 def _is_discrete(law: Distribution) -> bool:

@@ -1,15 +1,17 @@
 """Breaking a spelt formula into lines, at the loosest joints that make it fit."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from symbayes.render.formula.boxes import Box, Gap, Level, Row
 
 _COST_OF_A_LINE = 9
 _COST_OF_BRACKETS = 6
+_COST_OF_A_TERM = 5
 _COST_OF_OVERFLOW = 1000
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(NamedTuple):
     """A piece of a line. With a `cost`, a line may start here, and it is then spelt `opening`."""
 
     text: str
@@ -20,7 +22,19 @@ class Run:
 
 
 def nested(runs: Iterable[Run], cost: int = _COST_OF_BRACKETS) -> list[Run]:
-    return [run if run.cost is None else replace(run, cost=run.cost + cost) for run in runs]
+    return [
+        run if run.cost is None or not cost else run._replace(cost=run.cost + cost) for run in runs
+    ]
+
+
+def in_a_row(row: Row, spell: Callable[[Box], list[Run]]) -> list[Run]:
+    """A sum breaks between its terms sooner than within one."""
+    cost = _COST_OF_A_TERM if row.level is Level.SUM else 0
+    return [
+        run
+        for item in row.items
+        for run in nested(spell(item), 0 if isinstance(item, Gap) else cost)
+    ]
 
 
 def glued(runs: Sequence[Run]) -> Run:

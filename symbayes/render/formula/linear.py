@@ -23,7 +23,7 @@ from symbayes.render.formula.boxes import (
     level_of,
     slashed,
 )
-from symbayes.render.formula.breaking import Run, glued, nested
+from symbayes.render.formula.breaking import Run, glued, in_a_row, nested
 
 ACCENTS = {
     "hat": "\u0302",
@@ -66,7 +66,21 @@ def as_plain(box: Box) -> str:
 
 def size(box: Box) -> int:
     """Roughly how many characters a formula takes."""
-    return columns(as_text(box).replace(" ", ""))
+    match box:
+        case Glyph() | Gap():
+            return len(box.text.strip())
+        case Row():
+            return sum(map(size, box.items))
+        case Ratio():
+            return size(box.top) + size(box.bottom) + 1 + 2 * isinstance(box.bottom, Row)
+        case Scripts():
+            return sum(size(part) for part in (box.base, box.below, box.above) if part)
+        case Brackets() | Root() | Accent():
+            return size(box.inside) + 2 * isinstance(box, Brackets) + isinstance(box, Root)
+        case Big():
+            return size(box.body) + 2
+        case Grid():
+            return size(box.flat)
 
 
 def _run(text: str) -> Run:
@@ -78,7 +92,9 @@ def _as_ratio(box: Box) -> Ratio | None:
     if not isinstance(box, Row) or box.level is not Level.PRODUCT:
         return None
     share, _, *rest = box.items
-    simple = not any(item is DOT or ends_open(item) for item in box.items)
+    simple = not any(
+        ends_open(item) or (isinstance(item, Gap) and item.text == DOT.text) for item in box.items
+    )
     if isinstance(share, Ratio) and share.top == ONE and simple:
         return Ratio(Row(tuple(rest), Level.PRODUCT) if rest[1:] else rest[0], share.bottom)
     return None
@@ -99,7 +115,7 @@ class _Speller:
             case Row() if (ratio := _as_ratio(box)) is not None:
                 return self.spell(ratio)
             case Row():
-                return [run for item in box.items for run in self.spell(self._within(box, item))]
+                return in_a_row(box, lambda item: self.spell(self._within(box, item)))
             case Ratio():
                 return nested(self.spell(slashed(box)), 3)
             case Scripts():

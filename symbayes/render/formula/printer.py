@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from sympy import Add, Basic, Expr, Mul, Pow, S, exp
 
+from symbayes.algebra.matrices import Trace
 from symbayes.model.problem import Problem
 from symbayes.render.formula.boxes import (
     MIDDLE_DOTS,
@@ -35,6 +36,8 @@ class Printer:
         self.problem = problem or Problem(())
         self.origins = Origins(self.problem)
         self.plain = plain
+        self.longest_exponent = 18
+        self._laid_out: dict[tuple[object, ...], Box] = {}
         self.focus = frozenset(self.problem.unknowns)
 
     def about(self, *subjects: Basic) -> Self:
@@ -44,10 +47,21 @@ class Printer:
         other.focus = names - self.origins.indices or self.focus
         return other
 
+    def spelling_out_exponentials(self) -> Self:
+        other = copy(self)
+        other.longest_exponent = 7
+        return other
+
     def in_focus(self, expression: Basic) -> bool:
         return not self.focus.isdisjoint(names_within(expression))
 
     def __call__(self, node: Basic, in_exponential: bool = False) -> Box:
+        key = (node, in_exponential, self.focus, self.longest_exponent)
+        if key not in self._laid_out:
+            self._laid_out[key] = self._lay_out(node, in_exponential)
+        return self._laid_out[key]
+
+    def _lay_out(self, node: Basic, in_exponential: bool) -> Box:
         if node.is_Add:
             return self._sum(node, in_exponential)
         if node.is_Mul or node.is_Pow:
@@ -59,26 +73,26 @@ class Printer:
     def is_decimal(self, number: Expr) -> bool:
         """Whether a fraction was typed as a decimal, or plainly comes from some that were."""
         typed = self.problem.decimals
-        if number.q == 1 or not typed:
+        if not number.is_Rational or number.q == 1 or not typed:
             return False
-        return (
-            number in typed
-            or -number in typed
-            or (number.q > 4 and abs(number.p) != 1 and self._short(number))
-        )
+        return number in typed or -number in typed or (number.q > 4 and self._short(number))
 
     @staticmethod
     def _short(number: Expr) -> bool:
         return exact_decimal(number, 9) is not None and (number.q % 5 == 0 or abs(number) > 1)
 
+    def shared_divisor(self, node: Expr) -> int:
+        """The number under every term of a sum that reads better as (ν + 1)/2, or else 1."""
+        numbers = [term.as_coeff_Mul()[0] for term in node.args]
+        divisors = {number.q if number.is_Rational else 1 for number in numbers}
+        if len(divisors) > 1 or (divisors != {2} and any(map(self.is_decimal, numbers))):
+            return 1
+        factors = [factor for term in node.args for factor in Mul.make_args(term)]
+        divided = any(f.is_Pow and not f.exp.is_positive for f in factors)
+        return 1 if divided or any(isinstance(f, Add | exp) for f in factors) else divisors.pop()
+
     def _sum(self, node: Expr, in_exponential: bool) -> Box:
-        if (
-            not in_exponential
-            and (divisor := _shared_divisor(node)) > 1
-            and not any(
-                self.is_decimal(term.as_coeff_Mul()[0]) for term in node.args if divisor > 2
-            )
-        ):
+        if not in_exponential and (divisor := self.shared_divisor(node)) > 1:
             top = Add(*(divisor * term for term in node.args))
             negative = all(map(_is_negative, Add.make_args(top)))
             ratio = Ratio(self(-top if negative else top), self(S(divisor)))
@@ -120,23 +134,15 @@ class Printer:
         if not self.in_focus(term):
             return 0
         parts = [f for f in Mul.make_args(term) if self.in_focus(f)]
+        words = (Mul.make_args(f.args[0]) for part in parts for f in part.atoms(Trace))
+        if any(sum(map(self.in_focus, word)) > 1 for word in words):
+            return 2
         squares = (p for part in parts for p in part.atoms(Pow) if p.exp == 2)
         return 2 if any(map(self.in_focus, squares)) else 1
 
 
 def _is_negative(term: Expr) -> bool:
     return bool(term.as_coeff_Mul()[0].is_extended_negative)
-
-
-def _shared_divisor(node: Expr) -> int:
-    """The number under every term of a sum that reads better as (ν + 1)/2, or else 1."""
-    numbers = [term.as_coeff_Mul()[0] for term in node.args]
-    factors = (factor for term in node.args for factor in Mul.make_args(term))
-    simple = not any(
-        f.is_Add or isinstance(f, exp) or (f.is_Pow and not f.exp.is_positive) for f in factors
-    )
-    divisors = {number.q if number.is_Rational else 1 for number in numbers}
-    return divisors.pop() if simple and len(divisors) == 1 else 1
 
 
 def _power(term: Expr) -> Expr:

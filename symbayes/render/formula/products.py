@@ -1,6 +1,7 @@
 """The layout of a product: its sign, its roots, its fraction, and then its kernel."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import gcd
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -39,8 +40,8 @@ from symbayes.render.formula.numbers import is_unwieldy
 if TYPE_CHECKING:
     from symbayes.render.formula.printer import Printer
 
+_DOT_WITHIN = replace(DOT, cost=10)
 _MATRIX_TIMES = Gap(" ", " ", " @ ", 0, 9, multiplies=True)
-_LONGEST_EXPONENT = 18
 _LONGEST_KERNEL_ON_TOP = 22
 
 
@@ -62,6 +63,10 @@ def lay_product(printer: "Printer", term: Expr, in_exponential: bool) -> tuple[b
         )
     factors = Mul.make_args(rest)
     powers = [_as_power(factor) for factor in factors if not is_matrix(factor)]
+    for place, (base, exponent) in enumerate(powers):
+        if base.is_Add and exponent in (1, -1) and (divisor := printer.shared_divisor(base)) > 1:
+            powers[place] = Power(Add(*(divisor * term for term in base.args)), exponent)
+            number /= divisor**exponent
     number, powers = _turned(printer, number, powers, in_exponential)
     layout = _Layout(printer, abs(number), powers, in_exponential)
     return bool(number.is_extended_negative), layout.box([f for f in factors if is_matrix(f)])
@@ -88,10 +93,12 @@ def _is_product_sign(box: Box) -> bool:
 
 
 def _gap(left: Box, right: Box) -> Gap:
-    if ends_open(left) or (_starts_with_digit(right) and not isinstance(right, Ratio)):
+    if ends_open(left):
         return DOT
+    if _starts_with_digit(right) and not isinstance(right, Ratio):
+        return _DOT_WITHIN
     if isinstance(right, Ratio):
-        return DOT if _starts_with_digit(left) else THIN
+        return _DOT_WITHIN if _starts_with_digit(left) else THIN
     if not (_is_compact(left) and _is_compact(right)):
         return THIN
     if isinstance(left, Ratio) and not isinstance(right, Brackets):
@@ -100,8 +107,10 @@ def _gap(left: Box, right: Box) -> Gap:
 
 
 def _starts_with_digit(box: Box) -> bool:
-    text = as_text(box)
-    return text[:1].isdigit() and not text.startswith("1{")
+    match box:
+        case Row(items=(first, *_)) | Scripts(base=first) | Ratio(top=first):
+            return _starts_with_digit(first)
+    return isinstance(box, Glyph) and box.tex[:1].isdigit()
 
 
 def _is_compact(box: Box) -> bool:
@@ -248,7 +257,7 @@ class _Layout:
         if isinstance(base, Total | Trace):
             return not has_long_divisor and exponent == 1
         if isinstance(base, exp):
-            return self.printer.in_focus(base) or size(self.printer(base)) > _LONGEST_EXPONENT
+            return self.printer.in_focus(base) or size(self.printer(base)) > _LONGEST_KERNEL_ON_TOP
         if isinstance(base, _LATE):
             return not (isinstance(base, Ask | Integral | Factors) and has_long_divisor)
         focused = self.printer.in_focus(base) or self.printer.in_focus(exponent)
@@ -347,6 +356,11 @@ def exponential(printer: "Printer", exponent: Expr) -> Box:
     """e with a short exponent, and exp(…) with a long one."""
     box = printer(exponent, in_exponential=True)
     tall = exponent.has(Total, Trace, exp, When) and size(box) > 10
-    if printer.plain or tall or size(box) > _LONGEST_EXPONENT or "e" in printer.origins.spellings:
+    if (
+        printer.plain
+        or tall
+        or size(box) > printer.longest_exponent
+        or "e" in printer.origins.spellings
+    ):
         return call("exp", box)
     return raised(Glyph("e", "e"), box)

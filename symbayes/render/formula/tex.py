@@ -1,7 +1,7 @@
 """Boxes spelt as LaTeX, with each piece's width in ems as Computer Modern sets it."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 from math import inf
 
@@ -21,7 +21,7 @@ from symbayes.render.formula.boxes import (
     literal,
     slashed,
 )
-from symbayes.render.formula.breaking import Run, glued, nested
+from symbayes.render.formula.breaking import Run, glued, in_a_row, nested
 
 
 class Style(IntEnum):
@@ -105,7 +105,7 @@ class _Speller:
                 return [self._gap(box)]
             case Row():
                 factors = box.level is Level.PRODUCT
-                return [run for item in box.items for run in self.spell(item, factors)]
+                return in_a_row(box, lambda item: self.spell(item, factors))
             case Ratio():
                 return self._ratio(box, is_factor)
             case Scripts():
@@ -135,9 +135,9 @@ class _Speller:
         # TeX puts no space round a sign in a script.
         run = self._run(gap.tex, gap.ems if self.style < Style.SCRIPT else min(gap.ems, 0.78))
         if gap.multiplies:
-            return replace(run, cost=gap.cost, opening=r"{}\times ", opening_width=1.23)
+            return run._replace(cost=gap.cost, opening=r"{}\times ", opening_width=1.23)
         opening = "{}" + gap.tex.lstrip() if gap.text.strip() else ""
-        return replace(run, cost=gap.cost, opening=opening, opening_width=gap.ems)
+        return run._replace(cost=gap.cost, opening=opening, opening_width=gap.ems)
 
     def _ratio(self, box: Ratio, is_factor: bool) -> list[Run]:
         if self.style is not Style.DISPLAY and not is_factor:
