@@ -167,7 +167,9 @@ class Facts:
             constant = sp.Add(*filter(self.is_constant, inside.args))
             terms = [constant, *(term for term in inside.args if not self.is_constant(term))]
             signs = (self.sign(term) > 0 or term == 0 for term in terms)
-            candidates = (self.attempt(lambda: self._positive_almost_everywhere(t) or None) for t in terms)  # noqa: B023
+            candidates = (
+                self.attempt(lambda: self._positive_almost_everywhere(t) or None) for t in terms
+            )  # noqa: B023
             return all(signs) and any(candidates)
         if inside.is_Pow and inside.exp.is_negative and self.sign(inside.base) > 0:
             return self._positive_almost_everywhere(inside.base)

@@ -144,8 +144,6 @@ class MultiGamma(Special):
     """`MultiGamma(d, a)`: the multivariate gamma function Γ_d(a)."""
 
 
-
-
 def _small(*arguments: Expr) -> bool:
     return all(not a.is_Number or abs(a) <= LARGEST_WORKED_OUT for a in arguments)
 

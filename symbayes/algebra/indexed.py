@@ -7,7 +7,23 @@ build, so the package has inert nodes of its own. Every name is a plain `Symbol`
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sympy import Add, Basic, Expr, Mul, S, Symbol, beta, binomial, cacheit, exp, factorial, gamma, loggamma, polygamma, sympify
+from sympy import (
+    Add,
+    Basic,
+    Expr,
+    Mul,
+    S,
+    Symbol,
+    beta,
+    binomial,
+    cacheit,
+    exp,
+    factorial,
+    gamma,
+    loggamma,
+    polygamma,
+    sympify,
+)
 
 LARGEST_WORKED_OUT = 30
 

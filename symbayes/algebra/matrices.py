@@ -147,6 +147,11 @@ def multiply(*factors: Expr) -> Expr:
     return scalar * Mul(*word) if word or size is None else scalar * Eye(size)
 
 
+def scaled(scalar: Expr, matrix: Expr) -> Expr:
+    """The scalar times each term of a sum."""
+    return Add(*(scalar * term for term in Add.make_args(matrix)))
+
+
 def transpose(matrix: Expr) -> Expr:
     if not is_matrix(matrix) or isinstance(matrix, Eye | Diag):
         return matrix
@@ -218,6 +223,8 @@ def entry(matrix: Expr, row: Expr, col: Expr | None = None) -> Expr:
         return substitute(matrix.body, {index: lower + row - 1})
     if isinstance(matrix, Total | Mean) and not any(i.has(matrix.plate.index) for i in indices):
         return matrix.func(entry(matrix.body, row, col), *matrix.plate)
+    if isinstance(matrix, Entries) and len({value for line in matrix.args for value in line}) == 1:
+        return matrix.args[0][0]
     if isinstance(matrix, Entries) and all(index.is_Integer for index in indices):
         return matrix.args[int(row) - 1][int(col or 1) - 1]
     scalar, word = scalar_and_word(matrix)

@@ -70,7 +70,8 @@ class Cluster:
         return Chain((replace(attempt.link, law=unknown.law(law)),), S.One)
 
     def _named(self, link: Link) -> Law:
-        setting, law = self.setting, link.law
+        setting = self.setting
+        law = replace(link.law, distribution=setting.styled(link.law.distribution, link.before))
         if law.plates or not self.observations:
             return law
         short = setting.namer.abbreviated(

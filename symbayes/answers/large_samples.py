@@ -17,7 +17,7 @@ from symbayes.engine.expectation import settled
 from symbayes.engine.factors import widest_support
 from symbayes.engine.limits import FAR, far_limit, on_the_way
 from symbayes.engine.narrate import Chainer, density_of
-from symbayes.engine.peaks import log_of, root_of
+from symbayes.engine.peaks import log_of, log_of_weight, root_of
 from symbayes.engine.steps import Derivation, Purpose, Rule
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import Distribution, Family
@@ -106,8 +106,7 @@ def asymptotic_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
     trail.checked &= _is_curvature(setting, theta, estimate, information, trail)
     sampling = log(density_of(setting.problem.data, [theta]))
     written = Chainer(sampling)
-    constant = log(kernel.weight, evaluate=False) if kernel.weight != 1 else S.Zero
-    written.add(Rule.LOG_LIKELIHOOD, True, logarithm + constant, theta)
+    written.add(Rule.LOG_LIKELIHOOD, True, logarithm + log_of_weight(kernel, facts), theta)
     trail.derivations += [
         told(setting, Purpose.LOG_LIKELIHOOD, sampling, written),
         Derivation(

@@ -6,21 +6,23 @@ from sympy import Expr, Mul, S, Symbol
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias
-from symbayes.algebra.indexed import substitute, uses
-from symbayes.algebra.matrices import Array, is_matrix
+from symbayes.algebra.indexed import Element, substitute, uses
+from symbayes.algebra.matrices import Array, is_matrix, put_in
 from symbayes.algebra.support import Interval
 from symbayes.answers import verify
 from symbayes.answers.cluster import cluster_of
 from symbayes.answers.network import Network, network_of
 from symbayes.answers.region import Region
 from symbayes.answers.setting import Setting
-from symbayes.answers.telling import kernel_law, tell_change, tell_marginal
+from symbayes.answers.telling import kernel_law, tell_change, tell_marginal, told
 from symbayes.answers.trail import Trail
 from symbayes.engine.array_averages import law_of_form
 from symbayes.engine.change import Change, change_of
 from symbayes.engine.eliminate import Chain, Unknown, eliminate
 from symbayes.engine.factors import own_factor, widest_support
 from symbayes.engine.integrate import integrate
+from symbayes.engine.narrate import Chainer, density_of
+from symbayes.engine.steps import Purpose, Rule
 from symbayes.families.base import Distribution
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Mixture
@@ -88,6 +90,8 @@ def _of_variable(network: Network, name: Symbol) -> Marginal:
     laws, clusters = network.needed_for(name)
     if len(laws) == 1 and not clusters:
         return Marginal(laws[0].subject, laws[0].distribution, trail)
+    if len(laws) == 2 and not clusters and (averaged := _by_mean(network, *laws)):
+        return averaged
     if not laws and len(clusters[0].chain.rest) == 1:
         law = kernel_law(clusters[0].chain.stuck[name].outcome)
         subject = setting.unknown(name).laws[0].subject
@@ -100,6 +104,28 @@ def _of_variable(network: Network, name: Symbol) -> Marginal:
     if not laws:
         return Marginal(name, None, trail, clusters[0].region, network.proper)
     return _eliminated(network, laws, None)
+
+
+def _by_mean(network: Network, child: Law, parent: Law) -> Marginal | None:
+    """Where the mass is an entry of an unknown vector, the predictive mass is that entry's mean."""
+    law, centre = child.distribution, parent.distribution.mean
+    mass = law.density(child.variable)
+    if not isinstance(mass, Element) or mass.base != parent.variable or centre is None:
+        return None
+    averaged = law.mapped(lambda parameter: put_in(parameter, {parent.variable: centre}))
+    subject = density_of([child.subject], network.setting.bar)
+    chainer = Chainer(subject)
+    chainer.add(
+        Rule.KNOWN_FORMULA,
+        True,
+        averaged.density(child.variable),
+        parent.subject,
+        using=parent.distribution,
+    )
+    network.trail.derivations.append(
+        told(network.setting, Purpose.PREDICTIVE, subject, chainer, averaged)
+    )
+    return Marginal(child.subject, averaged, network.trail)
 
 
 def refactored(
@@ -128,7 +154,7 @@ def _eliminated(network: Network, laws: list[Law], change: Change | None) -> Mar
     if (chain := refactored(network, laws, [target.variable], change)) is None:
         return Marginal(target.subject, None, trail, None, network.proper)
     link = chain.stuck[target.variable] if chain.rest else chain.links[-1]
-    law, region = link.law.distribution, None
+    law, region = network.setting.styled(link.law.distribution, link.before), None
     if chain.rest:
         if (kernel := kernel_law(link.outcome)) is None:
             return Marginal(target.subject, None, trail, None, network.proper)
@@ -211,7 +237,7 @@ def _transformed(inner: Marginal, function: Expr, symbol: Symbol, setting: Setti
         return Marginal(symbol, None, trail, None, inner.proper)
     factors = change.applied([own_factor(old, x, facts)])
     outcome = integrate(factors, symbol, change.support, facts)
-    law = outcome.distribution
+    law = outcome.distribution and setting.styled(outcome.distribution)
     region = None
     if inner.named and (
         law is None or law.name is None or isinstance(law, Mixture) != isinstance(old, Mixture)

@@ -6,11 +6,11 @@ from sympy import Add, Basic, Expr, Mul, S, Tuple, oo
 
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Element, split_factors, uses
-from symbayes.answers.network import independent_groups
 from symbayes.algebra.matrices import Array, Entries, entry, is_matrix, shape_of
 from symbayes.algebra.tidy import length, multiplied_out, tidy
 from symbayes.answers.averages import Averaging, expectation
 from symbayes.answers.marginals import marginal_of
+from symbayes.answers.network import independent_groups
 from symbayes.answers.setting import Setting
 from symbayes.answers.telling import told
 from symbayes.answers.trail import Trail
@@ -43,7 +43,10 @@ def mean(setting: Setting, g: Expr, trail: Trail) -> Expr:
         if isinstance(g, Indicator)
         else asked(setting, Kind.MEAN, g)
     )
-    _tell(setting, subject, steps, result, trail)
+    if not uses(result, *trail.estimates):
+        _tell(setting, subject, steps, result, trail)
+    elif steps:
+        _tell(setting, subject, steps, asked(setting, Kind.MEAN, steps[-1].after), trail)
     return result
 
 
@@ -131,7 +134,9 @@ def _by_parts(setting: Setting, g: Expr, trail: Trail) -> Expr | None:
     variances = [variance(setting, part, trail) for _, part in parts]
     result = Add(*(c**2 * each for (c, _), each in zip(parts, variances, strict=True)))
     meaning = Add(*(c**2 * asked(setting, Kind.VARIANCE, part) for c, part in parts))
-    _tell_definition(setting, asked(setting, Kind.VARIANCE, g), meaning, result, trail, Rule.INDEPENDENCE)
+    _tell_definition(
+        setting, asked(setting, Kind.VARIANCE, g), meaning, result, trail, Rule.INDEPENDENCE
+    )
     return result
 
 
@@ -140,7 +145,12 @@ def _difference(first: Expr, second: Expr) -> Expr:
 
 
 def _tell_definition(
-    setting: Setting, subject: Ask, meaning: Expr, result: Expr, trail: Trail, rule: Rule = Rule.DEFINITION
+    setting: Setting,
+    subject: Ask,
+    meaning: Expr,
+    result: Expr,
+    trail: Trail,
+    rule: Rule = Rule.DEFINITION,
 ) -> None:
     chainer = Chainer(subject)
     chainer.add(rule, True, meaning)

@@ -22,6 +22,9 @@ from symbayes.engine.eliminate import Unknown
 from symbayes.engine.factors import law_factor
 from symbayes.engine.narrate import density_of
 from symbayes.engine.probability import censored
+from symbayes.families.base import Distribution, Family
+from symbayes.families.truncated import Truncated
+from symbayes.model.conformity import families_in
 from symbayes.model.problem import Event, Law, Problem
 from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.numerics.environment import Environment
@@ -181,6 +184,18 @@ class Setting:
             return frozenset(self.groups[name])
         parents = self.forward_law(name).names & self.facts.unknowns
         return frozenset([name]).union(*map(self.roots_of, parents))
+
+    def styled(self, law: Distribution, before: Distribution | None = None) -> Distribution:
+        """A result in the keywords that its prior used, or else that the file uses for its family."""
+        if isinstance(law, Truncated):
+            before = before.base if isinstance(before, Truncated) else before
+            return Truncated(self.styled(law.base, before), law.lower, law.upper)
+        if not isinstance(law, Family) or type(before) is type(law) or law.name is None:
+            return law
+        used = (f for each in self.problem.laws for f in families_in(each.distribution))
+        like = next((list(f.given) for f in used if type(f) is type(law)), None)
+        keywords = like or self.problem.conventions.get(law.name)
+        return law.restated(list(keywords or (law.readings[0] if law.square_means else law.given)))
 
     @cached_property
     def subscript(self) -> str:

@@ -125,7 +125,10 @@ def _nudged(point: Point, problem: Problem, moving: Sequence[Symbol]) -> Point:
         name: point[name] + Rational(1, 10**9 + 7 * place)
         for place, name in enumerate(moving)
         if isinstance(point.get(name), Expr)
-        and not any(law.distribution.support.discrete or point[name] in law.distribution.atoms for law in problem.laws_of(name))
+        and not any(
+            law.distribution.support.discrete or point[name] in law.distribution.atoms
+            for law in problem.laws_of(name)
+        )
     }
 
 

@@ -43,10 +43,20 @@ class Change(NamedTuple):
 
     def reversed(self, part: Interval) -> "Change":
         """The change back, from a part of the new variable's support."""
-        ends = zip(part.expressions, self.support.expressions, self.origin.expressions[:: 1 if self.increasing else -1], strict=True)
-        images = [old if end == new else substitute(self.backward, {self.new: end}) for end, new, old in ends]
+        ends = zip(
+            part.expressions,
+            self.support.expressions,
+            self.origin.expressions[:: 1 if self.increasing else -1],
+            strict=True,
+        )
+        images = [
+            old if end == new else substitute(self.backward, {self.new: end})
+            for end, new, old in ends
+        ]
         support = Interval(*(images if self.increasing else images[::-1]), part.discrete)
-        return Change(self.new, self.old, self.backward, self.forward, support, self.increasing, part)
+        return Change(
+            self.new, self.old, self.backward, self.forward, support, self.increasing, part
+        )
 
 
 def change_of(

@@ -11,7 +11,7 @@ from symbayes.algebra.support import Interval
 from symbayes.algebra.tidy import factored, tidy
 from symbayes.engine.collect import collect
 from symbayes.engine.expectation import expect, merged_powers
-from symbayes.engine.peaks import log_of
+from symbayes.engine.peaks import log_of, log_of_weight
 from symbayes.engine.steps import Derivation, Purpose, Rule, Step
 from symbayes.errors import UnsupportedError
 from symbayes.families.base import VALUE
@@ -66,7 +66,7 @@ def _information(
     each = merged_powers(factored(tidy(each)), facts)
     asked = Ask.of(Kind.MEAN, curvature, given=[theta], scope=Scope.PRIOR)
     sampling = Ask.of(Kind.DENSITY, child.subject, given=[theta], scope=Scope.PRIOR)
-    whole = logarithm + log(kernel.weight, evaluate=False) if kernel.weight != 1 else logarithm
+    whole = logarithm + log_of_weight(kernel, facts)
     written = Step(Rule.LOG_LIKELIHOOD, Relation.EQUAL, log(sampling), whole, theta)
     averaged = Step(Rule.TAKE_EXPECTATION, Relation.EQUAL, asked, each, theta, using=law)
     return total(each, child.plates), [

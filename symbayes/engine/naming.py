@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import chain, count
 
 from sympy import Basic, Expr, Mul, S, Symbol
 
@@ -63,11 +64,17 @@ class Namer:
             return law
         before = like.given if type(like) is type(law) and isinstance(like, Family) else {}
         given = dict(law.given)
-        for key, (part, rest) in reversed(parts.items()):
-            if length(part) > 1:
-                stem = _stem(key, part, rest, before.get(key), facts)
-                given[key] = self._named(part, stem, subscript, rest != 1) * rest
+        long = {key: part for key, part in reversed(parts.items()) if length(part[0]) > 1}
+        stems = {key: _stem(key, *part, before.get(key), facts) for key, part in long.items()}
+        subscript = self._free_subscript(subscript, stems.values())
+        for key, (part, rest) in long.items():
+            given[key] = self._named(part, stems[key], subscript, rest != 1) * rest
         return type(law)(**given, **law.chosen)
+
+    def _free_subscript(self, wanted: str, stems: Iterable[str]) -> str:
+        stems = list(stems)
+        suffixes = chain([wanted], map(str, count(1)))
+        return next(s for s in suffixes if self._taken.isdisjoint(_spelling(t + s) for t in stems))
 
     def _mixture(self, law: Mixture, facts: Facts) -> Mixture:
         numbered = list(enumerate(zip(law.components, law.weights, strict=True), 1))
@@ -81,9 +88,7 @@ class Namer:
         if may_invert and formula.is_Pow and formula.exp == -1 and not is_matrix(formula):
             return 1 / self._named(formula.base, stem, subscript, False)
         if formula not in self._known:
-            suffixes = [subscript, *map(str, range(1, len(self._taken) + 2))]
-            spellings = (f"{stem}_{suffix}" for suffix in suffixes)
-            name = Symbol(next(s for s in spellings if _spelling(s) not in self._taken))
+            name = Symbol(f"{stem}_{self._free_subscript(subscript, [stem])}")
             self._taken.add(_spelling(name.name))
             self.formulas[name] = self._in_earlier_names(formula)
             rows, columns = shape_of(formula)

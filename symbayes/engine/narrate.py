@@ -9,6 +9,7 @@ from symbayes.algebra.indexed import Integral, Total, uses
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.matrices import Array, inner, is_matrix, multiply, quadratic_form
 from symbayes.algebra.support import Interval, Support
+from symbayes.algebra.tidy import length
 from symbayes.engine.factors import separated
 from symbayes.engine.integrate import Outcome
 from symbayes.engine.steps import Rule, Step
@@ -70,6 +71,11 @@ class Chainer:
         if kernel is None:
             return
         cut = support_indicator(kernel, outcome.factors)
+        if outcome.distribution is None or outcome.parts:
+            # With no one family in sight, the kernel is shown only if it is plainer.
+            if length(kernel.expression) < 0.8 * length(self.last) or cut != 1:
+                self.add(Rule.COLLECT, False, kernel.expression * cut, kernel.variable)
+            return
         for rule, form in _forms(kernel, named):
             self.add(rule, False, form * cut, kernel.variable)
 

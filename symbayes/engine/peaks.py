@@ -1,6 +1,6 @@
 """Stationary points of log densities, where the equation for them is a straight line."""
 
-from sympy import Add, Expr, Mul, Symbol, log
+from sympy import Add, Expr, Mul, S, Symbol, log
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import Reduction, substitute, uses
@@ -20,6 +20,18 @@ def log_of(kernel: Kernel) -> Expr:
         for statistic, coefficient in kernel.terms.items()
     ]
     return Add(*terms, kernel.square.exponent if kernel.square else 0)
+
+
+def log_of_weight(kernel: Kernel, facts: Facts) -> Expr:
+    """The weight's logarithm, as a sum as far as its factors are known to be positive."""
+    terms, rest = [], S.One
+    for factor in Mul.make_args(kernel.weight):
+        base, power = factor.as_base_exp()
+        if facts.holds(base > 0):
+            terms.append(power * log(base))
+        else:
+            rest *= factor
+    return Add(*terms, log(rest))
 
 
 def root_of(score: Expr, x: Symbol, facts: Facts) -> Expr | None:

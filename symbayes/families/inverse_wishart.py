@@ -12,6 +12,7 @@ from symbayes.algebra.matrices import (
     entry,
     inverse,
     multiply,
+    scaled,
     shape_of,
     trace,
 )
@@ -55,5 +56,5 @@ class InverseWishart(Wishart):
         x = kernel.variable
         if (found := kernel.read(log(determinant(x)), inverse(x))) is None or found[1] == 0:
             return None
-        member = cls(-2 * found[0] - shape_of(x)[0] - 1, -2 * found[1])
+        member = cls(-2 * found[0] - shape_of(x)[0] - 1, scaled(-2, found[1]))
         return Match(member, member.integral)

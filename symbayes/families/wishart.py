@@ -14,6 +14,7 @@ from symbayes.algebra.matrices import (
     entry,
     inverse,
     multiply,
+    scaled,
     shape_of,
     trace,
 )
@@ -78,5 +79,5 @@ class Wishart(Family):
         x = kernel.variable
         if (found := kernel.read(log(determinant(x)), x)) is None or found[1] == 0:
             return None
-        member = cls(2 * found[0] + shape_of(x)[0] + 1, inverse(-2 * found[1]))
+        member = cls(2 * found[0] + shape_of(x)[0] + 1, inverse(scaled(-2, found[1])))
         return Match(member, member.integral)

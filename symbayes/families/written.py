@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from sympy import Expr, S
 
 from symbayes.algebra.indexed import substitute
-from symbayes.algebra.support import REALS, Support
+from symbayes.algebra.support import REALS, Points, Support
 from symbayes.families.base import VALUE, Distribution, Rewrite
 
 
@@ -30,6 +30,14 @@ class Written(Distribution):
 
     def mapped(self, rewrite: Rewrite) -> "Written":
         return replace(self, formula=rewrite(self.formula), on=self.on.mapped(rewrite))
+
+
+class Likelihood(Written):
+    """A likelihood given whole, as a formula whose data have no law of their own."""
+
+    @staticmethod
+    def given(formula: Expr) -> "Likelihood":
+        return Likelihood(formula, Points((S.Zero,)))
 
 
 class Finite(Written):
