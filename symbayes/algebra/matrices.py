@@ -309,3 +309,16 @@ _BUILDERS: Mapping[type, Callable[..., Expr]] = {
     Trace: trace,
     Det: determinant,
 }
+
+
+def declared_symmetric(expression: Expr, spreads: Sequence[Expr]) -> Expr:
+    """The expression with each name marked symmetric that is, up to scale, one of the spreads."""
+    words = [scalar_and_word(spread)[1] for spread in spreads]
+    letters = [
+        word[0].args[0] if isinstance(word[0], Inverse) else word[0]
+        for word in words
+        if len(word) == 1
+    ]
+    names = {letter.name for letter in letters if isinstance(letter, Array)}
+    plain = (array for array in expression.atoms(Array) if array.name in names)
+    return expression.xreplace({array: Array(*array.args[:3], True) for array in plain})

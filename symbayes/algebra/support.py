@@ -124,3 +124,8 @@ def equal(left: Expr, right: Expr) -> Basic:
     if left == right or (left.is_Rational and right.is_Rational):
         return S(left == right)
     return Eq(left, right, evaluate=False)
+
+
+def rank_of(support: Support) -> int:
+    """0 for numbers, 1 for vectors and 2 for matrices."""
+    return 2 if isinstance(support, PositiveDefinite) else int(isinstance(support, Space))

@@ -8,6 +8,7 @@ from sympy import (
     Basic,
     Expr,
     Mul,
+    Pow,
     S,
     Symbol,
     cacheit,
@@ -174,3 +175,8 @@ def square_root(variance: Expr) -> Expr:
         else:
             inside *= part
     return outside * sqrt(inside)
+
+
+def clutter(expression: Basic) -> tuple[int, int]:
+    """A fraction inside a fraction is worse than a few more symbols."""
+    return sum(bool(power.exp.is_negative) for power in expression.atoms(Pow)), length(expression)

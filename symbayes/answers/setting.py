@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from sympy import And, Basic, Expr, Symbol
+from sympy import And, Basic, Expr, Symbol, Tuple
 
 from symbayes.algebra.functions import Alias, Indicator
 from symbayes.algebra.indexed import Product, indices_of, names_in, over, substitute
 from symbayes.algebra.support import Interval
+from symbayes.algebra.tidy import clutter
 from symbayes.answers.given import Given
 from symbayes.answers.oracle import ValueOracle
 from symbayes.answers.trail import Trail
@@ -195,7 +196,9 @@ class Setting:
         used = (f for each in self.problem.laws for f in families_in(each.distribution))
         like = next((list(f.given) for f in used if type(f) is type(law)), None)
         keywords = like or self.problem.conventions.get(law.name)
-        return law.restated(list(keywords or (law.readings[0] if law.square_means else law.given)))
+        if keywords or not law.square_means:
+            return law.restated(list(keywords or law.given))
+        return min(law.restated(law.readings[0]), law, key=lambda form: clutter(Tuple(*form.expressions)))
 
     @cached_property
     def subscript(self) -> str:

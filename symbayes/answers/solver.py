@@ -117,9 +117,11 @@ def _in_full(context: Context, question: Expr) -> Expr:
         setting = context.setting_of(ask)
         named = frozenset().union(*(names_in(context.problem.written_out(g)) for g in ask.given))
         given = [*ask.given, *(item for item in setting.bar if names_in(item).isdisjoint(named))]
-        operands = ask.operands or [
-            name for name in context.problem.unknowns if name in setting.unknowns
-        ]
+        operands = ask.operands
+        if ask.kind is Kind.LAW and not operands:
+            unknowns = [name for name in context.problem.unknowns if name in setting.unknowns]
+            laws = (context.problem.laws_of(name)[0] for name in unknowns)
+            operands = tuple(law.variable if law.indices else law.subject for law in laws)
         return Ask.of(ask.kind, *operands, given=given, scope=ask.scope)
 
     return question.xreplace({ask: in_full(ask) for ask in asks_in(question)})

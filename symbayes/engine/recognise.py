@@ -7,7 +7,7 @@ from sympy import Expr, Ge, Le, oo
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.support import Interval, PositiveDefinite, Space, equal
+from symbayes.algebra.support import Interval, equal, rank_of
 from symbayes.families.base import Distribution, Family, Match
 from symbayes.families.registry import FAMILIES, NAMELESS
 from symbayes.families.truncated import Truncated
@@ -63,9 +63,7 @@ def _matches(kernel: Kernel, expected: type) -> Iterator[Match]:
 
 
 def _suits(family: type[Family], kernel: Kernel) -> bool:
-    support = kernel.support
-    rank = 2 if isinstance(support, PositiveDefinite) else int(isinstance(support, Space))
-    return (family.rank, family.discrete) == (rank, support.discrete)
+    return (family.rank, family.discrete) == (rank_of(kernel.support), kernel.support.discrete)
 
 
 def _fitted(kernel: Kernel, match: Match, facts: Facts, cut: bool) -> Named | Divergent | None:

@@ -7,11 +7,11 @@ That is how books write it, and it loses no digits when the data are far from ze
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sympy import Add, Expr, Mul, Pow, S
+from sympy import Add, Expr, Mul, S
 
 from symbayes.algebra.indexed import Plate, indices_of, mean, total, uses
 from symbayes.algebra.kernel import Square
-from symbayes.algebra.tidy import common_factor, is_zero, length
+from symbayes.algebra.tidy import clutter, common_factor, is_zero
 
 
 class Squared(NamedTuple):
@@ -77,9 +77,4 @@ def _between(groups: Sequence[Squared], centre: Expr) -> list[Expr]:
     (_, w, a, c, _), (_, v, b, d, _) = groups
     by_precisions = w * v / Mul(*common_factor(w * a**2 + v * b**2))
     by_variances = 1 / Mul(*common_factor(b**2 / w + a**2 / v))
-    return [min(by_variances, by_precisions, key=_clutter) * (a * d - b * c) ** 2]
-
-
-def _clutter(weight: Expr) -> tuple[int, int]:
-    """A fraction inside a fraction is worse than a few more symbols."""
-    return sum(bool(power.exp.is_negative) for power in weight.atoms(Pow)), length(weight)
+    return [min(by_variances, by_precisions, key=clutter) * (a * d - b * c) ** 2]

@@ -1,0 +1,179 @@
+"""A problem from SymPy objects: the same problem that the notation would build."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import sympy as sp
+
+from symbayes.algebra.exchange import from_user
+from symbayes.algebra.indexed import Element, Plate, fresh, fresh_index, names_in, ordered
+from symbayes.algebra.matrices import Array
+from symbayes.algebra.support import Interval, rank_of
+from symbayes.api.distributions import Distribution, Likelihood, interval_of
+from symbayes.api.outgoing import originals_in
+from symbayes.errors import ModelError
+from symbayes.families import written
+from symbayes.families.joint import NormalCompound
+from symbayes.families.truncated import truncated
+from symbayes.model.problem import Law, Problem, Value
+from symbayes.model.structure import validated
+from symbayes.model.values import as_value
+
+
+class Builder:
+    """Gathers priors and likelihoods. `taken` are the names that no made-up one may have."""
+
+    def __init__(self, unknowns: Sequence[Any], taken: frozenset[sp.Symbol]) -> None:
+        self.subjects = [from_user(unknown) for unknown in unknowns]
+        self.names = [s.name if isinstance(s, Array) else s for s in self.subjects]
+        if not self.names or not all(name.is_Symbol for name in self.names):
+            raise ModelError("An unknown must be a SymPy Symbol or MatrixSymbol.")
+        self.taken = set(taken) | set(self.names)
+        self.originals = originals_in(unknowns)
+        self.laws: list[Law] = []
+        self.observed: list[sp.Symbol] = []
+        self.values: dict[sp.Symbol, Value] = {}
+        self.assumptions: list[sp.Basic] = []
+
+    def problem(self) -> Problem:
+        raw = Problem(
+            tuple(self.laws),
+            tuple(self.observed),
+            values=self.values,
+            assumptions=tuple(self.assumptions),
+        )
+        return validated(raw)
+
+    def _fresh(self, *letters: str) -> sp.Symbol:
+        used = {name.name for name in self.taken}
+        name = fresh(
+            next((letter for letter in letters if letter not in used), letters[0]), self.taken
+        )
+        self.taken.add(name)
+        return name
+
+    def add_priors(self, prior: Any, support: Any) -> None:
+        if isinstance(prior, Mapping):
+            given = {from_user(name): law for name, law in prior.items()}
+            if set(given) != set(self.subjects):
+                raise ModelError("The priors must be for the unknowns, one for each.")
+            for subject, name in zip(self.subjects, self.names, strict=True):
+                self._add_prior(name, given[subject], _support_for(support, name))
+        elif len(self.names) == 1:
+            self._add_prior(self.names[0], prior, _support_for(support, self.names[0]))
+        elif isinstance(prior, Distribution):
+            self._add_joint(prior)
+        else:
+            for name in self.names[:-1]:
+                self.laws.append(
+                    Law(name, written.Flat(_support(name, _support_for(support, name))))
+                )
+            self._add_prior(self.names[-1], prior, _support_for(support, self.names[-1]))
+
+    def _add_joint(self, prior: Distribution) -> None:
+        law = getattr(prior._law, "family", None) or prior._law
+        if not isinstance(law, NormalCompound) or len(self.names) != 2:
+            raise ModelError("Several unknowns need a prior each.", "Give prior={name: law, ...}.")
+        self.originals |= prior._originals
+        second = Law(self.names[1], law.spread)
+        first = law.joint(self.subjects[0], second.subject).parts[1]
+        self.laws += [second, Law(self.names[0], first.distribution)]
+
+    def _add_prior(self, name: sp.Symbol, prior: Any, support: Any) -> None:
+        if isinstance(prior, Distribution):
+            self.originals |= prior._originals
+            law = prior._law if support is None else truncated(prior._law, interval_of(support))
+            if isinstance(law, written.Flat) and support is None and name.assumptions0.get("real"):
+                law = replace(law, on=_support(name, None))
+        else:
+            self.originals |= originals_in([prior])
+            law = written.Written.of(from_user(prior), name, _support(name, support), False)
+        self.laws.append(Law(name, law))
+
+    def add_likelihood(self, likelihood: Any) -> None:
+        if isinstance(likelihood, list | tuple):
+            for part in likelihood:
+                self.add_likelihood(part)
+        elif isinstance(likelihood, Likelihood):
+            for sample in likelihood.samples:
+                self._add_sample(*sample)
+        elif isinstance(likelihood, Distribution):
+            raise ModelError("A law is no likelihood without data.", "Write law.likelihood(data).")
+        elif (formula := from_user(likelihood)) != 1:
+            self.originals |= originals_in([likelihood])
+            data = self._fresh("data")
+            self.laws.append(Law(data, written.Likelihood.given(formula)))
+            self.values[data] = sp.S.Zero
+
+    def _add_sample(self, public: Distribution, data: Any, size: Any) -> None:
+        law = public._law
+        self.originals |= public._originals | originals_in([data])
+        own = (
+            from_user(data)
+            if isinstance(data, sp.Basic) and not isinstance(data, sp.MatrixBase)
+            else None
+        )
+        name = own.name if isinstance(own, Array) else own
+        if name is not None and name.is_Symbol:
+            self.observed.append(name)
+        else:
+            name = self._fresh("x", "y", "z", "w")
+            self.values[name] = as_value(data)
+            if _depth(self.values[name]) > rank_of(law.support) and size is None:
+                size = self._fresh("n", "m", "N")
+        if size is None:
+            self.laws.append(Law(name, law))
+            return
+        free = {
+            i
+            for e in law.expressions
+            for x in e.atoms(Element)
+            for i in x.indices
+            if i in names_in(e)
+        }
+        index = ordered(free)[0] if len(free) == 1 else fresh_index(self.taken, "ijk")
+        self.laws.append(Law(name, law, (index,), (Plate(index, sp.S.One, from_user(size)),)))
+
+
+def names_used(*objects: Any) -> frozenset[sp.Symbol]:
+    found: set[sp.Symbol] = set()
+    for each in objects:
+        if isinstance(each, Distribution):
+            found |= each._law.names
+        elif isinstance(each, Likelihood):
+            found |= names_used(*(part for sample in each.samples for part in sample))
+        elif isinstance(each, Mapping):
+            found |= names_used(*each.values())
+        elif isinstance(each, list | tuple) and each and not isinstance(each[0], int | float):
+            found |= names_used(*each)
+        elif isinstance(each, sp.Basic):
+            found |= from_user(each).atoms(sp.Symbol)
+    return frozenset(found)
+
+
+def _depth(value: Value) -> int:
+    if isinstance(value, tuple):
+        return 1 + (_depth(value[0]) if value else 0)
+    return getattr(value, "ndim", 0)
+
+
+def _support_for(support: Any, name: sp.Symbol) -> Any:
+    return support.get(name) if isinstance(support, Mapping) else support
+
+
+def _support(name: sp.Symbol, given: Any) -> Interval:
+    """The support that was given, or else the one that the symbol's assumptions state."""
+    facts = name.assumptions0
+    whole = bool(facts.get("integer"))
+    if given is not None:
+        interval = interval_of(given)
+        return replace(interval, discrete=interval.discrete or whole)
+    if not facts.get("real"):
+        raise ModelError(
+            f"The support of {name} is not known.",
+            f"Give support=(lower, upper), or make {name} with real=True or positive=True.",
+        )
+    lower = sp.S(int(whole and bool(facts.get("positive")))) if facts.get("nonnegative") else -sp.oo
+    upper = sp.S(-int(whole and bool(facts.get("negative")))) if facts.get("nonpositive") else sp.oo
+    return Interval(lower, upper, whole)

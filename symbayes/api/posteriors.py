@@ -1,0 +1,294 @@
+"""`posterior`, `recognize`, and the object that a derived law is."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import sympy as sp
+
+from symbayes.algebra.indexed import fresh, names_in, substitute
+from symbayes.algebra.matrices import Array
+from symbayes.api.asking import Asker
+from symbayes.api.building import Builder, names_used
+from symbayes.api.distributions import Distribution, wrapped
+from symbayes.api.outgoing import originals_in, to_user
+from symbayes.api.shown import Shown
+from symbayes.engine.steps import Derivation, Step
+from symbayes.errors import ImproperError, NoAnswerError
+from symbayes.families.written import Written
+from symbayes.model.problem import Law
+from symbayes.model.questions import Ask, Kind, Scope
+from symbayes.model.structure import validated
+from symbayes.model.values import as_value
+from symbayes.render.document import Document
+from symbayes.render.writing import document_of
+
+
+def posterior(
+    unknown: Any, *, prior: Any, likelihood: Any, support: Any = None, self_check: bool = True
+) -> "Posterior":
+    """Derive the posterior of a symbol, or of a tuple of symbols.
+
+    `prior` is a distribution, an expression (up to a constant), an earlier posterior, or a dict of
+    those. `likelihood` is an expression, `law.likelihood(data)`, or a list of those. `support` is
+    needed where neither a named prior nor the symbol's assumptions state it.
+    """
+    unknowns = list(unknown) if isinstance(unknown, tuple | list) else [unknown]
+    earlier = [
+        p
+        for p in (prior.values() if isinstance(prior, Mapping) else [prior])
+        if isinstance(p, Posterior)
+    ]
+    laws = (
+        {k: _as_law(v) for k, v in prior.items()} if isinstance(prior, Mapping) else _as_law(prior)
+    )
+    builder = Builder(unknowns, names_used(laws, likelihood))
+    for each in earlier:
+        needed = each.distribution._law.names
+        builder.values |= {n: v for n, v in each._asker.problem.values.items() if n in needed}
+        builder.assumptions += each._answer.conditions
+    builder.add_priors(laws, support)
+    builder.add_likelihood(likelihood)
+    problem = builder.problem()
+    subjects = [problem.laws_of(name)[0].subject for name in builder.names]
+    return Posterior(Asker(problem, builder.originals, self_check), Ask.of(Kind.LAW, *subjects))
+
+
+def _as_law(prior: Any) -> Any:
+    return prior.distribution if isinstance(prior, Posterior) else prior
+
+
+def recognize(kernel: Any, variable: Any, support: Any = None) -> Distribution | None:
+    """The distribution whose density is proportional to the kernel, or None if it has no name."""
+    found = posterior(variable, prior=kernel, likelihood=1, support=support)
+    if found._answer.message and "improper" in found._answer.message:
+        raise ImproperError(f"The kernel has no finite mass in {variable}.", "Check its support.")
+    return None if isinstance(found.distribution._law, Written) else found.distribution
+
+
+class Posterior(Shown):
+    """A derived law. Its summaries are SymPy expressions: exact where they can be, else floats.
+
+    A summary that has no closed form needs values for all the symbols, or it raises
+    `NoAnswerError`.
+    """
+
+    def __init__(self, asker: Asker, question: Ask) -> None:
+        self._asker, self._answer = asker, asker.answer(question)
+        self._question: Ask = self._answer.question
+
+    def _document(self, steps: str) -> Document:
+        return document_of(self._answer, self._asker.problem, steps)
+
+    def __repr__(self) -> str:
+        return f"<posterior {self.distribution!r}>"
+
+    @property
+    def distribution(self) -> Distribution:
+        law, env = (
+            self._answer.distribution,
+            self._asker.solver.context.setting_of(self._question).env,
+        )
+        if law is None:
+            raise NoAnswerError(
+                "The rows of `vary` have no one distribution. Use `subs` to choose."
+            )
+
+        def filled(expression: sp.Expr) -> sp.Expr:
+            exact = (
+                env.exact(expression)
+                if not names_in(expression).isdisjoint(env.values) or env.knows(expression)
+                else None
+            )
+            return expression if exact is None else exact
+
+        return wrapped(law.mapped(filled), self._asker.originals)
+
+    @property
+    def conditions(self) -> tuple[Any, ...]:
+        """What the result rests on, beyond the ranges that its families allow."""
+        return tuple(
+            to_user(condition, self._asker.originals) for condition in self._answer.conditions
+        )
+
+    @property
+    def checked(self) -> bool:
+        """Whether the independent check could run. A result that fails it is never returned."""
+        return self._answer.checked
+
+    @property
+    def derivations(self) -> tuple[Derivation, ...]:
+        return self._answer.derivations
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """Each step's `rule`, `relation`, `before` and `after`."""
+        return tuple(step for derivation in self.derivations for step in derivation.steps)
+
+    @property
+    def _target(self) -> sp.Expr:
+        targets = self._question.operands
+        if self._question.kind is not Kind.LAW:
+            raise NoAnswerError("A limiting law is no posterior. Ask its `distribution` instead.")
+        if len(targets) > 1:
+            raise NoAnswerError("This is a joint law. Ask `marginal(name)`, or use `expect`.")
+        return targets[0]
+
+    def _ask(self, kind: Kind, *operands: Any) -> Any:
+        return self._asker.value(self._question.asking(kind, *map(self._asker.incoming, operands)))
+
+    def _law(self, kind: Kind, *operands: Any) -> "Posterior":
+        return Posterior(self._asker, self._question.asking(kind, *map(self._subject, operands)))
+
+    def _subject(self, value: Any) -> Any:
+        expression = self._asker.incoming(value)
+        name = expression.name if isinstance(expression, Array) else expression
+        laws = self._asker.problem.laws_of(name)
+        return laws[0].subject if laws and not laws[0].indices else expression
+
+    @property
+    def mean(self) -> Any:
+        return self._ask(Kind.MEAN, self._target)
+
+    @property
+    def variance(self) -> Any:
+        return self._ask(Kind.VARIANCE, self._target)
+
+    @property
+    def sd(self) -> Any:
+        return self._ask(Kind.SD, self._target)
+
+    @property
+    def mode(self) -> Any:
+        return self._ask(Kind.MODE, self._target)
+
+    @property
+    def median(self) -> Any:
+        return self._ask(Kind.MEDIAN, self._target)
+
+    @property
+    def evidence(self) -> Any:
+        return self._ask(Kind.EVIDENCE)
+
+    @property
+    def weights(self) -> Any:
+        """A mixture's updated weights."""
+        return self._ask(Kind.WEIGHTS, self._target)
+
+    @property
+    def prior_sample_size(self) -> Any:
+        return self._ask(Kind.PRIOR_SAMPLE_SIZE, self._target)
+
+    @property
+    def sufficient_statistics(self) -> Any:
+        return self._ask(Kind.SUFFICIENT, self._target)
+
+    def pdf(self, x: Any) -> Any:
+        """The density or mass. At a symbol, it is the formula that holds inside the support."""
+        if self._asker.incoming(x).free_symbols and self.distribution._law.normalised:
+            return self.distribution.pdf(x)
+        return self._ask(Kind.PDF, self._target, x)
+
+    def cdf(self, x: Any) -> Any:
+        if self._asker.incoming(x).free_symbols:
+            return self.distribution.cdf(x)
+        return self.probability(self._target <= self._asker.incoming(x))
+
+    def quantile(self, level: Any) -> Any:
+        return self._ask(Kind.QUANTILE, self._target, level)
+
+    def interval(self, level: Any = 0.95) -> Any:
+        """The central interval."""
+        return self._ask(Kind.INTERVAL, self._target, level)
+
+    def hdi(self, level: Any = 0.95) -> Any:
+        """The highest-density region: an interval, or a tuple of them."""
+        return self._ask(Kind.HDI, self._target, level)
+
+    def probability(self, condition: Any) -> Any:
+        return self._ask(Kind.PROBABILITY, condition)
+
+    def expect(self, expression: Any) -> Any:
+        return self._ask(Kind.MEAN, expression)
+
+    def covariance(self, first: Any, second: Any) -> Any:
+        return self._ask(Kind.COVARIANCE, first, second)
+
+    def bayes_factor(self, condition: Any) -> Any:
+        """The posterior odds of the condition over its prior odds."""
+        return self._ask(Kind.BAYES_FACTOR, condition)
+
+    def marginal(self, expression: Any) -> "Posterior":
+        """The law of one unknown, or of a function of the unknowns."""
+        return self._law(Kind.LAW, expression)
+
+    def conditional(self, unknown: Any) -> "Posterior":
+        """The law of one unknown given the others."""
+        subject, ask = self._subject(unknown), self._question
+        others = [operand for operand in ask.operands if operand != subject]
+        return Posterior(
+            self._asker, Ask.of(Kind.LAW, subject, given=[*others, *ask.given], scope=ask.scope)
+        )
+
+    def predictive(self, law: Distribution, prior: bool = False) -> "Posterior":
+        """The law of a further draw from `law`: given the data or, with `prior`, before them."""
+        problem = self._asker.problem
+        inner = law._law.mapped(self._asker.incoming)
+        future = Law(fresh("x_new", problem.names | inner.names), inner)
+        asker = self._asker.about(
+            validated(replace(problem, laws=(*problem.laws, future))), law._originals
+        )
+        before = Ask.of(Kind.LAW, future.subject, scope=Scope.PRIOR)
+        return Posterior(
+            asker, before if prior else self._question.asking(Kind.LAW, future.subject)
+        )
+
+    def limit(self, constant: Any, destination: Any) -> Distribution:
+        return self._law(Kind.LIMIT, self._target, constant, destination).distribution
+
+    def asymptotic(self) -> Distribution:
+        """The normal at the maximum-likelihood estimate."""
+        return self._law(Kind.ASYMPTOTIC, self._target).distribution
+
+    def conjugate_prior(self) -> Distribution:
+        return self._law(Kind.CONJUGATE_PRIOR, self._target).distribution
+
+    def subs(self, values: Mapping[Any, Any]) -> "Posterior":
+        """The same posterior with values, arrays of data or other expressions for its symbols."""
+        asker, problem = self._asker, self._asker.problem
+        numbers, formulas = {}, {}
+        for key, value in values.items():
+            name = asker.incoming(key)
+            name = name.name if isinstance(name, Array) else name
+            if isinstance(value, sp.Expr) and value.free_symbols:
+                formulas[name] = asker.incoming(value)
+            else:
+                numbers[name] = as_value(value, name)
+        laws = tuple(_substituted(law, formulas) for law in problem.laws)
+        assumptions = tuple(substitute(each, formulas) for each in problem.assumptions)
+        changed = replace(problem.with_values(numbers), laws=laws, assumptions=assumptions)
+        return Posterior(
+            asker.about(validated(changed), originals_in(values.values())), self._question
+        )
+
+    def lambdify(self, what: str = "pdf", backend: str = "numpy") -> Callable[..., Any]:
+        """A numeric function whose arguments are keywords. See docs/export.md for `what`."""
+        from symbayes.export import lambdify
+
+        return lambdify(self._asker.problem, self._answer, what, backend)
+
+    def to_scipy(self) -> Any:
+        """The frozen `scipy.stats` distribution. Every symbol needs a value."""
+        return self.distribution.to_scipy()
+
+    def sample(self, draws: int = 4000, seed: int = 0) -> Any:
+        from symbayes.answers.sampling import sample
+
+        return sample(self._asker.problem, draws, seed)
+
+
+def _substituted(law: Law, formulas: Mapping[sp.Basic, sp.Basic]) -> Law:
+    plates = tuple(
+        type(plate)(*(substitute(part, formulas) for part in plate)) for plate in law.plates
+    )
+    return replace(law, distribution=law.distribution.substituted(formulas), plates=plates)

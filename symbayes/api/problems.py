@@ -1,0 +1,92 @@
+"""Problems in the notation, from Python."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from symbayes import notation
+from symbayes.answers import results
+from symbayes.answers.solver import solve
+from symbayes.api.asking import Asker
+from symbayes.api.posteriors import Posterior
+from symbayes.api.shown import Shown
+from symbayes.model import problem as model
+from symbayes.model.questions import LAW_KINDS, Ask, Kind
+from symbayes.render.document import Document
+from symbayes.render.writing import document_of
+
+
+def parse(text: str, /, **values: Any) -> "Problem":
+    """Read a problem. Each keyword gives a name its value: a number, a list, an array or a series.
+
+    A name that Python reserves takes an underscore after it, as in `lambda_=2`.
+    """
+    return Problem(notation.read_problem(text, None, _named(values)))
+
+
+def load(path: str | Path, /, **values: Any) -> "Problem":
+    """Read a `.bayes` file. The keywords are those of `parse`."""
+    return Problem(notation.load_problem(path, _named(values)))
+
+
+def _named(values: dict[str, Any]) -> dict[str, Any]:
+    return {name.removesuffix("_"): value for name, value in values.items()}
+
+
+class Problem(Shown):
+    def __init__(self, problem: model.Problem) -> None:
+        self._asker = Asker(problem, {})
+        self._asker.solver.validate()
+
+    def _document(self, steps: str) -> Document:
+        return document_of(self._asker.problem, steps=steps)
+
+    def derive(self, self_check: bool = True) -> "Solution":
+        """The worked answer to each `find`."""
+        return Solution(solve(self._asker.problem, self_check), self._asker)
+
+    def find(self, question: str) -> Any:
+        """A `Posterior` for a law, a SymPy value for a summary, and a dict for `conditionals`."""
+        asked = notation.read_find(self._asker.problem, question).question
+        if isinstance(asked, Ask) and asked.kind is Kind.CONDITIONALS:
+            parts = self._asker.answer(asked).parts
+            return {str(p.question.operands[0]): Posterior(self._asker, p.question) for p in parts}
+        if isinstance(asked, Ask) and asked.kind in LAW_KINDS:
+            return Posterior(self._asker, asked)
+        return self._asker.value(asked)
+
+    def lambdify(self, question: str, backend: str = "numpy") -> Callable[..., Any]:
+        """A numeric function for a question whose answer is a formula."""
+        from symbayes.export import lambdify
+
+        problem = self._asker.problem
+        answer = self._asker.answer(notation.read_find(problem, question).question)
+        return lambdify(problem, answer, None, backend)
+
+    def sample(self, draws: int = 4000, seed: int = 0, prior: bool = False, chains: int = 4) -> Any:
+        """Draws from the posterior or, with `prior`, from the prior and its predictive."""
+        from symbayes.answers.sampling import sample
+
+        return sample(self._asker.problem, draws, seed, prior, chains)
+
+
+class Solution(Shown):
+    """`answers` has a record for each `find`, and `values` the result of each that is a number."""
+
+    def __init__(self, solution: results.Solution, asker: Asker) -> None:
+        self._solution, self._asker = solution, asker
+        self.answers = solution.answers
+
+    def _document(self, steps: str) -> Document:
+        return document_of(self._solution, steps=steps)
+
+    @property
+    def values(self) -> list[Any]:
+        """None where the answer is a distribution, or where there is none."""
+        return [self._asker.value_of(a) if _is_quantity(a) else None for a in self.answers]
+
+
+def _is_quantity(answer: results.Answer) -> bool:
+    first = answer.rows[0] if answer.rows else answer
+    known = first.quantity.formula is not None or first.quantity.value is not None
+    return known and answer.method is not results.Method.NONE
