@@ -122,8 +122,10 @@ class LogFunction(_Compiled):
         """
         moved, _ = self._run(inputs, _SHAKES[copy])
         with np.errstate(all="ignore"):
-            change = np.abs(moved - logs) * (_ROUNDING / _SHAKE) + _ROUNDING * (1 + np.abs(logs))
-        change[np.isnan(change)] = np.inf
+            change, size = np.abs(moved - logs), np.abs(logs)
+            # Where so small a shake does so much, no digit is left to scale down from.
+            spoilt = ~(change <= 0.1 + 1e-9 * size) | (change == np.inf)
+            change = np.where(spoilt, np.inf, _ROUNDING * (change / _SHAKE + 1 + size))
         change[(logs == -np.inf) & (moved == -np.inf)] = 0
         return change
 
@@ -160,7 +162,12 @@ def compile_log(
     inputs: Sequence[Symbol],
     plates: Sequence[Plate] = (),
     shaky: bool = False,
+    whole: Sequence[Symbol] = (),
 ) -> LogFunction:
-    """The log of a scalar's size, and its sign, computed so that nothing overflows."""
+    """The log of a scalar's size, and its sign, computed so that nothing overflows.
+
+    A `shaky` function can measure its noise. Conditions on `whole` inputs alone are taken as exact.
+    """
     ready = with_reduced_gammas(prepared(expr, env, inputs), inputs)
-    return LogFunction(Job(env, tuple(inputs), shaky), plates, lambda scope: scope.log(ready))
+    job = Job(env, tuple(inputs), shaky, tuple(name for name in inputs if name not in whole))
+    return LogFunction(job, plates, lambda scope: scope.log(ready))

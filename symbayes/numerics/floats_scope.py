@@ -38,6 +38,8 @@ class Job:
     env: Environment
     inputs: tuple[Symbol, ...]
     shaky: bool = False
+    rounded: tuple[Symbol, ...] = ()
+    """The inputs that are not whole numbers."""
     cells: int = 1
     rows: int = 1
     shakes: count[int] = field(default_factory=count)

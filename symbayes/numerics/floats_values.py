@@ -216,5 +216,6 @@ class ValueRules(Scope):
             return always(self.folded(lambda scope: scope.condition(condition)))
         if condition.func not in _CONDITIONS:
             raise NoAnswerError(f"The condition {condition} can't be computed in floating point.")
-        compile_part = self.unshaken().value if condition.is_Relational else self.condition
+        scope = self if ix.uses(condition, *self.job.rounded) else self.unshaken()
+        compile_part = scope.value if condition.is_Relational else self.condition
         return applied(_CONDITIONS[condition.func], [*map(compile_part, condition.args)])

@@ -89,6 +89,11 @@ class Arms:
         """The coordinate at which each arm ends."""
         return np.array([self.coordinate_of(arm.length) for arm in self.each])
 
+    @cached_property
+    def too_short(self) -> Any:
+        """The arms whose two ends are the same to floats, or nearly."""
+        return np.array([arm.length < 1e-11 * abs(arm.site.value) for arm in self.each])
+
     def coordinate_of(self, distance: Real) -> float:
         distance = distance + 1 if self.discrete else distance
         if 1e-300 < (rounded := float(distance)) < 1e300:

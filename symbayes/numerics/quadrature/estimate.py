@@ -40,8 +40,8 @@ def checked(value: Any, error: Any, scale: Any = None, limit: float = ACCEPTED_E
     """The estimate, if its error is small beside the scale, which by default is its own size."""
     value, error = real(value), real(error)
     size = abs(value if scale is None else real(scale))
-    if not error <= limit * size:
-        share = mp().nstr(error / size, 2) if size else "all of it"
+    if not 0 <= error <= limit * size < mp().inf:
+        share = mp().nstr(error / size, 2) if 0 < size < mp().inf else "all of it"
         raise NoAnswerError(
             f"Quadrature can't find this accurately enough: its relative error may be {share}."
         )

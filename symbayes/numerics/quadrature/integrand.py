@@ -26,6 +26,7 @@ MOST_FLOAT_CELLS = 4e9
 """The work allowed for one integrand: points times rows of data."""
 MOST_PRECISE_POINTS = 8000
 _MOST_PRECISE_CELLS = 600_000
+WAVES = (sp.floor, sp.ceiling, sp.Mod, sp.frac, sp.sin, sp.cos, sp.tan)
 _PRECISIONS = (30, 60, 120, 200, 330, 640, 1280, 2560)
 _VERY_DEEP = 5500
 _COSTLY_CELLS = 40
@@ -37,9 +38,9 @@ def continues_smoothly(expr: Basic, *variables: Symbol) -> bool:
     """Whether a formula for whole numbers has a smooth meaning between them."""
     if not uses(expr, *variables):
         return True
-    if isinstance(expr, Element | sp.floor | sp.ceiling | sp.Mod | sp.frac | sp.KroneckerDelta):
+    if isinstance(expr, (Element, sp.KroneckerDelta, *WAVES)):
         return False
-    if isinstance(expr, sp.sin | sp.cos | sp.tan) or (expr.is_Pow and expr.base.is_negative):
+    if expr.is_Pow and expr.base.is_negative:
         return False
     positions = expr.args[1:] if isinstance(expr, Reduction | Entry) else ()
     if any(uses(position, *variables) for position in positions):
@@ -50,11 +51,13 @@ def continues_smoothly(expr: Basic, *variables: Symbol) -> bool:
 class Factor:
     """A formula in one variable, as a constant times the part that varies."""
 
-    def __init__(self, expr: Expr, variable: Symbol, env: Environment) -> None:
+    def __init__(self, expr: Expr, variable: Symbol, env: Environment, discrete: bool) -> None:
         self.variable, self.env = variable, env
         constant, self.expr = split_factors(prepared(expr, env, [variable]), variable)
         self.constant = real(env.precise(constant, 45))
-        self.floats = compile_log(self.expr, env, [variable], shaky=True)
+        self.floats = compile_log(
+            self.expr, env, [variable], shaky=True, whole=[variable] * discrete
+        )
         self._named: dict[int, Environment] = {}
         self._known: dict[tuple[Real, int], tuple[Real, int]] = {}
 
@@ -82,9 +85,9 @@ class Factor:
                 if digits not in self._named:
                     values = {name: self.env.precise(node, digits) for node, name in names.items()}
                     self._named[digits] = self.env.with_values(values)
-                value = real(
-                    self._named[digits].with_values({self.variable: x}).quick(expr, digits)
-                )
+                at = self._named[digits].with_values({self.variable: x})
+                # A zero may be a sum that cancelled, which more digits will tell.
+                value = real(at.quick(expr, digits) or at.precise(expr, digits))
             except (LimitError, UnsupportedError) as error:
                 where = f"{self.variable} = {shown(x)}"
                 raise NoAnswerError(f"The integrand can't be computed at {where}.") from error
@@ -132,7 +135,11 @@ class Integrand:
         if checked is not None:
             spots = noise.reshape(-1, len(_SPOT_CHECKS))
             noise = np.maximum(spots[:, _NEAREST_CHECKS], spots[:, _NEAREST_CHECKS - 1]).ravel()
-        noise[~(logs < np.inf) | (np.abs(points.coordinate) > FLOAT_RANGE)] = np.inf
+        noise[
+            ~(logs < np.inf)
+            | arms.too_short[points.arm]
+            | (np.abs(points.coordinate) > FLOAT_RANGE)
+        ] = np.inf
         return logs, signs, noise
 
     def precise(self, x: Real, digits: int = _PRECISIONS[0]) -> tuple[Real, int]:

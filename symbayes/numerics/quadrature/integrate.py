@@ -27,7 +27,8 @@ TOLERANCE = 2e-12
 MOST_PANELS = 6000
 MOST_PANELS_OF_TERMS = 80_000
 """For a sum whose terms must be added one by one."""
-_TERMS_ADDED_OUTRIGHT = 5000
+_SHORT_ARM = 5000
+_LONG_ARM = 1_000_000
 _MOST_SCANS = 14
 
 
@@ -146,13 +147,13 @@ def _with_hidden_peaks(integrand: Integrand, marks: Landmarks) -> Landmarks:
     """Add the peaks of each component of a mixture, which a broader one may cover."""
     factors, variable = integrand.factors, integrand.variable
     for term in mixture_terms(factors[-1].expr, [variable]):
-        part = Integrand([*factors[:-1], Factor(term, variable, integrand.env)])
+        part = Integrand([*factors[:-1], Factor(term, variable, integrand.env, marks.discrete)])
         try:
             scan = Scan(part, marks, arms_of(part, marks), {}, {}, None)
             marks = marks.with_sites(scan.sharp_peaks())
         except NoAnswerError:
             continue
-        places, _ = scan.local_maxima()
+        places = scan.local_maxima()
         marks = marks.with_hints(scan.arms.floats(scan.points.only(places[:8])))
     return marks
 
@@ -190,13 +191,21 @@ def _first_layout(scan: Scan) -> Layout:
         inner = _edges(scan.points.coordinate[span], scan.top - scan.heights[span])
         inner = np.concatenate([inner, scan.hints[place]])
         if arms.discrete:
-            outright = _TERMS_ADDED_OUTRIGHT // max(1, scan.integrand.cells // 20)
-            count = np.expm1(high) if high < np.log1p(outright) else SIZE
+            count = _terms_added_outright(scan, span, high)
             terms = np.log1p(np.arange(SIZE, count + 1, SIZE))
             inner = np.append(snapped(arms, place, inner[inner > np.log1p(count)]), terms)
         edges.append(np.concatenate([[low, high], inner[(inner > low) & (inner < high)]]))
         lines.append(np.full(len(edges[-1]), place))
     return between(arms, np.concatenate(lines), np.concatenate(edges))
+
+
+def _terms_added_outright(scan: Scan, span: slice, end: float) -> float:
+    """All of a short arm, and all that matters of one whose terms can't be interpolated."""
+    if end < np.log1p(_SHORT_ARM // max(1, scan.integrand.cells // 20)):
+        return float(np.expm1(end))
+    matters = scan.points.coordinate[span][scan.heights[span] > scan.top - 40]
+    reach = np.expm1(min(matters.max(initial=0) + 0.5, end))
+    return max(SIZE, reach) if not scan.arms.smooth and reach < _LONG_ARM else SIZE
 
 
 def _edges(coordinates: Floats, depths: Floats) -> Floats:

@@ -170,8 +170,8 @@ class _Locator:
         grid = self._grid(_MOST_CELLS_SEARCHED // function.cells)
         if len(grid) < 2:
             return
-        if not plates:
-            grid = _with_dips(function, grid)
+        bottoms = grid[:0] if plates else _bottoms(function, grid)
+        grid = np.union1d(grid, bottoms)
         values = function(grid)
         columns = values.reshape(len(grid), -1)
         changing = np.flatnonzero((columns > 0).any(axis=0) & (columns < 0).any(axis=0))
@@ -188,9 +188,8 @@ class _Locator:
         for row, low, high in brackets:
             own = self._in_row(zero, row, values.shape[1:]) if plates else zero
             yield from self._root(own, low, high)
-        if not plates:
-            for point in grid[1:-1][_touches(columns[:, 0])][:_MOST_KINKS_AS_SITES]:
-                yield from self._simple_root(zero, Fraction(point).limit_denominator(10**4))
+        for point in bottoms:
+            yield from self._simple_root(zero, Fraction(point).limit_denominator(10**4))
 
     def _grid(self, most: int) -> Floats:
         marks = self.marks
@@ -237,19 +236,15 @@ def _dips(values: Floats) -> Any:
     return same & lower & (sizes[1:-1] < 0.9 * np.maximum(sizes[:-2], sizes[2:]))
 
 
-def _touches(values: Floats) -> Any:
-    return _dips(values) & (np.abs(values[1:-1]) < 1e-9)
-
-
-def _with_dips(function: Any, grid: Floats) -> Floats:
-    """The grid with the bottom of each dip, where two zeros may lie close together."""
+def _bottoms(function: Any, grid: Floats) -> Floats:
+    """The bottom of each dip, where there may be a double zero or two close together."""
     dips = np.flatnonzero(_dips(function(grid)))[:_MOST_KINKS_AS_SITES]
     if not len(dips):
-        return grid
+        return grid[:0]
     low, high, rows = grid[dips], grid[dips + 2], np.arange(len(dips))
     signs = np.sign(function(low))[:, None]
     for _ in range(10):
         points = np.linspace(low, high, 17, axis=1)
         best = (signs * function(points.ravel()).reshape(points.shape))[:, 1:-1].argmin(axis=1)
         low, high = points[rows, best], points[rows, best + 2]
-    return np.union1d(grid, (low + high) / 2)
+    return (low + high) / 2

@@ -63,7 +63,7 @@ def integral(expr: Expr, variable: Symbol, support: Interval, env: Environment) 
 
     The error is small beside the integral of |expr|, which cancellation may make the larger.
     """
-    factor = Factor(S(expr), variable, env)
+    factor = Factor(S(expr), variable, env, support.discrete)
     try:
         found = integrated(Integrand([factor]), with_features(Landmarks.of(support, env), factor))
     except DivergenceError as divergence:
@@ -108,7 +108,7 @@ class NumericLaw:
     @quietly
     def __init__(self, kernel: Expr, variable: Symbol, support: Interval, env: Environment) -> None:
         self.variable, self.support, self.env = variable, support, env
-        self._kernel = Factor(S(kernel), variable, env)
+        self._kernel = Factor(S(kernel), variable, env, support.discrete)
         marks = with_features(Landmarks.of(support, env), self._kernel)
         try:
             found = integrated(Integrand([self._kernel]), marks)
@@ -146,7 +146,7 @@ class NumericLaw:
         return real(self.env.precise(value, DIGITS) if isinstance(value, Basic) else value)
 
     def _weighted(self, g: Expr, tolerance: float = TOLERANCE) -> Integral | None:
-        factor = Factor(g, self.variable, self.env)
+        factor = Factor(g, self.variable, self.env, self.support.discrete)
         marks = with_features(self._integral.marks, factor)
         return integrated(Integrand([self._kernel, factor]), marks, tolerance)
 
@@ -290,7 +290,7 @@ class NumericLaw:
         error = max(table.value(high) - value, value - table.value(low))
         error += 4e-15 * min(scale, self._spread)
         near = abs(value - self._middle) + self._spread
-        return value, error, scale, error <= _GOOD * min(scale, 100 * near)
+        return value, error, scale, error <= _GOOD * min(scale, 100 * near) < np.inf
 
     def _end(self, upper: bool) -> Estimate:
         """An end of the values that have some mass."""

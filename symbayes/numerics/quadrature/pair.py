@@ -51,7 +51,7 @@ class NumericPair:
     @quietly
     def __init__(self, kernel: Expr, first: Axis, second: Axis, env: Environment) -> None:
         self.env, self.variables = env, (first[0], second[0])
-        self._plane = Plane([Layer(S(kernel), self.variables, env)], first, second, env)
+        self._plane = Plane([Layer(S(kernel), (first, second), env)], first, second, env)
         names = f"{first[0]} and {second[0]}"
         try:
             self._grid = self._in_either_order()
@@ -209,10 +209,7 @@ class NumericPair:
         rows = np.unique(grid.rows)
         rows = rows[grid.inner.size[rows] > 0]
         rows = rows[np.argsort(grid.values[rows])]
-        known = line.coordinate(0, grid.values[rows] + 0.5 * line.discrete)
-        place = np.interp(
-            line.coordinate(0, x + 0.5) if line.discrete else along, known, np.arange(len(rows))
-        )
+        place = np.interp(x, grid.values[rows], np.arange(len(rows)))
         left, shares = place.astype(int), rng.uniform(size=size)
         ends = rows[left], rows[np.minimum(left + 1, len(rows) - 1)]
         low, high = np.split(grid.inner.inverse(np.concatenate(ends), np.tile(shares, 2)), 2)

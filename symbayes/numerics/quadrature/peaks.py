@@ -1,12 +1,13 @@
 """Where a density is highest: its mode, and its highest-density regions."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from symbayes.errors import NoAnswerError
 from symbayes.numerics.floats_scope import Floats
-from symbayes.numerics.quadrature.estimate import Estimate, Real, checked, exactly, mp, shown
+from symbayes.numerics.quadrature.estimate import Estimate, Real, checked, exactly, mp, real, shown
 from symbayes.numerics.quadrature.integrand import Integrand
 from symbayes.numerics.quadrature.roots import crossing, summit
 from symbayes.numerics.quadrature.table import Table
@@ -19,6 +20,14 @@ _ROWS_IN_FLOATS = 200
 Span = tuple[Estimate, Estimate]
 
 
+class Summit(NamedTuple):
+    place: Estimate
+    height: Real
+    doubt: Real
+    """In the height. At a kink it is known only as well as the place."""
+    flat: bool
+
+
 def mode_of(table: Table, integrand: Integrand, periodic: bool) -> Estimate:
     tails = table.integral.tails
     poles = sorted(
@@ -27,13 +36,11 @@ def mode_of(table: Table, integrand: Integrand, periodic: bool) -> Estimate:
     if poles:
         return _only([exactly(pole) for pole in poles], table, periodic)
     found = [_summit(table, integrand, *bracket) for bracket in _brackets(table)]
-    highest = max(height for _, height, _ in found)
-    tie = _TIE if integrand.rows <= _ROWS_IN_FLOATS else 1e-14 * integrand.rows
-    # At a kink the height is known only as well as the place.
-    best = [(x, flat) for x, height, flat in found if height >= highest - max(tie, 1e-11)]
-    if any(flat for _, flat in best):
+    highest = max(found, key=lambda peak: peak.height)
+    best = [p for p in found if p.height >= highest.height - _TIE - p.doubt - highest.doubt]
+    if any(peak.flat for peak in best):
         raise NoAnswerError("There is no single mode: neighbouring values are equally likely.")
-    return _only([x for x, _ in best], table, periodic)
+    return _only([peak.place for peak in best], table, periodic)
 
 
 def _only(modes: list[Estimate], table: Table, periodic: bool) -> Estimate:
@@ -64,69 +71,84 @@ def _brackets(table: Table) -> list[tuple[Real, Real, Real]]:
         lower = np.flatnonzero(padded < logs[peak] - 1e-5 - 10 * min(noise[peak], 1))
         after = np.searchsorted(lower, peak + 1)
         left, right = lower[after - 1], lower[after]
-        if padded[left:right].max() <= logs[peak]:
+        if not covered[left + 1 : right].any():
             spans.append(tuple(table.value(places[k]) for k in (left, peak + 1, right)))
         covered[left + 1 : right] = True
     if len(spans) > _MOST_RIVALS:
         raise NoAnswerError("There is no clear mode: the density has many peaks of like height.")
     # A spike can be the mode while holding too little mass to have nodes of its own.
-    for site in table.integral.marks.sites:
-        if site.width is not None and not any(low <= site.value <= high for low, _, high in spans):
-            ends = (table.integral.marks.lower, table.integral.marks.upper)
-            spans.append(
-                (
-                    max(site.value - 2 * site.width, ends[0]),
-                    site.value,
-                    min(site.value + 2 * site.width, ends[1]),
-                )
-            )
+    marks = table.integral.marks
+    for site in (site for site in marks.sites if site.width is not None):
+        low, high = site.value - 2 * site.width, site.value + 2 * site.width
+        if not any(low <= start <= high for _, start, _ in spans):
+            spans.append((max(low, marks.lower), site.value, min(high, marks.upper)))
     return spans
 
 
-def _summit(
-    table: Table, integrand: Integrand, low: Real, start: Real, high: Real
-) -> tuple[Estimate, Real, bool]:
-    """The highest point between two, its log density, and whether the top is flat."""
+def _summit(table: Table, integrand: Integrand, low: Real, start: Real, high: Real) -> Summit:
+    """The highest point between two."""
 
     def height(x: Real) -> Real:
         return integrand.precise(x, 60)[0]
 
     if table.arms.discrete:
         return _whole_summit(height, mp().ceil(low), start, mp().floor(high))
-    width = high - low
     if integrand.rows > _ROWS_IN_FLOATS:
-        precision = width * 1e-9
+        found = _rounded_summit(integrand, float(low), float(start), float(high))
     else:
-        precision = min(width, max(abs(low), abs(high))) * 1e-14
-    x = summit(height, low, start, high, precision)
-    top = height(x)
-    beside = [x + step for step in (-width / 1000, width / 1000) if low < x + step < high]
-    flat = any(abs(height(other) - top) < 1e-40 for other in beside)
-    for site in table.integral.marks.sites:
-        if site.width is None and abs(site.value - x) <= 4 * precision:
-            return exactly(site.value), top, flat
-    if integrand.rows > _ROWS_IN_FLOATS:
-        return _vertex(height, x, width, 1e-15 * integrand.rows), top, flat
-    return Estimate(x if abs(x) > 4 * precision else mp().zero, 4 * precision), top, flat
-
-
-def _vertex(height: Any, x: Real, width: Real, noise: float) -> Estimate:
-    """Where heights are rounded, parabolas over wider steps find the top better than a search."""
-    top, vertices = height(x), []
-    for step in (width / 16, width / 8):
-        left, right = top - height(x - step), top - height(x + step)
-        vertices.append(
-            (step * (left - right) / (2 * (left + right)), step * noise / (left + right))
+        precision = min(high - low, max(abs(low), abs(high))) * 1e-14
+        x = summit(height, low, start, high, precision)
+        top, step = height(x), (high - low) / 1000
+        beside = [other for other in (x - step, x + step) if low < other < high]
+        falls = [fall for other in beside if (fall := top - height(other)) < mp().inf]
+        place = Estimate(x if abs(x) > 4 * precision else mp().zero, 4 * precision)
+        found = Summit(
+            place,
+            top,
+            4 * precision * max(falls, default=1) / step,
+            any(abs(fall) < 1e-40 for fall in falls),
         )
-    (near, rounding), (far, _) = vertices
-    if abs(far - 4 * near) > width * 1e-4:
-        return checked(x, width * 1e-7, max(abs(x), width))
-    return checked(
-        x + (4 * near - far) / 3, abs(far - near) / 30 + 2 * abs(rounding), max(abs(x), width)
-    )
+    for site in table.integral.marks.sites:
+        if site.width is None and abs(site.value - found.place.value) <= found.place.error:
+            return found._replace(place=exactly(site.value))
+    return found
 
 
-def _whole_summit(height: Any, low: Real, start: Real, high: Real) -> tuple[Estimate, Real, bool]:
+def _rounded_summit(integrand: Integrand, low: float, start: float, high: float) -> Summit:
+    """Over many rows heights are rounded, and parabolas find a smooth top better than a search."""
+
+    def height(x: float) -> float:
+        return float(integrand.floats(np.array([x]))[0][0])
+
+    width = high - low
+    x = summit(height, low, start, high, max(width * 1e-10, 4 * np.spacing(abs(start))))
+    steps = width * 2.0 ** np.arange(-32, 12)
+    logs, _, noise = integrand.floats(x + np.concatenate([[0], -steps, steps]))
+    left, right = (logs[0] - logs[1:]).reshape(2, -1)
+    doubt = 2 * float(np.median(noise))
+    falls = np.minimum(left, right)
+    last = int(np.flatnonzero((falls <= doubt) & (steps <= width)).max(initial=0))
+    # A smooth top or a kink leaves the level gradually; a flat top does so at once.
+    flat = falls[last] <= doubt and (falls[last + 2] > 1000 * doubt or steps[last] > width / 20)
+    flat = flat and steps[last] > 1e-9 * abs(x)
+    shift, error = _vertex(steps, left, right, doubt, 2 * steps[last])
+    scale = max(abs(x), steps[left + right < 1].max(initial=width))
+    error += 8 * np.spacing(abs(x))
+    place = Estimate(real(x), real(error)) if flat else checked(x + shift, error, scale)
+    return Summit(place, real(logs[0]), real(doubt), bool(flat))
+
+
+def _vertex(steps: Floats, left: Floats, right: Floats, noise: float, error: float) -> tuple[float, float]:
+    """The best shift and error that parabolas through the falls at doubling steps can offer."""
+    vertices = steps * (left - right) / (2 * (left + right))
+    better = (4 * vertices[:-1] - vertices[1:]) / 3
+    errors = np.abs(np.diff(better)) + (4 * steps * noise / (left + right))[:-2]
+    parabolic = np.abs((left + right)[1:-1] / (left + right)[:-2] - 4) < 0.02
+    errors[~(parabolic & (errors > 0) & (np.abs(better[:-1]) <= error))] = np.inf
+    return (better[errors.argmin()], errors.min()) if errors.min() < error else (0.0, error)
+
+
+def _whole_summit(height: Callable[[Real], Real], low: Real, start: Real, high: Real) -> Summit:
     first, last = low, high
     while last > first:
         middle = mp().floor((first + last) / 2)
@@ -135,7 +157,8 @@ def _whole_summit(height: Any, low: Real, start: Real, high: Real) -> tuple[Esti
         )
         first, last = (middle + 1, last) if rises else (first, middle)
     top = height(first)
-    return exactly(first), top, first < high and abs(height(first + 1) - top) <= _TIE
+    flat = first < high and abs(height(first + 1) - top) <= _TIE
+    return Summit(exactly(first), top, mp().zero, flat)
 
 
 def highest_region(table: Table, level: float) -> list[Span]:

@@ -54,10 +54,11 @@ class UndecidedError(NoAnswerError):
 class Layer:
     """A factor of the integrand in both variables, as a constant times the part that varies."""
 
-    def __init__(self, expr: Expr, variables: Sequence[Symbol], env: Environment) -> None:
+    def __init__(self, expr: Expr, axes: Sequence[Axis], env: Environment) -> None:
+        variables, whole = [name for name, _ in axes], [name for name, on in axes if on.discrete]
         constant, self.expr = split_factors(prepared(expr, env, variables), *variables)
         self.constant = real(env.precise(constant))
-        self.floats = compile_log(self.expr, env, variables, shaky=True)
+        self.floats = compile_log(self.expr, env, variables, shaky=True, whole=whole)
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ class Plane:
     def times(self, g: Expr) -> "Plane":
         """With one more layer. This plane's own integral must converge."""
         return Plane(
-            [*self.layers, Layer(g, self.variables, self.env)],
+            [*self.layers, Layer(g, self.axes, self.env)],
             *self.axes,
             self.env,
             is_bounded(g, self.variables),
@@ -139,7 +140,7 @@ class Plane:
             bounds = self.lines(1, line.value(line.whole(0, line.position(0, _WHOLE_LINE))))
             ends = map(_as_bound, (np.nanmin(bounds.lower), np.nanmax(bounds.upper)))
             expr, on = expr * Indicator(on.contains(name)), Interval(*ends, on.discrete)
-        layer = Layer(expr, self.variables[::-1], self.env)
+        layer = Layer(expr, self.axes[::-1], self.env)
         return Plane([layer], (name, on), outer, self.env, assured)
 
     def require_convergence(self) -> None:
@@ -284,7 +285,7 @@ class Plane:
         """The one-dimensional test of tails, along an axis with the other variable held."""
         (name, on), (other, held) = self.axes[axis], self.axes[1 - axis]
         env = self.env.with_values({other: int(value) if held.discrete else Float(value)})
-        factors = [Factor(layer.expr, name, env) for layer in self.layers]
+        factors = [Factor(layer.expr, name, env, on.discrete) for layer in self.layers]
         marks = Landmarks.of(on, env)
         try:
             if marks.empty or not 0 < abs((integrand := Integrand(factors)).constant) < mp().inf:

@@ -10,7 +10,7 @@ from symbayes.errors import NoAnswerError
 from symbayes.numerics.floats_scope import Floats
 from symbayes.numerics.quadrature.arms import Arm, Arms, Site
 from symbayes.numerics.quadrature.estimate import mp, real
-from symbayes.numerics.quadrature.integrand import Integrand
+from symbayes.numerics.quadrature.integrand import WAVES, Integrand
 from symbayes.numerics.quadrature.landmarks import Landmarks
 from symbayes.numerics.quadrature.tails import (
     DEEPEST,
@@ -23,6 +23,8 @@ from symbayes.numerics.quadrature.tails import (
 MOST_PEAKS = 300
 _STEP = 0.5
 _MOST_STEPS = 120
+_PAST_THE_SEAM = np.array([0.2, 0.4])
+_RUN = 512
 _SHARP = 40.0
 """A peak that falls this far in two steps both ways may be much higher than the scan sees."""
 _ZOOM = np.linspace(0, 1, 13)
@@ -87,39 +89,48 @@ class Scan:
 
     def _grid(self, place: int) -> Floats:
         """Coordinates: evenly spaced where things may happen, and ever sparser beyond."""
-        arms, arm, hints = self.arms, self.arms.each[place], self.hints[place]
-        end, spread = arms.ends[place], min(self.marks.magnitude, 25) + 5
-        if arm.site.width is not None:
-            first = min(arms.coordinate_of(arm.site.width), end) - 2
-        else:
-            first = min(end - 5, hints.min(initial=5) - 5, -spread if arm.site.pole else -5)
-        last = end
-        if arm.endless:
-            last = max(
-                first + 8,
-                spread,
-                hints.max(initial=0) + 3,
-                np.log(abs(arms.origins[place]) + 1) + 3,
-            )
-        first = 0.0 if arms.discrete else first
+        arm, hints, end = self.arms.each[place], self.hints[place], self.arms.ends[place]
+        first, last = self._busy_range(place)
         steps = int(min(_MOST_STEPS, np.ceil((last - first) / _STEP)))
         parts = [np.linspace(first, last, steps + 1), hints[hints < end]]
-        if arm.endless:
-            parts.append(last + self._beyond(arm, True, last))
-        elif not arms.discrete:
-            parts.append(np.array([end + 0.2, end + 0.4]))
-        if not arms.discrete:
-            parts.append(first - self._beyond(arm, False, -first))
-            return np.unique(np.concatenate(parts))
-        distances = arms.position(place, grid := np.concatenate(parts))
-        if not arm.endless:
-            beyond = np.floor(float(arm.length) * np.array([1.2, 1.5]))
-            distances = np.append(
-                np.minimum(distances, float(arm.length) - 0.5),
-                beyond[beyond < 2 * float(arm.length) - 2],
+        # A look past the arm's end shows a peak at the seam with the next one.
+        parts.append(last + (self._beyond(arm, True, last) if arm.endless else _PAST_THE_SEAM))
+        if self.arms.discrete:
+            return self._terms_near(place, np.concatenate(parts))
+        return np.unique(np.concatenate([*parts, first - self._beyond(arm, False, -first)]))
+
+    def _busy_range(self, place: int) -> tuple[float, float]:
+        arms, hints, end = self.arms, self.hints[place], self.arms.ends[place]
+        site, spread = arms.each[place].site, min(self.marks.magnitude, 25) + 5
+        if arms.discrete:
+            first = 0.0
+        elif site.width is not None:
+            first = min(arms.coordinate_of(site.width), end) - 2
+        else:
+            first = min(end - 5, hints.min(initial=5) - 5, -spread if site.pole else -5)
+        if end < np.inf:
+            return first, end
+        beyond_hints = max(hints.max(initial=0), np.log1p(abs(arms.origins[place]))) + 3
+        return first, max(first + 8, spread, beyond_hints)
+
+    def _terms_near(self, place: int, grid: Floats) -> Floats:
+        """The coordinates of whole numbers. If terms come and go, the largest of each run."""
+        arms, length = self.arms, float(self.arms.each[place].length)
+        run = _RUN if self.integrand.expr.has(*WAVES) else 1 if arms.smooth else 2
+        # The next arm may be shorter by one.
+        distances = (
+            np.minimum(
+                np.floor(np.expm1(grid))[:, None] + np.arange(run), max(length - 1, 2 * length - 2)
             )
-            grid = np.log1p(distances)
-        return np.unique(np.where(distances < 2**52, np.log1p(np.floor(distances) + 0.5), grid))
+            + 0.5
+        )
+        chosen = distances[:, 0].copy()
+        if run > 1:
+            near = np.flatnonzero((chosen < 2**50) & (chosen > 2))
+            x = arms.origins[place] + arms.sides[place] * distances[near]
+            logs = self.integrand.floats(x.ravel(), True, slice(0))[0].reshape(x.shape)
+            chosen[near] = distances[near, np.nan_to_num(logs, nan=-np.inf).argmax(axis=1)]
+        return np.unique(np.where(chosen < 2**52, np.log1p(chosen), grid))
 
     def _beyond(self, arm: Arm, outward: bool, start: float) -> Floats:
         end = end_of(arm, outward)
@@ -130,26 +141,23 @@ class Scan:
         reach = min(reach * self.extra.get(end, 1), deepest(arm, outward) - start)
         return _LADDER[: max(3, np.searchsorted(_LADDER, reach, side="right"))]
 
-    def local_maxima(self) -> tuple[Any, Floats]:
-        """The points that are higher than their neighbours, and how sharp each is."""
+    def local_maxima(self) -> Any:
         logs, arm = self.logs, self.points.arm
-        margin = np.minimum(self.noise, 1e300)
-        inner = (
-            np.flatnonzero(
-                (arm[:-2] == arm[2:]) & (logs[1:-1] >= logs[:-2]) & (logs[1:-1] > logs[2:])
-            )
-            + 1
-        )
-        beside = [np.clip(inner + step, 0, len(logs) - 1) for step in (-2, 2)]
-        beside = [np.where(arm[k] == arm[inner], k, (k + inner + (k < inner)) // 2) for k in beside]
-        beside[1] = np.maximum(beside[1], inner + 1)
-        beside[0] = np.minimum(beside[0], inner - 1)
-        drops = [logs[inner] - logs[k] - 4 * (margin[inner] + margin[k]) for k in beside]
-        return inner, np.minimum(*drops)
+        higher = (logs[1:-1] >= logs[:-2]) & (logs[1:-1] > logs[2:])
+        return np.flatnonzero(higher & (arm[:-2] == arm[2:])) + 1
+
+    def _falls(self, places: Any, steps: int) -> Floats:
+        """How far the integrand surely falls within so many steps, to the left and to the right."""
+        beside = np.clip(places + np.array([[-steps], [steps]]), 0, len(self.logs) - 1)
+        same_arm = self.points.arm[beside] == self.points.arm[places]
+        beside = np.where(same_arm, beside, places + np.array([[-1], [1]]))
+        return self.logs[places] - self.logs[beside] - 4 * (self.noise[places] + self.noise[beside])
 
     def sharp_peaks(self) -> list[Site]:
-        places, drops = self.local_maxima()
-        places = places[drops > _SHARP]
+        places = self.local_maxima()
+        near, far = (self._falls(places, steps).min(axis=0) for steps in (1, 2))
+        # A point with zeros on both sides shows nothing of a peak.
+        places = places[((far > _SHARP) | (near > _SHARP / 5)) & (near < np.inf)]
         if len(places) > MOST_PEAKS:
             raise NoAnswerError(f"The integrand has more than {MOST_PEAKS} sharp peaks.")
         found: list[Site] = []
@@ -178,7 +186,14 @@ class Scan:
             low, high = grid[best - 1], grid[best + 1]
             drops = logs[best] - logs[[max(best - 2, 0), min(best + 2, len(grid) - 1)]]
             centre, width = arms.place(0, grid[best]), abs(arms.place(0, high) - arms.place(0, low))
-            if level - self.level + logs[best] + 2 * drops.max() + high < self.top - 200:
+            if (
+                level
+                - self.level
+                + logs[best]
+                + 2 * drops.max(where=drops < np.inf, initial=0)
+                + high
+                < self.top - 200
+            ):
                 return None
             if arms.discrete and (width < 4 or not drops.min() > 4):
                 return Site(mp().floor(centre) + 0.5, width=max(width / 2, real(1)))
@@ -214,9 +229,14 @@ class Scan:
         if tail is not None and tail.drift < 1e-12:
             exact = _errors_at_rate(depths, heights, signs, noise, -tail.slope, tail.drift)
             rates, errors = np.where(exact < errors, -tail.slope, rates), np.fmin(exact, errors)
-        if self.arms.discrete:
+        if not self.arms.smooth:
+            rates, errors = 0 * rates, _bounds(depths, heights, 0 * rates - 1)
+        elif self.arms.discrete:
             sizes = np.exp(heights[:-2] - 2 * coordinates[:-2]) * (1 + rates) ** 2 / rates
-            errors = np.minimum(errors + np.nan_to_num(sizes), _bounds(depths, heights, rates))
+            errors = np.minimum(errors + np.where(sizes >= 0, sizes, np.inf), _bounds(depths, heights, rates))
+        if not outward:
+            # Each arm keeps some panels, whose nodes show its shape.
+            errors[coordinates[:-2] > self.arms.ends[place] - 1] = np.inf
         good = np.flatnonzero(errors <= 2 * (self.tolerance or 0) * self.size)
         k = good[0] if len(good) else int(errors.argmin())
         start, height, rate = coordinates[k], heights[k], rates[k]

@@ -140,9 +140,13 @@ def _precisely(integrand: Integrand, arms: Arms, place: int, coordinates: Any) -
     known = outward or arm.site.formula is not None
     while abs(coordinates[-1]) <= (DEEPEST if known else DEEPEST_WITHOUT_FORMULA):
         points = arms.points(place, coordinates)
-        logs, signs = zip(
-            *(integrand.on_arm(arms, points, k, np.inf) for k in range(4)), strict=True
-        )
+        try:
+            found = [integrand.on_arm(arms, points, k, np.inf) for k in range(4)]
+        except NoAnswerError:
+            if abs(coordinates[-1]) < FLOAT_RANGE:
+                raise
+            break
+        logs, signs = zip(*found, strict=True)
         # At the borderline these logs cancel, so they are those of the rounded distances in use.
         depths = [
             mp().ln(float(d)) if abs(u) <= FLOAT_RANGE else float(u)
@@ -155,7 +159,7 @@ def _precisely(integrand: Integrand, arms: Arms, place: int, coordinates: Any) -
             tail.converges or _keeps_its_sign(integrand, signs, arm.side * outward)
         ):
             return tail
-        coordinates = coordinates * 4
+        coordinates = coordinates * 2
     raise _undecided(integrand, arm, outward)
 
 
@@ -176,7 +180,10 @@ def _fitted(
         return Tail(bool(converges), float(slope), power, sign, depth, sound, rising, float(drift))
 
     if abs(heights[-1]) == np.inf:
-        return tail(heights[-1])
+        # Overflow must continue a trend: a sudden zero may be a sum that cancelled.
+        finite = [height for height in heights if abs(height) < np.inf]
+        sudden = len(finite) > 1 and (finite[-1] - finite[-2]) * np.sign(float(heights[-1])) < 1
+        return None if sudden else tail(heights[-1])
     if any(abs(height) == np.inf for height in heights):
         return None
     steps = [heights[k + 1] - heights[k] for k in range(3)]
