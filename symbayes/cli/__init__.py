@@ -8,6 +8,7 @@ import click
 
 from symbayes.cli.derive import derive
 from symbayes.cli.families import families
+from symbayes.cli.sample import sample
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
@@ -53,3 +54,4 @@ def main() -> None:
 
 main.add_command(derive)
 main.add_command(families)
+main.add_command(sample)

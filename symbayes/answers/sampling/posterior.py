@@ -1,0 +1,168 @@
+"""Joint draws of a setting's unknowns: independent where their laws are known, else by Gibbs."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import prod
+
+import numpy as np
+from sympy import Mul, S, Symbol
+
+from symbayes.algebra.support import PositiveDefinite
+from symbayes.answers.cluster import Cluster, cluster_of
+from symbayes.answers.region import Region
+from symbayes.answers.sampling.ancestral import cells_of, shape_of_variable, variable_drawer
+from symbayes.answers.sampling.conditionals import continuous_coordinates, steps_for
+from symbayes.answers.sampling.generators import Rng
+from symbayes.answers.sampling.gibbs import SHORTEST_RUN, Gibbs, Progress
+from symbayes.answers.sampling.sheet import Sheet, require_room
+from symbayes.answers.sampling.starts import Start
+from symbayes.answers.sampling.steps import Block, Values
+from symbayes.answers.setting import Setting
+from symbayes.engine.factors import law_factor
+from symbayes.errors import NoAnswerError
+from symbayes.model.problem import Law
+
+LONGEST_CHAIN_SOLVED = 40
+"""A longer chain is not eliminated as one vector, which takes the cube of its length."""
+
+
+@dataclass
+class Run:
+    """Draws made so far. Each array's first axis runs through one chain after another."""
+
+    setting: Setting
+    chains: int
+    length: int
+    seed: int
+    progress: Progress | None = None
+    values: Values = field(default_factory=dict)
+    warnings: dict[Symbol, str] = field(default_factory=dict)
+    """For each unknown whose chains have not mixed."""
+    independent: bool = True
+
+    @cached_property
+    def sheet(self) -> Sheet:
+        return Sheet(self.setting.env, self.setting.unknowns)
+
+    @property
+    def count(self) -> int:
+        return self.chains * self.length
+
+    def missing(self, names: Collection[Symbol]) -> list[Symbol]:
+        """The constants that have no value, of those that these unknowns' draws need."""
+        setting = self.setting
+        laws = [law for name in names for law in setting.problem.laws_of(name)]
+        parts = [observation.factor for observation in setting.observations_of(names)]
+        parts += [law_factor(law, setting.facts) for law in laws]
+        parts += [size for name in names for size in setting.problem.shapes.get(name, ())]
+        unknowns = dict.fromkeys(setting.unknowns)
+        return Region(S.One, unknowns, setting).missing(*parts)
+
+    def include(self, names: Collection[Symbol]) -> None:
+        """Draw these unknowns, which must come with all that they depend on.
+
+        Each has a random stream of its own, so its draws don't depend on what else is asked for.
+        """
+        setting = self.setting
+        shapes = (shape_of_variable(setting.problem.laws_of(name), self.sheet) for name in names)
+        require_room(self.count, sum(map(prod, shapes)))
+        forward_last = sorted(enumerate(setting.unknowns), key=lambda n: n[1] not in setting.groups)
+        with np.errstate(all="ignore"):
+            for place, name in forward_last:
+                if name in names and name not in self.values:
+                    rng = np.random.default_rng([self.seed, place])
+                    if name in setting.groups:
+                        self._group(setting.groups[name], rng)
+                    else:
+                        self._draw([setting.forward_law(name)], rng)
+
+    def _draw(self, laws: Sequence[Law], rng: Rng) -> None:
+        spelt = self.setting.namer.spelt_out
+        laws = [replace(law, distribution=law.distribution.mapped(spelt)) for law in laws]
+        drawn = variable_drawer(laws, self.sheet)(rng, self.values, self.count)
+        if np.isnan(drawn[:, cells_of(laws, self.sheet)]).any():
+            raise NoAnswerError(
+                f"Some draws of {laws[0].variable} are undefined: a parameter of its law is out of "
+                "range, or too extreme for floating point, at some values of the other unknowns."
+            )
+        self.values[laws[0].variable] = drawn
+
+    def _group(self, names: Sequence[Symbol], rng: Rng) -> None:
+        setting = self.setting
+        laws = [setting.problem.laws_of(name) for name in names]
+        proper = all(law.distribution.normalised for own in laws for law in own)
+        if proper and not setting.observations_of(names):
+            for own in laws:
+                self._draw(own, rng)
+        elif proper and any(self._is_long_chain(own) for own in laws):
+            self._by_chains(full_gibbs(setting, names, self.sheet), names, rng)
+        else:
+            self._cluster(cluster_of(setting, names[0]), rng)
+
+    def _is_long_chain(self, laws: Sequence[Law]) -> bool:
+        tied = any(law.variable in law.names for law in laws)
+        return tied and cells_of(laws, self.sheet).size > LONGEST_CHAIN_SOLVED
+
+    def _cluster(self, cluster: Cluster, rng: Rng) -> None:
+        if not cluster.require_mass():
+            raise NoAnswerError(
+                "The prior is improper, and the posterior could not be shown to have finite mass, "
+                "so draws from it would mean nothing. Use a proper prior."
+            )
+        if cluster.chain.rest and not self._by_quadrature(cluster.region, rng):
+            collapsed = _collapsed_gibbs(cluster, self.sheet)
+            gibbs = collapsed or full_gibbs(self.setting, cluster.names, self.sheet)
+            self._by_chains(gibbs, cluster.names, rng)
+        for link in reversed(cluster.chain.links):
+            if link.law.variable not in self.values:
+                self._draw([link.law], rng)
+
+    def _by_quadrature(self, region: Region, rng: Rng) -> bool:
+        if not region.computable:
+            return False
+        try:
+            drawn = region.law.draw(rng, self.count)
+        except NoAnswerError:
+            return False
+        self.values.update(zip(region.axes, np.reshape(drawn, (-1, self.count)), strict=True))
+        return True
+
+    def _by_chains(self, gibbs: Gibbs, names: Sequence[Symbol], rng: Rng) -> None:
+        numbers = sum(prod(start.shape) for start in gibbs.starts)
+        require_room(self.chains * SHORTEST_RUN, numbers)
+        draws, warning = gibbs.run(rng, self.chains, self.length, self.progress)
+        self.values.update({n: v.reshape(self.count, *v.shape[2:]) for n, v in draws.items()})
+        self.independent = False
+        self.warnings.update(dict.fromkeys(names, warning) if warning else {})
+
+
+def full_gibbs(setting: Setting, names: Sequence[Symbol], sheet: Sheet) -> Gibbs:
+    """A sampler that visits each unknown's full conditional."""
+    unknowns, facts = [*map(setting.unknown, names)], setting.facts.afresh()
+    evidence = [observation.factor for observation in setting.observations_of(names)]
+    priors = [law_factor(law, facts) for unknown in unknowns for law in unknown.laws]
+    starts = [Start(unknown, facts, sheet, from_prior=True) for unknown in unknowns]
+    steps = steps_for(unknowns, evidence, facts, sheet)
+    return Gibbs(starts, steps, sheet.logs(Mul(*evidence, *priors)))
+
+
+def _collapsed_gibbs(cluster: Cluster, sheet: Sheet) -> Gibbs | None:
+    """Slice steps on what elimination leaves, if that is only continuous scalars and vectors.
+
+    An indexed unknown or a matrix is cheaper given the others, since it then moves all at once.
+    """
+    rest, facts = cluster.chain.rest, cluster.setting.facts.afresh()
+    found = {name: continuous_coordinates(unknown, facts, sheet) for name, unknown in rest.items()}
+    coordinates = {name: each for name, each in found.items() if each and not rest[name].plates}
+    matrices = any(isinstance(u.prior.support, PositiveDefinite) for u in rest.values())
+    if len(coordinates) < len(rest) or not cluster.chain.links or matrices:
+        return None
+    kernel = cluster.region.kernel * cluster.region.indicator
+    starts = [
+        Start(
+            unknown, facts, sheet, all(law.names.isdisjoint(cluster.names) for law in unknown.laws)
+        )
+        for unknown in rest.values()
+    ]
+    return Gibbs(starts, [Block(coordinates, kernel, sheet)], sheet.logs(kernel))

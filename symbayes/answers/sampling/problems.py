@@ -1,0 +1,138 @@
+"""Sampling a whole problem, or one distribution."""
+
+from functools import partial
+from math import ceil, prod
+
+import numpy as np
+from sympy import Basic, Expr, Symbol
+
+from symbayes.algebra.indexed import ordered
+from symbayes.algebra.matrices import is_matrix, shape_of
+from symbayes.answers.context import Context
+from symbayes.answers.given import Given, everything_observed
+from symbayes.answers.sampling.draws import Draws
+from symbayes.answers.sampling.gibbs import Progress
+from symbayes.answers.sampling.laws import drawer_of
+from symbayes.answers.sampling.posterior import Run
+from symbayes.answers.sampling.sheet import Sheet, require_room
+from symbayes.answers.solver import Solver
+from symbayes.errors import DataError, ImproperError, ModelError, NoAnswerError, UnsupportedError
+from symbayes.families.base import Distribution
+from symbayes.model.problem import Problem
+from symbayes.numerics.environment import Environment
+from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.validate import describe
+
+
+def sample(
+    problem: Problem,
+    draws: int = 4000,
+    seed: int = 0,
+    prior: bool = False,
+    chains: int = 4,
+    progress: Progress | None = None,
+) -> Draws:
+    """Draws from the posterior or, with `prior`, from the prior and its predictive.
+
+    `draws` is the total, rounded up to a multiple of `chains`. While Markov chains run, `progress`
+    is given the sweeps done and the sweeps planned; the plan grows if they are slow to mix.
+    """
+    if draws < 1 or chains < 1 or seed < 0:
+        raise ValueError("draws and chains must be at least 1, and the seed at least 0.")
+    if problem.rows:
+        raise UnsupportedError(
+            "A file with `vary` holds several posteriors.", "Give the names one value each."
+        )
+    context = Solver(problem).context
+    given = Given(frozenset()) if prior else everything_observed(context.problem)
+    _require_something_to_draw(problem, prior)
+    chains = min(chains, draws)
+
+    def run_in(context: Context, progress: Progress | None) -> Run:
+        run = Run(context.setting(given), chains, ceil(draws / chains), seed, progress)
+        _complete(run, prior)
+        return run
+
+    run = run_in(context, progress)
+    for statistic in context.guessed:
+        if not _alike(run, run_in(context.refilled(statistic), None)):
+            raise DataError(
+                f"The summaries don't determine {describe(statistic)}, which the draws need.",
+                f"Add `{describe(statistic)} = …` or an equivalent summary, or give the data.",
+                problem.summaries[0].line,
+            )
+    return _draws(run)
+
+
+def _require_something_to_draw(problem: Problem, prior: bool) -> None:
+    if not problem.laws:
+        raise ModelError("There is no model to sample.", "Give a law, as in `p ~ Beta(1, 1)`.")
+    if prior:
+        return
+    if not problem.data and any(law.names & {*problem.variables} for law in problem.laws):
+        raise ModelError(
+            "Nothing is observed, so there is no posterior to sample.",
+            "Give the data their values, or ask for the prior (--prior).",
+        )
+    if not problem.unknowns:
+        raise ModelError("Every variable is observed, so there is nothing to sample.")
+
+
+def _complete(run: Run, prior: bool) -> None:
+    names = run.setting.unknowns
+    if missing := run.missing(names):
+        raise DataError(
+            f"Sampling needs values for {', '.join(map(str, missing))}.",
+            f"Add a line such as `{missing[0]} = …` for each.",
+        )
+    try:
+        run.include(names)
+    except NoAnswerError as error:
+        left = (law for law in run.setting.problem.laws if law.variable not in run.values)
+        improper = next((law for law in left if not law.distribution.normalised), None)
+        if not prior or improper is None or not isinstance(error.__cause__, ImproperError):
+            raise
+        remedy = "Nothing can be drawn from it. Use a proper prior."
+        raise ImproperError(str(error), remedy, improper.line) from None
+
+
+def _alike(first: Run, second: Run) -> bool:
+    return all(
+        np.allclose(mine, second.values[name], 1e-5, 1e-4 * mine.std(axis=0), equal_nan=True)
+        for name, mine in first.values.items()
+    )
+
+
+def _draws(run: Run) -> Draws:
+    setting, problem = run.setting, run.setting.problem
+    unknowns = {str(name): values_of(run, name) for name in setting.unknowns}
+    definitions = {}
+    for name in problem.definitions:
+        formula = problem.written_out(name)
+        needed = ordered(formula.free_symbols - {*setting.unknowns})
+        if setting.unknowns_in(formula) and all(map(setting.env.knows, needed)):
+            definitions[str(name)] = partial(values_of, run, formula)
+    return Draws(unknowns, definitions, run.independent, next(iter(run.warnings.values()), None))
+
+
+def values_of(run: Run, expression: Basic) -> Floats:
+    """At each draw, with shape (chain, draw, …)."""
+    if isinstance(expression, Symbol) and expression in run.values:
+        values = run.values[expression]
+    else:
+        shape = shape_of(expression) if isinstance(expression, Expr) else (1, 1)
+        array = isinstance(expression, Expr) and is_matrix(expression)
+        require_room(run.count, prod(map(run.sheet.whole, shape)) if array else 1)
+        values = run.sheet.values(expression)(run.values)
+        values = values[..., 0] if array and shape[1] == 1 else values
+        values = np.broadcast_to(values, (run.count, *values.shape[1:]))
+    return values.reshape(run.chains, run.length, *values.shape[1:])
+
+
+def draw(law: Distribution, env: Environment, rng: np.random.Generator, size: int) -> Floats:
+    """Independent draws from one distribution whose names all have values."""
+    with np.errstate(all="ignore"):
+        drawn = drawer_of(law, Sheet(env))(rng, {}, size)
+    if np.isnan(drawn).any():
+        raise NoAnswerError("Some draws are undefined: a parameter is out of range.")
+    return drawn

@@ -1,0 +1,98 @@
+"""`symbayes sample`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from symbayes.cli.inputs import Source, Status
+from symbayes.cli.outputs import Output, output_option
+
+if TYPE_CHECKING:
+    from symbayes.answers.sampling import Draws
+    from symbayes.model.problem import Problem
+
+_ROWS_SHOWN = 20
+
+
+@click.command(short_help="Draw from a problem's posterior, or from its prior.")
+@click.argument("file")
+@click.option("--prior", is_flag=True, help="Simulate the unknowns and the data from the prior.")
+@click.option("--draws", type=click.IntRange(1), default=4000, help="In all. Default: 4000.")
+@click.option("--chains", type=click.IntRange(1, 1000), default=4, help="Default: 4.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="Default: 0.")
+@click.option("--definitions", is_flag=True, help="Add columns for the definitions.")
+@output_option
+def sample(
+    file: str,
+    prior: bool,
+    draws: int,
+    chains: int,
+    seed: int,
+    definitions: bool,
+    output: str | None,
+) -> None:
+    """Write draws from FILE's posterior as CSV, and their diagnostics to standard error.
+
+    The draws are independent where the posterior is known, and come from a Gibbs sampler
+    otherwise. If its chains have not mixed, the exit status is 3.
+
+    \b
+        symbayes sample pumps.bayes -o draws.csv
+        symbayes sample pumps.bayes --prior --draws 100 --seed 7
+    """
+    source, target = Source(file), Output(output, [file])
+    target.format(None, ["csv"])
+    with source.guarded():
+        problem = source.problem()
+    if source.error is None:
+        target.protect(problem.tables)
+        with source.guarded():
+            from symbayes.answers import sampling
+
+            with _progress_bar() as progress:
+                found = sampling.sample(problem, draws, seed, prior, chains, progress)
+            for text in found.csv([*found] if definitions else _as_typed(found, problem), draws):
+                target.write(text)
+            _report(found, draws)
+    if source.error is not None:
+        source.complain()
+    target.finish(succeeded=source.error is None)
+    raise SystemExit(int(source.status or (Status.DONE if found.mixed else Status.UNANSWERED)))
+
+
+def _as_typed(found: "Draws", problem: "Problem") -> list[str]:
+    """The unknowns, and the names that a law's own line defines, as `sigma^2 ~` does `sigma`."""
+    lines = {law.line for law in problem.laws}
+    own = {str(name) for name in problem.definitions if problem.lines.get(name, 0) in lines}
+    return [name for name in found if name in found.unknowns or name in own]
+
+
+def _report(found: "Draws", count: int) -> None:
+    from symbayes.render.formats.escaping import visible
+
+    kind = "independent draws" if found.independent else "draws by Gibbs sampling"
+    lines = [
+        f"{count:,} {kind}, in {found.chains} chains.",
+        *found.summary(_ROWS_SHOWN).split("\n"),
+    ]
+    if found.warning:
+        lines += [found.warning, "Don't rely on these draws."]
+    elif not found.independent:
+        lines.append("The chains have mixed.")
+    click.echo("\n".join(map(visible, lines)), err=True)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None]]:
+    hidden = not sys.stderr.isatty()
+    with click.progressbar(length=1, label="Sampling", file=sys.stderr, hidden=hidden) as bar:
+
+        def show(done: int, total: int) -> None:
+            bar.length, bar.finished = total, False
+            bar.update(done - bar.pos)
+
+        yield show
+        show(1, 1)
