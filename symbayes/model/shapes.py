@@ -8,7 +8,7 @@ from sympy import Add, Basic, Expr, Integer, Symbol
 
 from symbayes.algebra.indexed import Element, Plate, names_in
 from symbayes.algebra.matrices import Array, Inverse, Transposed, scalar_and_word, transpose
-from symbayes.algebra.support import Interval, PositiveDefinite
+from symbayes.algebra.support import Interval, PositiveDefinite, equal
 from symbayes.errors import ModelError
 from symbayes.model.conformity import (
     Use,
@@ -132,6 +132,9 @@ def _link_what_must_be_equal(problem: Problem, places: list[Place], sizes: Sizes
         for family in families_in(law.distribution):
             for pair in equal_argument_sizes(family):
                 sizes.link(*pair, law.line)
+    for summary in problem.summaries:
+        for pair in equal_sizes(equal(summary.statistic, summary.value)):
+            sizes.link(*pair, summary.line)
     for (node, *_), line, _ in places:
         for pair in equal_sizes(node):
             sizes.link(*pair, line)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
+from operator import itemgetter
 
 from sympy import Expr, Symbol
 
@@ -116,34 +117,27 @@ class Answer:
             self.known.shapes[name] = (definition.plates[0].upper,)
 
     def read_document(self, source: Source) -> None:
-        chains, model = self._chains(source), Lookup(self.known)
-        found = [name_defined(chain, model) for chain, _ in chains]
+        lookup = Lookup(self.known)
+        chains = [
+            (chain, is_displayed, name_defined(chain, lookup))
+            for chain, is_displayed in self._chains(source, lookup)
+        ]
         claimed = []
-        # A displayed definition goes before one in the running text.
-        for place in sorted(range(len(chains)), key=lambda place: not chains[place][1]):
-            (chain, is_displayed), new = chains[place], found[place]
+        for chain, is_displayed, new in chains:
+            read = partial(tree_of_chain, chain, source, lookup)
             is_first = new is not None and self.known.find(new.name) is None
             if new and is_first:
-                read = partial(self._tree_of, chain, source)
                 definition = Definition(read, *_place_of(chain, source), is_displayed)
                 self._note(new.name, definition, self.known.find(new.subscript or ""))
             if "~" in chain.links or (is_displayed and (len(chain.links) > 1 or not is_first)):
-                claimed.append(chain)
-        self._lookup = Lookup(self.known)
+                claimed.append((chain.pieces[0].at, read, _place_of(chain, source)))
         reader = self._with_definitions()
-        self._lookup, failed = Lookup(self.known), {claim.line for claim in self.claims}
-        for chain in sorted(claimed, key=lambda chain: chain.pieces[0].at):
-            line, text = _place_of(chain, source)
-            claims = reader.claims(partial(self._tree_of, chain, source), line, text)
-            is_repeated = line in failed and any(c.source == text for c in self.claims)
-            self.claims += [] if is_repeated else claims
+        reported = {(claim.line, claim.source) for claim in self.claims}
+        for _, read, place in sorted(claimed, key=itemgetter(0)):
+            self.claims += [] if place in reported else reader.claims(read, *place)
 
-    def _tree_of(self, chain: Chain, source: Source) -> Tree:
-        return tree_of_chain(chain, source, self._lookup)
-
-    def _chains(self, source: Source) -> list[tuple[Chain, bool]]:
-        """Each chain of the document, and whether it is displayed."""
-        lookup = Lookup(self.known)
+    def _chains(self, source: Source, lookup: Lookup) -> list[tuple[Chain, bool]]:
+        """Each chain, and whether it is displayed. Those that are come first."""
         displays, inline = Rows(lookup), Rows(lookup)
         for count, (start, end, is_displayed, is_closed) in enumerate(formulas_in(source.text)):
             at_most(MOST_STATEMENTS, count, "formulas")

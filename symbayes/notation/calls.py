@@ -13,7 +13,7 @@ from symbayes.algebra.indexed import Integral, Plate, names_in, uses
 from symbayes.algebra.support import Interval
 from symbayes.errors import ModelError
 from symbayes.notation import arithmetic, asks, distributions, products, reductions
-from symbayes.notation.limits import MOST_ALTERNATIVES, at_most
+from symbayes.notation.limits import MOST_ALTERNATIVES, MOST_NESTED_SUMS, at_most
 from symbayes.notation.numerals import too_large
 from symbayes.notation.syntax import Tree, quoted
 from symbayes.notation.words import QUESTIONS, REDUCTIONS
@@ -62,7 +62,11 @@ _NEED_EVERY_DIGIT = ("floor", "ceil", "sin", "cos", "tan", "sinh", "cosh", "bess
 
 def called(builder: "Builder", call: Tree) -> Expr:
     word = call.text
-    if word in QUESTIONS or word in ("density of", "density of data"):
+    is_question = word in QUESTIONS or word in ("density of", "density of data")
+    if is_question or word in REDUCTIONS or word == "integral":
+        builder = replace(builder, nested=builder.nested + 1)
+        at_most(MOST_NESTED_SUMS, builder.nested, "sums or questions inside one another")
+    if is_question:
         return asks.asked(builder, call)
     if word in REDUCTIONS:
         return reductions.reduction(builder, call)

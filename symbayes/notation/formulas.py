@@ -35,6 +35,8 @@ class Builder:
     """The indices of the enclosing ranges."""
     elementwise: Symbol | None = None
     """Inside `sum((x - mu)^2)`, the index that each vector is given."""
+    nested: int = 0
+    """How many sums, integrals and questions enclose the formula."""
     readings: products.Readings = field(default_factory=products.Readings)
 
     def within(self, plates: Iterable[Plate]) -> "Builder":
@@ -172,12 +174,10 @@ class Builder:
         return arithmetic.added([-t if s == "-" else t for t, s in zip(terms, signs, strict=True)])
 
     def _power(self, tree: Tree) -> Expr:
-        base, power = tree.parts
-        if power.bare[:2] in (("name", "T"), ("name", "t")):
-            value = self.formula(base)
-            if mx.is_matrix(value):
-                return mx.transpose(value)
-        return arithmetic.power(self.formula(base), self.scalar(power), self.known, tree)
+        base, power = self.formula(tree.parts[0]), tree.parts[1]
+        if mx.is_matrix(base) and power.bare[:2] in (("name", "T"), ("name", "t")):
+            return mx.transpose(base)
+        return arithmetic.power(base, self.scalar(power), self.known, tree)
 
     def _marked(self, tree: Tree) -> Expr:
         if tree.signs == ("!",):

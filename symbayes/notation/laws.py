@@ -95,7 +95,8 @@ class LawBuilder:
                 f"This law draws one number, but elsewhere {node} is used as an array.",
                 f"For one law for each entry, write `{variable}[i] ~ … for i in 1..n`.",
             )
-        self.known.check_extent(mx.column(distribution.expressions or [S.One]))
+        for expression in distribution.expressions:
+            self.known.check_extent(expression)
         return law
 
     def _jointly_written(

@@ -11,6 +11,8 @@ MOST_BRACKETS = 40
 """Brackets inside one another."""
 MOST_LEVELS = 100
 """Operations inside one another, also once definitions are written out."""
+MOST_NESTED_SUMS = 8
+"""Sums, integrals and questions inside one another."""
 MOST_NODES = 50_000
 """Parts of one formula, once definitions are written out."""
 MOST_DIGITS = 4000

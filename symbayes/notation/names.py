@@ -28,3 +28,8 @@ def spelt(typed: str) -> str:
 def key(name: str) -> str:
     """What all the spellings of one name share: `mu_0` and `mu0` have one key."""
     return re.sub(r"(?<=[^\W\d_])_(?=\d)", "", name) if "_" in name else name
+
+
+def loose(name: str) -> str:
+    """LaTeX can't tell `xnew` from `x_new`."""
+    return name.replace("_", "")

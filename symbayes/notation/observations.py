@@ -1,8 +1,9 @@
 """What is known about the data and the constants: summaries, `observe` and `assume`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from sympy import And, Basic, Expr, Gt, S, Symbol
+from sympy import And, Basic, Expr, Gt, S, Symbol, Tuple
 
 from symbayes.algebra.indexed import Element, Reduction, names_in, ordered, substitute
 from symbayes.algebra.inversion import invert
@@ -13,10 +14,13 @@ from symbayes.model.problem import Event, Summary, Value
 from symbayes.model.questions import Ask
 from symbayes.model.spelling import suggestion
 from symbayes.model.structure import on_line
+from symbayes.notation.arithmetic import check_alike
 from symbayes.notation.data import DataReader
 from symbayes.notation.formulas import Builder
 from symbayes.notation.outline import Equation, without_ranges
+from symbayes.notation.reductions import plate_of
 from symbayes.notation.syntax import Tree, quoted
+from symbayes.notation.vocabulary import Vocabulary
 
 
 class Observations:
@@ -50,6 +54,7 @@ class Observations:
         if left.has(Ask) or right.has(Ask):
             raise ModelError("A question can't be given a value.", "Put `claim` before it.")
         if left.has(Reduction) and not left.is_Symbol:
+            check_alike([left, right], [equation.left, equation.right])
             self.summaries.append(Summary(left, right, equation.line))
             return
         left = left.name if isinstance(left, Array) else left
@@ -72,7 +77,7 @@ class Observations:
         plates = self.builder.plates(ranges)
         for item in (p for i in body.items for p in (i.parts if i.kind == "both" else (i,))):
             if item.bare.kind in ("relation", "either"):
-                self._event(self.builder.within(plates).condition(item), item, ranges)
+                self._event(_for_each_entry(self.builder.within(plates), item), item, ranges)
             else:
                 self.observed.append(self._variable(item))
 
@@ -113,7 +118,7 @@ class Observations:
     def _assume(self, tree: Tree, seen: set[Symbol]) -> None:
         body, ranges = without_ranges(tree)
         builder = self.builder.within(self.builder.plates(ranges))
-        for condition in And.make_args(builder.condition(_shared_bound(body))):
+        for condition in And.make_args(_for_each_entry(builder, _shared_bound(body))):
             if condition is S.false or condition.has(Ask):
                 raise ModelError(f"{quoted(body)} can't be assumed.", "Check the condition.")
             unknowns = [name for name in self.known.variables_in(condition) if name not in seen]
@@ -133,6 +138,26 @@ class Observations:
             return False
         side: Expr = condition.lhs
         return bool(side.as_base_exp()[0] == name)
+
+
+def _for_each_entry(builder: Builder, tree: Tree) -> Basic:
+    """A condition. On a whole list, as in `y > 5`, it is on each entry."""
+    known = builder.known
+    for name in (known.find(node.text) for node in tree.walk() if node.kind == "name"):
+        if name is not None and len(known.shape(name)) == 1:
+            plate = plate_of(builder, known.shape(name)[0], frozenset(), _usual_index(known, name))
+            return replace(builder, elementwise=plate.index).condition(tree)
+    return builder.condition(tree)
+
+
+def _usual_index(known: Vocabulary, name: Symbol) -> tuple[Expr, ...]:
+    """The index that the laws give a list."""
+    laws = known.laws.get(name) or [law for laws in known.laws.values() for law in laws]
+    for law in laws:
+        for index, *_ in law.plates:
+            if Tuple(law.subject, *law.distribution.expressions).has(Element(name, index)):
+                return (index,)
+    return ()
 
 
 def _shared_bound(tree: Tree) -> Tree:

@@ -98,8 +98,9 @@ def _as_far_as_plain(statements: Sequence[list[Token]], shown: dict[str, str]) -
     if any(token.type == "LATEX" for tokens in statements for token in tokens):
         for tokens in statements:
             texts = [token.value for token in tokens] + ["", ""]
+            tilde = [*texts, "~"].index("~")
             for place, token in enumerate(tokens):
-                if token.type == "NAME" and not (texts[place + 1] == "(" and "~" in texts[:place]):
+                if token.type == "NAME" and not (texts[place + 1] == "(" and place > tilde):
                     name = known.symbol(token.value)
                     if texts[place + 1] in ("[", ":") or texts[place + 2].startswith(
                         ("[", "column")

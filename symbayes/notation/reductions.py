@@ -86,7 +86,7 @@ def _terms(builder: "Builder", argument: Tree) -> Terms:
             f"A list is needed here, but {quoted(argument)} is none.",
             "Give a name that has an index, or a range, as in sum(x[i]^2 for i in 1..n).",
         )
-    plate = _plate(builder, mx.shape_of(whole)[0], ix.names_in(whole))
+    plate = plate_of(builder, mx.shape_of(whole)[0], ix.names_in(whole))
     return mx.entry(whole, plate.index), (plate,)
 
 
@@ -98,13 +98,13 @@ def _draws(builder: "Builder", name: Symbol, indices: tuple[Expr, ...]) -> Terms
     plates: list[Plate] = []
     while len(indices) < count:
         taken = ix.names_in(Tuple(*indices))
-        plate = _plate(builder, known.sizes_after(name, indices)[0], taken, own[len(indices) :])
+        plate = plate_of(builder, known.sizes_after(name, indices)[0], taken, own[len(indices) :])
         plates.append(plate)
         indices += (plate.index,)
     return known.part(name, indices), tuple(plates)
 
 
-def _plate(
+def plate_of(
     builder: "Builder", size: Expr, taken: frozenset[Symbol], liked: Sequence[Expr] = ()
 ) -> Plate:
     """A range from 1, with the index that the model uses for it if that one is free."""
@@ -127,7 +127,7 @@ def _entry_by_entry(builder: "Builder", argument: Tree) -> Terms | None:
     size = size_along(builder, _ANY_ENTRY, [body])
     if size is None:
         return None
-    plate = _plate(builder, size, ix.names_in(body))
+    plate = plate_of(builder, size, ix.names_in(body))
     return ix.substitute(body, {_ANY_ENTRY: plate.index}), (plate,)
 
 

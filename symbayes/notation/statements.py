@@ -6,7 +6,7 @@ from typing import NamedTuple
 from symbayes.notation.limits import MOST_CHARACTERS, MOST_STATEMENTS, at_most
 
 _HEAD = re.compile(
-    r"\s*(?:(title|text|convention)\s*:|(find|claim|observe|assume|vary|show)\b(?!\s*[=~]):?)",
+    r"\s*(?:(title|text|convention)\s*:|(find|claim|observe|assume|vary|show)\b(?!\[|\s*[=~|]):?)",
     re.IGNORECASE,
 )
 _MARKS = re.compile(r"""\\.|\$\$?|[()\[\]{}#]|["“][^"”]*["”]|(?<![\w)\]}'’])'[^'$]*'""")

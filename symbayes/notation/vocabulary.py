@@ -14,7 +14,7 @@ from symbayes.model.conformity import families_in
 from symbayes.model.problem import Law, Problem, Value
 from symbayes.model.shapes import symmetric_names
 from symbayes.notation.limits import MOST_LEVELS, MOST_NODES, too_deep
-from symbayes.notation.names import key
+from symbayes.notation.names import key, loose
 from symbayes.notation.numerals import Magnitudes, last_digit
 from symbayes.notation.syntax import Tree
 
@@ -37,6 +37,8 @@ class Vocabulary:
         self.is_complete = True
         """Whether every name of the model is known already."""
         self.symbols: dict[str, Symbol] = {}
+        self.loosely: dict[str, Symbol] = {}
+        """The same symbols, by their spelling without underscores."""
         self.shapes: dict[Symbol, tuple[Expr, ...]] = {}
         self.symmetric: set[Symbol] = set()
         self.laws: dict[Symbol, list[Law]] = {}
@@ -67,7 +69,8 @@ class Vocabulary:
         formulas += [size for shape in problem.shapes.values() for size in shape]
         formulas += [find.question for find in problem.finds]
         names = problem.names.union(*map(names_in, formulas), problem.shapes, *problem.rows[:1])
-        known.symbols = {key(n.name): n for n in ordered(names) if not isinstance(n, Alias)}
+        for name in ordered(name for name in names if not isinstance(name, Alias)):
+            known._add(name)
         known.multiplied = set(known.symbols)
         known.shapes.update(problem.shapes)
         known.symmetric = symmetric_names(problem)
@@ -87,10 +90,15 @@ class Vocabulary:
         return self.symbols.get(key(name))
 
     def symbol(self, name: str) -> Symbol:
-        return self.find(name) or self.symbols.setdefault(key(name), Symbol(name))
+        return self.find(name) or self._add(Symbol(name))
+
+    def _add(self, name: Symbol) -> Symbol:
+        self.symbols[key(name.name)] = self.loosely[loose(name.name)] = name
+        return name
 
     def forget(self, name: Symbol) -> None:
         del self.symbols[key(name.name)]
+        self.loosely.pop(loose(name.name), None)
         self.shapes.pop(name, None)
 
     def last_digit(self, tree: Tree) -> int | None:

@@ -33,6 +33,8 @@ MODEL = ("p ~ Beta(a, 1)", "x ~ Binomial(10, p)", "x = 4")
         ["a = a30", *(f"a{k + 1} = a{k} + sqrt(a{k})" for k in range(30))],
         ["a = a500", *(f"a{k + 1} = log(a{k})" for k in range(500))],
         ["a = a40", "a0 = 3", *(f"a{k + 1} = a{k} * a{k}" for k in range(40))],
+        ["a = " + "max(1, [1, 2] " * 30 + ")" * 30],
+        ["a = $" + r"\log(1 + " * 30 + "1" + ")^2" * 30 + "$"],
         ["a ~ Discrete(1..2 by 1e-9)"],
         ["vary a in 1..20000"],
         ["a = det([[1, 2], [3, 4]]^1000)"],

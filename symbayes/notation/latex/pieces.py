@@ -25,6 +25,10 @@ class Piece(NamedTuple):
     def is_sign(self, *signs: str) -> bool:
         return self.kind == "sign" and self.text in signs
 
+    @property
+    def is_bracket(self) -> bool:
+        return self.kind == "group" and self.text in ("()", "[]", "{}")
+
 
 Pieces = Sequence[Piece]
 NOTHING = Piece("nothing", "", 0)
@@ -44,6 +48,12 @@ def split(pieces: Pieces, *signs: str) -> list[list[Piece]]:
         else:
             parts[-1].append(piece)
     return parts
+
+
+def with_bar(pieces: Pieces) -> list[Piece]:
+    """In `f(x; θ)` the semicolon is a bar."""
+    place = next((k for k, piece in enumerate(pieces) if piece.is_sign("|", ";")), None)
+    return [piece._replace(text="|") if k == place else piece for k, piece in enumerate(pieces)]
 
 
 def has_condition(pieces: Pieces) -> bool:

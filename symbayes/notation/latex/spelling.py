@@ -1,5 +1,6 @@
 r"""Decorated letters such as `\hat\sigma_0^2`: how they are spelt, and which name they are."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from sympy import Symbol
@@ -7,6 +8,7 @@ from sympy import Symbol
 from symbayes.notation.latex import commands
 from symbayes.notation.latex.pieces import Piece, Pieces, pieces_of
 from symbayes.notation.latex.source import Source
+from symbayes.notation.names import loose
 from symbayes.notation.syntax import Token
 from symbayes.notation.vocabulary import Vocabulary
 
@@ -90,15 +92,17 @@ class Lookup:
 
     def __init__(self, known: Vocabulary) -> None:
         self.known = known
-        self._loose = {_loose(name.name): name for name in known.symbols.values()}
-        for name, latex in known.shown.items():
-            if (symbol := known.find(name)) is not None:
-                self._loose[_loose(_shown_spelling(latex))] = symbol
+        self._shown = {loose(_shown_spelling(latex)): name for name, latex in known.shown.items()}
         shown = known.shown.get("density")
         self.density_letters = {"p", "f", "pi", *([_shown_spelling(shown)] if shown else [])}
 
     def exactly(self, spelt: str) -> Symbol | None:
-        return self.known.find(spelt) or self._loose.get(_loose(spelt))
+        return (
+            self._as_shown(spelt) or self.known.find(spelt) or self.known.loosely.get(loose(spelt))
+        )
+
+    def _as_shown(self, spelt: str) -> Symbol | None:
+        return self.known.find(self._shown.get(loose(spelt), ""))
 
     def __call__(self, spelt: str) -> Symbol | None:
         """Also `X` for the variable `x`, and a marked `x` for the one future observation."""
@@ -114,7 +118,7 @@ class Lookup:
 
     def square(self, item: Decorated) -> Symbol | None:
         """The name that stands for this one's square, as `sigma2` does."""
-        if name := self._loose.get(_loose(f"{item.name}^2")):
+        if name := self._as_shown(f"{item.name}^2"):
             return name
         below = spelling(item.below)
         if self(item.name) or (not below and self.exactly(f"{item.stem}1")):
@@ -136,10 +140,7 @@ class Lookup:
         return self(spelt) == size or spelt == str(self.known.values.get(size, size))
 
 
-def _loose(spelt: str) -> str:
-    return spelt.replace("_", "")
-
-
+@lru_cache(maxsize=1024)
 def _shown_spelling(latex: str) -> str:
     waiting = pieces_of(Source(latex), 0, len(latex))[::-1]
     item = decorated(waiting)

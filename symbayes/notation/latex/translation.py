@@ -1,12 +1,12 @@
 """Pieces of LaTeX as the tokens of the one grammar."""
 
 from symbayes.errors import NotationError
-from symbayes.notation.latex import functions, operators, symbols
+from symbayes.notation.latex import densities, families, indicators, operators, symbols
 from symbayes.notation.latex.ellipses import without_ellipses
 from symbayes.notation.latex.pieces import NOTHING, ORDERS, Piece, Pieces, split
 from symbayes.notation.latex.source import Source
 from symbayes.notation.latex.spelling import Lookup, decorated, is_base, spelling
-from symbayes.notation.limits import MOST_BRACKETS, too_deep
+from symbayes.notation.limits import MOST_BRACKETS, MOST_LATEX_CHARACTERS, at_most, too_deep
 from symbayes.notation.syntax import Token
 from symbayes.notation.tokens import SIGNS
 
@@ -46,6 +46,7 @@ class Translator:
     def bracketed(self, *parts: list[Token]) -> list[Token]:
         """The parts in round brackets, with commas between them."""
         inside = [token for part in parts for token in (self.sign(","), *part)][1:]
+        at_most(MOST_LATEX_CHARACTERS, len(inside), "symbols in one formula")
         return [self.sign("("), *inside, self.sign(")")]
 
     def call(self, word: str, *arguments: list[Token]) -> list[Token]:
@@ -69,7 +70,7 @@ class Translator:
     def _link(self, link: str) -> None:
         self.in_law = self.in_law or link == "~"
         # A likelihood is defined only up to a constant.
-        if link == "=" and not self.depth and functions.is_likelihood(self.done):
+        if link == "=" and not self.depth and densities.is_likelihood(self.done):
             link = "propto"
         is_inner = self.depth or (link == "=" and self._after_bar)
         self._after_bar = self._after_bar and link == "="
@@ -101,7 +102,7 @@ class Translator:
         count = 2 if spelling(self.waiting[-2:-1]) in ("^2", "2") else 1
         equals = self.waiting[-count - 1] if len(self.waiting) > count else NOTHING
         word = spelling(self.waiting[: -count - 1 : -1]).replace("^", "")
-        if equals[:2] != ("link", "=") or self.lookup(word) or not functions.is_keyword(word):
+        if equals[:2] != ("link", "=") or self.lookup(word) or not families.is_keyword(word):
             return []
         del self.waiting[-count - 1 :]
         choice = (
@@ -117,7 +118,7 @@ class Translator:
         self.at = piece.at
         if piece.kind == "operator":
             return operators.big_operator(self, decorated(self.waiting))
-        tokens = functions.indicator(self) or functions.family(self)
+        tokens = indicators.indicator(self) or families.family(self)
         if not tokens and is_base(piece):
             tokens = symbols.named(self)
         tokens = tokens or self._atom(self.waiting.pop() if self.waiting else piece)

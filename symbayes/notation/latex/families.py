@@ -1,0 +1,87 @@
+r"""Families, however their names are set: `\mathcal{N}_p`, `t_\nu`, `\text{Inv-}\chi^2`."""
+
+from itertools import takewhile
+from typing import TYPE_CHECKING
+
+from symbayes.families.registry import FAMILIES, family_named
+from symbayes.notation.distributions import DENSITY_OF
+from symbayes.notation.families import keyword_of
+from symbayes.notation.latex.pieces import NOTHING, Piece, Pieces, split, with_bar
+from symbayes.notation.latex.spelling import Lookup, is_base, spelling
+from symbayes.notation.latex.words import is_function
+from symbayes.notation.syntax import Token
+
+if TYPE_CHECKING:
+    from symbayes.notation.latex.translation import Translator
+
+_MOST_PIECES = 9
+_RENAMED = {"gamma^1": "InverseGamma", "w^1": "InverseWishart"}
+_RENAMED |= dict.fromkeys(["invchi2", "inversechi2", "scaleinvchi2"], "ScaledInvChi2")
+_ARGUMENT_BELOW = ("ChiSquared", "StudentT", "MvStudentT", "delta")
+_ALSO_FUNCTIONS = ("B", "Beta", "beta", "Gamma", "gamma", "Exp", "exp")
+
+
+def is_keyword(word: str) -> bool:
+    return word in ("counts", "weights") or any(
+        keyword_of(family, word) in form for family in FAMILIES for form in family.forms()
+    )
+
+
+def _is_in_a_name(piece: Piece) -> bool:
+    return piece.kind in ("word", "text", "letter", "script") or piece.is_sign("-")
+
+
+def family(reader: "Translator") -> list[Token]:
+    """A family with its arguments, or else nothing. With a point, as in N(x | m, v), a density."""
+    if reader.next.kind not in ("word", "text", "letter"):
+        return []
+    ahead = reader.waiting[: -_MOST_PIECES - 2 : -1]
+    written = list(takewhile(_is_in_a_name, ahead[:_MOST_PIECES]))
+    brackets = next((p for p in ahead[len(written) :][:1] if p.is_bracket), NOTHING)
+    below = next((piece.items for piece in written if piece[:2] == ("script", "_")), ())
+    letters = [piece for piece in written if piece[:2] != ("script", "_")]
+    name = (_in_a_law if reader.in_law else _in_a_formula)(letters, brackets, reader.lookup)
+    if name is None or (brackets is NOTHING and not (below and name in _ARGUMENT_BELOW)):
+        return []
+    del reader.waiting[-len(written) - (brackets is not NOTHING) :]
+    *point, inside = split(with_bar(brackets.items), "|")
+    arguments = [reader.inner(inside)] if inside else []
+    if below and (name in _ARGUMENT_BELOW or ("Wishart" in name and len(split(inside, ",")) == 1)):
+        arguments.insert(0, reader.inner(below))
+    if not point or reader.in_law:
+        return [reader.token("NAME", name), *reader.bracketed(*arguments)]
+    given = reader.bracketed(*arguments)[1:-1]
+    return reader.call(DENSITY_OF + name, [*reader.inner(point[0]), reader.sign("|"), *given])
+
+
+def _named(letters: Pieces, lookup: Lookup) -> str | None:
+    """The family that the pieces spell, unless they are a product of the model's names."""
+    if len(letters) > 1 and all(lookup(piece.text) for piece in letters if is_base(piece)):
+        return None
+    plain = spelling(letters).replace("^2", "2")
+    found = family_named(_RENAMED.get(plain.lower().replace("-", ""), plain))
+    return found.name if found else None
+
+
+def _in_a_law(letters: Pieces, brackets: Piece, lookup: Lookup) -> str | None:
+    """After `~`, a long word that is nothing else is passed on, to be named if it is no family."""
+    spelt = spelling(letters)
+    if name := _named(letters, lookup):
+        return name if brackets is not NOTHING or not lookup(spelt) else None
+    is_word = len(letters) == 1 and len(spelt) > 3 and letters[0].kind != "letter"
+    is_free = not lookup(spelt) and not is_function(spelt)
+    return spelt if is_free and (is_word or spelt == "delta") else None
+
+
+def _in_a_formula(letters: Pieces, brackets: Piece, lookup: Lookup) -> str | None:
+    """Here a name that could be something else must show by its arguments that it is a family."""
+    spelt = spelling(letters)
+    has_point = any(piece.is_sign("|", ";") for piece in brackets.items)
+    has_comma = any(piece.is_sign(",") for piece in brackets.items)
+    if spelt in _ALSO_FUNCTIONS and not has_point:
+        is_family = has_comma and spelt in ("Gamma", "Beta")
+    elif len(spelt) > 2 and not lookup(spelt):
+        is_family = brackets is not NOTHING
+    else:
+        is_family = has_comma and spelt != "g"
+    return _named(letters, lookup) if is_family else None
