@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from symbayes.cli.derive import derive
+from symbayes.cli.example import example
 from symbayes.cli.families import families
 from symbayes.cli.sample import sample
 
@@ -53,5 +54,6 @@ def main() -> None:
 
 
 main.add_command(derive)
+main.add_command(example)
 main.add_command(families)
 main.add_command(sample)
