@@ -20,9 +20,9 @@ from symbayes.algebra.indexed import (
     split_factors,
     total,
 )
-from symbayes.algebra.matrices import is_matrix, put_in, scalar_and_word
+from symbayes.algebra.matrices import Inverse, determinant, is_matrix, put_in, scalar_and_word
 from symbayes.algebra.signs import Signs
-from symbayes.algebra.tidy import is_zero
+from symbayes.algebra.tidy import is_zero, length
 
 T = TypeVar("T")
 
@@ -144,6 +144,10 @@ class Facts:
             scalar, word = scalar_and_word(value)
             if not self.is_constant(scalar):
                 value = sp.Mul(*word)
+            if constraint.range is Range.POSITIVE_DEFINITE and self.is_constant(value):
+                self.rely_on(
+                    Gt(determinant(value.args[0] if isinstance(value, Inverse) else value), 0)
+                )
             known = Constraint(value, constraint.range, constraint.role)
             return not (self.oracle and self.oracle.allows(known) is False)
         if constraint.range in (Range.COUNT, Range.INTEGER) and not self.is_integer(value):
@@ -180,8 +184,31 @@ class Facts:
 
     def rely_on(self, condition: Basic) -> None:
         for part in And.make_args(self.spelt_out(condition)):
-            if part not in self.relied_on and not self._logic(part, self._proved):
-                self.relied_on.append(part)
+            if (
+                not self._logic(part, self._proved)
+                and (plain := self._plainest(part)) not in self.relied_on
+            ):
+                self.relied_on.append(plain)
+
+    def _plainest(self, condition: Basic) -> Basic:
+        """n/2 - p/2 > 0 as n > p: without positive factors, and with two terms on two sides."""
+        if not isinstance(condition, Gt | Ge | Lt | Le):
+            return condition
+        gap = condition.gts - condition.lts
+        top, bottom = gap.as_numer_denom() if length(gap) < 12 else (gap, S.One)
+        parts = [*sp.Mul.make_args(top), *sp.Mul.make_args(1 / bottom)]
+        parts = [
+            part.base if part.is_Pow and part.exp.is_odd and part.exp > 0 else part
+            for part in parts
+        ]
+        gap = sp.Mul(*(part for part in parts if self._signs.sign(part, True) <= 0))
+        number, gap = gap.as_content_primitive() if gap.is_Add and length(gap) < 12 else (1, gap)
+        order = Gt if isinstance(condition, Gt | Lt) else Ge
+        below = [term for term in sp.Add.make_args(gap) if term.could_extract_minus_sign()]
+        if len(below) == 1 and len(sp.Add.make_args(gap)) <= 2 and number > 0:
+            plain = order(gap - below[0], -below[0])
+            return plain.reversed if plain.is_Relational and plain.lhs.is_Number else plain
+        return order(gap, 0)
 
     def sign(self, expression: Expr, strictly: bool = False) -> int:
         """1, -1, or 0 for not known. The values of constants may settle it."""

@@ -322,3 +322,11 @@ def declared_symmetric(expression: Expr, spreads: Sequence[Expr]) -> Expr:
     names = {letter.name for letter in letters if isinstance(letter, Array)}
     plain = (array for array in expression.atoms(Array) if array.name in names)
     return expression.xreplace({array: Array(*array.args[:3], True) for array in plain})
+
+
+def at_index(body: Expr, index: Symbol, value: Expr) -> Expr:
+    """The body at one value of an index, with entries of written-out matrices looked up."""
+    placed = substitute(body, {index: value})
+    return placed.xreplace(
+        {e: entry(*e.args) for e in placed.atoms(Entry) if isinstance(e.args[0], Entries)}
+    )

@@ -11,13 +11,23 @@ from sympy import Add, Basic, Expr, Mul, S, Symbol
 from symbayes.algebra import functions as fn
 from symbayes.algebra.bounds import ANY, CLOSED_UNIT, NONNEGATIVE, OPEN_UNIT, POSITIVE, Bounds
 from symbayes.algebra.indexed import Element, Largest, Mean, Product, Reduction, Smallest, Total
-from symbayes.algebra.matrices import Det, Entry, Trace, scalar_and_word, transpose
+from symbayes.algebra.matrices import (
+    Array,
+    Det,
+    Diag,
+    Entry,
+    Eye,
+    Inverse,
+    Trace,
+    scalar_and_word,
+    transpose,
+)
 from symbayes.algebra.tidy import factored
 
 _ANY_INDEX = Symbol("*")
 _OPEN_UNIT_VALUED = (fn.Expit, fn.Phi, fn.StudentCdf)
 _UNIT_VALUED = (fn.Indicator, fn.BetaCdf, fn.GammaCdf, fn.GammaTail)
-_POSITIVE_VALUED = (Det, fn.MultiGamma, sp.besselk, sp.cosh)
+_POSITIVE_VALUED = (fn.MultiGamma, sp.besselk, sp.cosh)
 _COMBINATION_DEPTH = 2
 
 
@@ -148,6 +158,14 @@ class Signs:
             return CLOSED_UNIT
         if isinstance(node, _POSITIVE_VALUED):
             return POSITIVE
+        if isinstance(node, Det):
+            return (
+                POSITIVE
+                if _is_definite(node.args[0])
+                else NONNEGATIVE
+                if transpose(node.args[0]) == node.args[0]
+                else ANY
+            )
         if isinstance(node, Trace | Entry):
             return NONNEGATIVE if _is_a_square(node) else ANY
         if isinstance(node, fn.When):
@@ -194,6 +212,18 @@ def _is_a_square(node: Expr) -> bool:
     if matrix.is_Add:
         return False
     return transpose(matrix) == matrix and not scalar_and_word(matrix)[0].is_negative
+
+
+def _is_definite(matrix: Expr) -> bool:
+    """A covariance, an identity, or a sum of squares with one of those among them."""
+    if matrix.is_Add:
+        return any(map(_is_definite, matrix.args))
+    word = scalar_and_word(matrix)[1]
+    if len(word) > 1:
+        return False
+    if word[0].is_Add or isinstance(word[0], Inverse):
+        return _is_definite(word[0] if word[0].is_Add else word[0].args[0])
+    return isinstance(word[0], Eye | Diag) or (isinstance(word[0], Array) and bool(word[0].args[3]))
 
 
 def _declared(name: Symbol) -> Bounds:

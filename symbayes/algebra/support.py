@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
-from sympy import And, Basic, Eq, Expr, Ge, Gt, Le, Lt, Or, S, oo
+from sympy import And, Basic, Eq, Expr, Ge, Gt, Le, Lt, Max, Min, Or, S, oo
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,10 @@ class Interval:
         """The inequalities that put a value inside. A continuous interval includes its ends."""
         if self.periodic:
             return []
-        below = [Ge(value, self.lower)] if self.lower != -oo else []
-        return below + ([Le(value, self.upper)] if self.upper != oo else [])
+        lowers = self.lower.args if isinstance(self.lower, Max) else [self.lower]
+        uppers = self.upper.args if isinstance(self.upper, Min) else [self.upper]
+        below = [Ge(value, lower) for lower in lowers if lower != -oo]
+        return below + [Le(value, upper) for upper in uppers if upper != oo]
 
     def interior(self, value: Expr) -> list[Basic]:
         """The same inequalities, strict unless the interval is discrete."""

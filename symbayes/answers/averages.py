@@ -21,6 +21,7 @@ from symbayes.algebra.support import Interval
 from symbayes.answers.marginals import marginal_of
 from symbayes.answers.network import Network, include, independent_groups, network_of
 from symbayes.answers.region import MOST_DIMENSIONS, Region
+from symbayes.answers.results import Method
 from symbayes.answers.setting import Setting
 from symbayes.answers.trail import Trail
 from symbayes.answers.verify_summaries import SummaryCheck
@@ -102,12 +103,16 @@ def _value(reduced: Reduced, g: Expr, trail: Trail) -> Expr:
     if reduced.closed:
         return reduced.left
     region = reduced.region
-    if region.dimensions > MOST_DIMENSIONS:
-        region.require_values(reduced.left)
-        raise NoAnswerError(
-            "No closed form was found, and too many unknowns are left for quadrature."
-        )
-    return trail.estimate(*region.expect(reduced.left))
+    region.require_values(reduced.left)
+    if region.dimensions <= MOST_DIMENSIONS:
+        try:
+            return trail.estimate(*region.expect(reduced.left))
+        except NoAnswerError:
+            if region.dimensions < MOST_DIMENSIONS:
+                raise
+    from symbayes.answers import sampling
+
+    return trail.estimate(*sampling.mean(region.setting, g), Method.SAMPLED)
 
 
 def _networks(setting: Setting, g: Expr) -> Iterator[Network]:

@@ -100,7 +100,7 @@ def conjugate_law(setting: Setting, target: Expr, trail: Trail) -> Distribution:
     terms = {s: letter(f"c_{k}", c) for k, (s, c) in enumerate(kernel.terms.items(), 1)}
     square = kernel.square and Square(
         kernel.square.basis,
-        letter("t_0", kernel.square.precision),
+        letter("tau_0", kernel.square.precision),
         letter("m_0", kernel.square.centre),
     )
     general = Kernel(kernel.variable, support, S.One, terms, square)

@@ -2,6 +2,7 @@
 
 from sympy import Expr, Mul
 
+from symbayes.algebra.powers import merged_powers
 from symbayes.answers.cluster import cluster_of
 from symbayes.answers.given import Given
 from symbayes.answers.moments import asked
@@ -9,7 +10,6 @@ from symbayes.answers.region import MOST_DIMENSIONS
 from symbayes.answers.setting import Setting
 from symbayes.answers.telling import told
 from symbayes.answers.trail import Trail
-from symbayes.engine.expectation import merged_powers
 from symbayes.engine.factors import law_factor
 from symbayes.engine.narrate import Chainer, in_order, integral_over
 from symbayes.engine.steps import Purpose, Rule

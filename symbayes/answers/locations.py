@@ -9,10 +9,11 @@ from symbayes.algebra.functions import Alias, Indicator
 from symbayes.algebra.indexed import substitute
 from symbayes.algebra.matrices import is_matrix
 from symbayes.algebra.support import Interval, equal
-from symbayes.answers.averages import THRESHOLD, expectation, reduce
+from symbayes.answers.averages import THRESHOLD, Reduced, expectation, reduce
 from symbayes.answers.marginals import Marginal, marginal_of
 from symbayes.answers.network import network_of
 from symbayes.answers.region import MOST_DIMENSIONS, Region
+from symbayes.answers.results import Method
 from symbayes.answers.roots import bracket, least_reaching
 from symbayes.answers.setting import Setting
 from symbayes.answers.trail import Trail
@@ -68,10 +69,21 @@ def quantile(setting: Setting, target: Expr, level: Expr, trail: Trail) -> Expr:
             return formula
         if law.atoms or law.support.discrete and law.cdf(VALUE) is not None:
             return _searched(setting, law, level, trail)
-    if (numeric := _numeric(setting, marginal)) is not None:
-        value, error = numeric.quantile(_value(setting, level))
-        return trail.estimate(value, error)
+    try:
+        if (numeric := _numeric(setting, marginal)) is not None:
+            return trail.estimate(*numeric.quantile(_value(setting, level)))
+    except NoAnswerError:
+        if marginal.region is None or marginal.region.dimensions < MOST_DIMENSIONS:
+            raise
+        return _sampled(setting, target, level, trail)
     return _through_probabilities(setting, target, level, trail)
+
+
+def _sampled(setting: Setting, target: Expr, level: Expr, trail: Trail) -> Expr:
+    from symbayes.answers import sampling
+
+    found = sampling.quantile(setting, target, float(_value(setting, level)))
+    return trail.estimate(*found, Method.SAMPLED)
 
 
 def _searched(setting: Setting, law: Distribution, level: Expr, trail: Trail) -> Expr:
@@ -108,18 +120,25 @@ def _cdf(law: Distribution, value: Expr) -> Expr:
 
 def _through_probabilities(setting: Setting, target: Expr, level: Expr, trail: Trail) -> Expr:
     """Solve P(target ≤ t) = level, with the probability reduced once for every t."""
-    from scipy.optimize import brentq
-
     sign = setting.facts.afresh().sign(target)
     threshold = sign * THRESHOLD if sign else THRESHOLD
-    whole = setting.facts.is_integer(target)
     with setting.assuming([THRESHOLD > 0] if sign else []):
         reduced = reduce(setting, Indicator(Le(target, threshold)), trail)
+    dimensions = 0 if reduced.closed else reduced.region.dimensions
+    if dimensions <= MOST_DIMENSIONS:
+        try:
+            return _solved(reduced, sign, setting.facts.is_integer(target), level, trail)
+        except NoAnswerError:
+            if dimensions < MOST_DIMENSIONS:
+                raise
+    return _sampled(setting, target, level, trail)
+
+
+def _solved(reduced: Reduced, sign: int, whole: bool, level: Expr, trail: Trail) -> Expr:
+    from scipy.optimize import brentq
+
+    setting = reduced.network.setting
     wanted, errors = float(_value(setting, level)), [0.0]
-    if not reduced.closed and reduced.region.dimensions > MOST_DIMENSIONS:
-        raise NoAnswerError(
-            "No closed form was found, and too many unknowns are left for quadrature."
-        )
 
     def excess(t: float) -> float:
         if sign and sign * t <= 0 and not (whole and t == 0):

@@ -42,6 +42,7 @@ class Marginal:
     trail: Trail
     region: Region | None = None
     proper: bool = True
+    target: Expr | None = None
 
     @property
     def named(self) -> bool:
@@ -53,7 +54,7 @@ def marginal_of(setting: Setting, target: Expr, label: Expr | None = None) -> Ma
     """`label` is what the steps call the target: the name of its definition, if it has one."""
     if target not in setting.marginals:
         symbol = label if label is not None and label.is_Symbol else Alias(target)
-        setting.marginals[target] = _marginal(setting, target, symbol)
+        setting.marginals[target] = replace(_marginal(setting, target, symbol), target=target)
     return setting.marginals[target]
 
 
@@ -183,7 +184,7 @@ def _verified(network: Network, chain: Chain, change: Change | None) -> bool:
     new = Mul(chain.weight, chain.kernel, region.indicator, *links)
     if change is not None:
         new = substitute(new, {change.new: change.forward})
-        new *= 1 if change.support.discrete else verify.stretch(change.forward, change.old)
+        new *= verify.stretch(change)
     return verify.same_in_model(old, new, setting, network.meanings, network.trail.conditions)
 
 
@@ -247,17 +248,11 @@ def _transformed(inner: Marginal, function: Expr, symbol: Symbol, setting: Setti
         law = kernel_law(outcome)
         region = law and Region(law.density(symbol), {symbol: change.support}, setting)
     trail.rest_on(facts.relied_on)
-    if law is not None and setting.context.self_check:
-        stretch = 1 if change.support.discrete else verify.stretch(function, x)
-        scale = S.One if inner.named else outcome.integral or outcome.kernel.weight  # type: ignore[union-attr]
-        new = (
-            substitute(verify.density_of_law(Law(symbol, law)), {symbol: function})
-            * stretch
-            * scale
-        )
-        meanings = {x: next(t for t, m in setting.marginals.items() if m is inner)}
-        trail.checked &= verify.same_in_model(
-            verify.density_of_law(Law(x, old)), new, setting, meanings, trail.conditions
+    if law is not None:
+        kernel = outcome.kernel if outcome.distribution is None and not inner.named else None
+        scale = S.One if inner.named else kernel.weight if kernel else outcome.integral
+        trail.checked &= verify.changed(
+            old, law, change, scale, setting, inner.target, trail.conditions
         )
     trail.derivations += tell_change(setting, symbol, change, outcome, old, law)
     return Marginal(symbol, law, trail, region, inner.proper)

@@ -11,6 +11,8 @@ from symbayes.algebra.indexed import Product, names_in, ordered, over
 from symbayes.algebra.support import Interval, Support
 from symbayes.engine.eliminate import Link, Unknown
 from symbayes.errors import NoAnswerError
+from symbayes.families.written import Flat
+from symbayes.numerics.density import guarded_density
 
 if TYPE_CHECKING:
     from symbayes.answers.setting import Setting
@@ -44,9 +46,8 @@ class Region:
         for name, support in supports.items():
             if isinstance(support, Interval):
                 law = rest[name].law(rest[name].prior)
-                region.indicator *= over(
-                    Product, Indicator(support.contains(law.subject)), law.plates
-                )
+                inside = guarded_density(Flat(support), law.subject)
+                region.indicator *= over(Product, inside, law.plates)
         return region
 
     @property

@@ -44,6 +44,7 @@ class Observation:
     variable: Symbol
     label: Expr
     factor: Expr
+    law: Law | None = None
     event: Event | None = None
     """Set where the factor is just the indicator of an event on unknowns."""
 
@@ -112,7 +113,7 @@ class Setting:
                 factor = law_factor(law, self.facts)
                 for guard in guards.get(name, ()):
                     factor *= guard
-                yield Observation(name, density_of([name], self.parents(law)), factor)
+                yield Observation(name, density_of([name], self.parents(law)), factor, law)
 
     def _events(self) -> Iterable[Observation]:
         problem = self.problem
@@ -128,7 +129,7 @@ class Setting:
             for event in events:
                 plates = law.plates if names_in(event.condition) & {*indices_of(law.plates)} else ()
                 indicator = over(Product, Indicator(event.condition), plates)
-                yield Observation(name, indicator, indicator, event)
+                yield Observation(name, indicator, indicator, event=event)
 
     def _collapsed(self, law: Law, events: list[Event]) -> Observation | None:
         """A censored observation enters by its probability, and keeps a truncated law."""
@@ -145,7 +146,7 @@ class Setting:
         self._censored[law.variable] = replace(law, distribution=found[1])
         label = Ask.of(Kind.PROBABILITY, condition, given=self.parents(law), scope=Scope.PRIOR)
         label, factor = (over(Product, part, law.plates) for part in (label, found[0]))
-        return Observation(law.variable, label, factor)
+        return Observation(law.variable, label, factor, law)
 
     def unknown(self, name: Symbol) -> Unknown:
         return Unknown.of(self.problem.laws_of(name), self.problem.shapes.get(name, ()))
@@ -186,6 +187,14 @@ class Setting:
         parents = self.forward_law(name).names & self.facts.unknowns
         return frozenset([name]).union(*map(self.roots_of, parents))
 
+    def open_conditions(self, conditions: Iterable[Basic]) -> tuple[Basic, ...]:
+        """Those that the values don't settle, and that don't follow from the others."""
+        kept = [condition for condition in conditions if not self.env.knows(condition)]
+        for condition in reversed(kept[:12] if len(kept) > 1 else []):
+            if self.facts.assuming(c for c in kept if c != condition).holds(condition):
+                kept.remove(condition)
+        return tuple(kept)
+
     def styled(self, law: Distribution, before: Distribution | None = None) -> Distribution:
         """A result in the keywords that its prior used, or else that the file uses for its family."""
         if isinstance(law, Truncated):
@@ -198,7 +207,9 @@ class Setting:
         keywords = like or self.problem.conventions.get(law.name)
         if keywords or not law.square_means:
             return law.restated(list(keywords or law.given))
-        return min(law.restated(law.readings[0]), law, key=lambda form: clutter(Tuple(*form.expressions)))
+        return min(
+            law.restated(law.readings[0]), law, key=lambda form: clutter(Tuple(*form.expressions))
+        )
 
     @cached_property
     def subscript(self) -> str:

@@ -6,6 +6,7 @@ from functools import cached_property
 from sympy import Expr
 
 from symbayes.algebra.indexed import names_in
+from symbayes.algebra.matrices import Array
 from symbayes.answers.conjugacy import weighted_average
 from symbayes.answers.context import Context
 from symbayes.answers.laws import law_asked
@@ -13,6 +14,7 @@ from symbayes.answers.quantities import agree, quantity_of, with_parameters
 from symbayes.answers.questions import worked_out
 from symbayes.answers.results import Answer, Method, Solution
 from symbayes.answers.trail import Trail
+from symbayes.engine.eliminate import Unknown
 from symbayes.errors import DataError, ImproperError, NoAnswerError, SymbayesError
 from symbayes.model.problem import Find, Problem
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope, asks_in
@@ -157,7 +159,7 @@ def _answered(context: Context, find: Find, question: Expr) -> Answer:
         method=trail.method,
         derivations=tuple(dict.fromkeys(trail.derivations)),
         named_values=named_values,
-        conditions=tuple(c for c in trail.conditions if not setting.env.knows(c)),
+        conditions=setting.open_conditions(trail.conditions),
         formula_conditions=tuple(trail.conditions),
         checked=trail.checked and context.self_check,
         message=trail.message,
@@ -166,9 +168,20 @@ def _answered(context: Context, find: Find, question: Expr) -> Answer:
 
 def _conditionals(context: Context, find: Find, question: Ask) -> Answer:
     setting = context.setting_of(Ask.of(Kind.LAW))
-    unknowns = (setting.unknown(name) for name in context.problem.unknowns)
-    asks = (Ask.of(Kind.LAW, u.law(u.prior).subject, scope=Scope.REST) for u in unknowns)
-    parts = tuple(_attempted(context, Find(ask, find.line)) for ask in asks)
+
+    def conditional(unknown: Unknown) -> Answer:
+        """Component by component or, where the model uses the vector whole, as one block."""
+        subjects = [unknown.law(unknown.prior).subject]
+        subjects += [Array(unknown.name, plate.upper) for plate in unknown.plates[:1]]
+        finds = (Find(Ask.of(Kind.LAW, s, scope=Scope.REST), find.line) for s in subjects)
+        answers = []
+        for each in finds:
+            answers.append(_attempted(context, each))
+            if answers[-1].method is not Method.NONE:
+                return answers[-1]
+        return answers[0]
+
+    parts = tuple(conditional(setting.unknown(name)) for name in context.problem.unknowns)
     worst = max(parts, key=lambda part: list(Method).index(part.method))
     checked = all(part.checked for part in parts)
     return Answer(find, question, worst.method, parts=parts, checked=checked, message=worst.message)

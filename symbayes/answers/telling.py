@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING
 from sympy import Basic, Expr, Mul, Symbol
 
 from symbayes.algebra.indexed import names_in, uses
+from symbayes.algebra.powers import merged_powers
+from symbayes.algebra.support import Interval
 from symbayes.answers.setting import Setting
 from symbayes.engine.change import Change
 from symbayes.engine.eliminate import Chain, Link
-from symbayes.engine.expectation import merged_powers
 from symbayes.engine.factors import law_factor, widest_support
 from symbayes.engine.integrate import Outcome
 from symbayes.engine.narrate import Chainer, density_of, in_order, integral_over
 from symbayes.engine.steps import Derivation, Purpose, Rule
 from symbayes.families.base import Distribution
-from symbayes.families.written import Written
+from symbayes.families.written import Finite, Written
 from symbayes.model.problem import Law
 
 if TYPE_CHECKING:
@@ -35,14 +36,18 @@ def told(
 ) -> Derivation:
     shown = [step.after for step in chainer.steps] + (conclusion.expressions if conclusion else [])
     names = setting.namer.used_in(shown)
-    open_conditions = tuple(c for c in conditions if not setting.env.knows(c))
+    open_conditions = setting.open_conditions(conditions)
     steps = tuple(chainer.steps)
     return Derivation(purpose, subject, steps, conclusion, names, None, open_conditions, part=part)
 
 
 def kernel_law(outcome: Outcome | None) -> Written | None:
     kernel = outcome and outcome.kernel
-    return kernel and Written.of(kernel.expression, kernel.variable, kernel.support, False)
+    if kernel is None:
+        return None
+    law = Written.of(kernel.expression, kernel.variable, kernel.support, normalised=False)
+    finite = isinstance(law.on, Interval) and law.on.discrete and law.on.bounded
+    return Finite(law.formula, law.on, normalised=False) if finite else law
 
 
 def tell_posterior(cluster: "Cluster") -> list[Derivation]:

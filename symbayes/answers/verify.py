@@ -15,7 +15,10 @@ from symbayes.algebra.functions import Factors, Indicator
 from symbayes.algebra.indexed import Element, Integral, Product, names_in, over, substitute
 from symbayes.algebra.kernel import Kernel
 from symbayes.answers.setting import Setting
+from symbayes.engine.change import Change
 from symbayes.errors import LimitError, NoAnswerError, SelfCheckError
+from symbayes.families.base import Distribution
+from symbayes.families.written import Flat
 from symbayes.model.problem import Law, Problem, Value
 from symbayes.numerics.density import guarded_density, joint_formula
 from symbayes.numerics.environment import Environment
@@ -45,7 +48,9 @@ def posterior(cluster: "Cluster") -> bool:
     problem = replace(
         problem, events=tuple(e for e in problem.events if all(e != o.event for o in cuts))
     )
-    model = Factors(*(o.factor for o in cuts), joint_formula(problem, Environment({}), involved))
+    laws = {*(o.law for o in cluster.observations), *(l for u in cluster.unknowns for l in u.laws)}
+    own = replace(problem, laws=tuple(law for law in problem.laws if law in laws))
+    model = Factors(*(o.factor for o in cuts), joint_formula(own, Environment({})))
     also = [*cluster.trail.conditions, *(o.factor > 0 for o in cuts)]
     if cluster.by_component:
         return _one_component(model, cluster.chain.links[0].law, setting, problem, also)
@@ -73,6 +78,23 @@ def _one_component(
                     raise disagreement(crossed[0], crossed[1], point)
                 compared |= crossed[0] != 0 and moved != values
     return compared
+
+
+def changed(
+    old: Distribution,
+    new: Distribution,
+    change: Change,
+    scale: Expr,
+    setting: Setting,
+    meaning: Expr,
+    conditions: Sequence[Basic],
+) -> bool:
+    """The new density, times the stretch, must be the old one up to a stated scale."""
+    x = change.old
+    moved = substitute(guarded_density(new, change.new), {change.new: change.forward})
+    inside = guarded_density(Flat(change.origin), x)
+    found = Factors(inside, moved, scale, stretch(change))
+    return same_in_model(guarded_density(old, x), found, setting, {x: meaning}, conditions)
 
 
 def proportional(setting: Setting, variable: Symbol, kernel: Kernel) -> bool:
@@ -207,8 +229,11 @@ def _spread(problem: Problem, found: Iterator[Point], moving: Sequence[Symbol]) 
                 yield from ({**point, name: value} for value in others)
 
 
-def stretch(function: Expr, variable: Expr) -> Expr:
-    """|d function / d variable| by a difference, so that no rule of the engine's is trusted."""
+def stretch(change: Change) -> Expr:
+    """|d new / d old| by a difference, so that no rule of the engine's is trusted."""
+    if change.support.discrete:
+        return S.One
+    function, variable = change.forward, change.old
     step = Rational(1, 10**40) * (1 + Abs(variable, evaluate=False))
     moved = substitute(function, {variable: variable + step})
     return Abs(Factors(moved) - Factors(function), evaluate=False) / step
@@ -229,7 +254,9 @@ def same_in_model(
     free = dict.fromkeys(used & setting.indices, S.One)
     expected, found = substitute(expected, free), substitute(found, free)
     moving = [name for name in reversed(setting.unknowns) if name in used]
-    problem = part_of(setting, {name for name in setting.problem.variables if name in used})
+    laws = setting.problem.laws
+    variables = {law.variable for law in laws if law.variable in used}
+    problem = part_of(setting, variables or {law.variable for law in laws if law.names & used})
     return same(
         expected,
         found,

@@ -49,6 +49,13 @@ def _by_cases(factor: Expr, variable: Symbol) -> list[Expr] | None:
     node = _first_choice(factor, variable, outermost=True)
     if node is None:
         return None
+    condition, then, otherwise = cases_of(node, variable)
+    cases = ((condition, then), (Not(condition), otherwise))
+    return [Indicator(where) * substitute(factor, {node: value}) for where, value in cases]
+
+
+def cases_of(node: Expr, variable: Symbol) -> tuple[Basic, Expr, Expr]:
+    """A choice as its condition, its value where that holds, and its value elsewhere."""
     if isinstance(node, When):
         condition, then, otherwise = node.args
     elif isinstance(node, Indicator):
@@ -60,8 +67,7 @@ def _by_cases(factor: Expr, variable: Symbol) -> list[Expr] | None:
         others = [arg for arg in node.args if arg != then]
         otherwise = node.func(*others, evaluate=False) if others[1:] else others[0]
         condition = then >= otherwise if isinstance(node, Max) else then <= otherwise
-    cases = ((condition, then), (Not(condition), otherwise))
-    return [Indicator(where) * substitute(factor, {node: value}) for where, value in cases]
+    return condition, then, otherwise
 
 
 def _first_choice(node: Basic, variable: Symbol, outermost: bool = False) -> Expr | None:

@@ -91,6 +91,8 @@ def candidates(kernel: Kernel) -> Iterator[Expr]:
         yield from (x + shift for shift, _ in rising[:2] if shift != 0)
         yield from (x / end for end, _ in falling[:1] if end != 0)
         yield from (end - x for end, _ in falling[:1])
+    else:
+        yield from (x + shift - 1 for shift in kernel.gamma_shifts(1, -1) if shift != 1)
     if lower not in (0, -oo):
         yield x - lower
     if upper != oo and (lower == -oo or kernel.support.discrete):

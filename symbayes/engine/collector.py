@@ -10,9 +10,11 @@ from sympy import Abs, Add, Expr, Mul, Not, S, Symbol, cos, exp, log, loggamma, 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Expit, Factors, Indicator, Logit, When, gamma_function
 from symbayes.algebra.indexed import (
+    Element,
     Mean,
     Plate,
     Product,
+    Reduction,
     Total,
     apart_from,
     indices_of,
@@ -25,6 +27,8 @@ from symbayes.algebra.indexed import (
 )
 from symbayes.algebra.kernel import LogBump
 from symbayes.algebra.linear import slope_and_offset
+from symbayes.algebra.matrices import Entries, Entry, at_index
+from symbayes.algebra.support import equal
 from symbayes.algebra.tidy import common_factor, factored, is_zero
 from symbayes.engine.squares import Squared, complete
 from symbayes.engine.sums import extreme_over, narrowed_total
@@ -72,8 +76,12 @@ class Collector:
             self._absorb_power(factor, power, plates)
         elif isinstance(factor, Product) and not self._depends(factor.plate.size):
             body, plate = apart_from(factor, names_in(power).union(indices_of(plates)))
-            self.absorb(body, power, (*plates, plate))
-        elif (cases := self._cases(factor)) is not None:
+            if plate.size.is_Integer and any(map(self._depends, body.atoms(Entries))):
+                for step in range(plate.size):
+                    self.absorb(at_index(body, plate.index, plate.lower + step), power, plates)
+            else:
+                self.absorb(body, power, (*plates, plate))
+        elif (cases := self._cases(factor, plates)) is not None:
             for indicator, value in cases:
                 self.absorb(value, power * indicator, plates)
         elif factor.is_Add:
@@ -96,11 +104,20 @@ class Collector:
     def _absorb_constant(self, factor: Expr, power: Expr, plates: Plates) -> None:
         if factor == 1:
             return
-        for coefficient, statistic in self.monomials(power):
-            if statistic == 1:
-                self.weights.append(product(factor**coefficient, plates))
-            else:
+        for coefficient, statistic in self._plain_monomials(power, plates):
+            if statistic != 1:
                 self._store(coefficient * self._real_log(factor, plates), statistic, plates)
+            elif coefficient.has(Indicator) and not uses(factor, *indices_of(plates)):
+                self.weights.append(factor ** narrowed_total(coefficient, plates, self.facts))
+            else:
+                self.weights.append(product(factor**coefficient, plates))
+
+    def _plain_monomials(self, node: Expr, plates: Plates) -> list[Monomial]:
+        """Multiplying out is of use only if it ends in statistics that a family could have."""
+        found = self.monomials(node)
+        if all(_is_plain(statistic, self.variable, plates) for _, statistic in found):
+            return found
+        return [Monomial(*split_factors(node, self.variable))]
 
     def _real_log(self, constant: Expr, plates: Plates) -> Expr:
         if self.facts.is_constant(constant) and not self.facts.holds(constant >= 0):
@@ -135,15 +152,28 @@ class Collector:
             base = sign * base if sign else base if power.is_Integer else Abs(base, evaluate=False)
         self.absorb(base, exponent * power, plates)
 
-    def _cases(self, factor: Expr) -> list[tuple[Expr, Expr]] | None:
-        """The factor's value in each case of a condition that is free of the variable."""
-        if isinstance(factor, When) and not self._depends(factor.args[0]):
+    def _cases(self, factor: Expr, plates: Plates) -> list[tuple[Expr, Expr]] | None:
+        """The factor's value in each case of a condition on the data, or on the index itself."""
+
+        def selects(condition: sp.Basic) -> bool:
+            on_index = condition.is_Relational and not set(condition.args).isdisjoint(
+                indices_of(plates)
+            )
+            return on_index or not self._depends(condition)
+
+        if isinstance(factor, When) and selects(factor.args[0]):
             condition, then, otherwise = factor.args
             return [(Indicator(condition), then), (Indicator(Not(condition)), otherwise)]
+        if isinstance(factor, Entry) and isinstance(listed := factor.args[0], Entries):
+            place = factor.args[1]
+            if len(listed.args[0]) == 1 and not self._depends(place):
+                return [
+                    (Indicator(equal(place, k)), row[0]) for k, row in enumerate(listed.args, 1)
+                ]
         if not factor.is_Add:
             return None
         parts = (part for term in factor.args for part in Mul.make_args(term))
-        switch = next((p for p in parts if isinstance(p, Indicator) and not self._depends(p)), None)
+        switch = next((p for p in parts if isinstance(p, Indicator) and selects(p.condition)), None)
         if switch is None:
             return None
         opposite = Indicator(Not(switch.condition))
@@ -229,13 +259,16 @@ class Collector:
         return True
 
     def _note(self, power: Expr, logarithm: Expr, plates: Plates) -> None:
-        for coefficient, statistic in self.monomials(power):
-            self._store(coefficient, statistic * logarithm, plates)
+        coefficient, varying = split_factors(power, self.variable)
+        if varying != 1:
+            base = logarithm.args[0] if isinstance(logarithm, log) else sp.gamma(*logarithm.args)
+            logarithm = log(base**varying, evaluate=False)
+        self._store(coefficient, logarithm, plates)
 
     def _store(self, coefficient: Expr, statistic: Expr, plates: Plates) -> None:
         if uses(statistic, *indices_of(plates)):
             coefficient, varying = split_factors(coefficient, *indices_of(plates))
-            statistic = _over_data(varying, statistic, plates)
+            statistic = _over_data(varying, statistic, plates, self.facts)
         else:
             coefficient = narrowed_total(coefficient, plates, self.facts)
         self.terms[statistic] = self.terms.get(statistic, S.Zero) + coefficient
@@ -258,11 +291,13 @@ class Collector:
                 if line := slope_and_offset(inside.base, basis, self.variable):
                     self.squares.append(Squared(basis, -2 * scale, *line, plates))
                     return []
-            if cases := self._cases(inside.base):
+            if cases := self._cases(inside.base, plates):
                 squares = (indicator * value**2 for indicator, value in cases)
                 return self._sort(Add(*squares), plates, scale)
+        if isinstance(inside, When) and (cases := self._cases(inside, plates)):
+            return self._sort(Add(*(chosen * value for chosen, value in cases)), plates, scale)
         constants = []
-        for coefficient, statistic in self.monomials(inside):
+        for coefficient, statistic in self._plain_monomials(inside, plates):
             if statistic == 1:
                 constants.append(narrowed_total(scale * coefficient, plates, self.facts))
             elif statistic == self.variable**2:
@@ -378,9 +413,18 @@ def _merged_powers(first: Expr, second: Expr) -> Expr:
     return Mul(*(base**exponent for base, exponent in powers.items()))
 
 
-def _over_data(coefficient: Expr, statistic: Expr, plates: Plates) -> Expr:
+def _is_plain(statistic: Expr, variable: Symbol, plates: Plates) -> bool:
+    if uses(statistic, *indices_of(plates)):
+        return False
+    bases = (factor.as_base_exp()[0] for factor in Mul.make_args(statistic))
+    return not any(
+        uses(b, variable) and (b.is_Add or isinstance(b, Element | Reduction)) for b in bases
+    )
+
+
+def _over_data(coefficient: Expr, statistic: Expr, plates: Plates, facts: Facts) -> Expr:
     """Σ coefficient · statistic, where the statistic differs from one observation to the next."""
     if isinstance(statistic, log | loggamma):
         base = statistic.args[0] if isinstance(statistic, log) else sp.gamma(statistic.args[0])
         return log(over(Product, base**coefficient, plates), evaluate=False)
-    return over(Total, coefficient * statistic, plates)
+    return narrowed_total(coefficient * statistic, plates, facts)

@@ -128,6 +128,8 @@ def _at(piece: Piece, name: Symbol, place: Indices, stand_in: Alias, facts: Fact
         )
         if plate is None or not uses(place[axis], plate.index):
             conditions.append(equal(place[axis], target))
+            if isinstance(place[axis], Element):
+                piece = _substituted(piece, {place[axis]: target})
             continue
         solved = {plate.index: target - (place[axis] - plate.index)}
         conditions += [Ge(solved[plate.index], plate.lower), Le(solved[plate.index], plate.upper)]

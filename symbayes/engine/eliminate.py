@@ -9,6 +9,7 @@ from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import (
     Plate,
     indices_of,
+    names_in,
     product,
     uses,
 )
@@ -161,9 +162,10 @@ def eliminate(
     """Eliminate as many of the unknowns (given parents first) as can be, those in `last` last."""
     left, links = list(unknowns), list[Link]()
     factors = [*evidence, *pooled(unknowns, facts)]
+    seen = frozenset().union(*map(names_in, evidence))
     while left:
         stuck: dict[Symbol, Link] = {}
-        done = next(_successes(left, factors, facts, last, stuck), None)
+        done = next(_successes(left, factors, facts, last, seen, stuck), None)
         if done is None or done.replacement is None:
             return _stopped(links, left, factors, facts, stuck)
         left = [unknown for unknown in left if unknown.name != done.unknown.name]
@@ -178,11 +180,12 @@ def _successes(
     factors: Sequence[Expr],
     facts: Facts,
     last: Collection[Symbol],
+    seen: Collection[Symbol],
     stuck: dict[Symbol, Link],
 ) -> Iterator[Attempt]:
     early = [unknown for unknown in left if unknown.name not in last]
     held = frozenset().union(*(law.names for u in left if u.has_branches for law in u.laws))
-    for unknown in sorted(reversed(early or left), key=lambda u: _lateness(u, facts)):
+    for unknown in sorted(reversed(early or left), key=lambda u: _lateness(u, facts, seen)):
         if unknown.name in held:
             continue
         mark = len(facts.relied_on)
@@ -198,11 +201,12 @@ def _successes(
             del facts.relied_on[mark:]
 
 
-def _lateness(unknown: Unknown, facts: Facts) -> tuple[bool, bool, bool]:
-    """Plates go first and locations next, as in the books; finite sums multiply the work."""
+def _lateness(unknown: Unknown, facts: Facts, seen: Collection[Symbol]) -> tuple[bool, ...]:
+    """The books' order: plates, then locations, those far from the data first; finite sums last."""
     support = unknown.support(facts)
     location = support == REALS or isinstance(support, Vectors)
-    return support is None or support.discrete, not unknown.plates, not location
+    far = location and unknown.name not in seen and unknown.prior.normalised and not unknown.plates
+    return support is None or support.discrete, not unknown.plates, not location, not (far and seen)
 
 
 def _stopped(

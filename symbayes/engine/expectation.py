@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
-from sympy import Add, Derivative, Expr, Mul, S, Subs, Symbol, exp, log, oo
+from sympy import Abs, Add, Derivative, Expr, Max, Min, Mul, S, Subs, Symbol, exp, log, oo
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias, Indicator, When
 from symbayes.algebra.indexed import Integral, Total, fresh_index, substitute, uses
+from symbayes.algebra.powers import merged_powers
 from symbayes.algebra.support import Interval
-from symbayes.algebra.tidy import tidy
+from symbayes.algebra.tidy import length, tidy
+from symbayes.engine.branches import cases_of
 from symbayes.engine.collector import Collector
 from symbayes.engine.factors import own_factor, widest_support
 from symbayes.engine.integrate import Outcome, integrate
@@ -51,11 +53,22 @@ def _expect(g: Expr, x: Symbol, law: Distribution, facts: Facts) -> Expr | None:
         return None
     inside = facts.assuming(law.support.interior(x)).with_integers([x] * support.discrete)  # type: ignore[union-attr]
     terms = []
-    for statistic, coefficient in statistics(inside.resolve(without_logic(g)), x, inside).items():
+    for statistic, coefficient in statistics(
+        _in_cases(inside.resolve(without_logic(g)), x), x, inside
+    ).items():
         if (average := _of_statistic(statistic, x, law, facts, inside)) is None:
             return None
         terms.append((coefficient, average))
     return _added(terms, facts)
+
+
+def _in_cases(g: Expr, x: Symbol) -> Expr:
+    """Each size, maximum or minimum that is a term or a factor, as a choice between formulas."""
+    if not uses(g, x):
+        return g
+    if isinstance(g, Abs | Max | Min):
+        return When(*(_in_cases(part, x) for part in cases_of(g, x)))
+    return g.func(*(_in_cases(arg, x) for arg in g.args)) if g.is_Add or g.is_Mul else g
 
 
 def statistics(g: Expr, x: Symbol, facts: Facts) -> dict[Expr, Expr]:
@@ -93,12 +106,11 @@ def _unevaluated(g: Expr, x: Symbol, law: Distribution, support: Interval) -> Ex
 
 def settled(moment: Expr, facts: Facts) -> Expr:
     """A family's formula, with "if the moment exists" decided, or left to the reader."""
-    for case in sorted(moment.atoms(When), key=str):
-        if case.args[2].has(*NOT_FINITE) and facts.is_constant(case.args[0]) and moment.has(case):
-            if facts.require(case.args[0]):
-                moment = moment.xreplace({case: case.args[1]})
-            else:
-                return settled(moment.xreplace({case: case.args[2]}), facts)
+    for case in sorted(moment.atoms(When), key=lambda case: (-length(case), str(case))):
+        condition, then, otherwise = case.args
+        if otherwise.has(*NOT_FINITE) and facts.is_constant(condition):
+            chosen = then if facts.require(condition) else otherwise
+            return settled(moment.xreplace({case: chosen}), facts)
     return facts.resolve(moment)
 
 
@@ -177,17 +189,3 @@ def _by_tilting(
     if result.has(S.NaN, S.ComplexInfinity):
         return None
     return tidy(Add(*(merged_powers(term, facts) for term in Add.make_args(result))))
-
-
-def merged_powers(product: Expr, facts: Facts) -> Expr:
-    """A product with the powers of each positive base gathered, and its gamma ratios reduced."""
-    powers: dict[Expr, Expr] = {}
-    for factor in Mul.make_args(product):
-        base, exponent = factor.as_base_exp()
-        splits = base.is_Mul or base.is_Pow
-        parts = Mul.make_args(base) if splits else ()
-        if not parts or not all(facts.holds(part.as_base_exp()[0] > 0) for part in parts):
-            parts = ()
-        for inner, inner_power in [part.as_base_exp() for part in parts] or [(base, 1)]:
-            powers[inner] = powers.get(inner, S.Zero) + exponent * inner_power
-    return tidy(Mul(*(base ** tidy(exponent) for base, exponent in powers.items())))

@@ -9,6 +9,7 @@ from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias, Indicator
 from symbayes.algebra.indexed import Integral, Total, fresh_index, names_in, substitute
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.powers import merged_powers
 from symbayes.algebra.support import Interval, Support
 from symbayes.algebra.tidy import shared_factors
 from symbayes.engine.branches import split
@@ -178,7 +179,9 @@ class _Integrator:
                 parts.append(part)
         if not parts:
             return Outcome(None, S.Zero)
-        shared, weights = shared_factors([part.integral for part in parts])
+        shared, weights = shared_factors(
+            [merged_powers(part.integral, self.facts) for part in parts]
+        )
         law = _combined(
             [part.distribution for part in parts if part.distribution], weights, self.facts
         )

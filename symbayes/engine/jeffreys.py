@@ -7,10 +7,11 @@ from sympy import Add, Expr, S, Symbol, log, sqrt
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import substitute, total, uses
+from symbayes.algebra.powers import merged_powers
 from symbayes.algebra.support import Interval
 from symbayes.algebra.tidy import factored, tidy
 from symbayes.engine.collect import collect
-from symbayes.engine.expectation import expect, merged_powers
+from symbayes.engine.expectation import expect
 from symbayes.engine.peaks import log_of, log_of_weight
 from symbayes.engine.steps import Derivation, Purpose, Rule, Step
 from symbayes.errors import UnsupportedError

@@ -46,7 +46,10 @@ def recognise(
         found = facts.attempt(lambda: _fitted(kernel, match, facts, cut=keeps_cut))  # noqa: B023
         if found is not None:
             return found
-    for match in matches:
+    finite = (
+        isinstance(kernel.support, Interval) and kernel.support.discrete and kernel.support.bounded
+    )
+    for match in [] if finite else matches:
         if found := facts.attempt(lambda: _fitted(kernel, match, facts, cut=True)):  # noqa: B023
             return found
     for family in NAMELESS:

@@ -20,6 +20,7 @@ from symbayes.algebra.matrices import (
     Entries,
     Entry,
     Eye,
+    Stack,
     Trace,
     entry,
     multiply,
@@ -52,6 +53,7 @@ def vector_line(node: Expr, unknown: Array) -> Line | None:
         return Eye(shape_of(unknown)[0]), S.Zero
     if not uses(node, name):
         is_zeros = isinstance(node, Entries) and all(v == 0 for row in node.args for v in row)
+        is_zeros |= isinstance(node, Stack) and node.body == 0
         return S.Zero, S.Zero if is_zeros else node
     if node.is_Add:
         return _added([vector_line(term, unknown) for term in node.args])

@@ -23,6 +23,10 @@ class Transformed(Distribution):
     on: Interval
     increasing: bool
 
+    @property
+    def name(self) -> str | None:  # type: ignore[override]
+        return "Discrete" if self.on.discrete and self.on.bounded else None
+
     def _to(self, x: Expr) -> Expr:
         return substitute(self.forward, {VALUE: x})
 

@@ -41,7 +41,7 @@ class Likelihood(Written):
 
 
 class Finite(Written):
-    """A mass function on a finite range of whole numbers, normalised by its sum."""
+    """A mass function or a kernel on a finite range of whole numbers."""
 
     name = "Discrete"
 
