@@ -1,0 +1,37 @@
+"""Verdicts on claims. With `reveal=False`, none of them holds the right answer."""
+
+from symbayes.check.judge import Judge
+from symbayes.check.marking import Marker
+from symbayes.check.verdicts import Counterexample, Grade, Mark, Outcome, Report, Slip, Verdict
+from symbayes.model.claims import Claim
+from symbayes.model.problem import Problem
+
+__all__ = [
+    "Counterexample",
+    "Grade",
+    "Judge",
+    "Mark",
+    "Marker",
+    "Outcome",
+    "Report",
+    "Slip",
+    "Verdict",
+    "check",
+    "check_claim",
+    "mark",
+]
+
+
+def check(problem: Problem, reveal: bool = True) -> Report:
+    """A verdict for each of the problem's claims. A fault in the model or its data is raised."""
+    judge = Judge(problem)
+    return Report(problem, tuple(judge.judged(problem, c, reveal)[0] for c in problem.claims))
+
+
+def check_claim(problem: Problem, claim: Claim, reveal: bool = True) -> Verdict:
+    return Judge(problem).judged(problem, claim, reveal)[0]
+
+
+def mark(exercise: Problem, answer: Problem, kind: str = "bayes", reveal: bool = True) -> Report:
+    """Verdicts on what `read_answer` read, and a mark for each `find`. `Marker` does a class."""
+    return Marker(exercise).mark(answer, kind, reveal)

@@ -1,0 +1,240 @@
+"""From a claim to its verdict."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cache
+
+from sympy import Expr, Symbol, Tuple
+
+from symbayes.algebra.indexed import Element, names_in, ordered, uses
+from symbayes.answers.results import Answer
+from symbayes.check import wording
+from symbayes.check.links import Finding, Link, State
+from symbayes.check.proofs import proof_of
+from symbayes.check.readings import Reader, Reading, Step
+from symbayes.check.slips import slip_in
+from symbayes.check.tester import Tester
+from symbayes.check.truths import law_question
+from symbayes.check.verdicts import Outcome, Slip, Verdict
+from symbayes.errors import NoAnswerError, SymbayesError
+from symbayes.model.claims import (
+    ChainClaim,
+    Claim,
+    ImpossibleClaim,
+    LawClaim,
+    Relation,
+    UnreadClaim,
+)
+from symbayes.model.problem import Problem
+from symbayes.model.questions import Ask, Kind, asks_in
+
+_MATCHED = {
+    "prior": "It restates the prior.",
+    "posterior": "It gives the posterior.",
+    "model": "It restates the model.",
+}
+
+
+@dataclass(frozen=True)
+class Result:
+    """One reading, with a finding for each link up to the first that fails."""
+
+    reading: Reading
+    links: tuple[Link, ...]
+    findings: tuple[Finding, ...]
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.findings[-1].fails:
+            return Outcome.WRONG
+        return Outcome.RIGHT if all(f.holds for f in self.findings) else Outcome.UNDECIDED
+
+    @property
+    def place(self) -> int:
+        """Where the link at fault is."""
+        if self.outcome is Outcome.WRONG:
+            return len(self.findings) - 1
+        return next((k for k, finding in enumerate(self.findings) if not finding.holds), 0)
+
+
+class Judge:
+    """Judges any number of claims about one exercise."""
+
+    def __init__(self, exercise: Problem) -> None:
+        self.exercise, self.tester = exercise, Tester(exercise)
+        self._proof = cache(lambda link: proof_of(link, self.tester.truths))
+        self._slips: dict[Link, Slip | None] = {}
+
+    def judged(
+        self, problem: Problem, claim: Claim, reveal: bool = True, prose: bool = False
+    ) -> tuple[Verdict, Reading | None]:
+        """The verdict, and the reading that it is on. `problem` may add definitions."""
+        if isinstance(claim, ImpossibleClaim):
+            return Verdict(claim, Outcome.WRONG, claim.reason, claim.line), None
+        if isinstance(claim, UnreadClaim):
+            where = f" at column {claim.column}" if claim.column else ""
+            reason = f"Not checked: it can't be read{where}. {claim.reason}"
+            return Verdict(claim, Outcome.UNDECIDED, reason, claim.line), None
+        assert isinstance(claim, LawClaim | ChainClaim)
+        try:
+            readings = Reader(problem, prose).readings(claim)
+            result = self.best(readings, prose)
+            verdict = self._verdict(claim, result, reveal, {r.matched for r in readings})
+        except (SymbayesError, NoAnswerError) as error:
+            reason = error.message if isinstance(error, SymbayesError) else str(error)
+            return Verdict(claim, Outcome.UNDECIDED, reason, claim.line), None
+        except Exception as error:
+            # A fault that one claim brings out must not cost a class its marks.
+            if os.environ.get("SYMBAYES_DEBUG"):
+                raise
+            reason = f"Internal fault ({type(error).__name__}). SYMBAYES_DEBUG=1 shows where."
+            return Verdict(claim, Outcome.UNDECIDED, reason, claim.line), None
+        return replace(verdict, definitions=_definitions(problem, claim)), result.reading
+
+    def best(self, readings: list[Reading], prose: bool = False) -> Result:
+        """A reading that holds, or else one that may, or else the one that gets furthest."""
+        results = []
+        for reading in readings:
+            results.append(self._result(reading, prose))
+            if results[-1].outcome is Outcome.RIGHT:
+                return results[-1]
+        return max(results, key=lambda r: (r.outcome is Outcome.UNDECIDED, r.place))
+
+    def _result(self, reading: Reading, prose: bool) -> Result:
+        found: list[tuple[Link, Finding]] = []
+        for step in reading.steps:
+            link, finding = self._step(step)
+            if finding.fails and (doubt := self._doubt(link, reading, prose and not found)):
+                finding = Finding(State.UNSURE, doubt)
+            found.append((link, finding))
+            if finding.fails:
+                break
+        return Result(reading, *zip(*found, strict=True))
+
+    def _step(self, step: Step) -> tuple[Link, Finding]:
+        found = []
+        for link in step.links:
+            found.append((link, self._finding(step.relation, link)))
+            if found[-1][1].holds:
+                return found[-1]
+        return next((pair for pair in found if not pair[1].fails), found[0])
+
+    def _finding(self, relation: Relation, link: Link) -> Finding:
+        if relation is Relation.PROPORTIONAL and not link.moving:
+            return Finding(State.UNSURE, "It has no unknown for ∝ to be about.")
+        if link.law is not None and link.left.kind is Kind.CONJUGATE_PRIOR:
+            return Finding(State.UNSURE, "A conjugate family can be found, but not claimed.")
+        if relation is Relation.APPROXIMATE and link.last_digit is None:
+            return self._approximately(link)
+        return self.tester.test(link)
+
+    def _approximately(self, link: Link) -> Finding:
+        """Only a number has a plain meaning after ≈."""
+        vague = Finding(State.UNSURE, "≈ between formulas doesn't say how close they must be.")
+        if not any(side.is_Rational for side in link.sides):
+            return vague
+        if (exact := self.tester.test(link)).holds:
+            return exact
+        rough = self.tester.test(replace(link, last_digit=0))
+        whole = any(side.is_Integer for side in link.sides)
+        fixed = rough.counterexample is not None and not rough.counterexample.values
+        return exact if whole and rough.fails and fixed and _far_apart(rough) else vague
+
+    def _doubt(self, link: Link, reading: Reading, opens_prose: bool) -> str | None:
+        """Why a link that fails may not have been meant as it was read."""
+        model, asks = self.tester.model, asks_in(Tuple(*link.sides))
+        for ask in asks:
+            single = [item for item in ask.given if isinstance(item, Element)]
+            loose = (i for e in single for i in e.indices if names_in(i))
+            if any(not uses(ask.args[1], *names_in(index)) for index in loose):
+                return "It is not clear whether one component is given, or all of them."
+        if opens_prose and not asks and not link.moving and self._may_be_posed(link):
+            return "It is no identity, but it may set a value, or be an equation to solve."
+        bare = not any(side.has(Ask) for side in reading.sides)
+        if bare and len(link.moving) > 1:
+            one = (n for n in link.moving if self.tester.holds(replace(link, moving=(n,))))
+            if (name := next(one, None)) is not None and name in model.unknowns:
+                return f"It holds as a function of {name}, but no density says that this is meant."
+        return None
+
+    def _may_be_posed(self, link: Link) -> bool:
+        model, left = self.tester.model, link.left
+        if left.is_Symbol or isinstance(left, Element):
+            return names_in(left).isdisjoint(self.tester.cases.valued)
+        is_number = not names_in(link.right)
+        return is_number and not names_in(left) <= {*self.tester.cases.valued} - {*model.unknowns}
+
+    def _verdict(
+        self, claim: Claim, result: Result, reveal: bool, tried: set[str | None]
+    ) -> Verdict:
+        matched = result.reading.matched
+        if result.outcome is Outcome.RIGHT:
+            proofs = [*map(self._proof, result.links)]
+            reason = wording.success_text([*result.findings], proofs, [*result.links])
+            reason = f"{_MATCHED[matched]} {reason}" if matched else reason
+            return Verdict(
+                claim, Outcome.RIGHT, reason, claim.line, None, all(proofs), matched=matched
+            )
+        place, steps = result.place, result.reading.steps
+        link, finding = result.links[place], result.findings[place]
+        example = finding.counterexample
+        if example is not None and not reveal:
+            example = wording.without_truths(link, example)
+        reason = wording.failure_text(link, finding, example)
+        if finding.fails and matched:
+            both = {"prior", "posterior"} <= tried
+            lead = "it is neither the prior nor the posterior. Taken" if both else "taken"
+            reason = f"{lead} as the {matched}, {reason}"
+        reason = (
+            f"Link {place + 1}: {reason}" if len(steps) > 1 else reason[:1].upper() + reason[1:]
+        )
+        return Verdict(
+            claim,
+            result.outcome,
+            reason,
+            steps[place].line,
+            place + 1 if isinstance(claim, ChainClaim) else None,
+            counterexample=example,
+            slip=self._slip(link, finding) if finding.fails else None,
+            matched=matched,
+            answer=self._right_answer(result.reading) if reveal and finding.fails else None,
+        )
+
+    def _slip(self, link: Link, finding: Finding) -> Slip | None:
+        if link not in self._slips:
+            self._slips[link] = slip_in(link, finding, self.tester) if finding.witnesses else None
+        return self._slips[link]
+
+    def _right_answer(self, reading: Reading) -> Answer | None:
+        subject = reading.sides[0]
+        if not isinstance(subject, Ask):
+            return None
+        if subject.kind is Kind.DENSITY and uses(subject.args[1], *self.tester.model.data):
+            return None
+        return self.tester.truths.general(law_question(subject))
+
+
+def _far_apart(finding: Finding) -> bool:
+    """Whether a whole number is not even the true value to one significant digit."""
+    example = finding.counterexample
+    assert example is not None
+    if isinstance(example.left, list) or isinstance(example.right, list):
+        return False
+    left, right = (float(value) for value in (example.left, example.right))
+    return abs(left - right) > abs(right) / 2 or right % 10 != 0
+
+
+def _definitions(problem: Problem, claim: LawClaim | ChainClaim) -> dict[Symbol, int]:
+    """The definitions that the claim uses, and those that they use."""
+    parts: list[Expr] = (
+        [side.expression for side in claim.sides]
+        if isinstance(claim, ChainClaim)
+        else [claim.subject, *claim.distribution.expressions]
+    )
+    used = names_in(Tuple(*parts))
+    for name, formula in reversed(list(problem.definitions.items())):
+        used |= names_in(formula) if name in used else frozenset()
+    found = (
+        name for name in ordered(used) if name in problem.definitions and name in problem.lines
+    )
+    return {name: problem.lines[name] for name in sorted(found, key=problem.lines.__getitem__)}

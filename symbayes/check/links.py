@@ -1,0 +1,97 @@
+"""One statement that two sides are equal or proportional, and what comes of testing it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from sympy import Basic, Expr, Symbol, Tuple
+
+from symbayes.algebra.indexed import Plate, Reduction, names_in
+from symbayes.algebra.matrices import Array, Eye
+from symbayes.check.cases import Spot
+from symbayes.check.truths import density_of
+from symbayes.check.verdicts import Counterexample
+from symbayes.families.base import Distribution
+from symbayes.model.questions import Ask, Kind
+
+
+@dataclass(frozen=True)
+class Link:
+    """Definitions are written out. A claimed law is a link from the true density to its own."""
+
+    left: Expr
+    right: Expr
+    moving: tuple[Expr, ...] = ()
+    """Under ∝, the variables or elements of which the ratio must be free. Under =, none."""
+    plates: tuple[Plate, ...] = ()
+    last_digit: int | None = None
+    law: Distribution | None = None
+    rounded: tuple[tuple[Expr, int], ...] = ()
+    """The law's decimals that stand as whole arguments, each with the place of its last digit."""
+    provided: tuple[Basic, ...] = ()
+
+    @property
+    def sides(self) -> tuple[Expr, Expr]:
+        return self.left, self.right
+
+    @property
+    def targets(self) -> tuple[Expr, ...]:
+        """What a claimed law is of."""
+        return self.left.operands if self.left.kind is Kind.DENSITY else self.left.operands[:1]
+
+    def claiming(self, law: Distribution) -> "Link":
+        return replace(self, right=density_of(law, self.targets), law=law)
+
+    @property
+    def shared_names(self) -> frozenset[Symbol]:
+        """The names written on both sides. A question counts as using every name."""
+        right = Tuple(*self.law.expressions) if self.law else self.right
+        first, second = written_names(self.left), written_names(right)
+        if self.left.has(Ask):
+            return first | second if right.has(Ask) else second
+        return first if right.has(Ask) else first & second
+
+
+def written_names(expression: Basic) -> frozenset[Symbol]:
+    """The names outside questions, less the sizes that `sum(x)` or a matrix only implies."""
+    return frozenset(_written(expression)) & names_in(expression)
+
+
+def _written(node: Basic) -> Iterator[Symbol]:
+    if node.is_Symbol:
+        yield node
+    elif not isinstance(node, Ask | Eye):
+        for arg in node.args[:1] if isinstance(node, Reduction | Array) else node.args:
+            yield from _written(arg)
+
+
+class State(Enum):
+    HOLDS = auto()
+    DIFFERS = auto()
+    IMPOSSIBLE = auto()
+    """The claim's own parameters or formula make no sense, or there is no posterior."""
+    ONLY_HERE = auto()
+    """It holds for the file's values, and not for others."""
+    PARTLY = auto()
+    """It holds wherever the true value is finite, which it is not everywhere."""
+    UNSURE = auto()
+
+
+@dataclass(frozen=True)
+class Finding:
+    state: State
+    reason: str = ""
+    counterexample: Counterexample | None = None
+    witnesses: tuple[Spot, ...] = ()
+    """The point, or under ∝ the two points, at which the sides differ."""
+    points: int = 0
+    digits: int = 0
+    rounded: bool = False
+
+    @property
+    def holds(self) -> bool:
+        return self.state is State.HOLDS
+
+    @property
+    def fails(self) -> bool:
+        return self.state in (State.DIFFERS, State.IMPOSSIBLE)

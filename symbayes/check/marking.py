@@ -1,0 +1,171 @@
+"""Marks for an exercise's questions, from the claims that answer them."""
+
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from enum import IntEnum, auto
+from typing import NamedTuple
+
+from sympy import Basic, Expr, S, Symbol, Tuple
+
+from symbayes.algebra.indexed import Element, Integral, names_in, uses
+from symbayes.algebra.matrices import Array
+from symbayes.answers.given import given_in
+from symbayes.check.judge import Judge
+from symbayes.check.readings import Reading, Step
+from symbayes.check.truths import law_question, targets_of
+from symbayes.check.verdicts import Grade, Mark, Outcome, Report, Verdict
+from symbayes.errors import NoAnswerError
+from symbayes.model.claims import Relation
+from symbayes.model.problem import Find, Problem
+from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope, asks_in
+
+_WORST_FIRST = (Grade.WRONG, Grade.UNDECIDED, Grade.UNANSWERED, Grade.RIGHT)
+
+
+class Form(IntEnum):
+    """How plainly a claim answers. Only the plainest answers to a question are marked."""
+
+    GUESSED = auto()
+    """A wrong statement with no bar, which may have been meant as the prior."""
+    WORKING = auto()
+    FINAL = auto()
+
+
+class Attempt(NamedTuple):
+    question: Hashable
+    form: Form
+    grade: Grade
+    line: int
+
+
+class Marker:
+    """Marks answers to one exercise. What it works out for one serves all the others."""
+
+    def __init__(self, exercise: Problem) -> None:
+        self.exercise, self.judge = exercise, Judge(exercise)
+        self.finds = exercise.finds or (Find(Ask.of(Kind.LAW)),)
+        self._wanted = [[*map(self._key, self._questions(find))] for find in self.finds]
+
+    def mark(self, answer: Problem, kind: str = "bayes", reveal: bool = True) -> Report:
+        """`answer` is what `read_answer` made of a file of this `kind`: bayes, tex or md."""
+        judged = [
+            self.judge.judged(answer, claim, reveal, kind != "bayes") for claim in answer.claims
+        ]
+        attempts = [a for verdict, read in judged if read for a in self._attempts(verdict, read)]
+        marks = (
+            _mark(find, wanted, attempts)
+            for find, wanted in zip(self.finds, self._wanted, strict=True)
+        )
+        return Report(answer, tuple(verdict for verdict, _ in judged), tuple(marks))
+
+    def _questions(self, find: Find) -> list[Expr]:
+        question = self.exercise.written_out(find.question)
+        if isinstance(question, Ask) and question.kind is Kind.CONDITIONALS:
+            return [Ask.of(Kind.LAW, name, scope=Scope.REST) for name in self.exercise.unknowns]
+        return [question]
+
+    def _key(self, question: Basic) -> Hashable:
+        """The same for any two ways to put one question."""
+        names = {ask: Symbol(str(self._meaning(ask))) for ask in asks_in(question)}
+        return question.xreplace(names)
+
+    def _meaning(self, ask: Ask) -> object:
+        ask, model = law_question(ask), self.judge.tester.model
+        operands = [*map(_whole, targets_of(ask, model) if ask.kind is Kind.LAW else ask.operands)]
+        if ask.kind is Kind.LAW and set(operands) == set(model.data) and not ask.given:
+            return self._meaning(Ask.of(Kind.EVIDENCE))
+        if ask.kind is Kind.MEDIAN:
+            return self._meaning(ask.asking(Kind.QUANTILE, *ask.operands, S.Half))
+        if ask.kind is Kind.EVIDENCE and not ask.given:
+            ask = Ask.of(Kind.EVIDENCE)
+        condition: object = ask.given
+        with suppress(NoAnswerError):
+            given = given_in(ask, model)
+            names = self._relevant(given.variables - names_in(Tuple(*operands)), Tuple(*operands))
+            condition = sorted(map(str, names)), given.values, [e.condition for e in given.events]
+        if ask.kind is Kind.LAW:
+            return ask.kind, sorted(map(str, operands)), condition
+        values = {name: v for name, v in model.values.items() if isinstance(v, Expr)}
+        shown = [_plainly(operand, values, model) for operand in operands]
+        return ask.kind, shown, condition
+
+    def _relevant(self, given: frozenset[Symbol], subject: Basic) -> frozenset[Symbol]:
+        """Given the subject's parents, children and their other parents, nothing else counts."""
+        model = self.judge.tester.model
+        own = names_in(subject).intersection(model.variables)
+        laws = [law for law in model.laws if law.variable in own or own & law.names]
+        near = frozenset(law.variable for law in laws).union(*(law.names for law in laws))
+        near = near.intersection(model.variables) - own
+        return near if own and near <= given else given
+
+    def _attempts(self, verdict: Verdict, reading: Reading) -> Iterator[Attempt]:
+        grade, first = Grade(verdict.outcome.value), reading.steps[0].links[0]
+        guessed = verdict.matched is not None and verdict.outcome is not Outcome.RIGHT
+        if first.law is not None:
+            form = Form.GUESSED if guessed else Form.FINAL
+            yield Attempt(self._key(first.left), form, grade, verdict.claim.line)
+            return
+        sides = reading.sides
+        worked = [k for k, side in enumerate(sides) if not side.has(Ask, Integral)]
+        for place, side in enumerate(sides):
+            if not (worked and side.has(Ask)):
+                continue
+            is_law = isinstance(side, Ask) and law_question(side).kind in LAW_KINDS
+            form = Form.GUESSED if guessed else Form.WORKING if is_law else Form.FINAL
+            final = grade if grade is Grade.RIGHT else self._directly(reading, place, worked[-1])
+            yield Attempt(self._key(side), form, final, reading.steps[max(worked[-1] - 1, 0)].line)
+
+    def _directly(self, reading: Reading, asked: int, final: int) -> Grade:
+        """The grade of a chain's last formula as an answer, whatever went wrong on the way."""
+        steps = reading.steps[min(asked, final) : max(asked, final)]
+        relations = {step.relation for step in steps}
+        relation = (
+            Relation.PROPORTIONAL if Relation.PROPORTIONAL in relations else steps[-1].relation
+        )
+        moving = next((s.links[0].moving for s in steps if s.links[0].moving), ())
+        question, last = reading.sides[asked], steps[-1] if final > asked else steps[0]
+        plates = max((step.links[0].plates for step in steps), key=len)
+        decimal = last.links[0].last_digit if not names_in(reading.sides[final]) else None
+        links = (
+            replace(
+                link,
+                left=question,
+                right=link.sides[final > asked],
+                moving=moving,
+                plates=plates,
+                last_digit=decimal,
+            )
+            for link in last.links
+        )
+        result = self.judge.best(
+            [Reading((Step(relation, tuple(dict.fromkeys(links)), last.line),))]
+        )
+        return Grade(result.outcome.value)
+
+
+def _whole(operand: Basic) -> Basic:
+    """A variable, however it is written: whole, or by an element with a running index."""
+    item = operand.name if isinstance(operand, Array) else operand
+    running = isinstance(item, Element) and all(index.is_Symbol for index in item.indices)
+    return item.base if running else item
+
+
+def _plainly(operand: Basic, values: dict[Symbol, Expr], model: Problem) -> str:
+    """With constants as their values, and a comparison the one way round."""
+    operand = operand.xreplace({n: v for n, v in values.items() if n not in model.variables})
+    if operand.is_Relational:
+        operand = operand if uses(operand.lhs, *model.variables) else operand.reversed
+        laws = [law for law in model.laws if uses(operand, law.variable)]
+        if not any(law.distribution.support.discrete or law.distribution.atoms for law in laws):
+            return str(operand).replace("<=", "<").replace(">=", ">")
+    return str(operand)
+
+
+def _mark(find: Find, wanted: list[Hashable], attempts: list[Attempt]) -> Mark:
+    marks = []
+    for question in wanted:
+        own = [attempt for attempt in attempts if attempt.question == question]
+        plainest = [attempt for attempt in own if attempt.form == max(a.form for a in own)]
+        marks += [Mark(find, a.grade, a.line) for a in plainest] or [Mark(find, Grade.UNANSWERED)]
+    return min(reversed(marks), key=lambda mark: _WORST_FIRST.index(mark.grade))

@@ -1,0 +1,162 @@
+"""Values with their errors, and whether two of them are the same."""
+
+from collections.abc import Iterable
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from sympy import Basic, Expr, Float, Rational, S, Symbol, Tuple
+
+from symbayes.algebra.indexed import Integral, names_in, ordered
+from symbayes.algebra.matrices import is_matrix
+from symbayes.numerics.arithmetic import Arithmetic, is_exact, is_finite, is_nan
+from symbayes.numerics.environment import GUARD_DIGITS, ROUGH_DIGITS, Environment
+from symbayes.numerics.store import is_bulk
+
+DIGITS = 30
+_BULK_DIGITS = 11
+_LONGEST_EXACT_LIST = 2000
+_FEWEST_DIGITS = 6
+"""Two values with fewer sure digits are never said to be equal."""
+_ZERO_WITHIN = 1e-9
+_WOBBLE = "#±"
+
+
+class Agreement(Enum):
+    SAME = auto()
+    DIFFERENT = auto()
+    TOO_ROUGH = auto()
+
+
+class Measure(NamedTuple):
+    """A number, or the entries of a list or matrix, each with a bound on its error."""
+
+    numbers: tuple[Any, ...]
+    errors: tuple[Any, ...]
+    exact: Any = None
+    """The number as a fraction, if it is one."""
+
+    @property
+    def undefined(self) -> bool:
+        return any(map(is_nan, self.numbers))
+
+    @property
+    def finite(self) -> bool:
+        return all(map(is_finite, self.numbers))
+
+    @property
+    def zero(self) -> bool:
+        return all(number == 0 for number in self.numbers)
+
+    @property
+    def digits(self) -> int:
+        """How many significant digits are sure."""
+        pairs = zip(self.numbers, self.errors, strict=True)
+        sure = (round(n.context.log10(abs(n) / e)) for n, e in pairs if e and abs(n) > e)
+        return min([DIGITS, *sure])
+
+    @property
+    def shown(self) -> Any:
+        if self.exact is not None:
+            return self.exact
+        return self.numbers[0] if len(self.numbers) == 1 else list(self.numbers)
+
+    @property
+    def expression(self) -> Expr:
+        """A single number, for SymPy."""
+        return Float(self.numbers[0], DIGITS) if self.exact is None else self.exact
+
+    def over(self, other: "Measure") -> "Measure":
+        """The quotient of two finite numbers, neither of them zero."""
+        (top,), (bottom,) = self.numbers, other.numbers
+        error = (self.errors[0] + other.errors[0] * abs(top / bottom)) / abs(bottom)
+        exact = None
+        if self.exact is not None and other.exact is not None:
+            exact = Rational(self.exact) / Rational(other.exact)
+        return Measure((top / bottom,), (error,), exact)
+
+
+def arithmetic() -> Arithmetic:
+    return Arithmetic(DIGITS + GUARD_DIGITS)
+
+
+def estimate(value: Any, error: float, label: str) -> Basic:
+    """A computed value as an expression. Its error rides on a name that `measure` shakes."""
+    if isinstance(value, list | tuple):
+        return Tuple(*(estimate(part, error, label) for part in value))
+    number = Float(value, DIGITS + GUARD_DIGITS)
+    if not number.is_finite:
+        return number
+    return Rational(number) + Rational(error) * Symbol(_WOBBLE + label)
+
+
+def is_estimate(name: Symbol) -> bool:
+    return bool(name.name.startswith(_WOBBLE))
+
+
+def measure(expression: Expr, env: Environment, precise: bool = False) -> Measure:
+    """One pass is enough to show agreement. A difference must be seen again with `precise`."""
+    wobbles = ordered(filter(is_estimate, names_in(expression)))
+    if not wobbles:
+        return _measure(expression, env, precise)
+    env = env.with_values(dict.fromkeys(wobbles, S.Zero))
+    found = _measure(expression, env, True)
+    errors = found.errors
+    for name in wobbles:
+        shaken = _measure(expression, env.with_values({name: S.One}), True).numbers
+        shifts = (0 if a == b else abs(a - b) for a, b in zip(shaken, found.numbers, strict=True))
+        errors = tuple(error + shift for error, shift in zip(errors, shifts, strict=True))
+    return Measure(found.numbers, errors)
+
+
+def _measure(expression: Expr, env: Environment, precise: bool) -> Measure:
+    walk = env.walk(DIGITS)
+    several = isinstance(expression, Tuple) or is_matrix(expression)
+    value: Any = None if several else walk(expression)
+    exact = Rational(value.numerator, value.denominator) if is_exact(value) else None
+    rough = walk.shared.rough or expression.has(Float) or (several and expression.has(Integral))
+    doubtful = precise or walk.ar.cancelled or walk.shared.rough
+    if (not hasattr(value, "_mpf_") and exact is None) or (exact is None and doubtful):
+        value = env.precise(expression, DIGITS + 2)
+    digits = ROUGH_DIGITS if rough else _BULK_DIGITS if _uses_bulk(expression, env) else DIGITS
+    numbers = tuple(map(walk.ar.real, _leaves(value)))
+    errors = tuple(abs(n) / 10**digits if is_finite(n) else 0 for n in numbers)
+    return Measure(numbers, errors, exact if digits == DIGITS else None)
+
+
+def _uses_bulk(expression: Expr, env: Environment) -> bool:
+    values = (env.values.get(name) for name in names_in(expression))
+    return any(
+        is_bulk(value) or (isinstance(value, tuple) and len(value) >= _LONGEST_EXACT_LIST)
+        for value in values
+    )
+
+
+def _leaves(value: Any) -> Iterable[Any]:
+    return [x for part in value for x in _leaves(part)] if isinstance(value, list) else [value]
+
+
+def compare(left: Measure, right: Measure, *, last_digit: int | None = None) -> Agreement:
+    """With `last_digit`, one side is the other rounded to that power of ten."""
+    if last_digit is None and left.exact is not None and right.exact is not None:
+        return Agreement.SAME if left.exact == right.exact else Agreement.DIFFERENT
+    if len(left.numbers) != len(right.numbers):
+        return Agreement.SAME if left.zero and right.zero else Agreement.DIFFERENT
+    entries = zip(left.numbers, right.numbers, left.errors, right.errors, strict=True)
+    found = {_compare(a, b, first + second, last_digit) for a, b, first, second in entries}
+    worst = (Agreement.DIFFERENT, Agreement.TOO_ROUGH)
+    return next((agreement for agreement in worst if agreement in found), Agreement.SAME)
+
+
+def _compare(a: Any, b: Any, error: Any, last_digit: int | None) -> Agreement:
+    if not (is_finite(a) and is_finite(b)):
+        return Agreement.SAME if a == b or (is_nan(a) and is_nan(b)) else Agreement.DIFFERENT
+    gap, size = abs(a - b), max(abs(a), abs(b))
+    half = 0 if last_digit is None else a.context.mpf(10) ** last_digit / 2
+    if gap > half + error:
+        return Agreement.DIFFERENT
+    if last_digit is not None:
+        # A value that lies exactly halfway may be rounded either way.
+        sure = gap + error <= half or error * 10 ** (DIGITS - 2) <= size
+    else:
+        sure = error * 10**_FEWEST_DIGITS <= size or (not (a and b) and error < _ZERO_WITHIN)
+    return Agreement.SAME if sure else Agreement.TOO_ROUGH

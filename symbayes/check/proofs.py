@@ -1,0 +1,90 @@
+"""Bounded rewrites that show a link to hold for all values. They only ever add to a test."""
+
+from collections import defaultdict
+
+from sympy import Add, Basic, Expr, Mul, S, Symbol, exp
+
+from symbayes.algebra.functions import Factors
+from symbayes.algebra.indexed import Mean, Product, Total, product, total, uses
+from symbayes.algebra.tidy import is_zero, multiplied_out, reduce_gammas
+from symbayes.answers.results import Method
+from symbayes.check.links import Link
+from symbayes.check.moves import name_of
+from symbayes.check.truths import Truths, law_question
+from symbayes.families.base import Family
+from symbayes.model.questions import Kind, asks_in
+
+
+def proof_of(link: Link, truths: Truths) -> str | None:
+    """How the link is proved, if it is."""
+    if link.law is not None:
+        return "the parameters are equal" if _same_parameters(link, truths) else None
+    left, right = (_answered(side, truths) for side in link.sides)
+    if left is None or right is None or not (left.is_commutative and right.is_commutative):
+        return None
+    if link.moving:
+        free = _ratio_is_free(left, right, [*map(name_of, link.moving)])
+        return "the ratio is a constant" if free else None
+    return "the two sides are equal" if _equal(left, right) else None
+
+
+def _answered(side: Basic, truths: Truths) -> Expr | None:
+    formulas = {}
+    for ask in asks_in(side):
+        answer = None if ask.kind is Kind.DENSITY else truths.general(ask)
+        if answer is None or answer.method is not Method.EXACT or answer.conditions:
+            return None
+        formulas[ask] = answer.quantity.formula
+    usable = isinstance(side, Expr) and all(isinstance(f, Expr) for f in formulas.values())
+    return side.xreplace(formulas) if usable else None
+
+
+def _same_parameters(link: Link, truths: Truths) -> bool:
+    claimed = link.law
+    if not isinstance(claimed, Family) or claimed.rank or claimed.given.keys() == {"quantiles"}:
+        return False
+    answer = truths.general(law_question(link.left))
+    true = answer and not answer.conditions and answer.distribution
+    if not isinstance(true, Family) or (type(true), true.chosen) != (type(claimed), claimed.chosen):
+        return False
+    first, second = (law.restated(claimed.readings[0]).given for law in (true, claimed))
+    return all(_equal(first[keyword], second[keyword]) for keyword in first)
+
+
+def _opened(node: Basic) -> Basic:
+    """Means as sums, and sums and products with their common factors outside."""
+    if not node.has(Mean, Total, Product, Factors):
+        return node
+    args = [*map(_opened, node.args)]
+    if isinstance(node, Mean | Total):
+        whole = total(multiplied_out(args[0]), [node.plate])
+        return whole / node.plate.size if isinstance(node, Mean) else whole
+    if isinstance(node, Product):
+        return product(args[0], [node.plate])
+    return Mul(*args) if isinstance(node, Factors) else node.func(*args)
+
+
+def _equal(left: Expr, right: Expr) -> bool:
+    left, right = _opened(left), _opened(right)
+    return is_zero(reduce_gammas(left - right)) or all(map(is_zero, _powers(left, right).values()))
+
+
+def _powers(left: Expr, right: Expr) -> dict[Expr, Expr]:
+    """Each base of left/right, with its whole exponent."""
+    powers: dict[Expr, Expr] = defaultdict(lambda: S.Zero)
+    for side, sign in ((left, 1), (right, -1)):
+        for factor in Mul.make_args(side):
+            base, exponent = (
+                (S.Exp1, factor.exp) if isinstance(factor, exp) else factor.as_base_exp()
+            )
+            powers[base] += sign * exponent
+    return powers
+
+
+def _ratio_is_free(left: Expr, right: Expr, names: list[Symbol]) -> bool:
+    for base, exponent in _powers(_opened(left), _opened(right)).items():
+        if not uses(base, *names):
+            exponent = Add(*(t for t in Add.make_args(multiplied_out(exponent)) if uses(t, *names)))
+        if not is_zero(exponent):
+            return False
+    return True

@@ -1,0 +1,217 @@
+"""What a claim may mean, as links to be tested. It is right if one of its readings holds."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+
+from sympy import Basic, Expr, Rational, Symbol, Tuple
+
+from symbayes.algebra.indexed import Element, names_in, uses
+from symbayes.algebra.matrices import Array, Entries
+from symbayes.check.links import Link, written_names
+from symbayes.check.rounding import members
+from symbayes.check.truths import targets_of
+from symbayes.families.base import Distribution, Family
+from symbayes.families.discrete import Discrete
+from symbayes.families.mixture import Mixture
+from symbayes.model.claims import ChainClaim, LawClaim, Relation, Side
+from symbayes.model.problem import Problem
+from symbayes.model.questions import Ask, Kind, Scope, asks_in
+
+Rewrite = Callable[[Basic], Basic]
+
+_DECIMAL = re.compile(r"\d*\.(\d+)")
+
+
+@dataclass(frozen=True)
+class Step:
+    """A link, in each of the ways that its sides can be read."""
+
+    relation: Relation
+    links: tuple[Link, ...]
+    line: int
+
+
+@dataclass(frozen=True)
+class Reading:
+    steps: tuple[Step, ...]
+    matched: str | None = None
+
+    @property
+    def sides(self) -> list[Expr]:
+        return [self.steps[0].links[0].left, *(step.links[0].right for step in self.steps)]
+
+
+class Reader:
+    """In `prose`, a LaTeX or Markdown answer, a question with no data after its bar is open."""
+
+    def __init__(self, problem: Problem, prose: bool = False) -> None:
+        self.problem, self.prose = problem, prose
+
+    def readings(self, claim: LawClaim | ChainClaim) -> list[Reading]:
+        """The likeliest first."""
+        if isinstance(claim, LawClaim):
+            law = claim.distribution.mapped(self.problem.written_out)
+            subject = self.problem.written_out(claim.subject)
+            return [
+                Reading((self._law_step(claim, rewrite(subject), law),), matched)
+                for matched, rewrite in self._conditions([subject, Tuple(*law.expressions)])
+            ]
+        sides = [self._forms(side) for side in claim.sides]
+        sides = [[*map(partial(self._censored, sides), forms)] for forms in sides]
+        found = []
+        for matched, rewrite in self._conditions([forms[0] for forms in sides]):
+            meant = [[*map(rewrite, forms)] for forms in sides]
+            for moving in self._unknowns(claim, [forms[0] for forms in meant]):
+                found.append(Reading(tuple(self._steps(claim, meant, moving)), matched))
+        return found
+
+    def _forms(self, side: Side) -> list[Expr]:
+        return [*map(self.problem.written_out, (side.expression, *side.other_readings))]
+
+    def _censored(self, sides: list[list[Expr]], side: Expr) -> Expr:
+        """The density of a censored observation is its event's probability, unless it is used."""
+        used = frozenset().union(*(written_names(forms[0]) for forms in sides))
+        events = {e.variable: e.condition for e in self.problem.events if e.variable not in used}
+
+        def meant(ask: Ask) -> Ask:
+            operands = (events.get(o.name if isinstance(o, Array) else o, o) for o in ask.operands)
+            return ask.asking(ask.kind, *operands)
+
+        densities = (ask for ask in asks_in(side) if ask.kind is Kind.DENSITY and events)
+        return side.xreplace({ask: meant(ask) for ask in densities})
+
+    def _conditions(self, sides: Sequence[Basic]) -> list[tuple[str | None, Rewrite]]:
+        """What the questions may be conditional on, each way with its name."""
+        problem, asks = self.problem, asks_in(Tuple(*sides))
+        as_typed: Rewrite = lambda side: side  # noqa: E731
+        if not asks or any(self._names_data(ask) or ask.scope is Scope.REST for ask in asks):
+            return [(None, as_typed)]
+        subject = Tuple(*asks[0].operands[:1])
+        own = ("model", partial(_each_ask, self._given_parents))
+        about_data = bool(problem.data) and self._variables(subject) <= set(problem.data)
+        if not self.prose:
+            is_own = about_data and asks[0].kind is Kind.LAW and not asks[0].given
+            return [own] if is_own else [(None, as_typed)]
+        written = frozenset().union(*map(written_names, sides))
+        parents = self._parents(subject) - self._variables(Tuple(*asks[0].given))
+        if about_data:
+            if len(asks) > 1 or not parents or asks[0].kind is Kind.EVIDENCE:
+                return [(None, as_typed)]
+            return [own, (None, as_typed)] if written & parents else [(None, as_typed)]
+        found: list[tuple[str | None, Rewrite]]
+        found = [("prior", as_typed), ("posterior", partial(_each_ask, self._given_data))]
+        if not problem.data or any(uses(ask.args[1], *problem.data) for ask in asks):
+            found = [(None, as_typed)]
+        elif written.intersection(problem.data):
+            found = found[1:]
+        elif problem.summaries or not set(problem.data).isdisjoint(problem.values):
+            found.reverse()
+        return [own, *found] if written & parents and len(asks) == 1 else found
+
+    def _names_data(self, ask: Ask) -> bool:
+        return uses(Tuple(*ask.given), *self.problem.data)
+
+    def _variables(self, expression: Basic) -> frozenset[Symbol]:
+        return names_in(expression).intersection(self.problem.variables)
+
+    def _parents(self, expression: Basic) -> frozenset[Symbol]:
+        names = self._variables(expression)
+        laws = (law for name in names for law in self.problem.laws_of(name))
+        return (
+            frozenset().union(*(law.names for law in laws)).intersection(self.problem.variables)
+            - names
+        )
+
+    def _given_parents(self, ask: Ask) -> Ask:
+        parents = self._parents(ask.args[1]) - self._variables(Tuple(*ask.given))
+        given = [*ask.given, *(name for name in self.problem.variables if name in parents)]
+        return Ask.of(ask.kind, *ask.operands, given=given, scope=Scope.PRIOR)
+
+    def _given_data(self, ask: Ask) -> Ask:
+        return Ask.of(ask.kind, *ask.operands, given=ask.given)
+
+    def _items(self, targets: Sequence[Basic]) -> tuple[Expr, ...]:
+        """The variables, or the elements of them, that the targets depend on."""
+        found: list[Expr] = []
+        for target in targets:
+            elements = sorted(target.atoms(Element), key=str)
+            for name in (name for name in self.problem.variables if uses(target, name)):
+                own = [e for e in elements if e.base == name and names_in(e) <= names_in(target)]
+                found += own or [name]
+        return tuple(dict.fromkeys(found))
+
+    def _unknowns(self, claim: ChainClaim, sides: list[Expr]) -> list[tuple[Expr, ...]]:
+        """What ∝ may be about: the first density's subject or, if that is data, its parameters."""
+        if Relation.PROPORTIONAL not in claim.relations:
+            return [()]
+        problem = self.problem
+        for side in sides:
+            if not (densities := [a for a in asks_in(side) if a.kind is Kind.DENSITY]):
+                continue
+            items = self._items([t for ask in densities for t in targets_of(ask, problem)])
+            if unknown := tuple(item for item in items if not uses(item, *problem.data)):
+                given = self._items(densities[0].given) if len(densities) == 1 else ()
+                # A future observation's law given its parents is a sampling density too.
+                leaf = not any(uses(Tuple(*unknown), *law.names) for law in problem.laws)
+                sampling = leaf and given and not uses(Tuple(*given), *problem.data)
+                return (
+                    [unknown, given]
+                    if sampling and densities[0].scope is Scope.PRIOR
+                    else [unknown]
+                )
+            given = self._items([item for ask in densities for item in ask.given])
+            parameters = tuple(item for item in given if not uses(item, *problem.data))
+            return [option for option in (parameters, items) if option]
+        used = names_in(Tuple(*sides))
+        return [tuple(name for name in problem.unknowns if name in used)]
+
+    def _steps(
+        self, claim: ChainClaim, sides: list[list[Expr]], moving: tuple[Expr, ...]
+    ) -> Iterator[Step]:
+        typed = zip(claim.relations, pairwise(claim.sides), pairwise(sides), strict=True)
+        for relation, (before, after), (lefts, rights) in typed:
+            places = [side.last_digit for side in (before, after) if side.last_digit is not None]
+            template = Link(lefts[0], rights[0], (), claim.plates, max(places, default=None))
+            if relation is Relation.PROPORTIONAL:
+                template = replace(template, moving=moving, last_digit=None)
+            links = (replace(template, left=a, right=b) for a in lefts for b in rights)
+            yield Step(relation, tuple(map(self._own_plates, links)), after.line)
+
+    @staticmethod
+    def _own_plates(link: Link) -> Link:
+        parts = Tuple(*link.sides, *link.moving, *(end for p in link.plates for end in p[1:]))
+        return replace(link, plates=tuple(p for p in link.plates if uses(parts, p.index)))
+
+    def _law_step(self, claim: LawClaim, subject: Ask, law: Distribution) -> Step:
+        left = (
+            subject.asking(Kind.DENSITY, *subject.operands) if subject.kind is Kind.LAW else subject
+        )
+        moving = self._items(targets_of(subject, self.problem))
+        link = Link(left, left, moving, claim.plates, rounded=tuple(_rounded(claim, law).items()))
+        return Step(Relation.PROPORTIONAL, (link.claiming(law),), claim.line)
+
+
+def _each_ask(change: Callable[[Ask], Ask], side: Basic) -> Basic:
+    return side.xreplace({ask: change(ask) for ask in asks_in(side)})
+
+
+def _rounded(claim: LawClaim, law: Distribution) -> dict[Expr, int]:
+    """The decimals among the law's arguments, each with the place of its last digit."""
+    typed: dict[Expr, int] = {}
+    for found in _DECIMAL.finditer(claim.source):
+        value = Rational("0" + found[0])
+        typed[value] = typed[-value] = min(-len(found[1]), typed.get(value, 0))
+    if any(isinstance(member, Mixture | Discrete) for member in members(law)):
+        return typed
+    places: dict[Expr, int] = {}
+    for family in (member for member in members(law) if isinstance(member, Family)):
+        for keyword, place in claim.last_digits:
+            value = family.given.get(keyword)
+            if isinstance(value, Entries):
+                places |= {e: typed[e] for row in value.args for e in row if e in typed}
+            elif value is not None:
+                places[value] = place
+    return places

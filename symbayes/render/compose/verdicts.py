@@ -1,0 +1,147 @@
+"""Verdicts as a document: each claim as it was read, with the wrong line marked."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from sympy import Expr
+
+from symbayes.answers.results import Answer
+from symbayes.check.verdicts import Grade, Mark, Outcome, Report, Verdict
+from symbayes.model.claims import ChainClaim, LawClaim, Relation, Side
+from symbayes.model.problem import Problem
+from symbayes.model.questions import Ask
+from symbayes.render.compose.stages import (
+    best_box,
+    formula_stage,
+    is_readable,
+    law_line,
+    one_line,
+    qualified,
+    unseen,
+    value_stages,
+)
+from symbayes.render.document import (
+    Block,
+    Display,
+    Document,
+    Heading,
+    Line,
+    Rank,
+    Spans,
+    Table,
+    Tone,
+    sentence,
+    series,
+)
+from symbayes.render.formula import boxes as bx
+from symbayes.render.formula import typesetter
+from symbayes.render.formula.boxes import Box
+from symbayes.render.formula.conditions import ranges
+from symbayes.render.formula.laws import has_name
+from symbayes.render.formula.numbers import exact_decimal
+from symbayes.render.formula.printer import Printer
+
+_SIGNS = {
+    Relation.EQUAL: bx.EQUALS,
+    Relation.PROPORTIONAL: bx.PROPORTIONAL,
+    Relation.APPROXIMATE: bx.ABOUT,
+}
+_TONES = {Outcome.RIGHT: Tone.GOOD, Outcome.WRONG: Tone.BAD, Outcome.UNDECIDED: Tone.PLAIN}
+_LONGEST_QUOTE = 200
+
+
+def report_document(report: Report, name: str | None = None) -> Document:
+    """With the name of its file, a report is one of several."""
+    printer, title = typesetter(report.problem), name or report.problem.title
+    blocks: list[Block] = (
+        [Heading((title,), Rank.EXERCISE if name else Rank.TITLE)] if title else []
+    )
+    for verdict in report.verdicts:
+        blocks += _verdict(printer, verdict)
+    blocks += [Heading(("Summary",)), sentence(_tally(report.verdicts))]
+    return [*blocks, *([_marks(printer, report.marks)] if report.marks else [])]
+
+
+def verdict_document(verdict: Verdict, problem: Problem | None = None) -> Document:
+    return [*_verdict(typesetter(problem), verdict)]
+
+
+def _verdict(printer: Printer, verdict: Verdict) -> Iterator[Block]:
+    yield Heading((f"Line {verdict.line}: {verdict.outcome.value}",))
+    if lines := lines_read(printer, verdict):
+        yield Display(lines)
+    else:
+        source = " ".join(verdict.claim.source.split())
+        yield sentence(source[:_LONGEST_QUOTE] + "…" * (len(source) > _LONGEST_QUOTE))
+    yield sentence(verdict.message, tone=_TONES[verdict.outcome])
+    if verdict.definitions:
+        places = (
+            part
+            for name, line in verdict.definitions.items()
+            for part in (", ", printer(name), f" (line {line})")
+        )
+        yield sentence("It uses ", *list(places)[1:], ".", tone=Tone.ASIDE)
+    if verdict.answer and (right := answer_line(printer, verdict.answer)):
+        yield sentence("The right answer is")
+        yield Display((right,))
+
+
+def lines_read(printer: Printer, verdict: Verdict) -> tuple[Line, ...]:
+    """The claim as it was read. There are no lines for one that wasn't."""
+    claim, wrong = verdict.claim, verdict.outcome is Outcome.WRONG
+    if isinstance(claim, LawClaim):
+        line = law_line(printer, claim.subject, claim.distribution, claim.plates)
+        return (replace(line, marked=wrong),)
+    if not isinstance(claim, ChainClaim):
+        return ()
+    first, *others = (_side(printer, side) for side in claim.sides)
+    others[-1] = qualified(others[-1], ranges(printer, claim.plates) if claim.plates else None)
+    return tuple(
+        Line(
+            first if step == 1 else None, _SIGNS[relation], box, (), wrong and step == verdict.step
+        )
+        for step, (relation, box) in enumerate(zip(claim.relations, others, strict=True), start=1)
+    )
+
+
+def _side(printer: Printer, side: Side) -> Box:
+    """A rounded decimal keeps its last zeros, which say how exact it is."""
+    number: Expr = side.expression
+    places = -(side.last_digit or 0)
+    if not (number.is_Rational and 0 < places < 40 and (digits := exact_decimal(number, places))):
+        return printer(number)
+    whole, _, fraction = digits.partition(".")
+    box = bx.literal(f"{whole}.{fraction.ljust(places, '0')}")
+    return bx.negated(box) if number < 0 else box
+
+
+def answer_line(printer: Printer, answer: Answer) -> Line | None:
+    law = answer.distribution
+    if law is None:
+        stages = unseen(
+            formula_stage(printer, answer.quantity.formula) + value_stages(printer, answer.quantity)
+        )
+        return one_line(printer(answer.question), stages) if stages else None
+    if not (isinstance(answer.question, Ask) and all(map(is_readable, law.expressions))):
+        return None
+    known = {
+        key: q for key, q in answer.parameters.items() if q.value is not None and has_name(law)
+    }
+    values = {key: box for key, q in known.items() if (box := best_box(printer, q)) is not None}
+    return law_line(printer, answer.question, law, values=values)
+
+
+def _tally(verdicts: Sequence[Verdict]) -> str:
+    if not verdicts:
+        return "No claim was found."
+    counts = ((sum(v.outcome is outcome for v in verdicts), outcome) for outcome in Outcome)
+    parts = series(f"{count} {outcome.value}" for count, outcome in counts if count)
+    return f"{len(verdicts)} claim{'s' * (len(verdicts) > 1)}: {''.join(map(str, parts))}."
+
+
+def _marks(printer: Printer, marks: Sequence[Mark]) -> Table:
+    def row(mark: Mark) -> tuple[Spans, ...]:
+        line = "" if mark.grade is Grade.UNANSWERED else str(mark.line)
+        return (printer(mark.find.question),), (mark.grade.value,), (line,)
+
+    return Table((("Question",), ("Mark",), ("Line",)), tuple(map(row, marks)))
