@@ -6,9 +6,12 @@ from typing import Any
 
 import click
 
+from symbayes.cli.check import check
 from symbayes.cli.derive import derive
 from symbayes.cli.example import example
+from symbayes.cli.export import export
 from symbayes.cli.families import families
+from symbayes.cli.plot import plot
 from symbayes.cli.sample import sample
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
@@ -54,6 +57,9 @@ def main() -> None:
 
 
 main.add_command(derive)
+main.add_command(check)
 main.add_command(example)
+main.add_command(export)
 main.add_command(families)
+main.add_command(plot)
 main.add_command(sample)

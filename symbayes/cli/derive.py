@@ -7,6 +7,7 @@ import click
 
 from symbayes.cli.inputs import Source, Status
 from symbayes.cli.outputs import DOCUMENT_FORMATS, Output, Refusal, format_option, output_option
+from symbayes.cli.plot import Illustrator
 
 if TYPE_CHECKING:
     from symbayes.answers.results import Solution
@@ -29,6 +30,7 @@ FORMATS = (*DOCUMENT_FORMATS, "json")
 @click.option("--fragment", is_flag=True, help="Only the body of the LaTeX or HTML.")
 @click.option("--questions", is_flag=True, help="The exercises alone, with no solutions.")
 @click.option("--versions", is_flag=True, help="A version of the exercise for each `vary` row.")
+@click.option("--figures", is_flag=True, help="A figure after each solution. Needs Matplotlib.")
 def derive(
     files: tuple[str, ...],
     form: str | None,
@@ -37,6 +39,7 @@ def derive(
     fragment: bool,
     questions: bool,
     versions: bool,
+    figures: bool,
 ) -> None:
     """Answer each `find` of each FILE, with the derivation. `-` is standard input.
 
@@ -53,7 +56,10 @@ def derive(
         raise Refusal("--questions and --versions make a document, so they don't go with JSON.")
     if fragment and form == "pdf":
         raise Refusal("A fragment can't be a PDF. Use --format latex.")
-    run = _Run(target, form, steps, questions, versions)
+    if figures and questions:
+        raise Refusal("A figure shows the answer, so --figures doesn't go with --questions.")
+    illustrator = Illustrator(target, form, [*files]) if figures else None
+    run = _Run(target, form, steps, questions, versions, illustrator)
     for number, name in enumerate(files, start=1):
         run.handle(Source(name), number if len(files) > 1 else None)
     run.finish(fragment)
@@ -67,6 +73,7 @@ class _Run:
     steps: str
     questions: bool
     versions: bool
+    illustrator: Illustrator | None
     status: Status = Status.DONE
     failed: bool = False
     blocks: list["Block"] = field(default_factory=list)
@@ -92,7 +99,8 @@ class _Run:
             from symbayes.render.compose.chains import Detail
             from symbayes.render.compose.solution import sheet_part
 
-            self.blocks += sheet_part(solutions or problems, number, Detail(self.steps))
+            drawn = self.illustrator.figures_for(source, problems) if self.illustrator else []
+            self.blocks += sheet_part(solutions or problems, number, Detail(self.steps), drawn)
         for solution in solutions:
             self._note_gaps(source, solution)
 
@@ -129,4 +137,6 @@ class _Run:
         if self.blocks and not (self.failed and self.output.path):
             status = self.output.write_document(self.blocks, self.form, fragment)
             self.status, self.failed = max(self.status, status), self.failed or bool(status)
+        if self.illustrator and not self.failed:
+            self.illustrator.save()
         self.output.finish(succeeded=not self.failed)

@@ -12,7 +12,6 @@ from symbayes.cli.outputs import Output, output_option
 
 if TYPE_CHECKING:
     from symbayes.answers.sampling import Draws
-    from symbayes.model.problem import Problem
 
 _ROWS_SHOWN = 20
 
@@ -54,20 +53,13 @@ def sample(
 
             with _progress_bar() as progress:
                 found = sampling.sample(problem, draws, seed, prior, chains, progress)
-            for text in found.csv([*found] if definitions else _as_typed(found, problem), draws):
+            for text in found.csv([*found] if definitions else None, draws):
                 target.write(text)
             _report(found, draws)
     if source.error is not None:
         source.complain()
     target.finish(succeeded=source.error is None)
     raise SystemExit(int(source.status or (Status.DONE if found.mixed else Status.UNANSWERED)))
-
-
-def _as_typed(found: "Draws", problem: "Problem") -> list[str]:
-    """The unknowns, and the names that a law's own line defines, as `sigma^2 ~` does `sigma`."""
-    lines = {law.line for law in problem.laws}
-    own = {str(name) for name in problem.definitions if problem.lines.get(name, 0) in lines}
-    return [name for name in found if name in found.unknowns or name in own]
 
 
 def _report(found: "Draws", count: int) -> None:

@@ -6,12 +6,13 @@ from dataclasses import replace
 from sympy import Basic, Tuple
 
 from symbayes.algebra.functions import Alias
+from symbayes.algebra.indexed import Plate, names_in
 from symbayes.algebra.tidy import factored
 from symbayes.answers.results import Answer, Method, WeightedAverage
 from symbayes.engine.steps import Derivation, Purpose
 from symbayes.families.base import Distribution
 from symbayes.families.discrete import Discrete
-from symbayes.model.questions import Ask, Kind
+from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.render.compose import chains, stages, tables, values, wording
 from symbayes.render.compose.abbreviations import Abbreviations
 from symbayes.render.compose.chains import Detail
@@ -46,12 +47,14 @@ class Narrator:
         opening = [d for d in others[-1:] if d.purpose in _LIKELIHOODS]
         within = [d for d in others if d.purpose is Purpose.SUMMARY or d in opening]
         earlier = [d for d in others if d not in within and (d.steps or d.conclusion)]
-        if label and earlier:
+        if label or _is_full_conditional(answer):
             yield _heading(title, label)
-        for derivation in earlier:
-            yield _heading(wording.derivation_phrase(self.printer, derivation))
-            yield from self._derivation(derivation, answer)
-        yield _heading(title, "" if earlier else label)
+            yield from self._in_one_section(earlier, answer, title if label else ())
+        else:
+            for derivation in earlier:
+                yield _heading(wording.derivation_phrase(self.printer, derivation))
+                yield from self._derivation(derivation, answer)
+            yield _heading(title)
         for derivation in within:
             yield from self._derivation(derivation, answer)
         if answer.distribution is not None and isinstance(answer.question, Ask):
@@ -59,6 +62,18 @@ class Narrator:
         else:
             yield from self._summary(answer, own)
         yield from self._notes(answer)
+
+    def _in_one_section(
+        self, earlier: list[Derivation], answer: Answer, title: Spans
+    ) -> Iterator[Block]:
+        """With a title, each derivation is announced, and then the answer itself."""
+        for place, derivation in enumerate(earlier):
+            if title:
+                phrase = wording.derivation_phrase(self.printer, derivation)
+                yield sentence("Next, the " if place else "First, the ", *phrase, ".")
+            yield from self._derivation(derivation, answer)
+        if title and earlier:
+            yield sentence("Now the ", *title, ".")
 
     def _is_fresh(self, derivation: Derivation) -> bool:
         """It counts as shown from now on, and so does any other with the same lines."""
@@ -81,6 +96,8 @@ class Narrator:
         )
         left_out = set(wording.conjuncts(asked.given)) ^ set(wording.conjuncts(subject.given))
         same = kind is asked.kind and ours == theirs and derivation.part is None
+        if asked.scope is Scope.REST:
+            return same
         return same and left_out <= set(wording.observations(problem)) - set(subject.given)
 
     def _names(self, derivation: Derivation, answer: Answer) -> list[Line]:
@@ -147,16 +164,21 @@ class Narrator:
         for part in answer.parts if self.detail is not Detail.BRIEF else ():
             yield from self.answer(part)
         lines = [
-            line
+            stages.law_line(self.printer, part.question, part.distribution, self._plates(part))
             for part in answer.parts
             if part.distribution is not None and isinstance(part.question, Ask)
-            for line in chains.law_lines(self.printer, part.question, part.distribution)
         ]
         yield heading
         if lines:
             yield Display(tuple(lines))
         if answer.message:
             yield sentence(answer.message)
+
+    def _plates(self, answer: Answer) -> list[Plate]:
+        """The ranges of the indices that a question leaves free."""
+        free, problem = names_in(answer.question), self.printer.problem
+        laws = (law for law in problem.laws if law.variable in free)
+        return list({p.index: p for law in laws for p in law.plates if p.index in free}.values())
 
     def _glosses(self, shown: Basic) -> Iterator[Block]:
         new = [gloss for gloss in wording.glosses(shown) if str(gloss[-1]) not in self.said]
@@ -174,8 +196,8 @@ class Narrator:
             yield sentence("This holds ", *chains.provided(printer, answer.conditions), ".")
         if answer.average and self._is_new(spans := self._average(answer.average)):
             yield sentence(*spans)
-        if isinstance(answer.question, Ask) and answer.question.kind is Kind.PRIOR_SAMPLE_SIZE:
-            yield sentence("The prior carries as much weight as this many observations.")
+        if isinstance(answer.question, Ask) and answer.question.kind in wording.MEANINGS:
+            yield sentence(wording.MEANINGS[answer.question.kind])
         if answer.message and self._is_new((answer.message,)):
             yield sentence(answer.message)
         if answer.rows and answer.distribution is None and (how := values.how_found(answer)):
@@ -199,6 +221,10 @@ class Narrator:
 
 def _heading(phrase: Spans, label: str = "") -> Heading:
     return Heading(((f"({label}) ",) if label else ()) + wording.capitalised(phrase))
+
+
+def _is_full_conditional(answer: Answer) -> bool:
+    return isinstance(answer.question, Ask) and answer.question.scope is Scope.REST
 
 
 def _meant(expression: Basic) -> Basic:

@@ -86,18 +86,14 @@ def line_box(printer: Printer, formula: Basic) -> Box:
 
 
 def _brief(steps: Sequence[Step]) -> list[Step]:
-    """Each run of steps as its first, and then one leap to its end."""
+    """The first step, and then one leap to the end of each run of steps."""
     kept: list[Step] = []
-    for place, step in enumerate(steps):
-        if (
-            place >= 2
-            and step.before == steps[place - 1].after
-            and steps[place - 1].before == steps[place - 2].after
-        ):
-            weaker = kept[-1].relation if step.relation is Relation.EQUAL else step.relation
-            kept[-1] = replace(step, before=kept[-1].before, relation=weaker)
-        else:
-            kept.append(step)
+    for step in steps:
+        if len(kept) > 1 and step.before == kept[-1].after:
+            leap = kept.pop()
+            weaker = leap.relation if step.relation is Relation.EQUAL else step.relation
+            step = replace(step, before=leap.before, relation=weaker)
+        kept.append(step)
     return kept
 
 
@@ -201,8 +197,10 @@ def is_stated(printer: Printer, law: Distribution) -> bool:
 
 
 def is_worth_showing(printer: Printer, formula: Basic, longest: int) -> bool:
-    """Not if it is too long, or does arithmetic with ∞ or with numbers of endless digits."""
+    """Not if it is long, or has ∞, a huge number or an estimate's stand-in as a factor."""
     if not st.is_readable(formula) or any(map(is_unwieldy, formula.atoms(Rational))):
+        return False
+    if any(name.name.startswith("#") for name in names_in(formula)):
         return False
     infinite = any(term.args[0].is_infinite for term in formula.atoms(Mul))
     return not infinite and size(printer(formula)) <= longest

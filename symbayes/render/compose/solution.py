@@ -42,10 +42,16 @@ def _body(subject: Subject, problem: Problem, detail: Detail, asks: bool) -> Ite
     yield from sensitivity_table(printer, subject.answers)
 
 
-def sheet_part(versions: Sequence[Subject], number: int | None, detail: Detail) -> Document:
-    """One file's share of a sheet: its exercise, in each of its versions."""
+def sheet_part(
+    versions: Sequence[Subject],
+    number: int | None,
+    detail: Detail,
+    figures: Sequence[Document] = (),
+) -> Document:
+    """One file's share of a sheet: its exercise, in each version, with that version's figures."""
     blocks: list[Block] = []
     for place, subject in enumerate(versions, start=1):
         labels = [f"Exercise {number}"] * bool(number) + [f"version {place}"] * (len(versions) > 1)
         blocks += exercise(subject, detail, ", ".join(labels).capitalize())
+        blocks += figures[place - 1] if figures else ()
     return blocks

@@ -9,7 +9,7 @@ from sympy import Basic, Expr, Rational, Tuple, preorder_traversal
 from symbayes.algebra.exchange import from_user
 from symbayes.algebra.indexed import Plate
 from symbayes.algebra.matrices import Entries
-from symbayes.answers.results import Quantity
+from symbayes.answers.results import Answer, Quantity
 from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint
 from symbayes.model.questions import Ask, Kind
@@ -110,6 +110,17 @@ def value_stages(printer: Printer, quantity: Quantity) -> list[Stage]:
     elif exact is not None and not stages and is_readable(exact):
         stages.append((bx.ABOUT, printer(exact)))
     return stages
+
+
+def answer_stages(printer: Printer, answer: Answer) -> list[Stage]:
+    """A region of several pieces is a list of intervals, not a matrix."""
+    question, quantity = answer.question, answer.quantity
+    if isinstance(question, Ask) and question.kind is Kind.HDI and quantity.value:
+        pieces = [piece for piece in quantity.value if isinstance(piece, list | tuple)]
+        if pieces:
+            boxes = (value_box(piece, quantity.error) for piece in pieces)
+            return [(bx.ABOUT, bx.Brackets(bx.listed(boxes, bx.WIDE), "[]"))]
+    return value_stages(printer, quantity)
 
 
 def formula_stage(printer: Printer, formula: Basic | None) -> list[Stage]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from sympy import Expr
+
 from symbayes.answers.results import Answer, Method, Quantity
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Mixture
@@ -10,7 +12,7 @@ from symbayes.render.compose import stages as st
 from symbayes.render.compose.statement import data_box
 from symbayes.render.document import Block, Heading, Spans, Table, Tone, sentence
 from symbayes.render.formula import boxes as bx
-from symbayes.render.formula.laws import has_name, law_box
+from symbayes.render.formula.laws import has_name, law_box, mixture_box
 from symbayes.render.formula.linear import size
 from symbayes.render.formula.printer import Printer
 
@@ -44,25 +46,33 @@ def discrete_table(printer: Printer, answer: Answer, about: Ask, law: Discrete) 
 
 def mixture_table(printer: Printer, answer: Answer, law: Mixture) -> Table | None:
     """Rounded weights don't sum to 1, so they go in a table and not in an equation."""
+    rows = tuple(((weight,), (part,)) for weight, part in _components(printer, answer, law))
+    return Table((("weight",), ("component",)), rows) if rows else None
+
+
+def _components(printer: Printer, answer: Answer, law: Mixture) -> list[tuple[bx.Box, bx.Box]]:
+    """Each weight and component with the file's values, if they are all known."""
     weights = answer.parameters.get("weights")
     parts = [(part, part.distribution) for part in answer.parts if part.distribution]
     if not (weights and weights.value and has_name(law) and len(parts) == len(law.components)):
-        return None
-    rows = (
-        (_cell(printer, weight), (law_box(printer, component, parameter_boxes(printer, part, 5)),))
+        return []
+    return [
+        (
+            st.value_stages(printer, weight)[-1][1],
+            law_box(printer, component, parameter_boxes(printer, part, 5)),
+        )
         for weight, (part, component) in zip(_entries(weights, law.weights), parts, strict=True)
-    )
-    return Table((("weight",), ("component",)), tuple(rows))
+    ]
 
 
-def _entries(quantity: Quantity | None, formulas: Sequence[object]) -> list[Quantity]:
+def _entries(quantity: Quantity | None, formulas: Sequence[Expr]) -> list[Quantity]:
     """The entries of a vector, each as a quantity of its own."""
     quantity = quantity or Quantity()
     rows = getattr(quantity.exact, "args", ())
     exact = [row[0] if hasattr(row, "__len__") else row for row in rows]
     values = quantity.value or [None] * len(formulas)
     if len(exact) != len(formulas):
-        exact = [None if quantity.value else formula for formula in formulas]
+        exact = [f if f.is_Number or not quantity.value else None for f in formulas]
     return [Quantity(exact=e, value=v) for e, v in zip(exact, values, strict=False)]
 
 
@@ -86,12 +96,16 @@ def sensitivity_table(printer: Printer, answers: Sequence[Answer]) -> Iterator[B
 
 def _columns(printer: Printer, answer: Answer) -> list[list[Spans]]:
     """One column for a summary or a short law, and one for each parameter of a long law."""
-    title = printer(answer.question)
+    question = answer.question
+    title = printer(question)
     if not any(row.distribution for row in answer.rows):
-        return [[(title,), *(_cell(printer, row.quantity) for row in answer.rows)]]
+        stages = (st.answer_stages(printer, row) for row in answer.rows)
+        return [[(title,), *((each[-1][1] if each else "none",) for each in stages)]]
     laws = [_law_cell(printer, row) for row in answer.rows]
-    if all(isinstance(law, str) or size(law) <= _LONGEST_CELL for law in laws):
-        return [[(title,), *((law,) for law in laws)]]
+    short = all(isinstance(law, str) or size(law) <= _LONGEST_CELL for law in laws)
+    if short or any(isinstance(row.distribution, Mixture) for row in answer.rows):
+        prior = isinstance(question, Ask) and not question.given
+        return [[("prior of ", title) if prior else (title,), *((law,) for law in laws)]]
     keywords = dict.fromkeys(key for row in answer.rows for key in row.parameters)
     return [
         [(title, f": {key}"), *(_cell(printer, row.parameters.get(key)) for row in answer.rows)]
@@ -108,6 +122,9 @@ def _cell(printer: Printer, quantity: Quantity | None) -> Spans:
 def _law_cell(printer: Printer, row: Answer) -> str | bx.Box:
     if row.method is Method.NONE or row.distribution is None:
         return "none"
+    law = row.distribution
+    if isinstance(law, Mixture) and (pairs := _components(printer, row, law)):
+        return mixture_box([weight for weight, _ in pairs], [part for _, part in pairs])
     if not has_name(row.distribution):
         return "not standard"
     return law_box(printer, row.distribution, parameter_boxes(printer, row, longest=5))

@@ -34,7 +34,7 @@ def summary_lines(printer: Printer, answer: Answer, lines: list[Line]) -> list[L
     """The lines that lead to a summary's formula, carried on to its value."""
     quantity, left = answer.quantity, printer(answer.question)
     lines = [*(replace(line, left=left) for line in lines[:1]), *lines[1:]]
-    values = [] if answer.rows else st.value_stages(printer, quantity)
+    values = [] if answer.rows else st.answer_stages(printer, answer)
     values = st.unseen(values, left, *(line.right for line in lines))
     if not values:
         return lines

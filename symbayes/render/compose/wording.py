@@ -71,13 +71,21 @@ _QUESTIONS = {
 _PURPOSES = {
     Purpose.PRIOR_FROM_SUMMARIES: "parameters of the prior",
     Purpose.INFORMATION: "Fisher information",
-    Purpose.JEFFREYS: "Jeffreys's prior",
+    Purpose.JEFFREYS: "Jeffreys prior",
     Purpose.EVIDENCE: "marginal likelihood",
     Purpose.LIKELIHOOD: "likelihood",
     Purpose.LOG_LIKELIHOOD: "log likelihood",
 }
 
 _SUMMARIES = {Kind.MEAN: "mean", Kind.VARIANCE: "variance"}
+
+MEANINGS = {
+    Kind.PRIOR_SAMPLE_SIZE: "The prior carries as much weight as this many observations.",
+    Kind.SUFFICIENT: "The data bear on the posterior through nothing else.",
+    Kind.CONJUGATE_PRIOR: "A prior of this form, with any parameters that it allows, has the "
+    "likelihood's own statistics, so the posterior is of the same form.",
+    Kind.BAYES_FACTOR: "This is the posterior odds over the prior odds.",
+}
 
 _GLOSSES = {
     (fn.Phi, fn.PhiInverse): ("Φ", "the standard normal distribution function"),

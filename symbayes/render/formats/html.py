@@ -24,11 +24,22 @@ from symbayes.render.formula.breaking import broken
 from symbayes.render.formula.tex import Style, tex_runs
 
 _FORMULA_EMS = 34
+# The converter takes ~ for a letter, passes sized braces through as commands, slants Greek
+# capitals, and spaces brackets, slashes and every minus as binary operators.
+_REPAIRS = {
+    "<mi>&#x0007E;</mi>": '<mo form="infix">&#x0223C;</mo>',
+    r">\\(\{|\})<": r">\1<",
+    r">\\([lr](?:floor|ceil))<": r">&\1;<",
+    '<mo(?= stretchy="true" fence|>&#x0002F;)': '<mo lspace="0" rspace="0"',
+    "<mi>(&#x003(9.|A[0-9]);)</mi>": r'<mi mathvariant="normal">\1</mi>',
+    r"((&#x00028;|\()</mo>)<mo>&#x02212;": r'\1<mo form="prefix">&#x02212;',
+}
 _STYLE = """
 :root { color-scheme: light dark }
 body { font: 18px/1.5 Cambria, Georgia, serif; max-width: 52em; margin: 2em auto; padding: 0 1em;
   overflow-wrap: break-word }
 math { font-family: "Latin Modern Math", "STIX Two Math", "Cambria Math", math }
+h2 { margin-top: 2em }
 h3 { font-size: 1em; margin: 1.6em 0 0.4em }
 .wide { overflow-x: auto; margin: 0.6em 0 0.6em 1.5em }
 table { border-collapse: collapse }
@@ -59,10 +70,13 @@ def write_html(document: Document, fragment: bool = False) -> str:
 
 
 def _math(source: str, display: bool = False) -> str:
-    """A browser stretches brackets itself, so TeX's sizes are taken off."""
-    markup = convert(re.sub(r"\\[bB]igg?[lr]", "", source)) if source else ""
-    opening = '<math displaystyle="true">' if display else "<math>"
-    return re.sub("^<math[^>]*>", opening, markup)
+    if not source:
+        return ""
+    source = source.replace(r"\operatorname", r"\mathrm")
+    markup = convert(source, display="block" if display else "inline")
+    for pattern, replacement in _REPAIRS.items():
+        markup = re.sub(pattern, replacement, markup)
+    return re.sub("^<math[^>]*>", '<math displaystyle="true">' if display else "<math>", markup)
 
 
 def _inline(box: Box) -> str:

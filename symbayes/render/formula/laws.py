@@ -48,12 +48,12 @@ def law_box(printer: Printer, law: Distribution, values: Mapping[str, Box] | Non
             on = Brackets(bx.listed([values["lower"], values["upper"]]))
         return row(law_box(printer, law.base, values), bx.between("on"), on, level=Level.RELATION)
     if isinstance(law, Mixture):
-        components = [law_box(printer, component) for component in law.components]
-        return _mixture([*map(printer, law.probabilities)], components)
+        components = [bx.held(law_box(printer, part), Level.ATOM) for part in law.components]
+        return mixture_box([*map(printer, law.probabilities)], components)
     return _discrete(printer, law) if isinstance(law, Discrete) else call(str(law.name))
 
 
-def _mixture(weights: list[Box], components: list[Box]) -> Box:
+def mixture_box(weights: list[Box], components: list[Box]) -> Box:
     pairs = zip(weights, components, strict=True)
     terms = (row(bx.held(w, Level.QUOTIENT), _BEFORE_FAMILY, c) for w, c in pairs)
     return bx.joined(terms, bx.PLUS, level=Level.SUM)

@@ -46,7 +46,11 @@ def name_box(name: str, others: Collection[str] = ()) -> Box:
     squared = stem == "sigma" and subscripts[:1] == ["2"] and not _numbers_sigmas(others)
     box: Box = _word(stem, "mathit")
     if subscripts := subscripts[squared:]:
-        box = lowered(box, joined((_word(part, "mathrm") for part in subscripts), COMMA))
+        parts = [_word(part, "mathrm") for part in subscripts]
+        below = joined(parts, COMMA)
+        if len(parts) > 1 and all(len(part.text) > 1 for part in parts):
+            below = Glyph(",".join(part.tex for part in parts), "_".join(subscripts))
+        box = lowered(box, below)
     if primes := len(name) - len(name.rstrip("'")):
         box = raised(box, Glyph(r"\prime" * primes, "′" * primes))
     return raised(box, literal("2")) if squared else box

@@ -194,6 +194,11 @@ def matrix_box(rows: list[list[Box]]) -> Box:
     return flat if ragged else bx.Grid("pmatrix", tuple(map(tuple, rows)), flat)
 
 
+def _tuple(printer: Printer, node: sp.Tuple) -> Box:
+    entries = bx.listed(bx.abridged([*map(printer, node)], MOST_LISTED))
+    return entries if len(node) == 1 else Brackets(entries)
+
+
 def _stack(printer: Printer, node: mx.Stack) -> Box:
     index, lower, upper = node.plate
     if node.body == 1:
@@ -251,9 +256,8 @@ NODES: Rules = {
     type(sp.EulerGamma): lambda printer, _: Brackets(
         bx.negated(printer(sp.polygamma(0, 1, evaluate=False)))
     ),
-    sp.Tuple: lambda printer, node: Brackets(
-        bx.listed(bx.abridged([*map(printer, node)], MOST_LISTED))
-    ),
+    sp.Tuple: _tuple,
+    sp.catalan: lambda printer, node: Brackets(printer(node.rewrite(sp.gamma))),
     sp.exp: lambda printer, node: exponential(printer, node.exp),
     sp.gamma: _function(greek("Gamma")),
     sp.loggamma: lambda printer, node: call("log", call(greek("Gamma"), printer(node.args[0]))),

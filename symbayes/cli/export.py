@@ -1,0 +1,94 @@
+"""`symbayes export`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from symbayes.cli.inputs import Source
+from symbayes.cli.outputs import Output, Refusal, output_option
+
+if TYPE_CHECKING:
+    from symbayes.export.contents import Wording
+    from symbayes.export.modules import Exported
+    from symbayes.model.problem import Problem
+
+_SUFFIXES = {".py": "python", ".r": "r", ".sql": "sql"}
+DIALECTS = ("duckdb", "postgres", "sqlite", "spark")
+
+
+@click.command(short_help="Write a problem's formulas as Python, R or SQL.")
+@click.argument("file")
+@click.option("--to", "language", type=click.Choice(list(_SUFFIXES.values()), case_sensitive=False))
+@output_option
+@click.option("--table", help="SQL: the table of observations. Default: observations.")
+@click.option("--group-by", multiple=True, metavar="COLUMN", help="SQL: a posterior for each value.")
+@click.option("--dialect", type=click.Choice(DIALECTS), help="SQL: the engine. Default: duckdb.")
+def export(
+    file: str,
+    language: str | None,
+    output: str | None,
+    table: str | None,
+    group_by: tuple[str, ...],
+    dialect: str | None,
+) -> None:
+    """Write the posterior of FILE, and a function for each `find`, as code that stands alone.
+
+    What a language can't express is left out, with a note on standard error.
+
+    \b
+        symbayes export coin.bayes --to python -o coin.py
+        symbayes export coin.bayes --to sql --table trials --group-by site
+    """
+    target = Output(output, [file])
+    language = language or (_SUFFIXES.get(target.path.suffix.lower()) if target.path else None)
+    if language is None:
+        raise Refusal("Say which language: --to python, --to r or --to sql.")
+    if language != "sql" and (table or group_by or dialect):
+        raise Refusal("--table, --group-by and --dialect go with --to sql only.")
+    source = Source(file)
+    with source.guarded():
+        problem = source.problem()
+    if source.error is None:
+        target.protect(problem.tables)
+        with source.guarded():
+            exported = _exported(problem, language, table, group_by, dialect)
+    if source.error:
+        source.complain()
+    else:
+        for note in exported.left_out:
+            click.echo(f"{source.label}: {note}", err=True)
+        target.write(exported.code)
+    target.finish(succeeded=source.error is None)
+    raise SystemExit(int(source.status))
+
+
+def _exported(
+    problem: "Problem",
+    language: str,
+    table: str | None,
+    group_by: tuple[str, ...],
+    dialect: str | None,
+) -> "Exported":
+    from symbayes.export.languages.python import Python
+    from symbayes.export.languages.r import R
+    from symbayes.export.modules import Module
+
+    if language != "sql":
+        spelling = Python() if language == "python" else R()
+        return Module(problem, spelling, wording_for(problem)).exported
+    from symbayes.export.query import query_for
+
+    return query_for(problem, wording_for(problem), table or "observations", group_by, dialect or "duckdb")
+
+
+def wording_for(problem: "Problem") -> "Wording":
+    from symbayes.export.contents import Wording
+    from symbayes.render.formula import plain_printer
+    from symbayes.render.formula.laws import has_name, law_box
+    from symbayes.render.formula.linear import as_plain
+
+    printer = plain_printer(problem)
+    return Wording(
+        lambda formula: as_plain(printer(formula)),
+        lambda law: as_plain(law_box(printer, law)) if has_name(law) else None,
+    )

@@ -1,0 +1,114 @@
+"""What a solution says, and that its LaTeX can be read back."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from symbayes.answers.results import Method, Quantity
+from symbayes.answers.solver import solve
+from symbayes.model.claims import ChainClaim, LawClaim
+from symbayes.notation import read_answer, read_problem
+from symbayes.render.writing import document_of, written
+
+COIN = "p ~ Beta(alpha, beta)\nx ~ Binomial(n, p)\n"
+BIRTHS = COIN + "x = 437\nn = 980\nalpha = 1\nbeta = 1\n"
+NORMAL = """convention: Normal(mean, precision)
+mu ~ Normal(mu_0, tau_0)
+x[i] ~ Normal(mu, tau) for i in 1..n
+observe x
+find mu
+"""
+PUMPS = """b ~ Gamma(c, rate=d)
+theta[i] ~ Gamma(a, rate=b) for i in 1..n
+x[i] ~ Poisson(theta[i] t[i]) for i in 1..n
+observe x
+find conditionals
+"""
+
+
+def shown(source, form="text", **options):
+    """On one line, with single spaces."""
+    document = document_of(solve(read_problem(source)), **options)
+    return " ".join(written(document, form, width=200).split())
+
+
+def test_the_normal_mean_is_derived_as_in_a_lecture():
+    source = shown(NORMAL, "latex").replace(" ", "")
+    for line in (
+        r"\pi(\mu \mid x) &\propto \pi(x \mid \mu)\, \pi(\mu) && \text{Bayes' rule}",
+        r"\exp\Bigl(-\frac{\tau_n}{2}(\mu - \mu_n)^2\Bigr) && \text{complete the square}",
+        r"\mu \mid x \sim \operatorname{Normal}(\mu_n,\ \text{precision} = \tau_n)",
+        r"\tau_n &= n\tau + \tau_0",
+        r"\mu_n &= \frac{n\tau\bar{x} + \tau_0\mu_0}{n\tau + \tau_0}",
+        r"with weight $n\tau/\tau_n$ on the data",
+    ):
+        assert line.replace(" ", "") in source
+
+
+def test_numbers_follow_the_symbols_and_a_derivation_is_shown_once():
+    text = shown(BIRTHS + "find p\nfind E(p)\nfind P(p < 0.485)")
+    assert text.index("Beta(x + α, n − x + β)") < text.index("Beta(438, 544)")
+    assert "E(p | x) = (x + α)/(n + α + β) = 219/491 ≈ 0.446029" in text
+    assert text.count("Bayes' rule") == 1
+
+
+def test_steps_sets_the_detail():
+    brief, normal, full = (shown(NORMAL, steps=steps) for steps in ("brief", "normal", "full"))
+    assert brief.count("∝") == 2 < normal.count("∝")
+    assert "The factor dropped" in full
+    assert "The factor dropped" not in normal
+
+
+def test_vary_makes_one_table_for_all_the_questions():
+    text = shown(
+        "p ~ Beta(mean=m, concentration=s)\nx ~ Binomial(980, p)\nx = 437\n"
+        "vary m, s in [(0.5, 2), (0.485, 200)]\nfind quantile(p, 0.025)\nfind median(p)"
+    )
+    assert re.search(r"0\.5 2 0\.415\d+ 0\.44599\d 0\.485 200 0\.424\d+ 0\.4525\d+$", text)
+
+
+def test_full_conditionals_end_in_one_display():
+    table = shown(PUMPS).split("Full conditionals")[1]
+    assert "b | rest ~ Gamma(na + c, rate = ∑ᵢ θᵢ + d)" in table
+    assert "θᵢ | rest ~ Gamma(xᵢ + a, rate = tᵢ + b), i = 1, …, n" in table
+
+
+def test_a_kernel_with_no_name_and_a_numeric_answer_are_called_so():
+    text = shown("mu ~ Beta(4, 5)\nx ~ Normal(mu, 1)\nx = 0.3\nfind mu\nfind E(mu)")
+    assert "not the kernel of a standard distribution" in text
+    assert "E(μ | x) ≈ 0.440708 numerically" in text
+
+
+def test_a_law_on_a_few_values_is_a_table():
+    text = shown("p ~ Discrete([0.25, 0.5])\nx ~ Bernoulli(p)\nx = 1\nfind p")
+    assert "0.25 1/3 ≈ 0.333333 0.5 2/3 ≈ 0.666667" in text
+
+
+def test_conditions_and_the_lack_of_a_check_or_an_answer_are_stated():
+    problem = read_problem(COIN + "observe x\nfind E(1/p)")
+    (answer,) = solve(problem).answers
+
+    def text(**changes):
+        return written(document_of(replace(answer, **changes), problem), "text")
+
+    assert "provided that x + α" in text()
+    assert "No independent check" in text(checked=False)
+    assert "No answer. Why." in text(method=Method.NONE, quantity=Quantity(), message="Why.")
+
+
+def test_long_data_are_abridged():
+    model = "m ~ Flat()\nx[i] ~ Normal(m, 1) for i in 1..n\nfind m"
+    problem = read_problem(model, values={"x": np.arange(100_000) / 4})
+    text = written(document_of(problem), "text", width=200)
+    assert "x = (0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, …, 24999.5, 24999.75)" in text
+
+
+@pytest.mark.parametrize(("form", "kind"), [("latex", "tex"), ("markdown", "md")])
+@pytest.mark.parametrize("source", [NORMAL, BIRTHS + "find interval(p, 0.95)\nfind evidence()"])
+def test_every_equation_can_be_read_as_a_claim(source, form, kind):
+    problem = read_problem(source)
+    claims = read_answer(problem, written(document_of(solve(problem)), form), kind).claims
+    assert len(claims) >= 4
+    assert [c for c in claims if not isinstance(c, ChainClaim | LawClaim)] == []
