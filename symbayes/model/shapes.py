@@ -8,7 +8,7 @@ from sympy import Add, Basic, Expr, Integer, Symbol
 
 from symbayes.algebra.indexed import Element, Plate, names_in
 from symbayes.algebra.matrices import Array, Inverse, Transposed, scalar_and_word, transpose
-from symbayes.algebra.support import Interval, PositiveDefinite, equal
+from symbayes.algebra.support import Counts, Interval, PositiveDefinite, equal
 from symbayes.errors import ModelError
 from symbayes.model.conformity import (
     Use,
@@ -40,6 +40,9 @@ def places_in(problem: Problem) -> Iterator[Place]:
         ends = [end for plate in law.plates for end in plate[1:]]
         for expression in (law.subject, *law.distribution.expressions, *ends):
             yield from (Place(use, law.line, law) for use in uses_in(expression, law.plates))
+    for event in problem.events:
+        for law in problem.laws_of(event.variable)[:1]:
+            yield from (Place(use, event.line, law) for use in uses_in(event.condition, law.plates))
     others = [(formula, problem.lines.get(name)) for name, formula in problem.definitions.items()]
     others += [(part, s.line) for s in problem.summaries for part in (s.statistic, s.value)]
     others += [(assumption, None) for assumption in problem.assumptions]
@@ -61,7 +64,7 @@ def with_shapes(problem: Problem) -> Problem:
         if rank
     }
     problem = replace(_with_lengths(problem, sizes), shapes=shapes)
-    problem = _with_group_counts(problem, places)
+    problem = _with_trials(_with_group_counts(problem, places))
     if not chosen:
         return problem
     symmetric = symmetric_names(problem)
@@ -221,6 +224,19 @@ def _with_group_counts(problem: Problem, places: list[Place]) -> Problem:
             labels = isinstance(index, Element) and index.base in problem.values
             if labels and worked_out(size, values).is_Symbol and not problem.laws_of(size):
                 values[size] = Integer(int(max(numbers_in(values[index.base]))))
+    return replace(problem, values=values)
+
+
+def _with_trials(problem: Problem) -> Problem:
+    """Multinomial counts add up to their number of trials."""
+    values = dict(problem.values)
+    for law in problem.laws:
+        support = law.distribution.support
+        if isinstance(support, Counts) and not law.indices and law.variable in values:
+            trials, counts = support.trials, values[law.variable]
+            is_set = problem.laws_of(trials) or any(trials in row for row in problem.rows[:1])
+            if trials.is_Symbol and not is_set and isinstance(counts, tuple):
+                values.setdefault(trials, Add(*counts))
     return replace(problem, values=values)
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 from sympy import Expr, Integer, Symbol
 
-from symbayes.algebra.indexed import Element, fresh_index, names_in
+from symbayes.algebra.indexed import Element, names_in
 from symbayes.algebra.inversion import invert
 from symbayes.errors import DataError, ModelError, SymbayesError, UnsupportedError
 from symbayes.model.conformity import worked_out
@@ -74,12 +75,12 @@ class Sizes:
 
     def named(self, taken: Iterable[Symbol]) -> dict[Expr, Expr]:
         """One expression for each open size: the model's own, or else a new symbol."""
-        taken, chosen = set(taken), {}
-        for place, group in enumerate(self.classes):
+        spelt, chosen = {name.name.replace("_", "") for name in taken}, {}
+        numbered = (f"d_{place}" if place > 1 else "d" for place in count(1))
+        new = (Symbol(name) for name in numbered if name.replace("_", "") not in spelt)
+        for group in self.classes:
             if not group.written:
-                size = fresh_index(taken, "dKDqr") if place < 100 else Symbol(f"size_{place}")
-                taken.add(size)
-                group.written[size] = (group.axes[0], None)
+                group.written[next(new)] = (group.axes[0], None)
             size = min(group.written, key=lambda written: bool(written.is_Number))
             chosen.update(dict.fromkeys(group.axes, size))
         return chosen

@@ -41,6 +41,7 @@ class Assembly:
         self.lines: dict[Symbol, int] = {}
         self.definitions: dict[Symbol, Expr] = {}
         self.laws: dict[int, list[Law]] = {}
+        self._from_data: set[Symbol] = set()
         self.members: list[Member] = []
         self.rows: tuple[dict[Symbol, Value], ...] = ()
         known.values.update((known.symbol(name), value) for name, value in given.items())
@@ -121,9 +122,8 @@ class Assembly:
         others = [tree for tree in self.outline.in_order if isinstance(tree, Tree)]
         others += [tree for line in self.outline.laws for tree in line.ranges]
         ranks.infer([(line.subjects, line.law) for line in self.outline.laws], others)
-        for spelling, rank in ranks.of.items():
-            name = self.known.symbols.get(spelling)
-            if rank and name is not None and name not in self.roles.definitions:
+        for spelling, name in self.known.symbols.items():
+            if (rank := ranks.of.get(spelling)) and name not in self.roles.definitions:
                 self.known.shapes[name] = tuple(OpenSize(name, axis) for axis in range(rank))
 
     def _build_in_order(self) -> None:
@@ -135,6 +135,9 @@ class Assembly:
         for name, equation in roles.definitions.items():
             self.lines[name] = equation.line
             needs[name] = roles.names_in([equation.right, *equation.ranges])
+            if self._is_read_off_data(name, needs):
+                self._from_data.add(name)
+                needs[name] = [other for other in needs[name] if other not in self.known.values]
             needs[name] += [other for other in roles.names_in([equation.left]) if other != name]
         lines_of = {n: self.outline.laws[places[0]].line for n, places in roles.laws.items()}
         for name in in_order(needs, {**lines_of, **self.lines}):
@@ -145,6 +148,12 @@ class Assembly:
                 if place not in self.laws:
                     with on_line(self.outline.laws[place].line):
                         self._add_laws(place)
+
+    def _is_read_off_data(self, name: Symbol, needs: Mapping[Symbol, list[Symbol]]) -> bool:
+        """`n = sum(y)` is no cycle, where `y` has its value and its law needs `n`."""
+        data = [other for other in needs[name] if other in self.roles.laws]
+        is_known = all(other in self.known.values for other in data)
+        return is_known and any(name in needs[other] for other in data)
 
     def _add_laws(self, place: int) -> None:
         line, owners = self.outline.laws[place], self.roles.owners[place]
@@ -175,8 +184,8 @@ class Assembly:
             defined(replace(self.builder, written_out=way), name, equation, plates)
             for way in (False, True)
         )
-        if not names_in(written_out) and not is_matrix(written_out) and not names_in(by_name):
-            self.known.values[name] = written_out
+        if name in self._from_data or not (names_in(by_name) or is_matrix(by_name)):
+            self.known.values[name] = self.data.worked_out(written_out, name)
         else:
             self.definitions[name] = by_name
             self.known.define(name, written_out)

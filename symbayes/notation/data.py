@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from sympy import Expr, Symbol
+from sympy import Add, Expr, Symbol
 
 from symbayes.algebra import matrices as mx
-from symbayes.algebra.indexed import names_in, ordered
+from symbayes.algebra.exchange import from_user
+from symbayes.algebra.indexed import Element, Total, names_in, ordered
 from symbayes.errors import DataError, ModelError
 from symbayes.model.conformity import worked_out
 from symbayes.model.problem import Value
@@ -57,7 +58,7 @@ class DataReader:
         values = self.builder.known.values
         if isinstance(formula, mx.Array) and formula.name in values:
             return values[formula.name]
-        formula = worked_out(formula, values)
+        formula = worked_out(formula.xreplace(self._totals_in(formula)), values)
         if missing := ordered(names_in(formula)):
             raise ModelError(
                 f"{name} needs a value here, but {missing[0]} is not a known number.",
@@ -69,6 +70,16 @@ class DataReader:
         if mx.is_matrix(formula):
             raise ModelError(f"The value of {name} must be written out as a list.")
         return as_value(formula, name)
+
+    def _totals_in(self, formula: Expr) -> dict[Expr, Expr]:
+        """The value of each `sum(y)` whose list is known."""
+        known, found = self.builder.known, {}
+        for total in formula.atoms(Total):
+            name = total.body.base if isinstance(total.body, Element) else None
+            whole = total.body.args[1:] == (total.plate.index,) and total.plate.lower == 1
+            if whole and name in known.values and known.shape(name) == (total.plate.upper,):
+                found[total] = Add(*map(from_user, known.values[name]))
+        return found
 
     def _column(self, brackets: Tree, name: object) -> Value:
         from symbayes.notation.tables import read_column

@@ -9,7 +9,7 @@ from symbayes.algebra import matrices as mx
 from symbayes.algebra.indexed import names_in
 from symbayes.algebra.support import REALS, Interval, PositiveDefinite, Support, Vectors
 from symbayes.algebra.tidy import is_zero
-from symbayes.errors import ModelError, UnsupportedError
+from symbayes.errors import AmbiguityError, ModelError, UnsupportedError
 from symbayes.families.base import VALUE, Distribution
 from symbayes.families.discrete import Discrete
 from symbayes.families.joint import NormalCompound
@@ -39,10 +39,11 @@ class ImpossibleLawError(ModelError):
 
 
 class Term(NamedTuple):
-    """A family's word and brackets, with the factors before them."""
+    """A family's word and brackets, with the factors before them and any `on` of its own."""
 
     call: Tree
     weight: Tree | None = None
+    on: Tree | None = None
 
 
 def terms_of(tree: Tree) -> list[Term]:
@@ -53,7 +54,9 @@ def terms_of(tree: Tree) -> list[Term]:
     if tree.kind == "name" and tree.text.lower() in ("flat", "jeffreys"):
         return [Term(tree._replace(kind="call"))]
     parts, signs = (tree.parts, tree.signs) if tree.kind == "product" else ((tree,), ())
-    call, used = parts[-1], 1
+    call, used, on = parts[-1], 1, None
+    if call.bare.kind == "located" and len(inner := terms_of(call.bare.parts[0])) == 1:
+        call, on = (call if inner[0].weight else inner[0].call), call.bare.parts[1]
     if call.kind == "group" and signs[-1:] == ("",) and parts[-2].kind == "name":
         call, used = Tree("call", parts[-2].text, call.parts, (), *parts[-2].position), 2
     if call.kind != "call" or (len(parts) > used and signs[-used] not in ("", "*")):
@@ -62,7 +65,7 @@ def terms_of(tree: Tree) -> list[Term]:
             "Write a family such as Normal(0, 1), or weights times families.",
         )
     weight = tree._replace(parts=parts[:-used], signs=signs[:-used])
-    return [Term(call, weight if weight.parts and len(parts) > used else None)]
+    return [Term(call, weight if weight.parts else None, on)]
 
 
 class LawReader:
@@ -85,14 +88,20 @@ class LawReader:
                 "The interval after `on` is empty.", "Put its lower end first."
             )
         terms = terms_of(tree)
-        if len(terms) == 1 and terms[0].weight is None:
+        if len(terms) == 1 and terms[0].weight is None and terms[0].on is None:
             return self._single(terms[0].call, on)
         at_most(MOST_COMPONENTS, len(terms), "components in this mixture")
         weights = [self.builder.scalar(term.weight) if term.weight else S.One for term in terms]
         self._check_total(weights, "weights of the mixture")
-        written = [term.call.text.lower() in WRITTEN for term in terms]
+        written = {term.call.text.lower() in WRITTEN for term in terms if term.on is None}
+        if on is not None and len(written) > 1:
+            raise AmbiguityError(
+                "This `on` may belong to the written density, or to the whole mixture.",
+                "Put a component and its own `on` in brackets.",
+            )
+        shared = on if written == {True} else None
         parts = [
-            self._single(t.call, on if w else None) for t, w in zip(terms, written, strict=True)
+            self._single(t.call, self.builder.interval(t.on) if t.on else shared) for t in terms
         ]
         return _cut(Mixture(parts, weights), on)
 

@@ -239,6 +239,8 @@ class Builder:
     def interval(self, tree: Tree) -> Interval:
         """`(a, b)`, or the whole numbers `a..b`."""
         tree = tree.bare
+        if tree.text == "{}":
+            return self._run_of_integers(tree)
         if tree.kind == "numbers" and len(texts := numerals_in(tree)) == 2:
             ends = [self._number(tree._replace(text=text)) for text in texts]
         elif tree.is_a("span", "..") or (tree.kind == "group" and len(tree.contents) == 2):
@@ -246,6 +248,12 @@ class Builder:
         else:
             raise tree.error(f"{quoted(tree)} is no interval.", "Write (0, oo), or 0..n.")
         return Interval(ends[0], ends[1], tree.kind == "span")
+
+    def _run_of_integers(self, tree: Tree) -> Interval:
+        values = [self.scalar(item) for item in tree.contents]
+        if not values or not values[0].is_Integer or any(b - a != 1 for a, b in pairwise(values)):
+            raise tree.error(f"{quoted(tree)} is no range.", "Write 0..n, or use Discrete(…).")
+        return Interval(values[0], values[-1], discrete=True)
 
     def plates(self, lists: Sequence[Tree]) -> tuple[Plate, ...]:
         """The ranges after `for`, each of which may use the indices before it."""

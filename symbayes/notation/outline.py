@@ -148,9 +148,9 @@ def _formulas(trees: Iterable[Tree | LawLine]) -> Iterator[Tree]:
             continue
         law, *on = tree.law.parts if tree.law.kind == "located" else (tree.law,)
         yield tree.subjects
-        for call, weight in terms_of(law):
+        for call, *others in terms_of(law):
             positional, keywords = split_keywords(call)
-            yield from [weight] if weight else []
+            yield from filter(None, others)
             yield from positional
             yield from (value for word, value in keywords.items() if word != "counts")
         yield from (*on, *tree.ranges)

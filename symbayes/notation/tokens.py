@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from symbayes.errors import NotationError
 from symbayes.families.registry import family_named
@@ -74,7 +74,7 @@ def tokens_of(statement: Statement) -> list[Token]:
         if "\n" in piece:
             line, line_start = line + piece.count("\n"), place + piece.rindex("\n") + 1
         place, spaced = end, kind == "space"
-    return list(_with_calls(found))
+    return list(_with_bars_paired(_with_calls(found)))
 
 
 def _next(text: str, place: int, before: str, spaced: bool, in_law: bool) -> tuple[str, int]:
@@ -122,6 +122,19 @@ def _stray(character: str) -> tuple[str, str]:
     }
     shown = f"`{character}`" if character.isprintable() else f"U+{ord(character):04X}"
     return f"The character {shown} can't stand here.", remedies.get(character, "Remove it.")
+
+
+def _with_bars_paired(tokens: Iterable[Token]) -> Iterator[Token]:
+    """A bar where a value should start opens `|x|`."""
+    before, is_open = "", False
+    for token in tokens:
+        if token.type == "BAR" and is_open:
+            token, is_open = token._replace(type="CLOSE", value=")"), False
+        elif token.type == "BAR" and before not in _ENDS_A_VALUE:
+            yield token._replace(type="FUNCTION", value="between bars")
+            token, is_open = token._replace(type="OPEN", value="("), True
+        before = token.type
+        yield token
 
 
 def _with_calls(tokens: list[Token]) -> Iterator[Token]:

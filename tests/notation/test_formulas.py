@@ -54,6 +54,7 @@ MODEL = problem(
         ("2πσ²", 2 * sp.pi * sigma**2),
         ("a⁻¹ − b × c · n", 1 / a - b * c * n),
         ("ln(a)^2", sp.log(a) ** 2),
+        ("2 * |a - b|", 2 * sp.Abs(a - b)),
         ("expit(a)", Expit(a)),
         ("1{0 < mu ≤ 1}", Indicator(sp.And(sp.Lt(0, mu), mu <= 1))),
         ("1{mu in (0, 1]}", Indicator(sp.And(mu > 0, mu <= 1))),

@@ -211,6 +211,28 @@ def test_the_word_of_a_statement_may_be_a_name():
     assert value(read, "n") == 2
 
 
+def test_counts_give_their_number_of_trials():
+    model = ("p ~ Dirichlet([1, 1, 1])", "y ~ Multinomial(n, p)", "y = [1, 2, 3]")
+    assert value(problem(*model), "n") == value(problem(*model, "n = sum(y)"), "n") == 6
+    assert value(problem(*BINOMIAL, "x = 3", "f = 4", "n = x + f"), "n") == 7
+
+
+def test_bounds_of_censoring_have_the_length_of_the_data():
+    read = problem("mu ~ Flat()", DATA[0], "t = [3, 4]", "observe x[j] > t[j] for j in 1..n")
+    assert value(read, "n") == 2
+
+
+def test_a_component_may_have_its_own_support():
+    mixture = law(problem("mu ~ 1/2 (N(0, 1) on (0, oo)) + 1/2 N(0, 1)", *DATA), "mu")
+    assert [part.name for part in mixture.components] == ["TruncatedNormal", "Normal"]
+    assert refusal("mu ~ 1/2 N(0, 1) + 1/2 density(1) on (0, 1)", *DATA).kind == "ambiguous"
+
+
+def test_a_set_of_whole_numbers_is_a_range():
+    read = problem("p ~ Flat()", "x ~ mass(p^x (1 - p)^(1 - x)) on {0, 1}", "x = 1")
+    assert law(read, "x").support == Interval(0, 1, True)
+
+
 def test_vary_gives_rows_with_their_own_sizes():
     assert problem(*BINOMIAL, "x = 1", "vary a, b in [(1, 2), (3, 4)]").rows == (
         {a: 1, b: 2},
