@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from sympy import Basic, Expr, Function, Mul, S, Symbol, beta, binomial, exp, gamma, log, pi, sqrt
+from sympy import Basic, Expr, Function, S, Symbol, beta, binomial, exp, gamma, log, pi, sqrt
 
 from symbayes.algebra.indexed import LARGEST_WORKED_OUT, Node
+from symbayes.algebra.indexed import Factors as Factors
 
 
 class Indicator(Node):
@@ -34,13 +35,6 @@ class When(Node):
     def _eval_derivative(self, variable: Symbol) -> Expr:
         condition, then, otherwise = self.args
         return When(condition, then.diff(variable), otherwise.diff(variable))
-
-
-class Factors(Node):
-    """A product that keeps its order and its groups, as in likelihood times prior."""
-
-    def multiplied(self) -> Expr:
-        return Mul(*(arg.multiplied() if isinstance(arg, Factors) else arg for arg in self.args))
 
 
 class Alias(Symbol):

@@ -26,6 +26,7 @@ from sympy import (
 )
 
 LARGEST_WORKED_OUT = 30
+_MOST_BITS = 64
 
 
 class Plate(NamedTuple):
@@ -48,6 +49,13 @@ class Node(Expr):
 
     def __new__(cls, *args: Any) -> Any:
         return Expr.__new__(cls, *(sympify(arg, strict=True) for arg in args))
+
+
+class Factors(Node):
+    """A product that keeps its order and its groups, as in likelihood times prior."""
+
+    def multiplied(self) -> Expr:
+        return Mul(*(arg.multiplied() if isinstance(arg, Factors) else arg for arg in self.args))
 
 
 class Element(Node):
@@ -155,12 +163,28 @@ def fresh_index(taken: Iterable[Symbol], letters: str = "klrsuv") -> Symbol:
     return fresh(next((letter for letter in letters if letter not in used), letters[0]), taken)
 
 
+def raised(base: Expr, exponent: Expr) -> Expr:
+    """A real power, without the work that SymPy might do on it.
+
+    (1/b)^e is b^-e, which it would try at length to prove for complex b. A number to a high power
+    is left standing.
+    """
+    base, exponent = S(base), S(exponent)
+    if base.is_Pow and base.exp.is_odd:
+        return raised(base.base, base.exp * exponent)
+    number, rest = base.as_coeff_Mul(rational=True)
+    bits = max(abs(number.p), number.q).bit_length() - 1
+    if exponent.is_Rational and bits * abs(exponent) > _MOST_BITS and abs(exponent) > 2:
+        return Factors(abs(number)) ** exponent * (rest if number > 0 else -rest) ** exponent
+    return base**exponent
+
+
 def rebuilt(node: Basic, args: Sequence[Basic]) -> Basic:
     """The node with new arguments. SymPy is kept from working out the factorials in Γ(10**7)."""
     costly = isinstance(node, gamma | loggamma | polygamma | factorial | binomial | beta)
     if costly and any(arg.is_Number and abs(arg) > LARGEST_WORKED_OUT for arg in args):
         return node.func(*args, evaluate=False)
-    return node.func(*args)
+    return raised(*args) if node.is_Pow else node.func(*args)
 
 
 def substitute(expression: Basic, replacements: Mapping[Basic, Basic]) -> Basic:
@@ -237,7 +261,7 @@ def product(body: Expr, plates: Sequence[Plate]) -> Expr:
             elif isinstance(factor, exp):
                 outside *= exp(_total(factor.exp, plate))
             elif factor.is_Pow and not uses(factor.base, plate.index):
-                outside *= factor.base ** _total(factor.exp, plate)
+                outside *= raised(factor.base, _total(factor.exp, plate))
             else:
                 inside *= factor
         body = outside if inside == 1 else outside * Product(inside, *plate)
@@ -246,7 +270,7 @@ def product(body: Expr, plates: Sequence[Plate]) -> Expr:
 
 def _repeated(factor: Expr, times: Expr) -> Expr:
     base, exponent = factor.as_base_exp()
-    return base ** (exponent * times)
+    return raised(base, exponent * times)
 
 
 def over(kind: type[Reduction], body: Expr, plates: Sequence[Plate]) -> Expr:

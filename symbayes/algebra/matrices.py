@@ -91,6 +91,12 @@ def is_matrix(expression: Expr) -> bool:
     return not expression.is_commutative
 
 
+def without_zeros(vector: Expr) -> Expr:
+    """A vector of zeros as the scalar 0, so that it drops out of sums and products."""
+    listed = isinstance(vector, Entries) and all(value == 0 for row in vector.args for value in row)
+    return S.Zero if listed or (isinstance(vector, Stack) and vector.body == 0) else vector
+
+
 def column(entries: Sequence[Expr]) -> Expr:
     return Entries(*(Tuple(value) for value in entries))
 

@@ -3,6 +3,7 @@
 from sympy import Expr, Mul, S
 
 from symbayes.algebra.facts import Facts
+from symbayes.algebra.indexed import raised
 from symbayes.algebra.tidy import tidy
 
 
@@ -17,4 +18,4 @@ def merged_powers(product: Expr, facts: Facts) -> Expr:
             parts = ()
         for inner, inner_power in [part.as_base_exp() for part in parts] or [(base, 1)]:
             powers[inner] = powers.get(inner, S.Zero) + exponent * inner_power
-    return tidy(Mul(*(base ** tidy(exponent) for base, exponent in powers.items())))
+    return tidy(Mul(*(raised(base, tidy(exponent)) for base, exponent in powers.items())))

@@ -76,6 +76,8 @@ class Signs:
 
     def bounds(self, expression: Expr) -> Bounds:
         if expression not in self._found:
+            # A known sum may hold the expression itself, which must not be asked about again.
+            self._found[expression] = ANY
             self._found[expression] = self._combined(expression, _COMBINATION_DEPTH)
         return self._found[expression]
 
@@ -114,7 +116,7 @@ class Signs:
             return _of_number(node)
         if node.is_Add:
             return reduce(Bounds.__add__, map(self.bounds, node.args))
-        if node.is_Mul:
+        if node.is_Mul or isinstance(node, fn.Factors):
             return reduce(Bounds.__mul__, map(self.bounds, node.args))
         if node.is_Pow or isinstance(node, sp.exp):
             return self._of_power(*node.as_base_exp())

@@ -15,11 +15,10 @@ from sympy import (
     default_sort_key,
     factor,
     gamma,
-    sqrt,
 )
 
 from symbayes.algebra.functions import gamma_function
-from symbayes.algebra.indexed import Element, Reduction
+from symbayes.algebra.indexed import Element, Reduction, raised
 from symbayes.algebra.matrices import Array
 
 MOST_TERMS = 120
@@ -174,7 +173,7 @@ def square_root(variance: Expr) -> Expr:
             outside *= Abs(base, evaluate=base.is_number) ** (exponent / 2)
         else:
             inside *= part
-    return outside * sqrt(inside)
+    return outside * raised(inside, S.Half)
 
 
 def clutter(expression: Basic) -> tuple[int, int]:

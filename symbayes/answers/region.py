@@ -44,7 +44,7 @@ class Region:
         axes = {name: axis_of(rest[name], support) for name, support in supports.items()}
         region = Region(kernel, axes, setting)
         for name, support in supports.items():
-            if isinstance(support, Interval):
+            if support is not None:
                 law = rest[name].law(rest[name].prior)
                 inside = guarded_density(Flat(support), law.subject)
                 region.indicator *= over(Product, inside, law.plates)

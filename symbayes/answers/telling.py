@@ -165,9 +165,8 @@ def tell_marginal(
         chainer.add(Rule.WRITE_OUT, True, integrated(in_order(factors), gone))
         for number, each in enumerate(gone, 1):
             assert each.outcome is not None
-            factors = [f for f in factors if not uses(f, each.law.variable)] + [
-                each.outcome.integral
-            ]
+            factors = [f for f in factors if not uses(f, each.law.variable)]
+            factors += Mul.make_args(each.outcome.integral)
             result = integrated(merged_powers(Mul(*factors), facts), gone[number:])
             chainer.add(
                 Rule.INTEGRATE_OUT, True, result, each.law.subject, using=each.law.distribution

@@ -135,7 +135,9 @@ def same(
                 pair = env.precise(expected, 20), env.precise(found, 20)
         except (LimitError, NoAnswerError):
             continue
-        if _is_number(pair[0]) and not close(*pair, tolerance):
+        # Where the model's density is zero, a formula for its inside may be undefined.
+        outside = pair[0] == 0 and pair[1] != pair[1]
+        if _is_number(pair[0]) and not outside and not close(*pair, tolerance):
             raise disagreement(pair[0], pair[1], point)
         compared |= _is_number(pair[0]) and pair[0] != 0
     return compared
@@ -185,12 +187,15 @@ def part_of(setting: Setting, variables: set[Symbol]) -> Problem:
     for law in reversed(problem.laws):
         if law.variable in wanted:
             wanted |= law.names
+    events = tuple(event for event in problem.events if event.variable in wanted)
+    assumptions = tuple(a for a in problem.assumptions if not names_in(a).isdisjoint(wanted))
+    wanted = wanted.union(*map(names_in, (*assumptions, *(event.condition for event in events))))
     return replace(
         problem,
         laws=tuple(law for law in problem.laws if law.variable in wanted),
         observed=tuple(name for name in problem.observed if name in wanted),
-        events=tuple(event for event in problem.events if event.variable in wanted),
-        assumptions=tuple(a for a in problem.assumptions if not names_in(a).isdisjoint(wanted)),
+        events=events,
+        assumptions=assumptions,
         values={name: value for name, value in problem.values.items() if name in wanted},
         definitions={},
         summaries=(),

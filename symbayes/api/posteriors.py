@@ -277,6 +277,12 @@ class Posterior(Shown):
 
         return lambdify(self._asker.problem, self._answer, what, backend)
 
+    def plot(self, ax: Any = None, level: float | None = None) -> Any:
+        """Draws on `ax` and returns it or, with none, returns a new Matplotlib figure."""
+        from symbayes.render.figures import plot
+
+        return plot(self._asker.solver, [self._question], ax, level)
+
     def to_scipy(self) -> Any:
         """The frozen `scipy.stats` distribution. Every symbol needs a value."""
         return self.distribution.to_scipy()

@@ -63,6 +63,23 @@ class Problem(Shown):
         answer = self._asker.answer(notation.read_find(problem, question).question)
         return lambdify(problem, answer, None, backend)
 
+    def plot(
+        self, *of: str, ax: Any = None, level: float | None = None, traces: bool = False
+    ) -> Any:
+        """Draws on `ax` and returns it or, with none, returns a new Matplotlib figure.
+
+        `of` are unknowns as `find` takes them. The default is what the problem asks for.
+        """
+        from symbayes.render import figures
+
+        problem = self._asker.problem
+        if traces and (of or level):
+            raise ValueError("Traces are of all the unknowns, so they take no names and no level.")
+        if traces:
+            return figures.plot_traces(self.sample(), problem.title, ax)
+        questions = [notation.read_find(problem, subject).question for subject in of]
+        return figures.plot(self._asker.solver, questions, ax, level)
+
     def sample(self, draws: int = 4000, seed: int = 0, prior: bool = False, chains: int = 4) -> Any:
         """Draws from the posterior or, with `prior`, from the prior and its predictive."""
         from symbayes.answers.sampling import sample

@@ -21,6 +21,7 @@ from symbayes.algebra.indexed import (
     names_in,
     over,
     product,
+    raised,
     split_factors,
     substitute,
     uses,
@@ -110,7 +111,7 @@ class Collector:
             elif coefficient.has(Indicator) and not uses(factor, *indices_of(plates)):
                 self.weights.append(factor ** narrowed_total(coefficient, plates, self.facts))
             else:
-                self.weights.append(product(factor**coefficient, plates))
+                self.weights.append(product(raised(factor, coefficient), plates))
 
     def _plain_monomials(self, node: Expr, plates: Plates) -> list[Monomial]:
         """Multiplying out is of use only if it ends in statistics that a family could have."""

@@ -13,7 +13,7 @@ from symbayes.algebra.indexed import (
     product,
     uses,
 )
-from symbayes.algebra.support import REALS, Support, Vectors
+from symbayes.algebra.support import REALS, Support, Vectors, equal
 from symbayes.engine.components import component, with_stand_in
 from symbayes.engine.factors import law_factor, widest_support
 from symbayes.engine.integrate import Outcome, integrate, update
@@ -58,8 +58,11 @@ class Unknown:
         return Law(self.name, distribution, indices_of(self.plates), self.plates)
 
     def support(self, facts: Facts) -> Support | None:
-        supports = {widest_support(law.distribution, facts) for law in self.laws}
-        return supports.pop() if len(supports) == 1 else None
+        """The support that all its laws share."""
+        *others, last = (widest_support(law.distribution, facts) for law in self.laws)
+        alike = all((type(s), s.discrete) == (type(last), last.discrete) for s in others)
+        ends = (pair for s in others for pair in zip(s.expressions, last.expressions, strict=False))
+        return last if alike and all(facts.decide(equal(*pair)) for pair in ends) else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -49,7 +49,7 @@ class Outcome:
 def update(prior: Distribution, variable: Expr, factors: Sequence[Expr], facts: Facts) -> Outcome:
     """Multiply a prior by the factors. A mixture's components are updated one by one."""
     if isinstance(prior, Discrete):
-        return _update_points(prior, variable, factors)
+        return _update_points(prior, variable, factors, facts)
     if not isinstance(prior, Mixture):
         own = own_factor(prior, variable, facts)
         return integrate([*factors, own], variable, widest_support(prior, facts), facts, prior)
@@ -69,10 +69,12 @@ def update(prior: Distribution, variable: Expr, factors: Sequence[Expr], facts: 
     )
 
 
-def _update_points(prior: Discrete, variable: Symbol, factors: Sequence[Expr]) -> Outcome:
+def _update_points(
+    prior: Discrete, variable: Symbol, factors: Sequence[Expr], facts: Facts
+) -> Outcome:
     constant, likelihood = separated(factors, variable)
     weights = [
-        weight * substitute(likelihood, {variable: value})
+        weight * merged_powers(substitute(likelihood, {variable: value}), facts)
         for value, weight in zip(prior.values, prior.weights, strict=True)
     ]
     integral = constant * Add(*weights) / prior.total

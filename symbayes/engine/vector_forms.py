@@ -17,10 +17,8 @@ from symbayes.algebra.indexed import (
 )
 from symbayes.algebra.matrices import (
     Array,
-    Entries,
     Entry,
     Eye,
-    Stack,
     Trace,
     entry,
     multiply,
@@ -28,6 +26,7 @@ from symbayes.algebra.matrices import (
     shape_of,
     trace,
     transpose,
+    without_zeros,
 )
 from symbayes.algebra.support import equal
 from symbayes.algebra.tidy import common_factor
@@ -52,9 +51,7 @@ def vector_line(node: Expr, unknown: Array) -> Line | None:
     if isinstance(node, Array) and node.name == name:
         return Eye(shape_of(unknown)[0]), S.Zero
     if not uses(node, name):
-        is_zeros = isinstance(node, Entries) and all(v == 0 for row in node.args for v in row)
-        is_zeros |= isinstance(node, Stack) and node.body == 0
-        return S.Zero, S.Zero if is_zeros else node
+        return S.Zero, without_zeros(node)
     if node.is_Add:
         return _added([vector_line(term, unknown) for term in node.args])
     if node.is_Mul:

@@ -23,6 +23,9 @@ UNDEFINED = S.NaN
 VALUE = Symbol("·")
 """Stands in a formula for the value that is drawn. No user's name can be spelt so."""
 
+# Numbers go into a formula by `substitute`, which leaves high powers of them standing.
+_POINT = Symbol("#point")
+
 
 class Distribution(ABC):
     """A law with symbolic parameters. A summary with no closed form is None.
@@ -121,15 +124,17 @@ class Distribution(ABC):
         early = x < support.lower if support.discrete else x <= support.lower
         if S.true in (early, x >= support.upper):
             return below if early is S.true else above
-        if (inside := function(floor(x) if support.discrete else x)) is None:
+        if (formula := function(_POINT)) is None:
             return None
+        inside = substitute(formula, {_POINT: floor(x) if support.discrete else x})
         if support.upper != S.Infinity:
             inside = When(x >= support.upper, above, inside)
         return inside if support.lower == S.NegativeInfinity else When(early, below, inside)
 
     def density_anywhere(self, x: Expr) -> Expr:
         """The density, with the indicator that makes it 0 outside the support."""
-        return self.density(x) * Indicator(self.support.contains(x))
+        inside = substitute(self.density(_POINT), {_POINT: x}) if x.is_Number else self.density(x)
+        return inside * Indicator(self.support.contains(x))
 
     @property
     def expressions(self) -> list[Expr]:

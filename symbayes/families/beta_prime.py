@@ -6,6 +6,7 @@ from sympy import Expr, S, log, oo
 
 from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.functions import BetaCdf, BetaQuantile, When, beta_constant
+from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.support import POSITIVE, Support
 from symbayes.families.base import Family, Match
@@ -43,7 +44,12 @@ class BetaPrime(Family):
 
     def density(self, x: Expr) -> Expr:
         a, b = self.alpha, self.beta
-        return beta_constant(a, b) * self.scale**b * x ** (a - 1) * (x + self.scale) ** (-a - b)
+        return (
+            beta_constant(a, b)
+            * raised(self.scale, b)
+            * x ** (a - 1)
+            * (x + self.scale) ** (-a - b)
+        )
 
     def cdf(self, x: Expr) -> Expr:
         return BetaCdf(self.alpha, self.beta, x / (x + self.scale))
@@ -63,4 +69,4 @@ class BetaPrime(Family):
             return None
         a, b = found[0] + 1, -found[0] - found[1] - 1
         member = cls(a, b) if scales[0] == 1 else cls(a, b, scales[0])
-        return Match(member, scales[0] ** -b / beta_constant(a, b))
+        return Match(member, raised(scales[0], -b) / beta_constant(a, b))

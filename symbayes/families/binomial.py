@@ -6,6 +6,7 @@ from sympy import Expr, S, exp, loggamma
 
 from symbayes.algebra.constraints import Constraint, Range, within
 from symbayes.algebra.functions import BetaCdf, When, choose, gamma_function
+from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.support import Interval, Support
 from symbayes.algebra.tidy import tidy
@@ -57,4 +58,4 @@ class Binomial(Family):
         if found is None or found[1:] != (-1, -1):
             return None
         n, odds = ends[0] - 1, exp(found[0])
-        return Match(cls(n, tidy(odds / (1 + odds))), (1 + odds) ** n / gamma_function(n + 1))
+        return Match(cls(n, tidy(odds / (1 + odds))), raised(1 + odds, n) / gamma_function(n + 1))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from sympy import Expr, S, log
 
 from symbayes.algebra.functions import gamma_function
+from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
 from symbayes.families.base import Match
 from symbayes.families.gamma import Gamma
@@ -26,4 +27,4 @@ class ChiSquared(Gamma):
         if (found := kernel.read(log(x), x)) is None or found[1] != -S.Half:
             return None
         shape = found[0] + 1
-        return Match(cls(df=2 * shape), gamma_function(shape) * 2**shape)
+        return Match(cls(df=2 * shape), gamma_function(shape) * raised(2, shape))

@@ -7,6 +7,7 @@ from sympy import Expr, exp, log
 
 from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.functions import GammaCdf, GammaQuantile, GammaTail, When, gamma_function
+from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.support import POSITIVE, Support
 from symbayes.families.base import Family, Forms, Match
@@ -53,7 +54,7 @@ class Gamma(Family):
 
     def density(self, x: Expr) -> Expr:
         shape = self.shape
-        height = self.scale**-shape if "scale" in self.given else self.rate**shape
+        height = raised(self.scale, -shape) if "scale" in self.given else raised(self.rate, shape)
         return height / gamma_function(shape) * x ** (shape - 1) * exp(-self.rate * x)
 
     def cdf(self, x: Expr) -> Expr:
@@ -71,4 +72,4 @@ class Gamma(Family):
         if (found := kernel.read(log(x), x)) is None:
             return None
         shape, rate = found[0] + 1, -found[1]
-        return Match(cls(shape=shape, rate=rate), gamma_function(shape) * rate**-shape)
+        return Match(cls(shape=shape, rate=rate), gamma_function(shape) * raised(rate, -shape))

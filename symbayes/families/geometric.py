@@ -3,7 +3,7 @@
 from sympy import Expr, exp
 
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.tidy import tidy
+from symbayes.algebra.tidy import factored
 from symbayes.families.base import Match
 from symbayes.families.negative_binomial import NegativeBinomial
 
@@ -27,5 +27,7 @@ class Geometric(NegativeBinomial):
         if (found := kernel.read(kernel.variable)) is None or found[0] == 0:
             return None
         miss = exp(found[0])
-        member = cls(tidy(1 - miss), counts="trials" if kernel.interval.lower == 1 else "failures")
+        member = cls(
+            factored(1 - miss), counts="trials" if kernel.interval.lower == 1 else "failures"
+        )
         return Match(member, miss**member.least / member.p)

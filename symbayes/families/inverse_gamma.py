@@ -7,6 +7,7 @@ from sympy import Expr, exp, log, oo
 
 from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.functions import GammaCdf, GammaQuantile, GammaTail, When, gamma_function
+from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.support import POSITIVE, Support
 from symbayes.families.base import Family, Match
@@ -43,7 +44,7 @@ class InverseGamma(Family):
 
     def density(self, x: Expr) -> Expr:
         a, b = self.shape, self.scale
-        return b**a / gamma_function(a) * x ** (-a - 1) * exp(-b / x)
+        return raised(b, a) / gamma_function(a) * x ** (-a - 1) * exp(-b / x)
 
     def cdf(self, x: Expr) -> Expr:
         return GammaTail(self.shape, self.scale / x)
@@ -60,7 +61,9 @@ class InverseGamma(Family):
         if (found := kernel.read(log(x), 1 / x)) is None:
             return None
         shape, scale = -found[0] - 1, -found[1]
-        return Match(cls.with_shape_and_scale(shape, scale), gamma_function(shape) * scale**-shape)
+        return Match(
+            cls.with_shape_and_scale(shape, scale), gamma_function(shape) * raised(scale, -shape)
+        )
 
     @classmethod
     def with_shape_and_scale(cls, shape: Expr, scale: Expr) -> Self:

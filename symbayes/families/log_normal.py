@@ -6,6 +6,7 @@ from sympy import Expr, S, exp, log, pi, sqrt
 
 from symbayes.algebra.constraints import Constraint
 from symbayes.algebra.functions import Phi, PhiInverse
+from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.support import POSITIVE, Support
 from symbayes.families.base import Family, Match
@@ -64,4 +65,4 @@ class LogNormal(Family):
         tilt = kernel.terms.get(basis, S.Zero) + 1
         member = cls(mu=square.centre + tilt / square.precision, precision=square.precision)
         gain = exp(tilt * square.centre + tilt**2 / (2 * square.precision))
-        return Match(member, gain * sqrt(2 * pi) * square.precision**-S.Half)
+        return Match(member, gain * sqrt(2 * pi) * raised(square.precision, -S.Half))

@@ -6,6 +6,7 @@ from sympy import Expr, S, log, oo
 
 from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.functions import When
+from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.support import POSITIVE, Support
 from symbayes.families.base import Family, Match
@@ -41,7 +42,7 @@ class Lomax(Family):
         return S.Zero
 
     def density(self, x: Expr) -> Expr:
-        return self.shape * self.scale**self.shape * (x + self.scale) ** (-self.shape - 1)
+        return self.shape * raised(self.scale, self.shape) * (x + self.scale) ** (-self.shape - 1)
 
     def cdf(self, x: Expr) -> Expr:
         return 1 - self.tail(x)
@@ -58,4 +59,8 @@ class Lomax(Family):
         if len(shifts) != 1 or kernel.read(log(kernel.variable + shifts[0][0])) is None:
             return None
         scale, shape = shifts[0][0], -shifts[0][1] - 1
-        return None if scale == 0 else Match(cls(shape=shape, scale=scale), scale**-shape / shape)
+        return (
+            None
+            if scale == 0
+            else Match(cls(shape=shape, scale=scale), raised(scale, -shape) / shape)
+        )

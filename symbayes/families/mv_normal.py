@@ -12,6 +12,7 @@ from symbayes.algebra.matrices import (
     inverse,
     quadratic_form,
     shape_of,
+    without_zeros,
 )
 from symbayes.algebra.support import Support, Vectors
 from symbayes.families.base import Ellipse, Family, Match
@@ -56,7 +57,7 @@ class MvNormal(Family):
 
     def density(self, x: Expr) -> Expr:
         height = (2 * pi) ** (-self.size / 2) * determinant_power(self.precision, S.Half)
-        return height * exp(-quadratic_form(x - self.centre, self.precision) / 2)
+        return height * exp(-quadratic_form(x - without_zeros(self.centre), self.precision) / 2)
 
     @property
     def ellipse(self) -> Ellipse:

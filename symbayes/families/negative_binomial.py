@@ -7,9 +7,10 @@ from sympy import Expr, S, exp, loggamma, oo
 
 from symbayes.algebra.constraints import Constraint, Range, positive, within
 from symbayes.algebra.functions import BetaCdf, choose, gamma_function
+from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.support import Interval, Support
-from symbayes.algebra.tidy import tidy
+from symbayes.algebra.tidy import factored
 from symbayes.families.base import Family, Forms, Match
 
 
@@ -46,7 +47,11 @@ class NegativeBinomial(Family):
 
     def density(self, x: Expr) -> Expr:
         failures = x - self.least
-        return choose(failures + self.r - 1, failures) * self.p**self.r * (1 - self.p) ** failures
+        return (
+            choose(failures + self.r - 1, failures)
+            * raised(self.p, self.r)
+            * (1 - self.p) ** failures
+        )
 
     def cdf(self, x: Expr) -> Expr:
         return BetaCdf(self.r, x - self.least + 1, self.p)
@@ -62,5 +67,5 @@ class NegativeBinomial(Family):
         if (found := kernel.read(x, loggamma(x + above[0]), loggamma(x + below[0]))) is None:
             return None
         r, miss = above[0] - below[0] + 1, exp(found[0])
-        member = cls(r, tidy(1 - miss), counts="failures" if below[0] == 1 else "trials")
-        return Match(member, gamma_function(r) * miss**member.least * member.p**-r)
+        member = cls(r, factored(1 - miss), counts="failures" if below[0] == 1 else "trials")
+        return Match(member, gamma_function(r) * raised(miss, member.least) * raised(member.p, -r))

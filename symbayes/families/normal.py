@@ -6,6 +6,7 @@ from sympy import Expr, S, pi, sqrt
 
 from symbayes.algebra.constraints import Constraint
 from symbayes.algebra.functions import Phi, PhiInverse
+from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.support import REALS, Support
 from symbayes.families.base import Family, Match
@@ -69,4 +70,4 @@ class Normal(Family):
         if square is None or kernel.terms or square.basis != kernel.variable:
             return None
         member = cls(mean=square.centre, precision=square.precision)
-        return Match(member, sqrt(2 * pi) * square.precision**-S.Half)
+        return Match(member, sqrt(2 * pi) * raised(square.precision, -S.Half))

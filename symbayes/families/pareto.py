@@ -6,6 +6,7 @@ from sympy import Expr, log, oo
 
 from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.functions import When
+from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.support import Interval, Support
 from symbayes.families.base import Family, Match
@@ -42,13 +43,13 @@ class Pareto(Family):
         return self.scale
 
     def density(self, x: Expr) -> Expr:
-        return self.shape * self.scale**self.shape * x ** (-self.shape - 1)
+        return self.shape * raised(self.scale, self.shape) * x ** (-self.shape - 1)
 
     def cdf(self, x: Expr) -> Expr:
         return 1 - self.tail(x)
 
     def tail(self, x: Expr) -> Expr:
-        return (self.scale / x) ** self.shape
+        return raised(self.scale / x, self.shape)
 
     def quantile(self, level: Expr) -> Expr:
         return self.scale * (1 - level) ** (-1 / self.shape)
@@ -59,4 +60,4 @@ class Pareto(Family):
         if found is None or scale in (0, -oo):
             return None
         shape = -found[0] - 1
-        return Match(cls(shape=shape, scale=scale), scale**-shape / shape)
+        return Match(cls(shape=shape, scale=scale), raised(scale, -shape) / shape)

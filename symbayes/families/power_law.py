@@ -6,6 +6,7 @@ from sympy import Expr, log
 
 from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.functions import When
+from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.support import Interval, Support, equal
 from symbayes.families.base import UNDEFINED, Family, Match
@@ -20,8 +21,12 @@ class PowerLaw(Family):
     def _integral(self, lower: Expr, upper: Expr) -> Expr:
         power = self.exponent + 1
         if lower == 0:
-            return upper**power / power
-        return When(equal(power, 0), log(upper / lower), (upper**power - lower**power) / power)
+            return raised(upper, power) / power
+        return When(
+            equal(power, 0),
+            log(upper / lower),
+            (raised(upper, power) - raised(lower, power)) / power,
+        )
 
     @property
     def support(self) -> Support:
@@ -46,7 +51,7 @@ class PowerLaw(Family):
         power, lower, upper = self.exponent + 1, self.lower, self.upper
         if lower == 0:
             return upper * level ** (1 / power)
-        general = ((1 - level) * lower**power + level * upper**power) ** (1 / power)
+        general = ((1 - level) * raised(lower, power) + level * raised(upper, power)) ** (1 / power)
         return When(equal(power, 0), lower * (upper / lower) ** level, general)
 
     @classmethod

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from sympy import Expr, Mul, S, exp, pi, sqrt
 
 from symbayes.algebra.constraints import positive
+from symbayes.algebra.indexed import raised
 from symbayes.algebra.tidy import square_root
 
 
@@ -27,5 +28,5 @@ class Spread:
 
     def bell(self, gap: Expr) -> Expr:
         """The normal density at this distance from its mean."""
-        height = sqrt(self.precision) if self._as_precision else 1 / self.sd
+        height = raised(self.precision, S.Half) if self._as_precision else 1 / self.sd
         return height / sqrt(2 * pi) * exp(Mul(-S.Half, self.precision, gap**2))

@@ -126,7 +126,8 @@ class Problem:
 
     @cached_property
     def unknowns(self) -> tuple[Symbol, ...]:
-        return tuple(variable for variable in self.variables if variable not in self.data)
+        data = set(self.data)
+        return tuple(variable for variable in self.variables if variable not in data)
 
     @cached_property
     def names(self) -> frozenset[Symbol]:
@@ -140,10 +141,10 @@ class Problem:
 
     @cached_property
     def _laws_by_variable(self) -> dict[Symbol, tuple[Law, ...]]:
-        grouped: dict[Symbol, tuple[Law, ...]] = {}
+        grouped: dict[Symbol, list[Law]] = {}
         for law in self.laws:
-            grouped[law.variable] = (*grouped.get(law.variable, ()), law)
-        return grouped
+            grouped.setdefault(law.variable, []).append(law)
+        return {variable: tuple(laws) for variable, laws in grouped.items()}
 
     def written_out(self, expression: Basic) -> Basic:
         """The expression with every definition replaced by its formula."""
