@@ -19,6 +19,8 @@ from symbayes.errors import (
 )
 
 if TYPE_CHECKING:
+    from symbayes.api.assertions import assert_posterior
+    from symbayes.api.checks import Report, Verdict
     from symbayes.api.distributions import Discrete, Distribution, Flat, Jeffreys, Mixture
     from symbayes.api.posteriors import Posterior, posterior, recognize
     from symbayes.api.problems import Problem, Solution, load, parse
@@ -38,20 +40,28 @@ __all__ = [
     "NotationError",
     "Posterior",
     "Problem",
+    "Report",
     "Solution",
     "SymbayesError",
     "UnsupportedError",
+    "Verdict",
+    "assert_posterior",
     "load",
     "parse",
     "posterior",
     "recognize",
 ]
 
-_MODULES = ("distributions", "posteriors", "problems")
+_MODULES = ("distributions", "posteriors", "problems", "assertions")
 
 
 def _families() -> dict[str, Any]:
     return import_module("symbayes.api.distributions").NAMED
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """What `%load_ext symbayes` calls."""
+    shell.register_magics(import_module("symbayes.api.notebook").Cells)
 
 
 def __getattr__(name: str) -> Any:

@@ -16,17 +16,22 @@ from symbayes.answers.results import Answer, Method, Solution
 from symbayes.answers.trail import Trail
 from symbayes.engine.eliminate import Unknown
 from symbayes.errors import DataError, ImproperError, NoAnswerError, SymbayesError
+from symbayes.model.asking import Examiner
 from symbayes.model.problem import Find, Problem
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope, asks_in
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.validate import describe, validate
 
+_DEFAULT = Find(Ask.of(Kind.LAW))
+
 
 def solve(problem: Problem, self_check: bool = True) -> Solution:
     """Answer each `find`. A fault in the model or its data is raised, and stops them all."""
     solver = Solver(problem, self_check)
-    finds = problem.finds or (Find(Ask.of(Kind.LAW)),) * (not problem.claims)
+    finds = problem.finds or (_DEFAULT,) * (not problem.claims)
     solver.validate()
+    if finds == (_DEFAULT,):
+        Examiner(problem).check(_DEFAULT.question)
     return Solution(problem, tuple(map(solver.answer, finds)))
 
 

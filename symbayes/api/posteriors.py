@@ -10,6 +10,7 @@ from symbayes.algebra.indexed import fresh, names_in, substitute
 from symbayes.algebra.matrices import Array
 from symbayes.api.asking import Asker
 from symbayes.api.building import Builder, names_used
+from symbayes.api.checks import Verdict, claim_about, judged
 from symbayes.api.distributions import Distribution, wrapped
 from symbayes.api.outgoing import originals_in, to_user
 from symbayes.api.shown import Shown
@@ -270,6 +271,10 @@ class Posterior(Shown):
         return Posterior(
             asker.about(validated(changed), originals_in(values.values())), self._question
         )
+
+    def check(self, claim: Any) -> Verdict:
+        """Judge a distribution or a kernel that is said to be this law, or any claim as text."""
+        return judged(self._asker.problem, claim_about(self._asker, self._question, claim))
 
     def lambdify(self, what: str = "pdf", backend: str = "numpy") -> Callable[..., Any]:
         """A numeric function whose arguments are keywords. See docs/export.md for `what`."""

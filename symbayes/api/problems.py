@@ -8,9 +8,13 @@ from symbayes import notation
 from symbayes.answers import results
 from symbayes.answers.solver import solve
 from symbayes.api.asking import Asker
+from symbayes.api.checks import Report, Verdict, chain, claim_about, judged
 from symbayes.api.posteriors import Posterior
 from symbayes.api.shown import Shown
+from symbayes.check import check
 from symbayes.model import problem as model
+from symbayes.model.asking import Examiner
+from symbayes.model.claims import Relation
 from symbayes.model.questions import LAW_KINDS, Ask, Kind
 from symbayes.render.document import Document
 from symbayes.render.writing import document_of
@@ -54,6 +58,26 @@ class Problem(Shown):
         if isinstance(asked, Ask) and asked.kind in LAW_KINDS:
             return Posterior(self._asker, asked)
         return self._asker.value(asked)
+
+    def posterior(self) -> Posterior:
+        """The joint law of all the unknowns."""
+        question = Ask.of(Kind.LAW)
+        Examiner(self._asker.problem).check(question)
+        return Posterior(self._asker, question)
+
+    def check(self, reveal: bool = True) -> Report:
+        """A verdict for each `claim`. With `reveal=False` the right answers are kept back."""
+        return Report(check(self._asker.problem, reveal))
+
+    def check_claim(self, claim: str, value: Any = None) -> Verdict:
+        """One claim as text, or a question with its claimed distribution, kernel or formula."""
+        asker = self._asker
+        if value is None:
+            return judged(asker.problem, notation.read_claim(asker.problem, claim))
+        asked = notation.read_find(asker.problem, claim).question
+        if isinstance(asked, Ask) and asked.kind in LAW_KINDS:
+            return judged(asker.problem, claim_about(asker, asked, value))
+        return judged(asker.problem, chain(asked, Relation.EQUAL, asker.incoming(value)))
 
     def lambdify(self, question: str, backend: str = "numpy") -> Callable[..., Any]:
         """A numeric function for a question whose answer is a formula."""

@@ -49,7 +49,7 @@ def problem_in(text: str, folder: Path | None, values: Mapping[str, Any]) -> Pro
     _check_values_used(problem, assembly.mentioned())
     return replace(
         problem,
-        finds=finds if finds or claims else (_default_find(reader),),
+        finds=finds if finds or claims else (Find(Ask.of(Kind.LAW)),),
         shown={str(known.find(name) or name): latex for name, latex in known.shown.items()},
         title=_joined(statements, "title", " "),
         text=_joined(statements, "text", "\n"),
@@ -117,12 +117,6 @@ def _refuse_without_a_model(statement: Statement, known: Vocabulary) -> None:
             f"Give it one with `{names[0]} ~ …`.",
             statement.line,
         )
-
-
-def _default_find(reader: ClaimReader) -> Find:
-    question = Ask.of(Kind.LAW)
-    reader.check(question)
-    return Find(question)
 
 
 def find_in(statement: Statement, reader: ClaimReader) -> Find:

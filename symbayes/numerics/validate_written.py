@@ -32,7 +32,8 @@ def trial_points(problem: Problem, law: Law, env: Environment) -> list[Environme
 
     The file's scalar constants stay. Arrays and their sizes are made up, to keep them small.
     """
-    laws, wanted = [], set(law.names)
+    conditions = (event.condition for event in problem.events if event.variable == law.variable)
+    laws, wanted = [], set(law.names.union(*map(names_in, conditions)) - {law.variable})
     for other in reversed(problem.laws):
         if other.variable in wanted and other.variable != law.variable:
             laws.append(other)
