@@ -45,7 +45,7 @@ def panels(
                 "Pass one Axes for each panel, or leave `ax` out."
             )
         return ax, axes
-    size = _WIDTH * (1 + (columns - 1) / 4), 0.9 + rows * row_height
+    size = _WIDTH * (1 + (columns - 1) / 2), 0.9 + rows * row_height
     picture = Picture(figsize=size, layout="constrained")
     grid = picture.subplots(rows, columns, squeeze=False, sharex="col" if shared else False)
     if title:

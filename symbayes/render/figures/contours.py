@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from sympy import Expr, Tuple
 
+from symbayes.algebra.matrices import column
 from symbayes.answers.sampling import draws_of
 from symbayes.answers.setting import Setting
 from symbayes.answers.solver import Solver
@@ -82,12 +83,13 @@ class Contours:
 
 
 def _formula(law: Distribution | None, targets: list[Expr], setting: Setting) -> Surface | None:
-    if not isinstance(law, Joint) or {*law.subjects} != {*targets}:
+    if law is None or not all(target.is_Symbol for target in targets):
         return None
-    if not all(target.is_Symbol for target in targets):
+    if isinstance(law, Joint) and {*law.subjects} != {*targets}:
         return None
+    point = Tuple(*law.subjects) if isinstance(law, Joint) else column(targets)
     try:
-        log_density = compile_log(guarded_density(law, Tuple(*law.subjects)), setting.env, targets)
+        log_density = compile_log(guarded_density(law, point), setting.env, targets)
     except NoAnswerError:
         return None
     return lambda x, y: log_density(x, y)[0]

@@ -1,7 +1,9 @@
 """One scalar: its prior, likelihood and posterior together, with an interval shaded."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from math import ceil, floor, log10
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -119,14 +121,14 @@ class Curves:
             ax.plot(points, heights, **style)
             top = max(top, min(_peak(points, heights, profile), 2.5 * peak))
         self._draw_components(ax, window)
-        ax.set(xlim=padded(*window, 0.01 + 0.03 * bool(main.atoms)), ylim=(0, 1.08 * top))
+        ax.set(xlim=padded(*window, 0.025), ylim=(0, 1.08 * top))
         name_axes(ax, self.name, "density")
         if main.atoms:
             self._draw_atoms(ax)
 
-    def _companions(self, peak: float) -> list[tuple[Profile, float, dict[str, object]]]:
+    def _companions(self, peak: float) -> list[tuple[Profile, float, dict[str, Any]]]:
         """The prior and the likelihood, each with the height it gets if it has no finite area."""
-        found: list[tuple[Profile, float, dict[str, object]]] = []
+        found: list[tuple[Profile, float, dict[str, Any]]] = []
         if self.prior and self.prior[1].log_density:
             label, prior = self.prior
             label += "" if prior.window else " (improper)"
@@ -138,7 +140,9 @@ class Curves:
 
     def _draw_components(self, ax: Axes, window: Span) -> None:
         parts = self.main[1].components
-        for place, (weight, part) in enumerate(parts if len(parts) > 1 else ()):
+        supports = sorted(part.support for _, part in parts)
+        overlap = any(first[1] > second[0] for first, second in pairwise(supports))
+        for place, (weight, part) in enumerate(parts if overlap else ()):
             points, colour = _grid(window, [part]), OTHERS[place % len(OTHERS)]
             label = f"component of weight {weight:.3g}" if len(parts) <= len(OTHERS) else None
             ax.plot(points, weight * part.density(points), color=colour, linewidth=1, label=label)
@@ -151,7 +155,9 @@ class Curves:
         if self.prior and (before := self.prior[1].atoms):
             heights = scale * np.array([*before.values()])
             _rings(ax, np.array([*before]), heights, "prior point mass")
-        right = ax.secondary_yaxis("right", functions=(lambda y: y / scale, lambda y: y * scale))
+        right = ax.secondary_yaxis(
+            "right", functions=(lambda y: np.divide(y, scale), lambda y: np.multiply(y, scale))
+        )
         right.set_ylabel("probability of a point mass")
 
     def _draw_masses(self, ax: Axes, window: Span) -> None:

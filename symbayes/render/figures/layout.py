@@ -1,7 +1,7 @@
 """A whole figure: a panel for each subject, and a row for each row of `vary`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -28,11 +28,7 @@ MOST_ROWS = 12
 
 
 def plot(
-    solver: Solver,
-    questions: Sequence[Expr] = (),
-    ax: Any = None,
-    level: float | None = None,
-    titled: bool = True,
+    solver: Solver, questions: Sequence[Expr] = (), ax: Any = None, level: float | None = None
 ) -> Any:
     """Draws on `ax` and returns it or, with none, returns a new `Picture`.
 
@@ -50,8 +46,6 @@ def plot(
     room = room if ax is None else max(1, np.size(np.asarray(ax, dtype=object)) // len(rows))
     asks = asks or subjects.default_subjects(problem)[:room]
     table = [[_panel(row, ask, level) for ask in asks] for row in rows]
-    if not titled:
-        problem = replace(problem, title=None)
     return _varied(problem, table, ax) if solver.rows else _plain(problem, asks, table[0], ax)
 
 
@@ -66,8 +60,11 @@ def _panel(solver: Solver, ask: Ask, level: float | None) -> Panel:
 
 def _plain(problem: Problem, asks: list[Ask], shown: list[Panel], ax: Any) -> Any:
     height = 3.0 if len(shown) == 1 else 2.5
-    result, axes = panels(ax, len(shown), 1, height, problem.title)
-    for each, ask, panel in zip(axes, asks, shown, strict=True):
+    columns = 2 if len(shown) > 3 and ax is None else 1
+    result, axes = panels(ax, ceil(len(shown) / columns), columns, height, problem.title)
+    for spare in axes[len(shown) :]:
+        spare.remove()
+    for each, ask, panel in zip(axes, asks, shown, strict=False):
         panel.draw(each, panel.window)
         if ask.given and [a.operands for a in asks].count(ask.operands) > 1:
             caption(each, text(ask, problem))

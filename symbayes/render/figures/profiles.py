@@ -46,7 +46,9 @@ class Profile:
     def density(self, points: Floats, height: float = 1.0) -> Floats:
         """An improper density is scaled so that `height` is its peak, the ends aside."""
         assert self.log_density is not None
-        inside = (self.support[0] <= points) & (points <= self.support[1])
+        lower, upper = self.support
+        # Where two pieces of a density meet, the point must not count twice.
+        inside = (lower <= points) & (points <= upper if self.discrete else points < upper)
         logs = np.where(inside, self.log_density(points), -inf)
         finite = logs[np.isfinite(logs)]
         if self.window is None and finite.size:
@@ -90,7 +92,10 @@ def likelihood_profile(prior: Profile, posterior: Profile, env: Environment) -> 
     if before is None or after is None:
         return None
     if posterior.log_density is None:
-        ratios = {x: posterior.atoms.get(x, 0) / mass for x, mass in prior.atoms.items() if mass}
+        places = np.array([*posterior.atoms])
+        spread = zip(posterior.atoms, prior.density(places), strict=True) if prior.discrete else ()
+        masses = prior.atoms or dict(spread)
+        ratios = {x: posterior.atoms.get(x, 0) / mass for x, mass in masses.items() if mass}
         total = sum(ratios.values())
         shares = {x: ratio / total for x, ratio in ratios.items()}
         return Profile(posterior.window, atoms=shares) if total else None
