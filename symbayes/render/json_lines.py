@@ -14,10 +14,13 @@ from symbayes.families.mixture import Mixture
 from symbayes.families.truncated import Truncated
 from symbayes.model.questions import LAW_KINDS, Ask, Kind
 from symbayes.render.formula import plain_printer
-from symbayes.render.formula.linear import as_plain
+from symbayes.render.formula.linear import as_plain, has_at_most
 from symbayes.render.formula.numbers import scientific
 
 Json = dict[str, Any]
+
+MOST_NODES = 10_000
+"""A larger formula is given as null, with its value alone."""
 
 
 def json_line(file: str, **contents: Any) -> str:
@@ -66,7 +69,9 @@ class _Encoder:
         self.printer = plain_printer(solution.problem)
 
     def plain(self, expression: Basic | None) -> str | None:
-        return None if expression is None else as_plain(self.printer(expression))
+        if expression is None or not has_at_most(expression, MOST_NODES):
+            return None
+        return as_plain(self.printer(expression))
 
     def answer(self, answer: Answer) -> Json:
         found: Json = {"question": self.plain(answer.question), "method": answer.method.value}

@@ -5,8 +5,6 @@ from symbayes.model.problem import Problem
 from symbayes.render.compose.chains import Detail
 from symbayes.render.compose.solution import answer_document, exercise
 from symbayes.render.document import Document
-from symbayes.render.formats.latex import write_latex
-from symbayes.render.formats.markdown import write_markdown
 from symbayes.render.formats.terminal import write_text
 
 
@@ -26,8 +24,12 @@ def written(
     if form == "text":
         return write_text(document, width, colour)
     if form == "latex":
+        from symbayes.render.formats.latex import write_latex
+
         return write_latex(document, fragment)
     if form == "markdown":
+        from symbayes.render.formats.markdown import write_markdown
+
         return write_markdown(document)
     if form == "html":
         from symbayes.render.formats.html import write_html

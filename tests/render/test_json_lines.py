@@ -3,7 +3,7 @@
 import mpmath
 import pytest
 from scipy import stats
-from sympy import Symbol
+from sympy import Symbol, Tuple
 
 from symbayes.answers.results import Answer, Method, Quantity, Solution
 from symbayes.answers.solver import solve
@@ -59,3 +59,12 @@ def test_numbers_that_are_no_floats(value, expected, decimal):
     answer = Answer(Find(Symbol("q")), Symbol("q"), Method.EXACT, Quantity(value=value))
     (found,) = answers_json(Solution(Problem(()), (answer,)))
     assert (found["value"], found.get("decimal")) == (expected, decimal)
+
+
+def test_a_formula_too_large_to_read_leaves_its_value_alone():
+    nested = Symbol("q")
+    for _ in range(40):
+        nested = Tuple(nested, nested)
+    answer = Answer(Find(Symbol("q")), Symbol("q"), Method.EXACT, Quantity(exact=nested, value=2))
+    (found,) = answers_json(Solution(Problem(()), (answer,)))
+    assert (found["exact"], found["value"]) == (None, 2)

@@ -9,6 +9,7 @@ from symbayes.algebra.facts import spell_out
 from symbayes.algebra.matrices import Array, is_matrix, shape_of
 from symbayes.algebra.tidy import length
 from symbayes.engine.steps import Derivation
+from symbayes.render.compose.stages import is_readable
 
 _SHORTEST_REPLACED = 3
 
@@ -35,7 +36,7 @@ class Abbreviations:
             self._names = {formula: whole, -formula: -whole, **self._names}
 
     def short(self, expression: Basic) -> Basic:
-        return expression.xreplace(self._names)
+        return expression.xreplace(self._names) if is_readable(expression) else expression
 
     def in_steps(self, derivation: Derivation) -> Derivation:
         steps = (

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sympy import Basic, Tuple
+from sympy import And, Basic, Tuple
 
 from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import Plate, names_in
@@ -20,7 +20,7 @@ from symbayes.render.document import Block, Display, Heading, Line, Spans, Tone,
 from symbayes.render.formula.linear import as_text, size
 from symbayes.render.formula.printer import Printer
 
-_LONGEST_HEADING = 40
+_LONGEST_IN_A_PHRASE = 40
 _LIKELIHOODS = (Purpose.LOG_LIKELIHOOD, Purpose.LIKELIHOOD)
 _INFORMATION = "It is the mean of minus the second derivative of the log likelihood:"
 
@@ -36,7 +36,7 @@ class Narrator:
 
     def answer(self, answer: Answer, label: str = "") -> Iterator[Block]:
         title = wording.question_phrase(self.printer, answer.question)
-        if any(not isinstance(span, str) and size(span) > _LONGEST_HEADING for span in title):
+        if any(not isinstance(span, str) and size(span) > _LONGEST_IN_A_PHRASE for span in title):
             title = ("the next quantity",)
         if isinstance(answer.question, Ask) and answer.question.kind is Kind.CONDITIONALS:
             yield from self._conditionals(answer, _heading(title, label))
@@ -194,6 +194,11 @@ class Narrator:
             return
         if answer.conditions:
             yield sentence("This holds ", *chains.provided(printer, answer.conditions), ".")
+        met = [c for c in answer.formula_conditions if c not in answer.conditions]
+        met = [c for c in met if chains.is_worth_showing(printer, c, _LONGEST_IN_A_PHRASE)]
+        spans: Spans = (printer(And(*met)),)
+        if met and answer.distribution is None and self._is_new(spans):
+            yield sentence("The formula needs ", *spans, ", as is so here.", tone=Tone.ASIDE)
         if answer.average and self._is_new(spans := self._average(answer.average)):
             yield sentence(*spans)
         if isinstance(answer.question, Ask) and answer.question.kind in wording.MEANINGS:

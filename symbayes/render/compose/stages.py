@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from math import floor, log10
 from typing import Any
 
-from sympy import Basic, Expr, Rational, Tuple, preorder_traversal
+from sympy import Basic, Expr, Rational, Tuple
 
 from symbayes.algebra.exchange import from_user
 from symbayes.algebra.indexed import Plate
@@ -18,7 +18,7 @@ from symbayes.render.formula import boxes as bx
 from symbayes.render.formula.boxes import Box, Gap, Level
 from symbayes.render.formula.conditions import ranges, support_condition
 from symbayes.render.formula.laws import has_name, law_box
-from symbayes.render.formula.linear import as_text, size
+from symbayes.render.formula.linear import as_text, has_at_most, size
 from symbayes.render.formula.nodes import matrix_box
 from symbayes.render.formula.numbers import (
     DIGITS,
@@ -38,7 +38,7 @@ _MOST_NODES = 1500
 
 def is_readable(expression: Basic) -> bool:
     """Whether a formula is short enough to be worth a reader's while."""
-    return not any(count > _MOST_NODES for count, _ in enumerate(preorder_traversal(expression)))
+    return has_at_most(expression, _MOST_NODES)
 
 
 def value_box(value: Any, error: float | None = None) -> Box:

@@ -7,6 +7,7 @@ from sympy import Basic, Expr, Gt, Symbol
 
 from symbayes.algebra.exchange import from_user
 from symbayes.algebra.indexed import Element, names_in, ordered
+from symbayes.families.discrete import Discrete
 from symbayes.model.problem import Law, Problem, Value
 from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.render.compose.stages import density_line, law_line
@@ -15,7 +16,7 @@ from symbayes.render.document import Block, Display, Heading, Line, Spans, Table
 from symbayes.render.formula import boxes as bx
 from symbayes.render.formula.boxes import Box
 from symbayes.render.formula.conditions import ranges
-from symbayes.render.formula.laws import has_name
+from symbayes.render.formula.laws import MOST_POINTS, has_name
 from symbayes.render.formula.nodes import MOST_LISTED, matrix_box
 from symbayes.render.formula.numbers import exact_decimal, rational_box
 from symbayes.render.formula.origins import names_in_order
@@ -30,11 +31,15 @@ def statement(printer: Printer) -> Iterator[Block]:
         if paragraph.strip():
             yield sentence(" ".join(paragraph.split()))
     yield Heading(("Model",))
-    lines = [_law(printer, law) for law in problem.laws[:_MOST_LAWS]]
+    laws = problem.laws[:_MOST_LAWS]
+    grids = [law for law in laws if _is_grid(law)]
+    lines = [_law(printer, law) for law in laws if law not in grids]
     lines += [
         Line(printer(n), bx.EQUALS, printer(f)) for n, f in printer.origins.definitions.items()
     ]
-    yield Display(tuple(lines))
+    yield from (_grid(printer, law) for law in grids)
+    if lines:
+        yield Display(tuple(lines))
     if len(problem.laws) > _MOST_LAWS:
         yield sentence(f"The model has {len(problem.laws) - _MOST_LAWS} more lines.")
     if spans := _givens(printer):
@@ -57,6 +62,22 @@ def questions(printer: Printer) -> Iterator[Block]:
 
 def part_label(place: int) -> str:
     return chr(ord("a") + place % 26) * (1 + place // 26)
+
+
+def _is_grid(law: Law) -> bool:
+    """A law on too many values to list is described in words, since an equation can't skip any."""
+    prior = law.distribution
+    return isinstance(prior, Discrete) and len(prior.values) > MOST_POINTS and not law.plates
+
+
+def _grid(printer: Printer, law: Law) -> Block:
+    prior = law.distribution
+    assert isinstance(prior, Discrete)
+    values, weights = (data_box(printer, part) for part in (prior.values, prior.weights))
+    even = len(set(prior.weights)) == 1
+    how: Spans = (", each equally likely",) if even else (", with weights ", weights)
+    count = f" takes the {len(prior.values)} values "
+    return sentence("The variable ", printer(law.subject), count, values, *how, ".")
 
 
 def _law(printer: Printer, law: Law) -> Line:

@@ -19,7 +19,7 @@ from symbayes.render.formula.printer import Printer
 _IS = Gap(" = ", " = ", "=", 1.34, 15)
 _COLON = Gap(r"\colon ", ": ", ": ", 0.73, 15)
 _BEFORE_FAMILY = Gap(r"\, ", " ", " ", 0.34, 9, multiplies=True)
-_MOST_POINTS = 8
+MOST_POINTS = 8
 
 
 def has_name(law: Distribution) -> bool:
@@ -66,9 +66,9 @@ def _argument(printer: Printer, keyword: str, value: Expr) -> Box:
 
 
 def _mapping(printer: Printer, pairs: list[tuple[Expr, Expr]]) -> Box:
-    shown = pairs if len(pairs) <= _MOST_POINTS else pairs[:_MOST_POINTS] + pairs[-2:]
+    shown = pairs if len(pairs) <= MOST_POINTS else pairs[:MOST_POINTS] + pairs[-2:]
     entries: list[Box] = [row(printer(key), _COLON, printer(value)) for key, value in shown]
-    return Brackets(bx.listed(bx.abridged(entries, _MOST_POINTS), bx.WIDE), "{}")
+    return Brackets(bx.listed(bx.abridged(entries, MOST_POINTS), bx.WIDE), "{}")
 
 
 def _discrete(printer: Printer, law: Discrete) -> Box:

@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from itertools import islice
+
+from sympy import Basic, preorder_traversal
 
 from symbayes.render.formula.boxes import (
     DOT,
@@ -81,6 +84,11 @@ def size(box: Box) -> int:
             return size(box.body) + 2
         case Grid():
             return size(box.flat)
+
+
+def has_at_most(expression: Basic, nodes: int) -> bool:
+    """Stops counting at the limit: parts that are shared can make a tree very large."""
+    return next(islice(preorder_traversal(expression), nodes, None), None) is None
 
 
 def _run(text: str) -> Run:
