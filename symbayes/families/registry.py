@@ -39,6 +39,7 @@ from symbayes.families.lomax import Lomax
 from symbayes.families.multinomial import Multinomial
 from symbayes.families.mv_normal import MvNormal
 from symbayes.families.mv_student_t import MvStudentT
+from symbayes.families.nakagami import Nakagami
 from symbayes.families.negative_binomial import NegativeBinomial
 from symbayes.families.normal import Normal
 from symbayes.families.pareto import Pareto
@@ -75,6 +76,7 @@ FAMILIES: tuple[type[Family], ...] = (
     Logistic,
     Rayleigh,
     Weibull,
+    Nakagami,
     InverseGaussian,
     GeneralizedInverseGaussian,
     VonMises,
