@@ -1,6 +1,7 @@
 """Draws of vectors and matrices."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -66,7 +67,7 @@ def _maker(law: Distribution, sheet: Sheet) -> Maker | None:
     return None
 
 
-def _root(matrix: Floats) -> Floats:
+def _root(matrix: Floats) -> Any:
     """An R with R R' equal to the matrix, even one that rounding has made singular."""
     try:
         return np.linalg.cholesky(matrix)

@@ -1,6 +1,6 @@
 """From each unknown's derived full conditional to the step that updates it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import product
 
 import numpy as np
@@ -10,11 +10,12 @@ from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import indices_of, substitute, uses
 from symbayes.algebra.support import Interval
 from symbayes.answers.sampling.ancestral import cells_of, variable_drawer
+from symbayes.answers.sampling.block import Block
 from symbayes.answers.sampling.coordinates import Coordinates, coordinates_of
 from symbayes.answers.sampling.densities import enumerated
 from symbayes.answers.sampling.laws import direct_drawer
 from symbayes.answers.sampling.sheet import Sheet
-from symbayes.answers.sampling.steps import Block, Draw, FromPrior, Slice, Step
+from symbayes.answers.sampling.steps import Conditional, Draw, FromPrior, Slice, Step
 from symbayes.engine.components import distinct_occurrences
 from symbayes.engine.eliminate import Attempt, Unknown
 from symbayes.engine.factors import law_factor
@@ -24,12 +25,16 @@ from symbayes.families.written import Finite
 
 
 def steps_for(
-    unknowns: Sequence[Unknown], evidence: Sequence[Expr], facts: Facts, sheet: Sheet
+    unknowns: Sequence[Unknown],
+    evidence: Sequence[Expr],
+    facts: Facts,
+    sheet: Sheet,
+    skipped: Collection[Symbol] = (),
 ) -> list[Step]:
     """Children first, so that latent variables are made to fit the data before they are used."""
     priors = {u.name: [law_factor(law, facts) for law in u.laws] for u in unknowns}
     steps, unnamed = list[Step](), dict[Symbol, Coordinates]()
-    for unknown in reversed(unknowns):
+    for unknown in (unknown for unknown in reversed(unknowns) if unknown.name not in skipped):
         others = [*evidence, *(f for name in priors if name != unknown.name for f in priors[name])]
         others = [factor for factor in others if uses(factor, unknown.name)]
         own = [] if unknown.has_branches else priors[unknown.name]
@@ -64,17 +69,22 @@ def _derived(attempt: Attempt, sheet: Sheet) -> Step | None:
     inner = sheet.over_arrays(unknown.plates)
     if inner.shape != cells.shape:
         return None
+    subject = unknown.law(unknown.prior).subject
+
+    def conditional(density: Expr, *parts: Expr) -> Conditional:
+        return Conditional(name, _blocks(Tuple(*parts), unknown, cells), inner.logs(density))
+
     scalar = kernel is not None and isinstance(kernel.support, Interval)
     listed = isinstance(law, Finite) or (scalar and law is not None and len(law.atoms) > 1)
     if law is not None and not listed and (drawer := direct_drawer(law, inner)):
-        return Draw(name, drawer, _blocks(Tuple(*law.expressions), unknown, cells))
+        return Draw(conditional(law.density(subject), *law.expressions), drawer)
     if kernel is None or not scalar or not (unknown.plates or kernel.support.discrete):
         return None
     formula, support = substitute(kernel.expression, {kernel.variable: VALUE}), kernel.interval
-    blocks = _blocks(Tuple(formula, *support.expressions), unknown, cells)
+    found = conditional(substitute(formula, {VALUE: subject}), formula, *support.expressions)
     if drawer := enumerated(formula, support, inner):
-        return Draw(name, drawer, blocks)
-    return Slice(name, formula, support, inner, blocks)
+        return Draw(found, drawer)
+    return Slice(found, formula, support, inner)
 
 
 def _blocks(conditional: Basic, unknown: Unknown, cells: np.ndarray) -> list[np.ndarray]:

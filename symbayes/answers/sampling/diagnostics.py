@@ -76,7 +76,7 @@ def _variances(columns: Floats) -> tuple[Floats, Floats]:
 
 def _rhat(columns: Floats) -> Floats:
     within, whole = _variances(columns)
-    return np.where(whole > 1e-20, np.sqrt(whole / within), np.nan)
+    return np.where(whole > 1e-20, np.sqrt(whole / np.where(within > 1e-20, within, 0)), np.nan)
 
 
 def _effective(columns: Floats) -> Floats:

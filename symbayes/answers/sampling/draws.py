@@ -71,12 +71,12 @@ class Draws(Mapping[str, Floats]):
         return {name: found.ess_tail for name, found in self._diagnoses.items()}
 
     def columns(self, names: Sequence[str] | None = None) -> dict[str, Floats]:
-        """Each component by its label, but not the gaps of a ragged array. Default: the unknowns."""
+        """Each component by its label, less a ragged array's gaps. Default: the unknowns."""
         found = {}
         for name in self.unknowns if names is None else names:
             array = self[name]
             flat = array.reshape(self.chains, self.length, -1)
-            gaps = np.isnan(flat).all(axis=(0, 1))
+            gaps: Any = np.isnan(flat).all(axis=(0, 1))
             for place, label in enumerate(labels(str(name), array.shape[2:])):
                 if not gaps[place]:
                     found[label] = flat[..., place]
@@ -102,7 +102,7 @@ class Draws(Mapping[str, Floats]):
 
         It has quantiles and no moments, since a sample can't tell whether a moment exists.
         """
-        rows = []
+        rows: list[tuple[str, Floats]] = []
         for name, diagnosis in self._diagnoses.items():
             with np.errstate(invalid="ignore"):
                 levels = np.quantile(self[name], [0.05, 0.5, 0.95], (0, 1), method="inverted_cdf")

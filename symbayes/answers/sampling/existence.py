@@ -75,7 +75,7 @@ class Moments:
         return False
 
     def _directly(self, g: Expr, order: Expr) -> bool:
-        """From the prior's moment where the likelihood is bounded, or from the posterior's tails."""
+        """From the prior's moment under a bounded likelihood, or from the posterior's tails."""
         sign = self.setting.facts.afresh().sign(g)
         sizes = [(sign * g) ** order] if sign else [g ** (2 * ceiling(order / 2)), Abs(g) ** order]
         if isinstance(g, exp):
@@ -122,7 +122,7 @@ class Moments:
 
 
 def _has_finite_mean(setting: Setting, size: Expr) -> bool:
-    """For a function that is never negative, in closed form or by quadrature with its tail tests."""
+    """For a function that is never negative: in closed form, or by quadrature's tail tests."""
     try:
         reduced = reduce(setting, size, Trail())
         left = setting.namer.spelt_out(reduced.left)

@@ -12,7 +12,7 @@ from symbayes.answers.sampling.draws import labels
 from symbayes.answers.sampling.generators import Rng
 from symbayes.answers.sampling.sheet import Formula
 from symbayes.answers.sampling.starts import Start
-from symbayes.answers.sampling.steps import Step, Values
+from symbayes.answers.sampling.steps import ByConditional, Step, Values
 from symbayes.errors import NoAnswerError
 
 Progress = Callable[[int, int], None]
@@ -53,6 +53,7 @@ class Gibbs:
         """Arrays of shape (chain, draw, …), and what is wrong with them if they have not mixed."""
         state, kept, thinning, done = self._started(rng, chains), max(length, SHORTEST_RUN), 1, 0
         most = min(MOST_THINNING, MOST_WORK // (kept * sum(step.work for step in self.steps)))
+        self._settle(rng, state)
         while True:
             warm_up = WARM_UP * ceil(thinning / 2)
             total = warm_up + kept * thinning
@@ -68,12 +69,22 @@ class Gibbs:
             worst = max(map(_judged, draws.items()), key=lambda verdict: verdict.shortfall)
             if not np.isfinite(self.log_density(state)).all():
                 raise NoAnswerError("A chain reached values that floating point can't hold.")
-            if worst.shortfall <= 1 or 2 * thinning > most or worst.shortfall * thinning > 2 * most:
+            hopeless = thinning > 1 and worst.shortfall * thinning > 2 * most
+            if worst.shortfall <= 1 or 2 * thinning > most or hopeless:
                 break
-            thinning = min(most, thinning * max(2, ceil(2 * worst.shortfall)))
+            thinning = min(most, thinning * min(4, ceil(2 * worst.shortfall)))
+        for step in (step for step in self.steps if isinstance(step, ByConditional)):
+            step.check(rng, state, self.log_density)
         spaced = np.arange(length) * kept // length
         warning = _warning(worst, total) if worst.shortfall > 1 else None
         return {name: values[:, spaced] for name, values in draws.items()}, warning
+
+    def _settle(self, rng: Rng, state: Values) -> None:
+        """Let a chain's components creep to the data, before a variance grows to bridge the gap."""
+        for step in self.steps:
+            tied = isinstance(step, ByConditional) and 1 < len(step.conditional.blocks) <= 4
+            for _ in range(WARM_UP * tied):
+                step.update(rng, state, True)
 
     def _started(self, rng: Rng, chains: int) -> Values:
         """States of positive density. A sweep may mend one that has none."""

@@ -1,23 +1,22 @@
 """Joint draws of a setting's unknowns: independent where their laws are known, else by Gibbs."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
 
 import numpy as np
-from sympy import Mul, S, Symbol
+from sympy import S, Symbol
 
-from symbayes.algebra.support import PositiveDefinite
+from symbayes.algebra.support import Space
 from symbayes.answers.cluster import Cluster, cluster_of
 from symbayes.answers.region import Region
 from symbayes.answers.sampling.ancestral import cells_of, shape_of_variable, variable_drawer
-from symbayes.answers.sampling.conditionals import continuous_coordinates, steps_for
 from symbayes.answers.sampling.generators import Rng
 from symbayes.answers.sampling.gibbs import SHORTEST_RUN, Gibbs, Progress
+from symbayes.answers.sampling.plans import full_gibbs, gibbs_for
 from symbayes.answers.sampling.sheet import Sheet, require_room
-from symbayes.answers.sampling.starts import Start
-from symbayes.answers.sampling.steps import Block, Values
+from symbayes.answers.sampling.steps import Values
 from symbayes.answers.setting import Setting
 from symbayes.engine.factors import law_factor
 from symbayes.errors import NoAnswerError
@@ -55,7 +54,8 @@ class Run:
         laws = [law for name in names for law in setting.problem.laws_of(name)]
         parts = [observation.factor for observation in setting.observations_of(names)]
         parts += [law_factor(law, setting.facts) for law in laws]
-        parts += [size for name in names for size in setting.problem.shapes.get(name, ())]
+        spaces = (law.distribution.support for law in laws)
+        parts += [space.size for space in spaces if isinstance(space, Space)]
         unknowns = dict.fromkeys(setting.unknowns)
         return Region(S.One, unknowns, setting).missing(*parts)
 
@@ -78,8 +78,6 @@ class Run:
                         self._draw([setting.forward_law(name)], rng)
 
     def _draw(self, laws: Sequence[Law], rng: Rng) -> None:
-        spelt = self.setting.namer.spelt_out
-        laws = [replace(law, distribution=law.distribution.mapped(spelt)) for law in laws]
         drawn = variable_drawer(laws, self.sheet)(rng, self.values, self.count)
         if np.isnan(drawn[:, cells_of(laws, self.sheet)]).any():
             raise NoAnswerError(
@@ -111,9 +109,7 @@ class Run:
                 "so draws from it would mean nothing. Use a proper prior."
             )
         if cluster.chain.rest and not self._by_quadrature(cluster.region, rng):
-            collapsed = _collapsed_gibbs(cluster, self.sheet)
-            gibbs = collapsed or full_gibbs(self.setting, cluster.names, self.sheet)
-            self._by_chains(gibbs, cluster.names, rng)
+            self._by_chains(gibbs_for(cluster, self.sheet), cluster.names, rng)
         for link in reversed(cluster.chain.links):
             if link.law.variable not in self.values:
                 self._draw([link.law], rng)
@@ -135,34 +131,3 @@ class Run:
         self.values.update({n: v.reshape(self.count, *v.shape[2:]) for n, v in draws.items()})
         self.independent = False
         self.warnings.update(dict.fromkeys(names, warning) if warning else {})
-
-
-def full_gibbs(setting: Setting, names: Sequence[Symbol], sheet: Sheet) -> Gibbs:
-    """A sampler that visits each unknown's full conditional."""
-    unknowns, facts = [*map(setting.unknown, names)], setting.facts.afresh()
-    evidence = [observation.factor for observation in setting.observations_of(names)]
-    priors = [law_factor(law, facts) for unknown in unknowns for law in unknown.laws]
-    starts = [Start(unknown, facts, sheet, from_prior=True) for unknown in unknowns]
-    steps = steps_for(unknowns, evidence, facts, sheet)
-    return Gibbs(starts, steps, sheet.logs(Mul(*evidence, *priors)))
-
-
-def _collapsed_gibbs(cluster: Cluster, sheet: Sheet) -> Gibbs | None:
-    """Slice steps on what elimination leaves, if that is only continuous scalars and vectors.
-
-    An indexed unknown or a matrix is cheaper given the others, since it then moves all at once.
-    """
-    rest, facts = cluster.chain.rest, cluster.setting.facts.afresh()
-    found = {name: continuous_coordinates(unknown, facts, sheet) for name, unknown in rest.items()}
-    coordinates = {name: each for name, each in found.items() if each and not rest[name].plates}
-    matrices = any(isinstance(u.prior.support, PositiveDefinite) for u in rest.values())
-    if len(coordinates) < len(rest) or not cluster.chain.links or matrices:
-        return None
-    kernel = cluster.region.kernel * cluster.region.indicator
-    starts = [
-        Start(
-            unknown, facts, sheet, all(law.names.isdisjoint(cluster.names) for law in unknown.laws)
-        )
-        for unknown in rest.values()
-    ]
-    return Gibbs(starts, [Block(coordinates, kernel, sheet)], sheet.logs(kernel))

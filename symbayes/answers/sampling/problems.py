@@ -4,12 +4,12 @@ from functools import partial
 from math import ceil, prod
 
 import numpy as np
-from sympy import Basic, Expr, Symbol
+from sympy import Basic, Expr, S, Symbol
 
-from symbayes.algebra.indexed import ordered
 from symbayes.algebra.matrices import is_matrix, shape_of
 from symbayes.answers.context import Context
 from symbayes.answers.given import Given, everything_observed
+from symbayes.answers.region import Region
 from symbayes.answers.sampling.draws import Draws
 from symbayes.answers.sampling.gibbs import Progress
 from symbayes.answers.sampling.laws import drawer_of
@@ -105,13 +105,25 @@ def _alike(first: Run, second: Run) -> bool:
 
 def _draws(run: Run) -> Draws:
     setting, problem = run.setting, run.setting.problem
-    unknowns = {str(name): values_of(run, name) for name in setting.unknowns}
-    definitions = {}
-    for name in problem.definitions:
-        formula = problem.written_out(name)
-        needed = ordered(formula.free_symbols - {*setting.unknowns})
-        if setting.unknowns_in(formula) and all(map(setting.env.knows, needed)):
-            definitions[str(name)] = partial(values_of, run, formula)
+    formulas = {name: problem.written_out(name) for name in problem.definitions}
+    formulas = {
+        name: formula
+        for name, formula in formulas.items()
+        if setting.unknowns_in(formula)
+        and not Region(S.One, dict.fromkeys(setting.unknowns), setting).missing(formula)
+    }
+    unknowns: dict[str, Floats] = {}
+    for variable in setting.unknowns:
+        # A law's own line may define names: `sigma^2 ~` does sigma, and `a, b ~` both of its own.
+        line = problem.laws_of(variable)[0].line
+        own = {n: f for n, f in formulas.items() if line and problem.lines.get(n) == line}
+        shown = own if len(own) > 1 else {variable: variable, **own}
+        unknowns |= {str(name): values_of(run, formula) for name, formula in shown.items()}
+    definitions = {
+        str(name): partial(values_of, run, formula)
+        for name, formula in formulas.items()
+        if str(name) not in unknowns
+    }
     return Draws(unknowns, definitions, run.independent, next(iter(run.warnings.values()), None))
 
 

@@ -2,19 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from math import prod
+from dataclasses import dataclass
 
 import numpy as np
 from sympy import Expr, Symbol
 
 from symbayes.algebra.support import Interval
-from symbayes.answers.sampling.coordinates import Coordinates, Line
+from symbayes.answers.sampling.coordinates import Line
 from symbayes.answers.sampling.generators import Rng
 from symbayes.answers.sampling.sheet import Drawer, Formula, Sheet
 from symbayes.answers.sampling.slices import COLUMNS, WIDTH_IN_JUMPS, adapted, slice_step
+from symbayes.errors import SelfCheckError
 from symbayes.numerics.floats_scope import Floats
 
 Values = dict[Symbol, Floats]
+
+_TOLERANCE = 1e-7
 
 
 class Step(ABC):
@@ -26,38 +29,65 @@ class Step(ABC):
         """Replace some of the state's arrays. While `learning` it may tune itself."""
 
 
-class Draw(Step):
-    """From a full conditional. Each of `blocks` marks components that don't involve each other."""
+@dataclass(frozen=True)
+class Conditional:
+    """An unknown's derived law given the others."""
 
-    def __init__(self, name: Symbol, drawer: Drawer, blocks: Sequence[np.ndarray]) -> None:
-        self.name, self.drawer, self.blocks, self.work = name, drawer, blocks, len(blocks)
+    name: Symbol
+    blocks: Sequence[np.ndarray]
+    """Masks, each of components that don't involve one another."""
+    logs: Formula
+    """The log of each component's density, up to a constant."""
+
+
+class ByConditional(Step):
+    def __init__(self, conditional: Conditional) -> None:
+        self.conditional, self.name = conditional, conditional.name
+
+    @abstractmethod
+    def _update(self, rng: Rng, state: Values, learning: bool, block: np.ndarray) -> None: ...
 
     def update(self, rng: Rng, state: Values, learning: bool) -> None:
-        for block in self.blocks:
-            old = state[self.name]
-            new = self.drawer(rng, state, len(old))
-            state[self.name] = np.where(_widened(block, old), new, old)
+        for block in self.conditional.blocks:
+            self._update(rng, state, learning, block)
+
+    def check(self, rng: Rng, state: Values, joint: Formula) -> None:
+        """A move must change the conditional's density by the factor that it changes the joint."""
+        for block in self.conditional.blocks:
+            moved = dict(state)
+            self._update(rng, moved, False, block)
+            own = [self.conditional.logs(each)[:, block] for each in (state, moved)]
+            whole = [joint(each) for each in (state, moved)]
+            gap = (own[1] - own[0]).sum(axis=1) - (whole[1] - whole[0])
+            size = 1 + np.abs(own).sum(axis=(0, 2)) + np.abs(whole).sum(axis=0)
+            if (np.abs(gap) > _TOLERANCE * size).all():
+                raise SelfCheckError(
+                    f"The draws were withheld, because the conditional of {self.name} disagrees "
+                    "with the joint density. Please report this problem as a fault."
+                )
 
 
-class Slice(Step):
-    """A slice step for each component, on its own conditional's kernel in `VALUE`."""
+class Draw(ByConditional):
+    def __init__(self, conditional: Conditional, drawer: Drawer) -> None:
+        super().__init__(conditional)
+        self.drawer, self.work = drawer, len(conditional.blocks)
+
+    def _update(self, rng: Rng, state: Values, learning: bool, block: np.ndarray) -> None:
+        old = state[self.name]
+        state[self.name] = np.where(_widened(block, old), self.drawer(rng, state, len(old)), old)
+
+
+class Slice(ByConditional):
+    """A slice step for each component, on its kernel in `VALUE`."""
 
     def __init__(
-        self,
-        name: Symbol,
-        kernel: Expr,
-        support: Interval,
-        sheet: Sheet,
-        blocks: Sequence[np.ndarray],
+        self, conditional: Conditional, kernel: Expr, support: Interval, sheet: Sheet
     ) -> None:
-        self.name, self.blocks, self.discrete = name, blocks, support.discrete
-        self.logs_at, self.work = sheet.logs_at(kernel, COLUMNS), 4 * len(blocks)
+        super().__init__(conditional)
+        self.discrete, self.work = support.discrete, 4 * len(conditional.blocks)
+        self.logs_at = sheet.logs_at(kernel, COLUMNS)
         self.ends = [sheet.values(end) for end in support.expressions]
         self.width = np.full(sheet.shape, WIDTH_IN_JUMPS)
-
-    def update(self, rng: Rng, state: Values, learning: bool) -> None:
-        for block in self.blocks:
-            self._update(rng, state, learning, block)
 
     def _update(self, rng: Rng, state: Values, learning: bool, block: np.ndarray) -> None:
         line = Line(self.ends[0](state)[..., None], self.ends[1](state)[..., None], self.discrete)
@@ -75,68 +105,15 @@ class Slice(Step):
             self.width = adapted(self.width, end - start)
 
 
-class Block(Step):
-    """Slice steps for several continuous unknowns on their joint kernel, one axis at a time.
+class Together(Step):
+    """Several unknowns at once, each from its law given the rest and those drawn before it."""
 
-    The axes are learnt so that the coordinates along them are uncorrelated.
-    """
-
-    def __init__(
-        self, coordinates: Mapping[Symbol, Coordinates], kernel: Expr, sheet: Sheet
-    ) -> None:
-        self.coordinates, self.logs = coordinates, sheet.logs(kernel)
-        self.others = [name for name in sheet.inputs(kernel) if name not in coordinates]
-        sizes = [prod(each.shape) for each in coordinates.values()]
-        self.cuts, self.work = np.cumsum([0, *sizes]).tolist(), 4 * sum(sizes)
-        self.axes = np.eye(sum(sizes))
-        self.widths = np.full((sum(sizes), 1), WIDTH_IN_JUMPS)
-        self.seen: list[Floats] = []
-        self.window = 15
-
-    def _values(self, positions: Floats) -> tuple[Values, Floats]:
-        values, slopes = {}, np.zeros(len(positions))
-        for place, (name, each) in enumerate(self.coordinates.items()):
-            own = positions[:, self.cuts[place] : self.cuts[place + 1]]
-            values[name], terms = each.value(own.reshape(len(own), *each.shape))
-            slopes += terms.reshape(len(own), -1).sum(axis=1)
-        return values, slopes
+    def __init__(self, drawers: Mapping[Symbol, Drawer]) -> None:
+        self.drawers, self.work = drawers, 2 * len(drawers)
 
     def update(self, rng: Rng, state: Values, learning: bool) -> None:
-        parts = [each.position(state[name]) for name, each in self.coordinates.items()]
-        position = np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1)
-        position = np.where(np.isfinite(position), position, 0)
-        others = {name: state[name].repeat(COLUMNS, axis=0) for name in self.others}
-        here, widths = np.zeros(len(position)), self.widths * np.ones(len(position))
-
-        def logs_at(offsets: Floats) -> Floats:
-            points = position[:, None] + offsets[..., None] * axis
-            values, slopes = self._values(points.reshape(-1, len(axis)))
-            return (self.logs(others | values) + slopes).reshape(offsets.shape)
-
-        for axis, width in zip(self.axes, widths, strict=True):
-            jump = slice_step(rng, here, width, logs_at, here == 0)
-            position = position + jump[:, None] * axis
-            if learning:
-                width[:] = adapted(width, jump)
-        state.update(self._values(position)[0])
-        self.widths = widths
-        if learning:
-            self._learn(position)
-
-    def _learn(self, position: Floats) -> None:
-        """Whiten by the spread within chains in a window. Each window is longer than the last."""
-        self.seen.append(position)
-        if len(self.seen) < self.window or self.seen[0].shape[1] == 1:
-            self.seen = self.seen if self.seen[0].shape[1] > 1 else []
-            return
-        seen, self.seen, self.window = np.array(self.seen), [], self.window * 3 // 2
-        gaps = (seen - seen.mean(axis=0)).reshape(-1, seen.shape[-1])
-        along = np.linalg.solve(self.axes.T, gaps.T)
-        spread = along @ along.T / len(gaps)
-        if np.isfinite(spread).all() and (spread.diagonal() > 0).all():
-            spread += np.diag(spread.diagonal()) * len(spread) / len(gaps)
-            self.axes = np.linalg.cholesky(spread).T @ self.axes
-            self.widths = np.full_like(self.widths, WIDTH_IN_JUMPS)
+        for name, drawer in self.drawers.items():
+            state[name] = drawer(rng, state, len(state[name]))
 
 
 class FromPrior(Step):

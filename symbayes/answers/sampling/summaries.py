@@ -20,7 +20,7 @@ _FEWEST_BEYOND = 10
 """Effective draws that must lie beyond a quantile."""
 
 
-def draws_of(setting: Setting, expression: Basic, count: int = DRAWS) -> Floats:
+def draws_of(setting: Setting, expression: Basic, count: int = 4000) -> Floats:
     """Its value at each draw, with shape (chain, draw, …), from chains that have mixed."""
     key = Run, count
     if key not in setting.numeric_laws:
@@ -53,7 +53,7 @@ def mean(setting: Setting, g: Expr) -> tuple[float, float]:
             "function is unbounded, and neither the prior's moments nor the posterior's tails "
             "settle it. Ask for a quantile or a probability, or use a prior with lighter tails."
         )
-    values = draws_of(setting, g)
+    values = draws_of(setting, g, DRAWS)
     _require_defined(values)
     squares = (values - values.mean()) ** 2
     if not (squares.max() <= squares.sum() / 2 or moments.is_bounded(g)):
@@ -66,10 +66,10 @@ def mean(setting: Setting, g: Expr) -> tuple[float, float]:
 
 def quantile(setting: Setting, g: Expr, level: float) -> tuple[float, float]:
     """The error is half the distance between the quantiles one standard error to either side."""
-    values = draws_of(setting, g)
+    values = draws_of(setting, g, DRAWS)
     _require_defined(values)
     point = np.quantile(values, level, method="inverted_cdf")
-    size = _effective((values <= point) * 1.0)
+    size = _effective((values <= point).astype(float))
     if size * min(level, 1 - level) < _FEWEST_BEYOND:
         raise NoAnswerError("That level is too far out in the tail to be found by sampling.")
     spread = sqrt(level * (1 - level) / size)
