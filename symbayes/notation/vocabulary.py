@@ -49,6 +49,8 @@ class Vocabulary:
         """Each definition, with the others in it written out."""
         self.pending: set[Symbol] = set()
         """Names that an answer defines, until their formulas are built."""
+        self.lost: set[str] = set()
+        """The loose spellings of those whose formulas could not be read."""
         self.rounded: dict[Symbol, int] = {}
         """For a name that an answer sets to a decimal, the power of ten of its last digit."""
         self.conventions: dict[str, Convention] = {}
@@ -100,6 +102,7 @@ class Vocabulary:
         del self.symbols[key(name.name)]
         self.loosely.pop(loose(name.name), None)
         self.shapes.pop(name, None)
+        self.lost.add(loose(name.name))
 
     def last_digit(self, tree: Tree) -> int | None:
         is_name = tree.bare.kind == "name"

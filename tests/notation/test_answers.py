@@ -115,6 +115,11 @@ def test_what_is_not_read_is_listed(text, reasons):
     assert all(words in claim.reason for claim, words in zip(claims, reasons, strict=True))
 
 
+def test_a_name_whose_definition_fails_is_not_taken_for_an_entry():
+    claims = read_answer(PUMPS, r"$$\theta_n = \foo$$ $$E(\beta|x) = \theta_n$$", "md").claims
+    assert "no name theta_n" in claims[1].reason
+
+
 def test_a_second_definition_is_a_claim():
     read = read_answer(BINOMIAL, "$$a = x$$\n$$a = x + 1$$", "md")
     assert (read.definitions, [c.line for c in read.claims]) == ({Symbol("a"): Symbol("x")}, [2])

@@ -1,5 +1,6 @@
 r"""Lists with `\dots` in them: all of the data, or a range."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 from symbayes.notation.latex.pieces import NOTHING, Piece, Pieces, split
@@ -21,6 +22,41 @@ def without_ellipses(pieces: Pieces, lookup: Lookup) -> list[Piece]:
         ):
             done.append(piece)
     return done
+
+
+def general_entry(pieces: Pieces, lookup: Lookup) -> list[Piece]:
+    """`f(1), …, f(d)` as `f(k) for k in 1..d`, or else nothing."""
+    parts = split(pieces, ",")
+    if len(parts) != 3 or [piece[:2] for piece in parts[1]] != [("sign", "…")] or not parts[0][1:]:
+        return []
+    used = "".join(piece.text for piece in _within(pieces) if piece.kind == "word")
+    letter = next((k for k in "klrsuv" if k not in used and not lookup(k)), "")
+    at, ends = pieces[0].at, list[Piece]()
+    body = _with_index(parts[0], parts[2], Piece("word", letter, at), ends)
+    if not letter or body is None or len({end[:2] for end in ends}) != 1:
+        return []
+    words = [("sign", "for"), ("word", letter), ("sign", "in"), ("number", "1"), ("sign", "..")]
+    return [*body, *(Piece(kind, text, at) for kind, text in words), ends[0]]
+
+
+def _within(pieces: Pieces) -> Iterator[Piece]:
+    for piece in pieces:
+        yield piece
+        yield from _within(piece.items)
+
+
+def _with_index(first: Pieces, last: Pieces, index: Piece, ends: list[Piece]) -> list[Piece] | None:
+    """The first entry, with the index wherever it has a 1 and the last entry has an end."""
+    if len(first) != len(last):
+        return None
+    body = []
+    for one, other in zip(first, last, strict=True):
+        items = _with_index(one.items, other.items, index, ends)
+        if items is None or (one[:2] != other[:2] and one[:2] != ("number", "1")):
+            return None
+        ends += [other] * (one[:2] != other[:2])
+        body.append(one._replace(items=tuple(items)) if one[:2] == other[:2] else index)
+    return body
 
 
 def _whole_array(done: list[Piece], waiting: list[Piece], lookup: Lookup) -> bool:

@@ -78,8 +78,11 @@ def _without_layout(pieces: Pieces) -> tuple[Piece, ...]:
     """Inside a bracket, a row may end, with a remark, and go on below."""
     kept, in_remark = list[Piece](), False
     ends_row = any(piece.kind == "break" for piece in pieces)
-    for before, piece in zip([NOTHING, *pieces], pieces, strict=False):
-        starts_remark = ends_row and before.kind == "gap" and piece.kind == "text"
+    for before, piece, after in zip(
+        [NOTHING, *pieces], pieces, [*pieces[1:], NOTHING], strict=False
+    ):
+        is_set_off = ends_row and before.kind == "gap" and piece.kind == "text"
+        starts_remark = is_set_off and after.kind not in ("link", "group")
         in_remark = (in_remark or starts_remark) and piece.kind != "break"
         if not in_remark and piece.kind not in ("gap", "break"):
             kept.append(piece)
@@ -153,7 +156,7 @@ class _Reader:
         if len(pieces) > 1 and self.stream.skip("^"):
             self.stream.push([Raw("^", at)])
             return [Piece("group", "()", at, _without_layout(pieces))]
-        return list(pieces)
+        return [piece._replace(at=at) for piece in pieces[:1]] + list(pieces[1:])
 
     def _group(self, token: Raw, opener: str, depth: int) -> Piece:
         pieces, closer = self.sequence(depth + 1, opener)
@@ -188,7 +191,7 @@ class _Reader:
             return [Piece("break", name, at)]
         if name in commands.FONTS:
             self.stream.skip("*")
-            return [piece._replace(font=name) for piece in self._braced(self.argument(depth), at)]
+            return self._in_font(name, at, self.argument(depth))
         if name in commands.TEXTS:
             return self._text(token)
         if name in commands.WRAPPERS or name in commands.STACKS:
@@ -196,6 +199,11 @@ class _Reader:
         if name == "begin":
             return self._environment(token, depth)
         return [self._symbol(name, at, depth)]
+
+    def _in_font(self, font: str, at: int, pieces: Pieces) -> list[Piece]:
+        if len(pieces) > 1 and all(piece.kind == "word" for piece in pieces):
+            pieces = [Piece("word", "".join(piece.text for piece in pieces), at)]
+        return [piece._replace(font=font) for piece in self._braced(pieces, at)]
 
     def _skip_after_break(self, name: str) -> None:
         if name.endswith("intertext"):

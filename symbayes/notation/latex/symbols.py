@@ -8,7 +8,7 @@ from symbayes.notation.latex import functions, operators
 from symbayes.notation.latex.pieces import Piece, split
 from symbayes.notation.latex.spelling import Decorated, decorated, is_base, spelling
 from symbayes.notation.latex.words import is_function
-from symbayes.notation.names import GREEK_WORDS
+from symbayes.notation.names import GREEK_WORDS, loose
 from symbayes.notation.syntax import Token
 
 if TYPE_CHECKING:
@@ -98,6 +98,8 @@ def _plain(reader: "Translator", item: Decorated) -> list[Token]:
                 "either of", reader.call("exp", [reader.token("NUMBER", "1")]), tokens
             )
         return tokens
+    if tokens := _entry_of_subscripted(reader, item):
+        return tokens
     if item.below and (array := lookup.array(stem)):
         return _part_of(reader, array, item)
     if stem.endswith("bar") and (tokens := _mean_of(reader, item)):
@@ -116,6 +118,18 @@ def _plain(reader: "Translator", item: Decorated) -> list[Token]:
     if "?" in word or " " in word or "(" in word:
         raise reader.error(f"The model has no name that is written like `{word[:30]}`.")
     return [reader.token("NAME", word)]
+
+
+def _entry_of_subscripted(reader: "Translator", item: Decorated) -> list[Token]:
+    """`V_{n,1,2}` is an entry of `V_n`. A name whose definition failed is no entry of `V`."""
+    first, *indices = split(item.below, ",")
+    spelt, known = f"{item.stem}_{spelling(first)}", reader.known
+    if loose(spelt) in known.lost:
+        return [reader.token("NAME", spelt)]
+    name = reader.lookup(spelt) if indices else None
+    if name is None or not (known.shape(name) or name in known.pending):
+        return []
+    return _element(reader, name.name, [*map(reader.inner, indices)])
 
 
 def _mean_of(reader: "Translator", item: Decorated) -> list[Token]:

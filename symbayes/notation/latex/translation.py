@@ -2,8 +2,8 @@
 
 from symbayes.errors import NotationError
 from symbayes.notation.latex import densities, families, indicators, operators, symbols
-from symbayes.notation.latex.ellipses import without_ellipses
-from symbayes.notation.latex.pieces import NOTHING, ORDERS, Piece, Pieces, split
+from symbayes.notation.latex.ellipses import general_entry, without_ellipses
+from symbayes.notation.latex.pieces import NOTHING, ORDERS, Piece, Pieces, has_condition, split
 from symbayes.notation.latex.source import Source
 from symbayes.notation.latex.spelling import Lookup, decorated, is_base, spelling
 from symbayes.notation.limits import MOST_BRACKETS, MOST_LATEX_CHARACTERS, at_most, too_deep
@@ -59,7 +59,7 @@ class Translator:
                 self._link(self.waiting.pop().text)
             elif self.next.kind == "sign" and self.next.text != "oo":
                 self._sign(self.waiting.pop().text)
-            elif self.next.kind == "text" and self.next.text in ("and", "or"):
+            elif self.next.kind == "text" and self.next.text in ("and", "or", "on"):
                 self.done.append(self.sign(self.waiting.pop().text))
             elif self.depth and (keyword := self._keyword()):
                 self.done += keyword
@@ -125,6 +125,8 @@ class Translator:
         for _ in range(MOST_BRACKETS):
             if self.next[:2] == ("script", "^"):
                 tokens = self.raised(tokens, self.waiting.pop().items)
+            elif self.next[:2] == ("script", "_") and piece.kind == "group":
+                tokens = self._lowered(tokens, self.waiting.pop().items)
             elif self.next.is_sign("!", "'"):
                 tokens = [*self._closed(tokens), self.sign(self.waiting.pop().text)]
             else:
@@ -148,6 +150,12 @@ class Translator:
         if len(above) == 2 and above[0].is_sign("-") and above[1].text in ("⊤", "T"):
             return self.call("inv", [*tokens, self.sign("'")])
         return [*self._closed(tokens), self.sign("^"), *self.bracketed(self.inner(above))]
+
+    def _lowered(self, tokens: list[Token], below: Pieces) -> list[Token]:
+        """An entry of a bracket."""
+        if has_condition(below):
+            raise self.error("A formula taken at a point can't be read.", "Put the value in.")
+        return [*self._closed(tokens), self.token("INDEX", "["), *self.inner(below), self.sign("]")]
 
     def _closed(self, tokens: list[Token]) -> list[Token]:
         """A power in brackets, so that what follows applies to all of it."""
@@ -184,6 +192,8 @@ class Translator:
         return [self.token("NUMBER", piece.text + percent)]
 
     def _group(self, group: Piece) -> list[Token]:
+        if general := general_entry(group.items, self.lookup):
+            return [self.sign("["), *self.inner(general), self.sign("]")]
         inside = self.inner(group.items)
         if group.text in _BRACKETED:
             return self.call(_BRACKETED[group.text], inside)
