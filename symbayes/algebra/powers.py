@@ -12,10 +12,9 @@ def merged_powers(product: Expr, facts: Facts) -> Expr:
     powers: dict[Expr, Expr] = {}
     for factor in Mul.make_args(product):
         base, exponent = factor.as_base_exp()
-        splits = base.is_Mul or base.is_Pow
-        parts = Mul.make_args(base) if splits else ()
-        if not parts or not all(facts.holds(part.as_base_exp()[0] > 0) for part in parts):
-            parts = ()
-        for inner, inner_power in [part.as_base_exp() for part in parts] or [(base, 1)]:
-            powers[inner] = powers.get(inner, S.Zero) + exponent * inner_power
+        parts = Mul.make_args(base) if base.is_Mul or base.is_Pow else ()
+        positive = [part for part in parts if facts.holds(part.as_base_exp()[0] > 0)]
+        rest = Mul(*(part for part in parts if part not in positive)) if parts else base
+        for inner, power in [*(part.as_base_exp() for part in positive), (rest, S.One)]:
+            powers[inner] = powers.get(inner, S.Zero) + exponent * power
     return tidy(Mul(*(raised(base, tidy(exponent)) for base, exponent in powers.items())))

@@ -23,12 +23,17 @@ class Interval:
     def bounded(self) -> bool:
         return self.lower != -oo and self.upper != oo
 
+    @property
+    def all_bounds(self) -> tuple[tuple[Expr, ...], tuple[Expr, ...]]:
+        """Each lower bound of which `lower` is the greatest, and each upper one."""
+        lowers = self.lower.args if isinstance(self.lower, Max) else (self.lower,)
+        return lowers, self.upper.args if isinstance(self.upper, Min) else (self.upper,)
+
     def bounds_on(self, value: Expr) -> list[Basic]:
         """The inequalities that put a value inside. A continuous interval includes its ends."""
         if self.periodic:
             return []
-        lowers = self.lower.args if isinstance(self.lower, Max) else [self.lower]
-        uppers = self.upper.args if isinstance(self.upper, Min) else [self.upper]
+        lowers, uppers = self.all_bounds
         below = [Ge(value, lower) for lower in lowers if lower != -oo]
         return below + [Le(value, upper) for upper in uppers if upper != oo]
 

@@ -17,7 +17,7 @@ from symbayes.algebra.indexed import (
     uses,
 )
 from symbayes.algebra.matrices import Array, is_matrix
-from symbayes.algebra.support import Interval
+from symbayes.algebra.support import REALS, Interval
 from symbayes.answers.marginals import marginal_of
 from symbayes.answers.network import Network, include, independent_groups, network_of
 from symbayes.answers.region import MOST_DIMENSIONS, Region
@@ -119,13 +119,19 @@ def _networks(setting: Setting, g: Expr) -> Iterator[Network]:
     """First through the marginal law of each independent part, then through the conditionals."""
     network = Network(setting, g, setting.facts.afresh())
     viewed = False
-    for group in independent_groups(setting, setting.unknowns_in(g)):
+    groups = independent_groups(setting, setting.unknowns_in(g))
+    for group in groups:
         if _add_view(network, group):
             viewed = True
         else:
             include(network, group)
     if viewed:
         yield network
+    if len(groups) > 1 and all(law.distribution.support == REALS for law in network.laws):
+        # A difference of independent normals has a law of its own.
+        together = Network(setting, g, setting.facts.afresh())
+        if _add_view(together, setting.unknowns_in(g)):
+            yield together
     yield network_of(setting, g)
 
 

@@ -25,6 +25,7 @@ from symbayes.engine.recognise import Named, recognise
 from symbayes.engine.steps import Purpose, Rule
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import Distribution, Family
+from symbayes.families.dirichlet import Dirichlet
 from symbayes.families.written import Flat, Written
 
 
@@ -164,6 +165,9 @@ def prior_sample_size(setting: Setting, target: Expr, trail: Trail) -> Expr:
     prior = (
         _as_member(cluster.unknowns[0].prior, link.law.distribution, theta, local) if link else None
     )
+    if link and isinstance(prior, Dirichlet) and isinstance(link.law.distribution, Dirichlet):
+        # Each observation adds one to one of the concentrations.
+        return prior.concentration
     counting = (
         link and prior and _counting(prior, link.law.distribution, tuple(l.variable for l in laws))
     )

@@ -22,6 +22,7 @@ from symbayes.engine.eliminate import Chain, Unknown, eliminate
 from symbayes.engine.factors import own_factor, widest_support
 from symbayes.engine.integrate import integrate
 from symbayes.engine.narrate import Chainer, density_of
+from symbayes.engine.ranges import support_facts
 from symbayes.engine.steps import Purpose, Rule
 from symbayes.families.base import Distribution
 from symbayes.families.discrete import Discrete
@@ -206,7 +207,7 @@ def _by_substitution(network: Network, symbol: Symbol) -> Marginal | None:
         others = [
             replace(l, distribution=l.distribution.substituted(moved)) for l in laws if l != law
         ]
-        network.facts = facts.with_unknowns([symbol]).with_integers([symbol] * support.discrete)
+        network.facts = support_facts(target, facts.with_unknowns([symbol]))
         return _eliminated(network, [target, *others], change)
     return None
 

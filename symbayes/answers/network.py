@@ -120,6 +120,7 @@ def include(network: Network, names: Sequence[Symbol], last: Sequence[Symbol] = 
         cluster = cluster_of(setting, group[0], [name for name in last if name in group])
         network.proper &= cluster.require_mass()
         network.trail.follow(cluster.trail)
+        network.facts = network.facts.assuming(cluster.trail.conditions)
         for law in cluster.laws:
             network.add(law)
         if cluster.chain.rest:

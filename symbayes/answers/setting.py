@@ -102,9 +102,9 @@ class Setting:
         return [name for name in self.unknowns if name in used]
 
     def parents(self, law: Law) -> list[Symbol]:
-        return [
-            name for name in self.context.problem.unknowns if name in law.names - {law.variable}
-        ]
+        """The unknowns of the whole problem on which the law's variable depends."""
+        used = frozenset().union(*(own.names for own in self.problem.laws_of(law.variable)))
+        return [name for name in self.context.problem.unknowns if name in used - {law.variable}]
 
     def _exact(self) -> Iterable[Observation]:
         guards = self.context.ranges.guards
@@ -188,8 +188,12 @@ class Setting:
         return frozenset([name]).union(*map(self.roots_of, parents))
 
     def open_conditions(self, conditions: Iterable[Basic]) -> tuple[Basic, ...]:
-        """Those that the values don't settle, and that don't follow from the others."""
-        kept = [condition for condition in conditions if not self.env.knows(condition)]
+        """Those that the values don't settle."""
+        return self.essential(c for c in conditions if not self.env.knows(c))
+
+    def essential(self, conditions: Iterable[Basic]) -> tuple[Basic, ...]:
+        """Those that don't follow from the others."""
+        kept = list(conditions)
         for condition in reversed(kept[:12] if len(kept) > 1 else []):
             if self.facts.assuming(c for c in kept if c != condition).holds(condition):
                 kept.remove(condition)

@@ -165,7 +165,7 @@ def _answered(context: Context, find: Find, question: Expr) -> Answer:
         derivations=tuple(dict.fromkeys(trail.derivations)),
         named_values=named_values,
         conditions=setting.open_conditions(trail.conditions),
-        formula_conditions=tuple(trail.conditions),
+        formula_conditions=setting.essential(trail.conditions),
         checked=trail.checked and context.self_check,
         message=trail.message,
     )

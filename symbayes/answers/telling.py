@@ -97,15 +97,13 @@ def _bayes_rule(cluster: "Cluster", subject: Expr) -> Chainer:
     factors += [law_factor(law, setting.facts.afresh()) for u in priors for law in u.laws]
     if cluster.observations:
         chainer.add(Rule.BAYES, False, in_order(labels))
-    exact = all(law.distribution.normalised for unknown in priors for law in unknown.laws)
-    if not any(unknown.prior.atoms for unknown in priors):
-        chainer.add(Rule.WRITE_OUT, exact and bool(cluster.observations), in_order(factors))
-        chainer.drop_constants(factors, *cluster.names)
-    else:
-        likelihood = [observation.factor for observation in cluster.observations]
-        masses = labels[len(labels) - len(priors) :]
-        chainer.add(Rule.WRITE_OUT, True, in_order([*likelihood, *masses]))
-        chainer.drop_constants([*likelihood, *masses], *cluster.names)
+    if any(unknown.prior.atoms for unknown in priors):
+        factors[len(cluster.observations) :] = labels[-len(priors) :]
+    shown = [observation.law for observation in cluster.observations if observation.law]
+    whole = all(own in shown for law in shown for own in setting.problem.laws_of(law.variable))
+    normalised = all(law.distribution.normalised for unknown in priors for law in unknown.laws)
+    chainer.add(Rule.WRITE_OUT, whole and normalised and bool(shown), in_order(factors))
+    chainer.drop_constants(factors, *cluster.names)
     return chainer
 
 

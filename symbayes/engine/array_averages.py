@@ -19,8 +19,10 @@ from symbayes.algebra.matrices import (
     trace,
     transpose,
 )
+from symbayes.algebra.powers import merged_powers
 from symbayes.algebra.tidy import MOST_TERMS, expanded_size
 from symbayes.engine.expectation import expect, settled
+from symbayes.engine.integrate import integrate
 from symbayes.engine.vector_forms import scalar_line, vector_line
 from symbayes.families.base import Distribution
 from symbayes.families.beta import Beta
@@ -168,9 +170,15 @@ def _through_one_form(g: Expr, subject: Array, law: Distribution, facts: Facts) 
     form = smallest_part(g, [subject.name])
     scalar = law_of_form(form, subject, law, facts) if isinstance(form, Expr) else None
     if scalar is None:
-        return None
+        return _by_normaliser(g, subject, law, facts)
     u = Alias(form)
     return expect(replaced(g, form, u), u, scalar, facts.with_unknowns([u]))
+
+
+def _by_normaliser(g: Expr, subject: Array, law: Distribution, facts: Facts) -> Expr | None:
+    """A product of powers of shares, or of a determinant, only moves the law's parameters."""
+    outcome = integrate([g, law.density(subject)], subject, law.support, facts, law)
+    return outcome.distribution and merged_powers(outcome.integral, facts)
 
 
 def _of_polynomial(g: Expr, subject: Array, law: Distribution, facts: Facts) -> Expr | None:

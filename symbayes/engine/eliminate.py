@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from sympy import Basic, Expr, Mul, S, Symbol, oo
+from sympy import Add, Basic, Expr, Mul, S, Symbol, oo
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import (
@@ -165,10 +165,9 @@ def eliminate(
     """Eliminate as many of the unknowns (given parents first) as can be, those in `last` last."""
     left, links = list(unknowns), list[Link]()
     factors = [*evidence, *pooled(unknowns, facts)]
-    seen = frozenset().union(*map(names_in, evidence))
     while left:
         stuck: dict[Symbol, Link] = {}
-        done = next(_successes(left, factors, facts, last, seen, stuck), None)
+        done = next(_successes(left, factors, facts, last, evidence, stuck), None)
         if done is None or done.replacement is None:
             return _stopped(links, left, factors, facts, stuck)
         left = [unknown for unknown in left if unknown.name != done.unknown.name]
@@ -183,12 +182,12 @@ def _successes(
     factors: Sequence[Expr],
     facts: Facts,
     last: Collection[Symbol],
-    seen: Collection[Symbol],
+    evidence: Sequence[Expr],
     stuck: dict[Symbol, Link],
 ) -> Iterator[Attempt]:
     early = [unknown for unknown in left if unknown.name not in last]
     held = frozenset().union(*(law.names for u in left if u.has_branches for law in u.laws))
-    for unknown in sorted(reversed(early or left), key=lambda u: _lateness(u, facts, seen)):
+    for unknown in sorted(reversed(early or left), key=lambda u: _lateness(u, facts, evidence)):
         if unknown.name in held:
             continue
         mark = len(facts.relied_on)
@@ -204,12 +203,20 @@ def _successes(
             del facts.relied_on[mark:]
 
 
-def _lateness(unknown: Unknown, facts: Facts, seen: Collection[Symbol]) -> tuple[bool, ...]:
-    """The books' order: plates, then locations, those far from the data first; finite sums last."""
-    support = unknown.support(facts)
+def _lateness(unknown: Unknown, facts: Facts, evidence: Sequence[Expr]) -> tuple[bool, ...]:
+    """The books' order: plates, then locations, and finite sums last.
+
+    Of locations, one that is far from the data goes first, and then an intercept, which centres
+    the covariates for the others.
+    """
+    support, name = unknown.support(facts), unknown.name
     location = support == REALS or isinstance(support, Vectors)
-    far = location and unknown.name not in seen and unknown.prior.normalised and not unknown.plates
-    return support is None or support.discrete, not unknown.plates, not location, not (far and seen)
+    seen = [factor for factor in evidence if uses(factor, name)]
+    far = location and evidence and not seen and unknown.prior.normalised and not unknown.plates
+    sums = (node.args for factor in seen for node in factor.atoms(Add))
+    intercept = location and any(name in terms or -name in terms for terms in sums)
+    discrete = support is None or support.discrete
+    return discrete, not unknown.plates, not location, not far, not intercept
 
 
 def _stopped(

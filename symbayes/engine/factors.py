@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sympy import Expr, Mul, Symbol, oo
+from sympy import Expr, Max, Min, Mul, Symbol
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator
@@ -17,9 +17,16 @@ def widest_support(distribution: Distribution, facts: Facts) -> Support:
     support = distribution.support
     if not isinstance(support, Interval) or support.periodic:
         return support
-    lower = facts.resolve(support.lower) if facts.is_constant(support.lower) else -oo
-    upper = facts.resolve(support.upper) if facts.is_constant(support.upper) else oo
+    lower, upper = map(facts.resolve, _ends(support, facts, constant=True))
     return Interval(lower, upper, support.discrete)
+
+
+def _ends(support: Interval, facts: Facts, constant: bool) -> tuple[Expr, Expr]:
+    """The interval that is left of the bounds that are free of unknowns, or of those that aren't."""
+    lowers, uppers = (
+        [b for b in bounds if facts.is_constant(b) == constant] for bounds in support.all_bounds
+    )
+    return facts.extreme(Max, lowers), facts.extreme(Min, uppers)
 
 
 def own_factor(distribution: Distribution, subject: Expr, facts: Facts) -> Expr:
@@ -27,11 +34,7 @@ def own_factor(distribution: Distribution, subject: Expr, facts: Facts) -> Expr:
     density, support = facts.resolve(distribution.density(subject)), distribution.support
     if not isinstance(support, Interval) or support.periodic:
         return density
-    lower, upper = (
-        -oo if facts.is_constant(support.lower) else support.lower,
-        oo if facts.is_constant(support.upper) else support.upper,
-    )
-    return density * Indicator(Interval(lower, upper).contains(subject))
+    return density * Indicator(Interval(*_ends(support, facts, constant=False)).contains(subject))
 
 
 def law_factor(law: Law, facts: Facts) -> Expr:

@@ -7,7 +7,7 @@ likelihood allows. Any other prior must stay within them, or the model is refuse
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from sympy import Basic, Expr, Ge, Gt, Le, Lt, S, Symbol, log, oo
+from sympy import Basic, Expr, Ge, Gt, Le, Lt, S, Symbol, log, oo, pi
 
 from symbayes.algebra.constraints import Constraint, Range
 from symbayes.algebra.facts import Facts, Oracle
@@ -89,6 +89,7 @@ class _Finder:
         open_demands = [(c, law) for c, law in demands if not self.facts.is_constant(c.expression)]
         for constraint, law in open_demands:
             self._fit_kind(constraint, law)
+        self._wrap_angles()
         self._learn_supports(law for law in self.laws if isinstance(law.distribution, Flat))
         for assumption in self.problem.assumptions:
             if assumption.is_Relational and not self.facts.is_constant(assumption):
@@ -128,6 +129,18 @@ class _Finder:
         cut = replace(prior, distribution=replace(prior.distribution, on=support))
         self.laws[self.laws.index(prior)] = cut
         self.facts = support_facts(cut, self.facts)
+
+    def _wrap_angles(self) -> None:
+        """A flat prior on the centre of a law on the circle is flat on the circle."""
+        for law in self.problem.laws:
+            turn = law.distribution.support
+            centre = (
+                (turn.lower + turn.upper) / 2
+                if isinstance(turn, Interval) and turn.periodic
+                else None
+            )
+            if centre in self.facts.unknowns and self._prior_of(centre).distribution == Flat():
+                self._cut(self._prior_of(centre), Interval(-pi, pi, periodic=True))
 
     def _fit_kind(self, constraint: Constraint, law: Law) -> None:
         """A count needs a prior on whole numbers, and a vector of probabilities one on the simplex."""

@@ -58,8 +58,7 @@ def not_empty(support: Interval) -> Basic:
     # A bound that is switched on by the data leaves the other side open.
     if not support.bounded or any(end.has(oo, -oo) for end in support.expressions):
         return S.true
-    lowers = support.lower.args if isinstance(support.lower, Max) else [support.lower]
-    uppers = support.upper.args if isinstance(support.upper, Min) else [support.upper]
+    lowers, uppers = support.all_bounds
     order = Le if support.discrete else Lt
     return And(*(order(lower, upper) for lower in lowers for upper in uppers))
 

@@ -43,7 +43,7 @@ class Discrete(Distribution):
 
     @cached_property
     def probabilities(self) -> tuple[Expr, ...]:
-        return tuple(weight / self.total for weight in self.weights)
+        return tuple(S.One if w == self.total else w / self.total for w in self.weights)
 
     @property
     def parameters(self) -> Mapping[str, Expr]:
