@@ -132,12 +132,21 @@ class Comparison:
             return sight
         spots = self.spots()
         sight = self.look_at(spots)
+        if sight.seen is Seen.DIFFERENT and self._is_vacuous(spots):
+            return Sight(Seen.NOTHING)
         if sight.seen is Seen.DIFFERENT and any(map(breaks_in, self.sides)):
             nudged = (self.mover.nudged(spot, self.items, self.sides) for spot in spots)
             again = self.look_at(list(nudged))
             on_boundary = again.seen is not Seen.DIFFERENT or not self._persists(sight)
             return again if on_boundary else sight
         return sight
+
+    def _is_vacuous(self, spots: Sequence[Spot]) -> bool:
+        """Whether what is given seems to be impossible, so that there is no density to compare."""
+        left = self.link.left
+        if not (isinstance(left, Ask) and left.kind is Kind.DENSITY and self.link.moving):
+            return False
+        return all(spot.measure(self.sides_at(spot)[0]).zero for spot in spots)
 
     def _persists(self, sight: Sight) -> bool:
         nudged = [self.mover.nudged(spot, self.items, self.sides) for spot in sight.spots]
@@ -179,7 +188,7 @@ class Comparison:
         zeros, ratios = 0, 0
         for spot in spots:
             sides = self.sides_at(spot)
-            left, right = pair = [spot.measure(side, precise) for side in sides]
+            left, right = pair = self._measured(spot, sides, precise)
             if not (left.finite and right.finite):
                 yield Sight(self._without_value(spot, sides, pair), (spot,), (left, right))
             elif left.zero and right.zero and (self.link.moving or self._is_density):
@@ -194,6 +203,15 @@ class Comparison:
                 yield self._compared((first[0], spot), *factors)
         if first and zeros and not ratios and all(map(self.mover.is_whole, self._moving)):
             yield Sight(Seen.SAME, (first[0],))
+
+    def _measured(self, spot: Spot, sides: Sequence[Expr], precise: bool) -> list[Measure]:
+        """Beside a point mass, a mere density counts for nothing."""
+        pair = [spot.measure(side, precise) for side in sides]
+        for item in self.link.moving:
+            massed = [self.mover.at_atom(spot, item, side) for side in sides]
+            if sum(massed) == 1 and not pair[massed.index(True)].zero:
+                pair[massed.index(False)] = spot.measure(S.Zero)
+        return pair
 
     def _compared(self, spots: tuple[Spot, ...], left: Measure, right: Measure) -> Sight:
         seen = _SEEN[compare(left, right, last_digit=self.link.last_digit)]

@@ -58,15 +58,18 @@ class Densities:
         names = frozenset(target.variable for target in targets)
         given = self._given(ask)
         seen = given.variables.union(event.variable for event in given.events) - names
+        whole = [target for target in targets if target.element is None]
+        factors = [self._of_element(t.element, ask) for t in targets if t.element is not None]
+        parents = (
+            self._parents(t.variable for t in whole) | names_in(Tuple(*factors)) & self._variables
+        )
         if not (
-            self._parents(names) <= names | given.variables
+            parents <= names | given.variables
             and names.isdisjoint(self._ancestors(seen))
             and names.isdisjoint(event.variable for event in given.events)
             and not given.other_components
         ):
             raise NoAnswerError("The model doesn't state this density.")
-        whole = [target for target in targets if target.element is None]
-        factors = [self._of_element(t.element, ask) for t in targets if t.element is not None]
         formula = Factors(self._joint((t.variable for t in whole), given, targets), *factors)
         return _stretched(formula, targets)
 

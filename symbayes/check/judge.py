@@ -50,6 +50,10 @@ class Result:
         return Outcome.RIGHT if all(f.holds for f in self.findings) else Outcome.UNDECIDED
 
     @property
+    def held(self) -> int:
+        return sum(finding.holds for finding in self.findings)
+
+    @property
     def place(self) -> int:
         """Where the link at fault is."""
         if self.outcome is Outcome.WRONG:
@@ -98,7 +102,7 @@ class Judge:
             results.append(self._result(reading, prose))
             if results[-1].outcome is Outcome.RIGHT:
                 return results[-1]
-        return max(results, key=lambda r: (r.outcome is Outcome.UNDECIDED, r.place))
+        return max(results, key=lambda r: (r.outcome is Outcome.UNDECIDED, r.held))
 
     def _result(self, reading: Reading, prose: bool) -> Result:
         found: list[tuple[Link, Finding]] = []

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from enum import IntEnum, auto
+from itertools import permutations
 from typing import NamedTuple
 
 from sympy import Basic, Expr, S, Symbol, Tuple
@@ -21,6 +22,7 @@ from symbayes.model.problem import Find, Problem
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope, asks_in
 
 _WORST_FIRST = (Grade.WRONG, Grade.UNDECIDED, Grade.UNANSWERED, Grade.RIGHT)
+_MOST_FACTORS = 4
 
 
 class Form(IntEnum):
@@ -45,7 +47,9 @@ class Marker:
     def __init__(self, exercise: Problem) -> None:
         self.exercise, self.judge = exercise, Judge(exercise)
         self.finds = exercise.finds or (Find(Ask.of(Kind.LAW)),)
-        self._wanted = [[*map(self._key, self._questions(find))] for find in self.finds]
+        self._wanted = [
+            [[*map(self._key, questions)] for questions in self._ways(find)] for find in self.finds
+        ]
 
     def mark(self, answer: Problem, kind: str = "bayes", reveal: bool = True) -> Report:
         """`answer` is what `read_answer` made of a file of this `kind`: bayes, tex or md."""
@@ -59,11 +63,20 @@ class Marker:
         )
         return Report(answer, tuple(verdict for verdict, _ in judged), tuple(marks))
 
-    def _questions(self, find: Find) -> list[Expr]:
-        question = self.exercise.written_out(find.question)
-        if isinstance(question, Ask) and question.kind is Kind.CONDITIONALS:
-            return [Ask.of(Kind.LAW, name, scope=Scope.REST) for name in self.exercise.unknowns]
-        return [question]
+    def _ways(self, find: Find) -> Iterator[list[Expr]]:
+        """Each set of questions that together answer this one."""
+        model, question = self.judge.tester.model, self.exercise.written_out(find.question)
+        kind = question.kind if isinstance(question, Ask) else None
+        if kind is Kind.CONDITIONALS:
+            yield [Ask.of(Kind.LAW, name, scope=Scope.REST) for name in model.unknowns]
+            return
+        yield [question]
+        targets = targets_of(question, model) if kind is Kind.LAW else ()
+        for order in permutations(targets) if 1 < len(targets) <= _MOST_FACTORS else ():
+            yield [
+                Ask.of(Kind.LAW, target, given=[*question.given, *order[:k]], scope=question.scope)
+                for k, target in enumerate(order)
+            ]
 
     def _key(self, question: Basic) -> Hashable:
         """The same for any two ways to put one question."""
@@ -162,10 +175,15 @@ def _plainly(operand: Basic, values: dict[Symbol, Expr], model: Problem) -> str:
     return str(operand)
 
 
-def _mark(find: Find, wanted: list[Hashable], attempts: list[Attempt]) -> Mark:
-    marks = []
-    for question in wanted:
-        own = [attempt for attempt in attempts if attempt.question == question]
-        plainest = [attempt for attempt in own if attempt.form == max(a.form for a in own)]
-        marks += [Mark(find, a.grade, a.line) for a in plainest] or [Mark(find, Grade.UNANSWERED)]
+def _mark(find: Find, ways: list[list[Hashable]], attempts: list[Attempt]) -> Mark:
+    """By the first way in which the question is answered in full, or else in part and wrongly."""
+    found = [[mark for key in way for mark in _marks(find, key, attempts)] for way in ways]
+    whole = (marks for marks in found if all(mark.grade is not Grade.UNANSWERED for mark in marks))
+    marks = next(whole, [mark for marks in found for mark in marks])
     return min(reversed(marks), key=lambda mark: _WORST_FIRST.index(mark.grade))
+
+
+def _marks(find: Find, question: Hashable, attempts: list[Attempt]) -> list[Mark]:
+    own = [attempt for attempt in attempts if attempt.question == question]
+    plainest = [attempt for attempt in own if attempt.form == max(a.form for a in own)]
+    return [Mark(find, a.grade, a.line) for a in plainest] or [Mark(find, Grade.UNANSWERED)]

@@ -8,7 +8,7 @@ from itertools import pairwise
 from sympy import Eq, Expr, Rational, Symbol
 
 from symbayes.algebra.indexed import Element
-from symbayes.algebra.support import Interval
+from symbayes.algebra.support import Interval, equal
 from symbayes.check.breaks import breaks_in, roots_of
 from symbayes.check.cases import Spot
 from symbayes.model.problem import Problem, Value
@@ -72,21 +72,22 @@ class Mover:
 
     def nudged(self, spot: Spot, items: Iterable[Expr], sides: Sequence[Expr]) -> Spot:
         """Continuous items moved off any single boundary point, but not off a point mass."""
-        tests = [c for side in sides for c in breaks_in(side) if isinstance(c.test, Eq)]
         for place, item in enumerate(items, start=1):
             name = name_of(item)
             value = _part(spot.env.values.get(name), self._cell(spot, item))
-            supports = [law.distribution.support for law in self.model.laws_of(name)]
-            if value is None or not all(
-                isinstance(s, Interval) and not s.discrete for s in supports
-            ):
-                continue
-            atoms = (root for test in tests for root in roots_of(test, item, name))
-            if not any(
-                spot.env.knows(a) and spot.env.holds(Eq(item, a, evaluate=False)) for a in atoms
-            ):
+            supports = (law.distribution.support for law in self.model.laws_of(name))
+            smooth = all(isinstance(s, Interval) and not s.discrete for s in supports)
+            if smooth and value is not None and not any(self.at_atom(spot, item, s) for s in sides):
                 spot = self._put(spot, item, _shifted(value, place * _NUDGE))
         return spot
+
+    def at_atom(self, spot: Spot, item: Expr, side: Expr) -> bool:
+        """Whether the side singles out the value that a continuous item has there."""
+        tests = [condition for condition in breaks_in(side) if isinstance(condition.test, Eq)]
+        if not tests or self.is_whole(name_of(item)):
+            return False
+        atoms = (root for test in tests for root in roots_of(test, item, name_of(item)))
+        return any(spot.env.knows(a) and spot.env.holds(equal(item, a)) for a in atoms)
 
     def is_whole(self, name: Symbol) -> bool:
         return all(law.distribution.support.discrete for law in self.model.laws_of(name))

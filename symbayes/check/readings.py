@@ -13,9 +13,12 @@ from symbayes.algebra.matrices import Array, Entries
 from symbayes.check.links import Link, written_names
 from symbayes.check.rounding import members
 from symbayes.check.truths import targets_of
+from symbayes.errors import NoAnswerError
 from symbayes.families.base import Distribution, Family
 from symbayes.families.discrete import Discrete
+from symbayes.families.joint import Joint
 from symbayes.families.mixture import Mixture
+from symbayes.families.written import Flat, Jeffreys
 from symbayes.model.claims import ChainClaim, LawClaim, Relation, Side
 from symbayes.model.problem import Problem
 from symbayes.model.questions import Ask, Kind, Scope, asks_in
@@ -53,7 +56,7 @@ class Reader:
     def readings(self, claim: LawClaim | ChainClaim) -> list[Reading]:
         """The likeliest first."""
         if isinstance(claim, LawClaim):
-            law = claim.distribution.mapped(self.problem.written_out)
+            law = self._written_out(claim.distribution)
             subject = self.problem.written_out(claim.subject)
             return [
                 Reading((self._law_step(claim, rewrite(subject), law),), matched)
@@ -67,6 +70,13 @@ class Reader:
             for moving in self._unknowns(claim, [forms[0] for forms in meant]):
                 found.append(Reading(tuple(self._steps(claim, meant, moving)), matched))
         return found
+
+    def _written_out(self, law: Distribution) -> Distribution:
+        law = law.mapped(self.problem.written_out)
+        if not isinstance(law, Joint):
+            return law
+        parts = (replace(p, subject=self.problem.written_out(p.subject)) for p in law.parts)
+        return replace(law, parts=tuple(parts))
 
     def _forms(self, side: Side) -> list[Expr]:
         return [*map(self.problem.written_out, (side.expression, *side.other_readings))]
@@ -87,7 +97,9 @@ class Reader:
         """What the questions may be conditional on, each way with its name."""
         problem, asks = self.problem, asks_in(Tuple(*sides))
         as_typed: Rewrite = lambda side: side  # noqa: E731
-        if not asks or any(self._names_data(ask) or ask.scope is Scope.REST for ask in asks):
+        # Where one density is given by others, as in Bayes' rule, each means just what it says.
+        related = sum(ask.kind is Kind.DENSITY for ask in asks) > 1
+        if related or not asks or any(map(self._names_data, asks)):
             return [(None, as_typed)]
         subject = Tuple(*asks[0].operands[:1])
         own = ("model", partial(_each_ask, self._given_parents))
@@ -112,7 +124,7 @@ class Reader:
         return [own, *found] if written & parents and len(asks) == 1 else found
 
     def _names_data(self, ask: Ask) -> bool:
-        return uses(Tuple(*ask.given), *self.problem.data)
+        return ask.scope is Scope.REST or uses(Tuple(*ask.given), *self.problem.data)
 
     def _variables(self, expression: Basic) -> frozenset[Symbol]:
         return names_in(expression).intersection(self.problem.variables)
@@ -190,8 +202,23 @@ class Reader:
             subject.asking(Kind.DENSITY, *subject.operands) if subject.kind is Kind.LAW else subject
         )
         moving = self._items(targets_of(subject, self.problem))
+        if isinstance(law, Flat):
+            return Step(
+                Relation.PROPORTIONAL,
+                (Link(left, self._shape(law, left), moving, claim.plates),),
+                claim.line,
+            )
         link = Link(left, left, moving, claim.plates, rounded=tuple(_rounded(claim, law).items()))
         return Step(Relation.PROPORTIONAL, (link.claiming(law),), claim.line)
+
+    def _shape(self, law: Flat, density: Ask) -> Expr:
+        """A flat or Jeffreys prior has a shape, and takes its support from the model."""
+        if not isinstance(law, Jeffreys):
+            return law.density_anywhere(density.operands[0])
+        stated = self.problem.laws_of(density.operands[0])
+        if not (stated and isinstance(stated[0].distribution, Jeffreys)):
+            raise NoAnswerError("Jeffreys's prior is derived only where the model asks for it.")
+        return Ask.of(Kind.DENSITY, *density.operands, scope=Scope.PRIOR)
 
 
 def _each_ask(change: Callable[[Ask], Ask], side: Basic) -> Basic:

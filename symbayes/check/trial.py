@@ -1,6 +1,6 @@
 """A link over all the test points of one tier."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -121,7 +121,7 @@ class Trial:
             return None
         sight = self._look(comparison)
         if self.careful and sight.seen in (Seen.DIFFERENT, Seen.IMPOSSIBLE, Seen.NO_TRUTH):
-            sight = self._confirmed(spot, wide)
+            sight = self._confirmed(sight)
         if sight.seen in (Seen.DIFFERENT, Seen.IMPOSSIBLE):
             return self._failure(sight)
         self._sights.append(sight)
@@ -168,16 +168,26 @@ class Trial:
         plain = all(isinstance(t, Symbol | Element | Array) for t in self.link.targets)
         return isinstance(law, Written) or not plain or self.link.left.kind is not Kind.DENSITY
 
-    def _confirmed(self, spot: Spot, wide: bool) -> Sight:
-        effort = Effort(_MOST_SOLVES, afresh=True)
+    def _confirmed(self, sight: Sight) -> Sight:
+        """A fault in the claim is seen again, with truths that are solved for at its very point."""
+        spot = sight.spots[0]
         if self.link.law is not None and not self.truths.proper:
             self.truths.require_proper(self.link.left, spot)
-        sight = self._look(Comparison(self.link, spot, self.truths, effort, wide))
-        if sight.seen is Seen.DIFFERENT and spot.env.guessed:
-            other = Spot(spot.env.refilled(), spot.drawn)
-            again = self._look(Comparison(self.link, other, self.truths, effort, wide))
-            if again.seen is not Seen.DIFFERENT or not _same_gap(sight, again):
+        if sight.seen is Seen.IMPOSSIBLE:
+            return sight
+        again = self._afresh(sight.spots)
+        if again.seen is Seen.DIFFERENT and spot.env.guessed:
+            other = self._afresh([Spot(s.env.refilled(), s.drawn) for s in sight.spots])
+            if other.seen is not Seen.DIFFERENT or not _same_gap(again, other):
                 raise NoAnswerError("The summaries don't determine this. Give the data themselves.")
+        return again if again.seen is not Seen.SAME else Sight(Seen.NOTHING)
+
+    def _afresh(self, spots: Sequence[Spot]) -> Sight:
+        effort = Effort(len(spots) + 1, afresh=True)
+        sight = Comparison(self.link, spots[0], self.truths, effort).look_at(spots, precise=True)
+        if sight.seen is Seen.NOTHING and self._may_lose_mass:
+            strict = Comparison(replace(self.link, moving=()), spots[0], self.truths, effort)
+            return strict.look_at(spots, precise=True)
         return sight
 
     def _failure(self, sight: Sight) -> Finding:

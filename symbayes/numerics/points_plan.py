@@ -9,6 +9,7 @@ from sympy import Basic, Expr, S, Symbol
 
 from symbayes.algebra import indexed as ix
 from symbayes.algebra.constraints import Range
+from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Element, Plate, names_in, ordered, uses
 from symbayes.algebra.matrices import Array, scalar_and_word
 from symbayes.algebra.support import Interval, Simplex
@@ -145,7 +146,7 @@ class Plan:
         self.forms: dict[Symbol, Range] = {}
         stated = [*problem.assumptions, *(event.condition for event in problem.events), *also]
         pointed = [law.variable for law in problem.laws if law.distribution.atoms]
-        laws = ((law, not law.names.isdisjoint(pointed)) for law in problem.laws)
+        laws = ((law, not law.names.isdisjoint(pointed) or _has_jump(law)) for law in problem.laws)
         conditions = [c for law, extreme in laws for c in law_conditions(law, extreme)]
         conditions += [*stated_conditions(problem, stated), *self._layout(stated)]
         conditions = list(dict.fromkeys(c for c in conditions if c.test is not S.true))
@@ -268,6 +269,11 @@ class Plan:
         return frozenset().union(*sizes, *(law.names for law in self.problem.laws_of(name))) - {
             name
         }
+
+
+def _has_jump(law: Law) -> bool:
+    """Whether a parameter has an indicator in it, as where a sign decides an outcome."""
+    return any(part.has(Indicator) for part in law.distribution.expressions)
 
 
 def _running(node: Basic) -> set[Symbol]:
