@@ -32,7 +32,7 @@ def summits(lines: Lines, probe: Probe, starts: Floats) -> Summits:
     rows, columns, rank = (a[rank < _RIVALS] for a in (rows, columns, rank))
     found = np.full((4, len(lines), _RIVALS), np.nan)
     found[:, rows, rank] = _climbed(lines, probe, rows, *outline.around(rows, columns))
-    values, errors, heights, noise = found
+    values, errors, heights, _ = found
     best = np.nan_to_num(heights, nan=-np.inf, neginf=-np.inf).argmax(axis=1)
     value, error, height, doubt = (column[everyone, best] for column in found)
     apart = (

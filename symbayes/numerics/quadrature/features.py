@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import sympy as sp
 from sympy import Add, Basic, Expr, Mul, S, Symbol
 
@@ -13,10 +14,13 @@ from symbayes.algebra import matrices as mx
 from symbayes.algebra.indexed import Plate, uses
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats_logs import is_steep
+from symbayes.numerics.floats_scope import float_array
 
 HINT, KINK, POLE = range(3)
 """What may happen at a zero: a peak; a jump or a bend; anything, infinity included."""
 
+WAVES = (sp.floor, sp.ceiling, sp.Mod, sp.frac, sp.sin, sp.cos, sp.tan)
+_MOST_COMPONENTS = 60
 _POLE_AT_ZERO = (sp.log, sp.gamma, sp.loggamma, sp.digamma, sp.besselk, sp.polygamma, sp.beta)
 _NEVER_ZERO = (sp.exp, sp.cosh, sp.gamma, sp.factorial, sp.binomial, sp.beta, sp.besselk)
 _NEVER_ZERO += (fn.Expit, fn.Phi, fn.StudentCdf, fn.GammaTail, fn.MultiGamma)
@@ -126,7 +130,7 @@ class FeatureFinder:
             # Such a sum vanishes only where every term does.
             if all(self._varies(term) or not self._is_positive(term) for term in expr.args):
                 yield from self._zeros(next(filter(self._varies, expr.args)), plates, kind)
-        elif expr.is_commutative and not (1 - expr).func in _PROBABILITIES:
+        elif expr.is_commutative and (1 - expr).func not in _PROBABILITIES:
             yield Feature(expr, plates, kind)
 
     def _is_positive(self, constant: Expr) -> bool:
@@ -146,11 +150,39 @@ class FeatureFinder:
         return (expr.is_Mul or expr.is_Add) and all(map(self._is_nonnegative, expr.args))
 
 
-def mixture_terms(expr: Expr, variables: Sequence[Symbol], most: int = 40) -> list[Expr]:
-    """The products that a mixture stands for. Each may have a peak that the others hide."""
-    terms = []
-    for factor in Mul.make_args(expr):
-        if factor.is_Add and uses(factor, *variables) and is_steep(factor):
-            rest = Mul(*(other for other in Mul.make_args(expr) if other is not factor))
-            terms += [term * rest for term in factor.args if uses(term, *variables)]
-    return terms[:most]
+def mixture_terms(expr: Expr) -> list[Expr]:
+    """The products that add up to a mixture. Each may have a peak that the others hide."""
+    factors = Mul.make_args(expr)
+    for factor in factors:
+        if factor.is_Add and is_steep(factor) and len(factor.args) <= _MOST_COMPONENTS:
+            rest = Mul(*(other for other in factors if other is not factor))
+            return [term * rest for term in factor.args]
+    return []
+
+
+def continues_smoothly(expr: Basic, *variables: Symbol) -> bool:
+    """Whether a formula for whole numbers has a smooth meaning between them."""
+    if not uses(expr, *variables):
+        return True
+    if isinstance(expr, (ix.Element, sp.KroneckerDelta, *WAVES)):
+        return False
+    if expr.is_Pow and expr.base.is_negative:
+        return False
+    positions = expr.args[1:] if isinstance(expr, ix.Reduction | mx.Entry) else ()
+    if any(uses(position, *variables) for position in positions):
+        return False
+    return all(continues_smoothly(arg, *variables) for arg in expr.args)
+
+
+def magnitude_of(expr: Basic, variables: Sequence[Symbol], env: Environment) -> float:
+    """The largest |log| of a constant in the formula, or of an entry of its data."""
+    if expr.is_Rational:
+        return abs(expr.p.bit_length() - expr.q.bit_length()) * 0.7
+    if expr.is_Symbol and isinstance(data := env.values.get(expr), tuple | np.ndarray):
+        sizes = np.abs(np.log(np.abs(float_array(data))))
+        return float(sizes.max(where=np.isfinite(sizes), initial=0))
+    scalar = isinstance(expr, Expr) and expr.is_commutative and not (expr.is_Add or expr.is_Mul)
+    if scalar and not uses(expr, *variables) and env.knows(expr):
+        size = abs(env.precise(expr, 15))
+        return min(abs(size.context.mag(size)), 10**9) * 0.7 if 0 < size < np.inf else 0.0
+    return max((magnitude_of(part, variables, env) for part in expr.args), default=0.0)

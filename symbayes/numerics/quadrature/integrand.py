@@ -10,8 +10,8 @@ import sympy as sp
 from sympy import Basic, Expr, Mul, Symbol
 
 from symbayes.algebra.functions import Special
-from symbayes.algebra.indexed import Element, Reduction, names_in, split_factors, uses
-from symbayes.algebra.matrices import Det, Entry, Trace
+from symbayes.algebra.indexed import Reduction, names_in, split_factors
+from symbayes.algebra.matrices import Det, Trace
 from symbayes.errors import LimitError, NoAnswerError, UnsupportedError
 from symbayes.numerics.arithmetic import context
 from symbayes.numerics.environment import Environment
@@ -20,39 +20,27 @@ from symbayes.numerics.floats_rewrite import prepared
 from symbayes.numerics.floats_scope import Floats
 from symbayes.numerics.quadrature.arms import FLOAT_RANGE, Arm, Arms, Points
 from symbayes.numerics.quadrature.estimate import DIGITS, Real, mp, real, shown
+from symbayes.numerics.quadrature.features import magnitude_of, mixture_terms
 from symbayes.numerics.quadrature.panels import SIZE, Layout, Sample
 
 MOST_FLOAT_CELLS = 4e9
 """The work allowed for one integrand: points times rows of data."""
 MOST_PRECISE_POINTS = 8000
 _MOST_PRECISE_CELLS = 600_000
-WAVES = (sp.floor, sp.ceiling, sp.Mod, sp.frac, sp.sin, sp.cos, sp.tan)
 _PRECISIONS = (30, 60, 120, 200, 330, 640, 1280, 2560)
+_SLOW_TO_REFINE = (sp.gamma, sp.factorial, sp.beta, sp.binomial, sp.besseli, sp.besselk)
+"""Constants that serve as weights, and so cancel with nothing."""
 _VERY_DEEP = 5500
 _COSTLY_CELLS = 40
 _SPOT_CHECKS = np.array([0, 8, 12, 16, SIZE - 1])
 _NEAREST_CHECKS = np.searchsorted(_SPOT_CHECKS, np.arange(SIZE)).clip(1)
 
 
-def continues_smoothly(expr: Basic, *variables: Symbol) -> bool:
-    """Whether a formula for whole numbers has a smooth meaning between them."""
-    if not uses(expr, *variables):
-        return True
-    if isinstance(expr, (Element, sp.KroneckerDelta, *WAVES)):
-        return False
-    if expr.is_Pow and expr.base.is_negative:
-        return False
-    positions = expr.args[1:] if isinstance(expr, Reduction | Entry) else ()
-    if any(uses(position, *variables) for position in positions):
-        return False
-    return all(continues_smoothly(arg, *variables) for arg in expr.args)
-
-
 class Factor:
     """A formula in one variable, as a constant times the part that varies."""
 
     def __init__(self, expr: Expr, variable: Symbol, env: Environment, discrete: bool) -> None:
-        self.variable, self.env = variable, env
+        self.variable, self.env, self.discrete = variable, env, discrete
         constant, self.expr = split_factors(prepared(expr, env, [variable]), variable)
         self.constant = real(env.precise(constant, 45))
         self.floats = compile_log(
@@ -60,6 +48,18 @@ class Factor:
         )
         self._named: dict[int, Environment] = {}
         self._known: dict[tuple[Real, int], tuple[Real, int]] = {}
+
+    @cached_property
+    def components(self) -> list["Factor"]:
+        terms = mixture_terms(self.expr)
+        parts = [Factor(term, self.variable, self.env, self.discrete) for term in terms]
+        for part in parts:
+            part.constant *= self.constant
+        return parts
+
+    @cached_property
+    def magnitude(self) -> float:
+        return magnitude_of(self.expr, [self.variable], self.env)
 
     @cached_property
     def _with_names(self) -> tuple[Expr, dict[Expr, Symbol]]:
@@ -83,7 +83,13 @@ class Factor:
             expr, names = self._with_names
             try:
                 if digits not in self._named:
-                    values = {name: self.env.precise(node, digits) for node, name in names.items()}
+                    values = {
+                        name: self.env.precise(
+                            node,
+                            min(digits, DIGITS) if isinstance(node, _SLOW_TO_REFINE) else digits,
+                        )
+                        for node, name in names.items()
+                    }
                     self._named[digits] = self.env.with_values(values)
                 at = self._named[digits].with_values({self.variable: x})
                 # A zero may be a sum that cancelled, which more digits will tell.
@@ -103,12 +109,22 @@ class Integrand:
         self.variable, self.env = factors[0].variable, factors[0].env
         self.cells = max(factor.floats.cells for factor in factors)
         self.rows = max(factor.floats.rows for factor in factors)
+        self.magnitude = max(factor.magnitude for factor in factors)
         self.constant = mp().fprod(factor.constant for factor in factors)
         self._float_cells = self._precise_points = 0
 
     @property
     def expr(self) -> Expr:
         return Mul(*(factor.expr for factor in self.factors))
+
+    @cached_property
+    def components(self) -> list["Integrand"]:
+        """If a factor is a mixture, the integrands that add up to this one."""
+        for place, factor in enumerate(self.factors):
+            if parts := factor.components:
+                before, after = self.factors[:place], self.factors[place + 1 :]
+                return [Integrand([*before, part, *after]) for part in parts]
+        return []
 
     def floats(self, x: Floats, exact: Any = False, checked: Any = None) -> Sample:
         """The noise is measured at the `checked` points only, or at all."""
@@ -244,5 +260,5 @@ def _digits(arm: Arm, coordinate: float, noise: float) -> int:
     if abs(coordinate) > _VERY_DEEP:
         return 640
     lost = (max(origin, coordinate, 0) + max(-coordinate, 0)) / math.log(10)
-    needed = 20 + (2 * lost if lost < 150 else 1.1 * lost)
+    needed = 20 + (2 * lost if lost < 150 else 1.4 * lost)
     return next((digits for digits in _PRECISIONS if digits >= needed), _PRECISIONS[-1])

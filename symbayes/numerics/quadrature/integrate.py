@@ -8,8 +8,8 @@ from symbayes.errors import NoAnswerError
 from symbayes.numerics.floats_scope import Floats
 from symbayes.numerics.quadrature.arms import Arms, Site
 from symbayes.numerics.quadrature.estimate import Real, mp, real
-from symbayes.numerics.quadrature.features import mixture_terms
-from symbayes.numerics.quadrature.integrand import Factor, Integrand, continues_smoothly
+from symbayes.numerics.quadrature.features import continues_smoothly
+from symbayes.numerics.quadrature.integrand import Factor, Integrand
 from symbayes.numerics.quadrature.landmarks import Landmarks
 from symbayes.numerics.quadrature.panels import (
     SIZE,
@@ -91,7 +91,7 @@ def arms_of(integrand: Integrand, marks: Landmarks) -> Arms:
 
 
 def convergent_tails(integrand: Integrand, marks: Landmarks) -> dict[End, Tail]:
-    tails = tails_of(integrand, arms_of(integrand, marks), marks.magnitude)
+    tails = tails_of(integrand, arms_of(integrand, marks))
     if failing := {end: tail for end, tail in tails.items() if not tail.converges}:
         reasons = [described(integrand.variable, end, tail) for end, tail in failing.items()]
         signs = {tail.sign * int(mp().sign(integrand.constant)) for tail in failing.values()}
@@ -145,9 +145,9 @@ def _refuse_infinite(integrand: Integrand, logs: Floats, signs: Floats) -> None:
 
 def _with_hidden_peaks(integrand: Integrand, marks: Landmarks) -> Landmarks:
     """Add the peaks of each component of a mixture, which a broader one may cover."""
-    factors, variable = integrand.factors, integrand.variable
-    for term in mixture_terms(factors[-1].expr, [variable]):
-        part = Integrand([*factors[:-1], Factor(term, variable, integrand.env, marks.discrete)])
+    factors = integrand.factors
+    for component in factors[-1].components:
+        part = Integrand([*factors[:-1], component])
         try:
             scan = Scan(part, marks, arms_of(part, marks), {}, {}, None)
             marks = marks.with_sites(scan.sharp_peaks())

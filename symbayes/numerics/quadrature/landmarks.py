@@ -6,20 +6,26 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Expr, Integer, Mul, Rational, Symbol
+from sympy import Expr, Integer, Mul, Rational, Symbol
 
-from symbayes.algebra.indexed import substitute, uses
+from symbayes.algebra.indexed import substitute
 from symbayes.algebra.support import Interval
 from symbayes.errors import NoAnswerError
 from symbayes.numerics.arithmetic import context
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats import compile_log, compile_values
 from symbayes.numerics.floats_logs import guards_of
-from symbayes.numerics.floats_scope import Floats, float_array
+from symbayes.numerics.floats_scope import Floats
 from symbayes.numerics.quadrature.arms import Site
 from symbayes.numerics.quadrature.estimate import DIGITS, Real, mp, real
-from symbayes.numerics.quadrature.features import HINT, POLE, Feature, FeatureFinder, affine
-from symbayes.numerics.quadrature.integrand import continues_smoothly
+from symbayes.numerics.quadrature.features import (
+    HINT,
+    POLE,
+    Feature,
+    FeatureFinder,
+    affine,
+    continues_smoothly,
+)
 from symbayes.numerics.quadrature.roots import crossing
 
 MOST_POLES = 200
@@ -43,8 +49,6 @@ class Landmarks:
     """Where a narrow peak might be."""
     kinks: Floats = field(default_factory=lambda: np.empty(0))
     """Breakpoints that are too many to be sites."""
-    magnitude: float = 0.0
-    """The largest |log| of the formula's constants. Far beyond it, only the tails are left."""
 
     @classmethod
     def of(cls, support: Interval, env: Environment) -> "Landmarks":
@@ -79,25 +83,11 @@ class Landmarks:
 
     def with_features_of(self, expr: Expr, variable: Symbol, env: Environment) -> "Landmarks":
         positive = (variable,) if self.lower >= 0 else ()
-        marks = replace(self, magnitude=max(self.magnitude, magnitude_of(expr, [variable], env)))
+        marks = self
         guards = Mul(*guards_of(expr)[0])
         for feature in FeatureFinder((variable,), env, positive).features(expr):
             marks = _Locator(feature, variable, env, marks, guards).marked()
         return marks
-
-
-def magnitude_of(expr: Basic, variables: Sequence[Symbol], env: Environment) -> float:
-    """The largest |log| of a constant in the formula, or of an entry of its data."""
-    if expr.is_Rational:
-        return abs(expr.p.bit_length() - expr.q.bit_length()) * 0.7
-    if expr.is_Symbol and isinstance(data := env.values.get(expr), tuple | np.ndarray):
-        sizes = np.abs(np.log(np.abs(float_array(data))))
-        return float(sizes.max(where=np.isfinite(sizes), initial=0))
-    scalar = isinstance(expr, Expr) and expr.is_commutative and not (expr.is_Add or expr.is_Mul)
-    if scalar and not uses(expr, *variables) and env.knows(expr):
-        size = abs(real(env.precise(expr, 15)))
-        return min(abs(mp().mag(size)), 10**9) * 0.7 if 0 < size < mp().inf else 0.0
-    return max((magnitude_of(part, variables, env) for part in expr.args), default=0.0)
 
 
 @dataclass(frozen=True)

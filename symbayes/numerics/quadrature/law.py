@@ -38,6 +38,7 @@ from symbayes.numerics.quadrature.peaks import Span, highest_region, highest_ter
 from symbayes.numerics.quadrature.table import Table
 
 _TIGHT = 1e-13
+_BULK = (0.02, 0.3, 0.7, 0.98)
 _GOOD = 2e-10
 _MOST_NARROWINGS = 200
 NOT_FINITE = (S.Infinity, S.NegativeInfinity, S.NaN, S.ComplexInfinity)
@@ -126,6 +127,12 @@ class NumericLaw:
         return Table(self._integral)
 
     @cached_property
+    def _marks(self) -> Landmarks:
+        """With points across the bulk, so that no zeros of a further factor can hide it."""
+        places = np.searchsorted(np.cumsum(self._table.masses), _BULK) + 0.4
+        return self._integral.marks.with_hints(self._table.floats(places))
+
+    @cached_property
     def _tight_table(self) -> Table:
         """For answers that magnify the error in the distribution function."""
         found = integrated(Integrand([self._kernel]), self._integral.marks, _TIGHT)
@@ -147,7 +154,7 @@ class NumericLaw:
 
     def _weighted(self, g: Expr, tolerance: float = TOLERANCE) -> Integral | None:
         factor = Factor(g, self.variable, self.env, self.support.discrete)
-        marks = with_features(self._integral.marks, factor)
+        marks = with_features(self._marks, factor)
         return integrated(Integrand([self._kernel, factor]), marks, tolerance)
 
     @quietly

@@ -16,7 +16,7 @@ from symbayes.numerics.quadrature.panels import Sample
 
 _SPARSE = np.array([7.5, 9.5, 12, 15, 18, 21, 25, 30, 38, 50, 70, 100, 150, 300])
 GRID = np.concatenate([-_SPARSE[::-1], np.arange(-6, 6.1, 0.75), _SPARSE])
-_ZOOM = np.linspace(0, 1, 9)
+_ZOOM = np.linspace(-1, 1, 9)
 _LADDER = np.array([-300, -40, -12, -6, -3, -1, 0, 1, 3, 6, 12, 40, 300.0])
 _MOST_ZOOMS = 30
 MOST_PEAKS = 6
@@ -174,7 +174,11 @@ def with_peaks(lines: Lines, probe: Probe, outline: Outline) -> tuple[Outline, A
     """The outline with points around each sharp peak, and the lines where that failed."""
     known = outline.known()
     rows, columns, falls = known.peaks()
-    rows, columns = rows[falls > 30], columns[falls > 30]
+    # Far out, rounding makes false peaks. They are passed over if a true one is in sight.
+    clear = known.noise <= NOISIEST
+    in_sight = (clear & (known.heights == known.top[:, None])).any(axis=1)
+    false = (~clear & (np.abs(known.coordinates) > 18) & in_sight[:, None])[rows, columns]
+    rows, columns = rows[(falls > 30) & ~false], columns[(falls > 30) & ~false]
     rank = np.arange(len(rows)) - np.searchsorted(rows, rows)
     failed = np.zeros(len(lines), dtype=bool)
     failed[rows[rank >= MOST_PEAKS]] = True
@@ -182,12 +186,13 @@ def with_peaks(lines: Lines, probe: Probe, outline: Outline) -> tuple[Outline, A
         return outline, failed
     rows, columns, rank = (a[rank < MOST_PEAKS] for a in (rows, columns, rank))
     low, high = known.around(rows, columns)
-    active = np.arange(len(rows))
+    middle, active = known.coordinates[rows, columns], np.arange(len(rows))
     for _ in range(_MOST_ZOOMS):
-        grid = low[active, None] + (high - low)[active, None] * _ZOOM
+        reach = np.where(_ZOOM < 0, (middle - low)[active, None], (high - middle)[active, None])
+        grid = middle[active, None] + reach * _ZOOM
         heights, _ = heights_at(lines, probe, rows[active], grid)
         best, each = heights[:, 1:-1].argmax(axis=1) + 1, np.arange(len(active))
-        low[active], high[active] = grid[each, best - 1], grid[each, best + 1]
+        low[active], middle[active], high[active] = (grid[each, best + k] for k in (-1, 0, 1))
         beside = [heights[each, np.clip(best + step, 0, len(_ZOOM) - 1)] for step in (-2, 2)]
         sharp = ~(heights[each, best] - np.maximum(*beside) < 6) & (heights.max(axis=1) > -np.inf)
         stuck = (high - low)[active] < 1e-14 * np.abs(high[active])
@@ -197,7 +202,7 @@ def with_peaks(lines: Lines, probe: Probe, outline: Outline) -> tuple[Outline, A
     failed[rows[active]] = True
     ladders = np.full((len(lines), rank.max() + 1, len(_LADDER)), np.nan)
     steps = (high - low)[:, None] * _LADDER
-    ladders[rows, rank] = np.where(np.abs(steps) < 3, (low + high)[:, None] / 2 + steps, np.nan)
+    ladders[rows, rank] = np.where(np.abs(steps) < 3, middle[:, None] + steps, np.nan)
     return outline.joined(Outline.of(lines, probe, ladders.reshape(len(lines), -1))), failed
 
 

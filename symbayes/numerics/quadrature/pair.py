@@ -14,7 +14,7 @@ from symbayes.numerics.floats_scope import Floats
 from symbayes.numerics.quadrature.climb import Summits, summits
 from symbayes.numerics.quadrature.estimate import Estimate, Real, checked, exactly, mp, real
 from symbayes.numerics.quadrature.integrate import DivergenceError
-from symbayes.numerics.quadrature.law import improper, impossible, infinite_cases, quietly
+from symbayes.numerics.quadrature.law import impossible, improper, infinite_cases, quietly
 from symbayes.numerics.quadrature.panels import Sample
 from symbayes.numerics.quadrature.plane import Axis, Grid, Layer, Plane, UndecidedError
 from symbayes.numerics.quadrature.roots import first_reaching

@@ -138,7 +138,9 @@ def _rounded_summit(integrand: Integrand, low: float, start: float, high: float)
     return Summit(place, real(logs[0]), real(doubt), bool(flat))
 
 
-def _vertex(steps: Floats, left: Floats, right: Floats, noise: float, error: float) -> tuple[float, float]:
+def _vertex(
+    steps: Floats, left: Floats, right: Floats, noise: float, error: float
+) -> tuple[float, float]:
     """The best shift and error that parabolas through the falls at doubling steps can offer."""
     vertices = steps * (left - right) / (2 * (left + right))
     better = (4 * vertices[:-1] - vertices[1:]) / 3

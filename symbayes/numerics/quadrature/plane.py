@@ -20,15 +20,22 @@ from symbayes.numerics.floats import compile_log, compile_values, shaken
 from symbayes.numerics.floats_rewrite import prepared
 from symbayes.numerics.floats_scope import Floats
 from symbayes.numerics.quadrature.estimate import Real, mp, real
-from symbayes.numerics.quadrature.features import HINT, POLE, FeatureFinder, affine, is_bounded
+from symbayes.numerics.quadrature.features import (
+    HINT,
+    POLE,
+    FeatureFinder,
+    affine,
+    continues_smoothly,
+    is_bounded,
+    magnitude_of,
+)
 from symbayes.numerics.quadrature.integrand import (
     MOST_FLOAT_CELLS,
     Factor,
     Integrand,
-    continues_smoothly,
 )
 from symbayes.numerics.quadrature.integrate import DivergenceError, convergent_tails, with_features
-from symbayes.numerics.quadrature.landmarks import Landmarks, magnitude_of
+from symbayes.numerics.quadrature.landmarks import Landmarks
 from symbayes.numerics.quadrature.lines import Lines
 from symbayes.numerics.quadrature.panels import SIZE, Layout, Panels, Sample
 from symbayes.numerics.quadrature.sweep import Survey, Sweep, Switch, term_positions

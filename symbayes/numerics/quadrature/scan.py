@@ -10,7 +10,8 @@ from symbayes.errors import NoAnswerError
 from symbayes.numerics.floats_scope import Floats
 from symbayes.numerics.quadrature.arms import Arm, Arms, Site
 from symbayes.numerics.quadrature.estimate import mp, real
-from symbayes.numerics.quadrature.integrand import WAVES, Integrand
+from symbayes.numerics.quadrature.features import WAVES
+from symbayes.numerics.quadrature.integrand import Integrand
 from symbayes.numerics.quadrature.landmarks import Landmarks
 from symbayes.numerics.quadrature.tails import (
     DEEPEST,
@@ -101,7 +102,7 @@ class Scan:
 
     def _busy_range(self, place: int) -> tuple[float, float]:
         arms, hints, end = self.arms, self.hints[place], self.arms.ends[place]
-        site, spread = arms.each[place].site, min(self.marks.magnitude, 25) + 5
+        site, spread = arms.each[place].site, min(self.integrand.magnitude, 25) + 5
         if arms.discrete:
             first = 0.0
         elif site.width is not None:
@@ -169,36 +170,26 @@ class Scan:
         return found
 
     def _zoomed(self, place: int) -> Site | None:
-        arm = self.arms.each[self.points.arm[place]]
-        low, high = self.points.coordinate[[place - 1, place + 1]]
-        arms = Arms((arm,), self.arms.discrete)
+        """The peak near a point, or None if it proves too low to matter."""
+        arms = Arms((self.arms.each[self.points.arm[place]],), self.arms.discrete)
+        bracket = self.points.coordinate[place - 1 : place + 2]
         for _ in range(_MOST_ZOOMS):
-            if high - low < 1e-3:
-                # Start again from a nearer site, before the coordinate runs out of digits.
-                near, far = arms.place(0, low), arms.place(0, high)
-                origin = 2 * near - far
-                origin = mp().floor(origin) + 0.5 if arms.discrete else origin
-                arms = Arms((Arm(Site(origin), arm.side, arm.length),), arms.discrete)
-                low, high = (arms.coordinate_of(abs(x - origin)) for x in (near, far))
-            grid = low + (high - low) * _ZOOM
+            if bracket[2] - bracket[0] < 1e-3:
+                arms, bracket = _from_a_nearer_site(arms, bracket)
+            grid = np.interp(_ZOOM, [0, 0.5, 1], bracket)
             level, (logs, _, _) = self.integrand.survey(arms, arms.points(0, grid))
             best = int(logs[1:-1].argmax()) + 1
-            low, high = grid[best - 1], grid[best + 1]
+            bracket = grid[best - 1 : best + 2]
             drops = logs[best] - logs[[max(best - 2, 0), min(best + 2, len(grid) - 1)]]
-            centre, width = arms.place(0, grid[best]), abs(arms.place(0, high) - arms.place(0, low))
-            if (
-                level
-                - self.level
-                + logs[best]
-                + 2 * drops.max(where=drops < np.inf, initial=0)
-                + high
-                < self.top - 200
-            ):
+            hidden = 2 * drops.max(where=drops < np.inf, initial=0)
+            if level - self.level + logs[best] + hidden + bracket[2] < self.top - 200:
                 return None
-            if arms.discrete and (width < 4 or not drops.min() > 4):
-                return Site(mp().floor(centre) + 0.5, width=max(width / 2, real(1)))
-            if not drops.min() > 4:
-                return Site(centre, width=width / 2)
+            low, centre, high = (arms.place(0, coordinate) for coordinate in bracket)
+            width, resolved = abs(high - low) / 2, not drops.min() > 4
+            if arms.discrete and (resolved or width < 2):
+                return Site(mp().floor(centre) + 0.5, width=max(width, real(1)))
+            if resolved:
+                return Site(centre, width=width)
             if width < 1e-48 * abs(centre):
                 break
         raise NoAnswerError("The integrand has a peak that is too narrow to measure.")
@@ -233,7 +224,9 @@ class Scan:
             rates, errors = 0 * rates, _bounds(depths, heights, 0 * rates - 1)
         elif self.arms.discrete:
             sizes = np.exp(heights[:-2] - 2 * coordinates[:-2]) * (1 + rates) ** 2 / rates
-            errors = np.minimum(errors + np.where(sizes >= 0, sizes, np.inf), _bounds(depths, heights, rates))
+            errors = np.minimum(
+                errors + np.where(sizes >= 0, sizes, np.inf), _bounds(depths, heights, rates)
+            )
         if not outward:
             # Each arm keeps some panels, whose nodes show its shape.
             errors[coordinates[:-2] > self.arms.ends[place] - 1] = np.inf
@@ -249,6 +242,15 @@ class Scan:
                 height - rate * (np.log(whole / start) if logarithmic else whole - start),
             )
         return Cap(place, outward, start, height, rate, signs[k], errors[k], logarithmic)
+
+
+def _from_a_nearer_site(arms: Arms, bracket: Floats) -> tuple[Arms, Floats]:
+    """The same points, before their coordinates run out of digits."""
+    places = [arms.place(0, coordinate) for coordinate in bracket]
+    origin = 2 * places[0] - places[2]
+    origin = mp().floor(origin) + 0.5 if arms.discrete else origin
+    nearer = Arms((arms.each[0]._replace(site=Site(origin)),), arms.discrete)
+    return nearer, np.array([nearer.coordinate_of(abs(x - origin)) for x in places])
 
 
 def deepest(arm: Arm, outward: bool) -> float:
@@ -290,6 +292,8 @@ def _bounds(depths: Floats, heights: Floats, rates: Floats) -> Floats:
     rest = (
         0.0 if heights[-1] < -1000 else np.exp(heights[-1]) / last_rate if last_rate > 0 else np.inf
     )
-    pieces = np.exp(np.maximum(heights[:-1], heights[1:])) * np.diff(depths)
+    # A point may fall on a zero in the midst of the mass, so the one before it counts too.
+    before = np.concatenate([heights[:1], heights[:-2]])
+    pieces = np.exp(np.maximum.reduce([before, heights[:-1], heights[1:]])) * np.diff(depths)
     own = np.exp(heights[:-2]) / rates[: len(heights) - 2]
     return rest + np.cumsum(pieces[::-1])[::-1][:-1] + np.where(own > 0, own, 0)

@@ -116,26 +116,26 @@ class Survey:
         )
         return (slopes[:, 2] < -2) & (last.max(axis=1) < self.outline.top - 200)
 
-    def layout(self) -> Layout:
-        lines, (coordinates, heights, noise) = self.lines, self.outline
+    def _covered(self) -> Any:
+        """The looks that panels must reach: all that matter, and one more on each side."""
+        _, heights, noise = self.outline
         depths = self.outline.top[:, None] - heights
         # Where a tail is both heavy and noisy, its slope says more than its values.
         usable = noise * np.exp(-depths) <= np.maximum(TOLERANCE, 30 * _at_top(noise, depths))
-        live = usable & (depths < _NEGLIGIBLE) & self.sound[:, None]
-        near = np.pad(live, ((0, 0), (1, 1)))
-        covered = live | (usable & (near[:, :-2] | near[:, 2:]))
-        low = np.fmin.reduce(np.where(covered, coordinates, np.nan), axis=1)
-        high = np.fmax.reduce(np.where(covered, coordinates, np.nan), axis=1)
-        rows = np.arange(len(lines))
+        covered = usable & _widened(usable & (depths < _NEGLIGIBLE) & self.sound[:, None])
+        # A dip may be a zero in the midst of the mass. Past a cliff, a panel of zeros ends the tail.
+        padded = np.pad(heights, ((0, 0), (1, 1)), constant_values=np.nan)
+        dips = (heights <= padded[:, :-2]) & (heights <= padded[:, 2:])
+        return covered | (usable & _widened(covered & dips))
+
+    def layout(self) -> Layout:
+        lines, covered, rows = self.lines, self._covered(), np.arange(len(self.lines))
+        coordinates = np.where(covered, self.outline.coordinates, np.nan)
+        low, high = np.fmin.reduce(coordinates, axis=1), np.fmax.reduce(coordinates, axis=1)
         if lines.discrete:
-            low, high = (
-                lines.coordinate(
-                    rows,
-                    np.clip(np.floor(lines.position(rows, end)) + k, lines.lower, lines.upper + 1),
-                )
-                for end, k in ((low, -2), (high, 3))
-            )
-        inner = np.where(covered & (covered.cumsum(axis=1) % 4 == 0), coordinates, np.nan)
+            ends = np.floor(lines.position(rows, np.stack([low, high]))) + np.array([[-2], [3]])
+            low, high = lines.coordinate(rows, np.clip(ends, lines.lower, lines.upper + 1))
+        inner = np.where(covered.cumsum(axis=1) % 4 == 0, coordinates, np.nan)
         inner = snapped(lines, rows[:, None], np.concatenate([inner, self.breaks], axis=1))
         inner = np.where((inner > low[:, None]) & (inner < high[:, None]), inner, np.nan)
         edges = np.column_stack([low, inner, high])
@@ -156,11 +156,17 @@ def _is_obscured(looks: Outline) -> Any:
     unknown = ~known & ~np.isnan(coordinates)
     inner = (known.cumsum(axis=1) > 0) & (known[:, ::-1].cumsum(axis=1)[:, ::-1] > 0)
     # One unknown look may be a zero or a jump; two in a row, well apart, hide a stretch.
-    hidden = (unknown & inner & (np.abs(coordinates) < 30))[:, 1:] & unknown[:, :-1]
-    high = np.pad((heights > top - _NEGLIGIBLE / 2) | (top == -np.inf), ((0, 0), (1, 1)))
-    holes = hidden & (np.diff(coordinates) > 1e-6) & (high[:, :-3] | high[:, 3:])
+    hidden = (unknown & (np.abs(coordinates) < 24))[:, 1:] & unknown[:, :-1]
+    high = np.pad(heights > top - _NEGLIGIBLE / 2, ((0, 0), (1, 1)))
+    beside_mass = (inner[:, 1:] & (high[:, :-3] | high[:, 3:])) | (top == -np.inf)
+    holes = hidden & (np.diff(coordinates) > 1e-6) & beside_mass
     blurred = (heights == top) & (noise > NOISIEST)
     return holes.any(axis=1) | blurred.any(axis=1) | (unknown.any(axis=1) & ~known.any(axis=1))
+
+
+def _widened(flags: Any) -> Any:
+    padded = np.pad(flags, ((0, 0), (1, 1)))
+    return flags | padded[:, :-2] | padded[:, 2:]
 
 
 def _at_top(noise: Floats, depths: Floats) -> Floats:

@@ -6,7 +6,7 @@ power is below -1. Fits that disagree are repeated deeper.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import log
 from typing import Any
@@ -17,7 +17,8 @@ from sympy import Symbol
 from symbayes.errors import NoAnswerError
 from symbayes.numerics.quadrature.arms import FLOAT_RANGE, Arm, Arms
 from symbayes.numerics.quadrature.estimate import mp, shown
-from symbayes.numerics.quadrature.integrand import Integrand, continues_smoothly
+from symbayes.numerics.quadrature.features import continues_smoothly
+from symbayes.numerics.quadrature.integrand import Integrand
 
 DEEPEST = 5200.0
 DEEPEST_WITHOUT_FORMULA = 700.0
@@ -54,14 +55,41 @@ def end_of(arm: Arm, outward: bool) -> End:
     return (None if outward else arm.site.value), arm.side, outward
 
 
-def tails_of(integrand: Integrand, arms: Arms, magnitude: float) -> dict[End, Tail]:
+def tails_of(integrand: Integrand, arms: Arms) -> dict[End, Tail]:
     ends = [(k, True) for k, arm in enumerate(arms.each) if arm.endless]
     ends += [(k, False) for k, arm in enumerate(arms.each) if arm.site.pole]
-    return {end_of(arms.each[k], out): _tail(integrand, arms, k, out, magnitude) for k, out in ends}
+    return {
+        end_of(arms.each[k], outward): _of_components(integrand, arms, k, outward)
+        or _tail(integrand, arms, k, outward)
+        for k, outward in ends
+    }
 
 
-def _tail(integrand: Integrand, arms: Arms, place: int, outward: bool, magnitude: float) -> Tail:
-    arm = arms.each[place]
+def _of_components(integrand: Integrand, arms: Arms, place: int, outward: bool) -> Tail | None:
+    """A mixture's tail is that of its heaviest component, however small its weight.
+
+    Terms that diverge may cancel, unless they have one sign.
+    """
+    parts = [part for part in integrand.components if part.constant != 0]
+    try:
+        tails = [_tail(part, arms, place, outward) for part in parts]
+    except NoAnswerError:
+        return None
+    signs = {
+        tail.sign * int(mp().sign(part.constant / integrand.constant))
+        for tail, part in zip(tails, parts, strict=True)
+    }
+    if not tails or (
+        len(signs - {0}) > 1 and any(t.rising or not t.converges or t.slope > -_SLOW for t in tails)
+    ):
+        return None
+    heaviest = max(tails, key=lambda tail: (tail.slope, tail.power or 0))
+    sound = all(tail.sound for tail in tails)
+    return replace(heaviest, sign=min(signs - {0}, default=1), sound=sound, drift=np.inf)
+
+
+def _tail(integrand: Integrand, arms: Arms, place: int, outward: bool) -> Tail:
+    arm, magnitude = arms.each[place], integrand.magnitude
     if not outward and arm.site.value != 0 and (near := _nearby(integrand, arms, place, magnitude)):
         return near
     depth = _first_depth(arms, place, outward, min(magnitude, _USUAL_MAGNITUDE))

@@ -213,6 +213,12 @@ def test_awkward_means_and_far_quantiles(normal):
     assert np.isnan(float(law_of(1 / (1 + x**2), REALS).expect(x).value))
 
 
+def test_a_zero_of_g_at_the_peak_hides_neither_side():
+    for centre in np.linspace(4, 14, 8).round(1):
+        gap = x - Rational(str(centre))
+        agrees(law_of(exp(-(gap**2)), REALS).expect(gap**2), 0.5)
+
+
 def test_draws_and_window(normal):
     rng = np.random.default_rng(0)
     assert stats.kstest(normal.draw(rng, 50_000), "norm").pvalue > 0.01
@@ -258,7 +264,7 @@ def test_kinks_at_the_data(count):
 
 def test_a_support_cut_by_a_million_rows():
     data = np.random.default_rng(0).uniform(0, 7, 10**6)
-    law = law_of(over_rows(Indicator(sp.And(ROW >= 0, ROW <= x)) / x), POSITIVE, data)
+    law = law_of(over_rows(Indicator(sp.And(ROW >= 0, x >= ROW)) / x), POSITIVE, data)
     agrees(law.expect(x), data.max() * (10**6 - 1) / (10**6 - 2))
     agrees(law.mode(), data.max())
 
@@ -290,6 +296,6 @@ def test_an_improper_kernel_says_which_end_and_why(kernel, support, reason):
 
 def test_kernels_that_are_no_density():
     with pytest.raises(DataError, match="probability zero"):
-        law_of(over_rows(Indicator(ROW < x)), UNIT, [0.5, 3])
+        law_of(over_rows(Indicator(x > ROW)), UNIT, [0.5, 3])
     with pytest.raises(NoAnswerError, match="negative"):
         law_of(x, Interval(sp.S(-1), sp.S(2)))
