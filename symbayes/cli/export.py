@@ -21,7 +21,9 @@ DIALECTS = ("duckdb", "postgres", "sqlite", "spark")
 @click.option("--to", "language", type=click.Choice(list(_SUFFIXES.values()), case_sensitive=False))
 @output_option
 @click.option("--table", help="SQL: the table of observations. Default: observations.")
-@click.option("--group-by", multiple=True, metavar="COLUMN", help="SQL: a posterior for each value.")
+@click.option(
+    "--group-by", multiple=True, metavar="COLUMN", help="SQL: a posterior for each value."
+)
 @click.option("--dialect", type=click.Choice(DIALECTS), help="SQL: the engine. Default: duckdb.")
 def export(
     file: str,
@@ -78,7 +80,9 @@ def _exported(
         return Module(problem, spelling, wording_for(problem)).exported
     from symbayes.export.query import query_for
 
-    return query_for(problem, wording_for(problem), table or "observations", group_by, dialect or "duckdb")
+    return query_for(
+        problem, wording_for(problem), table or "observations", group_by, dialect or "duckdb"
+    )
 
 
 def wording_for(problem: "Problem") -> "Wording":

@@ -1,0 +1,34 @@
+"""Nodes that put one of the plan's operations into a formula."""
+
+from typing import Any
+
+from sympy import Expr
+from sympy.core.symbol import Str
+
+from symbayes.algebra.indexed import Node
+from symbayes.algebra.matrices import MatrixNode
+
+
+class Call(Node):
+    """`Call(op, *operands)`: an operation on numbers, entry by entry."""
+
+
+class Logarithm(Node):
+    """The log of a density, which may be 0 or too small for a float."""
+
+
+class Draw(Node):
+    """`Draw(op, tag, *parameters)`: a random number. Draws with equal tags are the same draw."""
+
+
+class MatrixDraw(MatrixNode):
+    """`MatrixDraw(op, tag, *parameters)`: a random array, shaped like its last parameter or,
+    for `draw_mv_normal`, like its first."""
+
+
+def call(op: str, *operands: Any) -> Expr:
+    return Call(Str(op), *operands)
+
+
+def is_call(node: Expr, op: str) -> bool:
+    return isinstance(node, Call) and node.args[0].name == op

@@ -1,0 +1,304 @@
+"""A plan as a Python module that needs only NumPy and SciPy."""
+
+import ast
+import json
+import keyword
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+from typing import ClassVar
+
+from symbayes.export.languages.lines import Breaker
+from symbayes.export.languages.spelling import Language, Level, Spelt, paragraphs
+from symbayes.export.plan import (
+    ABSENT,
+    Argument,
+    Assign,
+    Check,
+    EarlyReturn,
+    Record,
+    Routine,
+    Step,
+    Takes,
+    Term,
+)
+from symbayes.export.planner import CHECKED
+from symbayes.export.streaming import VALID
+
+WIDTH = 88
+_broken = Breaker(WIDTH, "    ", brackets=True)
+
+_NUMPY = "exp expm1 log log1p sqrt sin cos tan sinh cosh tanh floor sign abs maximum minimum"
+_SPECIAL = {
+    "log_gamma": "gammaln", "xlogy": "xlogy", "xlog1py": "xlog1py", "expit": "expit",
+    "logit": "logit", "normal_cdf": "ndtr", "log_normal_cdf": "log_ndtr",
+    "normal_quantile": "ndtri", "beta_cdf": "betainc", "beta_quantile": "betaincinv",
+    "beta_upper_quantile": "betainccinv", "gamma_upper_quantile": "gammainccinv",
+    "student_cdf": "stdtr", "student_quantile": "stdtrit", "polygamma": "polygamma",
+}  # fmt: skip
+_HELPED = """share peak log_rising log_ratio log_beta_density log_gamma_density log_beta_cdf
+log_gamma_cdf log_gamma_tail log_bessel_i log_bessel_k log_multi_gamma span tally vector solve
+inverse log_det definite agrees"""
+_TYPES = {
+    Takes.NUMBERS: "ArrayLike",
+    Takes.DATA_OR_STATISTICS: "ArrayLike | Statistics",
+    Takes.STATISTICS: "Statistics",
+    Takes.POINTS: "tuple[ArrayLike, ...]",
+    Takes.GENERATOR: "np.random.Generator",
+    Takes.SIZE: "int | tuple[int, ...]",
+    Takes.FLAG: "bool",
+}
+_GLOBALS = """np special Any ArrayLike NamedTuple NDArray Real abs all any bool float int isinstance
+len list map max min range reversed str sum tuple zip TypeError ValueError"""
+
+
+@cache
+def _runtime() -> dict[str, str]:
+    source = files(__package__).joinpath("runtime.py").read_text(encoding="utf-8")
+    functions = (node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef))
+    return {node.name: ast.get_source_segment(source, node) or "" for node in functions}
+
+
+class Python(Language):
+    title = "SciPy"
+    comparison_level = Level.LOOSE
+    templates: ClassVar[Mapping[str, str | Spelt]] = {
+        **{op: f"np.{op}({{all}})" for op in _NUMPY.split()},
+        **{op: f"np.arc{op[1:]}({{all}})" for op in ("asin", "acos", "atan", "atan2")},
+        **{op: f"special.{function}({{all}})" for op, function in _SPECIAL.items()},
+        **{op: f"_{op}({{all}})" for op in _HELPED.split()},
+        "pi": "np.pi",
+        "infinity": "np.inf",
+        "nan": "np.nan",
+        "true": "True",
+        "false": "False",
+        "absent": "None",
+        "member": "{0}.{detail}",
+        "not": "np.logical_not({0})",
+        "if": ("{1} if {0} else {2}", Level.LOOSE),
+        "ceiling": "np.ceil({0})",
+        "modulo": "np.mod({all})",
+        "gamma_cdf": "np.exp(_log_gamma_cdf({all}))",
+        "gamma_tail": "np.exp(_log_gamma_tail({all}))",
+        "length": "len({0})",
+        "ones": "np.ones(int({0}))",
+        "identity": "np.eye(int({0}))",
+        "diagonal": ("{a[0]}[..., None] * np.eye({a[0]}.shape[-1])", Level.PRODUCT),
+        "in_rows": "{a[0]}.reshape(*{a[0]}.shape[:-1], {1}, -1)",
+        "transpose": "{a[0]}.mT",
+        "trace": "np.linalg.trace({0})",
+        "det": "np.linalg.det({0})",
+        "apply": ("{a[0]} @ {a[1]}", Level.PRODUCT),
+        "matrix_product": ("{a[0]} @ {a[1]}", Level.PRODUCT),
+        "cross_product": ("{a[0]}.T @ {a[1]}", Level.PRODUCT),
+        "apply_rows": ("{a[1]} @ {a[0]}.T", Level.PRODUCT),
+        "apply_each": 'np.einsum("...ij,...j->...i", {all})',
+        "gather": "_gather({all})",
+        "numbers": '_numbers("{detail[0]}", {0})',
+        "array": '_numbers("{detail[0]}", {0}, ndim={detail[1]})',
+        "size": '_size("{detail[0]}", {0}, "{detail[1]}", {1})',
+        "parts": "{0}",
+        "broadcast": "_shape({all})",
+        "is_record": "isinstance({0}, {detail})",
+        "in_floats": "{detail}(*(np.asarray(part, dtype=float)[()] for part in {0}))",
+    }
+    _DRAWS: ClassVar[Mapping[str, str]] = {
+        "uniform": "{rng}.random({size})",
+        "normal": "{rng}.normal({all}, {size})",
+        "beta": "{rng}.beta({all}, {size})",
+        "gamma": "{rng}.gamma({0}, {scale}, {size})",
+        "student": "{rng}.standard_t({0}, {size})",
+        "inverse_gaussian": "{rng}.wald({all}, {size})",
+        "von_mises": "{rng}.vonmises({all}, {size})",
+        "poisson": "np.float64({rng}.poisson({0}, {size}))",
+        "binomial": "np.float64({rng}.binomial(np.int64({0}), {1}, {size}))",
+        "failures": "np.float64({rng}.negative_binomial({all}, {size}))",
+        "dirichlet": "{rng}.dirichlet({0}, {size})",
+        **{
+            op: f"_draw_{op}({{rng}}, {{all}}, {{size}})"
+            for op in ("place", "gig", "mv_normal", "wishart")
+        },
+    }
+
+    @property
+    def reserved(self) -> Iterable[str]:
+        return [*keyword.kwlist, *_GLOBALS.split()]
+
+    @property
+    def helpers(self) -> Mapping[str, str]:
+        return _runtime()
+
+    def spelt(self, term: Term) -> Spelt:
+        if not term.op.startswith("draw_"):
+            return super().spelt(term)
+        shape, *parameters = term.args
+        source, *lengths = shape.args
+        generator, size, sized = source.detail
+        size = f"_longer({size}, {self.listed(lengths)})" if lengths else size
+        plain = [*map(self, parameters)]
+        scale = self(_reciprocal(parameters[-1])) if term.op == "draw_gamma" else ""
+        template = self._DRAWS[term.op.removeprefix("draw_")]
+        text = template.format(*plain, all=", ".join(plain), rng=generator, size=size, scale=scale)
+        return text + "[()]" * (not (sized or lengths)), Level.ATOM
+
+    def _when(self, term: Term) -> str:
+        if _is_log_density(term):
+            return f"_within({self.listed(term.args[:2])})"
+        return f"np.where({self.listed(term.args)})"
+
+    def _power(self, term: Term) -> Spelt:
+        base, power = self(term.args[0], Level.ATOM), self(term.args[1], Level.ATOM)
+        simple = all(re.fullmatch(r"[\w.]+", operand) for operand in (base, power))
+        return f"{base}**{power}" if simple else f"{base} ** {power}", Level.POWER
+
+    def _gamma_quantile(self, term: Term) -> str:
+        level = term.args[1]
+        central = level.op == "number" and level.detail > 1e-5
+        return (
+            f"{'special.gammaincinv' if central else '_gamma_quantile'}({self.listed(term.args)})"
+        )
+
+    def _spread(self, term: Term) -> Spelt:
+        marked, _, batched = term.detail
+        kept = marked if batched else marked[marked.index(True) :]
+        if all(kept):
+            return self.spelt(term.args[0])
+        places = ", ".join(["..."] * batched + [":" if has else "None" for has in kept])
+        return f"{self(term.args[0], Level.ATOM)}[{places}]", Level.ATOM
+
+    def _reduced(self, function: str, term: Term, more: str = "") -> str:
+        marked, _, batched = term.detail
+        axis = f", axis={marked.index(True) - len(marked)}" * (batched or len(marked) > 1)
+        return f"np.{function}({self(term.args[0])}{axis}{more})"
+
+    def _sum(self, term: Term) -> str:
+        return self._reduced("sum", term)
+
+    def _largest(self, term: Term) -> str:
+        return self._reduced("max", term, ", initial=-np.inf")
+
+    def _smallest(self, term: Term) -> str:
+        return self._reduced("min", term, ", initial=np.inf")
+
+    def _entry(self, term: Term) -> str:
+        array, *places = term.args
+        indices = ["..."] * term.detail + [str(place.detail - 1) for place in places]
+        return f"{self(array, Level.ATOM)}[{', '.join(indices)}]"
+
+    def _extent(self, term: Term) -> str:
+        axis, rank = term.detail
+        return f"{self(term.args[0])}.shape[{axis - rank}]"
+
+    def _points(self, term: Term) -> str:
+        label, rank = term.detail
+        return f'_points("{label}", {self(term.args[0])}{f", ndim={rank}" * bool(rank)})'
+
+    def _tuple(self, term: Term) -> str:
+        return f"({self.listed(term.args)}{',' * (len(term.args) == 1)})"
+
+    _list = _tuple
+
+    def _record(self, term: Term) -> str:
+        record, fields = term.detail
+        return self._tuple(term) if record is None else self._called(record, fields, term.args)
+
+    def _call(self, term: Term) -> str:
+        routine, keywords = term.detail
+        return self._called(_own(routine), keywords, term.args)
+
+    def _called(self, function: str, keywords: Sequence[str | None], args: Sequence[Term]) -> str:
+        pairs = zip(keywords, map(self, args), strict=True)
+        return f"{function}({', '.join(f'{key}={text}' if key else text for key, text in pairs)})"
+
+    def routine(self, routine: Routine) -> str:
+        first = [self._argument(a) for a in routine.arguments if a.positional]
+        keywords = [self._argument(a) for a in routine.arguments if not a.positional]
+        if routine.private:
+            first = [f"{argument.name}: Any" for argument in routine.arguments]
+        arguments = ", ".join(first + ["*"] * bool(keywords) + keywords)
+        returns = routine.returns or ("Any" if routine.private else _annotation(routine.result))
+        lines = ['@np.errstate(all="ignore")'] * (not routine.private)
+        lines += _broken(f"def {_own(routine.name)}({arguments})", "", f" -> {returns}:")
+        lines += _docstring(routine.doc, "    ")
+        return "\n".join(lines + self._body(routine.steps, routine.result, "    "))
+
+    def _argument(self, argument: Argument) -> str:
+        text = f"{argument.name}: {_TYPES[argument.takes]}" + " | None" * (
+            argument.default == ABSENT
+        )
+        return text if argument.default is None else f"{text} = {self(argument.default)}"
+
+    def _body(self, steps: Sequence[Step], result: Term, indent: str) -> list[str]:
+        lines = []
+        for step in steps:
+            if isinstance(step, Assign):
+                lines += _broken(f"{', '.join(step.names)} = {self(step.term)}", indent)
+            elif isinstance(step, Check):
+                lines += _broken(f"_require({self(step.test)}, {json.dumps(step.message)})", indent)
+            elif isinstance(step, EarlyReturn):
+                lines.append(f"{indent}if {self(step.test)}:")
+                lines += self._body(step.steps, step.result, indent + "    ")
+        text = self(result) + "[()]" * (result.op == "when" and not _is_log_density(result))
+        bare = result.op == "tuple" or (result.op == "record" and result.detail[0] is None)
+        if bare and result.args[1:] and len(f"{indent}return {text}") - 2 <= WIDTH:
+            text = text[1:-1]
+        return lines + _broken(f"return {text}", indent)
+
+    def module(self, doc: Sequence[str], records: Sequence[Record], routines: Sequence[str]) -> str:
+        blocks = [*map(_class, records), *routines]
+        blocks += self.helpers_for("\n".join(blocks))
+        code = "\n\n\n".join(blocks)
+        typing = [name for name in ("Any", "NamedTuple") if re.search(rf"\b{name}\b", code)]
+        arrays = ["ArrayLike"] * ("ArrayLike" in code) + ["NDArray"]
+        head = [
+            *_docstring(doc, ""),
+            *["# ruff: noqa: E741"] * bool(re.search(r"^ +[lOI]( =|,|:)|[(,] ?[lOI]:", code, re.M)),
+            "",
+            *[f"from typing import {', '.join(typing)}", ""] * bool(typing),
+            "import numpy as np",
+            f"from numpy.typing import {', '.join(arrays)}",
+            *["from scipy import special"] * bool(re.search(r"\bspecial\.\w+\(", code)),
+            "",
+            "Real = float | NDArray[np.float64]",
+        ]
+        return "\n".join(head) + "\n\n\n" + code + "\n"
+
+
+def _own(routine: str) -> str:
+    return "_" * (routine == VALID or routine.startswith(CHECKED)) + routine
+
+
+def _is_log_density(choice: Term) -> bool:
+    return choice.args[2] == Term("negate", (Term("infinity"),))
+
+
+def _reciprocal(term: Term) -> Term:
+    one = Term("number", detail=1)
+    inverted = term.op == "divide" and term.args[0] == one
+    return term.args[1] if inverted else Term("divide", (one, term))
+
+
+def _annotation(result: Term) -> str:
+    if result.op != "tuple":
+        return "Real"
+    parts = [*map(_annotation, result.args)]
+    return f"tuple[{', '.join(parts)}]" if 0 < len(parts) < 4 else "tuple[Any, ...]"
+
+
+def _class(record: Record) -> str:
+    fields = [f"    {f}: Real" + " = np.nan" * (f in record.optional) for f in record.fields]
+    head = [f"class {record.name}(NamedTuple):", *_docstring(record.doc, "    ")]
+    return "\n".join([*head, "", *fields])
+
+
+def _docstring(doc: Sequence[str], indent: str) -> list[str]:
+    lines = paragraphs(doc, WIDTH - len(indent) - 6)
+    first, *others = (line.replace("\\", "\\\\").replace('"', '\\"') for line in lines)
+    if not others:
+        return [f'{indent}"""{first}"""']
+    return [
+        f'{indent}"""{first}',
+        *(indent + line if line else "" for line in others),
+        f'{indent}"""',
+    ]

@@ -1,0 +1,196 @@
+# The helpers of generated R. Each is copied, as it stands, into a file that uses it.
+
+.require <- function(holds, message) {
+  if (!isTRUE(all(holds))) stop(message, call. = FALSE)
+}
+
+.numbers <- function(value, rank = NULL, finite = TRUE) {
+  name <- deparse(substitute(value))
+  if (is.data.frame(value)) value <- as.matrix(value)
+  .require(is.numeric(value) || is.logical(value), paste(name, "must be numeric"))
+  .require(!anyNA(value), paste(name, "must have no value missing"))
+  .require(!finite | is.finite(value), paste(name, "must be finite"))
+  if (is.null(rank)) return(as.numeric(value))
+  fits <- c(length(value) == 1, NCOL(value) == 1, is.matrix(value))[rank + 1]
+  kind <- c("a single number", "a vector", "a matrix")[rank + 1]
+  .require(fits, paste(name, "must be", kind))
+  if (rank < 2) as.numeric(value) else unname(value) + 0
+}
+
+.single <- function(...) {
+  names <- vapply(as.list(substitute(list(...)))[-1], deparse, "")
+  many <- names[lengths(list(...)) != 1]
+  .require(length(many) == 0, paste(many[1], "must be a single number"))
+}
+
+.size <- function(given, array, size) {
+  name <- deparse(substitute(given))
+  .require(given == size, paste(name, "is", given, "but", array, "has", size))
+  as.numeric(size)
+}
+
+.agrees <- function(given, stored) {
+  is.null(given) || (length(given) == length(stored) && all(given == stored))
+}
+
+# A row for each value of the arguments, or a vector if they have one each.
+.columns <- function(...) drop(cbind(..., deparse.level = 0))
+
+# Like ifelse, but as long as the longest of the three. The side that is not
+# taken may be undefined.
+.when <- function(test, yes, no) {
+  result <- suppressWarnings(test + yes + no)
+  result[] <- ifelse(rep_len(test, length(result)), yes, no)
+  result
+}
+
+# A quotient that is 0 where there is nothing to share.
+.share <- function(part, whole) part / ifelse(whole == 0, Inf, whole)
+
+.xlogy <- function(x, y) .when(x == 0, 0, x * log(y))
+
+.xlog1py <- function(x, y) .when(x == 0, 0, x * log1p(y))
+
+# The whole numbers from the least first to the greatest last.
+.span <- function(first, last) {
+  count <- max(max(last) - min(first) + 1, 0)
+  .require(count <= 1e8, "a sum has more than 100,000,000 terms")
+  min(first) - 1 + seq_len(count)
+}
+
+# The entries at these places, and NaN for a place that isn't there.
+.gather <- function(array, row, column = 1) {
+  inside <- row %in% seq_len(NROW(array)) & column %in% seq_len(NCOL(array))
+  result <- row + (column - 1) * NROW(array)
+  result[] <- ifelse(inside, array[ifelse(inside, result, 1)], NaN)
+  result
+}
+
+# The sum of the weights in each of the groups from 1 to size.
+.tally <- function(groups, weights, size) {
+  groups <- factor(match(groups, seq_len(size)), seq_len(size))
+  as.numeric(tapply(weights, groups, sum, default = 0))
+}
+
+.log_det <- function(matrix) {
+  found <- determinant(matrix)
+  as.numeric(found$modulus) + if (found$sign > 0) 0 else NaN
+}
+
+.definite <- function(matrix) {
+  isSymmetric(matrix, tol = 1e-6) &&
+    !inherits(try(chol(matrix), silent = TRUE), "try-error")
+}
+
+# What to take from logs so that the largest of their exponentials is 1.
+.peak <- function(...) {
+  largest <- pmax(...)
+  ifelse(is.finite(largest), largest, 0)
+}
+
+# log(top / bottom), where gap is top - bottom with all its digits.
+.log_ratio <- function(top, bottom, gap) {
+  .when(top < bottom / 2, log(top / bottom), log1p(gap / bottom))
+}
+
+# lgamma(a + k) - lgamma(a), without subtracting two huge numbers.
+.log_rising <- function(a, k) {
+  least <- pmin(a + k, a)
+  .when(
+    least > 15 & k != 0,
+    sign(k) * (lgamma(abs(k)) - lbeta(least, abs(k))),
+    lgamma(a + k) - lgamma(a)
+  )
+}
+
+# Where the probability underflows, it is the density times a continued fraction.
+.log_beta_cdf <- function(a, b, x) {
+  probability <- pbeta(x, a, b)
+  far <- probability < 1e-250 & x > 0
+  if (!any(far, na.rm = TRUE)) return(log(probability))
+  rest <- 1
+  for (k in 60:1) {
+    even <- k * (b - k) * x / ((a + 2 * k - 1) * (a + 2 * k))
+    odd <- (a + k - 1) * (a + b + k - 1) * x / ((a + 2 * k - 2) * (a + 2 * k - 1))
+    rest <- 1 - odd / (1 + even / rest)
+  }
+  tail <- dbeta(x, a, b, log = TRUE) + log(abs(x * (1 - x) / (a * rest)))
+  .when(far, tail, log(probability))
+}
+
+# The log of a Bessel function, I for sign 1 or K for -1. R's own functions
+# overflow at a large order, where Debye's expansion takes over.
+.log_bessel <- function(order, x, sign) {
+  r <- sqrt(order^2 + x^2)
+  own <- if (sign > 0) besselI else besselK
+  direct <- suppressWarnings(log(own(x, order * (r < 2000), TRUE))) + sign * x
+  t <- (order / r)^2
+  third <- (30375 - 369603 * t + 765765 * t^2 - 425425 * t^3) / 414720
+  second <- (81 - 462 * t + 385 * t^2) / 1152 + third * sign / r
+  series <- ((3 - 5 * t) / 24 + second * sign / r) * sign / r
+  exponent <- r + order * log(x / (order + r)) - log(pi) / 2
+  debye <- sign * exponent - log(2 * r) / 2 + log1p(pmax(series, -1))
+  .when(r >= 2000 | (r > 50 & !is.finite(direct)), debye, direct)
+}
+
+.log_bessel_i <- function(order, x) .log_bessel(order, x, 1)
+
+.log_bessel_k <- function(order, x) .log_bessel(abs(order), x, -1)
+
+.log_multi_gamma <- function(size, a) {
+  gammas <- lapply(seq_len(size) - 1, function(k) lgamma(a - k / 2))
+  size * (size - 1) / 4 * log(pi) + Reduce(`+`, gammas)
+}
+
+# Places from 1, with chances in proportion to the weights.
+.draw_place <- function(count, log_weights) {
+  if (is.matrix(log_weights)) return(apply(log_weights, 1, .draw_place, count = 1))
+  weights <- exp(log_weights - max(log_weights))
+  as.numeric(sample.int(length(weights), count, replace = TRUE, prob = weights))
+}
+
+# Each gamma is drawn as its log, since a small shape may give 0.
+.draw_dirichlet <- function(alpha) {
+  logs <- log(rgamma(length(alpha), alpha + 1)) + log(runif(length(alpha))) / alpha
+  proportions(exp(logs - max(logs)))
+}
+
+# One of the two roots of a quadratic in a squared normal.
+.draw_inverse_gaussian <- function(count, mean, shape) {
+  half <- mean * rnorm(count)^2 / (2 * shape)
+  ratio <- 1 + half + sqrt(half * (half + 2))
+  mean * ifelse(runif(count) < ratio / (1 + ratio), 1 / ratio, ratio)
+}
+
+# By rejection. The log of a draw has a log-concave density, which lies under a
+# flat middle with exponential sides.
+.draw_gig <- function(count, p, a, b) {
+  one <- function(p, a, b) {
+    root <- sqrt(p^2 + a * b)
+    mode <- if (p > 0) (p + root) / a else b / (root - p)
+    fall <- function(t) (a * mode * expm1(t) + b / mode * expm1(-t)) / 2 - p * t
+    ends <- c(-1, 1) * min(1, 1 / sqrt(root))
+    while (any(short <- fall(ends) < 0.5)) ends[short] <- 2 * ends[short]
+    areas <- c(abs(ends) * exp(-fall(ends)) / fall(ends), diff(ends))
+    repeat {
+      side <- sample.int(3, 1, prob = areas)
+      bound <- if (side < 3) fall(ends[side]) + rexp(1) else 0
+      t <- if (side < 3) ends[side] * bound / fall(ends[side]) else
+        runif(1, ends[1], ends[2])
+      if (rexp(1) > fall(t) - bound) return(mode * exp(t))
+    }
+  }
+  as.numeric(mapply(one, rep_len(p, count), a, b))
+}
+
+.draw_mv_normal <- function(mean, cov) {
+  mean + drop(crossprod(chol(cov), rnorm(nrow(cov))))
+}
+
+# By Bartlett's decomposition.
+.draw_wishart <- function(df, scale) {
+  size <- nrow(scale)
+  factor <- diag(sqrt(rchisq(size, df - seq_len(size) + 1)), size)
+  factor[upper.tri(factor)] <- rnorm(size * (size - 1) / 2)
+  crossprod(factor %*% chol(scale))
+}

@@ -1,0 +1,139 @@
+"""A program in no language: what each routine takes, checks, computes and returns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+
+@dataclass(frozen=True)
+class Term:
+    """An operation on other terms. Each language has a spelling for `op`, or refuses it.
+
+    Operations act entry by entry unless they name an axis. `detail` is whatever else they need.
+    """
+
+    op: str
+    args: tuple["Term", ...] = ()
+    detail: Any = None
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.op, self.args, self.detail))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+
+def name(identifier: str) -> Term:
+    return Term("name", detail=identifier)
+
+
+def number(value: Fraction | int) -> Term:
+    return Term("number", detail=Fraction(value))
+
+
+def member(record: str, identifier: str) -> Term:
+    return Term("member", (name(record),), identifier)
+
+
+def parts_of(term: Term) -> Iterator[Term]:
+    yield term
+    for arg in term.args:
+        yield from parts_of(arg)
+
+
+class Layout(NamedTuple):
+    """The detail of `spread` and of a reduction: which axes a term has, or which one goes.
+
+    A batched term may have further axes in front, where its arguments were given as arrays.
+    """
+
+    marked: tuple[bool, ...]
+    sizes: tuple[Term, ...]
+    batched: bool
+
+
+@dataclass(frozen=True)
+class Assign:
+    names: tuple[str, ...]
+    term: Term
+
+
+@dataclass(frozen=True)
+class Check:
+    """Raise an error with this message unless the test holds everywhere."""
+
+    test: Term
+    message: str
+
+
+@dataclass(frozen=True)
+class EarlyReturn:
+    test: Term
+    steps: tuple["Step", ...]
+    result: Term
+
+
+@dataclass(frozen=True)
+class Single:
+    """These numbers meet arrays, so only a language that broadcasts can take many of each."""
+
+    terms: tuple[Term, ...]
+
+
+Step = Assign | Check | EarlyReturn | Single
+
+
+class Takes(Enum):
+    NUMBERS = auto()
+    DATA_OR_STATISTICS = auto()
+    STATISTICS = auto()
+    POINTS = auto()  # a value for each of several unknowns
+    GENERATOR = auto()
+    SIZE = auto()
+    FLAG = auto()
+
+
+ABSENT = Term("absent")
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    takes: Takes = Takes.NUMBERS
+    default: Term | None = None
+    positional: bool = False
+
+
+@dataclass(frozen=True)
+class Routine:
+    """`doc` has a summary, then further paragraphs. One that starts with a space is a formula."""
+
+    name: str
+    doc: tuple[str, ...]
+    arguments: tuple[Argument, ...]
+    steps: tuple[Step, ...]
+    result: Term
+    returns: str | None = None
+    """The record that it returns, if that is not plain from the result."""
+    private: bool = False
+    draws_arrays: bool = False
+    """Whether many draws at once need a language that broadcasts."""
+
+
+@dataclass(frozen=True)
+class Record:
+    name: str
+    doc: tuple[str, ...]
+    fields: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+    """The last fields, which are NaN unless they are given."""
+
+
+@dataclass
+class Plan:
+    records: list[Record] = field(default_factory=list)
+    routines: list[Routine] = field(default_factory=list)

@@ -1,0 +1,47 @@
+"""Quantiles by bisection, for laws that have a distribution function but no formula for them."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+_WIDENINGS, _FLOAT_BITS = 1100, 64
+
+
+def least_reaching(cdf: Callable[[Any], Any], level: Any) -> Any:
+    """The least float at which an increasing function reaches each level."""
+    level = np.asarray(level, dtype=float)
+    if not np.all((level > 0) & (level < 1)):
+        raise ValueError("level must be between 0 and 1, and neither of them")
+    shape = np.broadcast_shapes(level.shape, np.shape(cdf(0.0)))
+    low, high = np.full(shape, -1.0), np.full(shape, 1.0)
+    with np.errstate(over="ignore"):
+        for _ in range(_WIDENINGS):
+            early, late = cdf(low) >= level, cdf(high) < level
+            if not np.any(early | late):
+                break
+            low, high = np.where(early, 2 * low, low), np.where(late, 2 * high, high)
+    below, above = _ranks(low.view(np.int64)), _ranks(high.view(np.int64))
+    for _ in range(_FLOAT_BITS):
+        middle = (below >> 1) + (above >> 1) + (below & above & 1)
+        reached = cdf(_ranks(middle).view(float)) >= level
+        below, above = np.where(reached, below, middle), np.where(reached, middle, above)
+    return _ranks(above).view(float)[()] + 0.0
+
+
+def _ranks(bits: Any) -> Any:
+    """The bits of floats as integers in the floats' order, and back."""
+    return np.where(bits < 0, bits ^ np.iinfo(np.int64).max, bits)
+
+
+def searching(cdf: Callable[..., Any]) -> Callable[..., Any]:
+    """The quantile function with the same keywords."""
+
+    def quantile(level: Any, **keywords: Any) -> Any:
+        return least_reaching(lambda value: cdf(value, **keywords), level)
+
+    point, *others = inspect.signature(cdf).parameters.values()
+    signature = inspect.Signature([point.replace(name="level"), *others])
+    quantile.__signature__ = signature  # type: ignore[attr-defined]
+    return quantile

@@ -1,0 +1,178 @@
+import inspect
+
+import mpmath
+import numpy as np
+import pytest
+import sympy as sp
+from scipy import stats
+
+import symbayes as sb
+from symbayes.errors import ModelError, UnsupportedError
+
+pytestmark = pytest.mark.filterwarnings("error")
+p, a, b, n, x, mu, m, tau, k, lam, i = sp.symbols("p alpha beta n x mu m tau kappa lambda i")
+PLACENTA = {"alpha": 1, "beta": 1, "n": 980, "x": 437}
+
+
+@pytest.fixture(scope="module")
+def coin():
+    likelihood = sp.binomial(n, x) * p**x * (1 - p) ** (n - x)
+    return sb.posterior(p, prior=sb.Beta(a, b), likelihood=likelihood)
+
+
+@pytest.fixture(scope="module")
+def centre():
+    y = sp.IndexedBase("y")
+    sample = sp.Product(sp.sqrt(tau) * sp.exp(-tau * (y[i] - mu) ** 2 / 2), (i, 1, n))
+    prior = sp.exp(-k * (mu - m) ** 2 / 2)
+    return sb.posterior(mu, prior=prior, likelihood=sample, support=(-sp.oo, sp.oo))
+
+
+def law(text, question="x"):
+    return sb.parse(text).find(question)
+
+
+@pytest.mark.parametrize("backend", ["numpy", "mpmath"])
+@pytest.mark.parametrize(
+    ("what", "first", "right"),
+    [
+        ("pdf", [0.45], stats.beta.pdf(0.45, 438, 544)),
+        ("logpdf", [0.45], stats.beta.logpdf(0.45, 438, 544)),
+        ("logpdf", [1.5], -np.inf),
+        ("cdf", [[-1, 0.45, 2]], [0, stats.beta.cdf(0.45, 438, 544), 1]),
+        ("quantile", [0.025], stats.beta.ppf(0.025, 438, 544)),
+        ("parameters", [], [438, 544]),
+        ("mean", [], 438 / 982),
+        ("variance", [], stats.beta.var(438, 544)),
+        ("sd", [], stats.beta.std(438, 544)),
+        ("mode", [], 437 / 980),
+        ("median", [], stats.beta.median(438, 544)),
+        ("evidence", [], 1 / 981),
+        ("log_evidence", [], -np.log(981)),
+    ],
+)
+def test_each_function_of_a_posterior(coin, backend, what, first, right):
+    found = coin.lambdify(what, backend)(*first, **PLACENTA)
+    np.testing.assert_allclose(np.array(found, dtype=float), right, 1e-11)
+
+
+@pytest.mark.parametrize("backend", ["numpy", "mpmath"])
+def test_a_size_comes_from_the_data(centre, backend):
+    given = {"y": [1.2, 0.7], "tau": 2, "kappa": 1, "m": 0}
+    assert float(centre.lambdify("mean", backend)(**given)) == pytest.approx(0.76)
+    assert float(centre.lambdify("variance", backend)(**given)) == pytest.approx(0.2)
+    with pytest.raises(ValueError):
+        centre.lambdify("mean", backend)(**given | {"kappa": -9})
+
+
+@pytest.mark.parametrize("backend", ["numpy", "mpmath"])
+def test_impossible_input_is_refused(coin, backend):
+    with pytest.raises(ValueError, match="alpha must be positive"):
+        coin.lambdify("mean", backend)(**PLACENTA | {"alpha": -1})
+    with pytest.raises(ValueError):
+        coin.lambdify("mean", backend)(**PLACENTA | {"x": 990})
+
+
+def test_mpmath_gives_the_precision_that_is_set(coin):
+    with mpmath.workdps(60):
+        found = coin.lambdify("log_evidence", "mpmath")(**PLACENTA)
+        assert abs(found + mpmath.log(981)) < 1e-58
+
+
+def test_it_has_a_signature_and_a_docstring(coin):
+    function = coin.lambdify("logpdf")
+    assert set(inspect.signature(function).parameters) == {"value", *PLACENTA}
+    assert "log density" in function.__doc__
+    with pytest.raises(ModelError, match="Did you mean logpdf"):
+        coin.lambdify("log_pdf")
+
+
+def test_values_are_defaults_and_odd_names_are_safe():
+    odd, gamma = sp.Symbol("__import__('os')"), sp.Symbol("gamma", positive=True)
+    likelihood = sb.Poisson(p * lam).likelihood([3, 1, 4])
+    post = sb.posterior(p, prior=sb.Gamma(gamma, rate=odd), likelihood=likelihood)
+    density = post.lambdify("pdf")
+    right = stats.gamma.pdf(1, 10, scale=1 / 7)
+    assert density(1, gamma=2, import_os=1, lambda_=2) == pytest.approx(right)
+    assert density(1, gamma=2, **{odd.name: 1, "lambda": 2}) == pytest.approx(right)
+    assert post.lambdify("mean")(x=[5], gamma=2, import_os=1, lambda_=2) == pytest.approx(7 / 3)
+
+
+def test_a_symbols_assumptions_are_checked():
+    c = sp.Symbol("c", positive=True)
+    post = sb.posterior(p, prior=sp.exp(-c * p), likelihood=p, support=(0, sp.oo))
+    with pytest.raises(ValueError, match="c must be positive"):
+        post.lambdify("mean")(c=-1)
+
+
+def test_a_formula_that_the_values_chose_is_not_used_for_others():
+    text = "t ~ Pareto(shape=k, scale=1)\nx ~ Uniform(0, t)\nx = 3\nk = 4"
+    variance = sb.parse(text).lambdify("Var(t)")
+    assert variance(k=2) == pytest.approx(stats.pareto.var(3, scale=3))
+    try:
+        assert variance(k=0.5) == np.inf
+    except ValueError as error:
+        assert "holds only if" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("family", "frozen"),
+    [
+        ("Gamma(1, rate=2)", stats.gamma(1, scale=0.5)),
+        ("InverseGamma(3, 2)", stats.invgamma(3, scale=2)),
+        ("LogNormal(1, sd=2)", stats.lognorm(2, scale=np.e)),
+        ("Lomax(shape=3, scale=2)", stats.lomax(3, scale=2)),
+        ("Weibull(shape=3, scale=2)", stats.weibull_min(3, scale=2)),
+        ("Laplace(1, 2)", stats.laplace(1, 2)),
+        ("Uniform(1, 3)", stats.uniform(1, 2)),
+        ("Normal(-9, sd=1) on (0, oo)", stats.truncnorm(9, np.inf, -9)),
+        ("Poisson(2)", stats.poisson(2)),
+        ("Binomial(7, 0.3)", stats.binom(7, 0.3)),
+        ("BetaBinomial(7, 2, 3)", stats.betabinom(7, 2, 3)),
+        ("NegativeBinomial(3, 0.3, counts=failures)", stats.nbinom(3, 0.3)),
+    ],
+)
+def test_families_agree_with_scipy(family, frozen):
+    own = law(f"x ~ {family}")
+    points, levels = np.array([-np.inf, -1, 0, 1e-9, 0.5, 2, 7, 40]), [0.001, 0.37, 0.99]
+    logpdf = getattr(frozen, "logpmf", None) if hasattr(frozen.dist, "pmf") else frozen.logpdf
+    np.testing.assert_allclose(own.lambdify("logpdf")(points), logpdf(points), 1e-11)
+    assert own.lambdify("logpdf")(np.inf) == -np.inf
+    whole = np.floor(points) if hasattr(frozen.dist, "pmf") else points
+    np.testing.assert_allclose(own.lambdify("cdf")(points), frozen.cdf(whole), 1e-10, 1e-15)
+    np.testing.assert_allclose(own.lambdify("quantile")(levels), frozen.ppf(levels), 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("family", "what", "point", "given"),
+    [
+        ("Gamma(a, rate=b)", "logpdf", 1.00003, {"a": 1e9, "b": 1e9}),
+        ("Gamma(a, rate=b)", "cdf", 0.9998, {"a": 1e9, "b": 1e9}),
+        ("Gamma(a, rate=b)", "quantile", 1e-9, {"a": 1e9, "b": 1e9}),
+        ("InverseGamma(a, b)", "logpdf", 1.00003, {"a": 1e9, "b": 1e9}),
+        ("Poisson(a)", "logpdf", 1e9 + 30000, {"a": 1e9}),
+        ("Binomial(n, 0.25)", "logpdf", 250_010_000, {"n": 10**9}),
+        ("StudentT(a, 0, scale=1)", "logpdf", 1.5, {"a": 1e9}),
+        ("Lomax(shape=a, scale=b)", "logpdf", 1.5, {"a": 1e9, "b": 1e9}),
+        ("Normal(a, sd=1) on (0, 1)", "logpdf", 0.01, {"a": -60}),
+        ("Gamma(a, rate=1) on (2000, oo)", "logpdf", 2001, {"a": 3}),
+    ],
+)
+def test_extreme_parameters_agree_with_mpmath(family, what, point, given):
+    own = law(f"x ~ {family}")
+    right = float(own.lambdify(what, "mpmath")(point, **given))
+    assert own.lambdify(what)(point, **given) == pytest.approx(right, rel=1e-10, abs=0)
+
+
+def test_a_vectors_density_takes_many_points():
+    own = law("x ~ MvNormal([1, 2], cov=[[2, 1], [1, 3]])")
+    points = np.arange(8).reshape(4, 2)
+    right = stats.multivariate_normal([1, 2], [[2, 1], [1, 3]]).logpdf(points)
+    np.testing.assert_allclose(own.lambdify("logpdf")(points), right, 1e-12)
+
+
+def test_no_closed_form_is_refused():
+    own = law("mu ~ Beta(4, 5)\nx ~ Normal(mu, 1)\nx = 1", "mu")
+    for what in ("pdf", "mean"):
+        with pytest.raises(UnsupportedError, match="closed form"):
+            own.lambdify(what)

@@ -1,0 +1,137 @@
+"""Generated SQL on DuckDB and SQLite."""
+
+import sqlite3
+from contextlib import closing
+from functools import cache
+
+import duckdb
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from symbayes.cli.export import wording_for
+from symbayes.errors import UnsupportedError
+from symbayes.export.query import query_for
+from symbayes.notation import read_problem
+
+COIN = """title: Coins */ -- "quoted" \\
+p ~ Beta(alpha, beta)
+x ~ Binomial(n, p)
+x = 7
+n = 10
+alpha = 2
+beta = 3
+find P(p < 0.5)
+find evidence()"""
+
+NORMAL = """mu, tau ~ NormalGamma(m, 2, 3, rate=4)
+x[i] ~ Normal(mu, precision=tau) for i in 1..n
+observe x"""
+
+KNOWN_NOISE = """mu ~ Flat()
+y[i] ~ Normal(mu, sd=S[i]) for i in 1..n
+observe y
+find interval(mu, 0.95)"""
+
+TAIL = """k ~ Gamma(2, rate=1)
+order[i] ~ Pareto(shape=k, scale=2) for i in 1..n
+observe order"""
+
+BOUND = """theta ~ Pareto(shape=1, scale=2)
+x[i] ~ Uniform(0, theta) for i in 1..n
+observe x"""
+
+
+@cache
+def query(text, dialect, table="observations", groups=()):
+    problem = read_problem(text)
+    return query_for(problem, wording_for(problem), table, groups, dialect)
+
+
+@pytest.fixture(params=["duckdb", "sqlite"])
+def run(request):
+    def rows_of(text, columns, rows, table="observations", groups=()):
+        connect = duckdb.connect if request.param == "duckdb" else sqlite3.connect
+        name = '"' + table.replace('"', '""') + '"'
+        with closing(connect(":memory:")) as database:
+            database.execute(f"CREATE TABLE {name} ({columns})")
+            for row in rows:
+                database.execute(f"INSERT INTO {name} VALUES ({', '.join('?' * len(row))})", row)
+            cursor = database.execute(query(text, request.param, table, groups).code)
+            names = [column[0] for column in cursor.description]
+            return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+    rows_of.dialect = request.param
+    return rows_of
+
+
+def has(row, **expected):
+    for key, value in expected.items():
+        assert row[key] == (value and pytest.approx(value, rel=1e-10)), key
+
+
+def test_groups_pool_their_rows_and_count_the_others(run):
+    rows = [("a", 3, 10), ("a", 4, 5), ("a", None, 9), ("b", 11, 10), ("b", 1, 2), (None, 0, 1)]
+    table, group = 'my "trials"; --', "select from"
+    found = run(COIN, '"select from" TEXT, x INTEGER, n INTEGER', rows, table, (group,))
+    unnamed, a, b = found
+    has(a, used_rows=2, skipped_rows=1, invalid_rows=0, alpha=9, beta=11, mean_p=0.45)
+    has(a, sd_p=stats.beta.std(9, 11))
+    has(b, invalid_rows=1, alpha=None, mean_p=None)
+    has(unnamed, alpha=2, beta=4)
+    assert [row[group] for row in found] == [None, "a", "b"]
+
+
+def test_a_billion_trials(run):
+    (row,) = run(COIN, "x INTEGER, n INTEGER", [(10**9, 2 * 10**9)] * 2)
+    has(row, alpha=2e9 + 2, beta=2e9 + 3, sd_p=stats.beta.std(2e9 + 2, 2e9 + 3))
+
+
+def test_what_sql_lacks_is_left_out_by_name(run):
+    notes = " ".join(query(COIN, run.dialect).left_out)
+    assert "`probability_p` is left out" in notes
+    assert ("`evidence` is left out" in notes) == (run.dialect == "sqlite")
+    if run.dialect == "duckdb":
+        (row,) = run(COIN, "x INTEGER, n INTEGER", [(7, 10)])
+        has(row, evidence=120 * special.beta(9, 6) / special.beta(2, 3))
+
+
+def test_data_far_from_zero_with_a_constant_from_the_table(run):
+    gaps = np.array([0.25, -1.5, 2.0, 0.75])
+    rows = [(1, 1e9 + gap, 1e9) for gap in gaps] + [(2, 1.0, 0.0), (2, 1.0, 5.0)]
+    far, mixed = run(NORMAL, "g INTEGER, x DOUBLE, m DOUBLE", rows, groups=("g",))
+    rate = 4 + (4 * gaps.var() + 8 / 6 * gaps.mean() ** 2) / 2
+    has(far, mean=1e9 + 0.25, kappa=6, shape=5)
+    assert far["rate"] == pytest.approx(rate, rel=1e-7)
+    has(mixed, rate=None)
+
+
+def test_weighted_rows_and_an_interval(run):
+    (row,) = run(KNOWN_NOISE, 'y INTEGER, "S" INTEGER', [(1, 1), (4, 2)])
+    lower, upper = stats.norm.interval(0.95, 1.6, 0.8**0.5)
+    has(row, mean_mu=1.6, interval_mu_lower=lower, interval_mu_upper=upper)
+    has(run(KNOWN_NOISE, 'y INTEGER, "S" INTEGER', [])[0], used_rows=0, mean_mu=None)
+
+
+def test_a_value_with_no_logarithm_is_invalid_and_no_error(run):
+    rows = [(1, 4.0), (1, 6.0), (2, -1.0), (3, float("inf"))]
+    good, *bad = run(TAIL, 'g INTEGER, "order" DOUBLE', rows, "totals", ("g",))
+    has(good, shape=4, rate=1 + np.log(6))
+    assert [row["invalid_rows"] for row in bad] == [1, 1]
+
+
+def test_an_empty_table_gives_the_prior(run):
+    has(run(BOUND, "x DOUBLE", [])[0], shape=1, scale=2, mean_theta=None)
+    has(run(BOUND, "x DOUBLE", [(5,), (3,)])[0], shape=3, scale=5, mean_theta=7.5)
+
+
+def test_sqlite_reads_no_text_as_zero(run):
+    if run.dialect == "sqlite":
+        has(run(BOUND, "x TEXT", [("5",), ("",), ("n/a",)])[0], used_rows=1, invalid_rows=2)
+    with pytest.raises((sqlite3.Error, duckdb.Error)):
+        run(BOUND, "y DOUBLE", [(1,)])
+
+
+def test_vectors_are_refused():
+    with pytest.raises(UnsupportedError, match="SQL has no vectors"):
+        query("p ~ Dirichlet([1, 1])\nx ~ Multinomial(n, p)\nobserve x", "duckdb")
