@@ -82,7 +82,7 @@ def _like_rows(inner: Scope, body: Expr) -> tuple[Any, Floats] | None:
     if inner.folding or not gather(body) or not leaves:
         return None
     columns = [inner.folded(methodcaller("value", leaf)) for leaf in dict.fromkeys(leaves)]
-    keys = np.concatenate(np.broadcast_arrays(inner.fixed[-1], *columns)[1:])
+    keys = np.concatenate(np.broadcast_arrays(np.asarray(inner.fixed[-1]), *columns)[1:])
     # A sample tells cheaply whether it is worth sorting them all.
     for part in (keys[:, :_ROWS_SAMPLED], keys):
         order = np.lexsort(part)

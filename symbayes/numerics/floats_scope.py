@@ -11,6 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -215,28 +216,33 @@ class Scope(ABC):
 
     def gather(self, name: Symbol, indices: Sequence[Expr]) -> Closure:
         """`name[indices]`, nan where an index is out of range. Further axes are kept."""
-        if name not in self.job.inputs:
-            data = self.job.array(name)[None]
-            source = always(data)
-            if len(indices) == 1 and self._runs_over_all(indices[0], data.shape[1]):
-                return always(data[(None,) * (self.depth - 1)])
-        else:
-            slot = 1 + self.job.inputs.index(name)
-            source = lambda frame: frame[slot]  # noqa: E731
+        source = self._source(name)
         if not indices:
             widen = (slice(None),) + (None,) * self.depth
             return lambda frame: source(frame)[widen]
         places = [self._places(index) for index in indices]
-        general: Closure = lambda frame: _take(source(frame), [p(frame) for p in places])  # noqa: E731
-        last = self.fixed[-1] if indices == self.indices[-1:] else None
-        if last is None or not self._runs_over_all(indices[0], last.size):
-            return general
-        size, whole = last.size, (slice(None),) + (None,) * (self.depth - 1)
-        return lambda frame: a[whole] if (a := source(frame)).shape[1] == size else general(frame)
+        size = self._length_run_through(indices)
+        whole = (slice(None),) + (None,) * (self.depth - 1)
 
-    def _runs_over_all(self, index: Expr, size: int) -> bool:
-        last = self.fixed[-1] if (index,) == self.indices[-1:] else None
-        return last is not None and last.size == size > 0 and last.flat[0] == 1
+        def take(frame: Frame) -> Floats:
+            data = source(frame)
+            if data.shape[1] == size:
+                return data[whole]
+            return _take(data, [place(frame) for place in places])
+
+        return take
+
+    def _source(self, name: Symbol) -> Closure:
+        if name in self.job.inputs:
+            return itemgetter(1 + self.job.inputs.index(name))
+        return always(self.job.array(name)[None])
+
+    def _length_run_through(self, indices: Sequence[Expr]) -> int | None:
+        """n, if the indices are just the innermost one and it runs from 1 to n."""
+        last = self.fixed[-1] if tuple(indices) == self.indices[-1:] else None
+        if last is None or not np.array_equal(last.ravel(), np.arange(1, last.size + 1)):
+            return None
+        return last.size or None
 
     def _places(self, index: Expr) -> Closure:
         def build(scope: Scope) -> Closure:

@@ -59,6 +59,10 @@ def _stirling_remainder(x: Any) -> Any:
     return (1 / 12 - w * (1 / 360 - w * (1 / 1260 - w * (1 / 1680 - w / 1188)))) / x
 
 
+def _gammaln_less(x: Any, less: Any) -> Any:
+    return special.gammaln(x) - less
+
+
 def log_reduced_gamma(a: Any, c: Any) -> Signed:
     """log Γ(a + c), less Stirling's formula for log Γ(a) where a is large."""
     large = a > 300
@@ -67,13 +71,12 @@ def log_reduced_gamma(a: Any, c: Any) -> Signed:
     both = a + c
     logs = (both - 0.5) * np.log1p(c / a) + c * (np.log(a) - 1) + _stirling_remainder(both)
     stirling = np.where(large, (a - 0.5) * np.log(a) - a + np.log(2 * np.pi) / 2, 0.0)
-    plain = lambda x, less: special.gammaln(x) - less  # noqa: E731
     signs = log_gamma(both)[1] if any_of(both < 0) else None
-    return _mended(logs, ~large | (both < a / 2), plain, both, stirling), signs
+    return _mended(logs, ~large | (both < a / 2), _gammaln_less, both, stirling), signs
 
 
 def _betaln(a: Any, b: Any) -> Any:
-    """SciPy's subtracts large log gammas, and loses digits where one argument is much the larger."""
+    """SciPy's subtracts large log gammas, and loses digits if one argument is much the larger."""
     small, large = np.minimum(a, b), np.maximum(a, b)
     lopsided = (large > 300) & (small > 0) & (large < np.inf)
     if not any_of(lopsided):
@@ -199,12 +202,15 @@ def log_gamma_cdf(a: Any, x: Any) -> Signed:
     return _mended(np.log(share), broken, _far_gamma_cdf, a, x), None
 
 
+def _from_gamma_cdf(a: Any, x: Any) -> Any:
+    return np.log1p(-np.exp(log_gamma_cdf(a, x)[0]))
+
+
 def log_gamma_tail(a: Any, x: Any) -> Signed:
     share = special.gammaincc(a, x)
     broken = (share < _UNDERFLOWS) & (x < np.inf) & (x > a + 1)
     logs = _mended(np.log(share), broken, _far_gamma_tail, a, x)
-    rest = lambda a, x: np.log1p(-np.exp(log_gamma_cdf(a, x)[0]))  # noqa: E731
-    return _mended(logs, (share > 0.999) & (a > 1e4), rest, a, x), None
+    return _mended(logs, (share > 0.999) & (a > 1e4), _from_gamma_cdf, a, x), None
 
 
 def log_beta_cdf(a: Any, b: Any, x: Any) -> Signed:

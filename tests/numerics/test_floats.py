@@ -225,8 +225,27 @@ def test_a_singular_matrix_spoils_only_its_own_place_in_the_batch():
     assert np.isnan(traces[1])
 
 
+def test_a_ratio_of_gammas_over_like_rows_keeps_its_digits():
+    counts = np.random.default_rng(4).integers(0, 4, 500)
+    env = given(y=counts.tolist(), n=500)
+    rising = Product(sp.gamma(t + Element(y, i)), *ROWS) / sp.gamma(t) ** n
+    compiled, points = compile_log(rising, env, [t]), np.array([0.5, 1e3, 1e40])
+    expected = sum((counts > c).sum() * np.log(points + c) for c in range(3))
+    assert compiled(points)[0] == pytest.approx(expected, rel=1e-13)
+    assert (compiled.cells, compiled.rows) == (4, 500)
+
+
+def test_the_gamma_distribution_function_at_a_large_shape():
+    shape, point = 10**6 + 4600, MP.mpf(10**6)
+    series = MP.hyp1f1(1, shape + 1, point, maxterms=10**5)
+    expected = shape * MP.log(point) - point - MP.loggamma(shape + 1) + MP.log(series)
+    assert log_at(fn.GammaCdf(shape, t), 1e6) == pytest.approx(float(expected), rel=1e-12)
+
+
 def test_noise_tells_sound_values_from_spoilt_ones():
-    ratio = compile_log(sp.gamma(t + 2) / sp.gamma(t), given(), [t], shaky=True)
+    ratio = compile_log(
+        sp.exp(sp.loggamma(t + 2) - sp.loggamma(t), evaluate=False), given(), [t], shaky=True
+    )
     points = np.array([3.0, 1e9, 1e20])
     logs, _ = ratio(points)
     noise = np.maximum(*(ratio.noise(logs, shaken(points, c), copy=c) for c in (0, 1)))

@@ -49,49 +49,42 @@ def summits(lines: Lines, probe: Probe, starts: Floats) -> Summits:
 
 
 def _climbed(lines: Lines, probe: Probe, rows: Any, low: Floats, high: Floats) -> Floats:
-    """Zoom in, and keep the round whose parabolas agree best on where the top is."""
-    centre, error, top, doubt = (
-        (low + high) / 2,
-        *np.full((3, len(rows)), [[np.inf], [-np.inf], [0]]),
-    )
+    """Zoom in, and keep the round that is surest of where the top is."""
+    kept = np.full((4, len(rows)), np.inf)
     active = np.arange(len(rows))
     for _ in range(_MOST_ROUNDS):
         if not len(active):
             break
         grid = low[active, None] + (high - low)[active, None] * _STEPS
         heights, noise = heights_at(lines, probe, rows[active], grid)
-        best, each, step = heights.argmax(axis=1), np.arange(len(active)), grid[:, 1] - grid[:, 0]
-        own, rounding = heights[each, best], np.median(noise, axis=1)
-        padded = np.pad(heights, ((0, 0), (2, 2)), constant_values=np.nan)
-        far_left, left, right, far_right = (own - padded[each, best + k] for k in (0, 1, 3, 4))
-        near, far = (
-            (left - right) / (left + right) / 2,
-            (far_left - far_right) / (far_left + far_right),
-        )
-        smooth = (np.abs((far_left + far_right) / (left + right) - 4) < 0.1) & (not lines.discrete)
-        spread = np.abs(far - near) + 4 * rounding / (left + right)
-        level = ((own[:, None] - heights) <= 4 * rounding[:, None]).sum(axis=1)
-        spread = step * np.where(
-            smooth,
-            spread,
-            np.where((level == len(_STEPS)) & (step > 0) & (not lines.discrete), np.inf, level),
-        )
-        better = (spread < error[active]) | (error[active] == np.inf) | lines.discrete
-        centre[active] = np.where(
-            better,
-            grid[each, best] + step * np.where(smooth, (4 * near - far) / 3, 0),
-            centre[active],
-        )
-        error[active] = np.where(better, spread, error[active])
-        top[active] = np.where(
-            better, own + np.where(smooth, (left + right) / 2 * near**2, 0), top[active]
-        )
-        doubt[active] = rounding + np.where(smooth, (left + right) * np.abs(far - near), 0)
-        low[active], high[active] = grid[each, best] - step, grid[each, best] + step
-        active = active[
-            (level < 5) & (error[active] > 1e-11) & (doubt[active] + ~smooth > 2 * rounding)
-        ]
-    return np.stack([*_as_values(lines, probe, rows, centre, error, top, doubt), top, doubt])
+        found, finished = _top_of(grid, heights, np.median(noise, axis=1), lines.discrete)
+        surer = (found[1] < kept[1, active]) | (kept[1, active] == np.inf) | lines.discrete
+        kept[:, active[surer]] = found[:, surer]
+        best, step = grid[np.arange(len(active)), heights.argmax(axis=1)], grid[:, 1] - grid[:, 0]
+        low[active], high[active] = best - step, best + step
+        active = active[~finished & (kept[1, active] > 1e-11)]
+    return np.stack([*_as_values(lines, probe, rows, *kept), *kept[2:]])
+
+
+def _top_of(grid: Floats, heights: Floats, noise: Floats, discrete: bool) -> tuple[Floats, Any]:
+    """Each row's top (place, error, height, doubt), and whether a closer look would be in vain.
+
+    A smooth top is placed by two parabolas; any other, by how many points are level with it.
+    """
+    best, each, step = heights.argmax(axis=1), np.arange(len(grid)), grid[:, 1] - grid[:, 0]
+    own, padded = heights[each, best], np.pad(heights, ((0, 0), (2, 2)), constant_values=np.nan)
+    far_left, left, right, far_right = (own - padded[each, best + k] for k in (0, 1, 3, 4))
+    bend, far_bend = left + right, far_left + far_right
+    near, far = (left - right) / bend / 2, (far_left - far_right) / far_bend
+    smooth = (np.abs(far_bend / bend - 4) < 0.1) & (not discrete)
+    level = (own[:, None] - heights <= 4 * noise[:, None]).sum(axis=1)
+    flat = (level == len(_STEPS)) & (step > 0) & (not discrete)
+    error = np.where(smooth, np.abs(far - near) + 4 * noise / bend, np.where(flat, np.inf, level))
+    shift, gain, doubt = np.where(
+        smooth, [(4 * near - far) / 3, bend / 2 * near**2, bend * np.abs(far - near)], 0
+    )
+    found = np.stack([grid[each, best] + step * shift, step * error, own + gain, noise + doubt])
+    return found, (level >= 5) | (smooth & (doubt <= noise))
 
 
 def _as_values(

@@ -22,8 +22,10 @@ HINT, KINK, POLE = range(3)
 WAVES = (sp.floor, sp.ceiling, sp.Mod, sp.frac, sp.sin, sp.cos, sp.tan)
 _MOST_COMPONENTS = 60
 _POLE_AT_ZERO = (sp.log, sp.gamma, sp.loggamma, sp.digamma, sp.besselk, sp.polygamma, sp.beta)
-_NEVER_ZERO = (sp.exp, sp.cosh, sp.gamma, sp.factorial, sp.binomial, sp.beta, sp.besselk)
-_NEVER_ZERO += (fn.Expit, fn.Phi, fn.StudentCdf, fn.GammaTail, fn.MultiGamma)
+_NEVER_ZERO = (
+    *(sp.exp, sp.cosh, sp.gamma, sp.factorial, sp.binomial, sp.beta, sp.besselk),
+    *(fn.Expit, fn.Phi, fn.StudentCdf, fn.GammaTail, fn.MultiGamma),
+)
 _PROBABILITIES = (fn.Expit, fn.Phi, fn.StudentCdf, fn.GammaCdf, fn.GammaTail, fn.BetaCdf)
 
 

@@ -172,7 +172,7 @@ class Integrand:
             total, signs = total + logarithm, signs * sign
         return total, signs
 
-    def on_arm(self, arms: Arms, points: Points, place: int, noise: float) -> tuple[Real, int]:
+    def on_arm(self, arms: Arms, points: Points, place: Any, noise: float) -> tuple[Real, int]:
         """One point, with enough digits for what its distance from the site may cancel."""
         arm = arms.each[points.arm[place]]
         coordinate, distance = float(points.coordinate[place]), float(points.distance[place])

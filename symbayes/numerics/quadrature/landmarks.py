@@ -201,7 +201,7 @@ class _Locator:
         if not self._value(zero, ends[0], digits) * self._value(zero, ends[1], digits) <= 0:
             return
         tolerance = max(map(abs, ends)) * mp().mpf(10) ** (5 - digits)
-        root, _ = crossing(lambda x: self._value(zero, x, digits), *ends, tolerance)
+        root, _ = crossing(lambda x: self._value(zero, x, digits), ends[0], ends[1], tolerance)
         near = Fraction(float(root)).limit_denominator(10**7)
         if abs(root * near.denominator - near.numerator) <= 1e10 * tolerance:
             yield self._site(Rational(near.numerator, near.denominator))

@@ -34,7 +34,8 @@ from symbayes.numerics.quadrature.integrate import (
     with_features,
 )
 from symbayes.numerics.quadrature.landmarks import Landmarks
-from symbayes.numerics.quadrature.peaks import Span, highest_region, highest_terms, mode_of
+from symbayes.numerics.quadrature.modes import mode_of
+from symbayes.numerics.quadrature.regions import Span, highest_region, highest_terms
 from symbayes.numerics.quadrature.table import Table
 
 _TIGHT = 1e-13
@@ -287,10 +288,8 @@ class NumericLaw:
         if self.support.discrete:
             # A total that meets the level to within its error is taken to reach it.
             value, last = (mp().ceil(table.value(end) - 0.5) for end in (low, high))
-            own = np.diff(table.below(np.array([table.place_of(value + d) for d in (-0.5, 0.5)])))
-            sure = doubt < part / 2 and (
-                value == last or (doubt < 1e-9 * part and own[0] > 1e3 * doubt)
-            )
+            tie = doubt < 1e-9 * part and table.between(value - 0.5, value + 0.5) > 1e3 * doubt
+            sure = doubt < part / 2 and (value == last or tie)
             return value, mp().zero if sure else last - value + 1, abs(value), sure
         value, marks = table.value(place), self._integral.marks
         scale = max(abs(value), self._spread if marks.lower < 0 < marks.upper else 0)

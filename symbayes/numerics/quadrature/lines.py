@@ -207,7 +207,7 @@ def with_peaks(lines: Lines, probe: Probe, outline: Outline) -> tuple[Outline, A
 
 
 def zeros_along(lines: Lines, function: Callable[[Any, Floats], Floats], grid: Floats) -> Floats:
-    """The coordinates at which a function of line and position changes sign, filled out with nan."""
+    """Where a function of line and position changes sign: coordinates, filled out with nan."""
     rows = np.broadcast_to(np.arange(len(lines))[:, None], grid.shape)
     values = function(rows.ravel(), lines.position(rows, grid).ravel()).reshape(grid.shape)
     above, known = values > 0, ~np.isnan(values)

@@ -12,11 +12,13 @@ from symbayes.errors import NoAnswerError
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats_scope import Floats
 from symbayes.numerics.quadrature.climb import Summits, summits
+from symbayes.numerics.quadrature.convergence import UndecidedError, convergent_survey
 from symbayes.numerics.quadrature.estimate import Estimate, Real, checked, exactly, mp, real
+from symbayes.numerics.quadrature.grid import Grid
 from symbayes.numerics.quadrature.integrate import DivergenceError
 from symbayes.numerics.quadrature.law import impossible, improper, infinite_cases, quietly
 from symbayes.numerics.quadrature.panels import Sample
-from symbayes.numerics.quadrature.plane import Axis, Grid, Layer, Plane, UndecidedError
+from symbayes.numerics.quadrature.plane import Axis, Layer, Plane
 from symbayes.numerics.quadrature.roots import first_reaching
 
 ACCEPTED_ERROR = 1e-6
@@ -36,7 +38,7 @@ def _infinite_parts(kernel: Plane, g: Expr, signs: tuple[int, ...]) -> Real:
     infinite = mp().zero
     for sign in signs:
         try:
-            kernel.times(Indicator(sign * g > 0) * g).require_convergence()
+            convergent_survey(kernel.times(Indicator(sign * g > 0) * g))
         except DivergenceError:
             infinite += sign * mp().inf
     return infinite
@@ -68,13 +70,13 @@ class NumericPair:
     def _in_either_order(self) -> Grid:
         """What is a narrow ridge or a slow tail one way round is often plain the other way."""
         try:
-            return _accurate(self._plane.integrated())
+            return _accurate(Grid.of(self._plane))
         except NoAnswerError as failure:
             if self._plane.linked:
                 raise
             self._plane = self._plane.turned()
             try:
-                return _accurate(self._plane.integrated())
+                return _accurate(Grid.of(self._plane))
             except NoAnswerError:
                 raise failure from None
 
@@ -85,7 +87,7 @@ class NumericPair:
         if not uses(g, *self.variables):
             return exactly(self.env.precise(g))
         for case in dict.fromkeys(infinite_cases(g)):
-            if self._plane.times(Indicator(case)).integrated().size > 0:
+            if Grid.of(self._plane.times(Indicator(case))).size > 0:
                 return self._not_finite(g, case)
             g = When(case, 0, g)
         try:
@@ -98,16 +100,16 @@ class NumericPair:
     def _mean_of(self, g: Expr, kernel: Plane, grid: Grid) -> Estimate:
         plane = kernel.times(g)
         try:
-            plane.require_convergence()
+            survey = None if plane.assured else convergent_survey(plane)
         except (DivergenceError, UndecidedError):
             if (infinite := _infinite_parts(kernel, g, (1, -1))) != 0:
                 return exactly(infinite)
             raise NoAnswerError("It can't be decided whether this mean exists.") from None
         if not g.has(Indicator, When):
-            reused = plane.on_grid(grid)
+            reused = grid.reused(plane)
             if reused.error < max(_GOOD, 3 * self.mass_error / self.mass) * reused.size:
                 return self._ratio(reused, ACCEPTED_ERROR)
-        return self._ratio(plane.integrated(), ACCEPTED_ERROR)
+        return self._ratio(Grid.of(plane, survey), ACCEPTED_ERROR)
 
     def _ratio(self, grid: Grid, limit: float) -> Estimate:
         value = grid.total / self.mass
@@ -141,7 +143,7 @@ class NumericPair:
     def probability(self, condition: Basic) -> Estimate:
         if not uses(condition, *self.variables):
             return exactly(int(self.env.holds(condition)))
-        grid = self._plane.times(Indicator(condition)).integrated()
+        grid = Grid.of(self._plane.times(Indicator(condition)))
         value, error = self._ratio(grid, _ACCEPTED_FOR_EVENTS)
         return Estimate(min(value, mp().one), error)
 
@@ -155,7 +157,7 @@ class NumericPair:
     @cached_property
     def _other_order(self) -> tuple[Plane, Grid]:
         plane = self._plane.turned(assured=True)
-        grid = _accurate(plane.integrated())
+        grid = _accurate(Grid.of(plane))
         checked(self.mass, abs(grid.total - self.mass), limit=2 * ACCEPTED_ERROR)
         return plane, grid
 
@@ -164,7 +166,7 @@ class NumericPair:
 
     @quietly
     def mode(self) -> tuple[Estimate, Estimate]:
-        plane, line = self._plane, self._plane.outer_line
+        plane, line = self._plane.afresh(), self._plane.outer_line
 
         def across(x: Floats) -> Summits:
             lines = plane.lines(1, x)
@@ -261,7 +263,7 @@ class Marginal:
         line, point = self._line, self._number(x)
         if not line.lower[0] <= point <= line.upper[0] or (line.discrete and point % 1):
             return exactly(0)
-        (logarithm,), _, (noise,) = self._plane.inner_sweep(np.array([point])).sample
+        (logarithm,), _, (noise,) = self._plane.afresh().inner_sweep(np.array([point])).sample
         density = mp().exp(float(logarithm - self._sweep.top[0])) / float(self._sweep.total[0])
         return checked(density, density * float(noise + self._error), limit=3 * ACCEPTED_ERROR)
 
@@ -287,7 +289,7 @@ class Marginal:
     @quietly
     def mode(self) -> Estimate:
         starts = self._sweep.panels.nodes[:, ::4].ravel()
-        (x,), (error,), _, _ = summits(self._line, self._plane.marginal, starts)
+        (x,), (error,), _, _ = summits(self._line, self._plane.afresh().marginal, starts)
         if not error < np.inf:
             raise NoAnswerError("There is no single mode.")
         scale = max(abs(x), self._reaching(0.75) - self._reaching(0.25))

@@ -130,8 +130,8 @@ class Panels(Layout):
             error = np.where(layout.terms, 0, error + doubt if chart.smooth else size)
         error[broken] = np.inf
         rounding = (np.where(sizes > 0, sizes * np.minimum(noise, 1e3), 0) * weights).sum(axis=1)
-        laid = (getattr(layout, field.name) for field in fields(Layout))
-        return cls(*laid, logs, signs, noise, scale, total, size, error, rounding)
+        laid = [getattr(layout, field.name) for field in fields(Layout)]
+        return cls(*[*laid, *sample, scale, total, size, error, rounding])
 
     def values(self, top: Any) -> Floats:
         """The integrand in the coordinate, or the terms, in units of exp(top)."""

@@ -1,10 +1,11 @@
-"""A double integral or sum in floats: along the inner variable, for each value of the outer.
+"""A function of two variables in floats, integrated along the inner for each value of the outer.
 
-Each inner line finds its own peak and width, so a ridge or a funnel costs no more than a round hill.
+Each inner line finds its own peak and width, so ridges and funnels need no special care.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -16,46 +17,35 @@ from symbayes.algebra.indexed import split_factors, uses
 from symbayes.algebra.support import Interval
 from symbayes.errors import NoAnswerError
 from symbayes.numerics.environment import Environment
-from symbayes.numerics.floats import compile_log, compile_values, shaken
+from symbayes.numerics.floats import ValueFunction, compile_log, compile_values, shaken
 from symbayes.numerics.floats_rewrite import prepared
 from symbayes.numerics.floats_scope import Floats
-from symbayes.numerics.quadrature.estimate import Real, mp, real
+from symbayes.numerics.quadrature.estimate import mp, real
 from symbayes.numerics.quadrature.features import (
     HINT,
-    POLE,
     FeatureFinder,
     affine,
     continues_smoothly,
     is_bounded,
-    magnitude_of,
 )
 from symbayes.numerics.quadrature.integrand import (
     MOST_FLOAT_CELLS,
-    Factor,
-    Integrand,
 )
-from symbayes.numerics.quadrature.integrate import DivergenceError, convergent_tails, with_features
-from symbayes.numerics.quadrature.landmarks import Landmarks
 from symbayes.numerics.quadrature.lines import Lines
-from symbayes.numerics.quadrature.panels import SIZE, Layout, Panels, Sample
+from symbayes.numerics.quadrature.panels import SIZE, Layout, Sample
 from symbayes.numerics.quadrature.sweep import Survey, Sweep, Switch, term_positions
 
 Axis = tuple[Symbol, Interval]
 
 MOST_POINTS = 12_000_000
-_MOST_OUTER_PANELS = 400
 _MOST_INNER_PANELS = 150
-_WHOLE_LINE = np.linspace(-300, 300, 60_001)
-_FURTHEST_SLICE = 21
-_POLE_SEARCH = np.linspace(-24, 24, 16)
-_MOST_CELLS_SEARCHED = 5_000_000
 _MOST_SWITCHES = 12
 _MOST_HINTS = 12
+_MOST_KINKS = 300
+_WHOLE_LINE = np.linspace(-300, 300, 60_001)
 _SPOT_CHECKS = np.array([0, SIZE // 2, SIZE - 1])
-
-
-class UndecidedError(NoAnswerError):
-    """The tails show neither that the integral converges nor that it diverges."""
+_ALONG = (1 - np.cos(np.linspace(0, np.pi, SIZE))) / 2
+_SPREAD = np.stack([np.interp(_ALONG, [0, 0.5, 1], unit) for unit in np.eye(3)])
 
 
 class Layer:
@@ -66,33 +56,6 @@ class Layer:
         constant, self.expr = split_factors(prepared(expr, env, variables), *variables)
         self.constant = real(env.precise(constant))
         self.floats = compile_log(self.expr, env, variables, shaky=True, whole=whole)
-
-
-@dataclass(frozen=True)
-class Grid:
-    """A finished integral. `rows` gives the inner line of each of the outer panels' nodes."""
-
-    outer: Sweep
-    inner: Sweep
-    rows: Any
-    values: Floats
-    """The outer variable on each inner line."""
-    constant: Real
-
-    def _scaled(self, sums: Floats) -> Real:
-        return self.constant * mp().exp(float(self.outer.top[0])) * float(sums[0])
-
-    @property
-    def total(self) -> Real:
-        return self._scaled(self.outer.total)
-
-    @property
-    def size(self) -> Real:
-        return abs(self._scaled(self.outer.size))
-
-    @property
-    def error(self) -> Real:
-        return abs(self._scaled(self.outer.error))
 
 
 class Plane:
@@ -118,7 +81,7 @@ class Plane:
             [compile_values(end, env, [outer[0]]) for end in on.expressions] for _, on in self.axes
         ]
         positive = tuple(name for name, on in self.axes if on.lower.is_nonnegative)
-        self._features = FeatureFinder(self.variables, env, positive).features(
+        self.features = FeatureFinder(self.variables, env, positive).features(
             *(layer.expr for layer in layers)
         )
         self._cells = max(layer.floats.cells for layer in layers)
@@ -145,15 +108,16 @@ class Plane:
         if self.linked:
             line = self.outer_line
             bounds = self.lines(1, line.value(line.whole(0, line.position(0, _WHOLE_LINE))))
-            ends = map(_as_bound, (np.nanmin(bounds.lower), np.nanmax(bounds.upper)))
-            expr, on = expr * Indicator(on.contains(name)), Interval(*ends, on.discrete)
+            lower, upper = _as_bound(np.nanmin(bounds.lower)), _as_bound(np.nanmax(bounds.upper))
+            expr, on = expr * Indicator(on.contains(name)), Interval(lower, upper, on.discrete)
         layer = Layer(expr, self.axes[::-1], self.env)
         return Plane([layer], (name, on), outer, self.env, assured)
 
-    def require_convergence(self) -> None:
-        """Raise `DivergenceError` or `UndecidedError` unless the integral converges."""
-        if not self.assured:
-            _ = self.survey
+    def afresh(self) -> "Plane":
+        """The same plane, with a new allowance of work."""
+        plane = copy(self)
+        plane._points = 0
+        return plane
 
     def lines(self, axis: int, x: Floats) -> Lines:
         on = self.axes[axis][1]
@@ -171,42 +135,32 @@ class Plane:
     @cached_property
     def _smooth(self) -> tuple[bool, bool]:
         (x, _), (y, on) = self.axes
-        linked = self.linked or any(
-            kind != HINT and uses(zero, x) and uses(zero, y) for zero, _, kind in self._features
-        )
-        return continues_smoothly(self.expr, x) and not (
-            linked and on.discrete
-        ), continues_smoothly(self.expr, y)
+        breaks = (zero for zero, _, kind in self.features if kind != HINT)
+        # A sum whose range moves with x is a staircase in x.
+        stepped = on.discrete and (self.linked or any(uses(z, x) and uses(z, y) for z in breaks))
+        return continues_smoothly(self.expr, x) and not stepped, continues_smoothly(self.expr, y)
 
     @cached_property
-    def _switches(self) -> tuple[list[Switch], list[Any]]:
-        """Functions whose zeros are breaks: of the outer variable alone, and of both."""
-        zeros = [zero for zero, plates, kind in self._features if kind != HINT and not plates]
-        own = [
+    def _switches(self) -> list[tuple[bool, ValueFunction]]:
+        """Functions whose zeros are breaks, and whether each uses the inner variable."""
+        zeros = [zero for zero, plates, kind in self.features if kind != HINT and not plates]
+        return [
             (uses(zero, self.variables[1]), compile_values(zero, self.env, self.variables))
             for zero in zeros[:_MOST_SWITCHES]
         ]
-        value = self.outer_line.value
-        outer: list[Switch] = [
-            (lambda _, positions, f=f: f(value(positions), [0.0]))  # type: ignore[misc]
-            for both, f in own
-            if not both
-        ]
-        return outer, [f for both, f in own if both]
 
     @cached_property
-    def _hints(self) -> list[Floats]:
-        """For each variable, places where some term that has no other is centred."""
-        hints = []
+    def _fixed_places(self) -> list[tuple[Floats, Floats]]:
+        """For each variable, its hints and its kinks at the data, where the other has no say."""
+        places = []
         for name, other in (self.variables, self.variables[::-1]):
-            found = [np.empty(0)]
-            for zero, plates, _ in FeatureFinder((name,), self.env).features(self.expr):
+            hints, kinks = [], []
+            for zero, plates, kind in FeatureFinder((name,), self.env).features(self.expr):
                 if not uses(zero, other) and (line := affine(zero, name)):
-                    found.append(compile_values(-line[1] / line[0], self.env, [], plates)().ravel())
-            places = np.unique(np.concatenate(found))
-            places = places[np.isfinite(places)]
-            hints.append(places[:: 1 + len(places) // _MOST_HINTS])
-        return hints
+                    hints.append(compile_values(-line[1] / line[0], self.env, [], plates)().ravel())
+                    kinks += hints[-1:] if plates and kind != HINT else []
+            places.append((_thinned(hints, _MOST_HINTS), _thinned(kinks, _MOST_KINKS)))
+        return places
 
     def at(self, x: Floats, y: Floats, spots: Any = slice(None), first: int = 0) -> Sample:
         """The layers from the first on. The noise is measured at the spots only."""
@@ -220,10 +174,10 @@ class Plane:
         found = np.zeros_like(y), np.ones_like(y), np.zeros_like(moved[0])
         for layer in self.layers[first:]:
             logs, signs = layer.floats(x, y)
-            found = _product(found, (logs, signs, layer.floats.noise(logs[spots], *moved)), spots)
+            found = product_of(found, (logs, signs, layer.floats.noise(logs[spots], *moved)), spots)
         return found
 
-    def _at_nodes(self, x: Floats, lines: Lines, layout: Layout, first: int = 0) -> Sample:
+    def at_nodes(self, x: Floats, lines: Lines, layout: Layout, first: int = 0) -> Sample:
         y = lines.value(term_positions(lines, layout))
         spots = (SIZE * np.arange(len(layout))[:, None] + _SPOT_CHECKS).ravel()
         logs, signs, noise = self.at(x[layout.line].repeat(SIZE), y.ravel(), spots, first)
@@ -236,20 +190,19 @@ class Plane:
 
     def inner_survey(self, x: Floats) -> Survey:
         lines = self.lines(1, x)
-        switches: list[Switch] = [
-            (lambda rows, positions, f=f: f(x[rows], lines.value(positions)))  # type: ignore[misc]
-            for f in self._switches[1]
-        ]
-        return Survey.of(
-            lines, lambda rows, at: self.at(x[rows], lines.value(at)), switches, self._hints[1]
-        )
+        switches = [_along_inner(f, lines, x) for both, f in self._switches if both]
+
+        def probe(rows: Any, positions: Floats) -> Sample:
+            return self.at(x[rows], lines.value(positions))
+
+        return Survey.of(lines, probe, switches, *self._fixed_places[1])
 
     def inner_sweep(self, x: Floats) -> Sweep:
         return self._swept(x, self.inner_survey(x))
 
     def _swept(self, x: Floats, survey: Survey) -> Sweep:
         return survey.integrated(
-            lambda layout: self._at_nodes(x, survey.lines, layout), _MOST_INNER_PANELS * len(x)
+            lambda layout: self.at_nodes(x, survey.lines, layout), _MOST_INNER_PANELS * len(x)
         )
 
     def marginal(self, _: Any, positions: Floats) -> Sample:
@@ -261,158 +214,25 @@ class Plane:
         logs = np.where(blurred & np.isfinite(survey.outline.top), survey.outline.top, logs)
         return logs, signs, np.where(blurred, -5e-10 * logs, noise)
 
-    @cached_property
-    def survey(self) -> Survey:
-        """The outer line, once its tails have shown that the integral converges."""
-        survey = Survey.of(self.outer_line, self.marginal, self._switches[0], self._hints[0])
-        if self.assured:
-            survey = replace(survey, assured=True)
-        else:
-            self._test_tails(survey)
-        if not survey.sound[0]:
-            raise NoAnswerError("The integrand is too narrow or too noisy for floating point.")
-        return survey
-
-    def _test_tails(self, survey: Survey) -> None:
-        coordinates, heights = survey.looks.coordinates[0], survey.looks.heights[0]
-        values = self.outer_line.value(
-            self.outer_line.whole(0, self.outer_line.position(0, coordinates))
-        )
-        unknown = np.flatnonzero(np.isnan(heights) & (np.abs(coordinates) <= _FURTHEST_SLICE))
-        centre = coordinates[np.nanargmax(heights)] if np.isfinite(heights).any() else 0
-        for side in (-1, 1):
-            beyond = unknown[(coordinates[unknown] - centre) * side > 0][::side]
-            self._test_slices(1, values[beyond[:2]])
-        if np.isfinite(heights).any():
-            self._test_poles(values[np.nanargmax(heights)])
-        for side in (-1, 1):
-            self._test_end(survey, side, values)
-
-    def _slice_diverges(self, axis: int, value: float) -> DivergenceError | None:
-        """The one-dimensional test of tails, along an axis with the other variable held."""
-        (name, on), (other, held) = self.axes[axis], self.axes[1 - axis]
-        env = self.env.with_values({other: int(value) if held.discrete else Float(value)})
-        factors = [Factor(layer.expr, name, env, on.discrete) for layer in self.layers]
-        marks = Landmarks.of(on, env)
-        try:
-            if marks.empty or not 0 < abs((integrand := Integrand(factors)).constant) < mp().inf:
-                return None
-            for factor in factors:
-                marks = with_features(marks, factor)
-            convergent_tails(integrand, marks)
-        except DivergenceError as divergence:
-            return divergence
-        except NoAnswerError:
-            return None
-        return None
-
-    def _test_slices(self, axis: int, values: Floats) -> None:
-        """Divergence on two neighbouring slices is not the accident of one."""
-        held = self.axes[1 - axis][1]
-        if axis == 0 and self.linked:
-            return
-        for value in values:
-            nearby = value if held.discrete else value * (1 + 1e-4 * np.sqrt(2)) + 1e-30
-            if (found := self._slice_diverges(axis, value)) and self._slice_diverges(axis, nearby):
-                raise found
-
-    def _typical(self, x: float) -> Floats:
-        """Two values of the inner variable that are likely at this value of the outer."""
-        survey = self.inner_survey(np.array([x]))
-        likely = np.argsort(-np.nan_to_num(survey.outline.heights[0], nan=-np.inf))[:2]
-        lines = survey.lines
-        return lines.value(
-            lines.whole(0, lines.position(0, survey.outline.coordinates[0, likely] + 1e-3))
-        )
-
-    def _test_poles(self, x: float) -> None:
-        """Where a pole may cross the plane, test a slice that would meet it."""
-        outer = self.outer_line.value(self.outer_line.position(0, _POLE_SEARCH))
-        lines = self.lines(1, outer)
-        inner = lines.value(lines.position(np.arange(len(outer))[:, None], _POLE_SEARCH))
-        crossed = [False, False]
-        for zero, plates, _ in (feature for feature in self._features if feature.kind == POLE):
-            function = compile_values(zero, self.env, self.variables, plates)
-            if function.cells * inner.size > _MOST_CELLS_SEARCHED:
-                continue
-            values = function(outer.repeat(inner.shape[1]), inner.ravel()).reshape(*inner.shape, -1)
-            for axis in (0, 1):
-                crossed[axis] |= bool(((values > 0).any(axis) & (values < 0).any(axis)).any())
-        for axis in (1, 0):
-            if crossed[axis]:
-                self._test_slices(axis, np.array([x]) if axis else self._typical(x))
-
-    def _test_end(self, survey: Survey, side: int, values: Floats) -> None:
-        if self.outer_line.closed[side > 0] or _is_zero(survey):
-            return
-        (depths,), ((first, early, late),), (noise,) = survey.far(side)
-        coordinates, heights, _ = (column[0] for column in survey.looks)
-        far_enough = depths[3] > min(magnitude_of(self.expr, self.variables, self.env) + 8, 290)
-        gone = not (heights[side * coordinates >= depths[3]] > survey.looks.top[0] - 60).any()
-        # A slope that heads for zero ever faster may yet pass it.
-        turning = (late - early) * late < 0 and abs(late - early) > abs(early - first) + noise
-        if survey.falls(side)[0] and not turning and (far_enough or gone):
-            return
-        if len(known := np.flatnonzero(np.isfinite(heights))):
-            self._test_slices(0, self._typical(values[known[np.abs(coordinates[known]).argmin()]]))
-        name, on = self.axes[0]
-        end = on.expressions[side > 0]
-        where = (
-            f"as {name} grows" if end == oo else f"as {name} goes to {'-∞' if end == -oo else end}"
-        )
-        doubt = 2 * abs(late - early) + noise
-        level = late > -1e-10 and doubt < 1e-7
-        if far_enough and not turning and (late > max(doubt, 1e-3) or late > early > 0 or level):
-            raise DivergenceError({1}, f"along a ridge it doesn't fall away {where}")
-        raise UndecidedError(f"It can't be decided whether the integral converges {where}.")
-
-    def integrated(self) -> Grid:
-        line, sweeps, nodes = self.outer_line, list[Sweep](), list[Floats]()
-
-        def sample(layout: Layout) -> Sample:
-            nodes.append(line.value(term_positions(line, layout)).ravel())
-            distinct, back = np.unique(nodes[-1], return_inverse=True)
-            nodes[-1] = distinct
-            sweeps.append(self.inner_sweep(distinct))
-            logs, signs, noise = (part[back].reshape(-1, SIZE) for part in sweeps[-1].sample)
-            return logs, signs, noise
-
-        outer = self.survey.integrated(sample, _MOST_OUTER_PANELS)
-        values, starts = np.concatenate(nodes), np.cumsum([0, *map(len, nodes)])
-        order = np.argsort(values)
-        rows = order[np.searchsorted(values[order], line.value(term_positions(line, outer.panels)))]
-        panels = Panels.joined(
-            [
-                replace(s.unordered, line=s.unordered.line + k)
-                for s, k in zip(sweeps, starts, strict=False)
-            ]
-        )
-        inner = Sweep(
-            self.lines(1, values),
-            panels[np.isin(panels.line, rows)],
-            np.concatenate([s.sound for s in sweeps]),
-        )
-        return Grid(outer, inner, rows, values, self.constant)
-
-    def on_grid(self, grid: Grid) -> Grid:
-        """The integral on the nodes of another, whose integrand lacks only the last layer."""
-        lines, panels = grid.inner.lines, grid.inner.panels
-        last = self._at_nodes(grid.values, lines, panels, len(self.layers) - 1)
-        sample = _product((panels.logs, panels.signs, panels.noise), last, slice(None))
-        inner = Sweep(lines, Panels.summed(lines, panels, sample), grid.inner.sound)
-        logs, signs, noise = (part[grid.rows] for part in inner.sample)
-        outer = Panels.summed(grid.outer.lines, grid.outer.panels, (logs, signs, noise))
-        return Grid(
-            replace(grid.outer, unordered=outer), inner, grid.rows, grid.values, self.constant
-        )
+    def outer_survey(self) -> Survey:
+        line = self.outer_line
+        switches = [_along_outer(f, line) for both, f in self._switches if not both]
+        survey = Survey.of(line, self.marginal, switches, *self._fixed_places[0])
+        return replace(survey, assured=self.assured)
 
 
-_ALONG = (1 - np.cos(np.linspace(0, np.pi, SIZE))) / 2
-_SPREAD = np.stack([np.interp(_ALONG, [0, 0.5, 1], unit) for unit in np.eye(3)])
+def _along_outer(function: ValueFunction, line: Lines) -> Switch:
+    return lambda _, positions: function(line.value(positions), [0.0])
 
 
-def _is_zero(survey: Survey) -> bool:
-    return bool(survey.outline.top[0] == -np.inf and survey.sound[0])
+def _along_inner(function: ValueFunction, lines: Lines, x: Floats) -> Switch:
+    return lambda rows, positions: function(x[rows], lines.value(positions))
+
+
+def _thinned(found: list[Floats], most: int) -> Floats:
+    places = np.unique(np.concatenate([np.empty(0), *found]))
+    places = places[np.isfinite(places)]
+    return places[:: 1 + len(places) // most]
 
 
 def _as_bound(end: float) -> Expr:
@@ -421,7 +241,7 @@ def _as_bound(end: float) -> Expr:
     return Float(end) if abs(end) > 1e-100 else S.Zero
 
 
-def _product(first: Sample, second: Sample, spots: Any) -> Sample:
+def product_of(first: Sample, second: Sample, spots: Any) -> Sample:
     alive = first[0] != -np.inf
     noise = np.where(alive[spots], first[2] + second[2], first[2])
     noise[(second[0][spots] == -np.inf) & (second[2] == 0)] = 0

@@ -105,8 +105,8 @@ def first_reaching(
     low, high = _bracket(excess, start, max(scale, 1.0) if discrete else scale)
     if not discrete:
         # A stretch that sits exactly at the level counts as above it.
-        nudged = lambda point: excess(point) or math.ulp(level) / 4  # noqa: E731
-        return crossing(nudged, low, high, scale * tolerance**2, tolerance)[1]
+        nudge = math.ulp(level) / 4
+        return crossing(lambda x: excess(x) or nudge, low, high, scale * tolerance**2, tolerance)[1]
     below, above = math.floor(low), math.floor(high)
     while above - below > 1:
         middle = (below + above) // 2

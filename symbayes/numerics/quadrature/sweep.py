@@ -51,7 +51,9 @@ class Survey:
     """Whether the integrals are known to converge."""
 
     @classmethod
-    def of(cls, lines: Lines, probe: Probe, switches: Sequence[Switch], hints: Floats) -> "Survey":
+    def of(
+        cls, lines: Lines, probe: Probe, switches: Sequence[Switch], hints: Floats, kinks: Floats
+    ) -> "Survey":
         rows = np.arange(len(lines))[:, None]
         grid = np.concatenate(
             [GRID + 0.0 * rows, lines.coordinate(rows, hints + 0.5 * lines.discrete)], axis=1
@@ -71,6 +73,9 @@ class Survey:
             lines, probe, np.concatenate([grid, breaks - step, breaks + step], axis=1)
         )
         outline, failed = with_peaks(lines, probe, outline)
+        breaks = np.concatenate(
+            [breaks, lines.coordinate(rows, kinks + 0.5 * lines.discrete)], axis=1
+        )
         return cls(lines, outline, outline.known(), breaks, failed | _is_obscured(outline))
 
     def far(self, side: int) -> tuple[Floats, Floats, Floats]:
@@ -123,7 +128,7 @@ class Survey:
         # Where a tail is both heavy and noisy, its slope says more than its values.
         usable = noise * np.exp(-depths) <= np.maximum(TOLERANCE, 30 * _at_top(noise, depths))
         covered = usable & _widened(usable & (depths < _NEGLIGIBLE) & self.sound[:, None])
-        # A dip may be a zero in the midst of the mass. Past a cliff, a panel of zeros ends the tail.
+        # A dip may be a zero amid the mass. Past a cliff, a panel of zeros ends the tail.
         padded = np.pad(heights, ((0, 0), (1, 1)), constant_values=np.nan)
         dips = (heights <= padded[:, :-2]) & (heights <= padded[:, 2:])
         return covered | (usable & _widened(covered & dips))
@@ -199,7 +204,7 @@ class Sweep:
     def top(self) -> Floats:
         return self._units[0]
 
-    def _by_line(self, sums: Floats) -> Floats:
+    def _by_line(self, sums: Floats) -> Any:
         factor = self._units[1]
         return np.bincount(
             self.panels.line, np.where(factor > 0, sums * factor, 0), len(self.lines)

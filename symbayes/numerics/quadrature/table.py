@@ -77,6 +77,10 @@ class Table:
         part = np.where(self._rate[cell] > 0, share * self.masses[cell], part)
         return self._before[cell] + np.where(self._forward[cell], part, self.masses[cell] - part)
 
+    def between(self, lower: Real, upper: Real) -> float:
+        before, after = self.below(np.array([self.place_of(lower), self.place_of(upper)]))
+        return float(after - before)
+
     def doubt(self, place: float, upper: bool = False) -> float:
         """The error in the share of the mass that lies below a place, or above it."""
         cell = min(int(place), len(self) - 1)

@@ -104,7 +104,7 @@ def _tail(integrand: Integrand, arms: Arms, place: int, outward: bool) -> Tail:
 
 
 def _nearby(integrand: Integrand, arms: Arms, place: int, magnitude: float) -> Tail | None:
-    """Floats reach only 1e-12 of the way to a site other than 0, but a plain power shows by then."""
+    """Floats come only within 1e-12 of a site other than 0, but a plain power shows by then."""
     coordinates = np.log(abs(arms.origins[place])) - np.array([16.0, 20.0, 24.0, 28.0])
     if not coordinates[0] < min(arms.ends[place] - 10, -magnitude - 8):
         return None
@@ -191,7 +191,7 @@ def _precisely(integrand: Integrand, arms: Arms, place: int, coordinates: Any) -
     raise _undecided(integrand, arm, outward)
 
 
-def _keeps_its_sign(integrand: Integrand, signs: Sequence[int], direction: int) -> bool:
+def _keeps_its_sign(integrand: Integrand, signs: Any, direction: int) -> bool:
     """Four points can miss a wave, so a formula that may have one is tried at many more."""
     if direction and not continues_smoothly(integrand.expr, integrand.variable):
         probes = np.exp(np.linspace(15, 25, 200)).round()

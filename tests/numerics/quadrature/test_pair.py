@@ -123,6 +123,17 @@ def test_a_gamma_with_both_parameters_unknown():
     agrees(pair.marginal(b).cdf(3), below)
 
 
+@pytest.mark.parametrize("location_first", [True, False])
+def test_kinks_at_the_data(location_first):
+    data = np.random.default_rng(0).laplace(size=15).round(2)
+    centre, scale = (a, b) if location_first else (b, a)
+    kernel = Product(exp(-sp.Abs(Y - centre) / scale) / scale, i, 1, 15) / scale
+    pair = pair_of(kernel, *[REALS, POSITIVE][:: 1 if location_first else -1], y=data)
+    marginal = lambda t: special.gamma(15) * np.abs(data - t).sum() ** -15.0  # noqa: E731
+    mass = integrate.quad(marginal, -30, 30, points=data, epsabs=0, epsrel=1e-11, limit=200)[0]
+    agrees((pair.mass, pair.mass_error), mass)
+
+
 def test_a_mean_that_only_the_marginal_lacks():
     cauchy = pair_of(a**-2 * exp(-(1 + b**2) / (2 * a)), POSITIVE, REALS)
     assert np.isnan(float(cauchy.expect(b).value))

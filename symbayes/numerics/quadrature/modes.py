@@ -1,4 +1,4 @@
-"""Where a density is highest: its mode, and its highest-density regions."""
+"""Where a density is highest."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,15 +9,12 @@ from symbayes.errors import NoAnswerError
 from symbayes.numerics.floats_scope import Floats
 from symbayes.numerics.quadrature.estimate import Estimate, Real, checked, exactly, mp, real, shown
 from symbayes.numerics.quadrature.integrand import Integrand
-from symbayes.numerics.quadrature.roots import crossing, summit
+from symbayes.numerics.quadrature.roots import summit
 from symbayes.numerics.quadrature.table import Table
 
-MOST_TERMS_IN_REGION = 2_000_000
 _MOST_RIVALS = 30
 _TIE = 1e-25
 _ROWS_IN_FLOATS = 200
-
-Span = tuple[Estimate, Estimate]
 
 
 class Summit(NamedTuple):
@@ -78,7 +75,9 @@ def _brackets(table: Table) -> list[tuple[Real, Real, Real]]:
         raise NoAnswerError("There is no clear mode: the density has many peaks of like height.")
     # A spike can be the mode while holding too little mass to have nodes of its own.
     marks = table.integral.marks
-    for site in (site for site in marks.sites if site.width is not None):
+    for site in marks.sites:
+        if site.width is None:
+            continue
         low, high = site.value - 2 * site.width, site.value + 2 * site.width
         if not any(low <= start <= high for _, start, _ in spans):
             spans.append((max(low, marks.lower), site.value, min(high, marks.upper)))
@@ -161,110 +160,3 @@ def _whole_summit(height: Callable[[Real], Real], low: Real, start: Real, high: 
     top = height(first)
     flat = first < high and abs(height(first + 1) - top) <= _TIE
     return Summit(exactly(first), top, mp().zero, flat)
-
-
-def highest_region(table: Table, level: float) -> list[Span]:
-    """The set where the density is above a threshold, which is lowered until it holds the level."""
-    places, logs = _outline(table)
-    finite = logs[np.isfinite(logs)]
-
-    def excess(threshold: float) -> float:
-        return float(np.diff(table.below(_edges(table, places, logs, threshold))).sum()) - level
-
-    low, high = crossing(excess, finite.min() - 1, finite.max() + 1e-9, 1e-14, 4e-16)
-    if not -1e-7 < excess(high) <= excess(low) < 1e-7:
-        raise NoAnswerError("The density is flat where the region ends, so many regions would do.")
-    # The error of the table, as a change in the threshold.
-    slope = (excess(low - 1e-5) - excess(low + 1e-5)) / 2e-5
-    doubt = high - low + 2 * table.error * (1 + 1 / max(slope, 1e-12))
-    inner, edges, outer = (_edges(table, places, logs, low + shift) for shift in (doubt, 0, -doubt))
-    if not inner.shape == edges.shape == outer.shape:
-        raise NoAnswerError("The region's pieces are about to meet or vanish at this level.")
-    spans = []
-    for trio in np.stack([inner, edges, outer], axis=-1):
-        (a, start, b), (c, stop, d) = ([table.value(place) for place in end] for end in trio)
-        errors = [abs(b - a) + 1e-14 * (stop - start), abs(d - c) + 1e-14 * (stop - start)]
-        ends = (
-            checked(x, e, max(abs(x), stop - start))
-            for x, e in zip((start, stop), errors, strict=True)
-        )
-        spans.append(tuple(ends))
-    return spans  # type: ignore[return-value]
-
-
-def _outline(table: Table) -> tuple[Floats, Floats]:
-    """Places between which the log density is monotone, with its values there."""
-    places = table.nodes()[0]
-    caps = np.flatnonzero(np.isinf(table.low) | np.isinf(table.high))
-    shares = np.array([1e-13, 1e-9, 1e-6, 1e-3, 0.1, 0.5])
-    places = np.union1d(places, (caps[:, None] + np.concatenate([shares, 1 - shares])).ravel())
-    logs = table.log_density(places)
-    turns = np.flatnonzero(
-        (np.diff(logs)[:-1] * np.diff(logs)[1:] < 0) & (logs[1:-1] > logs.max() - 1e3)
-    )
-    low, high, rows = places[turns], places[turns + 2], np.arange(len(turns))
-    signs = np.sign(logs[turns + 1] - logs[turns])[:, None]
-    for _ in range(4):
-        grid = np.linspace(low, high, 17, axis=1)
-        best = (signs * table.log_density(grid))[:, 1:-1].argmax(axis=1)
-        low, high = grid[rows, best], grid[rows, best + 2]
-    places = np.union1d(places, (low + high) / 2)
-    return places, table.log_density(places)
-
-
-def _edges(table: Table, places: Floats, logs: Floats, threshold: float) -> Floats:
-    """The places at which the density rises above a threshold and falls below it, in pairs."""
-    above = logs > threshold
-    changes = np.flatnonzero(above[1:] != above[:-1])
-    low, high = places[changes], places[changes + 1]
-    at_low, at_high = logs[changes] - threshold, logs[changes + 1] - threshold
-    rows = np.arange(len(changes))
-    for _ in range(4):
-        grid = np.linspace(low, high, 33, axis=1)
-        gaps = table.log_density(grid) - threshold
-        first = ((gaps > 0) != above[changes, None])[:, 1:].argmax(axis=1)
-        low, high = grid[rows, first], grid[rows, first + 1]
-        at_low, at_high = gaps[rows, first], gaps[rows, first + 1]
-    inner = low + (high - low) * np.clip(np.nan_to_num(at_low / (at_low - at_high), nan=0.5), 0, 1)
-    # A jump lies on the edge between two cells.
-    edge = np.rint(inner)
-    inner = np.where(
-        (np.abs(inner - edge) < 1e-12)
-        | ((low <= edge) & (edge <= high) & ~(np.abs(at_low - at_high) < 1e-6)),
-        edge,
-        inner,
-    )
-    return np.concatenate(
-        [[0.0] * int(above[0]), inner, [float(len(table))] * int(above[-1])]
-    ).reshape(-1, 2)
-
-
-def highest_terms(table: Table, integrand: Integrand, level: float) -> list[Span]:
-    """The fewest whole numbers that hold the level, with any that tie with the last of them."""
-    places, logs, _ = table.nodes()
-    shares = np.diff(
-        table.below(np.concatenate([[0], (places[1:] + places[:-1]) / 2, [len(table)]]))
-    )
-    order = np.argsort(-logs)
-    enough = min(np.searchsorted(np.cumsum(shares[order]), (1 + level) / 2), len(order) - 1)
-    likely = np.flatnonzero(logs >= logs[order[enough]] - 0.1)
-    padded = np.concatenate([[0], places, [len(table)]])
-    first, last = table.value(padded[likely[0]]), table.value(padded[likely[-1] + 2])
-    first, last = mp().ceil(first - 1e-6), mp().floor(last + 1e-6)
-    if not last - first < MOST_TERMS_IN_REGION or max(abs(first), abs(last)) > 2**50:
-        raise NoAnswerError(f"The region is spread over more than {MOST_TERMS_IN_REGION:,} values.")
-    values = np.arange(float(first), float(last) + 1)
-    heights, _, noise = integrand.floats(values, exact=True)
-    masses = np.exp(heights - heights.max())
-    share = np.diff(
-        table.below(np.array([table.place_of(first - 0.5), table.place_of(last + 0.5)]))
-    )
-    masses *= share / masses.sum()
-    ranked = np.sort(masses)[::-1]
-    least = ranked[
-        min(np.searchsorted(np.cumsum(ranked), level - 2 * table.error), len(ranked) - 1)
-    ]
-    slack = 4 * noise[masses == least].max() + 1e-14
-    inside = np.concatenate([[False], masses >= least * (1 - slack), [False]])
-    edges = np.flatnonzero(inside[1:] != inside[:-1]).reshape(-1, 2)
-    return [(exactly(values[start]), exactly(values[stop - 1])) for start, stop in edges]

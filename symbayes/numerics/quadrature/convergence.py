@@ -1,0 +1,143 @@
+"""Whether a double integral converges: along each axis, and along the ridge that joins the peaks.
+
+The inner integrals follow the ridge wherever it leads, so their own tails are the test of it.
+"""
+
+from functools import reduce
+
+import numpy as np
+from sympy import Float, oo
+
+from symbayes.errors import NoAnswerError
+from symbayes.numerics.floats import compile_values
+from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.quadrature.features import (
+    POLE,
+    magnitude_of,
+)
+from symbayes.numerics.quadrature.integrand import (
+    Factor,
+    Integrand,
+)
+from symbayes.numerics.quadrature.integrate import DivergenceError, convergent_tails, with_features
+from symbayes.numerics.quadrature.landmarks import Landmarks
+from symbayes.numerics.quadrature.plane import Plane
+from symbayes.numerics.quadrature.sweep import Survey
+
+_FURTHEST_SLICE = 21
+_POLE_SEARCH = np.linspace(-24, 24, 16)
+_MOST_CELLS_SEARCHED = 5_000_000
+
+
+class UndecidedError(NoAnswerError):
+    """The tails show neither that the integral converges nor that it diverges."""
+
+
+def convergent_survey(plane: Plane) -> Survey:
+    """The outer line. It raises `DivergenceError` or `UndecidedError` unless it converges."""
+    survey = plane.outer_survey()
+    if not plane.assured:
+        _TailTest(plane, survey).run()
+    if not survey.sound[0]:
+        raise NoAnswerError("The integrand is too narrow or too noisy for floating point.")
+    return survey
+
+
+class _TailTest:
+    def __init__(self, plane: Plane, survey: Survey) -> None:
+        self.plane, self.survey, line = plane, survey, plane.outer_line
+        self.coordinates, self.heights, _ = (column[0] for column in survey.looks)
+        self.values = line.value(line.whole(0, line.position(0, self.coordinates)))
+
+    def run(self) -> None:
+        coordinates, heights = self.coordinates, self.heights
+        peak = np.nanargmax(heights) if np.isfinite(heights).any() else None
+        centre = 0 if peak is None else coordinates[peak]
+        unknown = np.flatnonzero(np.isnan(heights) & (np.abs(coordinates) <= _FURTHEST_SLICE))
+        for side in (-1, 1):
+            beyond = unknown[(coordinates[unknown] - centre) * side > 0][::side]
+            self._slices(1, self.values[beyond[:2]])
+        if peak is not None:
+            self._poles(self.values[peak])
+        for side in (-1, 1):
+            nothing = peak is None and self.survey.sound[0]
+            if not (nothing or self.plane.outer_line.closed[side > 0]):
+                self._end(side)
+
+    def _divergence(self, axis: int, value: float) -> DivergenceError | None:
+        """The one-dimensional test of tails, along an axis with the other variable held."""
+        plane = self.plane
+        (name, on), (other, held) = plane.axes[axis], plane.axes[1 - axis]
+        env = plane.env.with_values({other: int(value) if held.discrete else Float(value)})
+        integrand = Integrand(
+            [Factor(layer.expr, name, env, on.discrete) for layer in plane.layers]
+        )
+        marks = Landmarks.of(on, env)
+        if marks.empty or not 0 < abs(integrand.constant) < np.inf:
+            return None
+        try:
+            convergent_tails(integrand, reduce(with_features, integrand.factors, marks))
+        except DivergenceError as divergence:
+            return divergence
+        except NoAnswerError:
+            return None
+        return None
+
+    def _slices(self, axis: int, values: Floats) -> None:
+        """Divergence on two neighbouring slices is not the accident of one."""
+        if axis == 0 and self.plane.linked:
+            return
+        whole = self.plane.axes[1 - axis][1].discrete
+        for value in values:
+            nearby = value if whole else value * (1 + 1e-4 * np.sqrt(2)) + 1e-30
+            if (found := self._divergence(axis, value)) and self._divergence(axis, nearby):
+                raise found
+
+    def _likely(self, x: float) -> Floats:
+        """Two values of the inner variable that are likely at this value of the outer."""
+        survey = self.plane.inner_survey(np.array([x]))
+        lines, (coordinates, heights, _) = survey.lines, survey.outline
+        best = np.argsort(-np.nan_to_num(heights[0], nan=-np.inf))[:2]
+        values = lines.value(lines.whole(0, lines.position(0, coordinates[0, best] + 1e-3)))
+        return values[np.isfinite(values)]
+
+    def _poles(self, x: float) -> None:
+        """Where a pole may cross the plane, test a slice that would meet it."""
+        plane = self.plane
+        outer = plane.outer_line.value(plane.outer_line.position(0, _POLE_SEARCH))
+        lines = plane.lines(1, outer)
+        inner = lines.value(lines.position(np.arange(len(outer))[:, None], _POLE_SEARCH))
+        crossed = [False, False]
+        for zero, plates, _ in (feature for feature in plane.features if feature.kind == POLE):
+            function = compile_values(zero, plane.env, plane.variables, plates)
+            if function.cells * inner.size > _MOST_CELLS_SEARCHED:
+                continue
+            values = function(outer.repeat(inner.shape[1]), inner.ravel()).reshape(*inner.shape, -1)
+            for axis in (0, 1):
+                crossed[axis] |= bool(((values > 0).any(axis) & (values < 0).any(axis)).any())
+        if crossed[1]:
+            self._slices(1, np.array([x]))
+        if crossed[0]:
+            self._slices(0, self._likely(x))
+
+    def _end(self, side: int) -> None:
+        plane, survey = self.plane, self.survey
+        (depths,), ((first, early, late),), (noise,) = survey.far(side)
+        far_enough = depths[3] > min(magnitude_of(plane.expr, plane.variables, plane.env) + 8, 290)
+        outermost = self.heights[side * self.coordinates >= depths[3]]
+        gone = not (outermost > survey.looks.top[0] - 60).any()
+        # A slope that heads for zero ever faster may yet pass it.
+        turning = (late - early) * late < 0 and abs(late - early) > abs(early - first) + noise
+        if survey.falls(side)[0] and not turning and (far_enough or gone):
+            return
+        if len(known := np.flatnonzero(np.isfinite(self.heights))):
+            central = known[np.abs(self.coordinates[known]).argmin()]
+            self._slices(0, self._likely(self.values[central]))
+        name, on = plane.axes[0]
+        end = on.expressions[side > 0]
+        where = f"as {name} " + {oo: "grows", -oo: "goes to -∞"}.get(end, f"goes to {end}")
+        doubt = 2 * abs(late - early) + noise
+        level = late > -1e-10 and doubt < 1e-7
+        if far_enough and not turning and (late > max(doubt, 1e-3) or late > early > 0 or level):
+            raise DivergenceError({1}, f"along a ridge it doesn't fall away {where}")
+        raise UndecidedError(f"It can't be decided whether the integral converges {where}.")
