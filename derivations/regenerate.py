@@ -9,10 +9,10 @@ from symbayes.cli.example import contents, title_of
 from symbayes.model.questions import Ask, Kind
 from symbayes.notation import read_problem
 from symbayes.render.compose.stages import law_line
-from symbayes.render.document import Heading, Rank, Table, sentence
+from symbayes.render.document import Display, Heading, Line, Rank, Table, sentence
 from symbayes.render.formula import typesetter
-from symbayes.render.formula.boxes import row
-from symbayes.render.formula.laws import has_name, law_box
+from symbayes.render.formula.boxes import EQUALS, row
+from symbayes.render.formula.laws import law_box
 from symbayes.render.writing import written
 
 FOLDER = Path(__file__).parent
@@ -29,14 +29,10 @@ the table and this page, in the order of `contents.toml`. A problem's text says 
 from, or that they are invented.
 """
 _ABOUT_PAIRS = (
-    "Each row has n independent observations x. Only their distribution and the prior "
-    "were given to symbayes, which derived and checked the rest."
+    "Only the distribution of an observation and the prior were given to symbayes, which derived "
+    "and checked the rest. After the table, each pair has the predictive distribution of one more "
+    "observation and the evidence, which is the marginal likelihood of the sample."
 )
-_PAIR_TABLES = {
-    ("Prior", "Posterior"): "The distribution of the unknown, before and after the data.",
-    ("Predictive",): "The distribution of one more observation y, given the data.",
-    ("Evidence",): "The probability or density of the data, averaged over the prior.",
-}
 
 
 def solution_files(name, solution):
@@ -60,33 +56,25 @@ def pair_problem(likelihood, prior):
     return read_problem(f"{model}find {prior.split()[0]}\nfind y\nfind evidence()", None)
 
 
-def pair_cells(problem):
+def derived_pair(problem):
+    """The pair's row of the table, and its own section."""
     posterior, predictive, evidence = solve(problem).answers
     printer, (prior, sample, _) = typesetter(problem), problem.laws
+    observation = law_box(printer, sample.distribution)
     before = law_line(printer, Ask.of(Kind.LAW, prior.subject), prior.distribution)
-    after = law_line(printer, predictive.question, predictive.distribution)
-    return {
-        "Observation": law_box(printer, sample.distribution),
-        "Prior": row(*_sides(before)),
-        "Posterior": law_box(printer, posterior.distribution),
-        "Predictive": after.right if has_name(predictive.distribution) else row(*_sides(after)),
-        "Evidence": printer(evidence.quantity.formula),
-    }
-
-
-def _sides(line):
-    return line.left, line.sign, line.right
+    after = [law_line(printer, a.question, a.distribution) for a in (posterior, predictive)]
+    after.append(Line(printer(evidence.question), EQUALS, printer(evidence.quantity.formula)))
+    cells = observation, row(before.left, before.sign, before.right), after[0].right
+    section = [Heading((observation, " observations")), Display((before, *after))]
+    return tuple((cell,) for cell in cells), section
 
 
 def pairs_files():
     pairs = tomllib.loads((FOLDER / "conjugate-pairs.toml").read_text(encoding="utf-8"))["pairs"]
-    rows = [pair_cells(pair_problem(*pair)) for pair in pairs]
+    rows, sections = zip(*(derived_pair(pair_problem(*pair)) for pair in pairs), strict=True)
     document = [Heading(("Conjugate pairs",), Rank.TITLE), sentence(_ABOUT_PAIRS)]
-    for columns, words in _PAIR_TABLES.items():
-        names = ("Observation", *columns)
-        cells = tuple(tuple((each[name],) for name in names) for each in rows)
-        document += [Heading((columns[-1],)), sentence(words)]
-        document.append(Table(tuple((name,) for name in names), cells))
+    document.append(Table((("Observation",), ("Prior",), ("Posterior",)), rows))
+    document += [block for section in sections for block in section]
     forms = {"tex": "latex", "md": "markdown"}
     return {f"conjugate-pairs.{suffix}": written(document, form) for suffix, form in forms.items()}
 

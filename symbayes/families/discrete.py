@@ -47,7 +47,7 @@ class Discrete(Distribution):
 
     @property
     def parameters(self) -> Mapping[str, Expr]:
-        return {"values": column(self.values), "weights": column(self.probabilities)}
+        return {"values": column(self.values), "weights": column(self.weights) / self.total}
 
     @property
     def support(self) -> Points:
@@ -59,6 +59,8 @@ class Discrete(Distribution):
         return [*each, Constraint(self.total, Range.POSITIVE, "the sum of the weights")]
 
     def average(self, function: Rewrite) -> Expr:
+        if len(self.values) == 1:
+            return function(self.values[0])
         pairs = zip(self.values, self.weights, strict=True)
         return Add(*(function(value) * weight for value, weight in pairs)) / self.total
 

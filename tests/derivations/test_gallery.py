@@ -1,9 +1,12 @@
 """The gallery is whole, answered and up to date."""
 
+import re
 import runpy
+import subprocess
 from pathlib import Path
 
 import pytest
+from programs import require
 
 import symbayes as sb
 
@@ -39,3 +42,22 @@ def test_the_contents_name_each_problem_once_and_no_solution_is_left_over():
 def test_a_problem_opens_with_its_title_and_its_wording(name):
     title, text, *_ = (FOLDER / f"{name}.bayes").read_text(encoding="utf-8").splitlines()
     assert title.startswith("title: ") and text.startswith("text: ")
+
+
+def test_the_sensitivity_table_is_the_printed_one():
+    # Table 1 of J. Møller, A brief introduction to Bayesian inference.
+    printed = [[0.415, 0.446, 0.477]] * 3
+    printed += [[0.416, 0.447, 0.478], [0.420, 0.450, 0.479], [0.424, 0.453, 0.481]]
+    page = (FOLDER / "placenta-previa-sensitivity.md").read_text(encoding="utf-8")
+    _, _, *rows = (line.split("|")[-4:-1] for line in page.splitlines() if line.startswith("|"))
+    assert [[round(float(cell.strip(" $")), 3) for cell in row] for row in rows] == printed
+
+
+def test_the_whole_gallery_typesets_with_no_overfull_line(tmp_path):
+    pages = [(FOLDER / f"{name}.tex").read_text("utf-8") for name in [*NAMES, "conjugate-pairs"]]
+    parts = [re.split(r"\\(?:begin|end)\{document\}", page) for page in pages]
+    bodies = "".join(body for _, body, _ in parts)
+    (tmp_path / "all.tex").write_text(rf"{parts[0][0]}\begin{{document}}{bodies}\end{{document}}")
+    command = [require("pdflatex"), "-interaction=nonstopmode", "-draftmode", "all.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout

@@ -83,7 +83,7 @@ def test_a_kernel_with_no_name_and_a_numeric_answer_are_called_so():
 
 def test_a_law_on_a_few_values_is_a_table():
     text = shown("p ~ Discrete([0.25, 0.5])\nx ~ Bernoulli(p)\nx = 1\nfind p")
-    assert "0.25 1/3 ≈ 0.333333 0.5 2/3 ≈ 0.666667" in text
+    assert "0.25 0.5 1/3 ≈ 0.333333 0.5 0.5 2/3 ≈ 0.666667" in text
 
 
 def test_conditions_and_the_lack_of_a_check_or_an_answer_are_stated():
@@ -112,3 +112,20 @@ def test_every_equation_can_be_read_as_a_claim(source, form, kind):
     claims = read_answer(problem, written(document_of(solve(problem)), form), kind).claims
     assert len(claims) >= 4
     assert [c for c in claims if not isinstance(c, ChainClaim | LawClaim)] == []
+
+
+def test_a_point_mass_keeps_no_idle_weight():
+    text = shown("p ~ 1/2 Discrete({1/3: 1}) + 1/2 Beta(1, 1)\nx ~ Binomial(n, p)\nobserve x")
+    assert text.count("Discrete({1/3: 1})") == text.count("Discrete(") == 2
+
+
+def test_a_named_mean_is_used_inside_a_matrix_product():
+    text = shown(
+        "X: matrix(n, d)\nv ~ InverseGamma(a, b)\nbeta ~ MvNormal(m, cov=v V)\n"
+        "y ~ MvNormal(X @ beta, cov=v eye(n))\nobserve y\nfind beta, v"
+    )
+    assert "(y − X mₙ)" in text.partition("integrate out β")[0].rpartition("π(v | y)")[2]
+
+
+def test_a_full_conditional_passes_from_the_vector_to_one_entry_in_words():
+    assert shown(PUMPS).count("For a single entry,") == 1

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import combinations
 
-from sympy import Basic, Expr, Symbol
+from sympy import Basic, Expr, Mul, Symbol
 
 from symbayes.algebra.facts import spell_out
 from symbayes.algebra.matrices import Array, is_matrix, shape_of
@@ -36,7 +37,22 @@ class Abbreviations:
             self._names = {formula: whole, -formula: -whole, **self._names}
 
     def short(self, expression: Basic) -> Basic:
-        return expression.xreplace(self._names) if is_readable(expression) else expression
+        if not is_readable(expression):
+            return expression
+        runs = {
+            product: self._with_named_run(product)
+            for product in expression.atoms(Mul)
+            if not product.is_commutative
+        }
+        return expression.xreplace({k: v for k, v in runs.items() if v is not k} | self._names)
+
+    def _with_named_run(self, product: Mul) -> Expr:
+        """X V b as X m, where m names V b."""
+        scalars, word = product.args_cnc()
+        for start, end in combinations(range(len(word) + 1), 2):
+            if end - start > 1 and (name := self._names.get(Mul(*word[start:end]))) is not None:
+                return self.short(Mul(*scalars, *word[:start], name, *word[end:]))
+        return product
 
     def in_steps(self, derivation: Derivation) -> Derivation:
         steps = (

@@ -6,10 +6,10 @@ from dataclasses import replace
 from sympy import And, Basic, Tuple
 
 from symbayes.algebra.functions import Alias
-from symbayes.algebra.indexed import Plate, names_in
+from symbayes.algebra.indexed import Element, Plate, names_in
 from symbayes.algebra.tidy import factored
 from symbayes.answers.results import Answer, Method, WeightedAverage
-from symbayes.engine.steps import Derivation, Purpose
+from symbayes.engine.steps import Derivation, Purpose, Rule
 from symbayes.families.base import Distribution
 from symbayes.families.discrete import Discrete
 from symbayes.model.questions import Ask, Kind, Scope
@@ -74,6 +74,8 @@ class Narrator:
             yield from self._derivation(derivation, answer)
         if title and earlier:
             yield sentence("Now the ", *title, ".")
+        elif earlier and earlier[-1].conclusion is None and answer.question.args[1].has(Element):
+            yield sentence("For a single entry,")
 
     def _is_fresh(self, derivation: Derivation) -> bool:
         """It counts as shown from now on, and so does any other with the same lines."""
@@ -108,6 +110,8 @@ class Narrator:
         if derivation.conclusion is None:
             derivation = self.names.in_steps(derivation)
             derivation = chains.without_long_steps(self.printer, derivation, _longest(answer))
+        elif any(step.rule is Rule.INTEGRATE_OUT for step in derivation.steps[:1]):
+            derivation = self.names.in_steps(derivation)
         return chains.chain_lines(self.printer, derivation, self.detail)
 
     def _derivation(self, derivation: Derivation, answer: Answer) -> Iterator[Block]:

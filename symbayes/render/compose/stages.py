@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from math import floor, log10
 from typing import Any
 
-from sympy import Basic, Expr, Rational, Tuple
+from sympy import Basic, Expr, Pow, Rational, Tuple
 
 from symbayes.algebra.exchange import from_user
 from symbayes.algebra.indexed import Plate
@@ -70,6 +70,8 @@ def _needs_no_decimals(printer: Printer, exact: Basic) -> bool:
 
 def _largest_told(exact: Basic) -> int:
     """Past this, the integers in an exact form tell a reader nothing."""
+    if any(power.base.is_Rational and power.exp.is_Rational for power in exact.atoms(Pow)):
+        return 10**3
     return 10**10 if exact.is_Rational else 10**6
 
 

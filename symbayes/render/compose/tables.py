@@ -7,9 +7,10 @@ from sympy import Expr
 from symbayes.answers.results import Answer, Method, Quantity
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Mixture
-from symbayes.model.questions import Ask, Kind
+from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.render.compose import stages as st
 from symbayes.render.compose.statement import data_box
+from symbayes.render.compose.wording import conjuncts, observations, percent
 from symbayes.render.document import Block, Heading, Spans, Table, Tone, sentence
 from symbayes.render.formula import boxes as bx
 from symbayes.render.formula.laws import has_name, law_box, mixture_box
@@ -18,6 +19,7 @@ from symbayes.render.formula.printer import Printer
 
 _MOST_POINTS = 25
 _LONGEST_CELL = 46
+_SHORT_TITLES = {Kind.QUANTILE: "quantile", Kind.MEDIAN: "median", Kind.INTERVAL: "interval"}
 
 
 def discrete_table(printer: Printer, answer: Answer, about: Ask, law: Discrete) -> Iterator[Block]:
@@ -29,19 +31,30 @@ def discrete_table(printer: Printer, answer: Answer, about: Ask, law: Discrete) 
         masses = [Quantity(exact=weight) for weight in law.weights]
     places = range(len(values))
     kept = sorted(sorted(places, key=lambda k: -(masses[k].value or 0))[:_MOST_POINTS])
-    rows = []
+    rows, priors = [], _prior_masses(printer, about, law)
     for place in kept:
         stages = st.value_stages(printer, masses[place]) or [(bx.EQUALS, bx.DOTS)]
         stages = stages if size(stages[0][1]) < 18 else stages[-1:]
         point = st.best_box(printer, values[place]) or bx.DOTS
-        rows.append(((point,), (st.one_line(None, stages).right,)))
+        before = [(printer(priors[law.values[place]]),)] if priors else []
+        rows.append(((point,), *before, (st.one_line(None, stages).right,)))
     subject = bx.listed(map(printer, st.subjects_of(printer, about)))
     mass = printer(about.asking(Kind.DENSITY, *st.subjects_of(printer, about)))
-    yield Table(
-        ((subject,), (mass, " is proportional to") if proportional else (mass,)), tuple(rows)
-    )
+    earlier = [(printer(Ask.of(Kind.DENSITY, *about.operands, scope=Scope.PRIOR)),)] * bool(priors)
+    last = (mass, " is proportional to") if proportional else (mass,)
+    yield Table(((subject,), *earlier, last), tuple(rows))
     if len(kept) < len(values):
         yield sentence(f"The table has {len(kept)} of the {len(values)} values.", tone=Tone.ASIDE)
+
+
+def _prior_masses(printer: Printer, about: Ask, law: Discrete) -> dict[Expr, Expr]:
+    """To set beside a posterior, where the model lists them for the same values."""
+    own = printer.problem.laws_of(about.operands[0]) if len(about.operands) == 1 else ()
+    prior = own[0].distribution if own and about.given else None
+    if not isinstance(prior, Discrete) or not prior.names.isdisjoint(printer.problem.variables):
+        return {}
+    masses = dict(zip(prior.values, prior.probabilities, strict=True))
+    return masses if len(masses) == len(prior.values) and masses.keys() >= {*law.values} else {}
 
 
 def mixture_table(printer: Printer, answer: Answer, law: Mixture) -> Table | None:
@@ -100,7 +113,12 @@ def _columns(printer: Printer, answer: Answer) -> list[list[Spans]]:
     title = printer(question)
     if not any(row.distribution for row in answer.rows):
         stages = (st.answer_stages(printer, row) for row in answer.rows)
-        return [[(title,), *((each[-1][1] if each else "none",) for each in stages)]]
+        return [
+            [
+                _short_title(printer, question),
+                *((each[-1][1] if each else "none",) for each in stages),
+            ]
+        ]
     laws = [_law_cell(printer, row) for row in answer.rows]
     short = all(isinstance(law, str) or size(law) <= _LONGEST_CELL for law in laws)
     if short or any(isinstance(row.distribution, Mixture) for row in answer.rows):
@@ -111,6 +129,19 @@ def _columns(printer: Printer, answer: Answer) -> list[list[Spans]]:
         [(title, f": {key}"), *(_cell(printer, row.parameters.get(key)) for row in answer.rows)]
         for key in keywords
     ]
+
+
+def _short_title(printer: Printer, question: Expr) -> Spans:
+    """Words, where a formula would be wide: "2.5% quantile". One unknown needs no naming."""
+    problem = printer.problem
+    if not isinstance(question, Ask) or question.kind not in _SHORT_TITLES:
+        return (printer(question),)
+    if {*conjuncts(question.given)} != {*observations(problem)}:
+        return (printer(question),)
+    target, *level = question.operands
+    spans: Spans = (percent(printer, level[0]), " ") if level else ()
+    named = () if problem.unknowns == (target,) else (" of ", printer(target))
+    return *spans, _SHORT_TITLES[question.kind], *named
 
 
 def _cell(printer: Printer, quantity: Quantity | None) -> Spans:
@@ -127,7 +158,7 @@ def _law_cell(printer: Printer, row: Answer) -> str | bx.Box:
         return mixture_box([weight for weight, _ in pairs], [part for _, part in pairs])
     if not has_name(row.distribution):
         return "not standard"
-    return law_box(printer, row.distribution, parameter_boxes(printer, row, longest=5))
+    return law_box(printer, row.distribution, parameter_boxes(printer, row, longest=3))
 
 
 def parameter_boxes(

@@ -7,7 +7,7 @@ from symbayes.answers.results import Answer, Method
 from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint
 from symbayes.families.mixture import Mixture
-from symbayes.model.questions import Ask
+from symbayes.model.questions import Ask, Scope
 from symbayes.render.compose import stages as st
 from symbayes.render.compose.chains import part_question
 from symbayes.render.compose.tables import mixture_table, parameter_boxes
@@ -50,10 +50,15 @@ def summary_lines(printer: Printer, answer: Answer, lines: list[Line]) -> list[L
 def law_values(
     printer: Printer, answer: Answer, about: Ask, law: Distribution, shown: list[Line]
 ) -> list[Block]:
-    """Nothing, if the values change none of the lines that are shown already."""
+    """Nothing, if the values change none of the lines that are shown already.
+
+    A full conditional that depends on other unknowns is a formula, and is left as one.
+    """
     if isinstance(law, Mixture):
         table = mixture_table(printer, answer, law)
         return [sentence("With the values given, the components are:"), table] if table else []
+    if about.scope is Scope.REST and any(q.value is None for q in answer.parameters.values()):
+        return []
     known = {as_text(line.right) for line in shown}
     lines = [
         line for line in _lines(printer, answer, about, law) if as_text(line.right) not in known

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from sympy import And, Basic, Expr
+from sympy import And, Basic, Expr, polygamma
 
 from symbayes.algebra import functions as fn
 from symbayes.algebra.indexed import names_in
@@ -11,6 +11,7 @@ from symbayes.engine.steps import Derivation, Purpose, Rule, Step
 from symbayes.families.base import Distribution
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Mixture
+from symbayes.model.claims import Relation
 from symbayes.model.problem import Problem
 from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.render.document import Span, Spans, series
@@ -147,6 +148,8 @@ def _template(step: Step) -> str:
         return f"from the {family_words(law)} law"
     if step.rule is Rule.INTEGRATE_OUT and law is not None and _is_discrete(law):
         return "sum out[ {variable}]"
+    if step.rule is Rule.DROP_CONSTANTS and step.relation is Relation.EQUAL:
+        return "gather the factors"
     if step.rule is Rule.COLLECT and isinstance(step.after, fn.Indicator):
         return "combine the bounds"
     return _REMARKS.get(step.rule, step.rule.replace("_", " "))
@@ -163,6 +166,8 @@ def question_phrase(printer: Printer, question: Expr) -> Spans:
     problem = printer.problem
     fields: dict[str, Span] = {str(k): printer(part) for k, part in enumerate(question.operands)}
     fields |= {"when": _when(problem, question), "all": targets_box(printer, question)}
+    if question.kind in (Kind.LAW, Kind.DENSITY) and len(question.operands) > 1:
+        fields["when"] = f"joint {fields['when']}"
     if question.kind is Kind.LIMIT:
         fields["tends"] = bx.row(
             *(printer(question.operands[1]), bx.TENDS, printer(question.operands[2]))
@@ -216,6 +221,8 @@ def derivation_phrase(printer: Printer, derivation: Derivation) -> Spans:
     if derivation.purpose in _PURPOSES:
         return (_PURPOSES[derivation.purpose],)
     if isinstance(subject, Ask) and subject.kind is Kind.DENSITY:
+        if len(subject.operands) > 1 and derivation.conclusion is None:
+            return question_phrase(printer, subject)
         subject = subject.asking(Kind.LAW, *subject.operands)
     return question_phrase(printer, subject)
 
@@ -230,4 +237,6 @@ def glosses(expression: Basic) -> list[Spans]:
                 family = bx.literal(name) if name == "t" else bx.Glyph(rf"\mathrm{{{name}}}", name)
                 symbol = bx.Scripts(bx.literal("F"), family)
             found.append((symbol, f" is {meaning}"))
+    if any(function.args[0] == 0 for function in expression.atoms(polygamma)):
+        found.append((bx.Glyph(r"\psi", "ψ"), " is the digamma function"))
     return found

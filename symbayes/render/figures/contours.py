@@ -21,7 +21,7 @@ from symbayes.numerics.floats import compile_log
 from symbayes.numerics.floats_scope import Floats
 from symbayes.render.document import series
 from symbayes.render.figures.canvas import BLUE, caption, name_axes, padded
-from symbayes.render.figures.profiles import Span, central
+from symbayes.render.figures.profiles import DRAWS, Span, central
 from symbayes.render.formula import text
 
 Surface = Callable[[Floats, Floats], Floats]
@@ -49,7 +49,7 @@ class Contours:
         targets = [problem.written_out(operand) for operand in ask.operands]
         names = tuple(text(operand, problem) for operand in ask.operands)
         formula = _formula(solver.answer(Find(ask)).distribution, targets, setting)
-        x, y = (draws_of(setting, target).ravel() for target in targets)
+        x, y = (draws_of(setting, target, DRAWS).ravel() for target in targets)
         if any(len(np.unique(draws)) < 0.8 * draws.size for draws in (x, y)):
             return Contours(names, x[::10], y[::10], None, [], f"{x[::10].size:,} draws")
         surface = formula or _smoothed(x, y, padded(*central(x)), padded(*central(y)))

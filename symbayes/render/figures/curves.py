@@ -172,6 +172,7 @@ class Curves:
         if self.prior and (self.prior[1].atoms or self.prior[1].discrete):
             before = _masses(self.prior[1], window, peak / 4)
             _rings(ax, *before, self.prior[0] + ("" if self.prior[1].window else " (improper)"))
+            points = np.union1d(points, before[0])
             top = max(peak, min(before[1].max(initial=0), 2.5 * peak))
         if self.likelihood:
             places, heights = _masses(self.likelihood, window, 0.8 * peak)

@@ -24,6 +24,7 @@ from symbayes.numerics.quadrature import NumericLaw
 
 Span = tuple[float, float]
 
+DRAWS = 20_000
 _NEGLIGIBLE = 1e-3
 _KNOTS = 90
 
@@ -69,7 +70,7 @@ def posterior_profile(setting: Setting, target: Expr) -> Profile:
         raise
     except NoAnswerError:
         found = None
-    return found or _of_draws(draws_of(setting, target).ravel())
+    return found or _of_draws(draws_of(setting, target, DRAWS).ravel())
 
 
 def prior_profile(setting: Setting, target: Expr) -> Profile | None:

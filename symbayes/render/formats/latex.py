@@ -73,7 +73,8 @@ class _Writer:
                 return "\n".join(self._tables(block))
             case Figure():
                 name = re.sub(r"[^\w.-]", "-", block.name, flags=re.ASCII)
-                picture = rf"\includegraphics[width=0.8\linewidth]{{{name}}}"
+                size = r"width=0.8\linewidth, height=0.75\textheight, keepaspectratio"
+                picture = rf"\includegraphics[{size}]{{{name}}}"
                 return _centred(rf"{picture}\par {for_tex(block.caption)}")
 
     def _spans(self, spans: Spans) -> str:

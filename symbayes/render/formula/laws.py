@@ -91,5 +91,5 @@ def _family(law: Family, arguments: Mapping[str, Box]) -> Box:
         for place, (keyword, box) in enumerate(arguments.items())
     ]
     boxes += [row(bx.words(key), _IS, bx.words(word)) for key, word in law.chosen.items()]
-    gap = bx.WIDE if any(size(box) > 5 for box in boxes) else bx.SPACE
+    gap = bx.WIDE if first < len(boxes) or any(size(box) > 5 for box in boxes) else bx.SPACE
     return row(bx.operator(str(law.name)), Brackets(bx.listed(boxes, gap)))
