@@ -8,6 +8,7 @@ All times are CPU time, with SymPy's cache cleared before each derivation.
 """
 
 import argparse
+import compileall
 import json
 import os
 import subprocess
@@ -21,6 +22,7 @@ from statistics import geometric_mean, median
 import numpy as np
 from sympy.core.cache import clear_cache
 
+import symbayes
 from symbayes.answers.solver import solve
 from symbayes.check import check
 from symbayes.notation import read_problem
@@ -96,6 +98,7 @@ def child_seconds(*arguments):
 
 
 def start_up():
+    compileall.compile_dir(Path(symbayes.__file__).parent, quiet=2)  # As in an installed copy.
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "problem.bayes")
         path.write_text(BINOMIAL.replace("; ", "\n"))

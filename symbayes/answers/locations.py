@@ -1,6 +1,6 @@
 """Quantiles, modes, densities at a point and highest-density regions."""
 
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Any
 
 from sympy import Basic, Expr, Float, Integer, Le, Rational, S, Tuple
@@ -96,11 +96,10 @@ def _searched(setting: Setting, law: Distribution, level: Expr, trail: Trail) ->
 
     atoms = sorted(law.atoms, key=env.precise)
     if isinstance(law, Discrete):
-        return atoms[
-            least_reaching(
-                lambda k: k >= len(atoms) - 1 or (k >= 0 and reaches(atoms[int(k)])), 0, 1, True
-            )
-        ]
+        masses = dict(zip(law.values, env.precise(law.parameters["weights"]), strict=True))
+        nearly = env.precise(level) * (1 - 1e-14)
+        running = zip(atoms, accumulate(masses[atom] for atom in atoms), strict=True)
+        return next(atom for atom, so_far in running if so_far >= nearly and reaches(atom))
     for atom in atoms:
         if reaches(atom) and env.holds(_cdf(law, atom) - law.density(atom) < level):
             return atom
@@ -239,7 +238,7 @@ def hdi(setting: Setting, target: Expr, level: Expr, trail: Trail) -> Expr:
 def _likeliest_runs(setting: Setting, law: Discrete, level: Expr) -> list[Tuple]:
     """The likeliest values that together reach the level, as runs of neighbours."""
     values = sorted(law.values, key=lambda value: _value(setting, value))
-    masses = dict(zip(law.values, _value(setting, Tuple(*law.probabilities)), strict=True))
+    masses = dict(zip(law.values, _value(setting, law.parameters["weights"]), strict=True))
     chosen, missing = set(), _value(setting, level) - 1e-25
     for value in sorted(values, key=lambda value: -masses[value]):
         if missing > 0:

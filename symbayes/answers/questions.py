@@ -62,7 +62,7 @@ def _weights(setting: Setting, target: Expr, trail: Trail) -> Expr:
     law = locations.law_for(setting, target, trail).distribution
     if not isinstance(law, Mixture | Discrete) or law.name is None:
         raise NoAnswerError("The distribution is not a mixture, so it has no weights.")
-    return Tuple(*law.probabilities)
+    return law.parameters["weights"]
 
 
 _ROUTINES: dict[Kind, Callable[..., Basic]] = {

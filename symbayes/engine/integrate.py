@@ -73,8 +73,12 @@ def _update_points(
     prior: Discrete, variable: Symbol, factors: Sequence[Expr], facts: Facts
 ) -> Outcome:
     constant, likelihood = separated(factors, variable)
+
+    def plainer(mass: Expr) -> Expr:
+        return merged_powers(mass, facts) if len(prior.values) <= LONGEST_TABLE else mass
+
     weights = [
-        weight * merged_powers(substitute(likelihood, {variable: value}), facts)
+        weight * plainer(substitute(likelihood, {variable: value}))
         for value, weight in zip(prior.values, prior.weights, strict=True)
     ]
     integral = constant * Add(*weights) / prior.total

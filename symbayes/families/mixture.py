@@ -52,7 +52,7 @@ class Mixture(Distribution):
 
     @property
     def parameters(self) -> Mapping[str, Expr]:
-        return {"weights": column(self.probabilities)}
+        return {"weights": column(self.weights) / self.total}
 
     @property
     def atoms(self) -> tuple[Expr, ...]:
