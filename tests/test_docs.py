@@ -13,9 +13,9 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from programs import require
 
 import symbayes as sb
-from programs import require
 from symbayes.cli import main
 
 ROOT = Path(__file__).parent.parent

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
-from typing import Protocol, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import sympy as sp
 from sympy import And, Basic, Eq, Expr, Ge, Gt, Le, Lt, Ne, Not, Or, S, Symbol
@@ -98,10 +98,10 @@ class Facts:
         extended.relied_on = []
         return extended
 
-    def attempt(self, work: Callable[[], T | None]) -> T | None:
+    def attempt(self, work: Callable[..., T | None], *arguments: Any) -> T | None:
         """Forget what the work relied on if it comes to nothing."""
         mark = len(self.relied_on)
-        result = work()
+        result = work(*arguments)
         if result is None:
             del self.relied_on[mark:]
         return result
@@ -157,8 +157,11 @@ class Facts:
             self.rely_on(Eq(sp.floor(value), value, evaluate=False))
         verdicts = [self.require(inequality) for inequality in constraint.inequalities]
         if verdicts == [None] and constraint.range is Range.POSITIVE:
-            return self.attempt(lambda: self._positive_almost_everywhere(value) or None)
+            return self._shown_positive(value)
         return False if False in verdicts else None if None in verdicts else True
+
+    def _shown_positive(self, value: Expr) -> bool | None:
+        return self.attempt(lambda: self._positive_almost_everywhere(value) or None)
 
     def _positive_almost_everywhere(self, value: Expr) -> bool:
         """No term is negative, and one vanishes at most at single values of continuous unknowns."""
@@ -171,10 +174,7 @@ class Facts:
             constant = sp.Add(*filter(self.is_constant, inside.args))
             terms = [constant, *(term for term in inside.args if not self.is_constant(term))]
             signs = (self.sign(term) > 0 or term == 0 for term in terms)
-            candidates = (
-                self.attempt(lambda: self._positive_almost_everywhere(t) or None) for t in terms
-            )  # noqa: B023
-            return all(signs) and any(candidates)
+            return all(signs) and any(map(self._shown_positive, terms))
         if inside.is_Pow and inside.exp.is_negative and self.sign(inside.base) > 0:
             return self._positive_almost_everywhere(inside.base)
         smooth = not inside.has(Indicator, When, sp.Max, sp.Min) and self._integers.isdisjoint(
@@ -223,7 +223,7 @@ class Facts:
                     return sign
         outside, inside = split_factors(expression, *self.unknowns)
         if not outside.is_Number and inside != 1:
-            return self.attempt(lambda: self._sign_of_product(outside, inside, strictly)) or 0
+            return self.attempt(self._sign_of_product, outside, inside, strictly) or 0
         names = ordered(names_in(expression) - self.unknowns)
         hints = [hint for name in names for hint in self.oracle.hints(name)]
         hints = [(fact, condition) for fact, condition in hints if not self.holds(fact)]

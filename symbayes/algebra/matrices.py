@@ -88,7 +88,7 @@ class Entry(Node):
 
 
 def is_matrix(expression: Expr) -> bool:
-    return not expression.is_commutative
+    return expression.is_commutative is False
 
 
 def without_zeros(vector: Expr) -> Expr:
@@ -327,7 +327,9 @@ def declared_symmetric(expression: Expr, spreads: Sequence[Expr]) -> Expr:
     ]
     names = {letter.name for letter in letters if isinstance(letter, Array)}
     plain = (array for array in expression.atoms(Array) if array.name in names)
-    return expression.xreplace({array: Array(*array.args[:3], True) for array in plain})
+    return expression.xreplace(
+        {array: Array(array.name, *shape_of(array), True) for array in plain}
+    )
 
 
 def at_index(body: Expr, index: Symbol, value: Expr) -> Expr:

@@ -66,8 +66,8 @@ class Signs:
 
     def sign(self, expression: Expr, strictly: bool = False) -> int:
         """1 if it is shown to be positive, -1 if negative, else 0. Zero may count as either."""
-        for attempt in (lambda: expression, lambda: factored(expression)):
-            bounds = self.bounds(attempt())
+        for rewrite in (S, factored):
+            bounds = self.bounds(rewrite(expression))
             if bounds.above(0, strictly):
                 return 1
             if bounds.below(0, strictly):

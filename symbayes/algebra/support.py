@@ -136,3 +136,8 @@ def equal(left: Expr, right: Expr) -> Basic:
 def rank_of(support: Support) -> int:
     """0 for numbers, 1 for vectors and 2 for matrices."""
     return 2 if isinstance(support, PositiveDefinite) else int(isinstance(support, Space))
+
+
+def is_finite(support: Support) -> bool:
+    """Whether it is a bounded range of whole numbers."""
+    return isinstance(support, Interval) and support.discrete and support.bounded

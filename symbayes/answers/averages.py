@@ -149,7 +149,9 @@ def _add_view(network: Network, group: list[Symbol]) -> bool:
         return False
     symbol = marginal.symbol
     name = symbol.name if isinstance(symbol, Array) else symbol
-    if is_matrix(symbol) and not isinstance(part, Array) or network.setting.unknown_is_plated(part):
+    if (is_matrix(symbol) and not isinstance(part, Array)) or network.setting.unknown_is_plated(
+        part
+    ):
         return False
     network.expression = replaced(g, part, symbol)
     network.add_stand_in(
@@ -166,7 +168,7 @@ def _run(network: Network, g: Expr, start: int) -> Reduced:
         before = reduced.left
         if not uses(before, law.variable):
             continue
-        after = facts.attempt(lambda: _average(before, law, facts))  # noqa: B023
+        after = facts.attempt(_average, before, law, facts)
         if after is None:
             reduced.start = place
             break

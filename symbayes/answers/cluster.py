@@ -62,7 +62,7 @@ class Cluster:
         outcome, given = attempt.link.outcome, self.setting.given.other_components
         if attempt.replacement is not None or not (given or attempt.separable):
             return None
-        law = outcome and (outcome.distribution or kernel_law(outcome))
+        law = (outcome.distribution or kernel_law(outcome)) if outcome else None
         if law is None or outcome is None or outcome.integral in (0, oo):
             if given and law is None:
                 raise NoAnswerError(f"One component of {unknown.name} can't be singled out here.")
@@ -81,7 +81,9 @@ class Cluster:
 
     def _first_failure(self) -> Link | None:
         hopeless = (
-            l for l in self.chain.stuck.values() if l.outcome and l.outcome.integral in (0, oo)
+            each
+            for each in self.chain.stuck.values()
+            if each.outcome and each.outcome.integral in (0, oo)
         )
         return next(hopeless, None)
 

@@ -169,7 +169,9 @@ def prior_sample_size(setting: Setting, target: Expr, trail: Trail) -> Expr:
         # Each observation adds one to one of the concentrations.
         return prior.concentration
     counting = (
-        link and prior and _counting(prior, link.law.distribution, tuple(l.variable for l in laws))
+        link
+        and prior
+        and _counting(prior, link.law.distribution, tuple(each.variable for each in laws))
     )
     if not counting:
         raise NoAnswerError(
@@ -189,8 +191,8 @@ def _as_member(
     if not isinstance(prior.support, Interval) or prior.support != posterior.support:
         return None
     kernel = collect([prior.density(theta)], theta, prior.support, setting.facts.afresh())
-    match = kernel and type(posterior).recognise(kernel)
-    return match and match.distribution
+    match = type(posterior).recognise(kernel) if kernel else None
+    return match.distribution if match else None
 
 
 def weighted_average(setting: Setting, target: Expr) -> WeightedAverage | None:

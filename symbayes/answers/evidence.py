@@ -88,8 +88,6 @@ def _tell(setting: Setting, result: Expr, normalised: bool, trail: Trail) -> Non
             integral_over(in_order(factors), law.subject, unknown.support(setting.facts)),
             law.subject,
         )
-    last = links[-1].law if links else None
-    chainer.add(
-        Rule.INTEGRATE_OUT, True, result, last and last.subject, using=last and last.distribution
-    )
+    for link in links[-1:]:
+        chainer.add(Rule.INTEGRATE_OUT, True, result, link.law.subject, using=link.law.distribution)
     trail.derivations.append(told(setting, Purpose.EVIDENCE, subject, chainer))

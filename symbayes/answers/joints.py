@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
-from sympy import Expr, Symbol, Tuple
+from sympy import Expr, Mul, Symbol, Tuple
 
-from symbayes.algebra.indexed import Element, names_in, uses
+from symbayes.algebra.indexed import Element, Mean, Total, names_in, uses
 from symbayes.algebra.inversion import invert
 from symbayes.algebra.matrices import (
     Array,
     Entries,
+    Entry,
     Eye,
+    Trace,
+    Transposed,
     column,
     inverse,
     is_matrix,
@@ -66,26 +70,21 @@ def _jointly_normal(network: Network, laws: Sequence[Law], targets: Sequence[Exp
         return False
     if not all(isinstance(law.distribution, Normal | MvNormal) and not law.plates for law in laws):
         return False
-    groups = independent_groups(network.setting, network.setting.unknowns_in(Tuple(*targets)))
     spreads = Tuple(*(law.distribution.variance for law in laws))
     lines = [*network.expression, *(law.distribution.mean for law in laws)]
-    return (
-        not uses(spreads, *names)
-        and all(_is_linear(line, names) for line in lines)
-        and len(groups) >= 1
-    )
+    return not uses(spreads, *names) and all(_is_linear(line, names) for line in lines)
 
 
 def _is_linear(node: Expr, names: Sequence[Symbol]) -> bool:
     inner = [arg for arg in node.args if uses(arg, *names)]
     if not inner or isinstance(node, Array | Element):
         return True
-    if node.is_Add or (len(inner) == 1 and type(node).__name__ in _LINEAR):
+    if node.is_Add or (len(inner) == 1 and isinstance(node, _LINEAR)):
         return all(_is_linear(arg, names) for arg in inner)
     return False
 
 
-_LINEAR = ("Mul", "Trace", "Transposed", "Total", "Mean", "Entry")
+_LINEAR = (Mul, Trace, Transposed, Total, Mean, Entry)
 
 
 def _independent_parts(setting: Setting, targets: Sequence[Expr], trail: Trail) -> list[Part]:
@@ -124,7 +123,7 @@ def _parts(network: Network, targets: Sequence[Expr], trail: Trail) -> list[Part
     for target in network.expression:
         if not (target.is_Symbol or isinstance(target, Array)):
             parts = _with_function(parts, target, setting, trail)
-    plain = lambda expression: meant(expression, network.meanings)  # noqa: E731
+    plain = partial(meant, meanings=network.meanings)
     return [Part(plain(p.subject), p.distribution.mapped(plain), p.plates) for p in parts]
 
 

@@ -52,7 +52,9 @@ def limit_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
             trail.checked &= verify.tends_to(moving, FAR, found, setting, trail.conditions)
         return found
 
-    found = _member_at_limit(law, {key: limit(value) for key, value in law.given.items()}, setting)
+    found: Distribution | None = _member_at_limit(
+        law, {key: limit(value) for key, value in law.given.items()}, setting
+    )
     if (
         found is None
         and limit(law.variance) == 0
@@ -133,10 +135,7 @@ def _regular_likelihood(setting: Setting, target: Expr) -> tuple[Symbol, Interva
     theta = names[0]
     unknown = setting.unknown(theta)
     support = widest_support(unknown.prior, setting.facts)
-    smooth = not any(
-        uses(kink, theta)
-        for kink in Mul(*factors).atoms(Indicator, When) | {a for a in Mul(*factors).atoms(Abs)}
-    )
+    smooth = not any(uses(kink, theta) for kink in Mul(*factors).atoms(Indicator, When, Abs))
     if unknown.plates or not isinstance(support, Interval) or support.discrete or not smooth:
         raise NoAnswerError(
             f"The model is not regular: {theta} must be continuous, with a smooth likelihood "

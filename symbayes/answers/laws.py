@@ -71,7 +71,7 @@ def _improper_prior(setting: Setting, target: Expr, trail: Trail) -> Distributio
 
 
 def _as_integral(setting: Setting, target: Expr) -> Distribution:
-    """A marginal whose other unknowns can't be integrated out in closed form, left as an integral."""
+    """A marginal whose other unknowns have no closed-form integral, left as that integral."""
     network = network_of(setting, target)
     region, x = network.region(network.expression), network.expression
     own = region.axes.get(x)

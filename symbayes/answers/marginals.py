@@ -199,13 +199,15 @@ def _by_substitution(network: Network, symbol: Symbol) -> Marginal | None:
             continue
         if not isinstance(support, Interval) or is_matrix(expression):
             continue
-        change = facts.attempt(lambda: change_of(law.variable, symbol, expression, support, facts))  # noqa: B023
+        change = facts.attempt(change_of, law.variable, symbol, expression, support, facts)
         if change is None:
             continue
         target = Law(symbol, change.pushed(law.distribution))
         moved = {law.variable: change.backward}
         others = [
-            replace(l, distribution=l.distribution.substituted(moved)) for l in laws if l != law
+            replace(each, distribution=each.distribution.substituted(moved))
+            for each in laws
+            if each != law
         ]
         network.facts = support_facts(target, facts.with_unknowns([symbol]))
         return _eliminated(network, [target, *others], change)
@@ -247,7 +249,7 @@ def _transformed(inner: Marginal, function: Expr, symbol: Symbol, setting: Setti
         law = change.pushed(old)
     elif law is None:
         law = kernel_law(outcome)
-        region = law and Region(law.density(symbol), {symbol: change.support}, setting)
+        region = Region(law.density(symbol), {symbol: change.support}, setting) if law else None
     trail.rest_on(facts.relied_on)
     if law is not None:
         kernel = outcome.kernel if outcome.distribution is None and not inner.named else None

@@ -9,6 +9,7 @@ from symbayes.algebra.indexed import Element, split_factors, uses
 from symbayes.algebra.matrices import Array, Entries, entry, is_matrix, shape_of
 from symbayes.algebra.tidy import length, multiplied_out, tidy
 from symbayes.answers.averages import Averaging, expectation
+from symbayes.answers.locations import density
 from symbayes.answers.marginals import marginal_of
 from symbayes.answers.network import independent_groups
 from symbayes.answers.setting import Setting
@@ -53,11 +54,9 @@ def mean(setting: Setting, g: Expr, trail: Trail) -> Expr:
 def probability(setting: Setting, condition: Basic, trail: Trail) -> Expr:
     """An equation on a vector of counts is its mass at that point."""
     if condition.is_Equality and is_matrix(condition.lhs):
-        from symbayes.answers.locations import density
-
         marginal = marginal_of(setting, condition.lhs)
         if marginal.distribution is not None and marginal.distribution.support.discrete:
-            return density(setting, *condition.args, trail)
+            return density(setting, condition.lhs, condition.rhs, trail)
     return mean(setting, Indicator(condition), trail)
 
 
@@ -182,11 +181,10 @@ def _own_variance(setting: Setting, g: Expr, trail: Trail) -> Expr | None:
 
 
 def covariance(setting: Setting, first: Expr, second: Expr, trail: Trail) -> Expr:
-    if is_matrix(_whole(setting, first)) or is_matrix(_whole(setting, second)):
-        if first != second:
-            raise NoAnswerError("A covariance is found between numbers. Ask about single entries.")
     if first == second:
         return variance(setting, first, trail)
+    if is_matrix(_whole(setting, first)) or is_matrix(_whole(setting, second)):
+        raise NoAnswerError("A covariance is found between numbers. Ask about single entries.")
     centres = [mean(setting, g, trail) for g in (first, second)]
     if any(centre in NOT_FINITE for centre in centres):
         return S.NaN
@@ -224,7 +222,10 @@ def _of_array(setting: Setting, g: Expr, trail: Trail, moment: str) -> Expr:
         moment != "mean" and columns > 1
     ):
         raise NoAnswerError("There are too many entries to answer for each. Ask about single ones.")
-    at = lambda i, j: entry(g, i + 1, j + 1 if columns > 1 else None)  # noqa: E731
+
+    def at(row: int, column: int) -> Expr:
+        return entry(g, row + 1, column + 1 if columns > 1 else None)
+
     quiet = Trail()
     if moment == "mean":
         table = [[mean(setting, at(i, j), quiet) for j in range(columns)] for i in range(rows)]

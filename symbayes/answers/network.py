@@ -38,7 +38,9 @@ class Network:
 
     def add(self, law: Law) -> None:
         """Take in a law, if anything so far uses its variable."""
-        users = Tuple(self.expression, *(e for l in self.laws for e in l.distribution.expressions))
+        users = Tuple(
+            self.expression, *(e for each in self.laws for e in each.distribution.expressions)
+        )
         if law.variable not in names_in(users):
             return
         places = law.plates and distinct_occurrences(users, law.variable, len(law.indices))
@@ -56,7 +58,9 @@ class Network:
             return with_stand_in(expression, law.variable, place, stand_in)
 
         self.expression = renamed(self.expression)
-        self.laws = [replace(l, distribution=l.distribution.mapped(renamed)) for l in self.laws]
+        self.laws = [
+            replace(each, distribution=each.distribution.mapped(renamed)) for each in self.laws
+        ]
         single = law.distribution.substituted(dict(zip(law.indices, place, strict=True)))
         self.add_stand_in(Law(stand_in, single), stand_in.meaning)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from sympy import Basic, Expr, S, Tuple, sqrt
+from sympy import Basic, Expr, S, sqrt
 
 from symbayes.algebra.matrices import Stack, entry, is_matrix, positions
 from symbayes.algebra.tidy import square_root
@@ -20,7 +20,7 @@ from symbayes.model.questions import Ask, Kind, asks_in
 
 
 def worked_out(context: Context, question: Basic, trail: Trail) -> Basic:
-    """The expression with each question in it replaced by its answer. Definitions are written out."""
+    """An expression without definitions, with each question in it replaced by its answer."""
     answers = {ask: _answer(context, ask, trail) for ask in asks_in(question)}
     return question.xreplace(answers)
 

@@ -84,7 +84,7 @@ class Region:
         axes = [(name, axis.mapped(spelt)) for name, axis in self.axes.items() if axis]
         if len(axes) == 1:
             return quadrature.NumericLaw(self.kernel, *axes[0], self.setting.env)
-        return quadrature.NumericPair(self.kernel, *axes, self.setting.env)
+        return quadrature.NumericPair(self.kernel, axes[0], axes[1], self.setting.env)
 
     @property
     def mass(self) -> Any:

@@ -121,7 +121,7 @@ class Setting:
             events = [event for event in problem.events if event.variable == name]
             law = problem.laws_of(name)[0]
             alone = len(problem.laws_of(name)) == 1 and not any(
-                name in l.names for l in problem.laws
+                name in each.names for each in problem.laws
             )
             if alone and law.distribution.normalised and (found := self._collapsed(law, events)):
                 yield found
@@ -140,7 +140,7 @@ class Setting:
         if others or not x.is_Symbol or law.variable in names_in(local) - {x}:
             return None
         facts = self.facts.with_unknowns([x])
-        found = facts.attempt(lambda: censored(local, x, law.distribution, law.plates, facts))
+        found = facts.attempt(censored, local, x, law.distribution, law.plates, facts)
         if found is None:
             return None
         self._censored[law.variable] = replace(law, distribution=found[1])
@@ -200,7 +200,7 @@ class Setting:
         return tuple(kept)
 
     def styled(self, law: Distribution, before: Distribution | None = None) -> Distribution:
-        """A result in the keywords that its prior used, or else that the file uses for its family."""
+        """A result in its prior's keywords, or else in those that the file uses for its family."""
         if isinstance(law, Truncated):
             before = before.base if isinstance(before, Truncated) else before
             return Truncated(self.styled(law.base, before), law.lower, law.upper)

@@ -114,10 +114,8 @@ def _in_full(context: Context, question: Expr) -> Expr:
 
     def in_full(ask: Ask) -> Ask:
         if (
-            ask.kind in (Kind.CONDITIONALS, Kind.EVIDENCE)
-            and not ask.given
-            or ask.scope is Scope.REST
-        ):
+            ask.kind in (Kind.CONDITIONALS, Kind.EVIDENCE) and not ask.given
+        ) or ask.scope is Scope.REST:
             return ask
         if ask.kind in (Kind.CONJUGATE_PRIOR, Kind.SUFFICIENT, Kind.PRIOR_SAMPLE_SIZE):
             return ask

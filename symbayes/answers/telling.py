@@ -8,7 +8,7 @@ from sympy import Basic, Expr, Mul, Symbol
 
 from symbayes.algebra.indexed import names_in, uses
 from symbayes.algebra.powers import merged_powers
-from symbayes.algebra.support import Interval
+from symbayes.algebra.support import is_finite
 from symbayes.answers.setting import Setting
 from symbayes.engine.change import Change
 from symbayes.engine.eliminate import Chain, Link
@@ -42,12 +42,11 @@ def told(
 
 
 def kernel_law(outcome: Outcome | None) -> Written | None:
-    kernel = outcome and outcome.kernel
+    kernel = outcome.kernel if outcome else None
     if kernel is None:
         return None
     law = Written.of(kernel.expression, kernel.variable, kernel.support, normalised=False)
-    finite = isinstance(law.on, Interval) and law.on.discrete and law.on.bounded
-    return Finite(law.formula, law.on, normalised=False) if finite else law
+    return Finite(law.formula, law.on, normalised=False) if is_finite(law.on) else law
 
 
 def tell_posterior(cluster: "Cluster") -> list[Derivation]:
@@ -58,6 +57,7 @@ def tell_posterior(cluster: "Cluster") -> list[Derivation]:
     purpose = Purpose.POSTERIOR if cluster.observations else Purpose.PRIOR
     if not names_in(subject.args[2]).isdisjoint(setting.context.problem.unknowns):
         purpose = Purpose.CONDITIONAL
+    stages: list[tuple[Link, Distribution | None]]
     stages = [*zip(chain.links, (law.distribution for law in cluster.laws), strict=True)]
     if len(chain.rest) == 1:
         stages += [(link, kernel_law(link.outcome)) for link in chain.stuck.values()]
@@ -146,15 +146,15 @@ def tell_marginal(
     subject = density_of([target.subject], setting.bar)
     chainer = Chainer(subject)
     gone = [other for other in chain.links if other is not link]
-    supports = {l.variable: widest_support(l.distribution, facts) for l in laws}
+    supports = {each.variable: widest_support(each.distribution, facts) for each in laws}
 
     def integrated(body: Expr, links: Sequence[Link]) -> Expr:
         for each in links:
             body = integral_over(body, each.law.subject, supports.get(each.law.variable))
         return body
 
-    plain = not network.needed_for(network.expression)[1] and not any(l.plates for l in laws)
-    if plain and not any(l.distribution.atoms for l in laws):
+    plain = not network.needed_for(network.expression)[1] and not any(each.plates for each in laws)
+    if plain and not any(each.distribution.atoms for each in laws):
         labels = [_label(setting, each, laws) for each in laws]
         factors = [law_factor(each, facts) for each in laws]
         chainer.add(

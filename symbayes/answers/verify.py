@@ -48,7 +48,10 @@ def posterior(cluster: "Cluster") -> bool:
     problem = replace(
         problem, events=tuple(e for e in problem.events if all(e != o.event for o in cuts))
     )
-    laws = {*(o.law for o in cluster.observations), *(l for u in cluster.unknowns for l in u.laws)}
+    laws = {
+        *(o.law for o in cluster.observations),
+        *(each for u in cluster.unknowns for each in u.laws),
+    }
     own = replace(problem, laws=tuple(law for law in problem.laws if law in laws))
     model = Factors(*(o.factor for o in cuts), joint_formula(own, Environment({})))
     also = [*cluster.trail.conditions, *(o.factor > 0 for o in cuts)]

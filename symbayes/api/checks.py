@@ -124,7 +124,8 @@ def trials_of(asker: Asker, subject: Ask, update: Callable[..., Any]) -> Iterato
             line=1, source=repr(law), subject=subject, distribution=law, last_digits=digits
         )
         verdict = judged(replace(problem, values=values), claim)
-        verdict.message += f" The call was {getattr(update, '__name__', 'update')}({', '.join(f'{k}={v.tolist()}' for k, v in floats.items())})."
+        passed = ", ".join(f"{name}={value.tolist()}" for name, value in floats.items())
+        verdict.message += f" The function was given {passed}."
         yield verdict
 
 

@@ -77,7 +77,7 @@ class Distribution:
         if keyword == "components":
             return tuple(wrapped(part, self._originals) for part in value)
         if keyword in ("weights", "values"):
-            listed = value if keyword == "values" else inner.probabilities
+            listed = value if keyword == "values" else getattr(inner, "probabilities", value)
             return tuple(to_user(each, self._originals) for each in listed)
         if isinstance(value, str):
             return value
@@ -208,6 +208,6 @@ def wrapped(law: base.Distribution, originals: Originals) -> Distribution:
     kinds = {**NAMED, "Mixture": Mixture} | (
         {"Discrete": Discrete} if isinstance(law, discrete.Discrete) else {}
     )
-    public = object.__new__(kinds.get(law.name or "", Distribution))
+    public: Distribution = object.__new__(kinds.get(law.name or "", Distribution))
     Distribution.__init__(public, law, originals)
     return public

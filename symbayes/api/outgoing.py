@@ -41,7 +41,7 @@ class _Computed(sp.Function):
         )
 
 
-_COMPUTED = {
+_COMPUTED: dict[type, type] = {
     own: type(own.__name__, (_Computed,), {"own": own})
     for own in (
         fn.BetaCdf,
@@ -133,8 +133,9 @@ def shown(quantity: Quantity, originals: Originals) -> Any:
     exact = quantity.exact
     if quantity.value is None:
         return to_user(quantity.formula if exact is None else exact, originals)
-    plain = exact is not None and not exact.has(fn.Special, ix.Reduction, sp.Float, mx.Inverse)
-    if plain and not exact.free_symbols:
+    if exact is not None and not exact.has(
+        fn.Special, ix.Reduction, sp.Float, mx.Inverse, sp.Symbol
+    ):
         return to_user(exact, originals)
     number = _floats(quantity.value)
     listed = isinstance(number, list)

@@ -56,9 +56,9 @@ def replaced(expression: Expr, part: Expr, name: Expr) -> Expr:
     """Replace a part, also where its terms or factors stand among others."""
     if expression == part:
         return name
-    if type(expression) is type(part) and (part.is_Add or part.is_Mul):
-        if set(part.args) <= set(expression.args):
-            return expression.func(name, *(a for a in expression.args if a not in part.args))
+    alike = type(expression) is type(part) and (part.is_Add or part.is_Mul)
+    if alike and set(part.args) <= set(expression.args):
+        return expression.func(name, *(a for a in expression.args if a not in part.args))
     if not expression.args or isinstance(expression, Reduction | Element):
         return expression
     return expression.func(*(replaced(arg, part, name) for arg in expression.args))
@@ -113,7 +113,7 @@ def _bilinear(first: Expr, second: Expr, subject: Array, matrix: Expr, facts: Fa
 
 
 def _share(form: Expr, subject: Array, law: Dirichlet) -> Distribution | None:
-    """Entries add up as their concentrations do, and the ratio of two groups is free of the rest."""
+    """Entries add as their concentrations do, and a ratio of two groups is free of the rest."""
     top, bottom = (_entries_in(part, subject) for part in form.as_numer_denom())
     if not top or bottom is None or not _plain_sums(form, top, bottom):
         return None
@@ -155,7 +155,7 @@ def expect_array(g: Expr, subject: Array, law: Distribution, facts: Facts) -> Ex
     if is_matrix(g):
         linear = vector_line(g, subject) is not None
         return put_in(g, {name: settled(law.mean, facts)}) if linear and law.mean != 0 else None
-    if (closed := facts.attempt(lambda: _of_polynomial(g, subject, law, facts))) is not None:
+    if (closed := facts.attempt(_of_polynomial, g, subject, law, facts)) is not None:
         return closed
     g = with_zero_sides(g, [name])
     g = _as_shares(g, subject) if isinstance(law, Dirichlet) else g

@@ -53,7 +53,8 @@ class Change(NamedTuple):
             old if end == new else substitute(self.backward, {self.new: end})
             for end, new, old in ends
         ]
-        support = Interval(*(images if self.increasing else images[::-1]), part.discrete)
+        lower, upper = images if self.increasing else images[::-1]
+        support = Interval(lower, upper, part.discrete)
         return Change(
             self.new, self.old, self.backward, self.forward, support, self.increasing, part
         )

@@ -57,7 +57,7 @@ def component(
 
 
 def distinct_occurrences(expression: Basic, name: Symbol, count: int) -> list[Indices] | None:
-    """The indices at which a name is used, if each use is of one component and none can coincide."""
+    """The indices at which a name is used, if each use is of one component and all differ."""
     found = list(dict.fromkeys(_occurrences(expression, name, count, frozenset())))
     occurrences = [occurrence for occurrence in found if occurrence is not None]
     return occurrences if len(occurrences) == len(found) and _distinct(occurrences) else None

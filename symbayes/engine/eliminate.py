@@ -9,7 +9,6 @@ from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import (
     Plate,
     indices_of,
-    names_in,
     product,
     uses,
 )
@@ -186,8 +185,9 @@ def _successes(
     stuck: dict[Symbol, Link],
 ) -> Iterator[Attempt]:
     early = [unknown for unknown in left if unknown.name not in last]
+    children_first = reversed(early or left)
     held = frozenset().union(*(law.names for u in left if u.has_branches for law in u.laws))
-    for unknown in sorted(reversed(early or left), key=lambda u: _lateness(u, facts, evidence)):
+    for unknown in sorted(children_first, key=lambda u: _lateness(u, facts, evidence)):
         if unknown.name in held:
             continue
         mark = len(facts.relied_on)

@@ -32,7 +32,7 @@ def expect(g: Expr, x: Symbol, law: Distribution, facts: Facts) -> Expr | None:
         return law.average(lambda value: substitute(g, {x: value}))
     if not law.normalised:
         return None
-    return facts.attempt(lambda: _expect(g, x, law, facts))
+    return facts.attempt(_expect, g, x, law, facts)
 
 
 def _expect(g: Expr, x: Symbol, law: Distribution, facts: Facts) -> Expr | None:
@@ -124,9 +124,9 @@ def _of_statistic(
     if h == x**2 and law.mean is not None and law.variance is not None:
         variance = settled(law.variance, facts)
         return oo if variance in NOT_FINITE else variance + settled(law.mean, facts) ** 2
-    if all(isinstance(factor, Indicator) for factor in Mul.make_args(h)):
-        if (mass := facts.attempt(lambda: probability(h, x, law, facts))) is not None:
-            return mass
+    is_event = all(isinstance(factor, Indicator) for factor in Mul.make_args(h))
+    if is_event and (mass := facts.attempt(probability, h, x, law, facts)) is not None:
+        return mass
     return next(filter(lambda found: found is not None, _integrals(h, x, law, facts, inside)), None)
 
 
@@ -137,10 +137,10 @@ def _integrals(
     logs = [factor for factor in Mul.make_args(h) if _is_whole_power(factor, log)]
     sign = 0 if logs else inside.sign(h)
     if sign:
-        yield facts.attempt(lambda: _directly(h, sign, x, law, facts))
+        yield facts.attempt(_directly, h, sign, x, law, facts)
     powers = [factor for factor in Mul.make_args(h) if _is_whole_power(factor, Symbol)]
     if logs or powers:
-        yield facts.attempt(lambda: _by_tilting(h, logs or powers, x, law, facts))
+        yield facts.attempt(_by_tilting, h, logs or powers, x, law, facts)
     if not sign and not logs:
         halves = [_signed(h, side, x, law, facts, inside) for side in (x < 0, x > 0)]
         discrete_gap = law.support.discrete and substitute(h, {x: S.Zero}) != 0

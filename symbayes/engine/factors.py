@@ -22,7 +22,7 @@ def widest_support(distribution: Distribution, facts: Facts) -> Support:
 
 
 def _ends(support: Interval, facts: Facts, constant: bool) -> tuple[Expr, Expr]:
-    """The interval that is left of the bounds that are free of unknowns, or of those that aren't."""
+    """The ends set by the bounds that are free of unknowns, or by those that aren't."""
     lowers, uppers = (
         [b for b in bounds if facts.is_constant(b) == constant] for bounds in support.all_bounds
     )

@@ -10,7 +10,7 @@ from symbayes.algebra.functions import Alias, Indicator
 from symbayes.algebra.indexed import Integral, Total, fresh_index, names_in, substitute
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.powers import merged_powers
-from symbayes.algebra.support import Interval, Support
+from symbayes.algebra.support import Interval, Support, is_finite
 from symbayes.algebra.tidy import shared_factors
 from symbayes.engine.branches import split
 from symbayes.engine.change import Change, candidates, change_of
@@ -154,7 +154,7 @@ class _Integrator:
 
     def _changed(self, kernel: Kernel) -> Outcome | None:
         for forward in dict.fromkeys(candidates(kernel)):
-            if outcome := self.facts.attempt(lambda: self._in_terms_of(forward, kernel)):  # noqa: B023
+            if outcome := self.facts.attempt(self._in_terms_of, forward, kernel):
                 return outcome
         return None
 
@@ -195,7 +195,7 @@ class _Integrator:
 
     def _summed(self, kernel: Kernel) -> Outcome | None:
         support = kernel.interval
-        if not (support.discrete and support.bounded):
+        if not is_finite(support):
             return None
         lower, upper = support.expressions
         oracle = self.facts.oracle

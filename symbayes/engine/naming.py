@@ -25,7 +25,7 @@ _MATRIX_LETTERS = {"precision": "Lambda", "scale": "S"}
 
 
 class Namer:
-    """Gives out names that clash with none of the model's, and the same one for the same formula."""
+    """Gives out names that clash with none of the model's: one for each formula."""
 
     def __init__(self, taken: Iterable[Symbol]) -> None:
         self.formulas: dict[Symbol, Expr] = {}

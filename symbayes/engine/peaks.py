@@ -35,7 +35,7 @@ def log_of_weight(kernel: Kernel, facts: Facts) -> Expr:
 
 
 def root_of(score: Expr, x: Symbol, facts: Facts) -> Expr | None:
-    """The one root of a derivative, if it has just one factor that can vanish. Facts hold x's range."""
+    """A derivative's root, if just one factor can vanish in the range that the facts give x."""
     if any(uses(node, x) for node in score.atoms(Reduction)):
         return None
     top = factored(score).as_numer_denom()[0]

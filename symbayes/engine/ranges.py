@@ -143,7 +143,7 @@ class _Finder:
                 self._cut(self._prior_of(centre), Interval(-pi, pi, periodic=True))
 
     def _fit_kind(self, constraint: Constraint, law: Law) -> None:
-        """A count needs a prior on whole numbers, and a vector of probabilities one on the simplex."""
+        """A count needs a prior on whole numbers, and probabilities need one on the simplex."""
         value = constraint.expression
         name = _name_of(value)
         if name is None or name not in self.facts.unknowns:
@@ -175,6 +175,7 @@ class _Finder:
         outside, inside = split_factors(gap, *self.facts.unknowns)
         side = 1 if self.facts.holds(inside >= 0) else -1 if self.facts.holds(inside <= 0) else 0
         name, *others = ordered(names_in(gap) & self.facts.unknowns)
+        met: bool | None
         if side:
             met = self._demand(side * outside, plates)
         else:

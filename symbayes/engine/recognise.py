@@ -7,7 +7,7 @@ from sympy import Expr, Ge, Le, oo
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.support import Interval, equal, rank_of
+from symbayes.algebra.support import Interval, equal, is_finite, rank_of
 from symbayes.families.base import Distribution, Family, Match
 from symbayes.families.registry import FAMILIES, NAMELESS
 from symbayes.families.truncated import Truncated
@@ -37,24 +37,20 @@ def recognise(
     matches = []
     for match in _matches(kernel, type(expected)):
         member = match.distribution
-        if expected is not None:
-            member = member.restated(
-                list(expected.given) if type(expected) is type(member) else None
-            )
+        if expected is not None and type(expected) is type(member):
+            member = member.restated(list(expected.given))
         matches.append(match := Match(member, match.integral))
         keeps_cut = isinstance(like, Truncated) and type(expected) is type(member)
-        found = facts.attempt(lambda: _fitted(kernel, match, facts, cut=keeps_cut))  # noqa: B023
+        found = facts.attempt(_fitted, kernel, match, facts, keeps_cut)
         if found is not None:
             return found
-    finite = (
-        isinstance(kernel.support, Interval) and kernel.support.discrete and kernel.support.bounded
-    )
-    for match in [] if finite else matches:
-        if found := facts.attempt(lambda: _fitted(kernel, match, facts, cut=True)):  # noqa: B023
+    # A law on finitely many values is plainer as a table than as a truncation.
+    for match in [] if is_finite(kernel.support) else matches:
+        if found := facts.attempt(_fitted, kernel, match, facts, True):
             return found
     for family in NAMELESS:
         if _suits(family, kernel) and (nameless := family.recognise(kernel)):
-            return facts.attempt(lambda: _fitted(kernel, nameless, facts, cut=False))  # noqa: B023
+            return facts.attempt(_fitted, kernel, nameless, facts, False)
     return None
 
 

@@ -96,7 +96,7 @@ class Bounds:
 
     def note(self, condition: Basic, plates: Sequence[Plate] = ()) -> bool:
         """Note the condition as bounds, if it can be solved."""
-        found = self.facts.attempt(lambda: self._solved(condition))
+        found = self.facts.attempt(self._solved, condition)
         for is_lower, bound in found or ():
             extreme = extreme_over(is_lower, bound, plates, self.facts)
             (self.lowers if is_lower else self.uppers).append(extreme)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sympy import Add, And, Eq, Expr, Ge, Gt, Le, Lt, Mul
+from sympy import Add, And, Eq, Expr, Ge, Gt, Le, Lt, Mul, ceiling, exp, floor, log
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator
@@ -63,5 +63,13 @@ def _extreme(largest: bool, body: Expr, plate: Plate, facts: Facts) -> Expr:
     sign = facts.sign(scale)
     if not sign:
         scale, core, sign = 1, varying, 1
-    kind = Largest if largest == (sign > 0) else Smallest
-    return body - varying + scale * kind(core, *plate)
+    return body - varying + scale * _extreme_of_core(largest == (sign > 0), core, plate, facts)
+
+
+def _extreme_of_core(largest: bool, core: Expr, plate: Plate, facts: Facts) -> Expr:
+    """A monotone function goes outside, so that the data enter by their own largest or smallest."""
+    if isinstance(core, ceiling | floor | log | exp):
+        return core.func(_extreme(largest, core.args[0], plate, facts))
+    if core.is_Pow and core.exp.is_Number and facts.holds(core.base >= 0):
+        return _extreme(largest == core.exp.is_positive, core.base, plate, facts) ** core.exp
+    return (Largest if largest else Smallest)(core, *plate)

@@ -6,7 +6,7 @@ from sympy import Expr
 
 from symbayes.algebra.constraints import Constraint
 from symbayes.algebra.indexed import substitute, uses
-from symbayes.algebra.support import Interval
+from symbayes.algebra.support import Interval, is_finite
 from symbayes.families.base import VALUE, Distribution, Rewrite
 
 
@@ -25,7 +25,7 @@ class Transformed(Distribution):
 
     @property
     def name(self) -> str | None:  # type: ignore[override]
-        return "Discrete" if self.on.discrete and self.on.bounded else None
+        return "Discrete" if is_finite(self.on) else None
 
     def _to(self, x: Expr) -> Expr:
         return substitute(self.forward, {VALUE: x})

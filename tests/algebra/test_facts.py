@@ -14,7 +14,8 @@ FACTS = Facts().assuming([p > 0, p < 1, a > 0, x >= 0, x <= n])
 POINTS = [
     {p: sp.Rational(*pair), a: sp.Rational(size, 7), x: low, n: low + more, z: shift}
     for pair, size, low, more, shift in [
-        ((1, 99), 1, 0, 0, -3), ((98, 99), 700, 5, 0, 0), ((1, 2), 7, 0, 9, 4), ((2, 7), 3, 1, 1, -1),
+        ((1, 99), 1, 0, 0, -3), ((98, 99), 700, 5, 0, 0),
+        ((1, 2), 7, 0, 9, 4), ((2, 7), 3, 1, 1, -1),
     ]
 ]  # fmt: skip
 

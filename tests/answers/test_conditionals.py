@@ -12,7 +12,8 @@ MODELS = {
         y[j] ~ Normal(theta[j], var=s[j]) for j in 1..J""",
         "mu | rest ~ Normal(mean(theta), var=v/J)",
         "v | rest ~ InverseGamma(a + J/2, b + sum((theta[j] - mu)^2 for j in 1..J)/2)",
-        "theta[j] | rest ~ Normal((y[j] v + mu s[j])/(v + s[j]), var=v s[j]/(v + s[j])) for j in 1..J",
+        "theta[j] | rest ~ Normal((y[j] v + mu s[j])/(v + s[j]), "
+        "var=v s[j]/(v + s[j])) for j in 1..J",
     ),
     "rat tumours": (
         """a, b ~ kernel((a + b)^(-5/2)) on (0, oo), (0, oo)
@@ -28,7 +29,8 @@ MODELS = {
         beta[j] ~ Normal(0, var=v t[j]) for j in 1..p
         y ~ MvNormal(X @ beta, cov=v eye(n))""",
         "1/t[j] | rest ~ InverseGaussian(sqrt(l^2 v/beta[j]^2), l^2) for j in 1..p",
-        "beta | rest ~ MvNormal(inv(X' @ X + inv(diag(t))) @ X' @ y, cov=v inv(X' @ X + inv(diag(t))))",
+        "beta | rest ~ MvNormal(inv(X' @ X + inv(diag(t))) @ X' @ y, "
+        "cov=v inv(X' @ X + inv(diag(t))))",
     ),
     "mixture labels": (
         """alpha: vector(K)
@@ -36,7 +38,8 @@ MODELS = {
         mu[k] ~ Normal(0, 1) for k in 1..K
         z[i] ~ Categorical(w) for i in 1..n
         y[i] ~ Normal(mu[z[i]], 1) for i in 1..n""",
-        """mu[k] | rest ~ Normal(sum(y[i] 1{z[i] = k} for i in 1..n)/(1 + sum(1{z[i] = k} for i in 1..n)),
+        """mu[k] | rest ~ Normal(sum(y[i] 1{z[i] = k} for i in 1..n)
+            / (1 + sum(1{z[i] = k} for i in 1..n)),
             precision=1 + sum(1{z[i] = k} for i in 1..n)) for k in 1..K""",
         "z[i] | rest propto w[z[i]] exp(-(y[i] - mu[z[i]])^2/2) for i in 1..n",
     ),
@@ -51,7 +54,8 @@ MODELS = {
         theta[1] ~ Normal(0, 1)
         theta[t] ~ Normal(theta[t - 1], var=q) for t in 2..T
         y[t] ~ Normal(theta[t], 1) for t in 1..T""",
-        "q | rest ~ InverseGamma(a + (T - 1)/2, b + sum((theta[t] - theta[t - 1])^2 for t in 2..T)/2)",
+        "q | rest ~ InverseGamma(a + (T - 1)/2, "
+        "b + sum((theta[t] - theta[t - 1])^2 for t in 2..T)/2)",
         """theta[t] | rest ~ Normal((q y[t] + theta[t - 1] + theta[t + 1])/(q + 2),
             var=q/(q + 2)) for t in 2..T - 1""",
     ),

@@ -114,7 +114,8 @@ def test_a_kalman_step():
     ("text", "error", "words"),
     [
         (
-            "b ~ Flat()\ny ~ MvNormal(X @ b, cov=eye(3))\nX = [[1, 2], [2, 4], [3, 6]]\ny = [1, 2, 2]",
+            "b ~ Flat()\ny ~ MvNormal(X @ b, cov=eye(3))\n"
+            "X = [[1, 2], [2, 4], [3, 6]]\ny = [1, 2, 2]",
             sb.ImproperError,
             "collinear",
         ),
