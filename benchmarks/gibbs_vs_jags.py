@@ -126,5 +126,5 @@ def compare(folder, draws):
 
 if __name__ == "__main__":
     with TemporaryDirectory() as name:
-        for count in map(int, sys.argv[1:] or [4000, 100_000, 400_000]):
+        for count in map(int, sys.argv[1:] or [4000, 100_000]):
             compare(Path(name), count)

@@ -1,10 +1,11 @@
 """Choosing a Gibbs sampler for unknowns that elimination and quadrature can't finish."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from sympy import Mul, Symbol
 
-from symbayes.algebra.support import PositiveDefinite
+from symbayes.algebra.support import REALS, PositiveDefinite, Vectors
 from symbayes.answers.cluster import Cluster
 from symbayes.answers.sampling.ancestral import variable_drawer
 from symbayes.answers.sampling.block import Block
@@ -20,14 +21,21 @@ from symbayes.model.problem import Law
 
 
 def gibbs_for(cluster: Cluster, sheet: Sheet) -> Gibbs:
-    """The eliminated unknowns are left out of the chains where that is cheap, else drawn as one."""
+    """The eliminated unknowns are left out of the chains where that is cheap.
+
+    Otherwise the locations among them, which tend to be strongly correlated, are drawn together.
+    """
     if collapsed := _collapsed(cluster, sheet):
         return collapsed
-    laws = [link.law for link in reversed(cluster.chain.links)]
+    laws = list(takewhile(_is_location, (link.law for link in cluster.chain.links)))[::-1]
     quick = all(direct_drawer(law.distribution, sheet.over(law.plates)) for law in laws)
     return full_gibbs(
         cluster.setting, cluster.names, sheet, laws if quick and len(laws) > 1 else ()
     )
+
+
+def _is_location(law: Law) -> bool:
+    return law.distribution.support == REALS or isinstance(law.distribution.support, Vectors)
 
 
 def full_gibbs(

@@ -7,8 +7,9 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Expr, Integer, S, Symbol
+from sympy import And, Basic, Expr, Integer, Mul, Pow, S, Symbol
 
+from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import Element, Plate, names_in, substitute, uses
 from symbayes.algebra.matrices import is_matrix
 from symbayes.errors import LimitError, UnsupportedError
@@ -66,7 +67,7 @@ class Sheet:
 
     def values(self, expression: Basic) -> Formula:
         inputs = self.inputs(expression)
-        return _bound(compile_values(expression, self.env, inputs, self.plates), inputs)
+        return _bound(compile_values(_masked(expression), self.env, inputs, self.plates), inputs)
 
     def vector(self, expression: Expr) -> Formula:
         """A column's entries on the last axis. A scalar stands for each of them."""
@@ -77,7 +78,7 @@ class Sheet:
     def logs(self, expression: Expr) -> Formula:
         """The log of a density or a weight: -inf unless it is positive and finite."""
         inputs = self.inputs(expression)
-        compiled = compile_log(expression, self.env, inputs, self.plates)
+        compiled = compile_log(_masked(expression), self.env, inputs, self.plates)
 
         def run(*arrays: Floats) -> Floats:
             logs, signs = compiled(*arrays)
@@ -127,6 +128,18 @@ class Sheet:
             return np.concatenate(parts)
 
         return draw
+
+
+def _masked(expression: Basic) -> Basic:
+    """A power that an indicator switches off is 1, even where its base is past an array's end."""
+
+    def switched(base: Expr, power: Expr) -> Expr:
+        switches = [factor for factor in Mul.make_args(power) if isinstance(factor, Indicator)]
+        if not switches or not base.has(Element):
+            return base**power
+        return When(And(*(switch.condition for switch in switches)), base**power, S.One)
+
+    return expression.replace(Pow, switched) if expression.has(Indicator) else expression
 
 
 def _bound(function: Callable[..., Floats], inputs: Sequence[Symbol]) -> Formula:

@@ -111,6 +111,35 @@ def test_a_probit_with_its_latent_variables(short_runs):
     assert draws["b"].mean(axis=(0, 1)) == pytest.approx(binary(special.ndtr)(np.array), abs=0.08)
 
 
+def test_a_hidden_markov_chain(short_runs):
+    moves, y = np.array([[0.8, 0.2], [0.3, 0.7]]), np.array([0.1, 1.5, 2.2])
+    draws = sample(
+        problem(f"""z[1] ~ Categorical([0.5, 0.5])
+        z[t] ~ Categorical(A[z[t - 1]]) for t in 2..3
+        y[t] ~ Normal(z[t], 1) for t in 1..3
+        A = {moves.tolist()}
+        y = {y.tolist()}""")
+    )
+    paths = np.array(list(np.ndindex(2, 2, 2)))
+    masses = moves[paths[:, :-1], paths[:, 1:]].prod(1) * stats.norm.pdf(y, paths + 1).prod(1)
+    expected = np.average(paths + 1, axis=0, weights=masses)
+    assert draws["z"].mean(axis=(0, 1)) == pytest.approx(expected, abs=0.04)
+
+
+def test_correlated_locations_are_drawn_together(short_runs):
+    draws = sample(
+        problem("""a ~ Normal(0, sd=100)
+        b ~ Normal(0, sd=100)
+        w[i] ~ Gamma(400, rate=400) for i in 1..n
+        y[i] ~ Normal(a + b x[i], precision=w[i]) for i in 1..n
+        x = [20, 21, 22]
+        y = [1, 2, 3]""")
+    )
+    design = np.array([[1, 20], [1, 21], [1, 22]])
+    slope = np.linalg.solve(design.T @ design + np.eye(2) / 1e4, design.T @ [1, 2, 3])[1]
+    assert draws.mixed and draws["b"].mean() == pytest.approx(slope, abs=0.05)
+
+
 def test_the_prior_of_a_chain_and_of_ragged_data():
     text = """h[1] ~ Normal(0, 1)
     h[t] ~ Normal(h[t - 1], 1) for t in 2..3
