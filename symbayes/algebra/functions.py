@@ -2,7 +2,21 @@
 
 from typing import Any
 
-from sympy import Basic, Expr, Function, S, Symbol, beta, binomial, exp, gamma, log, pi, sqrt
+from sympy import (
+    Basic,
+    Expr,
+    Function,
+    S,
+    Symbol,
+    beta,
+    binomial,
+    exp,
+    factorial,
+    gamma,
+    log,
+    pi,
+    sqrt,
+)
 
 from symbayes.algebra.indexed import LARGEST_WORKED_OUT, Node
 from symbayes.algebra.indexed import Factors as Factors
@@ -159,3 +173,17 @@ def beta_constant(a: Expr, b: Expr) -> Expr:
 def choose(n: Expr, k: Expr) -> Expr:
     n, k = S(n), S(k)
     return binomial(n, k, evaluate=n.is_Integer and k.is_Integer and _small(n, k))
+
+
+def in_gammas(function: Expr) -> Expr | None:
+    """A factorial, a binomial coefficient or a beta function, in gamma functions."""
+    if isinstance(function, factorial):
+        return gamma_function(function.args[0] + 1)
+    if isinstance(function, binomial):
+        n, k = function.args
+        return gamma_function(n + 1) / (gamma_function(k + 1) * gamma_function(n - k + 1))
+    return (
+        1 / beta_constant(function.args[0], function.args[1])
+        if isinstance(function, beta)
+        else None
+    )

@@ -166,15 +166,16 @@ def fresh_index(taken: Iterable[Symbol], letters: str = "klrsuv") -> Symbol:
 def raised(base: Expr, exponent: Expr) -> Expr:
     """A real power, without the work that SymPy might do on it.
 
-    (1/b)^e is b^-e, which it would try at length to prove for complex b. A number to a high power
-    is left standing.
+    (1/b)^e is b^-e, which it would try at length to prove for complex b. A high power or
+    root of a number is left standing.
     """
     base, exponent = S(base), S(exponent)
     if base.is_Pow and base.exp.is_odd:
         return raised(base.base, base.exp * exponent)
     number, rest = base.as_coeff_Mul(rational=True)
     bits = max(abs(number.p), number.q).bit_length() - 1
-    if exponent.is_Rational and bits * abs(exponent) > _MOST_BITS and abs(exponent) > 2:
+    high = exponent.is_Rational and bits * abs(exponent) > _MOST_BITS and abs(exponent) > 2
+    if high or (exponent.is_Rational and exponent.q > 12 and bits):
         return Factors(abs(number)) ** exponent * (rest if number > 0 else -rest) ** exponent
     return base**exponent
 

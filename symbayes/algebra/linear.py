@@ -1,8 +1,16 @@
 """Reading an expression as a straight line in one of its parts."""
 
-from sympy import Add, Expr, S
+from sympy import Add, Expr, Mul, S
 
 from symbayes.algebra.indexed import Mean, Total, mean, names_in, split_factors, total
+from symbayes.algebra.matrices import (
+    Entries,
+    Stack,
+    column,
+    is_matrix,
+    scalar_and_word,
+    without_zeros,
+)
 
 
 def slope_and_offset(expression: Expr, basis: Expr, name: Expr) -> tuple[Expr, Expr] | None:
@@ -17,6 +25,12 @@ def slope_and_offset(expression: Expr, basis: Expr, name: Expr) -> tuple[Expr, E
         if len(lines) < len(parts):
             return None
         return Add(*(slope for slope, _ in lines)), Add(*(offset for _, offset in lines))
+    if isinstance(expression, Entries | Stack):
+        return _entrywise(expression, basis, name)
+    if expression.is_Mul and is_matrix(expression):
+        scalar, word = scalar_and_word(expression)
+        if name not in names_in(Mul(*word)) and (line := slope_and_offset(scalar, basis, name)):
+            return line[0] * Mul(*word), line[1] * Mul(*word)
     if expression.is_Mul:
         outside, inside = split_factors(expression, name)
         line = None if outside == 1 else slope_and_offset(inside, basis, name)
@@ -30,3 +44,20 @@ def slope_and_offset(expression: Expr, basis: Expr, name: Expr) -> tuple[Expr, E
             return mean(line[0], plate), mean(line[1], plate)
         return total(line[0], [plate]), total(line[1], [plate])
     return None
+
+
+def _entrywise(vector: Entries | Stack, basis: Expr, name: Expr) -> tuple[Expr, Expr] | None:
+    if isinstance(vector, Stack):
+        line = slope_and_offset(vector.body, basis, name)
+        return line and (
+            Stack(line[0], *vector.plate),
+            without_zeros(Stack(line[1], *vector.plate)),
+        )
+    parts = [
+        slope_and_offset(row[0], basis, name) if len(row) == 1 else None for row in vector.args
+    ]
+    lines = [part for part in parts if part is not None]
+    if len(lines) < len(parts):
+        return None
+    slopes, offsets = zip(*lines, strict=True)
+    return column(slopes), without_zeros(column(offsets))

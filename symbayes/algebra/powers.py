@@ -1,14 +1,30 @@
 """Gathering the powers in a product, where the signs allow it."""
 
-from sympy import Expr, Mul, S
+from sympy import Expr, Mul, S, binomial, factorial
 
 from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import in_gammas
 from symbayes.algebra.indexed import raised
-from symbayes.algebra.tidy import tidy
+from symbayes.algebra.tidy import length, tidy
 
 
 def merged_powers(product: Expr, facts: Facts) -> Expr:
     """A product with the powers of each positive base gathered, and its gamma ratios reduced."""
+    merged = _merged(product, facts)
+    if not any(
+        isinstance(part.as_base_exp()[0], binomial | factorial) for part in Mul.make_args(merged)
+    ):
+        return merged
+    return min(merged, _merged(Mul(*map(_in_gammas, Mul.make_args(merged))), facts), key=length)
+
+
+def _in_gammas(factor: Expr) -> Expr:
+    base, power = factor.as_base_exp()
+    gammas = in_gammas(base)
+    return factor if gammas is None else gammas**power
+
+
+def _merged(product: Expr, facts: Facts) -> Expr:
     powers: dict[Expr, Expr] = {}
     for factor in Mul.make_args(product):
         base, exponent = factor.as_base_exp()

@@ -1,8 +1,9 @@
 """The joint law of several unknowns, by its name where it has one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import combinations, combinations_with_replacement
 
 from sympy import Expr, Mul, Symbol, Tuple
 
@@ -21,6 +22,7 @@ from symbayes.algebra.matrices import (
     multiply,
     scalar_and_word,
 )
+from symbayes.algebra.tidy import tidy
 from symbayes.answers.marginals import marginal_of, refactored
 from symbayes.answers.moments import covariance, mean
 from symbayes.answers.network import Network, independent_groups, network_of
@@ -33,46 +35,81 @@ from symbayes.errors import NoAnswerError
 from symbayes.families.base import Distribution, Family
 from symbayes.families.joint import Joint, NormalCompound, Part
 from symbayes.families.mv_normal import MvNormal
+from symbayes.families.mv_student_t import MvStudentT
 from symbayes.families.normal import Normal
+from symbayes.families.student_t import StudentT
 from symbayes.families.written import Flat, Written
 from symbayes.model.problem import Law
 
 
 def joint_law(setting: Setting, targets: Sequence[Expr], trail: Trail) -> Distribution:
     whole = Tuple(*targets)
-    network = network_of(setting, whole, setting.unknowns_in(whole))
+    last = [name for name in setting.unknowns_in(whole) if not setting.unknown_is_plated(name)]
+    network = network_of(setting, whole, last)
     laws, clusters = network.needed_for(network.expression)
-    if not clusters and _jointly_normal(network, laws, targets):
-        trail.follow(network.trail)
-        centres = [mean(setting, target, Trail()) for target in targets]
-        rows = [
-            [covariance(setting, a, b, trail if a == b else Trail()) for b in targets]
-            for a in targets
-        ]
-        cov = Entries(*(Tuple(*row) for row in rows))
-        return MvNormal(mean=column(centres), cov=cov)
+    scalars = not any(is_matrix(t) or setting.unknown_is_plated(t) for t in targets)
+    if scalars and not clusters and (found := _elliptical(network, laws, targets, trail)):
+        return found
     parts = _independent_parts(setting, targets, trail) or _parts(network, targets, trail)
-    subjects = [names_in(part.subject) - {p.index for p in part.plates} for part in parts]
-    tied = any(
-        not part.distribution.names.isdisjoint(own)
-        for part in parts
-        for own in subjects
-        if own != names_in(part.subject)
-    )
-    named = None if not tied or len(parts) != 2 else _compound(*parts)
+    if len(parts) == 1 and not parts[0].plates:
+        return parts[0].distribution
+    subjects = {part.subject for part in parts if part.subject.is_Symbol}
+    subjects.update(setting.unknowns_in(whole))
+    tied = any(not part.distribution.names.isdisjoint(subjects) for part in parts)
+    named = _compound(*parts) if tied and len(parts) == 2 else None
     return named or Joint(tuple(parts), None if tied else "Independent")
 
 
-def _jointly_normal(network: Network, laws: Sequence[Law], targets: Sequence[Expr]) -> bool:
-    """Whether scalar targets are straight lines in normals whose means are such lines too."""
-    names = [law.variable for law in laws]
-    if any(map(is_matrix, targets)) or any(network.setting.unknown_is_plated(t) for t in targets):
-        return False
-    if not all(isinstance(law.distribution, Normal | MvNormal) and not law.plates for law in laws):
-        return False
-    spreads = Tuple(*(law.distribution.variance for law in laws))
-    lines = [*network.expression, *(law.distribution.mean for law in laws)]
-    return not uses(spreads, *names) and all(_is_linear(line, names) for line in lines)
+def _elliptical(
+    network: Network, laws: Sequence[Law], targets: Sequence[Expr], trail: Trail
+) -> Distribution | None:
+    """Straight lines in normals are jointly normal, or jointly t if one scale is shared."""
+    setting, names = network.setting, [law.variable for law in laws]
+    normals = [law for law in laws if isinstance(law.distribution, Normal | MvNormal)]
+    others = [law.variable for law in laws if law not in normals]
+    lines = Tuple(*network.expression, *(law.distribution.mean for law in normals))
+    scales = {_unknown_factor(law.distribution.variance, names) for law in normals}
+    if any(law.plates for law in laws) or len(scales) != 1 or uses(lines, *others):
+        return None
+    if not all(_is_linear(line, names) for line in lines) or not names_in(*scales) <= set(others):
+        return None
+    if not others:
+        trail.follow(network.trail)
+        centres = [mean(setting, target, Trail()) for target in targets]
+        cov = _symmetric(
+            targets, lambda a, b: covariance(setting, a, b, trail if a == b else Trail())
+        )
+        return MvNormal(mean=column(centres), cov=cov)
+    return _jointly_t(setting, targets, trail)
+
+
+def _unknown_factor(spread: Expr, names: Sequence[Symbol]) -> Expr:
+    return Mul(*(factor for factor in Mul.make_args(spread) if uses(factor, *names)))
+
+
+def _jointly_t(setting: Setting, targets: Sequence[Expr], trail: Trail) -> Distribution | None:
+    """The scale matrix follows from the squared scales of the targets and of their sums."""
+    forms = [*targets, *(a + b for a, b in combinations(targets, 2))]
+    marginals = {form: marginal_of(setting, form) for form in forms}
+    laws = {f: m.distribution for f, m in marginals.items() if isinstance(m.distribution, StudentT)}
+    if len(laws) < len(marginals):
+        return None
+    for form, marginal in marginals.items():
+        trail.follow(marginal.trail if form in targets else replace(marginal.trail, derivations=[]))
+
+    def crossed(a: Expr, b: Expr) -> Expr:
+        own = laws[a].scale2
+        return own if a == b else tidy((laws[a + b].scale2 - own - laws[b].scale2) / 2)
+
+    centres = column([laws[target].loc for target in targets])
+    return MvStudentT(laws[targets[0]].df, centres, _symmetric(targets, crossed))
+
+
+def _symmetric(targets: Sequence[Expr], entry: Callable[[Expr, Expr], Expr]) -> Expr:
+    upper = {pair: entry(*pair) for pair in combinations_with_replacement(targets, 2)}
+    return Entries(
+        *(Tuple(*(upper.get((a, b), upper.get((b, a))) for b in targets)) for a in targets)
+    )
 
 
 def _is_linear(node: Expr, names: Sequence[Symbol]) -> bool:

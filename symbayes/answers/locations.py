@@ -1,5 +1,6 @@
 """Quantiles, modes, densities at a point and highest-density regions."""
 
+from dataclasses import replace
 from itertools import accumulate, groupby
 from typing import Any
 
@@ -173,6 +174,10 @@ def mode(setting: Setting, target: Expr, trail: Trail) -> Expr:
             and _is_the_peak(setting, law, formula, facts, trail)
         ):
             return formula
+    if law is None and marginal.region is None and target.is_Symbol:
+        network = network_of(setting, target)
+        trail.follow(network.trail)
+        marginal = replace(marginal, region=network.region(target))
     if (numeric := _numeric(setting, marginal)) is None:
         raise NoAnswerError("No closed form was found for the density, so none for its mode.")
     value, error = numeric.mode()

@@ -218,7 +218,12 @@ class Setting:
     @cached_property
     def subscript(self) -> str:
         """For the names of updated parameters: the sample size, or 1 after one observation."""
-        laws = [law for name in self.problem.data for law in self.problem.laws_of(name)]
+        laws = [
+            law
+            for name in self.problem.data
+            if name not in self.context.problem.unknowns
+            for law in self.problem.laws_of(name)
+        ]
         sizes = [law.plates[0].upper for law in laws if law.plates]
         if sizes and sizes[0].is_Symbol and len(sizes[0].name) == 1:
             return str(sizes[0].name)

@@ -14,15 +14,19 @@ from symbayes.engine.change import Change
 from symbayes.engine.eliminate import Chain, Link
 from symbayes.engine.factors import law_factor, widest_support
 from symbayes.engine.integrate import Outcome
-from symbayes.engine.narrate import Chainer, density_of, in_order, integral_over
+from symbayes.engine.narrate import Chainer, density_of, forms_of, in_order, integral_over
 from symbayes.engine.steps import Derivation, Purpose, Rule
-from symbayes.families.base import Distribution
+from symbayes.families.base import Distribution, Family
+from symbayes.families.mixture import Mixture
 from symbayes.families.written import Finite, Written
+from symbayes.model.claims import Relation
 from symbayes.model.problem import Law
 
 if TYPE_CHECKING:
     from symbayes.answers.cluster import Cluster
     from symbayes.answers.network import Network
+
+MOST_COMPONENTS_TOLD = 4
 
 
 def told(
@@ -134,8 +138,32 @@ def finish(
     """From the factors that involve an unknown to its law."""
     outcome = link.outcome
     assert outcome is not None
+    if isinstance(link.before, Mixture) and isinstance(conclusion, Mixture):
+        yield from _components(setting, outcome, conclusion)
     chainer.collect(outcome, conclusion)
     yield told(setting, purpose, subject, chainer, conclusion, conditions)
+
+
+def _components(setting: Setting, outcome: Outcome, mixture: Mixture) -> Iterator[Derivation]:
+    """The likelihood times each component, with every constant kept: its integral is a weight."""
+    if len(mixture.components) > MOST_COMPONENTS_TOLD or len(outcome.parts) != len(
+        mixture.components
+    ):
+        return
+    facts = setting.facts.afresh()
+    for number, (part, law) in enumerate(zip(outcome.parts, mixture.components, strict=True), 1):
+        if part.kernel is None or not isinstance(law, Family):
+            continue
+        chainer = Chainer(subject := in_order(part.factors))
+        rule, form = [*forms_of(part.kernel, law)][-1]
+        chainer.add(
+            rule,
+            True,
+            in_order([merged_powers(part.kernel.weight, facts), form]),
+            part.kernel.variable,
+        )
+        derivation = told(setting, Purpose.COMPONENT, subject, chainer, law, part=number)
+        yield replace(derivation, workings={"integral": merged_powers(part.integral, facts)})
 
 
 def tell_marginal(
@@ -171,6 +199,8 @@ def tell_marginal(
             )
     else:
         _isolate(chainer, link, gone[-1])
+    if chainer.steps[-1].relation is Relation.EQUAL and link.outcome and link.outcome.distribution:
+        chainer.drop_constants([chainer.last], target.variable)
     forward = target.variable in setting.unknowns and target.variable not in setting.groups
     purpose = Purpose.PREDICTIVE if forward else Purpose.MARGINAL
     yield from finish(setting, purpose, subject, chainer, link, law, network.facts.relied_on)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sympy import Expr, Mul, S, exp, loggamma
+from sympy import Expr, Mul, S, exp, log, loggamma
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import uses
@@ -10,6 +10,7 @@ from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.support import Interval, Space, Support
 from symbayes.algebra.tidy import is_zero
 from symbayes.engine.collector import Collector
+from symbayes.engine.factors import separated
 from symbayes.engine.matrix_collect import collect_array
 from symbayes.engine.restrict import not_empty, restrict
 from symbayes.engine.squares import complete
@@ -25,6 +26,12 @@ def collect(
     support, left = restrict(factors, variable, support, facts)
     if facts.decide(not_empty(support)) is False:
         return None
+    if support == Interval(S.Zero, S.One, discrete=True):
+        # With two values there is nothing to collect.
+        weight, rest = separated(left, variable)
+        return Kernel(
+            variable, support, weight, {log(rest, evaluate=False): S.One} if rest != 1 else {}
+        )
     inside = facts.assuming(support.interior(variable))
     collector = Collector(variable, inside)
     for factor in left:

@@ -6,7 +6,7 @@ import sympy as sp
 from sympy import Abs, Add, Expr, Mul, Not, S, Symbol, exp, log, loggamma
 
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.functions import Expit, Factors, Indicator, When, gamma_function
+from symbayes.algebra.functions import Expit, Factors, Indicator, When, in_gammas
 from symbayes.algebra.indexed import (
     Element,
     Plate,
@@ -25,11 +25,11 @@ from symbayes.algebra.indexed import (
 )
 from symbayes.algebra.kernel import LogBump
 from symbayes.algebra.linear import slope_and_offset
-from symbayes.algebra.matrices import Entries, Entry, at_index
+from symbayes.algebra.matrices import Entries, Entry, Trace, at_index
 from symbayes.algebra.support import equal
 from symbayes.algebra.tidy import common_factor, factored, is_zero
 from symbayes.engine.monomials import Expander, Monomial, log_of_constant
-from symbayes.engine.squares import Squared, complete
+from symbayes.engine.squares import Squared, complete, squared_vector
 from symbayes.engine.sums import extreme_over, narrowed_total
 
 Plates = tuple[Plate, ...]
@@ -177,17 +177,9 @@ class Collector:
 
     def _plainer(self, factor: Expr, plates: Plates) -> Expr | None:
         """The same function in gammas or exponentials."""
-        if isinstance(factor, sp.factorial):
-            return sp.gamma(factor.args[0] + 1)
-        if isinstance(factor, sp.binomial):
-            n, k = factor.args
-            return gamma_function(n + 1) / (gamma_function(k + 1) * gamma_function(n - k + 1))
-        if isinstance(factor, sp.beta):
-            a, b = factor.args
-            return gamma_function(a) * gamma_function(b) / gamma_function(a + b)
         if isinstance(factor, Expit) and not uses(factor, *indices_of(plates)):
             return exp(factor.args[0]) / (1 + exp(factor.args[0]))
-        return None
+        return in_gammas(factor)
 
     def _absorb_sum(self, factor: Expr, power: Expr, plates: Plates) -> None:
         if self.facts.sign(factor) < 0:
@@ -235,7 +227,7 @@ class Collector:
             return False
         square, gains = completed
         least = -floor - Add(*gains)
-        if is_zero(least) or not (grant(least >= 0) and grant(square.precision >= 0)):
+        if is_zero(least) or not (grant(least >= 0) and grant(square.precision > 0)):
             return False
         self._absorb_constant(least, power, plates)
         spread = 2 * least / square.precision
@@ -287,6 +279,11 @@ class Collector:
             if cases := self._cases(inside.base, plates):
                 squares = (indicator * value**2 for indicator, value in cases)
                 return self._sort(Add(*squares), plates, scale)
+        if isinstance(inside, Trace) and (
+            form := squared_vector(inside, self.variable, -2 * scale, plates)
+        ):
+            self.squares.append(form)
+            return []
         if isinstance(inside, When) and (cases := self._cases(inside, plates)):
             return self._sort(Add(*(chosen * value for chosen, value in cases)), plates, scale)
         constants = []

@@ -7,7 +7,15 @@ from sympy import Add, And, Expr, Le, Mul, S, Symbol, oo
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias, Indicator
-from symbayes.algebra.indexed import Integral, Total, fresh_index, names_in, substitute
+from symbayes.algebra.indexed import (
+    Integral,
+    Plate,
+    Product,
+    Total,
+    fresh_index,
+    names_in,
+    substitute,
+)
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.powers import merged_powers
 from symbayes.algebra.support import Interval, Support, is_finite
@@ -146,8 +154,7 @@ class _Integrator:
 
     @staticmethod
     def _named(kernel: Kernel, facts: Facts, like: Distribution | None) -> Outcome | None:
-        guards = [f.condition for f in Mul.make_args(kernel.weight) if isinstance(f, Indicator)]
-        found = recognise(kernel, facts.assuming(guards) if guards else facts, like)
+        found = recognise(kernel, _where_positive(kernel.weight, facts), like)
         if isinstance(found, Named):
             return Outcome(found.distribution, kernel.weight * found.integral, kernel)
         return found and Outcome(None, oo, kernel, divergent=found)
@@ -173,7 +180,12 @@ class _Integrator:
 
     def _branched(self, kernel: Kernel) -> Outcome | None:
         pieces = split([kernel.expression], self.variable, self.facts)
-        if pieces is None or len(pieces) > self.branches_left:
+        is_sum = any(factor.is_Add for factor in Mul.make_args(kernel.expression))
+        if (
+            pieces is None
+            or len(pieces) > self.branches_left
+            or (is_finite(kernel.support) and not is_sum)
+        ):
             return None
         self.branches_left -= len(pieces)
         parts = []
@@ -210,6 +222,16 @@ class _Integrator:
         mass = Total(kernel.at(index), index, lower, upper)
         formula = Written.of(kernel.expression / mass, self.variable, support).formula
         return Outcome(Finite(formula, support), kernel.weight * mass)
+
+
+def _where_positive(weight: Expr, facts: Facts, plates: tuple[Plate, ...] = ()) -> Facts:
+    """A kernel's law matters only where the indicators in its weight hold."""
+    for factor in Mul.make_args(weight):
+        if isinstance(factor, Indicator):
+            facts = facts.assuming([factor.condition], plates)
+        elif isinstance(factor, Product):
+            facts = _where_positive(factor.body, facts, (*plates, factor.plate))
+    return facts
 
 
 def _combined(laws: list[Distribution], weights: list[Expr], facts: Facts) -> Distribution:

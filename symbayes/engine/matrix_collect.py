@@ -36,6 +36,7 @@ from symbayes.algebra.matrices import (
     transpose,
 )
 from symbayes.algebra.support import Counts, PositiveDefinite, Simplex, Space, equal
+from symbayes.engine.factors import separated
 from symbayes.engine.pieces import Piece, Plates, pieces, terms
 from symbayes.engine.sums import narrowed_total
 from symbayes.engine.vector_forms import scalar_line, vector_line
@@ -52,7 +53,12 @@ def collect_array(factors: Sequence[Expr], unknown: Array, space: Space, facts: 
             collector.weights.append(product(whole, piece.plates))
         elif not collector.take(piece):
             collector.note(log(over(Product, whole, piece.plates), evaluate=False), S.One)
-    return collector.kernel()
+    kernel = collector.kernel()
+    if any(isinstance(s, LogBump) for s in kernel.terms) and kernel.bump() is None:
+        # Centring a t's quadratic needs an inverse, which is idle where no t comes of it.
+        weight, rest = separated(factors, unknown.name)
+        return Kernel(unknown, space, weight, {log(rest, evaluate=False): S.One})
+    return kernel
 
 
 class _Collector:

@@ -44,7 +44,12 @@ class Namer:
         return spell_out(expression, self.formulas)
 
     def abbreviated(
-        self, law: Distribution, like: Distribution | None, subscript: str, facts: Facts
+        self,
+        law: Distribution,
+        like: Distribution | None,
+        subscript: str,
+        facts: Facts,
+        longest: int = LONGEST_UNNAMED,
     ) -> Distribution:
         """The law with each long parameter named, as far as it is free of the unknowns."""
         if isinstance(law, Truncated):
@@ -60,7 +65,7 @@ class Namer:
         if not isinstance(law, Family) or law.name is None:
             return law
         parts = {key: _constant_part(value, facts) for key, value in law.given.items()}
-        if all(length(part) <= LONGEST_UNNAMED for part, _ in parts.values()):
+        if all(length(part) <= longest for part, _ in parts.values()):
             return law
         before = like.given if type(like) is type(law) and isinstance(like, Family) else {}
         given = dict(law.given)
@@ -78,7 +83,10 @@ class Namer:
 
     def _mixture(self, law: Mixture, facts: Facts) -> Mixture:
         numbered = list(enumerate(zip(law.components, law.weights, strict=True), 1))
-        components = [self.abbreviated(part, None, str(k), facts) for k, (part, _) in numbered]
+        # Either all the components have names, or none has.
+        sizes = [length(value) for part in law.components for value in part.parameters.values()]
+        longest = 1 if max(sizes, default=0) > LONGEST_UNNAMED else LONGEST_UNNAMED
+        components = [self.abbreviated(p, None, str(k), facts, longest) for k, (p, _) in numbered]
         if not all(map(facts.is_constant, law.weights)) or not any(map(names_in, law.weights)):
             return type(law)(components, law.weights)
         weights = [w if w == 0 else self._named(w, "w", str(k), False) for k, (_, w) in numbered]
@@ -136,7 +144,8 @@ def _stem(key: str, part: Expr, rest: Expr, before: Expr | None, facts: Facts) -
         former = 1 / former if rest != 1 and former.is_Pow and former.exp == -1 else former
         former = former.name if isinstance(former, Array) else former
         if former.is_Symbol and (plain := re.fullmatch(r"([A-Za-z]+)_?0?", former.name)):
-            return plain[1]
+            # αₙ would read as an entry of the vector α.
+            return "c" if is_matrix(part) and plain[1] == former.name else plain[1]
     if is_matrix(part):
         return _MATRIX_LETTERS.get(key) or _LETTERS.get(key, key)
     return "kappa" if rest != 1 and key in ("var", "cov", "precision") else _LETTERS.get(key, key)

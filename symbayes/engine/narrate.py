@@ -76,8 +76,18 @@ class Chainer:
             if length(kernel.expression) < 0.8 * length(self.last) or cut != 1:
                 self.add(Rule.COLLECT, False, kernel.expression * cut, kernel.variable)
             return
-        for rule, form in _forms(kernel, named):
+        forms = list(forms_of(kernel, named))
+        if kernel.square and _is_one_square(self.last, kernel.variable):
+            forms = forms[-1:]
+        for rule, form in forms:
             self.add(rule, False, form * cut, kernel.variable)
+
+
+def _is_one_square(product: Expr, variable: Expr) -> bool:
+    """Whether the square is complete already, so that opening it again would be idle."""
+    exponents = [function.exp for function in product.atoms(exp) if function.has(variable)]
+    varying = [f for exponent in exponents for f in Mul.make_args(exponent) if f.has(variable)]
+    return len(varying) == 1 and varying[0].is_Pow
 
 
 def support_indicator(kernel: Kernel, factors: Sequence[Expr]) -> Expr:
@@ -90,7 +100,7 @@ def support_indicator(kernel: Kernel, factors: Sequence[Expr]) -> Expr:
     return Indicator(kernel.support.contains(name))
 
 
-def _forms(kernel: Kernel, named: Distribution | None) -> Iterator[tuple[Rule, Expr]]:
+def forms_of(kernel: Kernel, named: Distribution | None) -> Iterator[tuple[Rule, Expr]]:
     square = kernel.square
     if square is None:
         yield Rule.COLLECT, kernel.expression

@@ -24,14 +24,17 @@ def log_of(kernel: Kernel) -> Expr:
 
 def log_of_weight(kernel: Kernel, facts: Facts) -> Expr:
     """The weight's logarithm, as a sum as far as its factors are known to be positive."""
+    bases: dict[Expr, Expr] = {}
     terms, rest = [], S.One
     for factor in Mul.make_args(kernel.weight):
         base, power = factor.as_base_exp()
-        if facts.holds(base > 0):
-            terms.append(power * log(base))
+        if base is S.Exp1:
+            terms.append(power)
+        elif facts.holds(base > 0):
+            bases[power] = bases.get(power, S.One) * base
         else:
             rest *= factor
-    return Add(*terms, log(rest))
+    return Add(*terms, *(power * log(base) for power, base in bases.items()), log(rest))
 
 
 def root_of(score: Expr, x: Symbol, facts: Facts) -> Expr | None:

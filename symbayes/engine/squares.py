@@ -7,15 +7,29 @@ That is how books write it, and it loses no digits when the data are far from ze
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sympy import Add, Expr, Mul, S
+from sympy import Add, Expr, Mul, S, Symbol
 
 from symbayes.algebra.indexed import Plate, indices_of, mean, total, uses
 from symbayes.algebra.kernel import Square
+from symbayes.algebra.linear import slope_and_offset
+from symbayes.algebra.matrices import (
+    Eye,
+    Trace,
+    inner,
+    is_matrix,
+    multiply,
+    scalar_and_word,
+    shape_of,
+    transpose,
+)
 from symbayes.algebra.tidy import clutter, common_factor, is_zero
 
 
 class Squared(NamedTuple):
-    """-weight (slope · basis + offset)² / 2, summed over the plates."""
+    """-weight (slope · basis + offset)² / 2, summed over the plates.
+
+    With a matrix as the weight, the slope and the offset are vectors.
+    """
 
     basis: Expr
     weight: Expr
@@ -25,16 +39,36 @@ class Squared(NamedTuple):
 
     @property
     def precision(self) -> Expr:
-        return total(self.weight * self.slope**2, self.plates)
+        return self._paired(self.slope, self.slope)
 
     @property
     def pull(self) -> Expr:
         """The coefficient of the basis, once the square is multiplied out."""
-        return total(self.weight * self.slope * -self.offset, self.plates)
+        return self._paired(self.slope, -self.offset)
 
     def at(self, value: Expr) -> Expr:
         """Minus twice the term, at a value of the basis."""
-        return total(self.weight * (self.slope * value + self.offset) ** 2, self.plates)
+        gap = self.slope * value + self.offset
+        return self._paired(gap, gap)
+
+    def _paired(self, first: Expr, second: Expr) -> Expr:
+        if is_matrix(self.weight):
+            return total(inner(first, multiply(self.weight, second)), self.plates)
+        return total(self.weight * first * second, self.plates)
+
+
+def squared_vector(
+    form: Trace, x: Symbol, scale: Expr, plates: tuple[Plate, ...]
+) -> Squared | None:
+    """u' W u, for a vector u that is a straight line in the scalar x."""
+    word = scalar_and_word(form.args[0])[1]
+    if len(word) < 2 or transpose(word[0]) != word[-1] or shape_of(word[-1])[1] != 1:
+        return None
+    weight = multiply(scale, Eye(shape_of(word[-1])[0]), *word[1:-1])
+    line = slope_and_offset(word[-1], x, x)
+    if line is None or uses(weight, x) or transpose(weight) != weight:
+        return None
+    return Squared(x, weight, *line, plates)
 
 
 def complete(squares: Sequence[Squared], linear: Expr) -> tuple[Square, list[Expr]] | None:
@@ -61,7 +95,7 @@ def complete(squares: Sequence[Squared], linear: Expr) -> tuple[Square, list[Exp
 def _centred(square: Squared) -> tuple[Squared, Expr]:
     """Σ w (a θ + c[i])² is n w (a θ + c̄)² + w Σ (c[i] - c̄)², if only the offset varies."""
     basis, weight, slope, offset, plates = square
-    if len(plates) != 1 or uses(weight * slope, *indices_of(plates)):
+    if len(plates) != 1 or is_matrix(weight) or uses(weight * slope, *indices_of(plates)):
         return square, S.Zero
     middle = mean(offset, plates[0])
     scatter = total(weight * (middle - offset) ** 2, plates)
@@ -70,7 +104,7 @@ def _centred(square: Squared) -> tuple[Squared, Expr]:
 
 def _between(groups: Sequence[Squared], centre: Expr) -> list[Expr]:
     """What the groups add up to at their common centre."""
-    if len(groups) > 2 or any(group.plates for group in groups):
+    if len(groups) > 2 or any(group.plates or is_matrix(group.weight) for group in groups):
         return [group.at(centre) for group in groups]
     if len(groups) == 1:
         return []

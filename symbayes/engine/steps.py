@@ -55,7 +55,7 @@ class Purpose(StrEnum):
     MARGINAL = auto()
     PREDICTIVE = auto()
     TRANSFORMED = auto()
-    COMPONENT = auto()  # one component of a mixture, numbered by `part`
+    COMPONENT = auto()  # the likelihood times a mixture's component `part`; see `workings`
     LOG_LIKELIHOOD = auto()
     INFORMATION = auto()  # E(minus the second derivative), for one draw; or the observed one
     JEFFREYS = auto()
@@ -86,4 +86,5 @@ class Derivation:
     part: int | None = None
     workings: Mapping[str, Expr] = field(default_factory=dict)
     """For the large-sample form: the log likelihood's slope (`score`), its root (`estimate`),
-    minus its second derivative (`curvature`), and that at the root (`information`)."""
+    minus its second derivative (`curvature`), and that at the root (`information`).
+    For a component: its `integral`."""

@@ -154,7 +154,7 @@ class Ranks:
             return max(self.of.get(key(name), 0) - count, 0)
         if tree.kind == "call":
             return _GIVE_ARRAYS.get(tree.text, 0)
-        if tree.kind in ("numbers", "group"):
+        if tree.kind in ("numbers", "group") and tree.text != "{}":
             return 1 + any(item.kind in ("numbers", "group") for item in tree.contents[:1])
         if tree.kind not in ("sum", "signed", "marked", "product", "power"):
             return 0

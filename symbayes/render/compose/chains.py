@@ -162,6 +162,10 @@ def part_question(about: Ask, law: Joint, place: int) -> Ask:
 def conclusion(printer: Printer, derivation: Derivation, names: list[Line]) -> Iterator[Block]:
     """The law that a chain ends in, and the names that it brought in."""
     law, about = derivation.conclusion, derivation.subject
+    if law is not None and derivation.purpose is Purpose.COMPONENT:
+        yield from where(names)
+        yield from _component(printer, law, derivation.workings["integral"])
+        return
     if law is None or not isinstance(about, Ask):
         yield from where(names)
         return
@@ -177,16 +181,16 @@ def conclusion(printer: Printer, derivation: Derivation, names: list[Line]) -> I
     if derivation.workings:
         yield _large_sample(printer, about.operands[0], derivation.workings)
     lead = _recognition(law) if derivation.steps else _LEADS.get(derivation.purpose, "We have")
-    if derivation.purpose is Purpose.COMPONENT and has_name(law):
-        yield sentence(
-            "This is proportional to the density of ",
-            law_box(printer, law),
-            " with" if names else ".",
-        )
-    else:
-        yield from stated(lead, law_lines(printer, about, law), " with" if names else "")
+    yield from stated(lead, law_lines(printer, about, law), " with" if names else "")
     if names:
         yield Display(tuple(names))
+
+
+def _component(printer: Printer, law: Distribution, integral: Basic) -> Iterator[Block]:
+    if has_name(law):
+        yield sentence("This is a multiple of the density of ", law_box(printer, law), ".")
+    if is_worth_showing(printer, integral, _LONGEST_MIXTURE):
+        yield sentence("Its integral, ", printer(integral), ", multiplies the component's weight.")
 
 
 def is_stated(printer: Printer, law: Distribution) -> bool:

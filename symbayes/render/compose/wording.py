@@ -217,7 +217,7 @@ def _when(problem: Problem, ask: Ask) -> str:
 def derivation_phrase(printer: Printer, derivation: Derivation) -> Spans:
     subject = derivation.subject
     if derivation.purpose is Purpose.COMPONENT:
-        return (f"component {derivation.part}",)
+        return (f"likelihood times component {derivation.part} of the prior",)
     if derivation.purpose in _PURPOSES:
         return (_PURPOSES[derivation.purpose],)
     if isinstance(subject, Ask) and subject.kind is Kind.DENSITY:
