@@ -62,11 +62,14 @@ class Result:
 
 
 class Judge:
-    """Judges any number of claims about one exercise."""
+    """Judges any number of claims about one exercise.
 
-    def __init__(self, exercise: Problem) -> None:
-        self.exercise, self.tester = exercise, Tester(exercise)
-        self._proof = cache(lambda link: proof_of(link, self.tester.truths))
+    Without `explain` the outcomes are the same, but no time goes on proofs, slips or right answers.
+    """
+
+    def __init__(self, exercise: Problem, explain: bool = True) -> None:
+        self.tester, self.explain = Tester(exercise), explain
+        self._proof = cache(lambda link: proof_of(link, self.tester.truths) if explain else None)
         self._slips: dict[Link, Slip | None] = {}
 
     def judged(
@@ -181,7 +184,7 @@ class Judge:
             )
         place, steps = result.place, result.reading.steps
         link, finding = result.links[place], result.findings[place]
-        example = finding.counterexample
+        example, explained = finding.counterexample, self.explain and finding.fails
         if example is not None and not reveal:
             example = wording.without_truths(link, example)
         reason = wording.failure_text(link, finding, example)
@@ -199,9 +202,9 @@ class Judge:
             steps[place].line,
             place + 1 if isinstance(claim, ChainClaim) else None,
             counterexample=example,
-            slip=self._slip(link, finding) if finding.fails else None,
+            slip=self._slip(link, finding) if explained else None,
             matched=matched,
-            answer=self._right_answer(result.reading) if reveal and finding.fails else None,
+            answer=self._right_answer(result.reading) if reveal and explained else None,
         )
 
     def _slip(self, link: Link, finding: Finding) -> Slip | None:

@@ -44,8 +44,8 @@ class Attempt(NamedTuple):
 class Marker:
     """Marks answers to one exercise. What it works out for one serves all the others."""
 
-    def __init__(self, exercise: Problem) -> None:
-        self.exercise, self.judge = exercise, Judge(exercise)
+    def __init__(self, exercise: Problem, explain: bool = True) -> None:
+        self.exercise, self.judge = exercise, Judge(exercise, explain)
         self.finds = exercise.finds or (Find(Ask.of(Kind.LAW)),)
         self._wanted = [
             [[*map(self._key, questions)] for questions in self._ways(find)] for find in self.finds

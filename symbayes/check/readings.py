@@ -19,7 +19,7 @@ from symbayes.families.discrete import Discrete
 from symbayes.families.joint import Joint
 from symbayes.families.mixture import Mixture
 from symbayes.families.written import Flat, Jeffreys
-from symbayes.model.claims import ChainClaim, LawClaim, Relation, Side
+from symbayes.model.claims import ChainClaim, Claim, LawClaim, Relation, Side
 from symbayes.model.problem import Problem
 from symbayes.model.questions import Ask, Kind, Scope, asks_in
 
@@ -78,6 +78,9 @@ class Reader:
         parts = (replace(p, subject=self.problem.written_out(p.subject)) for p in law.parts)
         return replace(law, parts=tuple(parts))
 
+    def _provided(self, claim: Claim) -> tuple[Basic, ...]:
+        return tuple(map(self.problem.written_out, claim.provided))
+
     def _forms(self, side: Side) -> list[Expr]:
         return [*map(self.problem.written_out, (side.expression, *side.other_readings))]
 
@@ -99,14 +102,11 @@ class Reader:
         as_typed: Rewrite = lambda side: side  # noqa: E731
         # Where one density is given by others, as in Bayes' rule, each means just what it says.
         related = sum(ask.kind is Kind.DENSITY for ask in asks) > 1
-        if related or not asks or any(map(self._names_data, asks)):
+        if related or not (self.prose and asks) or any(map(self._names_data, asks)):
             return [(None, as_typed)]
         subject = Tuple(*asks[0].operands[:1])
         own = ("model", partial(_each_ask, self._given_parents))
         about_data = bool(problem.data) and self._variables(subject) <= set(problem.data)
-        if not self.prose:
-            is_own = about_data and asks[0].kind is Kind.LAW and not asks[0].given
-            return [own] if is_own else [(None, as_typed)]
         written = frozenset().union(*map(written_names, sides))
         parents = self._parents(subject) - self._variables(Tuple(*asks[0].given))
         if about_data:
@@ -187,6 +187,7 @@ class Reader:
         for relation, (before, after), (lefts, rights) in typed:
             places = [side.last_digit for side in (before, after) if side.last_digit is not None]
             template = Link(lefts[0], rights[0], (), claim.plates, max(places, default=None))
+            template = replace(template, provided=self._provided(claim))
             if relation is Relation.PROPORTIONAL:
                 template = replace(template, moving=moving, last_digit=None)
             links = (replace(template, left=a, right=b) for a in lefts for b in rights)
@@ -209,7 +210,11 @@ class Reader:
                 claim.line,
             )
         link = Link(left, left, moving, claim.plates, rounded=tuple(_rounded(claim, law).items()))
-        return Step(Relation.PROPORTIONAL, (link.claiming(law),), claim.line)
+        return Step(
+            Relation.PROPORTIONAL,
+            (replace(link, provided=self._provided(claim)).claiming(law),),
+            claim.line,
+        )
 
     def _shape(self, law: Flat, density: Ask) -> Expr:
         """A flat or Jeffreys prior has a shape, and takes its support from the model."""

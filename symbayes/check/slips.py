@@ -1,6 +1,7 @@
 """Which slip explains a wrong link: each is undone in turn, and the result is tested."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -9,6 +10,7 @@ from sympy import Expr, Gt, Mul, Tuple
 from symbayes.algebra.functions import Factors, Indicator
 from symbayes.algebra.indexed import Product, names_in, over, uses
 from symbayes.check.links import Finding, Link, written_names
+from symbayes.check.measures import Agreement, compare
 from symbayes.check.mends import formula_mends, inverted_constants, law_mends
 from symbayes.check.moves import name_of
 from symbayes.check.rounding import members
@@ -17,10 +19,11 @@ from symbayes.check.truths import law_question
 from symbayes.check.verdicts import Slip
 from symbayes.engine.factors import separated
 from symbayes.errors import NoAnswerError, SymbayesError
+from symbayes.families.base import Family
 from symbayes.families.mixture import Mixture
 from symbayes.model.questions import Ask, Kind, Scope, asks_in
 
-_MOST_TRIED = 160
+_MOST_TRIED = 120
 _MOST_TRIED_ROUNDED = 8
 
 Guess = tuple[Slip, Link]
@@ -71,12 +74,24 @@ class _Guesser:
                 yield slip, replace(link, **{side: new})
             return
         parts = Tuple(*dict.fromkeys(law.expressions))
-        for slip, new in formula_mends(parts, self.model, self.unknowns):
+        for slip, new in islice(formula_mends(parts, self.model, self.unknowns), _MOST_TRIED):
             changed = dict(zip(parts, new, strict=True))
-            try:
-                yield slip, link.claiming(law.mapped(changed.__getitem__))
-            except SymbayesError:
-                continue
+            with suppress(SymbayesError, NoAnswerError):
+                if self._may_be_true(changed):
+                    yield slip, link.claiming(law.mapped(changed.__getitem__))
+
+    def _may_be_true(self, changed: dict[Expr, Expr]) -> bool:
+        """Arguments are quicker to compare than densities, where the true ones are at hand."""
+        law, example = self.link.law, self.finding.counterexample
+        if not (isinstance(law, Family) and example and example.families):
+            return True
+        true, spot = example.families[0], self.finding.witnesses[0]
+        if (type(true), list(true.given)) != (type(law), list(law.given)):
+            return True
+        found = (
+            (spot.measure(changed[law.given[k]]), spot.measure(v)) for k, v in true.given.items()
+        )
+        return all(compare(*pair) is not Agreement.DIFFERENT for pair in found)
 
     def _support(self) -> Iterator[Guess]:
         """The claim is right wherever the true density is not zero."""

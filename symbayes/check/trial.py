@@ -6,7 +6,7 @@ from itertools import islice
 
 from sympy import Basic, Expr, Not, Rational, Symbol, Tuple, preorder_traversal
 
-from symbayes.algebra.indexed import Element, names_in, ordered, uses
+from symbayes.algebra.indexed import Element, indices_of, names_in, ordered, uses
 from symbayes.algebra.matrices import Array
 from symbayes.check.breaks import breaks_in
 from symbayes.check.cases import MOST_CASES, Cases, Spot, Tier
@@ -97,7 +97,7 @@ class Trial:
         """Give a name that only a question uses, as c in P(p < c), a value that makes sense."""
         values = {}
         for name in ordered(names_in(Tuple(*self.link.sides)) - self.cases.modelled):
-            if any(name == plate.index for plate in self.link.plates):
+            if name in indices_of(self.link.plates) or uses(Tuple(*self.link.provided), name):
                 continue
             if name in case.drawn or name not in case.env.values:
                 found = [case.measure(e) for e in self._partners(name) if case.env.knows(e)]

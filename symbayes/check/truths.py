@@ -7,7 +7,7 @@ from functools import partial
 
 from sympy import Basic, Expr, Mul, S, Symbol, Tuple
 
-from symbayes.algebra.functions import Alias
+from symbayes.algebra.functions import Alias, Factors
 from symbayes.algebra.indexed import Reduction, fresh_index, names_in, substitute, uses
 from symbayes.algebra.matrices import Entries, column, put_in
 from symbayes.algebra.support import Space
@@ -28,6 +28,7 @@ from symbayes.numerics.points_plan import stated_conditions
 _ERRORS_ALLOWED = 5
 """A computed value is taken to lie within this many of its stated errors."""
 _LEAST_ERROR = 1e-13
+_PLAINEST = 4
 
 
 class OutOfSolvesError(NoAnswerError):
@@ -53,10 +54,17 @@ class Effort:
 
 def density_of(law: Distribution, targets: tuple[Expr, ...]) -> Expr:
     """A law's density where its targets are, and 0 outside its support."""
+    if isinstance(law, Joint) or not law.atoms:
+        law = law.mapped(_inert)
     if isinstance(law, Joint):
         return guarded_density(law, Tuple(*law.subjects))
     several = len(targets) > 1 and isinstance(law.support, Space)
     return guarded_density(law, column(targets) if several else targets[0])
+
+
+def _inert(argument: Expr) -> Expr:
+    """SymPy would work long and hard at a number to the power 143/1000."""
+    return Factors(argument) if argument.is_Rational and argument.q > _PLAINEST else argument
 
 
 def targets_of(ask: Ask, problem: Problem) -> tuple[Expr, ...]:

@@ -76,7 +76,7 @@ class _Run:
         from symbayes.check import Marker
 
         with source.guarded():
-            self.marker = Marker(source.problem())
+            self.marker = Marker(source.problem(), explain=self.form != "csv")
         if self.marker is None:
             self.header = ["file", "error"]
             self._fail(source)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sympy import Expr
+from sympy import Basic, Expr
 
 from symbayes.algebra.indexed import Plate
 from symbayes.families.base import Distribution
@@ -33,6 +33,8 @@ class Claim:
     line: int
     source: str
     plates: tuple[Plate, ...] = ()
+    provided: tuple[Basic, ...] = ()
+    """Trailing conditions that are no support, such as `n > 2`: the claim is for these alone."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from symbayes.algebra.indexed import Element, Plate, names_in, ordered, uses
 from symbayes.algebra.matrices import is_matrix, shape_of
 from symbayes.algebra.support import Interval, Space
 from symbayes.errors import ModelError, SymbayesError, UnsupportedError
-from symbayes.families.base import Distribution
+from symbayes.families.base import VALUE, Distribution
 from symbayes.families.joint import NormalCompound
 from symbayes.families.registry import family_named
 from symbayes.families.truncated import truncated
@@ -37,6 +37,7 @@ from symbayes.notation.syntax import Tree, quoted
 from symbayes.notation.vocabulary import Vocabulary
 
 _RELATIONS = {"=": Relation.EQUAL, "propto": Relation.PROPORTIONAL, "approx": Relation.APPROXIMATE}
+_CONDITIONS = ("relation", "both", "either", "items")
 
 
 def unread(error: SymbayesError, line: int, source: str) -> Claim:
@@ -86,9 +87,11 @@ class ClaimReader:
         if links[:1] == ["~"] and set(links[1:]) <= {"="}:
             subject = asks.question(builder, trees[0])
             for law in trees[1:]:
-                yield self._law_claim(
-                    builder, subject, law, Claim(line=line, source=source, plates=plates)
-                )
+                base = Claim(line=line, source=source, plates=plates)
+                claim = self._law_claim(builder, subject, law, base)
+                own = names_in(subject.args[1]).intersection(self.known.laws)
+                provided = (c for c in _trailing(builder, [law]) if not uses(c, *own))
+                yield replace(claim, provided=tuple(provided))
         elif not links or "~" in links:
             raise body.error(
                 "This claims nothing that can be checked.",
@@ -98,8 +101,15 @@ class ClaimReader:
             sides = self._sides(builder, trees, links)
             plates = self._with_implied(plates, [side.expression for side in sides])
             relations = tuple(_RELATIONS[link] for link in links)
+            first = sides[0].expression
+            provided = (c for c in _trailing(builder, trees) if not _is_support(builder, c, first))
             yield ChainClaim(
-                line=line, source=source, plates=plates, sides=sides, relations=relations
+                line=line,
+                source=source,
+                plates=plates,
+                provided=tuple(provided),
+                sides=sides,
+                relations=relations,
             )
 
     def _law_claim(self, builder: Builder, subject: Expr, tree: Tree, claim: Claim) -> LawClaim:
@@ -196,7 +206,7 @@ class ClaimReader:
         indexed = names_in(Tuple(*(i for element in whole.atoms(Element) for i in element.indices)))
         asked = names_in(Tuple(*asks_in(whole)))
         implied: list[Plate] = []
-        for name in ordered(names_in(whole) - {plate.index for plate in plates}):
+        for name in ordered(names_in(whole) - {VALUE, *(plate.index for plate in plates)}):
             if name in self.known.plates:
                 implied.append(self.known.plates[name])
             elif self.known.find(name.name) is not None or name in self.known.laws:
@@ -223,12 +233,23 @@ def _is_family(known: Vocabulary, tree: Tree) -> bool:
     return len(word.text) > 2 and known.find(word.text) is None
 
 
+def _trailing(builder: Builder, sides: list[Tree]) -> list[Basic]:
+    """The conditions that follow the sides."""
+    places = (side.parts[1] for side in sides if side.kind == "located")
+    conditions = (builder.condition(where) for where in places if where.bare.kind in _CONDITIONS)
+    return [part for condition in conditions for part in sorted(And.make_args(condition), key=str)]
+
+
+def _is_support(builder: Builder, condition: Basic, first: Expr | None) -> bool:
+    has_density = first is not None and any(a.kind is Kind.DENSITY for a in asks_in(first))
+    return has_density and bool(builder.known.variables_in(condition))
+
+
 def _support(builder: Builder, where: Tree, first: Expr | None) -> Expr:
-    """The indicator of a trailing support. A condition on constants alone is a remark."""
-    if where.bare.kind in ("relation", "both", "either", "items"):
+    """The indicator of a trailing support."""
+    if where.bare.kind in _CONDITIONS:
         parts = And.make_args(builder.condition(where))
-        has_density = first is not None and any(a.kind is Kind.DENSITY for a in asks_in(first))
-        return Indicator(And(*(p for p in parts if has_density and builder.known.variables_in(p))))
+        return Indicator(And(*(part for part in parts if _is_support(builder, part, first))))
     if (target := _target_of(first)) is None:
         raise where.error("It is not clear what this interval is for.", "Write 1{0 < p < 1}.")
     return Indicator(builder.membership(target, where))

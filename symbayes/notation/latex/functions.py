@@ -25,7 +25,7 @@ def applied(reader: "Translator", item: Decorated) -> list[Token]:
     if group.items and not is_name and (tokens := _special(reader, item, group)):
         return tokens
     word = function_for(item.stem)
-    if word is None or (item.below and is_name):
+    if word is None or (item.below and (is_name or reader.lookup.array(item.stem))):
         return []
     is_over_an_index = item.below or group is NOTHING or operators.has_index(reader, group)
     if word in ("max", "min") and is_over_an_index:

@@ -113,8 +113,11 @@ class Rows:
         if is_index and pieces[1:] and pieces[1].is_sign("in"):
             chain.ranges += [Piece("sign", "for", at), *pieces]
             return chain.extended([], clause.end)
-        # `a, b > 0` is about constants.
-        support = split(pieces, ",")[-1]
+        # `a, b > 1` says the same of each name.
+        *names, last = split(pieces, ",")
+        bound = next((last[k:] for k, piece in enumerate(last) if piece.is_sign(*ORDERS)), None)
+        others = [(*name, *bound, Piece("sign", "and", at)) for name in names] if bound else []
+        support = [*(piece for other in others for piece in other), *last]
         chain.extended(
             [Piece("sign", "and" if chain.has_support else "on", at), *support], clause.end
         )

@@ -89,13 +89,15 @@ def _verdict(printer: Printer, verdict: Verdict) -> Iterator[Block]:
 def lines_read(printer: Printer, verdict: Verdict) -> tuple[Line, ...]:
     """The claim as it was read. There are no lines for one that wasn't."""
     claim, wrong = verdict.claim, verdict.outcome is Outcome.WRONG
+    provided = [*map(printer, claim.provided)]
     if isinstance(claim, LawClaim):
         line = law_line(printer, claim.subject, claim.distribution, claim.plates)
-        return (replace(line, marked=wrong),)
+        return (replace(line, right=qualified(line.right, *provided), marked=wrong),)
     if not isinstance(claim, ChainClaim):
         return ()
     first, *others = (_side(printer, side) for side in claim.sides)
-    others[-1] = qualified(others[-1], ranges(printer, claim.plates) if claim.plates else None)
+    running = ranges(printer, claim.plates) if claim.plates else None
+    others[-1] = qualified(others[-1], *provided, running)
     return tuple(
         Line(
             first if step == 1 else None, _SIGNS[relation], box, (), wrong and step == verdict.step

@@ -1,5 +1,6 @@
 """How a question is written, with its condition after the bar."""
 
+from symbayes.algebra.indexed import uses
 from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.render.formula import boxes as bx
 from symbayes.render.formula.boxes import Box, Level, call, row
@@ -33,7 +34,8 @@ def density_letter(printer: Printer) -> Box:
 
 def ask_box(printer: Printer, ask: Ask) -> Box:
     box = _unscoped(printer, ask)
-    if printer.plain and ask.scope is Scope.PRIOR and ask.kind is not Kind.DENSITY:
+    on_data = any(uses(item, *printer.problem.data) for item in ask.given)
+    if printer.plain and ask.scope is Scope.PRIOR and ask.kind is not Kind.DENSITY and not on_data:
         return row(bx.literal("prior "), box, level=bx.level_of(box))
     return box
 

@@ -1,0 +1,116 @@
+"""Check the LaTeX that `derive` writes against its own problem, and again with one line spoilt.
+
+python benchmarks/round_trip.py [--seed N] [-v] [FILE...]
+"""
+
+import argparse
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+from random import Random
+
+from symbayes.answers.solver import solve
+from symbayes.check import Marker, Outcome
+from symbayes.model.claims import LawClaim, Relation
+from symbayes.model.questions import Ask
+from symbayes.notation import load_problem, read_answer
+from symbayes.render.formula import latex
+from symbayes.render.writing import document_of, written
+
+GALLERY = Path(__file__).parent.parent / "derivations"
+
+
+def changes(report):
+    """For each line that can be made false for certain: its number, a pattern and what to add."""
+    problem = report.problem
+    for verdict in (v for v in report.verdicts if v.outcome is Outcome.RIGHT):
+        claim = verdict.claim
+        if isinstance(claim, LawClaim):
+            if getattr(claim.distribution, "rank", None) == 0 and not claim.last_digits:
+                yield (
+                    claim.line,
+                    r"&\\sim \\operatorname\{\w+\}(\\left)?\((?!\\text)",
+                    r"\frac{1}{7} + ",
+                )
+            continue
+        subject = claim.sides[0].expression
+        if not isinstance(subject, Ask):
+            continue
+        for relation, side in zip(claim.relations, claim.sides[1:], strict=True):
+            if (
+                not side.expression.is_commutative
+                or side.expression.is_zero
+                or (not side.expression.is_finite and side.expression.is_number)
+            ):
+                continue
+            if relation is Relation.EQUAL:
+                yield side.line, r"&= (?=\S)", r"\frac{8}{7} \cdot "
+            elif relation is Relation.PROPORTIONAL and subject.operands[0] in problem.unknowns:
+                yield (
+                    side.line,
+                    r"&\\propto ",
+                    rf"\exp({latex(subject.operands[0], problem)}) \cdot ",
+                )
+
+
+def spoilt(text, report, random):
+    """The text with one line made false, and that line's number."""
+    lines = text.split("\n")
+    found = [c for c in changes(report) if re.search(c[1], lines[c[0] - 1])]
+    if not found:
+        return None, None
+    number, pattern, extra = random.choice(found)
+    lines[number - 1] = re.sub(pattern, lambda match: match[0] + extra, lines[number - 1], count=1)
+    return "\n".join(lines), number
+
+
+def round_trip(path, seed=0):
+    """The report on a problem's own solution, the spoilt line, and the line that is then named."""
+    problem = load_problem(path)
+    text = written(document_of(solve(problem)), "latex")
+    marker = Marker(problem, explain=False)
+    report = marker.mark(read_answer(problem, text, "tex"), "tex")
+    changed, line = spoilt(text, report, Random(f"{seed}{Path(path).name}"))
+    if changed is None:
+        return report, None, None
+    return report, line, marker.mark(read_answer(problem, changed, "tex"), "tex").first_wrong_line
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("files", nargs="*", type=Path, default=sorted(GALLERY.glob("*.bayes")))
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("-v", "--verbose", action="store_true")
+    options = parser.parse_args()
+    problems, verdicts, marks, changed = Counter(), Counter(), Counter(), Counter()
+    for path in options.files:
+        report, line, named = round_trip(path, options.seed)
+        problems[report.outcome.value] += 1
+        verdicts.update(verdict.outcome.value for verdict in report.verdicts)
+        marks.update(mark.grade.value for mark in report.marks)
+        changed[
+            "no line to change" if line is None else "named" if named == line else "missed"
+        ] += 1
+        notes = [
+            f"{v.line}: {v.outcome}: {v.claim.source[:100]!r}\n      {v.message[:300]}"
+            for v in report.verdicts
+            if v.outcome is not Outcome.RIGHT
+        ]
+        notes += [
+            f"find on line {m.find.line}: {m.grade}" for m in report.marks if m.grade != "right"
+        ]
+        notes += [f"spoilt line {line}, but named {named}"] * (named != line)
+        if notes and options.verbose:
+            print(path.name, *notes, sep="\n   ", flush=True)
+    for name, counts in zip(
+        ("problems", "claims", "finds", "changes"),
+        (problems, verdicts, marks, changed),
+        strict=True,
+    ):
+        print(f"{name}:", ", ".join(f"{count} {word}" for word, count in counts.most_common()))
+    return int(bool(verdicts["wrong"] or changed["missed"]))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,88 @@
+"""Each file in cases/ holds claims with their verdicts, worked out by hand or with SciPy."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from symbayes.check import Judge, check, check_claim
+from symbayes.errors import DataError
+from symbayes.notation import load_problem, read_claim, read_problem
+
+CASES = sorted(Path(__file__).with_name("cases").glob("*.bayes"))
+COIN = "p ~ Beta(a, b)\nx ~ Binomial(n, p)\nobserve x\n"
+
+
+def verdict_on(model, claim, **options):
+    problem = read_problem(model)
+    return check_claim(problem, read_claim(problem, claim), **options)
+
+
+@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
+def test_verdicts(path, monkeypatch):
+    monkeypatch.setenv("SYMBAYES_DEBUG", "1")
+    problem = load_problem(path)
+    judge = Judge(problem, explain=False)
+    found = [(c.line, judge.judged(problem, c)[0].outcome.value) for c in problem.claims]
+    lines = enumerate(path.read_text(encoding="utf-8").splitlines(), start=1)
+    assert found == [(k, m[1]) for k, line in lines if (m := re.search(r"#= (\w+)", line))]
+
+
+def test_a_counterexample_can_be_verified_by_hand():
+    example = verdict_on(COIN, "E(p | x) = (x + a)/(n + a)").counterexample
+    a, b, n, x = ({str(k): v for k, v in example.values.items()}[name] for name in "abnx")
+    assert min(a, b) > 0 and x.is_Integer and 0 <= x <= n
+    assert (example.left, example.right) == ((x + a) / (n + a + b), (x + a) / (n + a))
+
+
+def test_a_kernel_is_refuted_by_two_points():
+    example = verdict_on(COIN, "p | x propto p^(x + a) (1 - p)^(n - x + b - 1)").counterexample
+    ((p, moved),) = example.moved.items()
+    assert float(example.right / example.left) == pytest.approx(float(moved / example.values[p]))
+
+
+def test_a_wrong_law_is_set_beside_the_true_one():
+    verdict = verdict_on("p ~ Beta(1, 2)\nx ~ Binomial(9, p)\nx = 4", "p | x ~ Beta(5, 11)")
+    assert "true law is Beta(alpha=5, beta=7), but the claimed one is" in verdict.message
+
+
+def test_only_a_rewrite_counts_as_a_proof():
+    proved = verdict_on(COIN, "E(p | x) = 1 - (n - x + b)/(n + a + b)")
+    confirmed = verdict_on(COIN, "E(p | x) = B(a + x + 1, b + n - x)/B(a + x, b + n - x)")
+    assert proved.proved and proved.message.startswith("Proved symbolically")
+    assert not confirmed.proved
+    assert re.fullmatch(r"Confirmed numerically at \d+ points, to 30 digits.", confirmed.message)
+
+
+def test_a_verdict_does_not_depend_on_the_claims_before_it():
+    claims = ["claim E(p) = x/n", "claim p | x ~ Beta(a + x, b + n)", "claim Var(p) = 1/n"]
+    forward, backward = (check(read_problem(COIN + "\n".join(c))) for c in (claims, claims[::-1]))
+    assert [v.message for v in forward.verdicts] == [v.message for v in backward.verdicts[::-1]]
+
+
+def test_a_claim_about_an_improper_posterior_is_wrong():
+    model = "p ~ kernel(1/(p (1 - p))) on (0, 1)\nx ~ Binomial(5, p)\nx = 0"
+    for claim in ("p | x ~ Beta(1, 5)", "E(p) = 0"):
+        verdict = verdict_on(model, claim)
+        assert (verdict.outcome, verdict.message) == ("wrong", "The posterior is improper.")
+
+
+def test_a_numeric_truth_does_not_decide_more_digits_than_it_has():
+    # mpmath's quadrature, at 40 digits.
+    claim = "E(t) = 0.44579791908673653787"
+    verdict = verdict_on("t ~ Normal(0, 1)\nx ~ Cauchy(t, 1)\nx = 1", claim)
+    assert verdict.outcome == "undecided" and "too few to tell" in verdict.message
+
+
+def test_a_latent_sign_is_tested_only_where_the_data_allow_it():
+    model = (
+        "z[i] ~ Normal(m, 1) for i in 1..n\ny[i] ~ Bernoulli(1{z[i] > 0}) for i in 1..n\nobserve y"
+    )
+    kernel = "z[i] | rest propto exp(-(z[i] - m)^2/2)"
+    assert verdict_on(model, kernel + " * 1{(2 y[i] - 1) z[i] > 0}").outcome == "right"
+    assert verdict_on(model, kernel).outcome == "wrong"
+
+
+def test_a_fault_in_the_data_is_raised():
+    with pytest.raises(DataError):
+        check(read_problem("p ~ Beta(1, 1)\nx ~ Binomial(3, p)\nx = 4\nclaim E(p) = 1"))
