@@ -53,7 +53,9 @@ class _TailTest:
         coordinates, heights = self.coordinates, self.heights
         peak = np.nanargmax(heights) if np.isfinite(heights).any() else None
         centre = 0 if peak is None else coordinates[peak]
+        # An inner integral that could not be found may be one that diverges.
         unknown = np.flatnonzero(np.isnan(heights) & (np.abs(coordinates) <= _FURTHEST_SLICE))
+        self._slices(1, self.values[unknown[np.argsort(np.abs(coordinates[unknown]))[:1]]])
         for side in (-1, 1):
             beyond = unknown[(coordinates[unknown] - centre) * side > 0][::side]
             self._slices(1, self.values[beyond[:2]])

@@ -187,6 +187,9 @@ def with_peaks(lines: Lines, probe: Probe, outline: Outline) -> tuple[Outline, A
     rows, columns, rank = (a[rank < MOST_PEAKS] for a in (rows, columns, rank))
     low, high = known.around(rows, columns)
     middle, active = known.coordinates[rows, columns], np.arange(len(rows))
+    # The zoom keeps its best point, unless that stands right beside a break.
+    lopsided = np.minimum(middle - low, high - middle) < 1e-4 * (high - low)
+    middle = np.where(lopsided, (low + high) / 2, middle)
     for _ in range(_MOST_ZOOMS):
         reach = np.where(_ZOOM < 0, (middle - low)[active, None], (high - middle)[active, None])
         grid = middle[active, None] + reach * _ZOOM

@@ -108,7 +108,7 @@ def _range_holding(table: Table, level: float) -> tuple[Real, Real]:
     """The first and last of the likeliest whole numbers that hold about this much mass."""
     places, logs, _ = table.nodes()
     padded = np.concatenate([[0], places, [len(table)]])
-    shares = np.diff(table.below((padded[1:] + padded[:-1]) / 2))
+    shares = np.diff(table.below((places[1:] + places[:-1]) / 2), prepend=0, append=1)
     order = np.argsort(-logs)
     threshold = logs[order[np.searchsorted(np.cumsum(shares[order[:-1]]), level)]]
     likely = np.flatnonzero(logs >= threshold - 0.1)

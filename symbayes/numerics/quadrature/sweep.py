@@ -68,7 +68,7 @@ class Survey:
             breaks = np.concatenate(
                 [lines.coordinate(rows, middle + k) for k in (-1, 0, 1, 2)], axis=1
             )
-        step = 1e-9 * np.maximum(np.abs(breaks), 1e-3)
+        step = _beside(breaks)
         outline = Outline.of(
             lines, probe, np.concatenate([grid, breaks - step, breaks + step], axis=1)
         )
@@ -140,7 +140,11 @@ class Survey:
         if lines.discrete:
             ends = np.floor(lines.position(rows, np.stack([low, high]))) + np.array([[-2], [3]])
             low, high = lines.coordinate(rows, np.clip(ends, lines.lower, lines.upper + 1))
-        inner = np.where(covered.cumsum(axis=1) % 4 == 0, coordinates, np.nan)
+        # A look beside a jump would make a sliver of a panel, with nodes on the jump itself.
+        gaps = np.pad(np.diff(self.outline.coordinates), ((0, 0), (1, 1)), constant_values=np.inf)
+        crowded = np.fmin(gaps[:, 1:], gaps[:, :-1]) < 3 * _beside(coordinates)
+        crowded &= self.breaks.size > 0
+        inner = np.where((covered.cumsum(axis=1) % 4 == 0) & ~crowded, coordinates, np.nan)
         inner = snapped(lines, rows[:, None], np.concatenate([inner, self.breaks], axis=1))
         inner = np.where((inner > low[:, None]) & (inner < high[:, None]), inner, np.nan)
         edges = np.column_stack([low, inner, high])
@@ -167,6 +171,11 @@ def _is_obscured(looks: Outline) -> Any:
     holes = hidden & (np.diff(coordinates) > 1e-6) & beside_mass
     blurred = (heights == top) & (noise > NOISIEST)
     return holes.any(axis=1) | blurred.any(axis=1) | (unknown.any(axis=1) & ~known.any(axis=1))
+
+
+def _beside(coordinates: Floats) -> Floats:
+    """How far from a break the looks on either side of it are taken."""
+    return 1e-9 * np.maximum(np.abs(coordinates), 1e-3)
 
 
 def _widened(flags: Any) -> Any:

@@ -154,6 +154,9 @@ def test_ties_and_regions_on_the_integers():
     poisson = law_of(5**x / sp.factorial(x), NATURALS)
     assert [(low.value, high.value) for low, high in poisson.hdi(0.95)] == [(1, 9)]
     assert poisson.quantile(1 - Rational(1, 10**13)).value == stats.poisson(5).isf(1e-13)
+    rare = law_of(Rational(1, 5) ** x / sp.factorial(x), NATURALS)
+    assert [(low.value, high.value) for low, high in rare.hdi(0.9)] == [(0, 1)]
+    agrees(rare.probability(x > 0), -np.expm1(-0.2))
     assert poisson.pdf(2.5).value == 0
     with pytest.raises(NoAnswerError, match="no single mode"):
         poisson.mode()
