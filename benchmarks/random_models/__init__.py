@@ -1,0 +1,1 @@
+"""Random problems, answered by symbayes and judged by an oracle that shares no code with it."""
