@@ -10,7 +10,7 @@ from symbayes.algebra.indexed import names_in
 from symbayes.algebra.matrices import Stack
 from symbayes.answers.results import Answer, Method
 from symbayes.answers.solver import Solver
-from symbayes.errors import NoAnswerError, SymbayesError, UnsupportedError
+from symbayes.errors import LimitError, NoAnswerError, SymbayesError, UnsupportedError
 from symbayes.export.inputs import Inputs, Requirement, condition_holds
 from symbayes.export.tasks import Subject, Task, centred_variance, keeps_digits, subject_of
 from symbayes.families.discrete import Discrete
@@ -18,6 +18,7 @@ from symbayes.families.mixture import Mixture
 from symbayes.model.problem import Find, Problem
 from symbayes.model.questions import Ask, Kind
 
+MOST_POINTS = 200
 _SPREADS: dict[Kind, Callable[[Expr], Expr]] = {Kind.VARIANCE: lambda v: v, Kind.SD: sqrt}
 
 
@@ -35,6 +36,12 @@ class Answering:
     """Asks about a problem. With `general`, it is first asked without its values."""
 
     def __init__(self, problem: Problem, general: bool, self_check: bool = True) -> None:
+        for law in problem.laws:
+            if len(law.distribution.atoms) > MOST_POINTS:
+                cause = (
+                    f"Code has a term for each value of {law.variable}, and at most {MOST_POINTS}."
+                )
+                raise LimitError(cause, "Use a coarser grid, or a continuous prior.", law.line)
         self.problem, self.answer = problem, cache(self._answer)
         self.self_check = self_check
         filled = problem.with_values(problem.rows[0]) if problem.rows else problem

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 from sympy import Basic
 
-from symbayes.algebra.indexed import ordered
+from symbayes.algebra.indexed import names_in, ordered
 from symbayes.algebra.support import Interval
 from symbayes.errors import DataError, UnsupportedError
 from symbayes.export.wrappers import mixed, truncated
@@ -87,13 +87,15 @@ _FAMILIES: dict[str, Callable[[Any], Any]] = {
 
 
 def frozen(law: Distribution, env: Environment) -> Any:
-    own = law.subjects if isinstance(law, Joint) else ()
-    law = law.family if isinstance(law, Joint) and law.family else law
-    missing = {n for e in law.expressions if not env.knows(e) for n in law.names} - {*env.values}
-    if missing and (not own or not isinstance(law, Joint)):
+    if isinstance(law, Joint):
+        if law.family is None:
+            raise _absent("joint distribution of this form")
+        law = law.family
+    unknown = [names_in(e) for e in law.expressions if not env.knows(e)]
+    if missing := frozenset().union(*unknown).intersection(law.names).difference(env.values):
         listed = ", ".join(map(str, ordered(missing)))
         raise DataError(f"A SciPy distribution needs a value for {listed}.", "Give it with subs.")
-    for constraint in () if isinstance(law, Joint) else law.constraints:
+    for constraint in law.constraints:
         if not satisfied(constraint, env):
             raise DataError(
                 f"In {law.name or 'this law'}, {constraint.role} must be {constraint.range.value}."

@@ -173,7 +173,7 @@ class Inputs:
         """The data, their sizes, and the constants that only the likelihood has."""
         priors = [law.names for name in self.parameters for law in self.problem.laws_of(name)]
         sampling = frozenset().union(*(law.names for law in self.data_laws)).difference(*priors)
-        return sampling.union(self.problem.observed, self.counts, self.rows)
+        return sampling.union(self.problem.observed, self.counts, self.rows) - self.unknowns
 
     def _requirements(self) -> Iterator[Requirement]:
         for law in self.problem.laws:

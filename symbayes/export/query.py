@@ -7,8 +7,9 @@ from dataclasses import replace
 import sqlglot
 from sympy import Basic, Expr, Float, S, Tuple
 
+from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import Element, names_in, ordered
-from symbayes.algebra.matrices import Entries, is_matrix
+from symbayes.algebra.matrices import Entries, entry, is_matrix, shape_of
 from symbayes.answers.solver import Solver
 from symbayes.errors import ModelError, UnsupportedError
 from symbayes.export.answering import Answering
@@ -166,7 +167,8 @@ class _Query:
                 value = f"CASE WHEN {value} <> {cell} THEN 9e999 ELSE {value} END"
             elif self.sql.dialect == "spark":
                 # Spark would read text as NULL.
-                value = f"CASE WHEN {cell} IS NOT NULL THEN COALESCE({value}, CAST('NaN' AS DOUBLE)) END"
+                marked = f"COALESCE({value}, CAST('NaN' AS DOUBLE))"
+                value = f"CASE WHEN {cell} IS NOT NULL THEN {marked} END"
             yield f"{value} AS {self._spelt(symbol)}"
 
     def _status(self) -> str:
@@ -243,7 +245,9 @@ class _Query:
             for symbol, formula in zip(updated.symbols, posterior.result, strict=True):
                 if not is_matrix(formula):
                     self.scope.names.call_it(symbol, f"{symbol.name}_n")
-                    yield f"{self._spelt(formula)} AS {self._spelt(symbol)}"
+                    value = self._spelt(formula)
+                    value = value if names_in(formula) else f"CAST({value} AS DOUBLE)"
+                    yield f"{value} AS {self._spelt(symbol)}"
         yield f"{' AND '.join(dict.fromkeys(tests))} AS {self.own['valid']}"
 
     def _results(self) -> Iterator[str]:
@@ -256,6 +260,8 @@ class _Query:
             tests = " AND ".join([self.own["valid"], *self._all(task.requirements)])
             for label, formula in _columns(task):
                 value = f"CASE WHEN {tests} THEN {self._spelt(formula)} END"
+                if formula.has(When, Indicator) or not names_in(formula):
+                    value = f"CAST({value} AS DOUBLE)"
                 yield f"{value} AS {quoted(names.fresh(label))}"
 
     def _shortened(self, task: Task) -> Task:
@@ -279,13 +285,13 @@ def _columns(task: Task) -> Iterator[tuple[str, Basic]]:
     """Each number that a task gives, with a name for its column."""
 
     def flattened(label: str, formula: Basic) -> Iterator[tuple[str, Basic]]:
-        if not isinstance(formula, Tuple | Entries):
+        if isinstance(formula, Tuple):
+            parts = list(formula)
+        elif is_matrix(formula) and (shape := shape_of(formula))[0].is_Integer and shape[1] == 1:
+            parts = [entry(formula, k + 1) for k in range(shape[0])]
+        else:
             yield label, formula
             return
-        parts = [
-            row[0] if isinstance(formula, Entries) and len(row) == 1 else row
-            for row in formula.args
-        ]
         ends = ("lower", "upper") if task.is_interval else range(1, len(parts) + 1)
         for end, part in zip(ends, parts, strict=True):
             yield from flattened(f"{label}_{end}", part)

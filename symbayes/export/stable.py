@@ -9,7 +9,7 @@ from symbayes.algebra import functions as fn
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import Largest, Product, Total, apart_from, names_in
-from symbayes.algebra.matrices import Det, Stack, is_matrix
+from symbayes.algebra.matrices import Det, Entries, Stack, is_matrix
 from symbayes.export.calls import Logarithm, call, is_call
 from symbayes.export.logsums import LogSum, Regrouping, combined, log_gammas, log_of
 
@@ -102,6 +102,9 @@ class Stabiliser:
             if len(word) == 1 and isinstance(word[0], Stack) and _may_overflow(word[0].body):
                 body, plate = apart_from(word[0], names_in(node))
                 return Stack(self.value(body * Mul(*scalars)), *plate)
+            if len(word) == 1 and isinstance(word[0], Entries) and _may_overflow(Mul(*scalars)):
+                rows = ([cell * Mul(*scalars) for cell in row] for row in word[0].args)
+                return Entries(*(sp.Tuple(*map(self.value, row)) for row in rows))
             return self.value(Mul(*scalars)) * Mul(*map(self.value, word))
         if node.is_Mul and (masked := _masked(node))[0] is not S.true:
             return When(self.value(masked[0]), self.value(masked[1]), 0)

@@ -31,6 +31,7 @@ def test_what_is_left_out_is_told():
         (["--to", "r", "--table", "t"], COIN, 2, "go with --to sql"),
         (["--to", "r"], COIN + "\nx = 3\nn = 2", 2, "x"),
         (["--to", "sql"], "p ~ Beta(1, 1)", 3, "needs observed values"),
+        (["--to", "r"], COIN.replace("Beta(1, 1)", "Discrete(0..1 by 0.004)"), 2, "at most 200"),
         ([], COIN, 2, "Say which language"),
     ],
 )

@@ -125,6 +125,13 @@ def test_an_empty_table_gives_the_prior(run):
     has(run(BOUND, "x DOUBLE", [(5,), (3,)])[0], shape=3, scale=5, mean_theta=7.5)
 
 
+def test_a_mixtures_weights_are_columns(run):
+    text = "mu ~ 1/3 Normal(0, 1) + 2/3 Normal(1, 1)\nx ~ Normal(mu, 1)\nobserve x"
+    odds = stats.norm.pdf(2, 0, 2**0.5) / stats.norm.pdf(2, 1, 2**0.5) / 2
+    has(run(text, "x DOUBLE", [(2,)])[0], weights_1=odds / (1 + odds), mean_2=1.5)
+    has(run(text, "x DOUBLE", [(9000,)])[0], weights_1=0, weights_2=1)
+
+
 def test_sqlite_reads_no_text_as_zero(run):
     if run.dialect == "sqlite":
         has(run(BOUND, "x TEXT", [("5",), ("",), ("n/a",)])[0], used_rows=1, invalid_rows=2)
