@@ -29,7 +29,7 @@ def quantity_of(formula: Basic, env: Environment, context: Context, trail: Trail
     if not filled.knows(formula):
         shown = trail.numbers(formula)
         return Quantity(shown, env.exact(shown) if uses(formula, *env.values) else None)
-    value = filled.precise(formula, 20)
+    value = filled.precise(formula)
     if any(v != v for v in _leaves(value)) and not formula.has(
         S.NaN, S.Infinity, S.NegativeInfinity
     ):

@@ -236,9 +236,8 @@ class Collector:
 
     def _absorb_factored(self, factor: Expr, power: Expr, plates: Plates) -> bool:
         parts = factored(factor)
-        if len([p for p in Mul.make_args(parts) if not p.is_Number]) == 1 and not (
-            parts.as_coeff_Mul()[1].is_Pow
-        ):
+        # A constant alone isn't worth taking out: it costs the signs of the terms that are left.
+        if split_factors(parts, self.variable)[1].is_Add:
             return False
         self.absorb(parts, power, plates)
         return True

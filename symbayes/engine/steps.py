@@ -6,7 +6,6 @@ from enum import StrEnum, auto
 
 from sympy import Basic, Expr, Symbol
 
-from symbayes.algebra.support import Support
 from symbayes.families.base import Distribution
 from symbayes.model.claims import Relation
 
@@ -18,7 +17,6 @@ class Rule(StrEnum):
     DROP_CONSTANTS = auto()  # what is free of `variable` goes
     COLLECT = auto()  # powers of `variable` are collected
     COMPLETE_SQUARE = auto()
-    SPLIT_SUM = auto()  # a sum of squares is centred at the sample mean
     AVERAGE_OVER = auto()  # a marginal or an expectation, as an integral or sum over `variable`
     INTEGRATE_OUT = auto()  # `variable` goes, by the normaliser of the law `using`
     KNOWN_FORMULA = auto()  # a summary of the law `using`, by its own formula
@@ -27,11 +25,8 @@ class Rule(StrEnum):
     INDEPENDENCE = auto()  # in a variance, constants come out and independent terms add
     SIMPLIFY = auto()
     LOG_LIKELIHOOD = auto()
-    DIFFERENTIATE = auto()  # with respect to `variable`
     TAKE_EXPECTATION = auto()  # over the data, for the Fisher information
     SQUARE_ROOT = auto()  # Jeffreys's prior from the information
-    SOLVE = auto()  # the stationary point in `variable`
-    TAKE_LIMIT = auto()  # in `variable`
 
 
 @dataclass(frozen=True)
@@ -79,8 +74,6 @@ class Derivation:
     steps: tuple[Step, ...] = ()
     conclusion: Distribution | None = None
     names: Mapping[Symbol, Expr] = field(default_factory=dict)
-    support: Support | None = None
-    """Where the chain holds, if the data or a truncation have cut it."""
     conditions: tuple[Basic, ...] = ()
     source: Distribution | None = None
     part: int | None = None

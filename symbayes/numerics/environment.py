@@ -46,6 +46,8 @@ class Environment:
         self.summaries = Summaries(tuple(summaries), supports or {})
         self.kept = Store()
         """Costly results, shared with derived environments."""
+        self.reduced: dict[Basic, Any] = {}
+        """Matrices that were worked out from large data, with exactly these values."""
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
@@ -68,14 +70,18 @@ class Environment:
         return self.summaries.guessed
 
     def with_values(self, values: Mapping[Symbol, Value]) -> Self:
+        if not values:
+            return self
         derived = copy(self)
         derived._values = {**self._values, **{k: _stored(v) for k, v in values.items()}}
+        derived.reduced = {}
         return derived
 
     def refilled(self, only: Expr | None = None) -> Self:
         """The environment with another fill for each guessed statistic, or for just one."""
         derived = copy(self)
         derived.summaries = self.summaries.refilled(only)
+        derived.reduced = {}
         return derived
 
     def knows(self, expression: Basic) -> bool:

@@ -51,6 +51,12 @@ def is_matrix_value(value: Any) -> bool:
     return hasattr(value, "shape")
 
 
+def rests_on_floats(value: Any) -> bool:
+    if isinstance(value, Inverted):
+        return rests_on_floats(value.matrix)
+    return bool(value.noise) if isinstance(value, Dense) else hasattr(value, "terms")
+
+
 class Matrices:
     """Operations on every kind of matrix. `kept` outlives the pass, and holds what is costly."""
 

@@ -16,11 +16,21 @@ from symbayes.model.problem import Value
 from symbayes.numerics import functions, reductions
 from symbayes.numerics.arithmetic import MASKED, Arithmetic, Number, is_nan, ratio
 from symbayes.numerics.incomplete import Sides
-from symbayes.numerics.matrices import Diagonal, Matrices, Matrix, Scaled, is_matrix_value
+from symbayes.numerics.matrices import (
+    Diagonal,
+    Matrices,
+    Matrix,
+    Scaled,
+    is_matrix_value,
+    rests_on_floats,
+)
 from symbayes.numerics.store import is_array, is_bulk
 
 if TYPE_CHECKING:
     from symbayes.numerics.environment import Environment
+
+_DIGITS_PAST_FLOATS = 40
+"""A pass with more digits than this adds nothing to a matrix that came from floats."""
 
 
 class Definite(ix.Node):
@@ -96,7 +106,17 @@ class Walk:
         if value is None:
             if self._parent is not None and ix.names_in(node).isdisjoint(self._own):
                 return self._parent(node)
-            value = self._known[node] = _rule(type(node))(self, node)
+            value = self._known[node] = self._worked_out(node)
+        return value
+
+    def _worked_out(self, node: Basic) -> Any:
+        shared, whole = self.shared, self._parent is None
+        if whole and node in shared.env.reduced:
+            return shared.env.reduced[node]
+        value = _rule(type(node))(self, node)
+        sound = self.ar.digits >= _DIGITS_PAST_FLOATS and not (self.ar.cancelled or shared.rough)
+        if whole and sound and rests_on_floats(value):
+            shared.env.reduced[node] = value
         return value
 
     def given(self, name: Symbol) -> Value:

@@ -22,7 +22,6 @@ from symbayes.render.compose.wording import counted, family_words, remark, with_
 from symbayes.render.document import Block, Display, Line, Spans, sentence, series
 from symbayes.render.formula import boxes as bx
 from symbayes.render.formula.boxes import Box
-from symbayes.render.formula.conditions import support_condition
 from symbayes.render.formula.laws import has_name, law_box
 from symbayes.render.formula.linear import as_text, size
 from symbayes.render.formula.numbers import has_rounding, is_unwieldy
@@ -75,7 +74,7 @@ def chain_lines(printer: Printer, derivation: Derivation, detail: Detail) -> lis
             brief = detail is Detail.BRIEF and step not in derivation.steps
             lines.append(Line(left, sign, right, () if brief else remark(printer, step)))
             left, shown = None, as_text(right)
-    return _with_support(printer, derivation, lines)
+    return lines
 
 
 def line_box(printer: Printer, formula: Basic) -> Box:
@@ -95,14 +94,6 @@ def _brief(steps: Sequence[Step]) -> list[Step]:
             step = replace(step, before=leap.before, relation=weaker)
         kept.append(step)
     return kept
-
-
-def _with_support(printer: Printer, derivation: Derivation, lines: list[Line]) -> list[Line]:
-    about = derivation.subject
-    if not lines or derivation.support is None or not isinstance(about, Ask):
-        return lines
-    where = support_condition(printer, st.subjects_of(printer, about)[0], derivation.support)
-    return [*lines[:-1], replace(lines[-1], right=st.qualified(lines[-1].right, where))]
 
 
 def dropped_factors(printer: Printer, derivation: Derivation) -> Iterator[Block]:
@@ -176,7 +167,11 @@ def conclusion(printer: Printer, derivation: Derivation, names: list[Line]) -> I
         return
     if not is_stated(printer, law):
         yield from where(names)
-        yield sentence(_recognition(law).removesuffix(", so") + "." * isinstance(law, Mixture))
+        yield sentence(
+            _recognition(law).removesuffix(", so") + "."
+            if isinstance(law, Mixture)
+            else "Dividing by the sum over all the values gives the probabilities."
+        )
         return
     if derivation.workings:
         yield _large_sample(printer, about.operands[0], derivation.workings)

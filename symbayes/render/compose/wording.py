@@ -27,7 +27,6 @@ _REMARKS = {
     Rule.DROP_CONSTANTS: "drop what is free of {variable}|drop the constants",
     Rule.COLLECT: "collect powers[ of {variable}]",
     Rule.COMPLETE_SQUARE: "complete the square",
-    Rule.SPLIT_SUM: "centre at the mean",
     Rule.AVERAGE_OVER: "average[ over {variable}]",
     Rule.INTEGRATE_OUT: "integrate out[ {variable}]",
     Rule.KNOWN_FORMULA: "from its density",
@@ -36,11 +35,8 @@ _REMARKS = {
     Rule.INDEPENDENCE: "by independence",
     Rule.SIMPLIFY: "simplify",
     Rule.LOG_LIKELIHOOD: "take the logarithm",
-    Rule.DIFFERENTIATE: "differentiate[ in {variable}]",
     Rule.TAKE_EXPECTATION: "average over the data",
     Rule.SQUARE_ROOT: "take the square root",
-    Rule.SOLVE: "solve[ for {variable}]",
-    Rule.TAKE_LIMIT: "take the limit[ in {variable}]",
 }
 
 # {when} is "posterior", "prior" or "predictive"; {0} and {1} are the operands.

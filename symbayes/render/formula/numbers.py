@@ -87,7 +87,7 @@ def scientific(value: Any, digits: int) -> str:
     if isinstance(value, Basic):
         value = value.evalf(digits + 15)
     if not hasattr(value, "_mpf_"):
-        return f"{Decimal(value):.{digits - 1}e}" if value else "0.0e+0"
+        return f"{Decimal.from_float(value):.{digits - 1}e}" if value else "0.0e+0"
     return mpmath.libmp.to_str(
         value._mpf_, digits, strip_zeros=False, min_fixed=0, max_fixed=0, show_zero_exponent=True
     )
