@@ -96,6 +96,6 @@ def _twice(first: Law, second: Law) -> ModelError:
     where = f", on lines {lines[0]} and {lines[-1]}" if lines else ""
     return ModelError(
         f"{first.variable} is given two distributions{where}.",
-        "Keep one of them.",
+        "Keep one of them. If one is a result to check, put `claim` before it.",
         max(lines, default=None),
     )

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from symbayes.errors import ModelError
+from symbayes.families.base import Family
+
 _LONGEST_COMPARED = 60
 
 
@@ -12,3 +15,14 @@ def suggestion(word: object, choices: Iterable[object]) -> str:
     by_letters = {name.lower(): name for name in sorted(map(str, choices)) if name != typed}
     close = get_close_matches(typed.lower(), by_letters, n=1, cutoff=0.65)
     return f"Did you mean {by_letters[close[0]]}? " if close else ""
+
+
+def check_keywords(family: type[Family], words: Iterable[str]) -> None:
+    """Refuse a word that is close to one of the family's keywords. The family judges the rest."""
+    own = {keyword for form in family.forms() for keyword in form} | set(family.options)
+    for word in words:
+        if word not in own and (hint := suggestion(word, own)):
+            raise ModelError(
+                f"{family.name} has no argument {word}=.",
+                hint.replace("?", "=?") + f"Write {family.usage()}.",
+            )

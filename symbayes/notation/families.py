@@ -15,6 +15,7 @@ from symbayes.families.normal import Normal
 from symbayes.families.registry import family_named
 from symbayes.families.student_t import StudentT
 from symbayes.model.conformity import worked_out
+from symbayes.model.spelling import check_keywords
 from symbayes.notation import arithmetic
 from symbayes.notation.syntax import Tree, quoted
 from symbayes.notation.vocabulary import Convention
@@ -91,6 +92,7 @@ def member(
     keywords = {keyword_of(family, word): value for word, value in keywords.items()}
     if len(keywords) < len(worded):
         raise call.error("One argument is given twice, under two keywords.", "Keep one.")
+    check_keywords(family, keywords)
     squared = bool(trees) and not worded and is_square(trees[-1])
     convention = _convention(builder, family, in_claim, squared)
     given = _bound(family, positional, keywords, convention, squared)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Terms = tuple[Expr, tuple[Plate, ...]]
 
 _NODES = {"sum": ix.Total, "prod": ix.Product, "min": ix.Smallest, "max": ix.Largest}
+_OF_A_LAW = {"mean": "E", "sample_var": "Var", "sample_sd": "SD"}
 _ANY_ENTRY = Symbol("any entry")
 
 
@@ -43,7 +44,7 @@ def reduction(builder: "Builder", call: Tree) -> Expr:
 
 
 def reduced(builder: "Builder", word: str, argument: Tree) -> Expr:
-    body, plates = _terms(replace(builder, elementwise=None), argument)
+    body, plates = _terms(replace(builder, elementwise=None), word, argument)
     if mx.is_matrix(body) and word not in ("sum", "mean", "sample_cov"):
         raise ModelError(f"{word} needs numbers, but each term here is a vector or a matrix.")
     if word in _NODES:
@@ -66,7 +67,7 @@ def _count(plates: Sequence[Plate]) -> Expr:
     return prod(plate.size for plate in plates)
 
 
-def _terms(builder: "Builder", argument: Tree) -> Terms:
+def _terms(builder: "Builder", word: str, argument: Tree) -> Terms:
     if argument.kind == "repeated":
         plates = builder.plates(argument.parts[1:])
         return builder.within(plates).formula(argument.parts[0]), plates
@@ -82,10 +83,11 @@ def _terms(builder: "Builder", argument: Tree) -> Terms:
         return _draws(builder, name, indices)
     whole = builder.known.written_out(whole)
     if not mx.is_matrix(whole) or mx.shape_of(whole)[1] != 1:
-        raise ModelError(
-            f"A list is needed here, but {quoted(argument)} is none.",
-            "Give a name that has an index, or a range, as in sum(x[i]^2 for i in 1..n).",
-        )
+        remedy = "Give a name that has an index, or a range, as in sum(x[i]^2 for i in 1..n)."
+        if word in _OF_A_LAW and builder.known.variables_in(whole):
+            question = f"{_OF_A_LAW[word]}({quoted(argument)[1:-1]})"
+            remedy = f"{word}(…) is for data. For a distribution, write `{question}`."
+        raise ModelError(f"A list is needed here, but {quoted(argument)} is none.", remedy)
     plate = plate_of(builder, mx.shape_of(whole)[0], ix.names_in(whole))
     return mx.entry(whole, plate.index), (plate,)
 

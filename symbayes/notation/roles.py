@@ -4,14 +4,20 @@ from collections.abc import Iterable, Mapping
 
 from sympy import Symbol
 
-from symbayes.errors import ModelError
+from symbayes.errors import AmbiguityError, ModelError
+from symbayes.families.registry import family_named
 from symbayes.model.problem import Value
 from symbayes.notation.data import varied
 from symbayes.notation.names import key
 from symbayes.notation.outline import Equation, LawLine, Outline, is_column, mentions
 from symbayes.notation.syntax import Tree, quoted
 from symbayes.notation.vocabulary import CONSTANTS, Vocabulary
-from symbayes.notation.words import REDUCTIONS
+from symbayes.notation.words import CALLED, OTHER_SPELLINGS, REDUCTIONS
+
+_NAMESAKES = {
+    "Beta": ", or B(a, b) for the beta function",
+    "Binomial": ", or choose(n, k) for the coefficient",
+}
 
 
 def name_under(tree: Tree) -> Tree:
@@ -114,7 +120,7 @@ class Roles:
             if first and not subject.bare.kind == first.subjects.items[0].bare.kind == "element":
                 raise ModelError(
                     f"{owner} is given two distributions, on lines {first.line} and {line.line}.",
-                    "Keep one of them.",
+                    "Keep one of them. If one is a result to check, put `claim` before it.",
                     line.line,
                 )
             earlier.append(place)
@@ -124,8 +130,34 @@ class Roles:
         subject = self.outline.laws[place].subjects.items[self.owners[place].index(name)]
         return not self._plain_tree(subject)
 
+    def _check_is_no_law(self, equation: Equation) -> None:
+        """`p = Beta(2, 3)` would otherwise be read as a function, and answer another model."""
+        right = equation.right.bare
+        if right.is_a("product", "") and right.parts[0].kind == "name":
+            word, brackets = right.parts[0].text, right.parts[1]
+            if brackets[:2] != ("group", "()"):
+                return
+        elif right.kind == "call" and right.text != "B":
+            word, brackets = right.text, right
+        else:
+            return
+        family = family_named(word)
+        if family is None and word not in ("Flat", "Jeffreys", "Discrete"):
+            return
+        is_function = word in CALLED or word in OTHER_SPELLINGS
+        is_factor = len(word) <= 2 or key(word) in self.known.multiplied
+        if len(brackets.contents) == 1 and (is_function or is_factor):
+            return
+        name = str(family.name) if family else word
+        raise AmbiguityError(
+            f"{word}(…) is a distribution, but it stands after `=`.",
+            f"Write `~` in place of `=`{_NAMESAKES.get(name, '')}.",
+            *right.position,
+        )
+
     def _add_equation(self, equation: Equation) -> None:
         """Formulas come first, so that a value for a defined name is known to be a summary."""
+        self._check_is_no_law(equation)
         left = equation.left.bare
         if any(node.kind == "call" and node.text in REDUCTIONS for node in left.walk()):
             self.observations.append(equation)

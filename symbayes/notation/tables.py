@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -56,7 +56,7 @@ def _rows(path: Path, separator: str) -> Iterator[Any]:
     try:
         if not path.is_file():
             raise DataError(
-                f"There is no file {path.name} in {path.parent}.",
+                f'There is no file {path.name} in the folder "{path.parent.resolve()}".',
                 "A table's path is taken from the folder of the file that names it.",
             )
         at_most(MOST_TABLE_BYTES, path.stat().st_size, f"bytes in {path.name}")
@@ -119,7 +119,23 @@ def _cells(path: Path, header: _Header, place: int) -> _Column:
         raise AmbiguityError(
             f"{column.at(-1)} looks like a total, not a value.", "Remove that row."
         )
+    if place == 0 and not any(header.cells[1:]):
+        _check_no_gap(column, header.row + 1)
     return column
+
+
+def _check_no_gap(column: _Column, header_row: int) -> None:
+    """In a lone column an empty row may be a missing value, unless every other row is empty."""
+    if not column.rows or column.rows[-1] - header_row == len(column.rows):
+        return
+    rows = [header_row, *column.rows]
+    if all(after - before == 2 for before, after in pairwise(rows)):
+        return
+    gap = next(before + 1 for before, after in pairwise(rows) if after - before > 1)
+    raise AmbiguityError(
+        f"Row {gap} of {column.where} is empty, and may be a missing value.",
+        "Fill it in, or remove the row.",
+    )
 
 
 def _with_decimal_points(column: _Column, separator: str) -> _Column:

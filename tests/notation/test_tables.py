@@ -66,8 +66,9 @@ def test_refusals_name_the_cause_and_the_line(tmp_path, content, kind, words):
 
 
 def test_a_missing_file_is_named(tmp_path):
-    with pytest.raises(SymbayesError, match=r"no file t\.csv"):
-        read_problem(MODEL, tmp_path)
+    with pytest.raises(SymbayesError, match=r"no file t\.csv in the folder") as caught:
+        read_problem(MODEL, tmp_path / "..")
+    assert f'"{tmp_path.resolve().parent}"' in caught.value.message
 
 
 def test_a_long_column_is_an_array_that_keeps_its_digits(tmp_path):
@@ -76,3 +77,32 @@ def test_a_long_column_is_an_array_that_keeps_its_digits(tmp_path):
     assert isinstance(values, np.ndarray) and values.tolist() == list(map(float, cells))
     with pytest.raises(SymbayesError, match=r"Row 5002 .* missing"):
         column(tmp_path, "weight\n" + "\n".join([*cells, "NaN"]))
+
+
+@pytest.mark.parametrize(
+    ("content", "row"),
+    [
+        ("weight\n3\n\n4\n", 3),
+        ("weight\n\n3\n4\n", 2),
+        ('weight\r\n3\r\n""\r\n4\r\n', 3),
+        ("weight,\n3,\n,\n4,\n", 3),
+        ("Title\n\nweight\n3\n4\n\n\n5\n", 6),
+    ],
+)
+def test_a_gap_in_a_lone_column_may_be_a_missing_value(tmp_path, content, row):
+    with pytest.raises(SymbayesError, match=f"Row {row} .* missing value") as caught:
+        column(tmp_path, content)
+    assert caught.value.kind == "ambiguous"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\n\nweight\n3\n4\n\n\n",
+        "weight\n\n3\n\n4\n\n",
+        "weight\r\r\n3\r\r\n4\r\r\n",
+        "weight,id\n3,a\n\n4,b\n",
+    ],
+)
+def test_other_empty_rows_are_harmless(tmp_path, content):
+    assert column(tmp_path, content) == (3, 4)
