@@ -22,6 +22,7 @@ _SUFFIXES = {
     ".txt": "text",
     ".tex": "latex",
     ".md": "markdown",
+    ".markdown": "markdown",
     ".html": "html",
     ".htm": "html",
     ".pdf": "pdf",
@@ -29,6 +30,7 @@ _SUFFIXES = {
     ".jsonl": "json",
     ".csv": "csv",
 }
+_NEUTRAL_SUFFIXES = ("", ".out")
 _WIDEST = 110
 
 
@@ -65,7 +67,14 @@ class Output:
                 raise Refusal(f"{self.path} is one of the inputs. Give -o another path.")
 
     def format(self, chosen: str | None, allowed: Sequence[str]) -> str:
-        implied = _SUFFIXES.get(self.path.suffix.lower()) if self.path else None
+        suffix = self.path.suffix.lower() if self.path else ""
+        implied = _SUFFIXES.get(suffix)
+        if not (chosen or implied or suffix in _NEUTRAL_SUFFIXES):
+            endings = ", ".join(ending for ending, form in _SUFFIXES.items() if form in allowed)
+            otherwise = ", or add --format" if len(allowed) > 1 else ""
+            raise Refusal(
+                f"This command doesn't write {suffix} files. End the path in {endings}{otherwise}."
+            )
         form = chosen or implied or allowed[0]
         if form not in allowed:
             raise Refusal(f"This command doesn't write {form}. It writes {', '.join(allowed)}.")

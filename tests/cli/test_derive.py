@@ -142,3 +142,12 @@ def test_a_command_loads_only_what_it_needs(arguments, unwanted):
     command = [sys.executable, "-X", "importtime", "-m", "symbayes", *arguments]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True)
     assert unwanted.isdisjoint(line.split("|")[-1].strip() for line in done.stderr.splitlines())
+
+
+def test_a_suffix_of_another_format_is_refused_unless_the_format_is_given():
+    result = derive("coin.bayes", "-o", "x.docx")
+    assert result.exit_code == 2 and "--format" in result.stderr
+    assert not Path("x.docx").exists()
+    for path, *options in (["x.docx", "--format", "text"], ["x"], ["x.out"], ["x.TXT"]):
+        assert derive("coin.bayes", "-o", path, *options).exit_code == 0
+        assert "Beta(8, 4)" in Path(path).read_text()
