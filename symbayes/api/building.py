@@ -29,6 +29,7 @@ class Builder:
         self.names = [s.name if isinstance(s, Array) else s for s in self.subjects]
         if not self.names or not all(name.is_Symbol for name in self.names):
             raise ModelError("An unknown must be a SymPy Symbol or MatrixSymbol.")
+        _check_no_namesakes(self.names, taken)
         self.taken = set(taken) | set(self.names)
         self.originals = originals_in(unknowns)
         self.laws: list[Law] = []
@@ -134,6 +135,18 @@ class Builder:
         }
         index = ordered(free)[0] if len(free) == 1 else fresh_index(self.taken, "ijk")
         self.laws.append(Law(name, law, (index,), (Plate(index, sp.S.One, from_user(size)),)))
+
+
+def _check_no_namesakes(unknowns: Sequence[sp.Symbol], used: frozenset[sp.Symbol]) -> None:
+    """To SymPy, `Symbol("p")` and `Symbol("p", positive=True)` are two symbols."""
+    for unknown in unknowns:
+        for other in ordered(used.difference(unknowns)):
+            if str(other) == str(unknown):
+                raise ModelError(
+                    f"Two different symbols are called {unknown}: the unknown is "
+                    f"{sp.srepr(unknown)}, but the model uses {sp.srepr(other)}.",
+                    "Make the symbol once, and use it throughout.",
+                )
 
 
 def names_used(*objects: Any) -> frozenset[sp.Symbol]:

@@ -11,11 +11,12 @@ from symbayes.algebra.facts import Facts
 from symbayes.algebra.matrices import declared_symmetric
 from symbayes.algebra.support import Interval
 from symbayes.api.outgoing import Originals, originals_in, to_user
-from symbayes.errors import ModelError, NoAnswerError
+from symbayes.errors import AmbiguityError, ModelError, NoAnswerError
 from symbayes.families import base, discrete, mixture, written
 from symbayes.families.joint import Joint
 from symbayes.families.registry import FAMILIES
 from symbayes.families.truncated import Truncated, truncated
+from symbayes.model.spelling import check_keywords
 from symbayes.numerics.environment import Environment
 from symbayes.render.formula import typesetter
 from symbayes.render.formula.laws import law_box
@@ -157,7 +158,13 @@ class Named(Distribution):
     def __init__(self, *positional: Any, **keywords: Any) -> None:
         originals = originals_in([*positional, *keywords.values()])
         ranks = self._family.ranks
-        law = self._family(*positional, **keywords)
+        check_keywords(self._family, keywords)
+        try:
+            law = self._family(*positional, **keywords)
+        except AmbiguityError as error:
+            # Only a file can have a `convention:` line.
+            remedy = error.remedy.partition(", or add the line")[0].removesuffix(".")
+            raise AmbiguityError(error.cause, remedy + ".") from None
         matrices = [value for key, value in law.given.items() if ranks.get(key) == 2]
         super().__init__(law.mapped(lambda value: declared_symmetric(value, matrices)), originals)
 

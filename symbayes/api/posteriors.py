@@ -15,10 +15,11 @@ from symbayes.api.distributions import Distribution, wrapped
 from symbayes.api.outgoing import originals_in, to_user
 from symbayes.api.shown import Shown
 from symbayes.engine.steps import Derivation, Step
-from symbayes.errors import ImproperError, NoAnswerError
+from symbayes.errors import ImproperError, ModelError, NoAnswerError
 from symbayes.families.written import Written
 from symbayes.model.problem import Law
 from symbayes.model.questions import Ask, Kind, Scope
+from symbayes.model.spelling import suggestion
 from symbayes.model.structure import validated
 from symbayes.model.values import as_value
 from symbayes.render.document import Document
@@ -258,9 +259,15 @@ class Posterior(Shown):
         """The same posterior with values, arrays of data or other expressions for its symbols."""
         asker, problem = self._asker, self._asker.problem
         numbers, formulas = {}, {}
+        conditions = [*problem.assumptions, *(event.condition for event in problem.events)]
+        sizes = [size for shape in problem.shapes.values() for size in shape]
+        others = [self._question, *problem.definitions.values(), *conditions, *sizes]
+        known = problem.names.union(*map(names_in, others), *problem.rows)
         for key, value in values.items():
             name = asker.incoming(key)
             name = name.name if isinstance(name, Array) else name
+            if name not in known:
+                raise ModelError(f"The model has no name {name}.", suggestion(name, known).strip())
             if isinstance(value, sp.Expr) and value.free_symbols:
                 formulas[name] = asker.incoming(value)
             else:

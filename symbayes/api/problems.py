@@ -12,6 +12,7 @@ from symbayes.api.checks import Report, Verdict, chain, claim_about, judged
 from symbayes.api.posteriors import Posterior
 from symbayes.api.shown import Shown
 from symbayes.check import check
+from symbayes.errors import ModelError
 from symbayes.model import problem as model
 from symbayes.model.asking import Examiner
 from symbayes.model.claims import Relation
@@ -59,8 +60,14 @@ class Problem(Shown):
             return Posterior(self._asker, asked)
         return self._asker.value(asked)
 
-    def posterior(self) -> Posterior:
-        """The joint law of all the unknowns."""
+    def posterior(self, *names: str) -> Posterior:
+        """The joint law of these unknowns, written as `find` takes them, or else of them all."""
+        if names:
+            listed = ", ".join(map(str, names))
+            asked = notation.read_find(self._asker.problem, listed).question
+            if not (isinstance(asked, Ask) and asked.kind is Kind.LAW):
+                raise ModelError(f"{listed} is no list of unknowns.", "Ask it with `find`.")
+            return Posterior(self._asker, asked)
         question = Ask.of(Kind.LAW)
         Examiner(self._asker.problem).check(question)
         return Posterior(self._asker, question)

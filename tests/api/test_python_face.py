@@ -156,3 +156,51 @@ def test_the_assertion_takes_a_function():
     sb.assert_posterior(COINS, lambda a, b, x: (a + x.sum(), b + len(x) - x.sum()))
     with pytest.raises(AssertionError, match="wrong"):
         sb.assert_posterior(COINS, lambda a, b, x: (a + x.sum(), b + len(x)))
+
+
+CALLS = "r ~ Gamma(a, rate=b)\nx[i] ~ Poisson(r) for i in 1..n\nobserve x\ny ~ Poisson(r)\n"
+
+
+@pytest.mark.parametrize("finds", ["find r", "", "find r\nfind y", "find prior y"])
+def test_the_assertion_leaves_out_a_future_observation(finds):
+    sb.assert_posterior(CALLS + finds, lambda a, b, x: (a + x.sum(), b + len(x)))
+
+
+def test_the_assertion_takes_scipy_distributions():
+    def predictive(a, b, x):
+        return stats.nbinom(a + x.sum(), (b + len(x)) / (b + len(x) + 1))
+
+    sb.assert_posterior(CALLS, lambda a, b, x: stats.gamma(a + x.sum(), scale=1 / (b + len(x))))
+    sb.assert_posterior(CALLS + "find y", predictive)
+    for wrong in (lambda a, b, x: stats.gamma(a + x.sum(), scale=b + len(x)), predictive):
+        with pytest.raises(AssertionError, match="wrong"):
+            sb.assert_posterior(CALLS, wrong)
+    dice = "p ~ Dirichlet([1, 1, 1])\nx ~ Multinomial(6, p)\nx = [1, 2, 3]"
+    sb.assert_posterior(dice, stats.dirichlet([2, 3, 4]))
+    with pytest.raises(AssertionError, match="wrong"):
+        sb.assert_posterior(dice, stats.dirichlet([2, 3, 4.001]))
+
+
+def test_the_assertion_says_what_a_function_should_return():
+    with pytest.raises(sb.SymbayesError, match=r"\(shape, rate\)"):
+        sb.assert_posterior(CALLS, lambda a, x: a + x.sum())
+
+
+def test_remedies_suit_python():
+    with pytest.raises(sb.SymbayesError, match=r"Write rate= or scale= before it\.$"):
+        sb.Gamma(2, 3)
+    with pytest.raises(sb.SymbayesError, match="Did you mean rate="):
+        sb.Gamma(2, rte=3)
+    with pytest.raises(sb.SymbayesError, match=r"Two different symbols .*positive=True"):
+        sb.posterior(p, prior=sb.Beta(1, 1), likelihood=sp.Symbol("p", positive=True) ** 3)
+
+
+def test_a_posterior_by_name_takes_values_only_for_the_models_names():
+    problem = sb.parse(CALLS + "cost = c r")
+    rate = problem.posterior("r")
+    assert rate.subs({"a": 2, "b": 1, "x": [3, 4]}).distribution == sb.Gamma(9, rate=3)
+    assert rate.subs({"a": 2, "b": 1, "x": [3, 4], "c": 2}).expect("cost") == 6
+    with pytest.raises(sb.SymbayesError, match="no name zz"):
+        rate.subs({"zz": 1})
+    with pytest.raises(sb.SymbayesError, match="no list of unknowns"):
+        problem.posterior("E(r)")
