@@ -71,6 +71,8 @@ def _terms(builder: "Builder", word: str, argument: Tree) -> Terms:
     if argument.kind == "repeated":
         plates = builder.plates(argument.parts[1:])
         return builder.within(plates).formula(argument.parts[0]), plates
+    if argument.kind == "given" and word in _OF_A_LAW:
+        raise argument.error(f"{word} takes no condition.", _question_instead(word, argument))
     if argument.bare.kind in ("name", "element"):
         whole = builder.formula(argument)
     elif terms := _entry_by_entry(builder, argument):
@@ -85,11 +87,15 @@ def _terms(builder: "Builder", word: str, argument: Tree) -> Terms:
     if not mx.is_matrix(whole) or mx.shape_of(whole)[1] != 1:
         remedy = "Give a name that has an index, or a range, as in sum(x[i]^2 for i in 1..n)."
         if word in _OF_A_LAW and builder.known.variables_in(whole):
-            question = f"{_OF_A_LAW[word]}({quoted(argument)[1:-1]})"
-            remedy = f"{word}(…) is for data. For a distribution, write `{question}`."
+            remedy = _question_instead(word, argument)
         raise ModelError(f"A list is needed here, but {quoted(argument)} is none.", remedy)
     plate = plate_of(builder, mx.shape_of(whole)[0], ix.names_in(whole))
     return mx.entry(whole, plate.index), (plate,)
+
+
+def _question_instead(word: str, argument: Tree) -> str:
+    question = f"{_OF_A_LAW[word]}({quoted(argument)[1:-1]})"
+    return f"{word}(…) is for data. For a distribution, write `{question}`."
 
 
 def _draws(builder: "Builder", name: Symbol, indices: tuple[Expr, ...]) -> Terms:
