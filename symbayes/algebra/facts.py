@@ -227,11 +227,11 @@ class Facts:
         names = ordered(names_in(expression) - self.unknowns)
         hints = [hint for name in names for hint in self.oracle.hints(name)]
         hints = [(fact, condition) for fact, condition in hints if not self.holds(fact)]
-        if hints and (
-            sign := self.assuming(fact for fact, _ in hints)._signs.sign(expression, strictly)
-        ):
+        if not hints:
+            return 0
+        if hinted := self.assuming(fact for fact, _ in hints)._signs.sign(expression, strictly):
             self.rely_on(And(*(condition for _, condition in hints)))
-        return sign
+        return hinted
 
     def _sign_of_product(self, first: Expr, second: Expr, strictly: bool) -> int | None:
         return self.sign(first, strictly) * self.sign(second, strictly) or None

@@ -18,7 +18,7 @@ from sympy import (
     sqrt,
 )
 
-from symbayes.algebra.indexed import LARGEST_WORKED_OUT, Node
+from symbayes.algebra.indexed import LARGEST_GAMMA_WORKED_OUT, LARGEST_WORKED_OUT, Node
 from symbayes.algebra.indexed import Factors as Factors
 
 
@@ -158,7 +158,7 @@ def _small(*arguments: Expr) -> bool:
 
 def gamma_function(x: Expr) -> Expr:
     x = S(x)
-    return gamma(x, evaluate=x.is_Number and _small(x))
+    return gamma(x, evaluate=x.is_Number and abs(x) <= LARGEST_GAMMA_WORKED_OUT)
 
 
 def beta_function(a: Expr, b: Expr) -> Expr:
@@ -166,7 +166,9 @@ def beta_function(a: Expr, b: Expr) -> Expr:
 
 
 def beta_constant(a: Expr, b: Expr) -> Expr:
-    """1/B(a, b), in gamma functions."""
+    """1/B(a, b), in gamma functions unless it is a short number."""
+    if a.is_Integer and b.is_Integer and 0 < min(a, b) and _small(a + b):
+        return (a + b - 1) * binomial(a + b - 2, a - 1)
     return gamma_function(a + b) / (gamma_function(a) * gamma_function(b))
 
 

@@ -26,6 +26,8 @@ from sympy import (
 )
 
 LARGEST_WORKED_OUT = 30
+LARGEST_GAMMA_WORKED_OUT = 7
+"""A reader knows 720 for Γ(7), but would rather see Γ(15) than 87178291200."""
 _MOST_BITS = 64
 
 
@@ -183,7 +185,8 @@ def raised(base: Expr, exponent: Expr) -> Expr:
 def rebuilt(node: Basic, args: Sequence[Basic]) -> Basic:
     """The node with new arguments. SymPy is kept from working out the factorials in Γ(10**7)."""
     costly = isinstance(node, gamma | loggamma | polygamma | factorial | binomial | beta)
-    if costly and any(arg.is_Number and abs(arg) > LARGEST_WORKED_OUT for arg in args):
+    largest = LARGEST_GAMMA_WORKED_OUT if isinstance(node, gamma) else LARGEST_WORKED_OUT
+    if costly and any(arg.is_Number and abs(arg) > largest for arg in args):
         return node.func(*args, evaluate=False)
     return raised(*args) if node.is_Pow else node.func(*args)
 

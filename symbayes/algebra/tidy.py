@@ -79,7 +79,20 @@ def _masked(node: Expr, masks: Mapping[Expr, Expr]) -> Expr:
 
 @cacheit
 def factored(expression: Expr) -> Expr:
+    sums = [base for base in map(_base, Mul.make_args(expression)) if _is_arithmetic(base)]
+    if all(map(_is_irreducible, sums)):
+        return _upright(expression)
     return _upright(as_rational_function(factor, expression))
+
+
+def _base(part: Expr) -> Expr:
+    return part.base if part.is_Pow and _is_arithmetic(part) else part
+
+
+def _is_irreducible(node: Expr) -> bool:
+    """A sum of leaves and a whole number, as most parameters are. `factor` is slow to see that."""
+    terms = [term for term in node.args if not term.is_Integer]
+    return node.is_Add and not any(term.is_Number or _is_arithmetic(term) for term in terms)
 
 
 def _upright(product: Expr) -> Expr:
@@ -122,9 +135,10 @@ def length(expression: Basic) -> int:
 
 @cacheit
 def tidy(expression: Expr) -> Expr:
-    """The expression with its gamma ratios reduced, and factored if that makes it shorter."""
-    expression = reduce_gammas(expression)
-    return min(expression, factored(expression), key=length)
+    """The expression with its gamma ratios reduced, and factored, where that makes it shorter."""
+    reduced = reduce_gammas(expression)
+    best = min(reduced, factored(reduced), key=length)
+    return expression if _gammas(best) and length(expression) < length(best) else best
 
 
 def reduce_gammas(expression: Expr) -> Expr:
@@ -136,7 +150,7 @@ def reduce_gammas(expression: Expr) -> Expr:
         (argument,) = function.args
         number, rest = argument.as_coeff_Add()
         start = lowest.setdefault(rest + number % 1, argument)
-        if (argument - start).is_Integer and 0 < argument - start <= 6:
+        if (argument - start).is_Integer and 0 < argument - start <= (6 if rest else 3):
             rising = Mul(*(start + k for k in range(int(argument - start))))
             replacements[function] = rising * gamma_function(start)
         else:

@@ -68,7 +68,7 @@ def quantile(setting: Setting, target: Expr, level: Expr, trail: Trail) -> Expr:
             formula = setting.facts.afresh().resolve(formula)
             trail.checked &= SummaryCheck(setting, law, trail.conditions).quantile(level, formula)
             return formula
-        if law.atoms or (law.support.discrete and law.cdf(VALUE) is not None):
+        if (law.atoms or law.support.discrete) and law.cdf(VALUE) is not None:
             return _searched(setting, law, level, trail)
     try:
         if (numeric := _numeric(setting, marginal)) is not None:

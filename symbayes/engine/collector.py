@@ -124,8 +124,10 @@ class Collector:
             sign = 1 if power.is_Integer else self.facts.sign(part)
             if sign < 0:
                 base, exponent = part.as_base_exp()
-                part, constant = (-base) ** exponent, -constant
-            (parts if sign else unsigned).append(part)
+                self.absorb(-base, exponent * power, plates)
+                constant = -constant
+            else:
+                (parts if sign else unsigned).append(part)
         if unsigned:
             # Only the product of these and the constant is known to be positive.
             sign = self.facts.sign(constant)
@@ -245,8 +247,7 @@ class Collector:
     def _note(self, power: Expr, logarithm: Expr, plates: Plates) -> None:
         coefficient, varying = split_factors(power, self.variable)
         if varying != 1:
-            base = logarithm.args[0] if isinstance(logarithm, log) else sp.gamma(*logarithm.args)
-            logarithm = log(base**varying, evaluate=False)
+            logarithm = log(_antilog(logarithm) ** varying, evaluate=False)
         self.store(coefficient, logarithm, plates)
 
     def store(self, coefficient: Expr, statistic: Expr, plates: Plates) -> None:
@@ -295,6 +296,12 @@ class Collector:
             else:
                 self.store(scale * coefficient, statistic, plates)
         return constants
+
+
+def _antilog(logarithm: Expr) -> Expr:
+    if isinstance(logarithm, LogBump):
+        return logarithm.inside
+    return logarithm.args[0] if isinstance(logarithm, log) else sp.gamma(*logarithm.args)
 
 
 def _is_plain(statistic: Expr, variable: Symbol, plates: Plates) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from sympy import Add, And, Expr, Le, Mul, S, Symbol, oo
+from sympy import Add, And, Expr, Le, Mul, S, Symbol, gamma, oo
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias, Indicator
@@ -70,7 +70,7 @@ def update(prior: Distribution, variable: Expr, factors: Sequence[Expr], facts: 
     laws = [part.distribution or old for part, old in zip(parts, prior.components, strict=True)]
     if None in masses or any(part.divergent for part in parts):
         return Outcome(None, None, parts=tuple(parts))
-    shared, weights = shared_factors(masses)
+    shared, weights = _relative(masses)
     integral = shared * Add(*weights) / prior.total
     return Outcome(
         None if integral == 0 else type(prior)(laws, weights), integral, parts=tuple(parts)
@@ -197,9 +197,7 @@ class _Integrator:
                 parts.append(part)
         if not parts:
             return Outcome(None, S.Zero)
-        shared, weights = shared_factors(
-            [merged_powers(part.integral, self.facts) for part in parts]
-        )
+        shared, weights = _relative([merged_powers(part.integral, self.facts) for part in parts])
         law = _combined(
             [part.distribution for part in parts if part.distribution], weights, self.facts
         )
@@ -232,6 +230,18 @@ def _where_positive(weight: Expr, facts: Facts, plates: tuple[Plate, ...] = ()) 
         elif isinstance(factor, Product):
             facts = _where_positive(factor.body, facts, (*plates, factor.plate))
     return facts
+
+
+def _relative(masses: list[Expr]) -> tuple[Expr, list[Expr]]:
+    """What the masses share, and the weights that are left, neither huge nor tiny for it."""
+    shared, weights = shared_factors(masses)
+    numbers = {weight.as_coeff_Mul()[0] for weight in weights}
+    if len(numbers) == 1 and (number := numbers.pop()).is_positive:
+        return shared * number, [weight / number for weight in weights]
+    completing = Mul(*(f for f in Mul.make_args(shared) if f.is_number and f.has(gamma)))
+    if any(weight.has(gamma) for weight in weights):
+        return shared / completing, [weight * completing for weight in weights]
+    return shared, weights
 
 
 def _combined(laws: list[Distribution], weights: list[Expr], facts: Facts) -> Distribution:

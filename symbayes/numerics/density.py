@@ -27,21 +27,14 @@ from symbayes.numerics.conditions import (
 from symbayes.numerics.environment import Environment
 
 
-def joint_density(
+def joint_formula(
     problem: Problem, env: Environment, variables: Collection[Symbol] | None = None
-) -> Any:
-    """The product of the variables' laws, as an mpmath real.
+) -> Expr:
+    """The product of the variables' laws. `env` tells which data are only summarised.
 
     It is 0 outside a support and where a parameter is impossible. A censored variable contributes
     the probability of its event, unless another law needs its value.
     """
-    return env.precise(joint_formula(problem, env, variables))
-
-
-def joint_formula(
-    problem: Problem, env: Environment, variables: Collection[Symbol] | None = None
-) -> Expr:
-    """The same product as an expression. `env` tells which data are only summarised."""
     factors = []
     for law in problem.laws:
         if variables is None or law.variable in variables:

@@ -71,3 +71,16 @@ def test_an_inverse_undoes_its_function(function):
 @pytest.mark.parametrize("function", [z**2, 1 / z, z * (1 - z), sp.Abs(z)])
 def test_a_function_that_turns_or_jumps_is_not_one_to_one(function):
     assert one_to_one(function, z, FACTS) is None
+
+
+class NoValues:
+    def truth(self, condition):
+        return None
+
+    def hints(self, name):
+        return []
+
+
+@pytest.mark.parametrize("strictly", [False, True])
+def test_a_constant_with_no_value_has_no_sign(strictly):
+    assert FACTS.consulting(NoValues(), [p]).sign(z, strictly) == 0

@@ -8,14 +8,14 @@ from symbayes.algebra.constraints import Constraint, Range
 from symbayes.algebra.matrices import Array
 from symbayes.algebra.support import NATURALS, Counts, Points, PositiveDefinite, Simplex
 from symbayes.notation import read_problem
-from symbayes.numerics.density import in_support, joint_density, satisfied
+from symbayes.numerics.density import in_support, joint_formula, satisfied
 from symbayes.numerics.environment import Environment
 
 
 def density(text, only=None, **values):
     problem = read_problem(text.replace("; ", "\n"))
     env = Environment.of(problem).with_values({sp.Symbol(k): v for k, v in values.items()})
-    return float(joint_density(problem, env, only and [sp.Symbol(only)]))
+    return float(env.precise(joint_formula(problem, env, only and [sp.Symbol(only)])))
 
 
 COUNTS = "t ~ Gamma(2, rate=3); x[i] ~ Poisson(t) for i in 1..n"

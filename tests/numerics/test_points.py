@@ -2,7 +2,7 @@ import pytest
 import sympy as sp
 
 from symbayes.notation import read_problem
-from symbayes.numerics.density import joint_density
+from symbayes.numerics.density import joint_formula
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.points import model_points, other_values
 
@@ -16,6 +16,10 @@ RAGGED = (
     "n: vector(J); t[j] ~ Gamma(a, rate=b) for j in 1..J; observe x; "
     "x[j, i] ~ Poisson(t[j] w[j, i]) for j in 1..J, i in 1..n[j]"
 )
+
+
+def joint_density(problem, env, variables=None):
+    return env.precise(joint_formula(problem, env, variables))
 
 
 def problem_of(text):

@@ -185,7 +185,8 @@ def _component(printer: Printer, law: Distribution, integral: Basic) -> Iterator
     if has_name(law):
         yield sentence("This is a multiple of the density of ", law_box(printer, law), ".")
     if is_worth_showing(printer, integral, _LONGEST_MIXTURE):
-        yield sentence("Its integral, ", printer(integral), ", multiplies the component's weight.")
+        lead = "The new weight is proportional to the old one times the integral, "
+        yield sentence(lead, printer(integral), ".")
 
 
 def is_stated(printer: Printer, law: Distribution) -> bool:

@@ -84,10 +84,16 @@ def _first_keyword(law: Family) -> int:
     return next((k for k in range(len(form)) if len({r[k] for r in rivals}) > 1), len(form))
 
 
+def _by_keyword(keyword: str, box: Box) -> Box:
+    if keyword == "scale2":  # A name for typing, which no book prints.
+        keyword, box = "scale", bx.Root(box)
+    return row(bx.words(keyword), _IS, box)
+
+
 def _family(law: Family, arguments: Mapping[str, Box]) -> Box:
     first = _first_keyword(law)
     boxes = [
-        box if place < first else row(bx.words(keyword), _IS, box)
+        box if place < first else _by_keyword(keyword, box)
         for place, (keyword, box) in enumerate(arguments.items())
     ]
     boxes += [row(bx.words(key), _IS, bx.words(word)) for key, word in law.chosen.items()]

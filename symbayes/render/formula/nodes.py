@@ -201,8 +201,8 @@ def _tuple(printer: Printer, node: sp.Tuple) -> Box:
 
 def _stack(printer: Printer, node: mx.Stack) -> Box:
     index, lower, upper = node.plate
-    if node.body == 1:
-        return Glyph(r"\mathbf{1}", "1")
+    if node.body in (0, 1):
+        return Glyph(rf"\mathbf{{{node.body}}}", str(node.body))
     first, last = (printer(ix.substitute(node.body, {index: end})) for end in (lower, upper))
     return Brackets(bx.listed([first, bx.DOTS, last]))
 

@@ -101,12 +101,14 @@ class Printer:
         if len(terms) > _MOST_TERMS and not self.plain:
             terms = [*terms[:3], None, terms[-1]]
         has_halves = any(t.is_Mul and t.args[0] in (S.Half, -S.Half) for t in node.args)
+        decimals = [*filter(self.is_decimal, (abs(t.as_coeff_Mul()[0]) for t in node.args))]
+        lone_half = decimals == [S.Half] and not node.is_number
         items: list[Box] = []
         for term in terms:
             negative, box = (
                 (False, MIDDLE_DOTS) if term is None else lay_product(self, term, in_exponential)
             )
-            if term is not None and term.is_Rational and term.q == 2 and has_halves:
+            if term is not None and term.is_Rational and term.q == 2 and (has_halves or lone_half):
                 box = rational_box(abs(term), as_decimal=False)
             box = held(box, Level.QUOTIENT)
             first = negated(box) if negative else box
