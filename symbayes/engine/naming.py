@@ -144,8 +144,9 @@ def _stem(key: str, part: Expr, rest: Expr, before: Expr | None, facts: Facts) -
         former = 1 / former if rest != 1 and former.is_Pow and former.exp == -1 else former
         former = former.name if isinstance(former, Array) else former
         if former.is_Symbol and (plain := re.fullmatch(r"([A-Za-z]+)_?0?", former.name)):
-            # αₙ would read as an entry of the vector α.
-            return "c" if is_matrix(part) and plain[1] == former.name else plain[1]
+            # A Dirichlet's density shows the entries of α, and αₙ would read as one of them.
+            by_entry = key == "alpha" and is_matrix(part) and plain[1] == former.name
+            return "c" if by_entry else plain[1]
     if is_matrix(part):
         return _MATRIX_LETTERS.get(key) or _LETTERS.get(key, key)
     return "kappa" if rest != 1 and key in ("var", "cov", "precision") else _LETTERS.get(key, key)
