@@ -80,10 +80,17 @@ _MATRICES: dict[type, Any] = {
     mx.Entry: lambda matrix, row, column: sp.matrices.expressions.matexpr.MatrixElement(
         matrix, row - 1, column - 1
     ),
-    sp.Add: sp.MatAdd,
-    sp.Mul: sp.MatMul,
+    sp.Add: lambda *terms: _written_out(sp.MatAdd(*terms)),
+    sp.Mul: lambda *factors: _written_out(sp.MatMul(*factors)),
     sp.Pow: sp.MatPow,
 }
+
+
+def _written_out(matrix: sp.MatrixExpr) -> sp.MatrixExpr:
+    """Arithmetic on listed entries is carried out, since a `MatMul` iterates as empty."""
+    parts = [part for part in matrix.args if isinstance(part, sp.MatrixExpr)]
+    is_listed = all(isinstance(part, sp.MatrixBase) for part in parts)
+    return matrix.as_explicit() if is_listed else matrix
 
 
 def to_user(expression: Any, originals: Originals) -> Any:
