@@ -5,7 +5,7 @@ prior · likelihood = evidence · the named conditionals. The left side comes fr
 and the evaluator alone. Every family integrates to 1, so this checks the evidence too.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -181,10 +181,11 @@ def _short(value: Any) -> str:
     return str(Float(value, 8)) if _is_number(value) else str(value)
 
 
-def part_of(setting: Setting, variables: set[Symbol]) -> Problem:
-    """The laws of these variables, those that limit the same names, and their ancestors."""
+def part_of(setting: Setting, variables: set[Symbol], used: Iterable[Symbol] = ()) -> Problem:
+    """The laws of these variables, those that limit their names or the `used`, and ancestors."""
     problem = setting.problem
-    names = variables.union(*(law.names for name in variables for law in problem.laws_of(name)))
+    own = (law.names for name in variables for law in problem.laws_of(name))
+    names = variables.union(used, *own)
     near = [law.variable for law in problem.laws if not law.names.isdisjoint(names - variables)]
     wanted = {*names, *near[:8]}
     for law in reversed(problem.laws):
@@ -264,7 +265,8 @@ def same_in_model(
     moving = [name for name in reversed(setting.unknowns) if name in used]
     laws = setting.problem.laws
     variables = {law.variable for law in laws if law.variable in used}
-    problem = part_of(setting, variables or {law.variable for law in laws if law.names & used})
+    variables = variables or {law.variable for law in laws if law.names & used}
+    problem = part_of(setting, variables, used & setting.problem.names)
     return same(
         expected,
         found,

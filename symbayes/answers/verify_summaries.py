@@ -40,8 +40,9 @@ class SummaryCheck:
         whole = Tuple(*self.law.expressions, *formulas)
         if setting.env.with_values({VALUE: S.One}).knows(whole):
             return setting.env
-        named = {name for name in setting.problem.variables if name in names_in(whole)}
-        problem = verify.part_of(setting, named or set(setting.problem.variables))
+        used = names_in(whole) & setting.problem.names
+        named = {name for name in setting.problem.variables if name in used}
+        problem = verify.part_of(setting, named or set(setting.problem.variables), used)
         loose = [name >= 1 for name in ordered(names_in(whole) - problem.names - {VALUE})]
         indices = dict.fromkeys(names_in(whole) & setting.indices, S.One)
         also = [*self.conditions, *loose, *verify.in_range(whole, problem)]

@@ -154,8 +154,7 @@ def conclusion(printer: Printer, derivation: Derivation, names: list[Line]) -> I
     """The law that a chain ends in, and the names that it brought in."""
     law, about = derivation.conclusion, derivation.subject
     if law is not None and derivation.purpose is Purpose.COMPONENT:
-        yield from where(names)
-        yield from _component(printer, law, derivation.workings["integral"])
+        yield from _component(printer, law, derivation.workings["integral"], names)
         return
     if law is None or not isinstance(about, Ask):
         yield from where(names)
@@ -181,9 +180,15 @@ def conclusion(printer: Printer, derivation: Derivation, names: list[Line]) -> I
         yield Display(tuple(names))
 
 
-def _component(printer: Printer, law: Distribution, integral: Basic) -> Iterator[Block]:
+def _component(
+    printer: Printer, law: Distribution, integral: Basic, names: list[Line]
+) -> Iterator[Block]:
     if has_name(law):
-        yield sentence("This is a multiple of the density of ", law_box(printer, law), ".")
+        lead = "This is a multiple of the density of "
+        yield sentence(lead, law_box(printer, law), ", where" if names else ".")
+        yield from [Display(tuple(names))] if names else []
+    else:
+        yield from where(names)
     if is_worth_showing(printer, integral, _LONGEST_MIXTURE):
         lead = "The new weight is proportional to the old one times the integral, "
         yield sentence(lead, printer(integral), ".")
