@@ -42,7 +42,7 @@ def told(
     names = setting.namer.used_in(shown)
     open_conditions = setting.open_conditions(conditions)
     steps = tuple(chainer.steps)
-    return Derivation(purpose, subject, steps, conclusion, names, None, open_conditions, part=part)
+    return Derivation(purpose, subject, steps, conclusion, names, open_conditions, part=part)
 
 
 def kernel_law(outcome: Outcome | None) -> Written | None:
