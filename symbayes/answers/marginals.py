@@ -7,7 +7,7 @@ from sympy import Expr, Mul, S, Symbol
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import Element, substitute, uses
-from symbayes.algebra.matrices import Array, is_matrix, put_in
+from symbayes.algebra.matrices import Array, inverse, is_matrix, put_in
 from symbayes.algebra.support import Interval
 from symbayes.answers import verify
 from symbayes.answers.cluster import cluster_of
@@ -220,6 +220,8 @@ def _of_form(inner: Marginal, form: Expr, symbol: Symbol, setting: Setting) -> M
     law = None
     if inner.distribution is not None and inner.named and not is_matrix(form):
         law = law_of_form(form, inner.symbol, inner.distribution, facts)
+    elif inner.distribution is not None and inner.named and form == inverse(inner.symbol):
+        law, symbol = inner.distribution.inverted, form
     if law is not None:
         trail.derivations += tell_change(setting, symbol, None, None, inner.distribution, law)
     return Marginal(symbol, law, trail, None, inner.proper)

@@ -6,7 +6,7 @@ from sympy import Add, Basic, Expr, Mul, S, Tuple, oo
 
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Element, split_factors, uses
-from symbayes.algebra.matrices import Array, Entries, entry, is_matrix, shape_of
+from symbayes.algebra.matrices import Array, Entries, Inverse, entry, is_matrix, shape_of
 from symbayes.algebra.tidy import length, multiplied_out, tidy
 from symbayes.answers.averages import Averaging, expectation
 from symbayes.answers.locations import density
@@ -206,7 +206,7 @@ def covariance(setting: Setting, first: Expr, second: Expr, trail: Trail) -> Exp
 def _of_array(setting: Setting, g: Expr, trail: Trail, moment: str) -> Expr:
     """The mean or the covariance matrix: the family's own, or else entry by entry."""
     plated = any(map(setting.unknown_is_plated, setting.unknowns_in(g)))
-    marginal = marginal_of(setting, g) if isinstance(g, Array) and not plated else None
+    marginal = marginal_of(setting, g) if isinstance(g, Array | Inverse) and not plated else None
     if marginal and marginal.named and (own := getattr(marginal.distribution, moment)) is not None:
         facts = setting.facts.afresh()
         if not (result := settled(own, facts)).has(S.NaN):

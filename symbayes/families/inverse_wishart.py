@@ -47,6 +47,10 @@ class InverseWishart(Wishart):
         top = 2 * both + (spare - 1) * self._crossed(first, second)
         return When(spare > 3, top / (spare * (spare - 1) ** 2 * (spare - 3)), UNDEFINED)
 
+    @property
+    def inverted(self) -> Distribution:
+        return Wishart(self.df, inverse(self.scale))
+
     def component(self, position: Expr) -> Distribution:
         shape = (self.df - self.size + 1) / 2
         return InverseGamma(shape, entry(self.scale, position, position) / 2)

@@ -93,9 +93,9 @@ class Printer:
 
     def _sum(self, node: Expr, in_exponential: bool) -> Box:
         if not in_exponential and (divisor := self.shared_divisor(node)) > 1:
-            top = Add(*(divisor * term for term in node.args))
-            negative = all(map(_is_negative, Add.make_args(top)))
-            ratio = Ratio(self(-top if negative else top), self(S(divisor)))
+            negative = all(map(_is_negative, node.args))
+            top = Add(*((-divisor if negative else divisor) * term for term in node.args))
+            ratio = Ratio(self(top), self(S(divisor)))
             return negated(ratio) if negative else ratio
         terms = self._ordered(node, in_exponential)
         if len(terms) > _MOST_TERMS and not self.plain:
