@@ -10,7 +10,7 @@ from symbayes.algebra import indexed as ix
 from symbayes.algebra.matrices import Stack
 from symbayes.numerics.arithmetic import Number, is_exact
 
-_WORDS = {
+REDUCTION_WORDS = {
     ix.Total: "sum",
     ix.Product: "prod",
     ix.Mean: "mean",
@@ -36,7 +36,7 @@ class _Printer(StrPrinter):
         if isinstance(node, Stack):
             return f"[{inside}]"
         whole = isinstance(body, ix.Element) and body.indices == (index,) and lower == 1
-        return f"{_WORDS[type(node)]}({body.base if whole else inside})"
+        return f"{REDUCTION_WORDS[type(node)]}({body.base if whole else inside})"
 
     def _print_Array(self, node: Basic) -> str:
         return self._print(node.name)

@@ -141,7 +141,7 @@ def _binomial(printer: Printer, node: sp.binomial) -> Box:
     )
 
 
-def _function(name: Box | str) -> Rule:
+def call_of(name: Box | str) -> Rule:
     return lambda printer, node: call(name, *map(printer, node.args))
 
 
@@ -259,9 +259,9 @@ NODES: Rules = {
     sp.Tuple: _tuple,
     sp.catalan: lambda printer, node: Brackets(printer(node.rewrite(sp.gamma))),
     sp.exp: lambda printer, node: exponential(printer, node.exp),
-    sp.gamma: _function(greek("Gamma")),
+    sp.gamma: call_of(greek("Gamma")),
     sp.loggamma: lambda printer, node: call("log", call(greek("Gamma"), printer(node.args[0]))),
-    sp.beta: _function(Glyph(r"\mathrm{B}", "B")),
+    sp.beta: call_of(Glyph(r"\mathrm{B}", "B")),
     sp.factorial: lambda printer, node: row(
         bx.held(printer(node.args[0]), Level.ATOM), literal("!"), level=Level.POWER
     ),
@@ -280,10 +280,10 @@ NODES: Rules = {
     ),
     fn.When: _when,
     fn.Factors: _factors,
-    fn.Expit: _function("expit"),
-    fn.Logit: _function("logit"),
-    fn.Phi: _function(greek("Phi")),
-    fn.PhiInverse: _function(bx.raised(greek("Phi"), _INVERSE)),
+    fn.Expit: call_of("expit"),
+    fn.Logit: call_of("logit"),
+    fn.Phi: call_of(greek("Phi")),
+    fn.PhiInverse: call_of(bx.raised(greek("Phi"), _INVERSE)),
     fn.BetaCdf: _distribution_function(_BETA, _F),
     fn.BetaQuantile: _distribution_function(_BETA, _F, _INVERSE),
     fn.GammaCdf: _distribution_function(_GAMMA, _F),
@@ -300,11 +300,11 @@ NODES: Rules = {
     ix.Largest: _extreme("max"),
     ix.Smallest: _extreme("min"),
     kn.LogBump: lambda printer, node: call("log", printer(node.inside)),
-    kn.LogEntries: _function("log"),
+    kn.LogEntries: call_of("log"),
     mx.Array: lambda printer, node: printer(node.name),
     mx.Entries: lambda printer, node: matrix_box([[*map(printer, cells)] for cells in node.args]),
     mx.Eye: _eye,
-    mx.Diag: _function("diag"),
+    mx.Diag: call_of("diag"),
     mx.Transposed: lambda printer, node: bx.raised(printer(node.args[0]), _TRANSPOSE),
     mx.Inverse: lambda printer, node: bx.raised(printer(node.args[0]), _INVERSE),
     mx.Stack: _stack,

@@ -1,16 +1,14 @@
 """Where plain notation spells a node otherwise than a book does."""
 
-from collections.abc import Callable
-from typing import Any
-
 import sympy as sp
 
 from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
+from symbayes.numerics.wording import REDUCTION_WORDS
 from symbayes.render.formula import boxes as bx
 from symbayes.render.formula.boxes import Box, Brackets, Level, call, literal, row
-from symbayes.render.formula.nodes import flat_cases, is_one_by_one
+from symbayes.render.formula.nodes import call_of, flat_cases, is_one_by_one
 from symbayes.render.formula.numbers import rational_box, scientific
 from symbayes.render.formula.printer import Printer, Rules
 from symbayes.render.formula.products import exponential
@@ -28,14 +26,6 @@ _BY_THEIR_OWN_NAMES = (
     *(sp.factorial, sp.besseli, sp.besselk, sp.floor, sp.ceiling),
     *(kind for kind in fn.Special.__subclasses__() if kind not in (fn.Expit, fn.Logit)),
 )
-_REDUCTIONS = {
-    ix.Total: "sum",
-    ix.Product: "prod",
-    ix.Mean: "mean",
-    ix.Largest: "max",
-    ix.Smallest: "min",
-    ix.Integral: "integral",
-}
 
 
 def _name(printer: Printer, node: sp.Symbol) -> Box:
@@ -63,7 +53,7 @@ def _running(printer: Printer, node: ix.Reduction) -> Box:
 
 
 def _reduction(printer: Printer, node: ix.Reduction) -> Box:
-    body, name = node.body, _REDUCTIONS[type(node)]
+    body, name = node.body, REDUCTION_WORDS[type(node)]
     if isinstance(body, ix.Element) and body.indices == (node.plate.index,):
         laws = printer.problem.laws_of(body.base)
         if len(laws) == 1 and [plate[1:] for plate in laws[0].plates] == [node.plate[1:]]:
@@ -92,14 +82,10 @@ def _polygamma(printer: Printer, node: sp.polygamma) -> Box:
     return call("digamma", argument) if node.args[0] == 0 else call("polygamma", order, argument)
 
 
-def _function(name: str) -> Callable[[Printer, Any], Box]:
-    return lambda printer, node: call(name, *map(printer, node.args))
-
-
 PLAIN: Rules = {
-    **{kind: _function(name) for kind, name in _FUNCTIONS.items()},
-    **{kind: _function(kind.__name__) for kind in _BY_THEIR_OWN_NAMES},
-    **dict.fromkeys(_REDUCTIONS, _reduction),
+    **{kind: call_of(name) for kind, name in _FUNCTIONS.items()},
+    **{kind: call_of(kind.__name__) for kind in _BY_THEIR_OWN_NAMES},
+    **dict.fromkeys(REDUCTION_WORDS, _reduction),
     sp.Symbol: _name,
     sp.Rational: _number,
     sp.Float: _number,
