@@ -1,4 +1,4 @@
-"""Each file in cases/ holds claims with their verdicts, worked out by hand or with SciPy."""
+"""Each file in cases/ holds claims with their verdicts, worked out algebraically or with SciPy."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Generated Python and R as a user calls them, against SciPy and formulas worked by hand."""
+"""Generated Python and R as a user calls them, against SciPy and known formulas."""
 
 import mpmath
 import numpy as np

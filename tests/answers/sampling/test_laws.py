@@ -1,4 +1,4 @@
-"""Draws from each kind of distribution, against SciPy or a formula worked out by hand."""
+"""Draws from each kind of distribution, against SciPy or a known formula."""
 
 import numpy as np
 import pytest
