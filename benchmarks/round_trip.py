@@ -10,8 +10,11 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
+from sympy import nan, oo
+
 from symbayes.answers.solver import solve
 from symbayes.check import Marker, Outcome
+from symbayes.families.base import Family
 from symbayes.model.claims import LawClaim, Relation
 from symbayes.model.questions import Ask
 from symbayes.notation import load_problem, read_answer
@@ -27,7 +30,8 @@ def changes(report):
     for verdict in (v for v in report.verdicts if v.outcome is Outcome.RIGHT):
         claim = verdict.claim
         if isinstance(claim, LawClaim):
-            if getattr(claim.distribution, "rank", None) == 0 and not claim.last_digits:
+            law = claim.distribution
+            if isinstance(law, Family) and not (law.rank or law.ranks or claim.last_digits):
                 yield (
                     claim.line,
                     r"&\\sim \\operatorname\{\w+\}(\\left)?\((?!\\text)",
@@ -38,11 +42,7 @@ def changes(report):
         if not isinstance(subject, Ask):
             continue
         for relation, side in zip(claim.relations, claim.sides[1:], strict=True):
-            if (
-                not side.expression.is_commutative
-                or side.expression.is_zero
-                or (not side.expression.is_finite and side.expression.is_number)
-            ):
+            if not side.expression.is_commutative or side.expression in (0, oo, -oo, nan):
                 continue
             if relation is Relation.EQUAL:
                 yield side.line, r"&= (?=\S)", r"\frac{8}{7} \cdot "

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
-from sympy import Expr, S, Symbol, Tuple, oo
+from sympy import Expr, Rational, S, Symbol, Tuple, oo
 
 from symbayes.algebra.constraints import Constraint
 from symbayes.algebra.functions import When
@@ -20,6 +20,7 @@ from symbayes.model.questions import Ask, Kind, Scope, asks_in
 from symbayes.numerics.density import satisfied
 
 _MOST_MOVED = 4
+_SMALL_STEP = Rational(1, 100)
 
 
 class Seen(Enum):
@@ -110,6 +111,9 @@ class Comparison:
         for item in self.items:
             moved = mover.spread(self.case, item, count)
             moved = moved + mover.between_breaks(self.case, item, self.sides)
+            if item in self.truths.model.shapes:
+                # New values for a whole array seldom all stay where the data allow them.
+                moved.append(mover.nudged(self.case, [item], self.sides, _SMALL_STEP))
             if self.link.law is not None:
                 found += moved + mover.spread(self.case, item, 3, outside=True)
             else:

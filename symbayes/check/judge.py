@@ -131,9 +131,17 @@ class Judge:
             return Finding(State.UNSURE, "It has no unknown for ∝ to be about.")
         if link.law is not None and link.left.kind is Kind.CONJUGATE_PRIOR:
             return Finding(State.UNSURE, "A conjugate family can be found, but not claimed.")
+        if isinstance(link.left, Ask) and link.left.kind is Kind.SUFFICIENT:
+            return self._sufficient(link)
         if relation is Relation.APPROXIMATE and link.last_digit is None:
             return self._approximately(link)
         return self.tester.test(link)
+
+    def _sufficient(self, link: Link) -> Finding:
+        """Any one-to-one function of the statistic would do, but only a multiple is recognised."""
+        if (finding := self.tester.test(replace(link, moving=self.tester.model.data))).holds:
+            return finding
+        return Finding(State.UNSURE, "It is no multiple of the statistic that was found.")
 
     def _approximately(self, link: Link) -> Finding:
         """Only a number has a plain meaning after ≈."""
@@ -149,7 +157,7 @@ class Judge:
 
     def _doubt(self, link: Link, reading: Reading, opens_prose: bool) -> str | None:
         """Why a link that fails may not have been meant as it was read."""
-        model, asks = self.tester.model, asks_in(Tuple(*link.sides))
+        asks = asks_in(Tuple(*link.sides))
         for ask in asks:
             single = [item for item in ask.given if isinstance(item, Element)]
             loose = (i for e in single for i in e.indices if names_in(i))
@@ -160,16 +168,14 @@ class Judge:
         bare = not any(side.has(Ask) for side in reading.sides)
         if bare and len(link.moving) > 1:
             one = (n for n in link.moving if self.tester.holds(replace(link, moving=(n,))))
-            if (name := next(one, None)) is not None and name in model.unknowns:
+            if (name := next(one, None)) is not None:
                 return f"It holds as a function of {name}, but no density says that this is meant."
         return None
 
     def _may_be_posed(self, link: Link) -> bool:
-        model, left = self.tester.model, link.left
-        if left.is_Symbol or isinstance(left, Element):
-            return names_in(left).isdisjoint(self.tester.cases.valued)
-        is_number = not names_in(link.right)
-        return is_number and not names_in(left) <= {*self.tester.cases.valued} - {*model.unknowns}
+        """Whether a name with no value, or a formula in one, is simply set to something."""
+        is_open = not names_in(link.left) <= self.tester.cases.valued
+        return is_open and (link.left.is_Symbol or not names_in(link.right))
 
     def _verdict(
         self, claim: Claim, result: Result, reveal: bool, tried: set[str | None]

@@ -90,8 +90,6 @@ class Marker:
             return self._meaning(Ask.of(Kind.EVIDENCE))
         if ask.kind is Kind.MEDIAN:
             return self._meaning(ask.asking(Kind.QUANTILE, *ask.operands, S.Half))
-        if ask.kind is Kind.EVIDENCE and not ask.given:
-            ask = Ask.of(Kind.EVIDENCE)
         condition: object = ask.given
         with suppress(NoAnswerError):
             given = given_in(ask, model)

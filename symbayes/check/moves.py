@@ -70,7 +70,9 @@ class Mover:
             spot.notes[key] = not prior.zero and not prior.undefined
         return spot.notes[key]
 
-    def nudged(self, spot: Spot, items: Iterable[Expr], sides: Sequence[Expr]) -> Spot:
+    def nudged(
+        self, spot: Spot, items: Iterable[Expr], sides: Sequence[Expr], step: Expr = _NUDGE
+    ) -> Spot:
         """Continuous items moved off any single boundary point, but not off a point mass."""
         for place, item in enumerate(items, start=1):
             name = name_of(item)
@@ -78,7 +80,7 @@ class Mover:
             supports = (law.distribution.support for law in self.model.laws_of(name))
             smooth = all(isinstance(s, Interval) and not s.discrete for s in supports)
             if smooth and value is not None and not any(self.at_atom(spot, item, s) for s in sides):
-                spot = self._put(spot, item, _shifted(value, place * _NUDGE))
+                spot = self._put(spot, item, _shifted(value, place * step))
         return spot
 
     def at_atom(self, spot: Spot, item: Expr, side: Expr) -> bool:

@@ -25,6 +25,14 @@ from symbayes.model.questions import Ask, Kind, Scope, asks_in
 
 Rewrite = Callable[[Basic], Basic]
 
+_ABOUT_THE_DATA = (
+    Kind.EVIDENCE,
+    Kind.BAYES_FACTOR,
+    Kind.SUFFICIENT,
+    Kind.PRIOR_SAMPLE_SIZE,
+    Kind.ASYMPTOTIC,
+)
+"""Questions that have no meaning for the prior alone."""
 _DECIMAL = re.compile(r"\d*\.(\d+)")
 
 
@@ -99,6 +107,12 @@ class Reader:
     def _conditions(self, sides: Sequence[Basic]) -> list[tuple[str | None, Rewrite]]:
         """What the questions may be conditional on, each way with its name."""
         problem, asks = self.problem, asks_in(Tuple(*sides))
+        if (
+            self.prose
+            and asks
+            and all(ask.kind in _ABOUT_THE_DATA and not ask.given for ask in asks)
+        ):
+            return [(None, partial(_each_ask, self._given_data))]
         as_typed: Rewrite = lambda side: side  # noqa: E731
         # Where one density is given by others, as in Bayes' rule, each means just what it says.
         related = sum(ask.kind is Kind.DENSITY for ask in asks) > 1
@@ -110,7 +124,7 @@ class Reader:
         written = frozenset().union(*map(written_names, sides))
         parents = self._parents(subject) - self._variables(Tuple(*asks[0].given))
         if about_data:
-            if len(asks) > 1 or not parents or asks[0].kind is Kind.EVIDENCE:
+            if len(asks) > 1 or not parents:
                 return [(None, as_typed)]
             return [own, (None, as_typed)] if written & parents else [(None, as_typed)]
         found: list[tuple[str | None, Rewrite]]

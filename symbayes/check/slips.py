@@ -9,7 +9,7 @@ from sympy import Expr, Gt, Mul, Tuple
 
 from symbayes.algebra.functions import Factors, Indicator
 from symbayes.algebra.indexed import Product, names_in, over, uses
-from symbayes.check.links import Finding, Link, written_names
+from symbayes.check.links import Finding, Link, State, written_names
 from symbayes.check.measures import Agreement, compare
 from symbayes.check.mends import formula_mends, inverted_constants, law_mends
 from symbayes.check.moves import name_of
@@ -31,13 +31,16 @@ Guess = tuple[Slip, Link]
 
 def slip_in(link: Link, finding: Finding, tester: Tester) -> Slip | None:
     """The first slip without which the link holds."""
-    guesser = _Guesser(link, finding, tester)
-    witnesses = () if link.rounded else finding.witnesses
-    for slip, mended in islice(
-        guesser.guesses(), _MOST_TRIED_ROUNDED if link.rounded else _MOST_TRIED
-    ):
-        if mended != link and tester.holds(
-            mended, witnesses if mended.moving == link.moving else ()
+    guesses = _Guesser(link, finding, tester).guesses()
+    for slip, mended in islice(guesses, _MOST_TRIED_ROUNDED if link.rounded else _MOST_TRIED):
+        # The witnesses rule most guesses out at once, unless the guess is tested in another way.
+        comparable = mended.moving == link.moving and not link.rounded
+        if mended == link or (comparable and not tester.fits(mended, finding.witnesses)):
+            continue
+        # A guess may bring a name in among the file's numbers, and then holds for those alone.
+        found = tester.test(mended, careful=False)
+        if found.holds or (
+            found.state is State.ONLY_HERE and mended.shared_names > link.shared_names
         ):
             return slip
     return None

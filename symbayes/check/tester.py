@@ -1,5 +1,6 @@
 """A link against one exercise: with the file's values, and then with others."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -33,16 +34,15 @@ class Tester:
             self._found[link, careful] = self._test(link, careful)
         return self._found[link, careful]
 
-    def holds(self, link: Link, witnesses: tuple[Spot, ...] = ()) -> bool:
-        """Whether a guess at what was meant is right. The witnesses rule most guesses out fast."""
+    def holds(self, link: Link) -> bool:
+        return self.test(link, careful=False).holds
+
+    def fits(self, link: Link, spots: Sequence[Spot]) -> bool:
+        """Whether a link passes a quick test at just these points."""
         try:
-            if witnesses and not Comparison(link, witnesses[0], self.truths, Effort(2)).fits(
-                witnesses
-            ):
-                return False
+            return Comparison(link, spots[0], self.truths, Effort(len(spots))).fits(spots)
         except (NoAnswerError, SymbayesError, MissingNameError):
             return False
-        return self.test(link, careful=False).holds
 
     def _test(self, link: Link, careful: bool) -> Finding:
         cases, pinned = self.cases, self._pinned(link)

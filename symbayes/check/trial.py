@@ -52,7 +52,7 @@ class Trial:
         self._reasons: list[str] = []
         self._improper: list[Spot] = []
         self._names: list[Symbol] = []
-        self._rounded = False
+        self._rounded = self._in_doubt = False
         asks = asks_in(Tuple(*link.sides))
         self._given = frozenset().union(*(truths.given(ask) for ask in asks))
         self._most = MOST_CASES
@@ -171,16 +171,26 @@ class Trial:
     def _confirmed(self, sight: Sight) -> Sight:
         """A fault in the claim is seen again, with truths that are solved for at its very point."""
         spot = sight.spots[0]
-        if self.link.law is not None and not self.truths.proper:
+        if not self.truths.proper and self.link.law is not None:
             self.truths.require_proper(self.link.left, spot)
+        elif not self.truths.proper and not set(self.truths.model.data).isdisjoint(self._names):
+            self.truths.require_proper(Ask.of(Kind.LAW), spot)
         if sight.seen is Seen.IMPOSSIBLE:
             return sight
-        again = self._afresh(sight.spots)
-        if again.seen is Seen.DIFFERENT and spot.env.guessed:
-            other = self._afresh([Spot(s.env.refilled(), s.drawn) for s in sight.spots])
-            if other.seen is not Seen.DIFFERENT or not _same_gap(again, other):
+        # A difference that can't be seen again proves nothing, but it does rule out "right".
+        try:
+            return self._whatever_the_fills(sight.spots)
+        except NoAnswerError:
+            self._in_doubt |= sight.seen is Seen.DIFFERENT
+            raise
+
+    def _whatever_the_fills(self, spots: Sequence[Spot]) -> Sight:
+        sight = self._afresh(spots)
+        if sight.seen is Seen.DIFFERENT and spots[0].env.guessed:
+            other = self._afresh([Spot(spot.env.refilled(), spot.drawn) for spot in spots])
+            if other.seen is not Seen.DIFFERENT or not _same_gap(sight, other):
                 raise NoAnswerError("The summaries don't determine this. Give the data themselves.")
-        return again if again.seen is not Seen.SAME else Sight(Seen.NOTHING)
+        return sight
 
     def _afresh(self, spots: Sequence[Spot]) -> Sight:
         effort = Effort(len(spots) + 1, afresh=True)
@@ -233,7 +243,7 @@ class Trial:
             failure = self._failure(seen[Seen.NO_TRUTH])
             return replace(failure, state=State.PARTLY) if agreeing else failure
         needed = min(_FEWEST_CASES, len(self._tried) - len(self._improper))
-        if agreeing and (len(self._agreeing) >= needed or self._is_fixed):
+        if agreeing and not self._in_doubt and (len(self._agreeing) >= needed or self._is_fixed):
             points = sum(sight.points for sight in agreeing)
             digits = min(sight.digits for sight in agreeing)
             return Finding(State.HOLDS, points=points, digits=digits, rounded=self._rounded)

@@ -183,6 +183,8 @@ class ClaimReader:
             return law.density_anywhere(target)
         builder, tree = asks.under_leading_prior(builder, tree)
         formula = builder.formula(tree)
+        if first is None and isinstance(formula, Ask) and formula.kind is Kind.SUFFICIENT:
+            return formula
         if any(ask.kind in asks.NOT_NUMBERS for ask in asks_in(formula)):
             raise tree.error(f"{quoted(tree)} is no number.", "Write `~` and a family after it.")
         return formula

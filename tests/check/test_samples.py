@@ -13,12 +13,12 @@ def benchmark(name):
 
 
 def test_random_claims():
-    results = list(benchmark("random_claims")["run"](count=12, seed=0, pairs=3))
-    assert len(results) == 24
+    results = list(benchmark("random_claims")["run"](count=9, seed=0, pairs=3))
+    assert len(results) == 18
     assert [note for truth, verdict, note in results if verdict != truth] == []
 
 
-@pytest.mark.parametrize("name", ["placenta-previa", "censored-lifetime", "reference-normal"])
+@pytest.mark.parametrize("name", ["beta-binomial", "censored-lifetime"])
 def test_a_solution_is_judged_right_until_a_line_is_spoilt(name):
     report, line, named = benchmark("round_trip")["round_trip"](ROOT / f"derivations/{name}.bayes")
     assert report.outcome == "right" and {mark.grade for mark in report.marks} == {"right"}

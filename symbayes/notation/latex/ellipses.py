@@ -27,7 +27,9 @@ def without_ellipses(pieces: Pieces, lookup: Lookup) -> list[Piece]:
 def general_entry(pieces: Pieces, lookup: Lookup) -> list[Piece]:
     """`f(1), …, f(d)` as `f(k) for k in 1..d`, or else nothing."""
     parts = split(pieces, ",")
-    if len(parts) != 3 or [piece[:2] for piece in parts[1]] != [("sign", "…")] or not parts[0][1:]:
+    if len(parts) != 3 or [piece[:2] for piece in parts[1]] != [("sign", "…")]:
+        return []
+    if not (parts[0][1:] or any(piece.items for piece in parts[0])):
         return []
     used = "".join(piece.text for piece in _within(pieces) if piece.kind == "word")
     letter = next((k for k in "klrsuv" if k not in used and not lookup(k)), "")

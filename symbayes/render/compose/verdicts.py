@@ -7,9 +7,12 @@ from sympy import Expr
 
 from symbayes.answers.results import Answer
 from symbayes.check.verdicts import Grade, Mark, Outcome, Report, Verdict
+from symbayes.families.discrete import Discrete
+from symbayes.families.mixture import Mixture
 from symbayes.model.claims import ChainClaim, LawClaim, Relation, Side
 from symbayes.model.problem import Problem
 from symbayes.model.questions import Ask
+from symbayes.numerics.environment import Environment
 from symbayes.render.compose.stages import (
     best_box,
     formula_stage,
@@ -126,6 +129,9 @@ def answer_line(printer: Printer, answer: Answer) -> Line | None:
         return one_line(printer(answer.question), stages) if stages else None
     if not (isinstance(answer.question, Ask) and all(map(is_readable, law.expressions))):
         return None
+    if isinstance(law, Mixture | Discrete):
+        env = Environment.of(printer.problem)
+        law = law.mapped(lambda part: env.exact(part) or part)
     known = {
         key: q for key, q in answer.parameters.items() if q.value is not None and has_name(law)
     }
