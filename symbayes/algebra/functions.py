@@ -19,7 +19,6 @@ from sympy import (
 )
 
 from symbayes.algebra.indexed import LARGEST_GAMMA_WORKED_OUT, LARGEST_WORKED_OUT, Node
-from symbayes.algebra.indexed import Factors as Factors
 
 
 class Indicator(Node):
@@ -167,7 +166,7 @@ def beta_function(a: Expr, b: Expr) -> Expr:
 
 def beta_constant(a: Expr, b: Expr) -> Expr:
     """1/B(a, b), in gamma functions unless it is a short number."""
-    if a.is_Integer and b.is_Integer and 0 < min(a, b) and _small(a + b):
+    if a.is_Integer and b.is_Integer and min(a, b) > 0 and _small(a + b):
         return (a + b - 1) * binomial(a + b - 2, a - 1)
     return gamma_function(a + b) / (gamma_function(a) * gamma_function(b))
 

@@ -9,6 +9,7 @@ import sympy as sp
 from sympy import Add, Basic, Expr, Mul, S, Symbol
 
 from symbayes.algebra import functions as fn
+from symbayes.algebra import indexed as ix
 from symbayes.algebra.bounds import ANY, CLOSED_UNIT, NONNEGATIVE, OPEN_UNIT, POSITIVE, Bounds
 from symbayes.algebra.indexed import Element, Largest, Mean, Product, Reduction, Smallest, Total
 from symbayes.algebra.matrices import (
@@ -116,7 +117,7 @@ class Signs:
             return _of_number(node)
         if node.is_Add:
             return reduce(Bounds.__add__, map(self.bounds, node.args))
-        if node.is_Mul or isinstance(node, fn.Factors):
+        if node.is_Mul or isinstance(node, ix.Factors):
             return reduce(Bounds.__mul__, map(self.bounds, node.args))
         if node.is_Pow or isinstance(node, sp.exp):
             return self._of_power(*node.as_base_exp())

@@ -2,8 +2,8 @@
 
 from sympy import Abs, And, Expr, Float, Mul, Rational, S, Symbol, log, oo
 
-from symbayes.algebra.functions import Factors, Indicator, When
-from symbayes.algebra.indexed import substitute, uses
+from symbayes.algebra.functions import Indicator, When
+from symbayes.algebra.indexed import Factors, substitute, uses
 from symbayes.algebra.support import Interval
 from symbayes.algebra.tidy import factored, tidy
 from symbayes.answers import verify

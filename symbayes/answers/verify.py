@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from sympy import Abs, Basic, Eq, Expr, Float, Rational, S, Symbol, Tuple
 
-from symbayes.algebra.functions import Factors, Indicator
-from symbayes.algebra.indexed import Element, Integral, Product, names_in, over, substitute
+from symbayes.algebra.functions import Indicator
+from symbayes.algebra.indexed import Element, Factors, Integral, Product, names_in, over, substitute
 from symbayes.algebra.kernel import Kernel
 from symbayes.answers.setting import Setting
 from symbayes.engine.change import Change

@@ -59,7 +59,7 @@ _SCALARS: dict[type, Any] = {
     **_COMPUTED,
     fn.Indicator: lambda condition: sp.Piecewise((1, condition), (0, True)),
     fn.When: lambda condition, then, otherwise: sp.Piecewise((then, condition), (otherwise, True)),
-    fn.Factors: sp.Mul,
+    ix.Factors: sp.Mul,
     fn.Expit: lambda x: 1 / (1 + sp.exp(-x)),
     fn.Logit: lambda p: sp.log(p / (1 - p)),
     fn.Phi: lambda z: sp.erfc(-z / sp.sqrt(2)) / 2,

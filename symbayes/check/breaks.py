@@ -6,8 +6,9 @@ from functools import lru_cache
 import sympy as sp
 from sympy import Basic, Expr, Symbol
 
-from symbayes.algebra.functions import Factors, Indicator, When
+from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import (
+    Factors,
     Integral,
     Largest,
     Plate,

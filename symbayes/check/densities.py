@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from sympy import Abs, And, Basic, Expr, S, Symbol, Tuple
 
-from symbayes.algebra.functions import Factors, When
+from symbayes.algebra.functions import When
 from symbayes.algebra.indexed import (
     Element,
+    Factors,
     Integral,
     Total,
     indices_of,

@@ -7,8 +7,8 @@ from itertools import chain, islice
 
 from sympy import Expr, Gt, Mul, Tuple
 
-from symbayes.algebra.functions import Factors, Indicator
-from symbayes.algebra.indexed import Product, names_in, over, uses
+from symbayes.algebra.functions import Indicator
+from symbayes.algebra.indexed import Factors, Product, names_in, over, uses
 from symbayes.check.links import Finding, Link, State, written_names
 from symbayes.check.measures import Agreement, compare
 from symbayes.check.mends import formula_mends, inverted_constants, law_mends

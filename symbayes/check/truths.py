@@ -7,8 +7,8 @@ from functools import partial
 
 from sympy import Basic, Expr, Mul, S, Symbol, Tuple
 
-from symbayes.algebra.functions import Alias, Factors
-from symbayes.algebra.indexed import Reduction, fresh_index, names_in, substitute, uses
+from symbayes.algebra.functions import Alias
+from symbayes.algebra.indexed import Factors, Reduction, fresh_index, names_in, substitute, uses
 from symbayes.algebra.matrices import Entries, column, put_in
 from symbayes.algebra.support import Space
 from symbayes.answers.given import given_in

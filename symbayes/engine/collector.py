@@ -6,9 +6,10 @@ import sympy as sp
 from sympy import Abs, Add, Expr, Mul, Not, S, Symbol, exp, log, loggamma
 
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.functions import Expit, Factors, Indicator, When, in_gammas
+from symbayes.algebra.functions import Expit, Indicator, When, in_gammas
 from symbayes.algebra.indexed import (
     Element,
+    Factors,
     Plate,
     Product,
     Reduction,

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from sympy import Basic, Expr, Mul, S, Symbol, exp, oo
 
-from symbayes.algebra.functions import Factors, Indicator
-from symbayes.algebra.indexed import Integral, Total, uses
+from symbayes.algebra.functions import Indicator
+from symbayes.algebra.indexed import Factors, Integral, Total, uses
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.matrices import Array, inner, is_matrix, multiply, quadratic_form
 from symbayes.algebra.support import Interval, Support

@@ -10,8 +10,7 @@ import numpy as np
 import sympy as sp
 from sympy import Basic, Rational, Symbol
 
-from symbayes.algebra.functions import Factors
-from symbayes.algebra.indexed import ordered
+from symbayes.algebra.indexed import Factors, ordered
 from symbayes.algebra.matrices import Stack, is_matrix
 from symbayes.errors import SymbayesError
 from symbayes.export.calls import Call, Logarithm

@@ -7,8 +7,17 @@ import sympy as sp
 from sympy import Add, And, Basic, Dummy, Expr, Mul, S, Symbol, Tuple
 
 from symbayes.algebra.constraints import Constraint, Range
-from symbayes.algebra.functions import Factors, Indicator
-from symbayes.algebra.indexed import Element, Plate, Product, names_in, over, substitute, uses
+from symbayes.algebra.functions import Indicator
+from symbayes.algebra.indexed import (
+    Element,
+    Factors,
+    Plate,
+    Product,
+    names_in,
+    over,
+    substitute,
+    uses,
+)
 from symbayes.algebra.matrices import Array, Stack, is_matrix, shape_of
 from symbayes.algebra.support import Interval, PositiveDefinite, Space
 from symbayes.errors import UnsupportedError

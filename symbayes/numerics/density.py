@@ -8,8 +8,17 @@ import sympy as sp
 from sympy import Basic, Expr, S, Symbol, oo
 
 from symbayes.algebra.constraints import Constraint
-from symbayes.algebra.functions import Factors, Indicator
-from symbayes.algebra.indexed import Integral, Product, Total, names_in, over, substitute, uses
+from symbayes.algebra.functions import Indicator
+from symbayes.algebra.indexed import (
+    Factors,
+    Integral,
+    Product,
+    Total,
+    names_in,
+    over,
+    substitute,
+    uses,
+)
 from symbayes.algebra.matrices import Array
 from symbayes.algebra.support import Interval, PositiveDefinite, Space, Support
 from symbayes.families.base import VALUE, Distribution

@@ -166,7 +166,7 @@ class _Writer:
 
     def _built(self, kind: Any, args: list[Basic]) -> Basic:
         held = self.shared.held
-        if kind is fn.Factors:
+        if kind is ix.Factors:
             kind = sp.Mul
         if kind is sp.Mul and sp.S.Zero in args and not any(_undefined(arg) for arg in args):
             return sp.S.Zero

@@ -71,7 +71,7 @@ def is_steep(expr: Expr) -> bool:
     """Whether it may overflow or vanish at ordinary values of its names."""
     if expr.is_Pow:
         return not (expr.exp.is_Number and abs(expr.exp) <= 4) or is_steep(expr.base)
-    if expr.is_Add or expr.is_Mul or isinstance(expr, sp.Abs | fn.Factors):
+    if expr.is_Add or expr.is_Mul or isinstance(expr, sp.Abs | ix.Factors):
         return any(map(is_steep, expr.args))
     if isinstance(expr, fn.When):
         return any(map(is_steep, expr.args[1:]))
@@ -147,7 +147,7 @@ class LogRules(Scope):
         return moved
 
     def _computed_log(self, expr: Expr) -> Closure:
-        if isinstance(expr, fn.Factors):
+        if isinstance(expr, ix.Factors):
             return self.log(expr.multiplied())
         if expr.is_Mul:
             return self._log_product(expr)

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from sympy import Add, And, Basic, Expr, Ge, Gt, Le, Lt, Max, Mul, S, Symbol, log, oo
 
-from symbayes.algebra.functions import Factors, Indicator
+from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import (
+    Factors,
     Largest,
     Mean,
     Plate,

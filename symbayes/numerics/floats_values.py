@@ -141,7 +141,7 @@ class ValueRules(Scope):
         if isinstance(expr, fn.When):
             cases = [self.condition(expr.args[0]), *map(self.value, expr.args[1:])]
             return applied(np.where, cases)
-        if isinstance(expr, fn.Factors):
+        if isinstance(expr, ix.Factors):
             return self.value(expr.multiplied())
         if isinstance(expr, Trace | Entry):
             return self.matrix_scalar(expr)

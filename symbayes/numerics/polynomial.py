@@ -132,7 +132,7 @@ class Expansion:
     def _opened(self, node: Expr) -> Polynomial:
         if node.is_Add:
             return self.sum(map(self.scalar, node.args))
-        if node.is_Mul or isinstance(node, fn.Factors):
+        if node.is_Mul or isinstance(node, ix.Factors):
             return reduce(self.times, map(self.scalar, node.args))
         if node.is_Pow and not ix.uses(node.exp, self.index):
             return self._power(self.scalar(node.base), self.walk.scalar(node.exp))

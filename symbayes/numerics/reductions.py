@@ -137,7 +137,7 @@ class _Whole:
         return self.ar.add((shift, self.ar.multiply((slope, reached))))
 
     def product(self, body: Expr) -> Number:
-        if isinstance(body, fn.Factors):
+        if isinstance(body, ix.Factors):
             body = body.multiplied()
         factors = sp.Mul.make_args(body)
         masks = [factor for factor in factors if isinstance(factor, fn.Indicator)]

@@ -187,7 +187,7 @@ class Walk:
 
     def factors(self, node: Basic) -> tuple[Number, list[Matrix]]:
         """A product's scalar, and its matrices in order."""
-        parts = node.args if node.is_Mul or isinstance(node, fn.Factors) else (node,)
+        parts = node.args if node.is_Mul or isinstance(node, ix.Factors) else (node,)
         if any(isinstance(part, fn.Indicator) and self(part) is MASKED for part in parts):
             return MASKED, []
         scalars, word = list[Number](), list[Matrix]()
@@ -346,7 +346,7 @@ _RULES: dict[type, Callable[[Walk, Any], Any]] = {
     sp.Not: lambda walk, node: not walk(node.args[0]),
     fn.Indicator: lambda walk, node: 1 if walk(node.condition) else MASKED,
     fn.When: lambda walk, node: walk(node.args[1 if walk(node.args[0]) else 2]),
-    fn.Factors: _multiply,
+    ix.Factors: _multiply,
     ix.Element: _element,
     ix.Reduction: reductions.reduced,
     kn.LogBump: lambda walk, node: walk.ar.log(walk.scalar(node.inside)),

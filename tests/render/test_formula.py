@@ -5,7 +5,8 @@ import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from symbayes.algebra.functions import Alias, Factors
+from symbayes.algebra.functions import Alias
+from symbayes.algebra.indexed import Factors
 from symbayes.families.gamma import Gamma
 from symbayes.families.normal import Normal
 from symbayes.notation import read_expression, read_problem

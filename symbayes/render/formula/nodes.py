@@ -50,7 +50,7 @@ def _indexed(printer: Printer, base: sp.Expr, *indices: sp.Expr) -> Box:
 
 def _big(printer: Printer, node: ix.Reduction) -> Box:
     index, lower, upper = map(printer, node.plate)
-    if isinstance(node.body, fn.Factors):
+    if isinstance(node.body, ix.Factors):
         body = _factors(printer, node.body, bx.THIN)
     else:
         body = bx.held(printer(node.body), Level.QUOTIENT)
@@ -102,10 +102,10 @@ def _extreme(word: str) -> Rule:
     return rule
 
 
-def _factors(printer: Printer, node: fn.Factors, gap: bx.Gap | None = None) -> Box:
+def _factors(printer: Printer, node: ix.Factors, gap: bx.Gap | None = None) -> Box:
     """Named densities stand side by side, and formulas have a dot between them."""
     boxes = [printer(factor) for factor in node.args if factor != 1 or len(node.args) == 1]
-    named = all(isinstance(f, ix.Node) and not isinstance(f, fn.Factors) for f in node.args)
+    named = all(isinstance(f, ix.Node) and not isinstance(f, ix.Factors) for f in node.args)
     return side_by_side(boxes, None if named or gap else bx.DOT)
 
 
@@ -279,7 +279,7 @@ NODES: Rules = {
         Glyph(r"\mathbf{1}", "1"), Brackets(printer(node.condition), "{}")
     ),
     fn.When: _when,
-    fn.Factors: _factors,
+    ix.Factors: _factors,
     fn.Expit: call_of("expit"),
     fn.Logit: call_of("logit"),
     fn.Phi: call_of(greek("Phi")),
