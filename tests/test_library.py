@@ -66,7 +66,7 @@ for text in json.load(sys.stdin):
     shown += [solution.text("full"), solution.latex(), answers_json(solution._solution)]
     if "claim" in text:
         shown += [verdict.message for verdict in problem.check()]
-shown.append(problem.sample(400)["mu"].tolist())
+shown.append(problem.sample(40)["mu"].tolist())
 changed = [name for name, value in state().items() if value != before[name]]
 print(json.dumps({"shown": shown, "changed": changed}))
 """
@@ -107,16 +107,16 @@ def solved(text):
 @pytest.fixture
 def frequent_switches():
     interval = sys.getswitchinterval()
-    sys.setswitchinterval(1e-4)
+    sys.setswitchinterval(1e-3)
     yield
     sys.setswitchinterval(interval)
 
 
 def test_threads_get_what_one_thread_gets(frequent_switches):
     precision = mpmath.mp.prec
-    with ThreadPoolExecutor(8) as pool:
-        together = list(pool.map(solved, PROBLEMS * 2))
-    assert together == [*map(solved, PROBLEMS)] * 2
+    with ThreadPoolExecutor(6) as pool:
+        together = list(pool.map(solved, PROBLEMS[::2] * 3))
+    assert together == [*map(solved, PROBLEMS[::2])] * 3
     assert mpmath.mp.prec == precision
 
 

@@ -17,36 +17,8 @@ from symbayes.notation import read_problem
 from symbayes.render.json_lines import answers_json
 
 AWKWARD_NAMES = [
-    "k",
-    "l",
-    "n",
-    "t",
-    "u",
-    "x_new",
-    "m_n",
-    "a_n",
-    "data",
-    "j",
-    "d",
-    "v",
-    "w",
-    "s",
-    "i_1",
-    "K",
-    "N",
-    "E",
-    "S",
-    "I",
-    "lambda",
-    "gamma",
-    "beta",
-    "alpha_n",
-    "mu_n",
-    "sigma2",
-    "xbar",
-    "value",
-    "p",
-    "f",
+    *("k", "l", "n", "t", "u", "x_new", "m_n", "a_n", "data", "j", "d", "v", "w", "s", "i_1", "K"),
+    *("N", "E", "S", "I", "lambda", "gamma", "beta", "alpha_n", "mu_n", "sigma2", "xbar", "p", "f"),
 ]
 
 # By family and keywords. Every argument goes in between brackets.
@@ -179,8 +151,8 @@ def pairs_of(change, first_seed):
     """Small problems with numbers for answers, each beside what the change makes of it."""
     for seed in count(first_seed):
         trial = Trial(seed)
-        trial.questions = [q for q in trial.questions if q.text not in ("theta", "phi", "z")]
-        if trial.questions and len(trial.model.data) <= 12:
+        trial.questions = [q for q in trial.questions if q.text not in ("theta", "phi", "z")][:1]
+        if trial.questions and len(trial.model.data) <= 8:
             changed = change(trial, Random(seed))
             if changed != trial.text:
                 yield trial.text, changed

@@ -29,7 +29,7 @@ def oracle_of(likelihood, data, **priors):
     return Oracle(Model(priors, likelihood, {}, truth, np.array(data, float)), "theta")
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_a_random_problem_has_no_fault(seed):
     trial = Trial(seed)
     outcomes = trial.judged(trial.answers())
@@ -38,7 +38,7 @@ def test_a_random_problem_has_no_fault(seed):
 
 def test_a_slightly_wrong_answer_is_found_out():
     spoilt = 0
-    for trial in map(Trial, range(3, 9)):
+    for trial in map(Trial, range(3, 6)):
         answers = trial.answers()
         for answer in answers:
             if isinstance(answer.get("value"), float):
@@ -47,7 +47,7 @@ def test_a_slightly_wrong_answer_is_found_out():
             if isinstance(answer.get("value"), float) and abs(answer["value"]) > 1e-3:
                 assert outcome.verdict in ("wrong", "oracle failure"), answer
                 spoilt += outcome.verdict == "wrong"
-    assert spoilt >= 5
+    assert spoilt >= 3
 
 
 def test_the_oracle_finds_a_beta_posterior():

@@ -76,7 +76,9 @@ class Integral:
         self.integrand, self.stretch = integrand, stretch
         offsets = np.array([0.03, 0.15, 0.5, 1, 2, 4, 8, 16, 32, 200])
         breaks = stretch.place(hint) + np.concatenate([-offsets, [0], offsets])
-        breaks = np.unique(np.clip(breaks, *stretch.reach))
+        # A likelihood on the circle repeats its peak along the line.
+        evenly = stretch.place(hint + np.arange(-24, 25, 4))
+        breaks = np.unique(np.clip([*breaks, *evenly], *stretch.reach))
         self.starts, self.widths = breaks[:-1], np.diff(breaks)
         self.logs, self.signs = self._panels(self.starts, self.widths)
         self.infinite = [sign for end in stretch.reach if (sign := self._divergence(end))]
@@ -128,10 +130,12 @@ class Integral:
 
     def _divergence(self, end):
         """The sign of a tail that follows a power too low to have finite mass, or else 0."""
-        logs, signs = self._along(end * np.array([0.6, 0.8, 1.0]))
-        first, second = np.diff(logs)
-        straight = np.isfinite(logs).all() and abs(first - second) < 0.02
-        return signs[-1] if straight and second > -2e-3 else 0
+        logs, signs = self._along(end * np.array([[0.6, 0.8, 1.0], [2.6, 2.8, 3.0]]))
+        first, second = np.diff(logs).T
+        near, far = (abs(first - second) < 0.02) & (second > -2e-3)
+        if far and not near and abs(end) == FAR:
+            raise UntrustedError("a heavy tail starts out of reach")
+        return signs[0, -1] if near else 0
 
     def _require_whole(self):
         """Nothing to speak of may lie beyond the ends, or beside what floats could not give."""

@@ -150,7 +150,7 @@ def hdi(rng, model, name):
         """The region has the mass asked for, and no point outside is higher than one inside."""
         pieces = _floats(answer["value"]).reshape(-1, 2)
         mass = sum(oracle.cdf(upper) - oracle.cdf(lower) for lower, upper in pieces)
-        nudge = 1e-6 * np.diff(pieces).min()
+        nudge = 1e-6 * np.diff(pieces).max()
         x = np.concatenate([oracle.grid, pieces.ravel() - nudge, pieces.ravel() + nudge])
         x = x[abs(x[:, None] - pieces.ravel()).min(1) > nudge / 2]
         inside = ((pieces[:, :1] < x) & (x < pieces[:, 1:])).any(0)
