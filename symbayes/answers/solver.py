@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from threading import RLock
 
 from sympy import Expr
 
@@ -41,6 +42,7 @@ class Solver:
     def __init__(self, problem: Problem, self_check: bool = True) -> None:
         self.problem, self.self_check = problem, self_check
         self.rows = [Solver(problem.with_values(row), self_check) for row in problem.rows]
+        self._turn = RLock()
 
     @cached_property
     def context(self) -> Context:
@@ -55,6 +57,11 @@ class Solver:
             _ = solver.context
 
     def answer(self, find: Find) -> Answer:
+        """Threads take turns, because questions share their working and its names."""
+        with self._turn:
+            return self._answer(find)
+
+    def _answer(self, find: Find) -> Answer:
         if self.rows:
             return self._by_rows(find)
         try:
