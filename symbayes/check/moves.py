@@ -14,7 +14,7 @@ from symbayes.check.cases import Spot
 from symbayes.model.problem import Problem, Value
 from symbayes.numerics.density import joint_formula
 from symbayes.numerics.points import other_values
-from symbayes.numerics.points_draw import rounded
+from symbayes.numerics.points.draw import rounded
 from symbayes.numerics.store import is_bulk
 
 _MOST_ENUMERATED = 40

@@ -23,7 +23,7 @@ from symbayes.families.joint import Joint
 from symbayes.model.problem import Find, Problem, Value
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, asks_in
 from symbayes.numerics.density import guarded_density
-from symbayes.numerics.points_plan import stated_conditions
+from symbayes.numerics.points.plan import stated_conditions
 
 _ERRORS_ALLOWED = 5
 """A computed value is taken to lie within this many of its stated errors."""

@@ -18,7 +18,7 @@ from symbayes.numerics.arithmetic import is_finite
 from symbayes.numerics.conditions import Condition, of_constraint, of_support, whole_subject
 from symbayes.numerics.density import joint_formula
 from symbayes.numerics.environment import Environment
-from symbayes.numerics.points_plan import stated_conditions
+from symbayes.numerics.points.plan import stated_conditions
 from symbayes.numerics.store import is_array, is_bulk
 from symbayes.numerics.validate_summaries import check_summaries
 from symbayes.numerics.validate_written import check_written, trial_points

@@ -14,7 +14,7 @@ from symbayes.answers.sampling.laws import drawer_of
 from symbayes.answers.sampling.sheet import Drawer, Sheet, State
 from symbayes.errors import UnsupportedError
 from symbayes.model.problem import Law
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 
 
 def cells_of(laws: Sequence[Law], sheet: Sheet) -> np.ndarray:

@@ -19,8 +19,8 @@ from symbayes.families.multinomial import Multinomial
 from symbayes.families.mv_normal import MvNormal
 from symbayes.families.mv_student_t import MvStudentT
 from symbayes.families.wishart import Wishart
-from symbayes.numerics.floats_matrices import is_diagonal
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.matrices import is_diagonal
+from symbayes.numerics.floats.scope import Floats
 
 Maker = Callable[[Rng, State, Size], Floats]
 """Its size has the batch, the plates and the length of a vector."""

@@ -11,7 +11,7 @@ from symbayes.answers.sampling.generators import Rng
 from symbayes.answers.sampling.sheet import Sheet
 from symbayes.answers.sampling.slices import COLUMNS, WIDTH_IN_JUMPS, adapted, slice_step
 from symbayes.answers.sampling.steps import Step, Values
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 
 Density = Callable[[Floats], Floats]
 """The log density at points of shape (chain, column, coordinate)."""

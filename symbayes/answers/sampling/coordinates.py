@@ -7,7 +7,7 @@ from scipy.special import expit, log_expit, log_softmax
 
 from symbayes.algebra.support import Interval, PositiveDefinite, Simplex, Support, Vectors
 from symbayes.answers.sampling.sheet import Sheet
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 
 
 class Coordinates(Protocol):

@@ -9,7 +9,7 @@ from symbayes.answers.sampling.coordinates import Line
 from symbayes.answers.sampling.generators import Rng
 from symbayes.answers.sampling.sheet import Drawer, Sheet, State, pick, taken
 from symbayes.families.base import VALUE
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 
 MOST_ENUMERATED = 5000
 _COLUMNS = 32

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from symbayes.answers.sampling.diagnostics import Diagnosis, diagnose
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 
 _NUMBERS_AT_ONCE = 2**17
 

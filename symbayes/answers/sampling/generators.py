@@ -21,7 +21,7 @@ from symbayes.families.normal import Normal
 from symbayes.families.poisson import Poisson
 from symbayes.families.student_t import StudentT
 from symbayes.families.truncated import Truncated
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 
 Rng = np.random.Generator
 Size = tuple[int, ...]

@@ -17,7 +17,7 @@ from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Combination, Mixture
 from symbayes.families.transformed import Transformed
 from symbayes.families.truncated import Truncated
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 
 _LEAST_MASS = 1e-6
 """With less of its base than this, a truncated law's quantile formula loses too many digits."""

@@ -20,7 +20,7 @@ from symbayes.errors import DataError, ImproperError, ModelError, NoAnswerError,
 from symbayes.families.base import Distribution
 from symbayes.model.problem import Problem
 from symbayes.numerics.environment import Environment
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.validate import describe
 
 

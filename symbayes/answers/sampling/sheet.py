@@ -16,7 +16,7 @@ from symbayes.errors import LimitError, UnsupportedError
 from symbayes.families.base import VALUE
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats import compile_log, compile_values
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 
 State = Mapping[Symbol, Floats]
 """The values of some unknowns. The first axis of each runs over draws or chains."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from symbayes.answers.sampling.generators import Rng
 from symbayes.answers.sampling.sheet import taken
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 
 COLUMNS = 10
 """Points tried in one call of the density. The first is the present one."""

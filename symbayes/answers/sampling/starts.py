@@ -9,7 +9,7 @@ from symbayes.answers.sampling.coordinates import Line, coordinates_of
 from symbayes.answers.sampling.generators import Rng
 from symbayes.answers.sampling.sheet import Sheet, State
 from symbayes.engine.eliminate import Unknown
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 
 _FARTHEST = {True: 50.0, False: 4.0}
 """The largest coordinate that is taken from a prior: on the whole line, and on a log scale."""

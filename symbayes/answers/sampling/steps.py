@@ -13,7 +13,7 @@ from symbayes.answers.sampling.generators import Rng
 from symbayes.answers.sampling.sheet import Drawer, Formula, Sheet
 from symbayes.answers.sampling.slices import COLUMNS, WIDTH_IN_JUMPS, adapted, slice_step
 from symbayes.errors import SelfCheckError
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 
 Values = dict[Symbol, Floats]
 

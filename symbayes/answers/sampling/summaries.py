@@ -13,7 +13,7 @@ from symbayes.answers.sampling.posterior import Run
 from symbayes.answers.sampling.problems import values_of
 from symbayes.answers.setting import Setting
 from symbayes.errors import LimitError, NoAnswerError, UnsupportedError
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 
 DRAWS, CHAINS, SEED = 20_000, 16, 0
 _FEWEST_BEYOND = 10

@@ -10,7 +10,7 @@ from sympy import Float, oo
 
 from symbayes.errors import NoAnswerError
 from symbayes.numerics.floats import compile_values
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.features import (
     POLE,
     magnitude_of,

@@ -13,8 +13,8 @@ from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
 from symbayes.algebra.indexed import Plate, uses
 from symbayes.numerics.environment import Environment
-from symbayes.numerics.floats_logs import is_steep
-from symbayes.numerics.floats_scope import float_array
+from symbayes.numerics.floats.logs import is_steep
+from symbayes.numerics.floats.scope import float_array
 
 HINT, KINK, POLE = range(3)
 """What may happen at a zero: a peak; a jump or a bend; anything, infinity included."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.convergence import convergent_survey
 from symbayes.numerics.quadrature.estimate import Real, mp
 from symbayes.numerics.quadrature.panels import SIZE, Layout, Panels, Sample

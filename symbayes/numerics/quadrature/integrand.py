@@ -16,8 +16,8 @@ from symbayes.errors import LimitError, NoAnswerError, UnsupportedError
 from symbayes.numerics.arithmetic import context
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats import compile_log, shaken
-from symbayes.numerics.floats_rewrite import prepared
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.rewrite import prepared
+from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.arms import FLOAT_RANGE, Arm, Arms, Points
 from symbayes.numerics.quadrature.estimate import DIGITS, Real, mp, real, shown
 from symbayes.numerics.quadrature.features import magnitude_of, mixture_terms

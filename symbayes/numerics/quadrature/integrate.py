@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from symbayes.errors import NoAnswerError
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.arms import Arms, Site
 from symbayes.numerics.quadrature.estimate import Real, mp, real
 from symbayes.numerics.quadrature.features import continues_smoothly

@@ -14,8 +14,8 @@ from symbayes.errors import NoAnswerError
 from symbayes.numerics.arithmetic import context
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats import compile_log, compile_values
-from symbayes.numerics.floats_logs import guards_of
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.logs import guards_of
+from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.arms import Site
 from symbayes.numerics.quadrature.estimate import DIGITS, Real, mp, real
 from symbayes.numerics.quadrature.features import (

@@ -13,7 +13,7 @@ from symbayes.algebra.support import Interval
 from symbayes.errors import DataError, ImproperError, NoAnswerError
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats import compile_values
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.arms import Arm
 from symbayes.numerics.quadrature.estimate import (
     DIGITS,

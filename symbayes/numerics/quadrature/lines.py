@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, log_expit
 
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.panels import Sample
 
 _SPARSE = np.array([7.5, 9.5, 12, 15, 18, 21, 25, 30, 38, 50, 70, 100, 150, 300])

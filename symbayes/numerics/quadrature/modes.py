@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symbayes.errors import NoAnswerError
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.estimate import Estimate, Real, checked, exactly, mp, real, shown
 from symbayes.numerics.quadrature.integrand import Integrand
 from symbayes.numerics.quadrature.roots import summit

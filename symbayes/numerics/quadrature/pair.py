@@ -10,7 +10,7 @@ from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import uses
 from symbayes.errors import NoAnswerError
 from symbayes.numerics.environment import Environment
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.climb import Summits, summits
 from symbayes.numerics.quadrature.convergence import UndecidedError, convergent_survey
 from symbayes.numerics.quadrature.estimate import Estimate, Real, checked, exactly, mp, real

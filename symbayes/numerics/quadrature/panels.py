@@ -12,7 +12,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 
 SIZE = 25
 # The end nodes stand just inside, where a jump between panels leaves no doubt.

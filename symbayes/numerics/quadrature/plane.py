@@ -18,8 +18,8 @@ from symbayes.algebra.support import Interval
 from symbayes.errors import NoAnswerError
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats import ValueFunction, compile_log, compile_values, shaken
-from symbayes.numerics.floats_rewrite import prepared
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.rewrite import prepared
+from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.estimate import mp, real
 from symbayes.numerics.quadrature.features import (
     HINT,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from symbayes.errors import NoAnswerError
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.estimate import Estimate, Real, checked, exactly, mp
 from symbayes.numerics.quadrature.integrand import Integrand
 from symbayes.numerics.quadrature.roots import crossing

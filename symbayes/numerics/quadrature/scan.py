@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symbayes.errors import NoAnswerError
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.arms import Arm, Arms, Site
 from symbayes.numerics.quadrature.estimate import mp, real
 from symbayes.numerics.quadrature.features import WAVES

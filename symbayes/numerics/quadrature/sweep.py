@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.lines import (
     GRID,
     NOISIEST,

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.arms import Arms
 from symbayes.numerics.quadrature.estimate import Real, mp
 from symbayes.numerics.quadrature.integrate import Integral

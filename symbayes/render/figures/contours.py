@@ -18,7 +18,7 @@ from symbayes.model.problem import Find
 from symbayes.model.questions import Ask
 from symbayes.numerics.density import guarded_density
 from symbayes.numerics.floats import compile_log
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 from symbayes.render.document import series
 from symbayes.render.figures.canvas import BLUE, caption, name_axes, padded
 from symbayes.render.figures.profiles import DRAWS, Span, central

@@ -15,7 +15,7 @@ from symbayes.answers.solver import Solver
 from symbayes.errors import NoAnswerError
 from symbayes.model.problem import Find
 from symbayes.model.questions import Ask, Kind, Scope
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 from symbayes.render.figures.canvas import BLUE, GREY, ORANGE, OTHERS, caption, name_axes, padded
 from symbayes.render.figures.profiles import (
     Profile,

@@ -11,7 +11,7 @@ from symbayes.answers.sampling.draws import labels
 from symbayes.answers.solver import Solver
 from symbayes.model.problem import Find
 from symbayes.model.questions import Ask
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 from symbayes.render.figures.canvas import BLUE, LITERAL, caption, name_axes, padded
 from symbayes.render.figures.profiles import DRAWS, Span
 from symbayes.render.formula import text

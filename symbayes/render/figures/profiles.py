@@ -19,7 +19,7 @@ from symbayes.families.mixture import Mixture
 from symbayes.families.written import Written
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats import compile_log
-from symbayes.numerics.floats_scope import Floats
+from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature import NumericLaw
 
 Span = tuple[float, float]

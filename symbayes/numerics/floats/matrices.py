@@ -11,8 +11,8 @@ from symbayes.algebra import matrices as mx
 from symbayes.algebra.functions import When
 from symbayes.algebra.indexed import Element, Mean, Total, names_in
 from symbayes.errors import NoAnswerError
-from symbayes.numerics.floats_loops import Loop
-from symbayes.numerics.floats_scope import (
+from symbayes.numerics.floats.loops import Loop
+from symbayes.numerics.floats.scope import (
     Closure,
     Floats,
     Frame,
@@ -22,7 +22,7 @@ from symbayes.numerics.floats_scope import (
     applied,
     chained,
 )
-from symbayes.numerics.floats_special import any_of, signed_log
+from symbayes.numerics.floats.special import any_of, signed_log
 
 Action = Callable[[Frame, Floats], Floats]
 """Multiplication by a matrix on the left."""

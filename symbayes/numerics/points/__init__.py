@@ -9,16 +9,16 @@ from sympy import Basic, Symbol
 from symbayes.algebra.indexed import names_in, ordered
 from symbayes.model.problem import Problem, Value
 from symbayes.numerics.environment import Environment
-from symbayes.numerics.points_around import Around
-from symbayes.numerics.points_draw import Draws, Plain
-from symbayes.numerics.points_fill import (
+from symbayes.numerics.points.around import Around
+from symbayes.numerics.points.draw import Draws, Plain
+from symbayes.numerics.points.fill import (
     SCALES,
     Filler,
     NoValueError,
     as_value,
     spans_of,
 )
-from symbayes.numerics.points_plan import Plan, Slot
+from symbayes.numerics.points.plan import Plan, Slot
 from symbayes.numerics.walk import Walk
 
 _ATTEMPTS = 60

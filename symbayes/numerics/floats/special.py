@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from symbayes.numerics.floats_scope import Signed
+from symbayes.numerics.floats.scope import Signed
 
 _UNDERFLOWS = 1e-280
 _FRACTION_DEPTH = 40

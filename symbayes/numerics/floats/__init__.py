@@ -16,13 +16,13 @@ from sympy import Basic, Expr, Symbol
 
 from symbayes.algebra.indexed import Plate
 from symbayes.algebra.matrices import is_matrix
-from symbayes.numerics.floats_logs import LogRules
-from symbayes.numerics.floats_loops import Loop
-from symbayes.numerics.floats_matrices import MatrixRules
-from symbayes.numerics.floats_ratios import with_reduced_gammas
-from symbayes.numerics.floats_rewrite import prepared
-from symbayes.numerics.floats_scope import Closure, Floats, Frame, Job
-from symbayes.numerics.floats_values import ValueRules
+from symbayes.numerics.floats.logs import LogRules
+from symbayes.numerics.floats.loops import Loop
+from symbayes.numerics.floats.matrices import MatrixRules
+from symbayes.numerics.floats.ratios import with_reduced_gammas
+from symbayes.numerics.floats.rewrite import prepared
+from symbayes.numerics.floats.scope import Closure, Floats, Frame, Job
+from symbayes.numerics.floats.values import ValueRules
 
 if TYPE_CHECKING:
     from symbayes.numerics.environment import Environment

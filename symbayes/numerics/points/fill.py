@@ -13,8 +13,8 @@ from symbayes.algebra.indexed import names_in, ordered
 from symbayes.algebra.support import Counts, Interval, Points, PositiveDefinite, Simplex, Space
 from symbayes.model.problem import Law, Value
 from symbayes.numerics.arithmetic import Number, is_exact, is_finite, is_nan
-from symbayes.numerics.points_draw import Draws, Plain, Span, whole_ends
-from symbayes.numerics.points_plan import Bound, Slot
+from symbayes.numerics.points.draw import Draws, Plain, Span, whole_ends
+from symbayes.numerics.points.plan import Bound, Slot
 from symbayes.numerics.walk import Walk
 
 Cell = tuple[int, ...]

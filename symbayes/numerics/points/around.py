@@ -15,8 +15,8 @@ from symbayes.model.problem import Law, Problem, Value
 from symbayes.numerics.arithmetic import is_exact
 from symbayes.numerics.conditions import Condition, conjuncts, of_support
 from symbayes.numerics.environment import Environment
-from symbayes.numerics.points_draw import Draws, Plain, Span, rounded
-from symbayes.numerics.points_fill import (
+from symbayes.numerics.points.draw import Draws, Plain, Span, rounded
+from symbayes.numerics.points.fill import (
     SCALES,
     Cell,
     Filler,
@@ -24,7 +24,7 @@ from symbayes.numerics.points_fill import (
     limits,
     spans_of,
 )
-from symbayes.numerics.points_plan import Bound, Slot, bounds_from, law_conditions
+from symbayes.numerics.points.plan import Bound, Slot, bounds_from, law_conditions
 
 
 class Around:

@@ -12,11 +12,11 @@ from sympy import Add, Expr, Mul, S, cacheit
 from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra.matrices import Det
-from symbayes.numerics import floats_special as logs_of
-from symbayes.numerics.floats_loops import Loop, Part
-from symbayes.numerics.floats_ratios import ReducedGamma
-from symbayes.numerics.floats_scope import Closure, Frame, Scope, Signed, always, applied, chained
-from symbayes.numerics.floats_special import any_of, log_add, signed_log, times
+from symbayes.numerics.floats import special as logs_of
+from symbayes.numerics.floats.loops import Loop, Part
+from symbayes.numerics.floats.ratios import ReducedGamma
+from symbayes.numerics.floats.scope import Closure, Frame, Scope, Signed, always, applied, chained
+from symbayes.numerics.floats.special import any_of, log_add, signed_log, times
 
 
 def _log_cosh(x: Any) -> Any:

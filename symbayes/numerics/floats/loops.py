@@ -9,7 +9,7 @@ import numpy as np
 from sympy import Basic, Expr
 
 from symbayes.algebra.indexed import Plate, Reduction, uses
-from symbayes.numerics.floats_scope import Closure, Floats, Frame, Scope
+from symbayes.numerics.floats.scope import Closure, Floats, Frame, Scope
 
 _MOST_FIXED_CELLS = 2**22
 _CELLS_AT_ONCE = 2**20

@@ -13,10 +13,10 @@ from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra.matrices import Entry, Trace
 from symbayes.errors import NoAnswerError
-from symbayes.numerics.floats_logs import LOG_ONLY, guards_of, is_steep
-from symbayes.numerics.floats_loops import Loop
-from symbayes.numerics.floats_scope import Closure, Frame, Scope, always, applied, chained
-from symbayes.numerics.floats_special import from_log
+from symbayes.numerics.floats.logs import LOG_ONLY, guards_of, is_steep
+from symbayes.numerics.floats.loops import Loop
+from symbayes.numerics.floats.scope import Closure, Frame, Scope, always, applied, chained
+from symbayes.numerics.floats.special import from_log
 
 
 def _polygamma(order: Any, x: Any) -> Any:
