@@ -129,10 +129,11 @@ class Integral:
         return True
 
     def _divergence(self, end):
-        """The sign of a tail that follows a power too low to have finite mass, or else 0."""
+        """The sign of a tail that falls too slowly to have finite mass, or else 0."""
         logs, signs = self._along(end * np.array([[0.6, 0.8, 1.0], [2.6, 2.8, 3.0]]))
         first, second = np.diff(logs).T
         near, far = (abs(first - second) < 0.02) & (second > -2e-3)
+        near |= 1 < first[0] < second[0] < np.inf
         if far and not near and abs(end) == FAR:
             raise UntrustedError("a heavy tail starts out of reach")
         return signs[0, -1] if near else 0
