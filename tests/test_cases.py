@@ -49,7 +49,8 @@ def assert_holds(answer, mark, text):
     margin = (
         {"abs": float(tolerance)} if tolerance else {"rel": 1e-9 if mark == "=" else 1e-7, "abs": 0}
     )
-    assert flattened(answer["value"]) == pytest.approx(flattened(wanted), **margin)
+    close = [x if isinstance(x, str) else pytest.approx(x, **margin) for x in flattened(wanted)]
+    assert flattened(answer["value"]) == close
     assert mark == "~" or answer["method"] == "exact"
 
 

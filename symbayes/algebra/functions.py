@@ -166,6 +166,7 @@ def beta_function(a: Expr, b: Expr) -> Expr:
 
 def beta_constant(a: Expr, b: Expr) -> Expr:
     """1/B(a, b), in gamma functions unless it is a short number."""
+    a, b = S(a), S(b)
     if a.is_Integer and b.is_Integer and min(a, b) > 0 and _small(a + b):
         return (a + b - 1) * binomial(a + b - 2, a - 1)
     return gamma_function(a + b) / (gamma_function(a) * gamma_function(b))

@@ -23,6 +23,7 @@ MOST_WRITTEN_TERMS = 200
 MOST_WRITTEN_ENTRIES = 400
 MOST_SHOWN_BITS = 330
 _LARGEST_ARGUMENT = 30
+_LARGEST_SHAPES = 6
 _FLOAT_DIGITS = 15
 
 _GROWING = (sp.gamma, sp.loggamma, sp.factorial, sp.binomial, sp.beta, sp.polygamma)
@@ -172,6 +173,8 @@ class _Writer:
             return sp.S.Zero
         if kind is mx.Entry and isinstance(args[0], mx.Entries):
             return mx.entry(*args)
+        if kind is fn.BetaCdf and (short := _short_beta_cdf(*args)) is not None:
+            return short
         if not (_grows(kind, args) or any(arg in held for arg in args)):
             return kind(*args)
         if kind in (sp.Add, sp.Mul):
@@ -183,6 +186,16 @@ class _Writer:
         node = kind(*args, evaluate=False) if lazy else kind(*args)
         held.add(node)
         return node
+
+
+def _short_beta_cdf(a: Any, b: Any, x: Any) -> Basic | None:
+    """With small whole shapes it is a binomial tail, and so a plain fraction."""
+    if not (a.is_Integer and b.is_Integer and x.is_Rational):
+        return None
+    if min(a, b) < 1 or a + b > _LARGEST_SHAPES or not 0 <= x <= 1:
+        return None
+    n = a + b - 1
+    return sp.Add(*(sp.binomial(n, k) * x**k * (1 - x) ** (n - k) for k in range(a, n + 1)))
 
 
 def _is_large(value: Any) -> bool:
