@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from fractions import Fraction
 from functools import reduce
+from heapq import nlargest
 from math import inf
 
 import sympy as sp
@@ -11,7 +12,16 @@ from sympy import Add, Basic, Expr, Mul, S, Symbol
 from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra.bounds import ANY, CLOSED_UNIT, NONNEGATIVE, OPEN_UNIT, POSITIVE, Bounds
-from symbayes.algebra.indexed import Element, Largest, Mean, Product, Reduction, Smallest, Total
+from symbayes.algebra.indexed import (
+    Element,
+    Largest,
+    Mean,
+    Product,
+    Reduction,
+    Smallest,
+    Total,
+    names_in,
+)
 from symbayes.algebra.matrices import (
     Array,
     Det,
@@ -30,6 +40,7 @@ _OPEN_UNIT_VALUED = (fn.Expit, fn.Phi, fn.StudentCdf)
 _UNIT_VALUED = (fn.Indicator, fn.BetaCdf, fn.GammaCdf, fn.GammaTail)
 _POSITIVE_VALUED = (fn.MultiGamma, sp.besselk, sp.cosh)
 _COMBINATION_DEPTH = 2
+_MOST_SUMS_TRIED = 10
 
 
 class Signs:
@@ -89,7 +100,7 @@ class Signs:
             return found
         for form in dict.fromkeys((expression, _at_any_index(expression))):
             terms = form.as_coefficients_dict()
-            for known, known_bounds in self._sums:
+            for known, known_bounds in self._nearest_sums(form):
                 if found.above() or found.below():
                     return found
                 shared = [(t, c) for t, c in known.as_coefficients_dict().items() if t in terms]
@@ -98,6 +109,13 @@ class Signs:
                     rest = self._combined(form - ratios[0] * known, depth - 1)
                     found &= rest + known_bounds * Bounds.exactly(_fraction(ratios[0]))
         return found
+
+    def _nearest_sums(self, form: Expr) -> list[tuple[Expr, Bounds]]:
+        """In a long file, only those with the most names in common: pairs of all would be many."""
+        if len(self._sums) <= _MOST_SUMS_TRIED:
+            return self._sums
+        names = names_in(form)
+        return nlargest(_MOST_SUMS_TRIED, self._sums, key=lambda s: len(names & names_in(s[0])))
 
     def _looked_up(self, expression: Expr) -> Bounds:
         found = ANY
