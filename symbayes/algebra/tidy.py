@@ -193,3 +193,7 @@ def square_root(variance: Expr) -> Expr:
 def clutter(expression: Basic) -> tuple[int, int]:
     """A fraction inside a fraction is worse than a few more symbols."""
     return sum(bool(power.exp.is_negative) for power in expression.atoms(Pow)), length(expression)
+
+
+def has_minus_sign(term: Expr) -> bool:
+    return bool(term.as_coeff_Mul()[0].is_extended_negative)

@@ -14,6 +14,7 @@ from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
 from symbayes.algebra.indexed import Plate, apart_from, uses
+from symbayes.algebra.tidy import has_minus_sign
 from symbayes.errors import UnsupportedError
 from symbayes.export.calls import Call, Draw, MatrixDraw, call
 from symbayes.export.plan import Term, number
@@ -36,10 +37,6 @@ _REDUCTIONS = {
     ix.Smallest: ("smallest", S.Infinity),
 }
 _MOST_PLAIN_DENOMINATOR = 12
-
-
-def is_negative(term: Expr) -> bool:
-    return bool(term.as_coeff_Mul()[0].is_extended_negative)
 
 
 class Lowering:
@@ -92,21 +89,21 @@ class Lowering:
         raise UnsupportedError(f"Its formula has {node}, which has no value.")
 
     def _add(self, node: Expr) -> Shaped:
-        terms = sorted(node.args, key=lambda term: (is_negative(term), term.is_Number))
+        terms = sorted(node.args, key=lambda term: (has_minus_sign(term), term.is_Number))
         data = [term for term in terms if uses(term, *self.large)]
         rest = [term for term in terms if term not in data]
-        if rest and len(set(map(is_negative, data))) == 2 and not node.has(Call):
+        if rest and len(set(map(has_minus_sign, data))) == 2 and not node.has(Call):
             # In b + (n - x), a small b survives.
-            parts = [*(t for t in rest if not is_negative(t)), Add(*data)]
-            terms = parts + [term for term in rest if is_negative(term)]
-        parts = [self(-term if is_negative(term) else term) for term in terms]
+            parts = [*(t for t in rest if not has_minus_sign(t)), Add(*data)]
+            terms = parts + [term for term in rest if has_minus_sign(term)]
+        parts = [self(-term if has_minus_sign(term) else term) for term in terms]
         joined = self.each("add", *parts)
         signed = zip(terms, joined.term.args, strict=True)
-        args = tuple(Term("negate", (a,)) if is_negative(t) else a for t, a in signed)
+        args = tuple(Term("negate", (a,)) if has_minus_sign(t) else a for t, a in signed)
         return replace(joined, term=Term("add", args))
 
     def _multiply(self, node: Expr) -> Shaped:
-        if is_negative(node):
+        if has_minus_sign(node):
             return self.each("negate", self(-node))
         scalar, word = mx.scalar_and_word(node)
         above, below = _fraction(scalar)

@@ -7,6 +7,7 @@ from typing import Any, Self
 from sympy import Add, Basic, Expr, Mul, Pow, S, exp
 
 from symbayes.algebra.matrices import Trace
+from symbayes.algebra.tidy import has_minus_sign
 from symbayes.model.problem import Problem
 from symbayes.render.formula.boxes import (
     MIDDLE_DOTS,
@@ -93,7 +94,7 @@ class Printer:
 
     def _sum(self, node: Expr, in_exponential: bool) -> Box:
         if not in_exponential and (divisor := self.shared_divisor(node)) > 1:
-            negative = all(map(_is_negative, node.args))
+            negative = all(map(has_minus_sign, node.args))
             top = Add(*((-divisor if negative else divisor) * term for term in node.args))
             ratio = Ratio(self(top), self(S(divisor)))
             return negated(ratio) if negative else ratio
@@ -119,16 +120,16 @@ class Printer:
         def by_origin(term: Expr) -> tuple[Any, ...]:
             ranks = self.origins.ranks(term)
             degree = self._degree(term) if in_exponential else 0
-            return -degree, ranks[0][0], _is_negative(term), term.is_Number, ranks, -_power(term)
+            return -degree, ranks[0][0], has_minus_sign(term), term.is_Number, ranks, -_power(term)
 
         terms = sorted(node.args, key=by_origin)
         if len(terms) == 2 and terms[1] == 1 and not _is_monomial(terms[0]):
             return terms[::-1]
         if in_exponential and self._degree(terms[0]) > 1:
             return terms
-        if _is_negative(terms[0]) and terms[-1].is_Integer and terms[-1] > 1:
+        if has_minus_sign(terms[0]) and terms[-1].is_Integer and terms[-1] > 1:
             return [terms[-1], *terms[:-1]]
-        first = next((k for k, term in enumerate(terms) if not _is_negative(term)), 0)
+        first = next((k for k, term in enumerate(terms) if not has_minus_sign(term)), 0)
         return [terms[first], *terms[:first], *terms[first + 1 :]]
 
     def _degree(self, term: Expr) -> int:
@@ -141,10 +142,6 @@ class Printer:
             return 2
         squares = (p for part in parts for p in part.atoms(Pow) if p.exp == 2)
         return 2 if any(map(self.in_focus, squares)) else 1
-
-
-def _is_negative(term: Expr) -> bool:
-    return bool(term.as_coeff_Mul()[0].is_extended_negative)
 
 
 def _power(term: Expr) -> Expr:
