@@ -26,7 +26,7 @@ class Examiner:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.values = {**problem.values, **(problem.rows[0] if problem.rows else {})}
+        self.values = problem.first_values
         self.observed = frozenset(problem.observed)
         self.parents = frozenset().union(*(law.names - {law.variable} for law in problem.laws))
         self._random = {name: frozenset([name]) for name in problem.variables}

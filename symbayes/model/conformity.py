@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
-from sympy import Basic, Expr, S, Symbol
+from sympy import Basic, Expr, Symbol
 
 from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import Element, Plate, Reduction, names_in, ordered, substitute
@@ -89,6 +89,8 @@ def name_of(array: Array | Element) -> Symbol:
 def reach(index: Expr, plates: tuple[Plate, ...]) -> tuple[Expr, Expr] | None:
     """The first and last value of an index that is fixed, or is a plate's index plus a constant."""
     by_index = {plate.index: plate for plate in plates}
+    if index in by_index:
+        return by_index[index][1:]
     running = [by_index[name] for name in ordered(names_in(index)) if name in by_index]
     if not running:
         return index, index
@@ -102,4 +104,4 @@ def reach(index: Expr, plates: tuple[Plate, ...]) -> tuple[Expr, Expr] | None:
 def worked_out(size: Expr, values: Mapping[Symbol, object]) -> Expr:
     """The size with every known number put in."""
     known = {name: values[name] for name in names_in(size) if isinstance(values.get(name), Expr)}
-    return substitute(S(size), known)
+    return substitute(size, known) if known else size

@@ -22,18 +22,25 @@ def check_element(use: Use, problem: Problem, values: Mapping[Symbol, Value]) ->
             _check_labels(element.base, size, index.base, values[index.base])
         elif span := reach(index, use.plates):
             first, last = (worked_out(end, values) for end in span)
-            if (last - first).is_negative:
+            if _is_below(last, first):
                 continue
             if first.is_Number and not (first.is_Integer and first >= 1):
                 raise ModelError(
                     f"{element} asks for entry {first} of {element.base}.",
                     "Indices are whole numbers, and count from 1.",
                 )
-            if (last - size).is_positive:
+            if _is_below(size, last):
                 raise ModelError(
                     f"{element} asks for entry {last} of {element.base}, which has {size}.",
                     "Check the index and its range.",
                 )
+
+
+def _is_below(first: Expr, second: Expr) -> bool:
+    """Whether they differ by a number, so that `first` is less whatever their names stand for."""
+    if first == second or names_in(first) != names_in(second):
+        return False
+    return bool((first - second).is_negative)
 
 
 def _check_labels(array: Symbol, size: Expr, name: Symbol, labels: Value) -> None:
@@ -57,8 +64,9 @@ def check_plates(law: Law, values: Mapping[Symbol, Value]) -> None:
             number = worked_out(end, values)
             if not names_in(number) and not number.is_Integer:
                 raise ModelError(f"A range ends at {number}.", "Its ends must be whole numbers.")
-        size = worked_out(plate.size, values)
-        if size.is_Number and size < (1 if plate.lower == 1 else 0):
+        lower, upper = (worked_out(end, values) for end in plate[1:])
+        # Only a later stretch, such as 2..n, may be empty.
+        if _is_below(upper, lower if plate.lower == 1 else lower - 1):
             raise ModelError(
                 f"The range {plate.lower}..{plate.upper} is empty.", "A size is at least 1."
             )
@@ -80,9 +88,9 @@ def check_coverage(laws: tuple[Law, ...], values: Mapping[Symbol, Value]) -> Non
         ranges.append((worked_out(span[0], values), worked_out(span[1], values), law))
     ranges.sort(key=lambda r: (len(names_in(r[0])), r[0].as_coeff_Add()[0]))
     for (start, end, earlier), (first, _, law) in pairwise([(None, S.Zero, laws[0]), *ranges]):
-        if start is not None and (first == start or (first - end).is_nonpositive):
+        if start is not None and (first in (start, end) or _is_below(first, end)):
             raise _twice(earlier, law)
-        if (first - end - 1).is_positive:
+        if _is_below(end + 1, first):
             name = law.variable
             raise ModelError(
                 f"{name}[{end + 1}] has no distribution.",

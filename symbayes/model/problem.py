@@ -18,6 +18,17 @@ Value = Any
 """A SymPy number, nested tuples of them (ragged or not), or a NumPy array for large data."""
 
 
+class Names(tuple[Symbol, ...]):
+    """Names in order, among which `in` looks as quickly as in a set."""
+
+    @cached_property
+    def _members(self) -> frozenset[Symbol]:
+        return frozenset(self)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._members
+
+
 @dataclass(frozen=True)
 class Law:
     """`variable[indices] ~ distribution`, independently over the plates (outermost first)."""
@@ -28,7 +39,7 @@ class Law:
     plates: tuple[Plate, ...] = ()
     line: int | None = None
 
-    @property
+    @cached_property
     def subject(self) -> Expr:
         """What one draw is called: `x`, `x[i]`, or either as a vector or matrix."""
         name = Element(self.variable, *self.indices) if self.indices else self.variable
@@ -113,21 +124,28 @@ class Problem:
     tables: tuple[Path, ...] = ()
     """The files that `column` read."""
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "observed", Names(self.observed))
+
     @cached_property
     def variables(self) -> tuple[Symbol, ...]:
         """Every name with a law, parents first."""
-        return tuple(dict.fromkeys(law.variable for law in self.laws))
+        return Names(dict.fromkeys(law.variable for law in self.laws))
 
     @cached_property
     def data(self) -> tuple[Symbol, ...]:
         """The variables that are observed, exactly or by an event."""
         seen = {*self.observed, *(event.variable for event in self.events)}
-        return tuple(variable for variable in self.variables if variable in seen)
+        return Names(variable for variable in self.variables if variable in seen)
 
     @cached_property
     def unknowns(self) -> tuple[Symbol, ...]:
-        data = set(self.data)
-        return tuple(variable for variable in self.variables if variable not in data)
+        return Names(variable for variable in self.variables if variable not in self.data)
+
+    @cached_property
+    def first_values(self) -> Mapping[Symbol, Value]:
+        """The values, with those of the first row of `vary`."""
+        return {**self.values, **self.rows[0]} if self.rows else self.values
 
     @cached_property
     def names(self) -> frozenset[Symbol]:
@@ -148,11 +166,17 @@ class Problem:
 
     def written_out(self, expression: Basic) -> Basic:
         """The expression with every definition replaced by its formula."""
-        for name, formula in reversed(list(self.definitions.items())):
-            if name in names_in(expression):
-                whole = {a: formula for a in expression.atoms(Array) if a.name == name}
-                expression = substitute(expression, {**whole, name: formula})
+        places, below = self._places_of_definitions, len(self.definitions)
+        while used := [name for name in names_in(expression) if places.get(name, below) < below]:
+            name = max(used, key=places.__getitem__)
+            formula, below = self.definitions[name], places[name]
+            whole = {array: formula for array in expression.atoms(Array) if array.name == name}
+            expression = substitute(expression, {**whole, name: formula})
         return expression
+
+    @cached_property
+    def _places_of_definitions(self) -> dict[Symbol, int]:
+        return {name: place for place, name in enumerate(self.definitions)}
 
     def with_values(self, values: Mapping[Symbol, Value]) -> Self:
         return replace(self, values={**self.values, **values}, rows=())

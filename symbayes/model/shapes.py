@@ -54,6 +54,8 @@ def with_shapes(problem: Problem) -> Problem:
     """The problem with one expression for each size, and with the sizes that its data give."""
     places = list(places_in(problem))
     ranks = _ranks(problem, places)
+    if not any(ranks.values()) and not places:
+        return problem
     sizes = Sizes(ranks, problem.lines)
     _link_what_must_be_equal(problem, places, sizes)
     _link_by_indices(problem, places, sizes)
@@ -199,8 +201,7 @@ def _adopts(problem: Problem, sizes: Sizes, size: OpenSize, end: Expr, over_a_la
         return not sizes.class_of(end).written or not group.written
     if group.written:
         return over_a_law and is_free and all(s.is_Symbol for s in group.written)
-    given = [problem.values, *problem.rows[:1]]
-    has_data = any(axis.owner in values for axis in group.axes for values in given)
+    has_data = any(axis.owner in problem.first_values for axis in group.axes)
     return is_free if has_data else not end.is_Number
 
 
@@ -224,7 +225,7 @@ def _with_group_counts(problem: Problem, places: list[Place]) -> Problem:
             labels = isinstance(index, Element) and index.base in problem.values
             if labels and worked_out(size, values).is_Symbol and not problem.laws_of(size):
                 values[size] = Integer(int(max(numbers_in(values[index.base]))))
-    return replace(problem, values=values)
+    return _with_more(problem, values)
 
 
 def _with_trials(problem: Problem) -> Problem:
@@ -237,7 +238,11 @@ def _with_trials(problem: Problem) -> Problem:
             is_set = problem.laws_of(trials) or any(trials in row for row in problem.rows[:1])
             if trials.is_Symbol and not is_set and isinstance(counts, tuple):
                 values.setdefault(trials, Add(*counts))
-    return replace(problem, values=values)
+    return _with_more(problem, values)
+
+
+def _with_more(problem: Problem, values: Mapping[Symbol, Value]) -> Problem:
+    return replace(problem, values=values) if len(values) > len(problem.values) else problem
 
 
 def symmetric_names(problem: Problem) -> set[Symbol]:

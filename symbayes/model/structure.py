@@ -3,8 +3,6 @@
 Nothing here evaluates a density. Whether the values suit their families is checked elsewhere.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 from sympy import Gt, Mul, Symbol
@@ -12,12 +10,13 @@ from sympy import Gt, Mul, Symbol
 from symbayes.algebra.indexed import Element, names_in, ordered
 from symbayes.algebra.matrices import scalar_and_word
 from symbayes.algebra.support import POSITIVE, REALS
-from symbayes.errors import ModelError, SymbayesError, UnsupportedError
+from symbayes.errors import ModelError, UnsupportedError
 from symbayes.families.base import Family
 from symbayes.families.written import Flat, Written
 from symbayes.model.conformity import families_in, uses_in
 from symbayes.model.indices import check_coverage, check_element, check_plates
 from symbayes.model.ordering import in_order
+from symbayes.model.positions import on_line
 from symbayes.model.problem import Law, Problem
 from symbayes.model.shapes import places_in, with_shapes
 from symbayes.model.spelling import suggestion
@@ -36,16 +35,6 @@ def validated(problem: Problem) -> Problem:
     return _with_positive_spreads(problem)
 
 
-@contextmanager
-def on_line(line: int | None, column: int | None = None) -> Iterator[None]:
-    """Give this position to an error that has none."""
-    try:
-        yield
-    except SymbayesError as error:
-        error.at(line, column)
-        raise
-
-
 def _ordered(problem: Problem) -> Problem:
     needs, lines = {}, {}
     for variable in problem.variables:
@@ -58,7 +47,7 @@ def _ordered(problem: Problem) -> Problem:
         for variable in in_order(needs, lines)
         for law in sorted(problem.laws_of(variable), key=lambda law: variable in law.names)
     )
-    return replace(problem, laws=laws)
+    return problem if laws == problem.laws else replace(problem, laws=laws)
 
 
 def _looks_back(law: Law) -> bool:
@@ -80,7 +69,7 @@ def _looks_back(law: Law) -> bool:
 
 
 def _with_observed(problem: Problem) -> Problem:
-    seen = {*problem.observed, *problem.values, *(name for row in problem.rows[:1] for name in row)}
+    seen = {*problem.observed, *problem.first_values}
     seen = seen.union(*(names_in(summary.statistic) for summary in problem.summaries))
     for event in problem.events:
         if event.variable in seen:
@@ -93,7 +82,7 @@ def _with_observed(problem: Problem) -> Problem:
 
 
 def _check_indices(problem: Problem) -> None:
-    values = {**problem.values, **(problem.rows[0] if problem.rows else {})}
+    values = problem.first_values
     for law in problem.laws:
         with on_line(law.line):
             check_plates(law, values)
@@ -135,6 +124,8 @@ def _with_positive_spreads(problem: Problem) -> Problem:
         for family in families_in(law.distribution)
         for root in _squared_in_variance(family, problem)
     )
+    if not roots:
+        return problem
     names = {root.base if isinstance(root, Element) else root for root in roots}
     laws = tuple(_on_positives(law) if law.variable in names else law for law in problem.laws)
     assumptions = dict.fromkeys([*problem.assumptions, *(Gt(root, 0) for root in roots)])
@@ -146,10 +137,13 @@ def _squared_in_variance(family: Family, problem: Problem) -> list[Symbol | Elem
     roots = [
         factor.base
         for keyword, spread in family.given.items()
-        for factor in Mul.make_args(scalar_and_word(spread)[0] if keyword in powers else 1)
+        if keyword in powers
+        for factor in Mul.make_args(scalar_and_word(spread)[0])
         if factor.is_Pow and factor.exp == powers[keyword]
         if isinstance(factor.base, Symbol | Element)
     ]
+    if not roots:
+        return []
     # In Normal(b x[i], sigma^2 x[i]^2), a covariate or a mean keeps its sign.
     others = frozenset().union(*(names_in(v) for k, v in family.given.items() if k not in powers))
     return [

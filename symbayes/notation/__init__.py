@@ -8,8 +8,8 @@ from sympy import Expr
 
 from symbayes.errors import NotationError
 from symbayes.model.claims import Claim, UnreadClaim
+from symbayes.model.positions import on_line
 from symbayes.model.problem import Find, Problem
-from symbayes.model.structure import on_line
 from symbayes.notation.claims import ClaimReader
 from symbayes.notation.limits import MOST_CHARACTERS, at_most
 from symbayes.notation.outline import tree_of

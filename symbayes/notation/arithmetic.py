@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from math import log10
 
-from sympy import Add, Basic, Expr, Mul, S, Tuple, exp
+from sympy import Add, And, Basic, Expr, Mul, S, Tuple, exp
 
 from symbayes.algebra import matrices as mx
 from symbayes.algebra.indexed import names_in
@@ -138,16 +138,16 @@ def power(base: Expr, exponent: Expr, known: Vocabulary, tree: Tree) -> Expr:
         factors = [base if exponent > 0 else mx.inverse(base)] * abs(int(exponent))
         return mx.multiply(mx.Eye(mx.shape_of(base)[0]), *factors)
     if base is S.Exp1 or isinstance(base, exp):
-        known.magnitudes.check_exponential(exponent * base.as_base_exp()[1], quoted(tree))
+        known.magnitudes.check_exponential(exponent * base.as_base_exp()[1], tree)
     elif exponent not in (2, -1) or not base.is_Symbol:
-        known.magnitudes.check_power(base, exponent, quoted(tree))
+        known.magnitudes.check_power(base, exponent, tree)
     return base**exponent
 
 
 def factorial_of(
     function: Callable[..., Expr], argument: Expr, known: Vocabulary, tree: Tree
 ) -> Expr:
-    known.magnitudes.check_factorial(argument, quoted(tree))
+    known.magnitudes.check_factorial(argument, tree)
     return function(argument, evaluate=argument.is_Number and abs(argument) <= _WORKED_OUT_UP_TO)
 
 
@@ -156,6 +156,11 @@ def compared(order: Callable[[Expr, Expr], Basic], left: Expr, right: Expr) -> B
         return order(left, right)
     except TypeError:
         raise ModelError("Only real numbers can be compared.", "Check both sides.") from None
+
+
+def conjuncts(condition: Basic) -> list[Basic]:
+    """The parts that `and` joins, in an order that doesn't depend on the hash seed."""
+    return sorted(And.make_args(condition), key=str)
 
 
 def listed(entries: Sequence[Expr]) -> Expr:

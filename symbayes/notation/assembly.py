@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from sympy import Expr, Symbol, Tuple
@@ -10,9 +11,10 @@ from symbayes.algebra.indexed import Element, names_in
 from symbayes.algebra.matrices import is_matrix, shape_of
 from symbayes.errors import ModelError
 from symbayes.model.ordering import in_order
+from symbayes.model.positions import on_line
 from symbayes.model.problem import Law, Problem, Value
 from symbayes.model.sizes import OpenSize
-from symbayes.model.structure import on_line, validated
+from symbayes.model.structure import validated
 from symbayes.model.values import lengths
 from symbayes.notation.data import DataReader
 from symbayes.notation.definitions import defined
@@ -121,7 +123,7 @@ class Assembly:
         )
         others = [tree for tree in self.outline.in_order if isinstance(tree, Tree)]
         others += [tree for line in self.outline.laws for tree in line.ranges]
-        ranks.infer([(line.subjects, line.law) for line in self.outline.laws], others)
+        ranks.infer(self.outline.laws, others)
         for spelling, name in self.known.symbols.items():
             if (rank := ranks.of.get(spelling)) and name not in self.roles.definitions:
                 self.known.shapes[name] = tuple(OpenSize(name, axis) for axis in range(rank))
@@ -194,9 +196,13 @@ class Assembly:
         """An indexed definition with no `for` takes the range that a law gives its index."""
         if equation.ranges or equation.left.kind != "element":
             return equation.ranges
-        index = equation.left.parts[1].text
-        ranges = (item for line in self.outline.laws for r in line.ranges for item in r.items)
-        return tuple(item for item in ranges if item.parts and item.parts[0].text == index)[:1]
+        found = self._first_ranges.get(equation.left.parts[1].text)
+        return (found,) if found else ()
+
+    @cached_property
+    def _first_ranges(self) -> dict[str, Tree]:
+        ranges = [item for line in self.outline.laws for r in line.ranges for item in r.items]
+        return {item.parts[0].text: item for item in reversed(ranges) if item.parts}
 
     def _declare_sizes(self) -> None:
         for tree, shape in self.outline.declarations:
@@ -220,7 +226,7 @@ class Assembly:
                             f"{plate.index} is both an index and a name of the model.",
                             "Choose another letter for the index.",
                         )
-                formula = Tuple(law.subject, *law.distribution.expressions)
+                formula = Tuple(law.subject, *law.distribution.expressions, sympify=False)
                 check_indices_bound(formula, (names_in(formula) & allowed) | indices)
         others = [(formula, self.lines[name]) for name, formula in problem.definitions.items()]
         for formula, line in [*others, *((s.statistic, s.line) for s in problem.summaries)]:

@@ -25,10 +25,11 @@ from symbayes.model.claims import (
     Side,
     UnreadClaim,
 )
+from symbayes.model.positions import on_line
 from symbayes.model.problem import Problem
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope, asks_in
-from symbayes.model.structure import on_line
 from symbayes.notation import asks, reductions
+from symbayes.notation.arithmetic import conjuncts
 from symbayes.notation.distributions import ImpossibleLawError, LawReader, terms_of
 from symbayes.notation.formulas import Builder
 from symbayes.notation.outline import without_ranges
@@ -239,7 +240,7 @@ def _trailing(builder: Builder, sides: list[Tree]) -> list[Basic]:
     """The conditions that follow the sides."""
     places = (side.parts[1] for side in sides if side.kind == "located")
     conditions = (builder.condition(where) for where in places if where.bare.kind in _CONDITIONS)
-    return [part for condition in conditions for part in sorted(And.make_args(condition), key=str)]
+    return [part for condition in conditions for part in conjuncts(condition)]
 
 
 def _is_support(builder: Builder, condition: Basic, first: Expr | None) -> bool:
@@ -259,7 +260,7 @@ def _support(builder: Builder, where: Tree, first: Expr | None) -> Expr:
 
 def _cut_by(law: Distribution, target: Symbol, condition: Basic) -> Distribution:
     """The law, truncated by those bounds in the condition that are on its subject."""
-    for bound in And.make_args(condition):
+    for bound in conjuncts(condition):
         if not uses(bound, *names_in(target)):
             continue
         bound = bound.reversed if bound.is_Relational and bound.rhs == target else bound

@@ -48,7 +48,7 @@ class DataReader:
         if tree.bare.kind == "span":
             return points(self.builder, tree)
         value = self.builder.formula(tree)
-        self.builder.known.magnitudes.check_parameter(value, quoted(tree))
+        self.builder.known.magnitudes.check_parameter(value, tree)
         if mx.is_matrix(value):
             return self.worked_out(value, quoted(tree))
         return float(value) if as_doubles and value.is_Rational else value

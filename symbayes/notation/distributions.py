@@ -18,8 +18,8 @@ from symbayes.families.registry import FAMILIES, family_named
 from symbayes.families.truncated import truncated
 from symbayes.families.written import Flat, Jeffreys, Written
 from symbayes.model.conformity import worked_out
+from symbayes.model.positions import on_line
 from symbayes.model.spelling import suggestion
-from symbayes.model.structure import on_line
 from symbayes.notation.arithmetic import added
 from symbayes.notation.families import Member, member, split_keywords
 from symbayes.notation.limits import MOST_COMPONENTS, MOST_GRID_POINTS, at_most

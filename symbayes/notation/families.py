@@ -15,7 +15,7 @@ from symbayes.families.normal import Normal
 from symbayes.families.registry import family_named
 from symbayes.families.student_t import StudentT
 from symbayes.model.conformity import worked_out
-from symbayes.model.spelling import check_keywords
+from symbayes.model.spelling import check_keywords, keywords_of
 from symbayes.notation import arithmetic
 from symbayes.notation.syntax import Tree, quoted
 from symbayes.notation.vocabulary import Convention
@@ -44,7 +44,7 @@ class Member(NamedTuple):
 
 def keyword_of(family: type[Family], word: str) -> str:
     """The family's own keyword for a word such as `variance`."""
-    own = {keyword for form in family.forms() for keyword in form} | set(family.options)
+    own = keywords_of(family)
     if word in own:
         return word
     others = (word.lower(), *_OTHER_KEYWORDS.get(word.lower(), ()))
@@ -115,7 +115,7 @@ def _argument(builder: "Builder", keyword: str, tree: Tree) -> Any:
     known = builder.known
     if keyword != "quantiles":
         value = builder.formula(tree)
-        known.magnitudes.check_parameter(value, quoted(tree))
+        known.magnitudes.check_parameter(value, tree)
         return value
     if tree.text != "{}" or not all(row.is_a("pair", ":") for row in tree.contents):
         raise tree.error("Quantiles are pairs in braces.", "Write quantiles={0.5: 0.3, 0.9: 0.5}.")

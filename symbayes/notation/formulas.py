@@ -10,9 +10,9 @@ from symbayes.algebra import matrices as mx
 from symbayes.algebra.indexed import Plate, names_in
 from symbayes.algebra.support import Interval, equal
 from symbayes.errors import ModelError, UnsupportedError
+from symbayes.model.positions import on_line
 from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.model.spelling import suggestion
-from symbayes.model.structure import on_line
 from symbayes.notation import arithmetic, asks, calls, products, reductions
 from symbayes.notation.limits import MOST_ALTERNATIVES, at_most
 from symbayes.notation.numerals import number, numerals_in
@@ -40,7 +40,8 @@ class Builder:
     readings: products.Readings = field(default_factory=products.Readings)
 
     def within(self, plates: Iterable[Plate]) -> "Builder":
-        return replace(self, bound=self.bound | {plate.index for plate in plates})
+        indices = {plate.index for plate in plates}
+        return replace(self, bound=self.bound | indices) if indices else self
 
     def formula(self, tree: Tree) -> Expr:
         """A scalar, a vector or a matrix."""
@@ -48,7 +49,7 @@ class Builder:
         if rule is None:
             remedy = "An indicator is written 1{…}." if tree.kind == "relation" else ""
             raise tree.error(f"A formula is needed here, and {quoted(tree)} is none.", remedy)
-        with on_line(*tree.position):
+        with on_line(tree.line, tree.column):
             return arithmetic.checked(rule(self, tree), tree)
 
     def scalar(self, tree: Tree) -> Expr:

@@ -16,7 +16,7 @@ from symbayes.families.joint import NormalCompound
 from symbayes.families.written import Flat, Jeffreys, Written
 from symbayes.model.problem import Law
 from symbayes.model.questions import Ask
-from symbayes.notation.distributions import WRITTEN, LawReader, terms_of
+from symbayes.notation.distributions import WRITTEN, LawReader
 from symbayes.notation.families import Member
 from symbayes.notation.formulas import Builder
 from symbayes.notation.outline import LawLine
@@ -38,10 +38,9 @@ class LawBuilder:
         subjects = [self._subject(*pair) for pair in zip(trees, self.owners, strict=True)]
         if len(subjects) == 1:
             return [self._law(subjects[0], self._read(subjects[0]))]
-        law, *on = self.line.law.parts if self.line.law.kind == "located" else (self.line.law,)
-        call = terms_of(law)[0].call
-        if call.text.lower() in (*WRITTEN, "flat") and len(terms_of(law)) == 1:
-            return self._jointly_written(subjects, call, on[0].items if on else ())
+        first, *others = self.line.terms
+        if first.call.text.lower() in (*WRITTEN, "flat") and not others:
+            return self._jointly_written(subjects, first.call, self.line.on)
         return self._jointly_named(subjects)
 
     def _read(self, subject: Expr) -> Distribution:
@@ -87,7 +86,8 @@ class LawBuilder:
         variable, indices = (node.base, node.indices) if isinstance(node, Element) else (node, ())
         if not variable.is_Symbol:
             raise ModelError("A distribution is given to a name, or to an entry of one.")
-        if any(part.has(Ask) for part in distribution.expressions):
+        expressions = distribution.expressions
+        if any(part.args and part.has(Ask) for part in expressions):
             raise ModelError("A law can't hold a question.", "Write the parameter as a formula.")
         law = Law(variable, distribution, indices, self.plates, self.line.line)
         if mx.is_matrix(subject) and not isinstance(distribution.support, Space):
@@ -95,7 +95,7 @@ class LawBuilder:
                 f"This law draws one number, but elsewhere {node} is used as an array.",
                 f"For one law for each entry, write `{variable}[i] ~ … for i in 1..n`.",
             )
-        for expression in distribution.expressions:
+        for expression in expressions:
             self.known.check_extent(expression)
         return law
 
@@ -175,10 +175,11 @@ def check_kernel(law: Law, unknowns: frozenset[Symbol], own: Sequence[Symbol]) -
 
 def check_indices_bound(formula: Expr, allowed: frozenset[Symbol]) -> None:
     free = names_in(formula) - allowed
-    for element in sorted(formula.atoms(Element), key=str):
-        for index in element.indices:
-            if index.is_Symbol and index in free:
-                raise ModelError(
-                    f"The index {index} in {element} has no range.",
-                    f"Add `for {index} in 1..n`, or check its spelling.",
-                )
+    elements = formula.atoms(Element) if free else ()
+    if unbound := [element for element in elements if not free.isdisjoint(element.indices)]:
+        element = min(unbound, key=str)
+        index = next(index for index in element.indices if index in free)
+        raise ModelError(
+            f"The index {index} in {element} has no range.",
+            f"Add `for {index} in 1..n`, or check its spelling.",
+        )

@@ -5,6 +5,8 @@ from symbayes.errors import LimitError
 MOST_CHARACTERS = 20_000_000
 MOST_TABLE_BYTES = 1_000_000_000
 MOST_STATEMENTS = 50_000
+MOST_UNCLOSED = 40
+"""Statements whose bracket is never closed, since each is searched for in the lines below it."""
 MOST_TOKENS = 500_000
 """In one statement. A list of plain numbers counts as one."""
 MOST_BRACKETS = 40

@@ -12,7 +12,7 @@ from sympy import Add, Basic, Expr, Mul, Rational, Symbol, exp, factorial, gamma
 from symbayes.algebra.indexed import Node, Reduction
 from symbayes.errors import LimitError
 from symbayes.notation.limits import MOST_DIGITS, MOST_FACTORIAL_DIGITS, MOST_POWER_DIGITS
-from symbayes.notation.syntax import Tree
+from symbayes.notation.syntax import Tree, quoted
 
 _PARTS = re.compile(r"([+-]?[0-9]*)\.?([0-9]*)(?:[eE]([+-]?[0-9]+))?(%?)")
 
@@ -88,30 +88,30 @@ class Magnitudes:
         self.values, self.formulas = values, formulas
         self._known: dict[Basic, Any] = {}
 
-    def check_power(self, base: Expr, power: Expr, what: str) -> None:
+    def check_power(self, base: Expr, power: Expr, tree: Tree) -> None:
         if height(self.formulas.get(base, base)) * _coefficient(power) > MOST_DIGITS:
-            raise too_large(what)
+            raise too_large(quoted(tree))
         if (times := self.rough(power)) is not None and (size := self.digits(base)):
-            self._check(size * abs(times), MOST_POWER_DIGITS, what)
+            self._check(size * abs(times), MOST_POWER_DIGITS, tree)
 
-    def check_exponential(self, power: Expr, what: str) -> None:
+    def check_exponential(self, power: Expr, tree: Tree) -> None:
         for term in Add.make_args(power):
             times, rest = term.as_coeff_Mul()
             if isinstance(rest, log):
-                self.check_power(rest.args[0], times, what)
-        self._check(abs(self.rough(power) or 0), MOST_FACTORIAL_DIGITS, what)
+                self.check_power(rest.args[0], times, tree)
+        self._check(abs(self.rough(power) or 0), MOST_FACTORIAL_DIGITS, tree)
 
-    def check_factorial(self, argument: Expr, what: str) -> None:
+    def check_factorial(self, argument: Expr, tree: Tree) -> None:
         size = abs(self.rough(argument) or 0) * self.digits(argument)
-        self._check(size if size > 1 else 0, MOST_FACTORIAL_DIGITS, what)
+        self._check(size if size > 1 else 0, MOST_FACTORIAL_DIGITS, tree)
 
-    def check_parameter(self, expression: Expr, what: str) -> None:
-        self._check(self.digits(expression), MOST_DIGITS, what)
+    def check_parameter(self, expression: Expr, tree: Tree) -> None:
+        self._check(self.digits(expression), MOST_DIGITS, tree)
 
     @staticmethod
-    def _check(digits: Any, limit: int, what: str) -> None:
+    def _check(digits: Any, limit: int, tree: Tree | None = None) -> None:
         if digits > limit:
-            raise too_large(what, limit)
+            raise too_large(quoted(tree) if tree else "here", limit)
 
     def digits(self, expression: Expr) -> Any:
         """How far the value is from 1, in powers of ten. 0 if it isn't known."""
@@ -146,10 +146,10 @@ class Magnitudes:
         if node.is_Add or node.is_Mul:
             return numbers.fsum(parts) if node.is_Add else numbers.fprod(parts)
         if node.is_Pow:
-            self._check(self.digits(node.base) * abs(parts[1]), MOST_FACTORIAL_DIGITS, "here")
+            self._check(self.digits(node.base) * abs(parts[1]), MOST_FACTORIAL_DIGITS)
             return size ** parts[1] if size else None
         if isinstance(node, exp | gamma | factorial):
-            self._check(size, MOST_FACTORIAL_DIGITS, "here")
+            self._check(size, MOST_FACTORIAL_DIGITS)
             if isinstance(node, exp):
                 return numbers.exp(parts[0])
             return numbers.factorial(size - isinstance(node, gamma)) if size > 1 else size

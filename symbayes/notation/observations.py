@@ -3,18 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from sympy import And, Basic, Expr, Gt, S, Symbol, Tuple
+from sympy import Basic, Expr, Gt, S, Symbol, Tuple
 
 from symbayes.algebra.indexed import Element, Reduction, names_in, ordered, substitute
 from symbayes.algebra.inversion import invert
 from symbayes.algebra.matrices import Array, is_matrix
 from symbayes.algebra.support import Interval
 from symbayes.errors import DataError, ModelError, UnsupportedError
+from symbayes.model.positions import on_line
 from symbayes.model.problem import Event, Summary, Value
 from symbayes.model.questions import Ask
 from symbayes.model.spelling import suggestion
-from symbayes.model.structure import on_line
-from symbayes.notation.arithmetic import check_alike
+from symbayes.notation.arithmetic import check_alike, conjuncts
 from symbayes.notation.data import DataReader
 from symbayes.notation.formulas import Builder
 from symbayes.notation.outline import Equation, without_ranges
@@ -118,7 +118,7 @@ class Observations:
     def _assume(self, tree: Tree, seen: set[Symbol]) -> None:
         body, ranges = without_ranges(tree)
         builder = self.builder.within(self.builder.plates(ranges))
-        for condition in And.make_args(_for_each_entry(builder, _shared_bound(body))):
+        for condition in conjuncts(_for_each_entry(builder, _shared_bound(body))):
             if condition is S.false or condition.has(Ask):
                 raise ModelError(f"{quoted(body)} can't be assumed.", "Check the condition.")
             unknowns = [name for name in self.known.variables_in(condition) if name not in seen]
@@ -152,8 +152,7 @@ def _for_each_entry(builder: Builder, tree: Tree) -> Basic:
 
 def _usual_index(known: Vocabulary, name: Symbol) -> tuple[Expr, ...]:
     """The index that the laws give a list."""
-    laws = known.laws.get(name) or [law for laws in known.laws.values() for law in laws]
-    for law in laws:
+    for law in known.laws.get(name) or known.users.get(name, []):
         for index, *_ in law.plates:
             if Tuple(law.subject, *law.distribution.expressions).has(Element(name, index)):
                 return (index,)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from symbayes.errors import NotationError
+from symbayes.model.positions import on_line
 from symbayes.model.spelling import suggestion
-from symbayes.model.structure import on_line
-from symbayes.notation.distributions import terms_of
+from symbayes.notation.distributions import Term, terms_of
 from symbayes.notation.families import split_keywords
 from symbayes.notation.names import GREEK_WORDS
 from symbayes.notation.statements import Statement
@@ -20,7 +21,14 @@ _HEADS = ("find", "claim", "observe", "assume", "vary", "show", "title:", "text:
 _ALSO_NAMES = GREEK_WORDS | {"I", "var", "sd", "cov"}
 
 
-class LawLine(NamedTuple):
+class Mention(NamedTuple):
+    name: Tree
+    is_applied: bool
+    """Whether a bracket follows that might make it a function."""
+
+
+@dataclass(frozen=True)
+class LawLine:
     """`subjects ~ law for ranges`."""
 
     subjects: Tree
@@ -30,6 +38,25 @@ class LawLine(NamedTuple):
     @property
     def line(self) -> int:
         return self.subjects.line
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        """The components of the mixture or the one family, without the `on` of the whole."""
+        return terms_of(self.law.parts[0] if self.law.kind == "located" else self.law)
+
+    @property
+    def on(self) -> tuple[Tree, ...]:
+        return self.law.parts[1].items if self.law.kind == "located" else ()
+
+    @cached_property
+    def mentions(self) -> list[Mention]:
+        """The names in the line, but for those of families and keywords."""
+        formulas = [self.subjects]
+        for call, *others in self.terms:
+            positional, keywords = split_keywords(call)
+            formulas += [*filter(None, others), *positional]
+            formulas += [value for word, value in keywords.items() if word != "counts"]
+        return list(mentions([*formulas, *self.on, *self.ranges]))
 
 
 class Equation(NamedTuple):
@@ -112,20 +139,26 @@ def is_column(tree: Tree) -> bool:
     return tree.is_a("product", "") and [p.text for p in tree.parts] == ["column", "()"]
 
 
-def mentions(trees: Iterable[Tree | LawLine]) -> Iterator[tuple[Tree, bool]]:
-    """Each name in the trees, and whether a bracket follows that might make it a function."""
-    for tree in _formulas(trees):
-        applied: set[tuple[int, int]] = set()
-        for node in tree.walk():
-            if node.kind == "product":
-                pairs = zip(node.signs, node.parts, node.parts[1:], strict=False)
-                applied.update(a.position for sign, a, b in pairs if not sign and _applies(a, b))
-            elif node.kind == "name":
-                is_applied = node.position in applied
-                if not (
-                    is_applied and (node.text in OTHER_SPELLINGS or node.text in RARER_FUNCTIONS)
-                ):
-                    yield node, is_applied
+def mentions(statements: Iterable[Tree | LawLine]) -> Iterator[Mention]:
+    for statement in statements:
+        if isinstance(statement, LawLine):
+            yield from statement.mentions
+        elif statement.is_a("relation", "=") and is_column(statement.parts[1]):
+            yield from _mentions_in(statement.parts[0])
+        else:
+            yield from _mentions_in(statement)
+
+
+def _mentions_in(tree: Tree) -> Iterator[Mention]:
+    applied: set[tuple[int, int]] = set()
+    for node in tree.walk():
+        if node.kind == "product":
+            pairs = zip(node.signs, node.parts, node.parts[1:], strict=False)
+            applied.update(a.position for sign, a, b in pairs if not sign and _applies(a, b))
+        elif node.kind == "name":
+            is_applied = node.position in applied
+            if not (is_applied and (node.text in OTHER_SPELLINGS or node.text in RARER_FUNCTIONS)):
+                yield Mention(node, is_applied)
 
 
 def _applies(word: Tree, after: Tree) -> bool:
@@ -138,19 +171,3 @@ def _applies(word: Tree, after: Tree) -> bool:
     is_glued = after.position == (word.line, word.column + len(word.text))
     is_condition = after.contents[0].kind in ("relation", "both", "either")
     return is_condition or (is_glued and word.text == "gamma")
-
-
-def _formulas(trees: Iterable[Tree | LawLine]) -> Iterator[Tree]:
-    """The trees, with a law's family names and keywords left out."""
-    for tree in trees:
-        if isinstance(tree, Tree):
-            yield tree.parts[0] if tree.is_a("relation", "=") and is_column(tree.parts[1]) else tree
-            continue
-        law, *on = tree.law.parts if tree.law.kind == "located" else (tree.law,)
-        yield tree.subjects
-        for call, *others in terms_of(law):
-            positional, keywords = split_keywords(call)
-            yield from filter(None, others)
-            yield from positional
-            yield from (value for word, value in keywords.items() if word != "counts")
-        yield from (*on, *tree.ranges)

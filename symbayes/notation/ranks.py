@@ -1,21 +1,39 @@
 """Which names are vectors and matrices, where only their use says so."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
-from symbayes.errors import AmbiguityError, SymbayesError
+from symbayes.errors import AmbiguityError
 from symbayes.families.base import Family
 from symbayes.families.joint import NormalCompound
 from symbayes.families.mv_normal import MvNormal
 from symbayes.families.normal import Normal
 from symbayes.families.registry import family_named
-from symbayes.notation.distributions import terms_of
 from symbayes.notation.families import keyword_of, split_keywords
 from symbayes.notation.names import key
+from symbayes.notation.outline import LawLine
 from symbayes.notation.syntax import Tree, quoted
 from symbayes.notation.words import QUESTIONS, REDUCTIONS
 
 _OF_MATRICES = ("inv", "det", "trace")
 _GIVE_ARRAYS = {"inv": 2, "eye": 2, "diag": 2, "sample_cov": 2, "zeros": 1, "ones": 1}
+
+
+class _NamedLaw(NamedTuple):
+    subjects: tuple[Tree, ...]
+    family: type[Family]
+    given: Mapping[str, Tree]
+
+
+def _named_law(line: LawLine) -> _NamedLaw | None:
+    """The line's first family, with its arguments by their usual keywords."""
+    call = line.terms[0].call
+    if (family := family_named(call.text)) is None:
+        return None
+    positional, keywords = split_keywords(call)
+    given = dict(zip(family.readings[0], positional, strict=False))
+    given |= {keyword_of(family, word): tree for word, tree in keywords.items()}
+    return _NamedLaw(line.subjects.items, family, given)
 
 
 class Ranks:
@@ -27,19 +45,20 @@ class Ranks:
         self._definitions = definitions
         self._waiting: list[tuple[Tree, int]] = []
 
-    def infer(self, laws: list[tuple[Tree, Tree]], others: Iterable[Tree]) -> None:
-        trees = [tree for law in laws for tree in law] + list(others)
-        nodes = [node for tree in trees for node in tree.walk()]
+    def infer(self, lines: Sequence[LawLine], others: Iterable[Tree]) -> None:
+        trees = [*(tree for line in lines for tree in (line.subjects, line.law)), *others]
+        nodes = [node for tree in trees for node in tree.walk() if node.parts]
         for node in nodes:
             self._from_node(node)
-        for subjects, law in laws:
-            self._from_law(subjects, law, settle=False)
+        laws = [law for law in map(_named_law, lines) if law]
+        products = [node for node in nodes if node.kind == "product" and "@" in node.signs]
+        for law in laws:
+            self._from_law(law, settle=False)
         for guess in (False, True):
-            for node in nodes:
-                if node.kind == "product" and "@" in node.signs:
-                    self._from_matrix_product(node, guess)
-            for subjects, law in laws:
-                self._from_law(subjects, law, settle=True)
+            for product in products:
+                self._from_matrix_product(product, guess)
+            for law in laws:
+                self._from_law(law, settle=True)
 
     def _raise_to(self, name: str, rank: int) -> None:
         if key(name) not in self._fixed and rank > self.of.get(key(name), 0):
@@ -79,27 +98,20 @@ class Ranks:
     def _is_row(self, tree: Tree) -> bool:
         return tree.is_a("marked", "'") and self.rank(tree) == 1
 
-    def _from_law(self, subjects: Tree, law: Tree, settle: bool) -> None:
-        try:
-            call = terms_of(law.parts[0] if law.kind == "located" else law)[0].call
-            positional, keywords = split_keywords(call)
-        except SymbayesError:
-            return  # It is reported when the law is built.
-        if (family := family_named(call.text)) is None:
-            return
-        given = dict(zip(family.readings[0], positional, strict=False))
-        given |= {keyword_of(family, word): tree for word, tree in keywords.items()}
-        first = subjects.items[0]
+    def _from_law(self, law: _NamedLaw, settle: bool) -> None:
+        subjects, family, given = law
+        first = subjects[0]
         if family is Normal and any(map(self.rank, (first, *given.values()))):
             family, given = MvNormal, {keyword_of(MvNormal, k): tree for k, tree in given.items()}
         ranks = self._argument_ranks(family, given, first)
         if issubclass(family, NormalCompound):
             self._expect(first, ranks.get("mean", 0))
-            self._expect(subjects.items[-1], family.second.rank)
-        elif len(subjects.items) == 1:
+            self._expect(subjects[-1], family.second.rank)
+        elif len(subjects) == 1:
             self._expect(first, family.rank)
         for keyword, tree in given.items():
-            self._expect(tree, ranks.get(keyword, 0), settle)
+            if keyword in ranks:
+                self._expect(tree, ranks[keyword], settle)
 
     def _argument_ranks(
         self, family: type[Family], given: Mapping[str, Tree], subject: Tree

@@ -8,13 +8,13 @@ from typing import Any
 
 from sympy import Basic, Symbol, Tuple
 
-from symbayes.algebra.indexed import names_in
+from symbayes.algebra.indexed import names_in, ordered
 from symbayes.errors import ModelError, NotationError, SymbayesError
 from symbayes.model.claims import ChainClaim, Claim, LawClaim
+from symbayes.model.positions import on_line
 from symbayes.model.problem import Find, Problem
 from symbayes.model.questions import Ask, Kind
 from symbayes.model.spelling import suggestion
-from symbayes.model.structure import on_line
 from symbayes.model.values import as_value
 from symbayes.notation import asks
 from symbayes.notation.assembly import Assembly
@@ -39,23 +39,29 @@ def problem_in(text: str, folder: Path | None, values: Mapping[str, Any]) -> Pro
     asked = [statement for statement in statements if statement.head == "find"]
     if asked and not assembly.outline.laws:
         _refuse_without_a_model(asked[0], known)
-    problem = assembly.problem()
-    reader = ClaimReader(problem, Vocabulary.of(problem))
-    finds = tuple(find_in(statement, reader) for statement in asked)
-    for name in (name for find in finds for name in names_in(find.question)):
-        reader.known.symbol(name.name)
-    claims = tuple(c for s in statements if s.head == "claim" for c in claims_in(s, reader))
-    problem = replace(problem, finds=finds, claims=claims)
-    _check_values_used(problem, assembly.mentioned())
+    problem = _with_questions(assembly.problem(), statements)
+    if problem.first_values:
+        _check_values_used(problem, assembly.mentioned())
     return replace(
         problem,
-        finds=finds if finds or claims else (Find(Ask.of(Kind.LAW)),),
         shown={str(known.find(name) or name): latex for name, latex in known.shown.items()},
         title=_joined(statements, "title", " "),
         text=_joined(statements, "text", "\n"),
-        decimals=frozenset(known.decimals | reader.known.decimals),
+        decimals=problem.decimals | known.decimals,
         tables=tuple(assembly.data.tables),
     )
+
+
+def _with_questions(problem: Problem, statements: Sequence[Statement]) -> Problem:
+    """Add the finds and claims. With neither, the joint law of the unknowns is asked for."""
+    if not any(statement.head in ("find", "claim") for statement in statements):
+        return replace(problem, finds=(Find(Ask.of(Kind.LAW)),))
+    reader = ClaimReader(problem, Vocabulary.of(problem))
+    finds = tuple(find_in(s, reader) for s in statements if s.head == "find")
+    for name in (name for find in finds for name in ordered(names_in(find.question))):
+        reader.known.symbol(name.name)
+    claims = tuple(c for s in statements if s.head == "claim" for c in claims_in(s, reader))
+    return replace(problem, finds=finds, claims=claims, decimals=frozenset(reader.known.decimals))
 
 
 def _joined(statements: Sequence[Statement], head: str, joint: str) -> str | None:
@@ -161,7 +167,7 @@ def _check_values_used(problem: Problem, mentioned: Sequence[Symbol]) -> None:
         else:
             unread_words.update(key(spelt(word)) for word in re.findall(r"\w+", claim.source))
     used = names_in(Tuple(*parts)).union(problem.variables, mentioned)
-    for name in (*problem.values, *(name for row in problem.rows[:1] for name in row)):
+    for name in problem.first_values:
         if name not in used and key(name.name) not in unread_words:
             raise _unused(problem, name, used)
 

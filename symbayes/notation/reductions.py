@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from math import prod
 from typing import TYPE_CHECKING
 
@@ -118,7 +119,7 @@ def plate_of(
     """A range from 1, with the index that the model uses for it if that one is free."""
     known = builder.known
     taken = taken | ix.names_in(size)
-    usual = [*liked[:1], *(p.index for p in known.plates.values() if p.upper == size)]
+    usual = chain(liked[:1], (p.index for p in known.plates.values() if p.upper == size))
     index = next((i for i in usual if i.is_Symbol and i not in taken), None)
     if index is None:
         letters = (Symbol(letter) for letter in "ijklrsuv" if known.find(letter))

@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from symbayes.notation.limits import MOST_CHARACTERS, MOST_STATEMENTS, at_most
+from symbayes.model.positions import on_line
+from symbayes.notation.limits import MOST_CHARACTERS, MOST_STATEMENTS, MOST_UNCLOSED, at_most
 
 _HEAD = re.compile(
     r"\s*(?:(title|text|convention)\s*:|(find|claim|observe|assume|vary|show)\b(?!\[|\s*[=~|]):?)",
@@ -30,14 +31,19 @@ def lines_of(text: str) -> list[str]:
 
 def statements_in(text: str) -> list[Statement]:
     lines = lines_of(text)
-    found, place = list[Statement](), 0
+    found, place, cut_short = list[Statement](), 0, 0
     while place < len(lines):
         match = _HEAD.match(lines[place])
         head, start = ((match[1] or match[2]).lower(), match.end()) if match else ("", 0)
         if head in ("title", "text"):
             kept = [re.split(r"\s#", lines[place][start:], maxsplit=1)[0].strip()]
         else:
-            kept = _continued(lines, place, start)
+            kept, is_closed = _continued(lines, place, start)
+            if not is_closed and (end := _next_assignment(kept)):
+                # What follows an unreadable claim must still be read.
+                kept, cut_short = kept[:end], cut_short + 1
+                with on_line(place + 1):
+                    at_most(MOST_UNCLOSED, cut_short, "unclosed brackets", "Close them.")
         if head or kept[0].strip():
             found.append(Statement(head, "\n".join(kept), place + 1, start + 1))
             at_most(MOST_STATEMENTS, len(found), "statements", "Use lists and `for`.")
@@ -45,8 +51,8 @@ def statements_in(text: str) -> list[Statement]:
     return found
 
 
-def _continued(lines: list[str], first: int, start: int) -> list[str]:
-    """The lines of one statement, which goes on while a bracket or `$$` is open."""
+def _continued(lines: list[str], first: int, start: int) -> tuple[list[str], bool]:
+    """A statement's lines, which go on while a bracket or `$$` is open, and whether it closes."""
     kept: list[str] = []
     depth, maths = 0, ""
     for place in range(first, len(lines)):
@@ -58,12 +64,21 @@ def _continued(lines: list[str], first: int, start: int) -> list[str]:
                 line = line[: mark.start()]
                 break
             if mark[0][0] == "$":
-                maths = maths if (maths, mark[0]) == ("$$", "$") else "" if maths else mark[0]
+                maths = _after_dollars(maths, mark[0])
             elif not maths:
                 depth += (mark[0] in "([{") - (mark[0] in ")]}")
         kept.append(line)
         if depth <= 0 and maths != "$$":
-            return kept
-    # Never closed. What follows an unreadable claim must still be read.
-    assignments = (k for k, line in enumerate(kept) if k and _ASSIGNMENT.match(line))
-    return kept[: next(assignments, len(kept))]
+            return kept, True
+    return kept, False
+
+
+def _after_dollars(opened: str, mark: str) -> str:
+    """Which of `$` and `$$` is open now, if either. A lone `$` inside a display closes nothing."""
+    if not opened:
+        return mark
+    return opened if (opened, mark) == ("$$", "$") else ""
+
+
+def _next_assignment(lines: list[str]) -> int | None:
+    return next((k for k, line in enumerate(lines) if k and _ASSIGNMENT.match(line)), None)

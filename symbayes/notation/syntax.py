@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +19,10 @@ class Token(NamedTuple):
     value: str
     line: int
     column: int
+
+    @property
+    def position(self) -> tuple[int, int]:
+        return self.line, self.column
 
 
 class Tree(NamedTuple):
@@ -92,47 +97,52 @@ def quoted(tree: Tree) -> str:
 _LEAVES = frozenset({"NAME", "NUMBER", "NUMBERS", "STRING"})
 
 
-class _NoLexer(lark.lexer.Lexer):
-    """The tokens are fed in from outside."""
+class _Feed(lark.lexer.Lexer):
+    """Gives Lark tokens that are made already. Each one's `start_pos` is its place among them."""
 
     def __init__(self, configuration: Any) -> None:
         pass
 
-    def lex(self, *text: Any) -> Iterator[lark.Token]:
-        return iter(())
+    def lex(self, tokens: Any, *state: Any) -> Iterator[lark.Token]:
+        for place, (token, after) in enumerate(zip_longest(tokens, tokens[1:])):
+            is_trailing_comma = token.type == "COMMA" and after and after.type == "CLOSE"
+            if not is_trailing_comma:
+                yield lark.Token(token.type, token.value, place, token.line, token.column)
 
 
 @cache
-def _parser() -> lark.Lark:
+def _parser() -> Any:
     grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
-    return lark.Lark(grammar, parser="lalr", lexer=_NoLexer, maybe_placeholders=False)
+    return lark.Lark(grammar, parser="lalr", lexer=_Feed, maybe_placeholders=False)
 
 
 def parse(tokens: Sequence[Token]) -> Tree:
     if not tokens:
         raise NotationError("Something is missing here.", "Complete the statement.")
     _check_brackets(tokens)
-    parser: Any = _parser().parse_interactive("")
-    for place, token in enumerate(tokens):
-        if token.type == "COMMA" and [t.type for t in tokens[place + 1 : place + 2]] == ["CLOSE"]:
-            continue
-        try:
-            parser.feed_token(lark.Token(token.type, token.value, 0, token.line, token.column))
-        except lark.UnexpectedToken:
-            after = f" after `{tokens[place - 1].value[:20]}`" if place else " at the start"
-            raise NotationError(
-                f"`{token.value[:20]}` can't stand{after}.",
-                "Look for something missing or extra.",
-                *token[2:],
-            ) from None
     try:
-        return _converted(parser.feed_eof(), 0)
-    except lark.UnexpectedToken:
-        raise NotationError(
-            f"Something is missing after `{tokens[-1].value[:20]}`.",
-            "A statement goes on to the next line only inside a bracket.",
-            *tokens[-1][2:],
-        ) from None
+        return _converted(_parser().parse(tokens), 0)
+    except lark.UnexpectedToken as error:
+        if error.token.type == "$END":
+            raise _unfinished(tokens[-1]) from None
+        raise _misplaced(tokens, error.token.start_pos or 0) from None
+
+
+def _unfinished(last: Token) -> NotationError:
+    return NotationError(
+        f"Something is missing after `{last.value[:20]}`.",
+        "A statement goes on to the next line only inside a bracket.",
+        *last.position,
+    )
+
+
+def _misplaced(tokens: Sequence[Token], place: int) -> NotationError:
+    after = f" after `{tokens[place - 1].value[:20]}`" if place else " at the start"
+    return NotationError(
+        f"`{tokens[place].value[:20]}` can't stand{after}.",
+        "Look for something missing or extra.",
+        *tokens[place].position,
+    )
 
 
 def _check_brackets(tokens: Sequence[Token]) -> None:
@@ -141,11 +151,11 @@ def _check_brackets(tokens: Sequence[Token]) -> None:
         if token.type in ("OPEN", "INDEX"):
             opened.append(place)
             if len(opened) > MOST_BRACKETS:
-                raise too_deep(*token[2:])
+                raise too_deep(*token.position)
         elif token.type == "CLOSE":
             if not opened:
                 raise NotationError(
-                    f"The bracket `{token.value}` closes nothing.", "Remove it.", *token[2:]
+                    f"The bracket `{token.value}` closes nothing.", "Remove it.", *token.position
                 )
             opener = tokens[opened.pop()]
             half_open = opener.type == "OPEN" and opener.value + token.value in ("(]", "[)")
@@ -153,13 +163,13 @@ def _check_brackets(tokens: Sequence[Token]) -> None:
                 raise NotationError(
                     f"The bracket `{opener.value}` is closed by `{token.value}`.",
                     "Make the two match.",
-                    *token[2:],
+                    *token.position,
                 )
     if opened:
         bracket, before = tokens[opened[-1]], tokens[opened[-1] - 1]
         after = f" after {before.value}" if before.type in ("NAME", "FUNCTION") else ""
         raise NotationError(
-            f"The bracket `{bracket.value}`{after} is never closed.", "Close it.", *bracket[2:]
+            f"The bracket `{bracket.value}`{after} is never closed.", "Close it.", *bracket.position
         )
 
 

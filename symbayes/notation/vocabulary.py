@@ -42,6 +42,8 @@ class Vocabulary:
         self.shapes: dict[Symbol, tuple[Expr, ...]] = {}
         self.symmetric: set[Symbol] = set()
         self.laws: dict[Symbol, list[Law]] = {}
+        self.users: dict[Symbol, list[Law]] = {}
+        """For each name, the laws over a range that depend on it."""
         self.plates: dict[Symbol, Plate] = {}
         self.observed: tuple[Symbol, ...] = ()
         self.values: dict[Symbol, Value] = {}
@@ -115,6 +117,8 @@ class Vocabulary:
 
     def add_law(self, law: Law) -> None:
         self.laws.setdefault(law.variable, []).append(law)
+        for name in law.names if law.plates else ():
+            self.users.setdefault(name, []).append(law)
         for plate in law.plates:
             if plate.index not in self.plates or plate.lower == 1 != self.plates[plate.index].lower:
                 self.plates[plate.index] = plate
@@ -139,9 +143,12 @@ class Vocabulary:
 
     def sizes_after(self, name: Symbol, indices: tuple[Expr, ...]) -> tuple[Expr, ...]:
         """The sizes of the axes that these indices leave. A ragged one depends on them."""
-        own = self.laws[name][0].indices if name in self.laws else ()
+        sizes = self.shape(name)[len(indices) :]
+        if not (sizes and indices and name in self.laws):
+            return sizes
+        own = self.laws[name][0].indices
         renamed = {old: new for old, new in zip(own, indices, strict=False) if old.is_Symbol}
-        return tuple(substitute(size, renamed) for size in self.shape(name)[len(indices) :])
+        return tuple(substitute(size, renamed) for size in sizes)
 
     def part(self, name: Symbol, indices: tuple[Expr, ...] = ()) -> Expr:
         """A name with some of its indices, as a scalar, a vector or a matrix."""

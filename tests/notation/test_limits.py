@@ -1,5 +1,7 @@
 """Input past a limit is refused at once, and long input below it is read."""
 
+import cProfile
+
 import numpy as np
 import pytest
 from notation.reading import problem, refusal, value
@@ -35,6 +37,7 @@ MODEL = ("p ~ Beta(a, 1)", "x ~ Binomial(10, p)", "x = 4")
         ["a = a40", "a0 = 3", *(f"a{k + 1} = a{k} * a{k}" for k in range(40))],
         ["a = " + "max(1, [1, 2] " * 30 + ")" * 30],
         ["a = $" + r"\log(1 + " * 30 + "1" + ")^2" * 30 + "$"],
+        ["a = (1"] * 5000,
         ["a ~ Discrete(1..2 by 1e-9)"],
         ["vary a in 1..20000"],
         ["a = det([[1, 2], [3, 4]]^1000)"],
@@ -62,3 +65,23 @@ def test_a_long_chain_of_definitions_needs_no_recursion():
     chain = [f"a{k} = a{k + 1} + 1" for k in range(1200)]
     read = problem(*MODEL, "a = a0", *chain)
     assert read.laws[0].distribution.given["alpha"].as_coeff_Add()[0] == 1200
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "p# ~ Beta(a, b); x# ~ Binomial(n, p#); observe x#; o# = 1 - p#; find E(o#)",
+        "x#[i#] ~ Poisson(t#[i#]) for i# in 1..n#; assume t# > 0; u#[i#] = 2 t#[i#]",
+    ],
+)
+def test_the_work_is_linear_in_the_statements(line):
+    def calls(count):
+        lines = [part for k in range(count) for part in line.replace("#", str(k)).split("; ")]
+        problem(*lines)  # Fills SymPy's cache.
+        with cProfile.Profile() as profile:
+            read = problem(*lines)
+            for name in read.definitions:
+                assert read.written_out(name) != name not in read.variables
+        return sum(entry.callcount for entry in profile.getstats())
+
+    assert calls(24) < 8.4 * calls(3)

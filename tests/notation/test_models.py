@@ -325,3 +325,8 @@ def test_files_are_utf8_with_or_without_a_mark(tmp_path):
     for name, words in (("b.bayes", "UTF-8"), ("c.bayes", "can't be read")):
         with pytest.raises(SymbayesError, match=words):
             load_problem(tmp_path / name)
+
+
+def test_assumptions_come_in_one_order_whatever_the_hash_seed():
+    read = problem("p ~ Beta(a + b + c + d, 1)", "assume d > 1, b > 1, c > 1, a > 1")
+    assert [str(condition.lhs) for condition in read.assumptions] == ["a", "b", "c", "d"]
