@@ -10,7 +10,7 @@ from sympy import Basic
 from symbayes.algebra.indexed import names_in, ordered
 from symbayes.algebra.support import Interval
 from symbayes.errors import DataError, UnsupportedError
-from symbayes.export.wrappers import mixed, truncated
+from symbayes.export.wrappers import Component, mixed, truncated
 from symbayes.families.base import Distribution
 from symbayes.families.discrete import Discrete
 from symbayes.families.joint import Joint
@@ -79,7 +79,7 @@ _FAMILIES: dict[str, Callable[[Any], Any]] = {
     "Poisson": lambda v: stats.poisson(v.rate),
     "Rayleigh": lambda v: stats.rayleigh(scale=v.scale),
     "StudentT": lambda v: stats.t(v.df, v.loc, v.scale),
-    "Uniform": lambda v: stats.uniform(v.lower, v.width),
+    "Uniform": lambda v: stats.uniform(v.lower, v.upper - v.lower),
     "VonMises": lambda v: stats.vonmises(v.concentration, loc=v.loc),
     "Weibull": lambda v: stats.weibull_min(v.shape, scale=v.scale),
     "Wishart": lambda v: stats.wishart(v.df, v.scale),
@@ -111,17 +111,28 @@ def _built(law: Distribution, env: Environment) -> Any:
     if isinstance(law, Truncated):
         return truncated(_built(law.base, env), values.lower, values.upper)
     if isinstance(law, Mixture) and not isinstance(law, Combination):
-        if all(isinstance(part, Discrete) for part in law.components):
-            return _on_points(values.atoms, _floats([*map(law.density, law.atoms)], env))
-        if law.atoms and not law.support.discrete:
-            raise _absent("mixture of point masses and densities")
-        return mixed([_built(part, env) for part in law.components], values.probabilities)
+        return _mixture(law, env)
     if isinstance(law, Transformed) and law.slope == 1 and law.on.discrete:
         base, shift = _built(law.base, env), _floats(law.on.lower, env)
         if isinstance(on := law.base.support, Interval) and np.isfinite(shift):
             moved = base.kwds.get("loc", 0) + _whole(shift - _floats(on.lower, env))
             return base.dist(*base.args, loc=moved)
     raise _absent(f"{law.name} distribution" if law.name else "distribution of this form")
+
+
+def _mixture(law: Mixture, env: Environment) -> Any:
+    atoms = _floats(law.atoms, env)
+    if all(isinstance(part, Discrete) for part in law.components):
+        return _on_points(atoms, _floats(map(law.density, law.atoms), env))
+    if law.atoms and not law.support.discrete:
+        raise _absent("mixture of point masses and densities")
+    if np.any(atoms % 1):
+        raise _absent("mixture of counts and fractions")
+    components = []
+    for weight, part in zip(_floats(law.probabilities, env), law.components, strict=True):
+        ends = _floats(part.support.expressions, env)
+        components.append(Component(weight, _built(part, env), ends.min(), ends.max()))
+    return mixed(components)
 
 
 def _absent(what: str) -> UnsupportedError:

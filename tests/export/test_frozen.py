@@ -3,6 +3,7 @@ import pytest
 import sympy as sp
 from scipy import integrate, stats
 
+import symbayes as sb
 from symbayes.errors import DataError, UnsupportedError
 from symbayes.export import to_scipy
 from symbayes.families.base import VALUE
@@ -61,7 +62,42 @@ def test_a_mixture_has_a_frozen_distributions_methods():
     assert (counts.mean(), counts.ppf(0.3)) == (5, 1)
 
 
-def test_a_truncation_has_them_too():
+def test_the_point_where_two_pieces_meet_is_counted_once():
+    model = "t ~ Pareto(shape=2, scale=3)\nx ~ Uniform(0, t)\nx = 6.431\nz ~ Uniform(0, t)"
+    # The posterior is Pareto(3, 6.431), so the density of z is E(1/t) up to there, and then falls.
+    found = sb.parse(model).find("z").to_scipy().pdf([6.43, 6.431, 2 * 6.431])
+    assert found == pytest.approx(0.75 / 6.431 * np.array([1, 1, 1 / 16]))
+    steps = to_scipy(*law("1/2 Uniform(0.1, 0.3) + 1/2 Uniform(0.3, 0.4)"))
+    assert steps.pdf([0.1, 0.3, 0.4]) == pytest.approx([2.5, 5, 5])
+
+
+def test_a_quantile_of_counts_is_found_where_scipy_has_nan_between_them():
+    urn, reference = (
+        "Hypergeometric(population=12, successes=5, draws=6)",
+        stats.hypergeom(12, 5, 6),
+    )
+    mixture = to_scipy(*law(f"1/2 Discrete({{0: 1}}) + 1/2 {urn}"))
+    assert mixture.ppf([0.4, 0.7, 0.9]).tolist() == [0, *reference.ppf([0.4, 0.8])]
+    assert to_scipy(*law(f"{urn} on 2..4")).ppf([0.3, 0.5, 0.9]).tolist() == [2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("text", "mean", "variance"),
+    [
+        ("Pareto(shape=2.1, scale=1) on (2, oo)", *stats.pareto.stats(2.1, scale=2)),
+        ("StudentT(3, 0, scale=1) on (-oo, 0)", -(12**0.5) / np.pi, 3 - 12 / np.pi**2),
+        ("(1/2 Cauchy(0, 1) + 1/2 Normal(0, 1)) on (-oo, 0)", -np.inf, np.inf),
+        # The whole law has mean 4, second moment 100, and 35/143 of its mass at 0.
+        ("BetaNegativeBinomial(2, 2.5, 3) on 1..oo", 143 / 27, 3575 / 27 - (143 / 27) ** 2),
+        ("Geometric(0.5, counts=failures) on 100..oo", 101, 2),
+        ("Binomial(4, 0.5) on 1..3", 2, 4 / 7),
+    ],
+)
+def test_the_moments_of_a_truncation_however_heavy_its_tail(text, mean, variance):
+    assert to_scipy(*law(text)).stats() == pytest.approx((mean, variance), rel=1e-9)
+
+
+def test_a_truncation_has_a_frozen_distributions_methods():
     frozen = to_scipy(*law("Gamma(2, rate=1) on (50, oo)"))
     mean = integrate.quad(lambda x: x**2 * np.exp(50 - x) / 51, 50, 120)[0]
     assert frozen.mean() == pytest.approx(mean, rel=1e-9)
