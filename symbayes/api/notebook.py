@@ -15,6 +15,7 @@ from symbayes.check import check
 from symbayes.errors import NoAnswerError, SymbayesError
 from symbayes.render.compose.verdicts import report_document
 from symbayes.render.document import Document
+from symbayes.render.excerpt import excerpt
 from symbayes.render.formats.escaping import visible
 from symbayes.render.writing import document_of, written
 
@@ -72,9 +73,8 @@ def _show(document: Document) -> None:
 def _explained(error: SymbayesError | NoAnswerError, text: str) -> str:
     if not isinstance(error, SymbayesError):
         return visible(str(error))
-    lines, place = text.split("\n"), error.line
-    told = [f"Line {place}: {error.cause}" if place else error.cause]
-    if place and place <= len(lines):
-        told.append(f"    {lines[place - 1][:200]}")
-        told += [" " * (3 + error.column) + "^"] if error.column and error.column <= 200 else []
+    told = [f"Line {error.line}: {error.cause}" if error.line else error.cause]
+    if found := excerpt(text, error):
+        line, indent = found
+        told += [f"    {line}", f"    {' ' * indent}^"]
     return "\n".join(map(visible, [*told, error.remedy])).rstrip()

@@ -76,13 +76,11 @@ class _Run:
         from symbayes.check import Marker
 
         with source.guarded():
-            self.marker = Marker(source.problem(), explain=self.form != "csv")
+            self.marker = Marker(self.output.problem_from(source), explain=self.form != "csv")
         if self.marker is None:
             self.header = ["file", "error"]
             self._fail(source)
-            return False
-        self.output.protect(self.marker.exercise.tables)
-        return True
+        return self.marker is not None
 
     def start(self) -> None:
         from symbayes.render.verdict_records import csv_line, header_row
@@ -93,14 +91,11 @@ class _Run:
             self.output.write("\ufeff" * bool(self.output.path) + csv_line(self.header))
 
     def handle(self, source: Source) -> None:
-        report = None
         with source.guarded():
             report = self._report(source)
-        if report is not None:
             self.output.protect(report.problem.tables)
-            with source.guarded():
-                self._write(source, report)
-                self.status, self.judged = max(self.status, _STATUS[report.outcome]), True
+            self._write(source, report)
+            self.status, self.judged = max(self.status, _STATUS[report.outcome]), True
         if source.error is not None:
             self._fail(source)
 

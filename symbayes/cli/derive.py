@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from symbayes.cli.illustrating import Illustrator
 from symbayes.cli.inputs import Source, Status
 from symbayes.cli.outputs import DOCUMENT_FORMATS, Output, Refusal, format_option, output_option
-from symbayes.cli.plot import Illustrator
 
 if TYPE_CHECKING:
     from symbayes.answers.results import Solution
@@ -80,11 +80,7 @@ class _Run:
 
     def handle(self, source: Source, number: int | None) -> None:
         with source.guarded():
-            problem = source.problem()
-        if source.error is None:
-            self.output.protect(problem.tables)
-            with source.guarded():
-                self._answer(source, problem, number)
+            self._answer(source, self.output.problem_from(source), number)
         self._report(source)
 
     def _answer(self, source: Source, problem: "Problem", number: int | None) -> None:

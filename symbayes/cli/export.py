@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from symbayes.cli.inputs import Source
-from symbayes.cli.outputs import Output, Refusal, output_option
+from symbayes.cli.inputs import Source, Status
+from symbayes.cli.outputs import Output, Refusal, output_option, run_on
 
 if TYPE_CHECKING:
     from symbayes.export.contents import Wording
@@ -48,20 +48,15 @@ def export(
     if language != "sql" and (table or group_by or dialect):
         raise Refusal("--table, --group-by and --dialect go with --to sql only.")
     source = Source(file)
-    with source.guarded():
-        problem = source.problem()
-    if source.error is None:
-        target.protect(problem.tables)
-        with source.guarded():
-            exported = _exported(problem, language, table, group_by, dialect)
-    if source.error:
-        source.complain()
-    else:
+
+    def write_code(problem: "Problem") -> Status:
+        exported = _exported(problem, language, table, group_by, dialect)
         for note in exported.left_out:
             click.echo(f"{source.label}: {note}", err=True)
         target.write(exported.code)
-    target.finish(succeeded=source.error is None)
-    raise SystemExit(int(source.status))
+        return Status.DONE
+
+    run_on(source, target, write_code)
 
 
 def _exported(

@@ -17,8 +17,6 @@ from symbayes.errors import NoAnswerError, NotationError, SymbayesError, Unsuppo
 if TYPE_CHECKING:
     from symbayes.model.problem import Problem
 
-_EXCERPT = 72
-
 
 class Status(IntEnum):
     DONE = 0
@@ -60,7 +58,8 @@ class Source:
         except NoAnswerError as error:
             self.error = UnsupportedError(str(error))
         except Exception as error:
-            if isinstance(error, BrokenPipeError) or os.environ.get("SYMBAYES_DEBUG"):
+            ends_the_command = isinstance(error, BrokenPipeError | click.ClickException)
+            if ends_the_command or os.environ.get("SYMBAYES_DEBUG"):
                 raise
             detail = " ".join(f"{type(error).__name__}: {error}".split())[:200]
             self.error = UnsupportedError(
@@ -95,17 +94,12 @@ class Source:
         return "<stdin>" if self.name == "-" else self.name
 
     def _excerpt(self, error: SymbayesError) -> list[str]:
-        from symbayes.render.formats.escaping import visible
-        from symbayes.render.formula.linear import columns
+        from symbayes.render.excerpt import excerpt
 
-        lines = vars(self).get("text", "").replace("\r\n", "\n").replace("\r", "\n").split("\n")
-        if not error.line or error.line > len(lines) or not lines[error.line - 1].strip():
+        # The text is not read again: that it couldn't be read may be the error.
+        if (found := excerpt(vars(self).get("text", ""), error)) is None:
             return []
-        line = lines[error.line - 1]
-        caret = error.column - 1 if error.column else len(line) - len(line.lstrip())
-        start = max(0, caret - _EXCERPT + 20)
-        before = "…" * bool(start) + visible(line[start:caret])
-        after = visible(line[caret : start + _EXCERPT]) + "…" * (len(line) > start + _EXCERPT)
-        pointer = " " * columns(before) + click.style("^", fg="red", bold=True)
+        line, indent = found
+        pointer = " " * indent + click.style("^", fg="red", bold=True)
         gutter = " " * len(str(error.line))
-        return [f"  {error.line} | {before}{after}", f"  {gutter} | {pointer}"]
+        return [f"  {error.line} | {line}", f"  {gutter} | {pointer}"]

@@ -6,13 +6,14 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import click
 
 from symbayes.cli.inputs import Source, Status
 
 if TYPE_CHECKING:
+    from symbayes.model.problem import Problem
     from symbayes.render.document import Document
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -65,6 +66,12 @@ class Output:
         for name in inputs if self.path and self.path.exists() else ():
             if os.path.exists(name) and os.path.samefile(name, str(self.path)):
                 raise Refusal(f"{self.path} is one of the inputs. Give -o another path.")
+
+    def problem_from(self, source: Source) -> "Problem":
+        """The tables that a problem reads are inputs too."""
+        problem = source.problem()
+        self.protect(problem.tables)
+        return problem
 
     def format(self, chosen: str | None, allowed: Sequence[str]) -> str:
         suffix = self.path.suffix.lower() if self.path else ""
@@ -123,6 +130,17 @@ class Output:
             _replace(self.path, b"".join(self._pending))
         except OSError as error:
             raise Refusal(f"{self.path} can't be written: {error.strerror}.") from None
+
+
+def run_on(source: Source, output: Output, work: Callable[["Problem"], Status]) -> NoReturn:
+    """A whole command on one file: `work` writes to the output, and gives the exit status."""
+    status = Status.DONE
+    with source.guarded():
+        status = work(output.problem_from(source))
+    if source.error is not None:
+        source.complain()
+    output.finish(succeeded=source.error is None)
+    raise SystemExit(int(source.status or status))
 
 
 def _replace(path: Path, content: bytes) -> None:

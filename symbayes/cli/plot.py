@@ -1,24 +1,18 @@
-"""`symbayes plot`, and the figures that `derive` puts in a solution."""
+"""`symbayes plot`."""
 
-import re
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from symbayes.cli.illustrating import glyphs_noted
 from symbayes.cli.inputs import Source, Status
-from symbayes.cli.outputs import Output, Refusal
-from symbayes.errors import NoAnswerError, SymbayesError
+from symbayes.cli.outputs import Output, Refusal, run_on
+from symbayes.errors import SymbayesError
 
 if TYPE_CHECKING:
     from sympy import Expr
 
     from symbayes.model.problem import Problem
-    from symbayes.render.document import Figure
 
 FORMATS = ("png", "svg", "pdf")
 
@@ -49,29 +43,26 @@ def plot(
         raise Refusal("Give -o the path of a file that ends in .png, .svg or .pdf.")
     if traces and (subjects or level):
         raise Refusal("--traces shows the chains of the unknowns, so it takes no --of or --level.")
-    warning = None
-    with source.guarded():
-        problem = source.problem()
-    if source.error is None:
-        target.protect(problem.tables)
-        with source.guarded(), _glyphs_noted():
-            from symbayes.answers import sampling
-            from symbayes.answers.solver import Solver
-            from symbayes.render import figures
 
-            if traces:
-                draws = sampling.sample(problem)
-                picture, warning = figures.plot_traces(draws, problem.title), draws.warning
-            else:
-                questions = [_question(problem, subject) for subject in subjects]
-                picture = figures.plot(Solver(problem), questions, level=level)
-            target.write(picture.image(form))
-    if source.error is not None:
-        source.complain()
-    if warning:
-        click.echo(warning, err=True)
-    target.finish(succeeded=source.error is None)
-    raise SystemExit(int(Status.UNANSWERED if warning else source.status))
+    def draw_laws(problem: "Problem") -> Status:
+        from symbayes.answers.solver import Solver
+        from symbayes.render import figures
+
+        questions = [_question(problem, subject) for subject in subjects]
+        target.write(figures.plot(Solver(problem), questions, level=level).image(form))
+        return Status.DONE
+
+    def draw_traces(problem: "Problem") -> Status:
+        from symbayes.answers.sampling import sample
+        from symbayes.render import figures
+
+        draws = sample(problem)
+        target.write(figures.plot_traces(draws, problem.title).image(form))
+        if draws.warning:
+            click.echo(draws.warning, err=True)
+        return Status.UNANSWERED if draws.warning else Status.DONE
+
+    run_on(source, target, glyphs_noted()(draw_traces if traces else draw_laws))
 
 
 def _question(problem: "Problem", subject: str) -> "Expr":
@@ -82,64 +73,3 @@ def _question(problem: "Problem", subject: str) -> "Expr":
     except SymbayesError as error:
         # Its position is in the option, and would be shown as one in the file.
         raise type(error)(f"--of {subject}: {error.cause}", error.remedy) from None
-
-
-@contextmanager
-def _glyphs_noted() -> Iterator[None]:
-    """One line in place of Matplotlib's warning for each character that its font lacks."""
-    with warnings.catch_warnings(record=True) as caught:
-        yield
-    if any("missing from" in str(each.message) for each in caught):
-        click.echo("The font lacks some characters. Set font.family in matplotlibrc.", err=True)
-
-
-@dataclass
-class Illustrator:
-    """Makes a figure for each solution of a document, and saves those that it can't hold."""
-
-    output: Output
-    form: str
-    inputs: list[str | Path]
-    figures: list["Figure"] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        if self.form in ("text", "json"):
-            raise Refusal("--figures needs LaTeX, Markdown, HTML or PDF. Add -o solution.pdf.")
-        if self._apart and self.output.path is None:
-            raise Refusal(
-                "LaTeX and Markdown keep their figures in files beside them. Add -o PATH."
-            )
-
-    @property
-    def _apart(self) -> bool:
-        return self.form in ("latex", "markdown")
-
-    def figures_for(self, source: Source, problems: list["Problem"]) -> list[list["Figure"]]:
-        self.inputs += problems[0].tables
-        return [self._figure(source, problem) for problem in problems]
-
-    def _figure(self, source: Source, problem: "Problem") -> list["Figure"]:
-        """A problem that has none, such as one in symbols alone, goes without."""
-        from symbayes.answers.solver import Solver
-        from symbayes.render import figures
-        from symbayes.render.document import Figure
-
-        try:
-            with _glyphs_noted():
-                png = figures.plot(Solver(replace(problem, title=None))).image()
-        except (SymbayesError, NoAnswerError) as reason:
-            click.echo(f"{source.label}: No figure. {reason}", err=True)
-            return []
-        stem = self.output.path.stem if self.output.path else ""
-        stem = re.sub(r"[^\w-]", "-", stem, flags=re.ASCII)
-        self.figures.append(Figure(f"{stem}-figure-{len(self.figures) + 1}.png", png))
-        return self.figures[-1:]
-
-    def save(self) -> None:
-        if not (self._apart and self.output.path):
-            return
-        paths = [self.output.path.with_name(figure.name) for figure in self.figures]
-        targets = [Output(str(path), self.inputs) for path in paths]
-        for target, figure in zip(targets, self.figures, strict=True):
-            target.write(figure.png)
-            target.finish()

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 import click
 
 from symbayes.cli.inputs import Source, Status
-from symbayes.cli.outputs import Output, output_option
+from symbayes.cli.outputs import Output, output_option, run_on
 
 if TYPE_CHECKING:
     from symbayes.answers.sampling import Draws
+    from symbayes.model.problem import Problem
 
 _ROWS_SHOWN = 20
 
@@ -44,22 +45,18 @@ def sample(
     """
     source, target = Source(file), Output(output, [file])
     target.format(None, ["csv"])
-    with source.guarded():
-        problem = source.problem()
-    if source.error is None:
-        target.protect(problem.tables)
-        with source.guarded():
-            from symbayes.answers import sampling
 
-            with _progress_bar() as progress:
-                found = sampling.sample(problem, draws, seed, prior, chains, progress)
-            for text in found.csv([*found] if definitions else None, draws):
-                target.write(text)
-            _report(found, draws)
-    if source.error is not None:
-        source.complain()
-    target.finish(succeeded=source.error is None)
-    raise SystemExit(int(source.status or (Status.DONE if found.mixed else Status.UNANSWERED)))
+    def write_draws(problem: "Problem") -> Status:
+        from symbayes.answers import sampling
+
+        with _progress_bar() as progress:
+            found = sampling.sample(problem, draws, seed, prior, chains, progress)
+        for text in found.csv([*found] if definitions else None, draws):
+            target.write(text)
+        _report(found, draws)
+        return Status.DONE if found.mixed else Status.UNANSWERED
+
+    run_on(source, target, write_draws)
 
 
 def _report(found: "Draws", count: int) -> None:
