@@ -9,6 +9,7 @@ from typing import Any
 import sympy as sp
 
 from symbayes.algebra.exchange import from_user
+from symbayes.answers.results import Answer
 from symbayes.api.asking import Asker
 from symbayes.api.checks import Verdict, claim_about, judged
 from symbayes.api.distributions import Distribution
@@ -17,6 +18,7 @@ from symbayes.api.problems import Problem, parse
 from symbayes.errors import ModelError
 from symbayes.families.base import Family
 from symbayes.model.claims import LawClaim
+from symbayes.model.problem import Find
 from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.numerics.points import model_points
 
@@ -94,18 +96,38 @@ def _trials(asker: Asker, subject: Ask, update: Callable[..., Any]) -> Iterator[
         floats = {
             name: np.array(values[symbol], dtype=float)[()] for name, symbol in arguments.items()
         }
-        result, case = update(**floats), replace(problem, values=values)
+        result, case = update(**floats), asker.about(replace(problem, values=values))
         if _is_frozen(result):
-            fault = _fault_of_frozen(result, Posterior(asker.about(case), subject).to_scipy())
+            fault = _fault_of_frozen(result, Posterior(case, subject).to_scipy())
         else:
-            fault = _fault(judged(case, _claim(subject, _member(result, answer.distribution))))
+            fault = _fault_of_member(_member(result, answer.distribution), case, subject)
         passed = ", ".join(f"{name}={value.tolist()}" for name, value in floats.items())
         yield fault and f"{fault} The function was given {passed}."
 
 
-def _claim(subject: Ask, law: Family) -> LawClaim:
+def _fault_of_member(law: Family, case: Asker, subject: Ask) -> str:
+    """Equal parameters settle it at once. Anything else goes to the judge, which says why."""
+    if _has_parameters_of(law, case.solver.answer(Find(subject))):
+        return ""
     digits = tuple((k, _last_digit(v)) for k, v in law.given.items() if v.is_Number)
-    return LawClaim(line=1, source=repr(law), subject=subject, distribution=law, last_digits=digits)
+    claim = LawClaim(
+        line=1, source=repr(law), subject=subject, distribution=law, last_digits=digits
+    )
+    return _fault(judged(case.problem, claim))
+
+
+def _has_parameters_of(law: Family, truth: Answer) -> bool:
+    true = truth.distribution
+    if not (truth.checked and isinstance(true, Family) and type(true) is type(law)):
+        return False
+    pairs = ((getattr(law, key, None), truth.parameters[key].value) for key in true.given)
+    return true.chosen == law.chosen and all(_agrees(*pair) for pair in pairs)
+
+
+def _agrees(given: Any, true: Any) -> bool:
+    if not isinstance(given, sp.Number) or true is None or isinstance(true, list | tuple):
+        return False
+    return isclose(given, true, rel_tol=10 ** -(FLOAT_DIGITS + 2))
 
 
 def _member(result: Any, like: Any) -> Family:

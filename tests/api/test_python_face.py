@@ -158,6 +158,13 @@ def test_the_assertion_takes_a_function():
         sb.assert_posterior(COINS, lambda a, b, x: (a + x.sum(), b + len(x)))
 
 
+def test_the_assertion_holds_a_function_to_nine_digits_in_any_parameterisation():
+    model = "r ~ Gamma(a, rate=b)\nx ~ Poisson(r)\nobserve x"
+    sb.assert_posterior(model, lambda a, b, x: sb.Gamma(a + x, scale=1 / (b + 1)))
+    with pytest.raises(AssertionError, match="wrong"):
+        sb.assert_posterior(model, lambda a, b, x: (a + x, (b + 1) * (1 + 1e-7)))
+
+
 CALLS = "r ~ Gamma(a, rate=b)\nx[i] ~ Poisson(r) for i in 1..n\nobserve x\ny ~ Poisson(r)\n"
 
 

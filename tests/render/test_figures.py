@@ -1,6 +1,5 @@
 """What is drawn, read back from the axes and compared with SciPy."""
 
-import subprocess
 import sys
 from pathlib import Path
 
@@ -193,12 +192,8 @@ def test_what_has_no_figure_is_refused(text, of, error, words):
         sb.parse(text).plot(*of)
 
 
-def test_pyplot_and_the_settings_are_left_alone():
-    script = (
-        "import sys, matplotlib, symbayes\n"
-        "before = matplotlib.rcParams.copy()\n"
-        f"symbayes.parse({COIN!r}).plot().image()\n"
-        "assert 'matplotlib.pyplot' not in sys.modules\n"
-        "assert all(matplotlib.rcParams[k] == before[k] for k in before if k != 'backend')"
-    )
-    assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == 0
+def test_pyplot_and_the_settings_are_left_alone(monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
+    sb.parse(COIN).plot().image(dpi=20)
+    at_import = matplotlib.rcParamsOrig
+    assert all(matplotlib.rcParams[key] == at_import[key] for key in at_import if key != "backend")
