@@ -9,11 +9,12 @@ import sympy as sp
 from symbayes.algebra.exchange import from_user
 from symbayes.algebra.indexed import Element, Plate, fresh, fresh_index, names_in, ordered
 from symbayes.algebra.matrices import Array
-from symbayes.algebra.support import Interval, rank_of
-from symbayes.api.distributions import Distribution, Likelihood, interval_of
+from symbayes.algebra.support import REALS, Interval, rank_of
+from symbayes.api.distributions import Distribution, Likelihood, by_its_name
 from symbayes.api.outgoing import originals_in
+from symbayes.api.supports import interval_of, support_of
 from symbayes.errors import ModelError
-from symbayes.families import written
+from symbayes.families import base, written
 from symbayes.families.joint import NormalCompound
 from symbayes.families.truncated import truncated
 from symbayes.model.problem import Law, Problem, Value
@@ -55,42 +56,52 @@ class Builder:
         return name
 
     def add_priors(self, prior: Any, support: Any) -> None:
+        supports = self._supports(support)
         if isinstance(prior, Mapping):
             given = {from_user(name): law for name, law in prior.items()}
             if set(given) != set(self.subjects):
                 raise ModelError("The priors must be for the unknowns, one for each.")
-            for subject, name in zip(self.subjects, self.names, strict=True):
-                self._add_prior(name, given[subject], _support_for(support, name))
-        elif len(self.names) == 1:
-            self._add_prior(self.names[0], prior, _support_for(support, self.names[0]))
-        elif isinstance(prior, Distribution):
-            self._add_joint(prior)
+            for subject, name, own in zip(self.subjects, self.names, supports, strict=True):
+                self._add_prior(name, given[subject], own)
+        elif len(self.names) > 1 and isinstance(prior, Distribution):
+            self._add_joint(prior, support)
         else:
-            for name in self.names[:-1]:
-                self.laws.append(
-                    Law(name, written.Flat(_support(name, _support_for(support, name))))
-                )
-            self._add_prior(self.names[-1], prior, _support_for(support, self.names[-1]))
+            # A joint kernel is the last unknown's, with the others flat.
+            for name, own in zip(self.names[:-1], supports, strict=False):
+                self.laws.append(Law(name, written.Flat(support_of(name, own))))
+            self._add_prior(self.names[-1], prior, supports[-1])
 
-    def _add_joint(self, prior: Distribution) -> None:
-        law = getattr(prior._law, "family", None) or prior._law
+    def _supports(self, support: Any) -> list[Any]:
+        """What was given for each unknown in turn, or None."""
+        if not isinstance(support, Mapping):
+            return [support] * len(self.names)
+        given = {from_user(name): each for name, each in support.items()}
+        if strangers := [name for name in given if name not in self.subjects]:
+            raise ModelError(f"A support is given for {strangers[0]}, which is not an unknown.")
+        return [given.get(subject) for subject in self.subjects]
+
+    def _add_joint(self, prior: Distribution, support: Any) -> None:
+        law = by_its_name(prior._law)
         if not isinstance(law, NormalCompound) or len(self.names) != 2:
             raise ModelError("Several unknowns need a prior each.", "Give prior={name: law, ...}.")
+        if support is not None:
+            raise ModelError(
+                f"A {law.name} prior has its own support, and can't be cut to another.",
+                "Leave out `support`, or give prior={name: law, ...}.",
+            )
         self.originals |= prior._originals
         second = Law(self.names[1], law.spread)
         first = law.joint(self.subjects[0], second.subject).parts[1]
         self.laws += [second, Law(self.names[0], first.distribution)]
 
     def _add_prior(self, name: sp.Symbol, prior: Any, support: Any) -> None:
-        if isinstance(prior, Distribution):
-            self.originals |= prior._originals
-            law = prior._law if support is None else truncated(prior._law, interval_of(support))
-            if isinstance(law, written.Flat) and support is None and name.assumptions0.get("real"):
-                law = replace(law, on=_support(name, None))
-        else:
+        if not isinstance(prior, Distribution):
             self.originals |= originals_in([prior])
-            law = written.Written.of(from_user(prior), name, _support(name, support), False)
-        self.laws.append(Law(name, law))
+            law = written.Written.of(from_user(prior), name, support_of(name, support), False)
+            self.laws.append(Law(name, law))
+            return
+        self.originals |= prior._originals
+        self.laws.append(Law(name, _cut_to(prior._law, name, support)))
 
     def add_likelihood(self, likelihood: Any) -> None:
         if isinstance(likelihood, list | tuple):
@@ -126,15 +137,19 @@ class Builder:
         if size is None:
             self.laws.append(Law(name, law))
             return
-        free = {
-            i
-            for e in law.expressions
-            for x in e.atoms(Element)
-            for i in x.indices
-            if i in names_in(e)
-        }
+        free = {i for part in law.expressions for i in _free_indices(part)}
         index = ordered(free)[0] if len(free) == 1 else fresh_index(self.taken, "ijk")
         self.laws.append(Law(name, law, (index,), (Plate(index, sp.S.One, from_user(size)),)))
+
+
+def _cut_to(law: base.Distribution, name: sp.Symbol, support: Any) -> base.Distribution:
+    """A flat prior has no support of its own, so it heeds the symbol's assumptions too."""
+    if isinstance(law, written.Flat) and law.on == REALS and name.assumptions0.get("real"):
+        return replace(law, on=support_of(name, support))
+    if support is None:
+        return law
+    on_integers = isinstance(law.support, Interval) and law.support.discrete
+    return truncated(law, interval_of(support, on_integers))
 
 
 def _check_no_namesakes(unknowns: Sequence[sp.Symbol], used: frozenset[sp.Symbol]) -> None:
@@ -165,28 +180,11 @@ def names_used(*objects: Any) -> frozenset[sp.Symbol]:
     return frozenset(found)
 
 
+def _free_indices(expression: sp.Basic) -> frozenset[sp.Symbol]:
+    return names_in(expression) & {i for each in expression.atoms(Element) for i in each.indices}
+
+
 def _depth(value: Value) -> int:
     if isinstance(value, tuple):
         return 1 + (_depth(value[0]) if value else 0)
     return getattr(value, "ndim", 0)
-
-
-def _support_for(support: Any, name: sp.Symbol) -> Any:
-    return support.get(name) if isinstance(support, Mapping) else support
-
-
-def _support(name: sp.Symbol, given: Any) -> Interval:
-    """The support that was given, or else the one that the symbol's assumptions state."""
-    facts = name.assumptions0
-    whole = bool(facts.get("integer"))
-    if given is not None:
-        interval = interval_of(given)
-        return replace(interval, discrete=interval.discrete or whole)
-    if not facts.get("real"):
-        raise ModelError(
-            f"The support of {name} is not known.",
-            f"Give support=(lower, upper), or make {name} with real=True or positive=True.",
-        )
-    lower = sp.S(int(whole and bool(facts.get("positive")))) if facts.get("nonnegative") else -sp.oo
-    upper = sp.S(-int(whole and bool(facts.get("negative")))) if facts.get("nonpositive") else sp.oo
-    return Interval(lower, upper, whole)

@@ -23,11 +23,8 @@ class Verdict(Shown):
     def __init__(self, verdict: checking.Verdict, problem: Problem) -> None:
         self._verdict, self._problem = verdict, problem
         self.outcome, self.message = verdict.outcome.value, verdict.message
-        self.line, self.step, self.counterexample = (
-            verdict.line,
-            verdict.step,
-            verdict.counterexample,
-        )
+        self.line, self.step = verdict.line, verdict.step
+        self.counterexample = verdict.counterexample
 
     def _document(self, steps: str) -> Document:
         return verdict_document(self._verdict, self._problem)

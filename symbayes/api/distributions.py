@@ -9,8 +9,8 @@ import sympy as sp
 from symbayes.algebra.exchange import from_user
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.matrices import declared_symmetric
-from symbayes.algebra.support import Interval
 from symbayes.api.outgoing import Originals, originals_in, to_user
+from symbayes.api.supports import interval_of
 from symbayes.errors import AmbiguityError, ModelError, NoAnswerError
 from symbayes.families import base, discrete, mixture, written
 from symbayes.families.joint import Joint
@@ -18,27 +18,15 @@ from symbayes.families.registry import FAMILIES
 from symbayes.families.truncated import Truncated, truncated
 from symbayes.model.spelling import check_keywords
 from symbayes.numerics.environment import Environment
-from symbayes.render.formula import typesetter
+from symbayes.render.formula import plain_printer, typesetter
 from symbayes.render.formula.laws import law_box
-from symbayes.render.formula.linear import as_text
+from symbayes.render.formula.linear import as_plain
 from symbayes.render.formula.tex import as_tex
 
 
-def interval_of(support: Any) -> Interval:
-    """`(lower, upper)`, a SymPy `Interval` or `Range`, or one of SymPy's sets of numbers."""
-    if isinstance(support, tuple | list) and len(support) == 2:
-        return Interval(*map(from_user, support))
-    if isinstance(support, range) and support.step == 1:
-        return Interval(sp.S(support.start), sp.S(support.stop - 1), discrete=True)
-    if isinstance(support, sp.Interval):
-        return Interval(support.start, support.end)
-    whole = (sp.S.Naturals, sp.S.Naturals0, sp.S.Integers)
-    if support in whole or (isinstance(support, sp.Range) and support.step == 1):
-        return Interval(support.inf, support.sup, discrete=True)
-    raise ModelError(
-        f"{support!r} is not a support.",
-        "Give (lower, upper), or for whole numbers a range such as sympy.Range(1, sympy.oo).",
-    )
+def by_its_name(law: base.Distribution) -> base.Distribution:
+    """A joint law as a member of its family, where it has one."""
+    return law.family if isinstance(law, Joint) and law.family else law
 
 
 class Distribution:
@@ -50,8 +38,20 @@ class Distribution:
     def _out(self, expression: Any, what: str) -> Any:
         if expression is None:
             raise NoAnswerError(f"This distribution has no formula for its {what}.")
-        constraints = (i for c in self._law.constraints for i in c.inequalities)
-        return to_user(Facts().assuming(constraints).resolve(expression), self._originals)
+        constraints = self._law.constraints
+        if broken := next((c for c in constraints if sp.false in c.inequalities), None):
+            raise ModelError(f"In {self!r}, {broken.role} must be {broken.range.value}.")
+        facts = Facts().assuming(i for c in constraints for i in c.inequalities)
+        return to_user(facts.resolve(expression), self._originals)
+
+    @property
+    def _normalised(self) -> base.Distribution:
+        if not self._law.normalised:
+            raise NoAnswerError(
+                "This distribution is known only up to a constant factor. "
+                "A posterior's own `pdf`, `cdf` and `quantile` are computed numerically."
+            )
+        return self._law
 
     @property
     def family(self) -> str | None:
@@ -70,7 +70,7 @@ class Distribution:
     def __getattr__(self, keyword: str) -> Any:
         if keyword.startswith("_"):
             raise AttributeError(keyword)
-        law = self._law.family or self._law if isinstance(self._law, Joint) else self._law
+        law = by_its_name(self._law)
         inner = law.base if isinstance(law, Truncated) and not hasattr(law, keyword) else law
         value = getattr(inner, keyword)
         if keyword in ("mean", "variance", "mode") or isinstance(value, sp.Basic):
@@ -86,19 +86,19 @@ class Distribution:
 
     def pdf(self, x: Any) -> Any:
         """The density or mass. At a symbol, it is the formula that holds inside the support."""
-        point = from_user(x)
-        inside = bool(point.free_symbols)
-        return self._out(
-            self._law.density(point) if inside else self._law.density_anywhere(point), "density"
-        )
+        law, point = self._normalised, from_user(x)
+        density = law.density if point.free_symbols else law.density_anywhere
+        return self._out(density(point), "density")
 
     def cdf(self, x: Any) -> Any:
-        point = from_user(x)
-        inside = bool(point.free_symbols)
-        return self._out(self._law.cdf(point) if inside else self._law.cdf_anywhere(point), "cdf")
+        law, point = self._normalised, from_user(x)
+        return self._out(law.cdf(point) if point.free_symbols else law.cdf_anywhere(point), "cdf")
 
     def quantile(self, level: Any) -> Any:
-        return self._out(self._law.quantile(from_user(level)), "quantiles")
+        share = from_user(level)
+        if share.is_number and not 0 <= share <= 1:
+            raise NoAnswerError(f"A level must lie between 0 and 1, but it is {level}.")
+        return self._out(self._normalised.quantile(share), "quantiles")
 
     def truncate(self, lower: Any, upper: Any) -> "Distribution":
         """The law given that it falls between the bounds, which are included."""
@@ -126,7 +126,7 @@ class Distribution:
         return hash(repr(self))
 
     def __repr__(self) -> str:
-        law = self._law.family or self._law if isinstance(self._law, Joint) else self._law
+        law = by_its_name(self._law)
         if isinstance(law, mixture.Mixture):
             return f"Mixture({list(self.components)}, weights={list(self.weights)})"
         if isinstance(law, discrete.Discrete):
@@ -134,7 +134,7 @@ class Distribution:
         if isinstance(law, Truncated):
             return f"{wrapped(law.base, self._originals)!r}.truncate{self.support}"
         if not isinstance(law, base.Family) or law.name is None:
-            return as_text(law_box(typesetter(), law))
+            return as_plain(law_box(plain_printer(), law))
         arguments = {**self.parameters, **law.chosen}
         return f"{law.name}({', '.join(f'{key}={value}' for key, value in arguments.items())})"
 
@@ -149,6 +149,8 @@ class Likelihood:
     samples: tuple[tuple[Distribution, Any, Any], ...]
 
     def __mul__(self, other: "Likelihood") -> "Likelihood":
+        if not isinstance(other, Likelihood):
+            raise ModelError("`*` joins only named likelihoods.", "List them: [named, formula].")
         return Likelihood(self.samples + other.samples)
 
 
@@ -175,6 +177,8 @@ class Mixture(Distribution):
     def __init__(
         self, components: Sequence[Distribution], weights: Sequence[Any] | None = None
     ) -> None:
+        if not all(isinstance(component, Distribution) for component in components):
+            raise ModelError("A mixture's components must be distributions.")
         originals = {k: v for component in components for k, v in component._originals.items()}
         super().__init__(mixture.Mixture([part._law for part in components], weights), originals)
 

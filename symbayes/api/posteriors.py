@@ -6,22 +6,23 @@ from typing import Any
 
 import sympy as sp
 
-from symbayes.algebra.indexed import fresh, names_in, substitute
+from symbayes.algebra.exchange import from_user
+from symbayes.algebra.indexed import fresh, names_in
 from symbayes.algebra.matrices import Array
+from symbayes.answers.given import given_in
 from symbayes.api.asking import Asker
 from symbayes.api.building import Builder, names_used
 from symbayes.api.checks import Verdict, claim_about, judged
 from symbayes.api.distributions import Distribution, wrapped
-from symbayes.api.outgoing import originals_in, to_user
+from symbayes.api.outgoing import to_user
 from symbayes.api.shown import Shown
+from symbayes.api.substituting import substituted
 from symbayes.engine.steps import Derivation, Step
 from symbayes.errors import ImproperError, ModelError, NoAnswerError
-from symbayes.families.written import Written
+from symbayes.families.written import Likelihood, Written
 from symbayes.model.problem import Law
 from symbayes.model.questions import Ask, Kind, Scope
-from symbayes.model.spelling import suggestion
 from symbayes.model.structure import validated
-from symbayes.model.values import as_value
 from symbayes.render.document import Document
 from symbayes.render.writing import document_of
 
@@ -36,14 +37,9 @@ def posterior(
     needed where neither a named prior nor the symbol's assumptions state it.
     """
     unknowns = list(unknown) if isinstance(unknown, tuple | list) else [unknown]
-    earlier = [
-        p
-        for p in (prior.values() if isinstance(prior, Mapping) else [prior])
-        if isinstance(p, Posterior)
-    ]
-    laws = (
-        {k: _as_law(v) for k, v in prior.items()} if isinstance(prior, Mapping) else _as_law(prior)
-    )
+    several = isinstance(prior, Mapping)
+    earlier = [p for p in (prior.values() if several else [prior]) if isinstance(p, Posterior)]
+    laws = {name: _as_law(each) for name, each in prior.items()} if several else _as_law(prior)
     builder = Builder(unknowns, names_used(laws, likelihood))
     for each in earlier:
         needed = each.distribution._law.names
@@ -58,6 +54,15 @@ def posterior(
 
 def _as_law(prior: Any) -> Any:
     return prior.distribution if isinstance(prior, Posterior) else prior
+
+
+def _event(condition: Any) -> Any:
+    if isinstance(condition, bool) or isinstance(from_user(condition), sp.Expr):
+        raise ModelError(
+            f"{condition} is not a condition on the unknowns.",
+            "Write an inequality, or sympy.Eq or sympy.Ne: `==` and `!=` only compare formulas.",
+        )
+    return condition
 
 
 def recognize(kernel: Any, variable: Any, support: Any = None) -> Distribution | None:
@@ -87,21 +92,16 @@ class Posterior(Shown):
 
     @property
     def distribution(self) -> Distribution:
-        law, env = (
-            self._answer.distribution,
-            self._asker.solver.context.setting_of(self._question).env,
-        )
+        law = self._answer.distribution
         if law is None:
             raise NoAnswerError(
                 "The rows of `vary` have no one distribution. Use `subs` to choose."
             )
+        env = self._asker.solver.context.setting_of(self._question).env
 
         def filled(expression: sp.Expr) -> sp.Expr:
-            exact = (
-                env.exact(expression)
-                if not names_in(expression).isdisjoint(env.values) or env.knows(expression)
-                else None
-            )
+            has_values = not names_in(expression).isdisjoint(env.values) or env.knows(expression)
+            exact = env.exact(expression) if has_values else None
             return expression if exact is None else exact
 
         return wrapped(law.mapped(filled), self._asker.originals)
@@ -127,16 +127,20 @@ class Posterior(Shown):
         """Each step's `rule`, `relation`, `before` and `after`."""
         return tuple(step for derivation in self.derivations for step in derivation.steps)
 
-    @property
-    def _target(self) -> sp.Expr:
-        targets = self._question.operands
+    def _require_a_posterior(self) -> None:
         if self._question.kind is not Kind.LAW:
             raise NoAnswerError("A limiting law is no posterior. Ask its `distribution` instead.")
+
+    @property
+    def _target(self) -> sp.Expr:
+        self._require_a_posterior()
+        targets = self._question.operands
         if len(targets) > 1:
             raise NoAnswerError("This is a joint law. Ask `marginal(name)`, or use `expect`.")
         return targets[0]
 
     def _ask(self, kind: Kind, *operands: Any) -> Any:
+        self._require_a_posterior()
         return self._asker.value(self._question.asking(kind, *map(self._asker.incoming, operands)))
 
     def _law(self, kind: Kind, *operands: Any) -> "Posterior":
@@ -208,7 +212,7 @@ class Posterior(Shown):
         return self._ask(Kind.HDI, self._target, level)
 
     def probability(self, condition: Any) -> Any:
-        return self._ask(Kind.PROBABILITY, condition)
+        return self._ask(Kind.PROBABILITY, _event(condition))
 
     def expect(self, expression: Any) -> Any:
         return self._ask(Kind.MEAN, expression)
@@ -218,7 +222,7 @@ class Posterior(Shown):
 
     def bayes_factor(self, condition: Any) -> Any:
         """The posterior odds of the condition over its prior odds."""
-        return self._ask(Kind.BAYES_FACTOR, condition)
+        return self._ask(Kind.BAYES_FACTOR, _event(condition))
 
     def marginal(self, expression: Any) -> "Posterior":
         """The law of one unknown, or of a function of the unknowns."""
@@ -257,27 +261,7 @@ class Posterior(Shown):
 
     def subs(self, values: Mapping[Any, Any]) -> "Posterior":
         """The same posterior with values, arrays of data or other expressions for its symbols."""
-        asker, problem = self._asker, self._asker.problem
-        numbers, formulas = {}, {}
-        conditions = [*problem.assumptions, *(event.condition for event in problem.events)]
-        sizes = [size for shape in problem.shapes.values() for size in shape]
-        others = [self._question, *problem.definitions.values(), *conditions, *sizes]
-        known = problem.names.union(*map(names_in, others), *problem.rows)
-        for key, value in values.items():
-            name = asker.incoming(key)
-            name = name.name if isinstance(name, Array) else name
-            if name not in known:
-                raise ModelError(f"The model has no name {name}.", suggestion(name, known).strip())
-            if isinstance(value, sp.Expr) and value.free_symbols:
-                formulas[name] = asker.incoming(value)
-            else:
-                numbers[name] = as_value(value, name)
-        laws = tuple(_substituted(law, formulas) for law in problem.laws)
-        assumptions = tuple(substitute(each, formulas) for each in problem.assumptions)
-        changed = replace(problem.with_values(numbers), laws=laws, assumptions=assumptions)
-        return Posterior(
-            asker.about(validated(changed), originals_in(values.values())), self._question
-        )
+        return Posterior(*substituted(self._asker, self._question, values))
 
     def check(self, claim: Any) -> Verdict:
         """Judge a distribution or a kernel that is said to be this law, or any claim as text."""
@@ -300,13 +284,14 @@ class Posterior(Shown):
         return self.distribution.to_scipy()
 
     def sample(self, draws: int = 4000, seed: int = 0) -> Any:
+        """Draws of all the variables that this law's condition leaves unknown."""
         from symbayes.answers.sampling import sample
 
-        return sample(self._asker.problem, draws, seed)
-
-
-def _substituted(law: Law, formulas: Mapping[sp.Basic, sp.Basic]) -> Law:
-    plates = tuple(
-        type(plate)(*(substitute(part, formulas) for part in plate)) for plate in law.plates
-    )
-    return replace(law, distribution=law.distribution.substituted(formulas), plates=plates)
+        self._require_a_posterior()
+        problem = self._asker.problem
+        conditioned = given_in(self._question, problem).applied(problem)
+        if conditioned.data:
+            return sample(conditioned, draws, seed)
+        # A likelihood that was given as a formula has no data that could be simulated.
+        laws = (law for law in problem.laws if not isinstance(law.distribution, Likelihood))
+        return sample(replace(conditioned, laws=tuple(laws)), draws, seed, prior=True)

@@ -4,15 +4,18 @@ from collections.abc import Mapping
 
 from sympy import Expr
 
+from symbayes.algebra.indexed import fresh_index
+from symbayes.algebra.support import REALS
 from symbayes.families.base import Distribution, Family
 from symbayes.families.discrete import Discrete
-from symbayes.families.joint import Joint
+from symbayes.families.joint import Joint, Part
 from symbayes.families.mixture import Mixture
 from symbayes.families.truncated import Truncated
-from symbayes.families.written import Jeffreys
+from symbayes.families.written import Flat, Jeffreys
+from symbayes.model.problem import Law
 from symbayes.render.formula import boxes as bx
 from symbayes.render.formula.boxes import Box, Brackets, Gap, Level, call, row
-from symbayes.render.formula.conditions import support_set
+from symbayes.render.formula.conditions import ranges, support_set
 from symbayes.render.formula.linear import size
 from symbayes.render.formula.printer import Printer
 
@@ -50,7 +53,26 @@ def law_box(printer: Printer, law: Distribution, values: Mapping[str, Box] | Non
     if isinstance(law, Mixture):
         components = [bx.held(law_box(printer, part), Level.ATOM) for part in law.components]
         return mixture_box([*map(printer, law.probabilities)], components)
-    return _discrete(printer, law) if isinstance(law, Discrete) else call(str(law.name))
+    if isinstance(law, Joint):
+        return bx.joined((_part(printer, part) for part in law.parts), bx.literal(";"), bx.WIDE)
+    return _discrete(printer, law) if isinstance(law, Discrete) else _written_out(printer, law)
+
+
+def _part(printer: Printer, part: Part) -> Box:
+    running = [bx.between("for"), ranges(printer, part.plates)] if part.plates else []
+    return row(printer(part.subject), bx.FOLLOWS, law_box(printer, part.distribution), *running)
+
+
+def _written_out(printer: Printer, law: Distribution) -> Box:
+    """kernel(t³ e⁻ᵗ) on (0, 1), for where no subject is at hand."""
+    if isinstance(law, Flat):
+        box = call(str(law.name))
+    else:
+        value = Law(fresh_index(law.names, "tuv"), law).subject
+        word = "mass" if law.support.discrete else "density"
+        box = call(word if law.normalised else "kernel", printer.about(value)(law.density(value)))
+    on = None if law.support == REALS else support_set(printer, law.support)
+    return box if on is None else row(box, bx.between("on"), on, level=Level.RELATION)
 
 
 def mixture_box(weights: list[Box], components: list[Box]) -> Box:

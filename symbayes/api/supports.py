@@ -1,0 +1,55 @@
+"""The support of an unknown: as the user gives it, or as its symbol's assumptions state it."""
+
+from typing import Any
+
+import sympy as sp
+
+from symbayes.algebra.exchange import from_user
+from symbayes.algebra.support import Interval
+from symbayes.errors import ModelError
+
+
+def interval_of(support: Any, whole_numbers: bool = False) -> Interval:
+    """`(lower, upper)`, a SymPy `Interval` or `Range`, or one of SymPy's sets of numbers."""
+    if isinstance(support, range) and support.step == 1:
+        return Interval(sp.S(support.start), sp.S(support.stop - 1), discrete=True)
+    if isinstance(support, tuple | list) and len(support) == 2:
+        ends, left_out = support, (False, False)
+    elif isinstance(support, sp.Interval):
+        ends, left_out = (support.start, support.end), (support.left_open, support.right_open)
+    elif support in (sp.S.Naturals, sp.S.Naturals0, sp.S.Integers) or (
+        isinstance(support, sp.Range) and support.step == 1
+    ):
+        return Interval(support.inf, support.sup, discrete=True)
+    else:
+        raise ModelError(
+            f"{support!r} is not a support.",
+            "Give (lower, upper), or for whole numbers a range such as sympy.Range(1, sympy.oo).",
+        )
+    lower, upper = map(from_user, ends)
+    if not whole_numbers:
+        return Interval(lower, upper)
+    return Interval(_first(lower, left_out[0]), -_first(-upper, left_out[1]), discrete=True)
+
+
+def _first(bound: sp.Expr, left_out: bool) -> sp.Expr:
+    """The least whole number from a lower bound on. A symbol in a closed bound counts as whole."""
+    if left_out:
+        return sp.floor(bound) + 1
+    return sp.ceiling(bound) if bound.is_number else bound
+
+
+def support_of(name: sp.Symbol, given: Any) -> Interval:
+    """The support that was given, or else the one that the symbol's assumptions state."""
+    facts = name.assumptions0
+    whole = bool(facts.get("integer"))
+    if given is not None:
+        return interval_of(given, whole)
+    if not facts.get("real"):
+        raise ModelError(
+            f"The support of {name} is not known.",
+            f"Give support=(lower, upper), or make {name} with real=True or positive=True.",
+        )
+    lower = sp.S(int(whole and bool(facts.get("positive")))) if facts.get("nonnegative") else -sp.oo
+    upper = sp.S(-int(whole and bool(facts.get("negative")))) if facts.get("nonpositive") else sp.oo
+    return Interval(lower, upper, whole)
