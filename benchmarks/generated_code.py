@@ -11,8 +11,8 @@ import numpy as np
 from scipy import stats
 
 from symbayes.cli.export import wording_for
+from symbayes.export.files.modules import Module
 from symbayes.export.languages.python import Python
-from symbayes.export.modules import Module
 from symbayes.notation import read_problem
 
 SIZE, REPEATS = 1_000_000, 15

@@ -11,10 +11,10 @@ import sympy as sp
 from programs import require
 
 from symbayes.cli.export import wording_for
-from symbayes.export.answering import Answering
+from symbayes.export.files.modules import Module
 from symbayes.export.languages.python import Python
 from symbayes.export.languages.r import R
-from symbayes.export.modules import Module
+from symbayes.export.tasks.answering import Answering
 from symbayes.notation import read_problem
 
 DERIVATIONS = Path(__file__).parent.parent / "derivations"

@@ -12,9 +12,9 @@ from symbayes.check import wording
 from symbayes.check.links import Finding, Link, State
 from symbayes.check.proofs import proof_of
 from symbayes.check.readings import Reader, Reading, Step
-from symbayes.check.slips import slip_in
-from symbayes.check.tester import Tester
-from symbayes.check.truths import law_question
+from symbayes.check.slips.search import slip_in
+from symbayes.check.trials.tester import Tester
+from symbayes.check.truths.truths import law_question
 from symbayes.check.verdicts import Outcome, Slip, Verdict
 from symbayes.errors import NoAnswerError, SymbayesError
 from symbayes.model.claims import (

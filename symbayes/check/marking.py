@@ -14,7 +14,7 @@ from symbayes.algebra.matrices import Array
 from symbayes.answers.given import given_in
 from symbayes.check.judge import Judge
 from symbayes.check.readings import Reading, Step
-from symbayes.check.truths import law_question, targets_of
+from symbayes.check.truths.truths import law_question, targets_of
 from symbayes.check.verdicts import Grade, Mark, Outcome, Report, Verdict
 from symbayes.errors import NoAnswerError
 from symbayes.model.claims import Relation

@@ -8,8 +8,8 @@ from symbayes.algebra.indexed import Factors, Mean, Product, Total, product, tot
 from symbayes.algebra.tidy import is_zero, multiplied_out, reduce_gammas
 from symbayes.answers.results import Method
 from symbayes.check.links import Link
-from symbayes.check.moves import name_of
-from symbayes.check.truths import Truths, law_question
+from symbayes.check.points.moves import name_of
+from symbayes.check.truths.truths import Truths, law_question
 from symbayes.families.base import Family
 from symbayes.model.questions import Kind, asks_in
 

@@ -11,8 +11,8 @@ from sympy import Basic, Expr, Rational, Symbol, Tuple
 from symbayes.algebra.indexed import Element, names_in, uses
 from symbayes.algebra.matrices import Array, Entries
 from symbayes.check.links import Link, written_names
-from symbayes.check.rounding import members
-from symbayes.check.truths import targets_of
+from symbayes.check.trials.rounding import members
+from symbayes.check.truths.truths import targets_of
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import Distribution, Family
 from symbayes.families.discrete import Discrete

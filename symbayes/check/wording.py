@@ -6,8 +6,8 @@ from typing import Any
 from sympy import Basic, Symbol
 
 from symbayes.check.links import Finding, Link, State
-from symbayes.check.measures import arithmetic
-from symbayes.check.moves import name_of
+from symbayes.check.points.measures import arithmetic
+from symbayes.check.points.moves import name_of
 from symbayes.check.verdicts import Counterexample
 from symbayes.families.base import Family
 from symbayes.model.problem import Value

@@ -8,8 +8,8 @@ from symbayes.cli.inputs import Source, Status
 from symbayes.cli.outputs import Output, Refusal, output_option, run_on
 
 if TYPE_CHECKING:
-    from symbayes.export.contents import Wording
-    from symbayes.export.modules import Exported
+    from symbayes.export.files.modules import Exported
+    from symbayes.export.tasks.contents import Wording
     from symbayes.model.problem import Problem
 
 _SUFFIXES = {".py": "python", ".r": "r", ".sql": "sql"}
@@ -66,14 +66,14 @@ def _exported(
     group_by: tuple[str, ...],
     dialect: str | None,
 ) -> "Exported":
+    from symbayes.export.files.modules import Module
     from symbayes.export.languages.python import Python
     from symbayes.export.languages.r import R
-    from symbayes.export.modules import Module
 
     if language != "sql":
         spelling = Python() if language == "python" else R()
         return Module(problem, spelling, wording_for(problem)).exported
-    from symbayes.export.query import query_for
+    from symbayes.export.files.query import query_for
 
     return query_for(
         problem, wording_for(problem), table or "observations", group_by, dialect or "duckdb"
@@ -81,7 +81,7 @@ def _exported(
 
 
 def wording_for(problem: "Problem") -> "Wording":
-    from symbayes.export.contents import Wording
+    from symbayes.export.tasks.contents import Wording
     from symbayes.render.formula import plain_printer
     from symbayes.render.formula.laws import has_name, law_box
     from symbayes.render.formula.linear import as_plain

@@ -18,13 +18,13 @@ def lambdify(
 
     Its arguments are keywords, and the problem's values are their defaults.
     """
-    from symbayes.export.callables import callable_for
+    from symbayes.export.objects.callables import callable_for
 
     return callable_for(problem, answer, what, backend)
 
 
 def to_scipy(distribution: Distribution, env: Environment) -> Any:
     """The frozen `scipy.stats` distribution. Each of the law's names needs a value."""
-    from symbayes.export.frozen import frozen
+    from symbayes.export.objects.frozen import frozen
 
     return frozen(distribution, env)

@@ -13,11 +13,11 @@ from generated import DERIVATIONS, flat, floats, in_r, loaded, run_r
 
 from symbayes.algebra.indexed import ordered
 from symbayes.cli.export import wording_for
-from symbayes.export.answering import Answering
+from symbayes.export.files.modules import Module
 from symbayes.export.languages.python import Python
 from symbayes.export.languages.r import R
-from symbayes.export.modules import Module
-from symbayes.export.precise import precise_value
+from symbayes.export.objects.precise import precise_value
+from symbayes.export.tasks.answering import Answering
 from symbayes.notation import load_problem
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.points import model_points

@@ -11,7 +11,7 @@ from scipy import special, stats
 
 from symbayes.cli.export import wording_for
 from symbayes.errors import UnsupportedError
-from symbayes.export.query import query_for
+from symbayes.export.files.query import query_for
 from symbayes.notation import read_problem
 
 COIN = """title: Coins */ -- "quoted" \\

@@ -11,7 +11,7 @@ from typing import ClassVar
 
 from symbayes.export.languages.lines import Breaker
 from symbayes.export.languages.spelling import Language, Level, Spelt, paragraphs
-from symbayes.export.plan import (
+from symbayes.export.plans.plan import (
     ABSENT,
     Argument,
     Assign,
@@ -23,8 +23,8 @@ from symbayes.export.plan import (
     Takes,
     Term,
 )
-from symbayes.export.planner import CHECKED
-from symbayes.export.streaming import VALID
+from symbayes.export.plans.planner import CHECKED
+from symbayes.export.plans.streaming import VALID
 
 WIDTH = 88
 _broken = Breaker(WIDTH, "    ", brackets=True)

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from symbayes.export.languages.lines import Breaker
 from symbayes.export.languages.spelling import Language, Level, Spelt, paragraphs
-from symbayes.export.plan import (
+from symbayes.export.plans.plan import (
     Argument,
     Assign,
     Check,

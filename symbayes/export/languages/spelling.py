@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import ClassVar
 
 from symbayes.errors import UnsupportedError
-from symbayes.export.plan import Record, Routine, Term
+from symbayes.export.plans.plan import Record, Routine, Term
 
 _LONGEST_DECIMAL, _LARGEST_EXACT = 17, 10**15
 

@@ -6,7 +6,7 @@ from typing import ClassVar
 from sqlglot import exp
 
 from symbayes.export.languages.spelling import Level, Speller, Spelt
-from symbayes.export.plan import Term, number
+from symbayes.export.plans.plan import Term, number
 
 _SAME = "sqrt sin cos tan asin acos atan atan2 floor sign abs"
 

@@ -1,0 +1,1 @@
+"""Where a claim is tried, and the values that are found there."""

@@ -1,0 +1,131 @@
+"""The points at which claims are tried. They are made once, and shared by all the claims."""
+
+import math
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+from typing import Any, NamedTuple
+
+from sympy import Basic, Expr, Integer, Symbol, Tuple
+
+from symbayes.algebra.indexed import Plate, names_in, ordered, uses
+from symbayes.check.points.measures import Measure, measure
+from symbayes.model.problem import Problem, Value
+from symbayes.numerics.environment import Environment
+from symbayes.numerics.points import model_points
+
+MOST_CASES = 16
+_MOST_REDRAWN = 400
+"""Data with more entries are given other values only if their size may change too."""
+_MOST_INDICES = 6
+_MOST_MEASURES = 2000
+
+
+class Spot:
+    """Values for every name, with a note of what has been worked out there."""
+
+    def __init__(self, env: Environment, drawn: Mapping[Symbol, Value]) -> None:
+        self.env = env
+        self.drawn = drawn
+        """The values that are not the file's own."""
+        self.notes: dict[Hashable, Any] = {}
+        self._measures: dict[tuple[Basic, bool], Measure] = {}
+
+    def measure(self, expression: Expr, precise: bool = False) -> Measure:
+        if (key := (expression, precise)) not in self._measures:
+            if len(self._measures) > _MOST_MEASURES:
+                self._measures.clear()
+            self._measures[key] = measure(expression, self.env, precise)
+        return self._measures[key]
+
+    def moved(self, values: Mapping[Symbol, Value]) -> "Spot":
+        if not values:
+            return self
+        if (key := tuple(values.items())) not in self.notes:
+            self.notes[key] = Spot(self.env.with_values(values), {**self.drawn, **values})
+        return self.notes[key]
+
+    def along(self, plates: tuple[Plate, ...]) -> list["Spot"]:
+        """The spot with each value of the indices, or with a few from end to end."""
+        if not plates:
+            return [self]
+        index, lower, upper = plates[0]
+        first, last = (int(self.env.quick(end)) for end in (lower, upper))
+        step = max(1, math.ceil((last - first) / (_MOST_INDICES - 1)))
+        places = dict.fromkeys([*range(first, last, step), last] if first <= last else [])
+        spots = (self.moved({index: Integer(k)}) for k in places)
+        return [inner for spot in spots for inner in spot.along(plates[1:])]
+
+
+class Tier(NamedTuple):
+    """Which of the file's values are let go, which others are set, and what else must hold."""
+
+    freed: frozenset[Symbol] = frozenset()
+    pinned: tuple[tuple[Symbol, Value], ...] = ()
+    also: tuple[Basic, ...] = ()
+
+
+class Cases:
+    def __init__(self, model: Problem) -> None:
+        self.model = model
+        summarised = frozenset().union(*(names_in(s.statistic) for s in model.summaries))
+        self.summarised = summarised.intersection(model.data).difference(model.values)
+        self.valued = self.summarised.union(model.values, *model.rows)
+        parts = Tuple(*model.assumptions, *(size for s in model.shapes.values() for size in s))
+        self.modelled = Problem(model.laws).names.union(names_in(parts), model.shapes)
+        """The names on which the model makes demands."""
+        self._made: dict[Tier, tuple[list[Spot], Iterator[Spot]]] = {}
+
+    def of(self, tier: Tier) -> Iterator[Spot]:
+        """The tier's points, each made when it is first needed."""
+        if tier not in self._made:
+            self._made[tier] = [], self._spots(tier)
+        made, more = self._made[tier]
+        for place in range(MOST_CASES):
+            made += islice(more, place + 1 - len(made)) if place >= len(made) else ()
+            if place < len(made):
+                yield made[place]
+
+    def _spots(self, tier: Tier) -> Iterator[Spot]:
+        model, pinned = self.model, dict(tier.pinned)
+        keep = {k: v for k, v in {**model.values, **pinned}.items() if k not in tier.freed}
+        hidden = self.summarised - tier.freed - pinned.keys()
+        summaries = tuple(s for s in model.summaries if uses(s.statistic, *hidden))
+        # Summarised data are drawn small and then thrown away: only their laws' demands matter.
+        small = {k: v for k, v in keep.items() if k not in self.sizes(hidden, keep)}
+        found = False
+        for point in model_points(model, small, MOST_CASES, also=tier.also):
+            drawn = {k: v for k, v in point.items() if k not in keep and k not in hidden}
+            problem = replace(model, values={**drawn, **keep}, summaries=summaries)
+            found = True
+            yield Spot(
+                Environment.of(problem), {**drawn, **{k: keep[k] for k in pinned if k in keep}}
+            )
+        if not found and not tier.freed and not tier.also:
+            yield Spot(Environment.of(replace(model, values=keep, summaries=summaries)), pinned)
+
+    def sizes(self, arrays: Iterable[Symbol], valued: Iterable[Symbol] = ()) -> frozenset[Symbol]:
+        """The names in the arrays' sizes, less those that a valued array fixes."""
+        shapes = (size for name in arrays for size in self.model.shapes.get(name, ()))
+        found = frozenset().union(*map(names_in, shapes))
+        return found - self.sizes(valued) if valued else found
+
+    def freeable(self, names: frozenset[Symbol]) -> frozenset[Symbol]:
+        """Those of the names that can take other values while the rest keep theirs."""
+        freed = names & self.valued
+        while True:
+            fewer = freed - self.sizes(self.valued - freed)
+            fewer -= {name for name in fewer if self._cells(name, fewer) > _MOST_REDRAWN}
+            if fewer == freed:
+                return freed
+            freed = fewer
+
+    def _cells(self, name: Symbol, freed: frozenset[Symbol]) -> int:
+        sizes = (self.model.values.get(size, size) for size in self.model.shapes.get(name, ()))
+        kept = zip(self.model.shapes.get(name, ()), sizes, strict=True)
+        return math.prod(int(n) for size, n in kept if size not in freed and n.is_Integer)
+
+    def in_order(self, names: Iterable[Symbol]) -> list[Symbol]:
+        """Constants, then data, then unknowns."""
+        model = self.model
+        return sorted(ordered(names), key=lambda n: (n in model.unknowns, n in model.variables))

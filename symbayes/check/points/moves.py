@@ -1,0 +1,136 @@
+"""Other values for the unknown at one test point: spread out, and between all the breaks."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from itertools import pairwise
+
+from sympy import Eq, Expr, Rational, Symbol
+
+from symbayes.algebra.indexed import Element
+from symbayes.algebra.support import Interval, equal
+from symbayes.check.points.breaks import breaks_in, roots_of
+from symbayes.check.points.cases import Spot
+from symbayes.model.problem import Problem, Value
+from symbayes.numerics.density import joint_formula
+from symbayes.numerics.points import other_values
+from symbayes.numerics.points.draw import rounded
+from symbayes.numerics.store import is_bulk
+
+_MOST_ENUMERATED = 40
+_NUDGE = Rational(1, 10**9)
+
+
+def name_of(item: Expr) -> Symbol:
+    return item.base if isinstance(item, Element) else item
+
+
+class Mover:
+    """Moves an item, which is a variable or one element of it."""
+
+    def __init__(self, model: Problem) -> None:
+        self.model = model
+
+    def spread(self, spot: Spot, item: Expr, count: int, outside: bool = False) -> list[Spot]:
+        """Values that the model suggests, within the prior's support or just outside it."""
+        if (key := (item, count, outside)) not in spot.notes:
+            name, values = name_of(item), spot.env.values
+            found = []
+            if name in values and not is_bulk(values[name]):
+                found = other_values(self.model, values, name, count, outside)
+            cell = self._cell(spot, item)
+            parts = (_part(value, cell) for value in found)
+            spot.notes[key] = [self._put(spot, item, part) for part in parts if part is not None]
+        return spot.notes[key]
+
+    def between_breaks(self, spot: Spot, item: Expr, sides: Sequence[Expr]) -> list[Spot]:
+        """A value in each stretch between the places where a side turns, and each point mass."""
+        name = name_of(item)
+        if not isinstance(_part(spot.env.values.get(name), self._cell(spot, item)), Expr):
+            return []
+        roots, atoms = set[Fraction](), []
+        for condition in dict.fromkeys(c for side in sides for c in breaks_in(side)):
+            for root in filter(spot.env.knows, roots_of(condition, item, name)):
+                if not (found := spot.measure(root)).finite:
+                    continue
+                exact = Rational(str(found.numbers[0])) if found.exact is None else found.exact
+                if not isinstance(condition.test, Eq):
+                    roots.add(Fraction(exact.p, exact.q))
+                elif (atom := spot.env.exact(root) if found.exact is None else exact) is not None:
+                    atoms.append(atom)
+        values = (_whole_values if self.is_whole(name) else _real_values)(sorted(roots))
+        rationals = [Rational(value.numerator, value.denominator) for value in values]
+        return [self._put(spot, item, value) for value in dict.fromkeys([*rationals, *atoms])]
+
+    def allows(self, spot: Spot, names: Iterable[Symbol]) -> bool:
+        """Whether the variables' own laws are positive there."""
+        if (key := frozenset(names)) not in spot.notes:
+            uncensored = Problem(self.model.laws)
+            prior = spot.measure(joint_formula(uncensored, spot.env, key))
+            spot.notes[key] = not prior.zero and not prior.undefined
+        return spot.notes[key]
+
+    def nudged(
+        self, spot: Spot, items: Iterable[Expr], sides: Sequence[Expr], step: Expr = _NUDGE
+    ) -> Spot:
+        """Continuous items moved off any single boundary point, but not off a point mass."""
+        for place, item in enumerate(items, start=1):
+            name = name_of(item)
+            value = _part(spot.env.values.get(name), self._cell(spot, item))
+            supports = (law.distribution.support for law in self.model.laws_of(name))
+            smooth = all(isinstance(s, Interval) and not s.discrete for s in supports)
+            if smooth and value is not None and not any(self.at_atom(spot, item, s) for s in sides):
+                spot = self._put(spot, item, _shifted(value, place * step))
+        return spot
+
+    def at_atom(self, spot: Spot, item: Expr, side: Expr) -> bool:
+        """Whether the side singles out the value that a continuous item has there."""
+        tests = [condition for condition in breaks_in(side) if isinstance(condition.test, Eq)]
+        if not tests or self.is_whole(name_of(item)):
+            return False
+        atoms = (root for test in tests for root in roots_of(test, item, name_of(item)))
+        return any(spot.env.knows(a) and spot.env.holds(equal(item, a)) for a in atoms)
+
+    def is_whole(self, name: Symbol) -> bool:
+        return all(law.distribution.support.discrete for law in self.model.laws_of(name))
+
+    @staticmethod
+    def _cell(spot: Spot, item: Expr) -> list[int]:
+        return [int(spot.env.quick(k)) for k in item.indices] if isinstance(item, Element) else []
+
+    def _put(self, spot: Spot, item: Expr, value: Value) -> Spot:
+        name = name_of(item)
+        return spot.moved({name: _with_part(spot.env.values[name], self._cell(spot, item), value)})
+
+
+def _part(value: Value, cell: Sequence[int]) -> Value:
+    for place in cell:
+        if not isinstance(value, tuple) or not 1 <= place <= len(value):
+            return None
+        value = value[place - 1]
+    return None if is_bulk(value) else value
+
+
+def _with_part(whole: Value, cell: Sequence[int], part: Value) -> Value:
+    if not cell:
+        return part
+    place = cell[0] - 1
+    return (*whole[:place], _with_part(whole[place], cell[1:], part), *whole[place + 1 :])
+
+
+def _shifted(value: Value, step: Expr) -> Value:
+    return tuple(_shifted(v, step) for v in value) if isinstance(value, tuple) else value + step
+
+
+def _whole_values(roots: list[Fraction]) -> Iterator[Fraction]:
+    if roots and roots[-1] - roots[0] <= _MOST_ENUMERATED:
+        yield from map(Fraction, range(math.floor(roots[0]) - 1, math.floor(roots[-1]) + 2))
+    else:
+        yield from (Fraction(math.floor(root) + step) for root in roots for step in (-1, 0, 1))
+
+
+def _real_values(roots: list[Fraction]) -> Iterator[Fraction]:
+    if roots:
+        ends = [roots[0] - (abs(roots[0]) or 1), *roots, roots[-1] + (abs(roots[-1]) or 1)]
+        for low, high in pairwise(ends):
+            yield rounded(low + (high - low) * Fraction(2, 5), (high - low) / 5)

@@ -1,0 +1,1 @@
+"""The common mistake that explains a wrong link."""

@@ -1,0 +1,117 @@
+"""A link against one exercise: with the file's values, and then with others."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from sympy import Expr, Symbol, Tuple
+
+from symbayes.answers.given import given_in
+from symbayes.answers.verify import in_range
+from symbayes.check.links import Finding, Link, State
+from symbayes.check.points.cases import Cases, Spot, Tier
+from symbayes.check.points.moves import name_of
+from symbayes.check.trials.comparison import Comparison
+from symbayes.check.trials.trial import Trial
+from symbayes.check.truths.truths import Effort, Truths
+from symbayes.errors import NoAnswerError, SymbayesError
+from symbayes.model.problem import Problem, Value
+from symbayes.model.questions import Ask, Kind, asks_in
+from symbayes.numerics.environment import MissingNameError
+
+
+class Tester:
+    """Keeps what it finds, so that a class's answers share the work."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.truths = Truths(problem)
+        self.model = self.truths.model
+        self.cases = Cases(self.model)
+        self._found: dict[tuple[Link, bool], Finding] = {}
+
+    def test(self, link: Link, careful: bool = True) -> Finding:
+        if (link, careful) not in self._found:
+            self._found[link, careful] = self._test(link, careful)
+        return self._found[link, careful]
+
+    def holds(self, link: Link) -> bool:
+        return self.test(link, careful=False).holds
+
+    def fits(self, link: Link, spots: Sequence[Spot]) -> bool:
+        """Whether a link passes a quick test at just these points."""
+        try:
+            return Comparison(link, spots[0], self.truths, Effort(len(spots))).fits(spots)
+        except (NoAnswerError, SymbayesError, MissingNameError):
+            return False
+
+    def _test(self, link: Link, careful: bool) -> Finding:
+        cases, pinned = self.cases, self._pinned(link)
+        also = (*dict.fromkeys(in_range(Tuple(*link.sides), self.model)), *link.provided)
+        base = Tier(self._moved_data(link), tuple(pinned.items()), also)
+        tiers = [base._replace(pinned=(*row.items(), *base.pinned)) for row in self.model.rows]
+        found = []
+        for tier in tiers or [base]:
+            found.append(Trial(link, tier, cases, self.truths, careful).run())
+            if found[-1].fails:
+                return self._allowing_for_constants(link, found[-1])
+        if (doubt := next((each for each in found if not each.holds), None)) is not None:
+            return self._in_general(link, base) or doubt
+        finding = replace(found[0], points=sum(each.points for each in found))
+        freed = cases.freeable(link.shared_names.difference(pinned) | base.freed)
+        if freed <= base.freed:
+            return finding
+        tier = (tiers or [base])[0]._replace(freed=freed)
+        other = Trial(link, tier, cases, self.truths, careful).run()
+        if other.fails and other.counterexample is not None:
+            return replace(other, state=State.ONLY_HERE)
+        return replace(finding, points=finding.points + other.points)
+
+    def _pinned(self, link: Link) -> dict[Symbol, Value]:
+        """The values on which the questions agree: after `θ | y = 9`, y is 9 throughout."""
+        asks = [
+            ask
+            for ask in asks_in(Tuple(*link.sides))
+            if not all(isinstance(g, Expr) for g in ask.given)
+        ]
+        pairs: list[tuple[Symbol, Value]] = []
+        for ask in asks:
+            with suppress(NoAnswerError):
+                pairs += given_in(ask, self.model).values
+        moving = [*map(name_of, link.moving)]
+        return {
+            name: value
+            for name, value in pairs
+            if name not in moving and all(v == value for n, v in pairs if n == name)
+        }
+
+    def _moved_data(self, link: Link) -> frozenset[Symbol]:
+        """Data that ∝ is about must be let go, and their size too if they are many."""
+        names = self.cases.valued.intersection(map(name_of, link.moving))
+        freed = self.cases.freeable(names)
+        return freed if freed == names else self.cases.freeable(names | self.cases.sizes(names))
+
+    def _in_general(self, link: Link, base: Tier) -> Finding | None:
+        """What can't be worked out with the file's data may still hold for all data."""
+        if link.last_digit is not None or link.rounded or not self.model.summaries:
+            return None
+        finding = Trial(link, base._replace(freed=self.cases.valued), self.cases, self.truths).run()
+        return finding if finding.holds else None
+
+    def _allowing_for_constants(self, link: Link, finding: Finding) -> Finding:
+        """A prior that is given up to a constant can't make an equation wrong by a constant."""
+        asks = [ask for ask in asks_in(Tuple(*link.sides)) if self._is_loose_prior(ask)]
+        if link.moving or link.law or not asks or link.left.has(Ask) == link.right.has(Ask):
+            return finding
+        names = tuple(name for name in self.model.unknowns if Tuple(*asks).has(name))
+        if not self.holds(replace(link, moving=names)):
+            return finding
+        reason = "It is right up to a constant, and the prior is given only up to a constant."
+        return Finding(State.UNSURE, reason)
+
+    def _is_loose_prior(self, ask: Ask) -> bool:
+        loose = [law.variable for law in self.model.laws if not law.distribution.normalised]
+        return (
+            ask.kind is Kind.DENSITY
+            and ask.args[1].has(*loose)
+            and self.truths.given(ask).isdisjoint(self.model.data)
+        )

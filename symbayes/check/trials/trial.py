@@ -1,0 +1,277 @@
+"""A link over all the test points of one tier."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from sympy import Basic, Expr, Not, Rational, Symbol, Tuple, preorder_traversal
+
+from symbayes.algebra.indexed import Element, indices_of, names_in, ordered, uses
+from symbayes.algebra.matrices import Array
+from symbayes.check.links import Finding, Link, State, written_names
+from symbayes.check.points.breaks import breaks_in
+from symbayes.check.points.cases import MOST_CASES, Cases, Spot, Tier
+from symbayes.check.points.measures import Agreement, Measure, compare, is_estimate
+from symbayes.check.trials.comparison import Comparison, Seen, Sight
+from symbayes.check.trials.rounding import fits_rounded
+from symbayes.check.truths.truths import Effort, OutOfSolvesError, Truths, law_question
+from symbayes.check.verdicts import Counterexample
+from symbayes.errors import (
+    ImproperError,
+    LimitError,
+    NoAnswerError,
+    SymbayesError,
+    UnsupportedError,
+)
+from symbayes.families.base import Family
+from symbayes.families.written import Written
+from symbayes.model.questions import Ask, Kind, asks_in
+from symbayes.numerics.environment import MissingNameError
+
+_CASES_WITH_MOVES, _COSTLY_CASES = 8, 4
+_WIDE_CASES = 2
+_FEWEST_CASES = 3
+_MOST_SOLVES = 6
+_MOST_TARGETED = 6
+_LEVELS = [Rational(k, 20) for k in (6, 15, 2, 19, 11, 7, 1, 16)]
+
+
+class Trial:
+    """`careful` solves afresh at a counterexample, before it is believed."""
+
+    def __init__(
+        self, link: Link, tier: Tier, cases: Cases, truths: Truths, careful: bool = True
+    ) -> None:
+        self.link, self.tier, self.cases, self.truths = link, tier, cases, truths
+        self.careful, self.effort = careful, Effort(_MOST_SOLVES)
+        self._sights: list[Sight] = []
+        self._agreeing: set[Spot] = set()
+        self._tried: list[Spot] = []
+        self._met: dict[Hashable, Seen] = {}
+        self._breaks: dict[Basic, None] = {}
+        self._reasons: list[str] = []
+        self._improper: list[Spot] = []
+        self._names: list[Symbol] = []
+        self._rounded = self._in_doubt = False
+        asks = asks_in(Tuple(*link.sides))
+        self._given = frozenset().union(*(truths.given(ask) for ask in asks))
+        self._most = MOST_CASES
+
+    def run(self) -> Finding:
+        for number, bare in enumerate(self._cases()):
+            case = self._filled(bare, _LEVELS[number % len(_LEVELS)])
+            self._tried.append(case)
+            try:
+                for spot in case.along(self.link.plates):
+                    if (failure := self._try(case, spot)) is not None:
+                        return failure
+            except OutOfSolvesError as error:
+                self._reasons.append(str(error))
+                break
+            except ImproperError:
+                self._improper.append(case)
+            except MissingNameError as missing:
+                self._reasons.append(f"No allowed value was found for {missing.name}.")
+            except NoAnswerError as error:
+                self._reasons.append(str(error))
+            except (LimitError, UnsupportedError) as error:
+                self._reasons.append(error.message)
+        return self._conclusion()
+
+    def _cases(self) -> Iterator[Spot]:
+        """The usual points, then some on whichever side of a break they all missed."""
+        for number, case in enumerate(self.cases.of(self.tier), start=1):
+            yield case
+            if number >= self._most:
+                break
+        for test in list(self._breaks)[:_MOST_TARGETED]:
+            known = [case for case in self._tried if case.env.knows(test)]
+            sides = {case.env.holds(test) for case in known}
+            if len(sides) == 1 and uses(test, *known[0].drawn):
+                wanted = Not(test) if sides.pop() else test
+                yield from islice(
+                    self.cases.of(self.tier._replace(also=(*self.tier.also, wanted))), 2
+                )
+
+    def _filled(self, case: Spot, level: Expr) -> Spot:
+        """Give a name that only a question uses, as c in P(p < c), a value that makes sense."""
+        values = {}
+        for name in ordered(names_in(Tuple(*self.link.sides)) - self.cases.modelled):
+            if name in indices_of(self.link.plates) or uses(Tuple(*self.link.provided), name):
+                continue
+            if name in case.drawn or name not in case.env.values:
+                found = [case.measure(e) for e in self._partners(name) if case.env.knows(e)]
+                usable = [_plain(each) for each in found if each.finite and len(each.numbers) == 1]
+                values[name] = usable[0] if usable else level
+        return case.moved(values)
+
+    def _partners(self, name: Symbol) -> Iterator[Expr]:
+        for ask in asks_in(Tuple(*self.link.sides)):
+            pairs = [node.args for node in preorder_traversal(ask.args[1]) if node.is_Relational]
+            for pair in [*pairs, *([ask.operands] if ask.kind is Kind.PDF else [])]:
+                yield from (b for a, b in (pair, pair[::-1]) if a == name and not b.has(Ask))
+
+    def _try(self, case: Spot, spot: Spot) -> Finding | None:
+        wide = len(self._tried) <= _WIDE_CASES
+        comparison = Comparison(self.link, spot, self.truths, self.effort, wide)
+        self._note(comparison)
+        values = (spot.drawn.get(name) for name in self._names)
+        if (key := (comparison.sides, *values)) in self._met:
+            self._agreeing |= {case} if self._met[key] is Seen.SAME else set()
+            return None
+        sight = self._look(comparison)
+        if self.careful and sight.seen in (Seen.DIFFERENT, Seen.IMPOSSIBLE, Seen.NO_TRUTH):
+            sight = self._confirmed(sight)
+        if sight.seen in (Seen.DIFFERENT, Seen.IMPOSSIBLE):
+            return self._failure(sight)
+        self._sights.append(sight)
+        self._met[key] = sight.seen
+        self._agreeing |= {case} if sight.seen is Seen.SAME else set()
+        return None
+
+    def _note(self, comparison: Comparison) -> None:
+        """Learn from the sides how many points are worth trying, and where they turn."""
+        model, link = self.truths.model, self.link
+        self._names = [name for name in comparison.names if not is_estimate(name)]
+        if comparison.items:
+            self._most = _COSTLY_CASES if comparison.costly else _CASES_WITH_MOVES
+        elif comparison.costly:
+            self._most = _COSTLY_CASES
+        elif all(n in model.unknowns and n not in self._given for n in comparison.case.drawn):
+            self._most = self._most if uses(Tuple(*comparison.sides), *model.unknowns) else 1
+        for typed, side in zip(link.sides, comparison.sides, strict=True):
+            if not any(ask.kind is Kind.DENSITY for ask in asks_in(typed)):
+                parts = Tuple(*link.law.expressions) if link.law else side
+                tests = (c.test for c in breaks_in(parts) if not c.plates)
+                self._breaks |= {t: None for t in tests if not uses(t, *model.unknowns)}
+
+    def _look(self, comparison: Comparison) -> Sight:
+        sight = comparison.look()
+        if sight.seen in (Seen.DIFFERENT, Seen.IMPOSSIBLE) and self.link.rounded:
+            if not fits_rounded(comparison):
+                return sight
+            self._rounded = True
+            return Sight(Seen.SAME, points=len(comparison.spots()))
+        if sight.seen is Seen.SAME and self._may_lose_mass:
+            strict = replace(self.link, moving=())
+            whole = Comparison(strict, comparison.case, self.truths, comparison.effort)
+            if (height := whole.look_at(sight.spots[:1])).seen is not Seen.SAME:
+                return height
+        return sight
+
+    @property
+    def _may_lose_mass(self) -> bool:
+        """Whether a claimed law could have the right shape at every point, and the wrong mass."""
+        law = self.link.law
+        if law is None or not law.normalised:
+            return False
+        plain = all(isinstance(t, Symbol | Element | Array) for t in self.link.targets)
+        return isinstance(law, Written) or not plain or self.link.left.kind is not Kind.DENSITY
+
+    def _confirmed(self, sight: Sight) -> Sight:
+        """A fault in the claim is seen again, with truths that are solved for at its very point."""
+        spot = sight.spots[0]
+        if not self.truths.proper and self.link.law is not None:
+            self.truths.require_proper(self.link.left, spot)
+        elif not self.truths.proper and not set(self.truths.model.data).isdisjoint(self._names):
+            self.truths.require_proper(Ask.of(Kind.LAW), spot)
+        if sight.seen is Seen.IMPOSSIBLE:
+            return sight
+        # A difference that can't be seen again proves nothing, but it does rule out "right".
+        try:
+            return self._whatever_the_fills(sight.spots)
+        except NoAnswerError:
+            self._in_doubt |= sight.seen is Seen.DIFFERENT
+            raise
+
+    def _whatever_the_fills(self, spots: Sequence[Spot]) -> Sight:
+        sight = self._afresh(spots)
+        if sight.seen is Seen.DIFFERENT and spots[0].env.guessed:
+            other = self._afresh([Spot(spot.env.refilled(), spot.drawn) for spot in spots])
+            if other.seen is not Seen.DIFFERENT or not _same_gap(sight, other):
+                raise NoAnswerError("The summaries don't determine this. Give the data themselves.")
+        return sight
+
+    def _afresh(self, spots: Sequence[Spot]) -> Sight:
+        effort = Effort(len(spots) + 1, afresh=True)
+        sight = Comparison(self.link, spots[0], self.truths, effort).look_at(spots, precise=True)
+        if sight.seen is Seen.NOTHING and self._may_lose_mass:
+            strict = Comparison(replace(self.link, moving=()), spots[0], self.truths, effort)
+            return strict.look_at(spots, precise=True)
+        return sight
+
+    def _failure(self, sight: Sight) -> Finding:
+        first, last = sight.spots[0], sight.spots[-1]
+        names = {*self._names, *written_names(Tuple(*self.link.sides))}
+        if self.effort.last is not None:
+            names |= first.drawn.keys() - set(self.truths.model.unknowns)
+        values = {n: first.drawn[n] for n in self.cases.in_order(names.intersection(first.drawn))}
+        moved = {name: v for name, v in last.drawn.items() if first.drawn.get(name) != v}
+        shown = [each.shown for each in sight.measures]
+        if sight.broken is not None:
+            reason = f"{sight.broken.role} must be {sight.broken.range.value}"
+            example = Counterexample(values, None, shown[0])
+            return Finding(State.IMPOSSIBLE, reason, example, sight.spots)
+        example = Counterexample(values, shown[0], shown[1], moved, self._families(first))
+        return Finding(State.DIFFERS, "", example, sight.spots)
+
+    def _families(self, spot: Spot) -> tuple[Family, ...]:
+        """The true law beside the claimed one, in the same keywords and with numbers put in."""
+        claimed = self.link.law
+        if not (self.careful and isinstance(claimed, Family)) or "quantiles" in claimed.given:
+            return ()
+        try:
+            true = self.truths.law(law_question(self.link.left), spot, Effort(1))
+        except (NoAnswerError, SymbayesError):
+            return ()
+        if not isinstance(true, Family):
+            return ()
+        true = true.restated(list(claimed.given)) if type(true) is type(claimed) else true
+        formulas = (*true.expressions, *claimed.expressions)
+        numbers = {f: spot.measure(f) for f in formulas if f.is_commutative and spot.env.knows(f)}
+        if not all(f in numbers and numbers[f].finite for f in formulas):
+            return ()
+        return tuple(law.mapped(lambda f: numbers[f].expression) for law in (true, claimed))
+
+    def _conclusion(self) -> Finding:
+        seen = {sight.seen: sight for sight in reversed(self._sights)}
+        agreeing = [sight for sight in self._sights if sight.seen is Seen.SAME]
+        if Seen.TOO_ROUGH in seen:
+            digits = seen[Seen.TOO_ROUGH].digits
+            return _unsure(f"The true value is known to about {digits} digits, too few to tell.")
+        if Seen.NO_TRUTH in seen:
+            failure = self._failure(seen[Seen.NO_TRUTH])
+            return replace(failure, state=State.PARTLY) if agreeing else failure
+        needed = min(_FEWEST_CASES, len(self._tried) - len(self._improper))
+        if agreeing and not self._in_doubt and (len(self._agreeing) >= needed or self._is_fixed):
+            points = sum(sight.points for sight in agreeing)
+            digits = min(sight.digits for sight in agreeing)
+            return Finding(State.HOLDS, points=points, digits=digits, rounded=self._rounded)
+        if self._improper and len(self._improper) == len(self._tried):
+            return Finding(State.IMPOSSIBLE, "the posterior is improper")
+        if set(seen) == {Seen.UNDEFINED} and not self._reasons:
+            return self._failure(seen[Seen.UNDEFINED])
+        return _unsure(next(iter(self._reasons), "Too few points were found at which to test it."))
+
+    @property
+    def _is_fixed(self) -> bool:
+        """Whether the file's values leave nothing open but the unknowns."""
+        return all(name in self.truths.model.unknowns for name in self._tried[0].drawn)
+
+
+def _unsure(reason: str) -> Finding:
+    return Finding(State.UNSURE, reason)
+
+
+def _plain(found: Measure) -> Expr:
+    return Rational(f"{float(found.numbers[0]):.3g}") if found.exact is None else found.exact
+
+
+def _same_gap(first: Sight, second: Sight) -> bool:
+    """Whether two counterexamples are out by the same factor."""
+    measures = (*first.measures, *second.measures)
+    if all(m.finite and not m.zero and len(m.numbers) == 1 for m in measures):
+        gaps = (left.over(right) for left, right in (first.measures, second.measures))
+        return compare(*gaps) is Agreement.SAME
+    pairs = zip(first.measures, second.measures, strict=True)
+    return all(compare(old, new) is Agreement.SAME for old, new in pairs)

@@ -1,0 +1,1 @@
+"""What the questions in a claim truly come to."""

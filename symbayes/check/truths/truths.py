@@ -1,0 +1,289 @@
+"""The true value of each question in a claim, as a formula that holds at a test point."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from sympy import Basic, Expr, Mul, S, Symbol, Tuple
+
+from symbayes.algebra.functions import Alias
+from symbayes.algebra.indexed import Factors, Reduction, fresh_index, names_in, substitute, uses
+from symbayes.algebra.matrices import Entries, column, put_in
+from symbayes.algebra.support import Space
+from symbayes.answers.given import given_in
+from symbayes.answers.results import Answer, Method
+from symbayes.answers.solver import Solver
+from symbayes.check.points.cases import Spot
+from symbayes.check.points.measures import estimate
+from symbayes.check.truths.densities import Densities, summed_out
+from symbayes.errors import ImproperError, NoAnswerError, SelfCheckError, SymbayesError
+from symbayes.families.base import Distribution
+from symbayes.families.joint import Joint
+from symbayes.model.problem import Find, Problem, Value
+from symbayes.model.questions import LAW_KINDS, Ask, Kind, asks_in
+from symbayes.numerics.density import guarded_density
+from symbayes.numerics.points.plan import stated_conditions
+
+_ERRORS_ALLOWED = 5
+"""A computed value is taken to lie within this many of its stated errors."""
+_LEAST_ERROR = 1e-13
+_PLAINEST = 4
+
+
+class OutOfSolvesError(NoAnswerError):
+    pass
+
+
+@dataclass
+class Effort:
+    """How one comparison may come by its truths."""
+
+    solves: int
+    """How many more test points may be solved one by one."""
+    afresh: bool = False
+    """Whether to solve at the point's own values, and trust no general formula."""
+    last: Spot | None = None
+
+    def spend(self, spot: Spot) -> None:
+        if spot is not self.last:
+            if self.solves <= 0:
+                raise OutOfSolvesError("The true value takes too long to find at more points.")
+            self.solves, self.last = self.solves - 1, spot
+
+
+def density_of(law: Distribution, targets: tuple[Expr, ...]) -> Expr:
+    """A law's density where its targets are, and 0 outside its support."""
+    if isinstance(law, Joint) or not law.atoms:
+        law = law.mapped(_inert)
+    if isinstance(law, Joint):
+        return guarded_density(law, Tuple(*law.subjects))
+    several = len(targets) > 1 and isinstance(law.support, Space)
+    return guarded_density(law, column(targets) if several else targets[0])
+
+
+def _inert(argument: Expr) -> Expr:
+    """SymPy would work long and hard at a number to the power 143/1000."""
+    return Factors(argument) if argument.is_Rational and argument.q > _PLAINEST else argument
+
+
+def targets_of(ask: Ask, problem: Problem) -> tuple[Expr, ...]:
+    several = ask.kind in (Kind.LAW, Kind.DENSITY)
+    return (ask.operands if several else ask.operands[:1]) or problem.unknowns
+
+
+def law_question(ask: Ask) -> Ask:
+    return ask.asking(Kind.LAW, *ask.operands) if ask.kind is Kind.DENSITY else ask
+
+
+class Truths:
+    def __init__(self, problem: Problem) -> None:
+        solver = Solver(problem)
+        solver.validate()
+        self._problem = replace(problem, rows=(), finds=(), claims=())
+        solver = Solver(self._problem) if problem.rows else solver
+        self._solvers: dict[Hashable, Solver] = {(): solver}
+        self._answers: dict[Hashable, Answer | Exception] = {}
+        self._formulas: dict[Hashable, Expr | NoAnswerError] = {}
+        context = solver.context
+        self.model = replace(context.problem, rows=problem.rows)
+        self.densities = Densities(context)
+        self.proper = all(law.distribution.normalised for law in self.model.laws)
+        self._indices = frozenset(p.index for law in problem.laws for p in law.plates)
+
+    def resolved(
+        self, side: Expr, spot: Spot, effort: Effort, moving: frozenset[Symbol] = frozenset()
+    ) -> Expr:
+        """The side with its questions answered, but for a factor free of the `moving` names."""
+        if not side.has(Ask):
+            return side
+        factors = [factor.as_base_exp() for factor in Mul.make_args(side)]
+        inner = Tuple(
+            *(Tuple(b, e) for b, e in factors if not (isinstance(b, Ask) and e.is_Number))
+        )
+        truths = {}
+        for ask in asks_in(side):
+            loose = bool(moving) and not inner.has(ask)
+            truths[ask] = self._truth(ask, spot, effort, moving if loose else frozenset(), side)
+        return side.xreplace(truths)
+
+    def _truth(
+        self, ask: Ask, spot: Spot, effort: Effort, moving: frozenset[Symbol], side: Expr
+    ) -> Expr:
+        if ask.kind is Kind.DENSITY:
+            found = self._density(ask, spot, effort, moving)
+        elif ask.kind in LAW_KINDS:
+            found = self._of_law(ask, spot, effort, False)
+        else:
+            found = self._quantity(ask, spot, effort, side)
+        return put_in(found, self._pinned(ask))
+
+    def _pinned(self, ask: Ask) -> dict[Symbol, Expr]:
+        """The values that the question itself sets, as in `θ | y = 9`."""
+        if all(isinstance(item, Expr) for item in ask.given):
+            return {}
+        return {name: _as_formula(value) for name, value in given_in(ask, self.model).values}
+
+    def _density(self, ask: Ask, spot: Spot, effort: Effort, moving: frozenset[Symbol]) -> Expr:
+        with suppress(NoAnswerError):
+            return self._stated(self.densities.own, ask)
+        given = given_in(ask, self.model)
+        loose = bool(moving) and given.variables.isdisjoint(moving)
+        if loose and not uses(Tuple(*targets_of(ask, self.model)), *moving):
+            return S.One
+        failures = []
+        for route in self._routes(ask, spot, effort, loose):
+            try:
+                return route()
+            except OutOfSolvesError:
+                raise
+            except NoAnswerError as failure:
+                failures.append(failure)
+        raise next((f for f in failures if isinstance(f, SelfCheckError)), failures[loose])
+
+    def _routes(
+        self, ask: Ask, spot: Spot, effort: Effort, loose: bool
+    ) -> Iterator[Callable[[], Expr]]:
+        """Ways to a density, the surest first."""
+        if loose:
+            yield partial(self._stated, self.densities.kernel, ask)
+        about_data = uses(Tuple(*ask.operands), *self.model.data)
+        by_law = partial(self._of_law, law_question(ask), spot, effort, loose)
+        yield from [by_law] * (not about_data)
+        # The evidence normalises a prior that is given up to a constant, and π(θ) doesn't.
+        for by_quadrature in (not self.proper, self.proper):
+            yield partial(self._quotient, ask, spot, effort, by_quadrature)
+        yield from [by_law] * about_data
+
+    def _quotient(self, ask: Ask, spot: Spot, effort: Effort, by_quadrature: bool) -> Expr:
+        return self.resolved(self.densities.quotient(ask, by_quadrature), spot, effort)
+
+    def _stated(self, method: Callable[[Ask], Expr], ask: Ask) -> Expr:
+        if (key := (method, ask)) not in self._formulas:
+            try:
+                self._formulas[key] = method(ask)
+            except NoAnswerError as reason:
+                self._formulas[key] = reason
+        if isinstance(found := self._formulas[key], NoAnswerError):
+            raise NoAnswerError(str(found))
+        return found
+
+    def _of_law(self, ask: Ask, spot: Spot, effort: Effort, loose: bool) -> Expr:
+        law, targets = self.law(ask, spot, effort), targets_of(ask, self.model)
+        density = density_of(law, targets)
+        if not (law.normalised or loose):
+            if isinstance(law, Joint):
+                raise NoAnswerError("The density's constant has no closed form.")
+            value = fresh_index(law.names | self.model.names, "tus")
+            density /= summed_out(law.density(value), value, law.support)
+        labels = (name for name in density.atoms(Alias) if name not in self.model.variables)
+        return substitute(density, {label: label.meaning for label in labels})
+
+    def law(self, ask: Ask, spot: Spot, effort: Effort) -> Distribution:
+        def is_general(answer: Answer) -> bool:
+            law = answer.distribution
+            return law is not None and (answer.method is Method.EXACT or not law.normalised)
+
+        law = self._answer_for(ask, spot, effort, is_general).distribution
+        if law is None or any(name.name.startswith("#") for name in law.names):
+            raise NoAnswerError("The distribution has no closed form.")
+        return law
+
+    def _quantity(self, ask: Ask, spot: Spot, effort: Effort, side: Expr) -> Expr:
+        def has_formula(answer: Answer) -> bool:
+            return answer.method is Method.EXACT and answer.quantity.formula is not None
+
+        answer = self._answer_for(ask, spot, effort, has_formula)
+        if has_formula(answer):
+            return answer.quantity.formula
+        bound = (node.plate.index for node in side.atoms(Reduction) if node.body.has(ask))
+        if (value := answer.quantity.value) is None or uses(ask, *bound):
+            raise NoAnswerError("The true value has no closed form, and could not be computed.")
+        size = abs(value) if hasattr(value, "_mpf_") and abs(value) < 1e300 else 0
+        error = max(_ERRORS_ALLOWED * (answer.quantity.error or 0), _LEAST_ERROR * float(size))
+        return estimate(value, error, f"{len(str(ask))}{value}")
+
+    def _answer_for(
+        self, ask: Ask, spot: Spot, effort: Effort, is_general: Callable[[Answer], bool]
+    ) -> Answer:
+        general = None if effort.afresh else self.general(ask)
+        if general and is_general(general) and self._applies(general, spot):
+            return general
+        return self.at(ask, spot, effort)
+
+    def general(self, ask: Ask) -> Answer | None:
+        """The answer to the file's own problem, if it has one."""
+        found = self._answer((), ask, lambda: self._problem)
+        return found if isinstance(found, Answer) and found.method is not Method.NONE else None
+
+    def _applies(self, answer: Answer, spot: Spot) -> bool:
+        tests = [c.indicator for c in stated_conditions(self.model, answer.formula_conditions)]
+        return all(spot.env.knows(test) and not spot.measure(test).zero for test in tests)
+
+    def at(self, ask: Ask, spot: Spot, effort: Effort) -> Answer:
+        """The answer with the point's own values for the constants, the data and what is given."""
+        given = given_in(ask, self.model)
+        hidden = set(self.model.unknowns) - given.variables
+        hidden |= {event.variable for event in self.model.events} - given.variables
+        drawn = {name: value for name, value in spot.drawn.items() if name not in hidden}
+        places = {
+            name: drawn.pop(name)
+            for name in list(drawn)
+            if name in self._indices or (name not in self.model.names and uses(ask, name))
+        }
+        if drawn or places:
+            effort.spend(spot)
+
+        def problem() -> Problem:
+            summaries = (
+                s for s in self._problem.summaries if not self._is_drawn(s.statistic, drawn)
+            )
+            return replace(self._problem.with_values(drawn), summaries=tuple(summaries))
+
+        found = self._answer(tuple(drawn.items()), substitute(ask, places), problem)
+        if isinstance(found, ImproperError):
+            raise ImproperError(found.cause)
+        if isinstance(found, Exception):
+            raise NoAnswerError(found.message if isinstance(found, SymbayesError) else str(found))
+        if found.method is Method.NONE:
+            withheld = "independent check" in (found.message or "")
+            raise SelfCheckError(_WITHHELD) if withheld else NoAnswerError(found.message)
+        if found.method is Method.SAMPLED:
+            effort.solves = min(effort.solves, 1) - 1
+        return found
+
+    def given(self, ask: Ask) -> frozenset[Symbol]:
+        """The variables after the bar, or all of them if the solver can't take that condition."""
+        try:
+            return given_in(ask, self.model).variables
+        except NoAnswerError:
+            return frozenset(self.model.variables)
+
+    def require_proper(self, ask: Ask, spot: Spot) -> None:
+        """Raise `ImproperError` where there is no law to make a claim about."""
+        with suppress(NoAnswerError):
+            self.at(law_question(ask), spot, Effort(1))
+
+    def _is_drawn(self, statistic: Basic, drawn: dict[Symbol, Value]) -> bool:
+        return any(name in drawn and name in self.model.data for name in names_in(statistic))
+
+    def _answer(
+        self, values: Hashable, ask: Ask, problem: Callable[[], Problem]
+    ) -> Answer | Exception:
+        if (key := (values, ask)) not in self._answers:
+            if values not in self._solvers:
+                self._solvers[values] = Solver(problem())
+            try:
+                self._answers[key] = self._solvers[values].answer(Find(ask))
+            except (SymbayesError, NoAnswerError) as error:
+                self._answers[key] = error
+        return self._answers[key]
+
+
+_WITHHELD = "The true value failed its own independent check, so it was not used."
+
+
+def _as_formula(value: Value) -> Expr:
+    if not isinstance(value, tuple):
+        return value
+    return Entries(*(Tuple(*row) if isinstance(row, tuple) else Tuple(row) for row in value))

@@ -1,0 +1,1 @@
+"""Source files that stand alone: modules and queries."""

@@ -1,0 +1,1 @@
+"""Functions and SciPy distributions for use in this process."""

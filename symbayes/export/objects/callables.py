@@ -1,0 +1,172 @@
+"""One function of an answer, as a Python callable."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from sympy import Symbol, sqrt
+
+from symbayes.algebra.matrices import is_matrix
+from symbayes.answers.results import Answer
+from symbayes.errors import ModelError, UnsupportedError
+from symbayes.export.calls import Logarithm
+from symbayes.export.files.modules import spelt_routines
+from symbayes.export.languages.python import Python
+from symbayes.export.names import Names
+from symbayes.export.objects.precise import precise_function
+from symbayes.export.objects.search import searching
+from symbayes.export.plans.planner import OWN_NAMES, Planner
+from symbayes.export.tasks.answering import Answering
+from symbayes.export.tasks.inputs import Inputs
+from symbayes.export.tasks.spreads import centred_variance
+from symbayes.export.tasks.task import Task
+from symbayes.families.joint import Joint
+from symbayes.families.mixture import Mixture
+from symbayes.model.problem import Problem
+from symbayes.model.questions import Ask, Kind
+from symbayes.model.spelling import suggestion
+
+_SUMMARIES = {
+    "mean": Kind.MEAN,
+    "variance": Kind.VARIANCE,
+    "sd": Kind.SD,
+    "mode": Kind.MODE,
+    "median": Kind.MEDIAN,
+}
+_DESCRIPTIONS: dict[str | None, str] = {
+    None: "The answer to the question.",
+    "pdf": "The density at `value`: 0 outside the support.",
+    "logpdf": "The log density at `value`: minus infinity outside the support.",
+    "cdf": "The probability of `value` or less.",
+    "quantile": "The least value at which the distribution function reaches `level`.",
+    "parameters": "The distribution's parameters, as a named tuple.",
+    "evidence": "The marginal likelihood of the data.",
+    "log_evidence": "The log of the marginal likelihood of the data.",
+    **{what: f"The {what} of the distribution." for what in _SUMMARIES},
+}
+_NAME, _RECORD = "formula", "Parameters"
+_LONGEST_FORMULA = 400
+
+
+def callable_for(problem: Problem, answer: Answer, what: str | None, backend: str) -> Any:
+    if what not in _DESCRIPTIONS:
+        choices = [choice for choice in _DESCRIPTIONS if choice]
+        remedy = f"{suggestion(what, choices)}The choices are {', '.join(choices)}."
+        raise ModelError(f"There is no function called {what!r}.", remedy)
+    if backend not in ("numpy", "mpmath"):
+        raise ModelError(f"There is no backend called {backend!r}.", "Choose numpy or mpmath.")
+    answering = Answering(problem, general=False)
+    searched = what == "quantile" and backend == "numpy" and _is_searched(answering, answer)
+    task = _task(answering, answer, "cdf" if searched else what)
+    inputs = answering.new_inputs(task.formulas)
+    names = Names([*Python().reserved, *OWN_NAMES, _RECORD, _NAME])
+    if backend == "mpmath":
+        function = precise_function(inputs, task, names)
+    else:
+        function = _compiled(Planner(inputs, [task], names, {}, lambda _: "..."))
+    function = _with_values(searching(function) if searched else function, inputs, task, names)
+    formula = str(task.result).replace("Logarithm", "log")
+    shown = [] if searched or len(formula) > _LONGEST_FORMULA else [f"    {formula}"]
+    function.__name__ = function.__qualname__ = what or "answer"
+    function.__doc__ = "\n\n".join(
+        [
+            _DESCRIPTIONS[what],
+            *shown,
+            "Raises ValueError for data or constants that are impossible.",
+        ]
+    )
+    return function
+
+
+def _is_searched(answering: Answering, answer: Answer) -> bool:
+    return answering.subject(answer).scalar().quantile(Symbol("level")) is None
+
+
+def _task(answering: Answering, answer: Answer, what: str | None) -> Task:
+    doc = (_DESCRIPTIONS[what],)
+    if what in ("evidence", "log_evidence"):
+        asked = isinstance(answer.question, Ask) and answer.question.kind is Kind.EVIDENCE
+        answer = answer if asked else answering.answer(Ask.of(Kind.EVIDENCE))
+        task = answering.formula_task(_NAME, doc, answer)
+        return task if what == "evidence" else replace(task, result=Logarithm(task.result))
+    if what is None:
+        return answering.formula_task(_NAME, doc, answer)
+    subject = answering.subject(answer)
+    if what in _SUMMARIES:
+        return _summary(answering, answer, _SUMMARIES[what], doc)
+    if what == "parameters":
+        return subject.parameters_task(_NAME, doc, _RECORD)
+    if not subject.normalised:
+        raise UnsupportedError("The density's normalising constant has no closed form.")
+    if what in ("pdf", "logpdf"):
+        return subject.density_task(_NAME, doc, logged=what == "logpdf")
+    return (subject.cdf_task if what == "cdf" else subject.quantile_task)(_NAME, doc)
+
+
+def _summary(answering: Answering, answer: Answer, kind: Kind, doc: tuple[str, ...]) -> Task:
+    """By the family's own formula, which needs no conditions, or else as a question."""
+    subject = answering.subject(answer)
+    law = subject.whole
+    if isinstance(law, Joint):
+        raise UnsupportedError("A joint law has no single summary.", "Ask about one marginal.")
+    formula = None
+    if kind in (Kind.VARIANCE, Kind.SD) and (formula := centred_variance(law)) is not None:
+        formula = (
+            formula if kind is Kind.VARIANCE else None if is_matrix(formula) else sqrt(formula)
+        )
+    elif kind is Kind.MEAN or (kind is Kind.MODE and not isinstance(law, Mixture)):
+        formula = law.mean if kind is Kind.MEAN else law.mode
+    if formula is not None and not subject.parts[0].plates:
+        return subject.task(_NAME, doc, formula)
+    question = answer.question.asking(kind, *answer.question.operands)
+    return answering.formula_task(_NAME, doc, answering.answer(question))
+
+
+def _compiled(planner: Planner) -> Callable[..., Any]:
+    """The source has identifiers from the table of names and numbers, and no text of the user's."""
+    language, failed = Python(), dict(planner.left_out)
+    sources = spelt_routines(planner.plan, language, failed)
+    if _NAME in failed:
+        raise failed[_NAME]
+    source = language.module(["A formula."], planner.plan.records, list(sources.values()))
+    namespace: dict[str, Any] = {"__name__": __name__}
+    exec(compile(source, "<symbayes formula>", "exec"), namespace)
+    return namespace[_NAME]
+
+
+def _with_values(function: Any, inputs: Inputs, task: Task, names: Names) -> Any:
+    """The function with the problem's values as defaults, and the user's own names allowed."""
+    signature = inspect.signature(function)
+    symbols = {names(symbol): symbol for symbol in {*inputs.core, *task.names}}
+    spellings = {s.name: key for key, s in symbols.items() if s.name not in symbols}
+    values = inputs.problem.values
+    lengths = {
+        names(shape[0]): names(array)
+        for array in reversed(inputs.core)
+        if (shape := inputs.shapes.get(array)) and shape[0] in symbols.values()
+    }
+    defaults = {k: values[s] for k, s in symbols.items() if s in values and k not in lengths}
+    needed = {key for key, p in signature.parameters.items() if p.default is p.empty}
+
+    def call(*points: Any, **keywords: Any) -> Any:
+        given = {**defaults, **{spellings.get(key, key): v for key, v in keywords.items()}}
+        for size in needed.intersection(lengths).difference(given):
+            if given.get(lengths[size]) is not None:
+                given[size] = len(given[lengths[size]])
+            elif symbols[size] in values:
+                given[size] = values[symbols[size]]
+        return function(*points, **given)
+
+    shown = dict.fromkeys(lengths) | {k: _plain(v) for k, v in defaults.items()}
+    parameters = [
+        p.replace(default=shown.get(k, p.default)) for k, p in signature.parameters.items()
+    ]
+    call.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    return call
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_plain, value))
+    return float(value) if getattr(value, "is_number", False) else value

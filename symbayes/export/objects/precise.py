@@ -1,0 +1,126 @@
+"""A task evaluated in mpmath, to the precision that the caller has set there."""
+
+import inspect
+from collections import namedtuple
+from collections.abc import Callable
+from typing import Any
+
+import mpmath
+import numpy as np
+import sympy as sp
+from sympy import Basic, Rational, Symbol
+
+from symbayes.algebra.indexed import Factors, ordered
+from symbayes.algebra.matrices import Stack, is_matrix
+from symbayes.errors import SymbayesError
+from symbayes.export.calls import Call, Logarithm
+from symbayes.export.names import Names
+from symbayes.export.tasks.inputs import Inputs
+from symbayes.export.tasks.requirements import Requirement
+from symbayes.export.tasks.task import Task
+from symbayes.model.problem import Value
+from symbayes.model.values import as_value
+from symbayes.numerics.conditions import Condition
+from symbayes.numerics.environment import Environment
+
+
+def precise_function(inputs: Inputs, task: Task, names: Names) -> Callable[..., Any]:
+    """It takes what the NumPy function takes, and broadcasts over numbers in the same way."""
+    data = task.names.intersection(inputs.problem.observed)
+    used = task.names.union(*(r.names for r in inputs.requirements if r.names & data))
+    needs = inputs.with_sizes(ordered(used - (inputs.unknowns - task.names)))
+    symbols = list(dict.fromkeys([*inputs.core, *needs]))
+    names.claim(symbols)
+    shapes = {**inputs.shapes, **task.points}
+    read = {size for name in needs for size in shapes.get(name, ())}
+    evaluate = _Evaluator(inputs, task, names, needs)
+
+    def function(*points: Any, **keywords: Any) -> Any:
+        given = signature.bind(*points, **keywords).arguments
+        values = {s: given[names(s)] for s in needs if given.get(names(s)) is not None}
+        parts = points[0] if len(task.points) > 1 else points
+        values |= dict(zip(task.points, parts, strict=True))
+        for array in [name for name in values if shapes.get(name)]:
+            found = np.shape(values[array])
+            if len(found) != len(shapes[array]):
+                raise ValueError(f"{names(array)} must have {len(shapes[array])} dimensions")
+            for size, length in zip(shapes[array], found, strict=True):
+                if (size.is_Symbol or size.is_Integer) and values.get(
+                    size, length if size.is_Symbol else size
+                ) != length:
+                    raise ValueError(f"{names(array)} must have {names.text(size)} entries")
+                values |= {size: length} if size.is_Symbol else {}
+        return evaluate(values, [name for name in values if not shapes.get(name)])
+
+    kinds = inspect.Parameter
+    first = [kinds(names.fresh("value"), kinds.POSITIONAL_ONLY)] * bool(task.points)
+    optional = [s not in needs or s in read for s in symbols]
+    keywords = [
+        kinds(names(symbol), kinds.KEYWORD_ONLY, default=None if free else kinds.empty)
+        for symbol, free in zip(symbols, optional, strict=True)
+    ]
+    signature = function.__signature__ = inspect.Signature(first + keywords)  # type: ignore[attr-defined]
+    return function
+
+
+class _Evaluator:
+    def __init__(self, inputs: Inputs, task: Task, names: Names, needs: list[Symbol]) -> None:
+        self.names, self.result = names, task.result
+        own = [r for name in needs for r in inputs.assumed_of(name)]
+        own += [r for r in inputs.requirements if r.names <= set(needs)]
+        # A check on the rounding of floats has no bearing here.
+        own += [r for r in task.requirements if not any(test.has(Call) for test in r.tests)]
+        if task.without_data:
+            message = "this formula needs at least one observation"
+            own += [Requirement((n >= 1,), message) for n in inputs.sample_sizes if n in needs]
+        self.requirements = own
+        fields = map(names.apart().fresh, task.fields)
+        self.record = namedtuple(task.record, list(fields)) if task.record else None
+
+    def __call__(self, values: dict[Symbol, Any], numbers: list[Symbol]) -> Any:
+        arrays = {name: _exact(values[name], name) for name in values if name not in numbers}
+        grids = np.broadcast_arrays(*(np.asarray(values[name], dtype=object) for name in numbers))
+        results = np.empty(grids[0].shape if grids else (), dtype=object)
+        for place in np.ndindex(results.shape):
+            at = {
+                name: _exact(grid[place], name) for name, grid in zip(numbers, grids, strict=True)
+            }
+            results[place] = self._at(Environment(arrays | at))
+        return results[()]
+
+    def _at(self, env: Environment) -> Any:
+        for requirement in self.requirements:
+            tests = (Condition(test, requirement.plates).indicator for test in requirement.tests)
+            if env.precise(Factors(*tests)) != 1:
+                raise ValueError(requirement.worded(self.names))
+        result = _public(precise_value(self.result, env, mpmath.mp.dps + 2))
+        if self.record:
+            return self.record(*result)
+        return tuple(result) if isinstance(self.result, sp.Tuple) else result
+
+
+def precise_value(formula: Basic, env: Environment, digits: int) -> Any:
+    """The value of a task's formula, which may have nodes that the evaluator doesn't know."""
+    if isinstance(formula, sp.Tuple):
+        return [precise_value(part, env, digits) for part in formula]
+    if isinstance(formula, Stack) and is_matrix(formula.body):
+        index, _, size = formula.plate
+        rows = (env.with_values({index: sp.S(k + 1)}) for k in range(int(env.precise(size))))
+        return [precise_value(formula.body, row, digits) for row in rows]
+    return env.precise(formula.replace(Logarithm, lambda x: sp.log(x, evaluate=False)), digits)
+
+
+def _exact(value: Any, name: Symbol) -> Value:
+    if isinstance(value, list | tuple | np.ndarray):
+        return tuple(_exact(part, name) for part in value)
+    if hasattr(value, "_mpf_") and not isinstance(value, Basic) and mpmath.isfinite(value):
+        sign, mantissa, exponent, _ = value._mpf_
+        return Rational((-1) ** sign * int(mantissa)) * Rational(2) ** exponent
+    try:
+        return as_value(value, name)
+    except SymbayesError as error:
+        raise ValueError(error.message) from None
+
+
+def _public(value: Any) -> Any:
+    return [*map(_public, value)] if isinstance(value, list) else mpmath.mpf(value)

@@ -1,0 +1,185 @@
+"""Truncations and mixtures of frozen SciPy distributions, frozen in their turn."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import integrate, special, stats
+
+from symbayes.errors import UnsupportedError
+from symbayes.export.objects.search import least_reaching
+
+_MOST_TERMS = 10**7
+_LEAST_SUBTRACTED_MASS = 1e-5
+"""Below this mass, a moment loses too many digits as that of the whole law less what is cut."""
+
+
+class Component(NamedTuple):
+    """The ends are the law's own. SciPy's come from a location and a scale, and may be rounded."""
+
+    weight: float
+    law: Any
+    lower: float
+    upper: float
+
+
+def _is_discrete(law: Any) -> bool:
+    return isinstance(law.dist, stats.rv_discrete)
+
+
+def _log_density(law: Any, x: Any) -> Any:
+    return law.logpmf(x) if _is_discrete(law) else law.logpdf(x)
+
+
+def _reached(law: Any, x: Any) -> Any:
+    """Some of SciPy's distribution functions are NaN between whole numbers."""
+    return np.floor(x) if _is_discrete(law) else x
+
+
+def _frozen(
+    name: str, discrete: bool, ends: tuple[float, float], **methods: Callable[..., Any]
+) -> Any:
+    """SciPy rebuilds a distribution from its class, so the methods must belong to a class."""
+    kind, suffix = (stats.rv_discrete, "pmf") if discrete else (stats.rv_continuous, "pdf")
+    log_density = methods.pop("log_density")
+    methods |= {f"log{suffix}": log_density, suffix: lambda x: np.exp(log_density(x))}
+    made = type(name, (kind,), {f"_{key}": staticmethod(each) for key, each in methods.items()})
+    return made(a=ends[0], b=ends[1], name=name)()
+
+
+def mixed(components: Sequence[Component]) -> Any:
+    mixture = _Mixture(components)
+    return _frozen(
+        "mixture",
+        mixture.discrete,
+        (min(part.lower for part in mixture.parts), max(part.upper for part in mixture.parts)),
+        log_density=mixture.log_density,
+        cdf=mixture.cdf,
+        sf=lambda x: mixture.average(lambda law: law.sf(_reached(law, x))),
+        ppf=lambda level: least_reaching(mixture.cdf, level),
+        stats=mixture.moments,
+        munp=lambda order: mixture.average(lambda law: law.moment(order)),
+        rvs=mixture.draws,
+    )
+
+
+class _Mixture:
+    def __init__(self, components: Sequence[Component]) -> None:
+        self.parts = [part for part in components if part.weight > 0]
+        self.discrete = _is_discrete(components[0].law)
+        self._starts = {part.lower for part in components}
+
+    def average(self, summary: Callable[[Any], Any]) -> Any:
+        return sum(part.weight * summary(part.law) for part in self.parts)
+
+    def cdf(self, x: Any) -> Any:
+        return self.average(lambda law: law.cdf(_reached(law, x)))
+
+    def log_density(self, x: Any) -> Any:
+        return special.logsumexp([self._log_share(part, x) for part in self.parts], axis=0)
+
+    def _log_share(self, part: Component, x: Any) -> Any:
+        logs = np.log(part.weight) + _log_density(part.law, x)
+        # Where two pieces meet, the point belongs to the upper one alone.
+        meets = part.upper in self._starts and not self.discrete
+        return np.where(x < part.upper, logs, -np.inf) if meets else logs
+
+    def moments(self) -> tuple[float, float, None, None]:
+        mean = self.average(lambda law: law.mean())
+        if not np.isfinite(mean):
+            return mean, abs(mean), None, None
+        return mean, self.average(lambda law: law.var() + (law.mean() - mean) ** 2), None, None
+
+    def draws(self, size: Any = None, random_state: Any = None) -> Any:
+        weights = np.array([part.weight for part in self.parts])
+        chosen = np.asarray(random_state.choice(len(weights), size, p=weights / weights.sum()))
+        drawn = np.empty(chosen.shape)
+        for place, part in enumerate(self.parts):
+            own = chosen == place
+            drawn[own] = part.law.rvs(np.sum(own), random_state=random_state)
+        return drawn
+
+
+def truncated(base: Any, lower: float, upper: float) -> Any:
+    if base.dist.name == "norm":
+        loc, scale = base.args
+        return stats.truncnorm((lower - loc) / scale, (upper - loc) / scale, loc, scale)
+    cut = _Truncation(base, lower, upper)
+    if not cut.mass > 1e-300:
+        raise UnsupportedError(
+            "The truncation is too far into the tail for SciPy.", "Use lambdify for its density."
+        )
+    return _frozen(
+        f"truncated_{base.dist.name}",
+        cut.discrete,
+        (lower, upper),
+        log_density=cut.log_density,
+        cdf=cut.cdf,
+        sf=lambda x: cut.between(x, upper) / cut.mass,
+        ppf=cut.quantile,
+        stats=cut.moments,
+        munp=lambda order: cut.moment(int(order)),
+    )
+
+
+class _Truncation:
+    def __init__(self, base: Any, lower: float, upper: float) -> None:
+        self.base, self.lower, self.upper = base, lower, upper
+        self.discrete = _is_discrete(base)
+        self._before = lower - 1 if self.discrete else lower
+        self._in_upper_tail = base.cdf(self._before) > 0.5
+        self.mass = self.between(self._before, upper)
+
+    def between(self, start: Any, end: Any) -> Any:
+        """The base's probability, from the tail that keeps its digits."""
+        base, start, end = self.base, _reached(self.base, start), _reached(self.base, end)
+        if self._in_upper_tail:
+            return base.sf(start) - base.sf(end)
+        return base.cdf(end) - base.cdf(start)
+
+    def log_density(self, x: Any) -> Any:
+        return _log_density(self.base, x) - np.log(self.mass)
+
+    def cdf(self, x: Any) -> Any:
+        return self.between(self._before, np.clip(x, self._before, self.upper)) / self.mass
+
+    def quantile(self, level: Any) -> Any:
+        return least_reaching(self.cdf, level) if self.discrete else self._past(self.lower, level)
+
+    def _past(self, end: float, share: Any) -> Any:
+        """The point that is this share of the probability above an end: below it, if negative."""
+        base, step = self.base, share * self.mass
+        upper_tail = base.cdf(end) > 0.5
+        point = base.isf(base.sf(end) - step) if upper_tail else base.ppf(base.cdf(end) + step)
+        return np.clip(point, self.lower, self.upper)
+
+    def moments(self) -> tuple[float, float, None, None]:
+        mean = self.moment(1)
+        return mean, self.moment(2, mean) if np.isfinite(mean) else np.inf, None, None
+
+    def moment(self, order: int, centre: float = 0.0) -> float:
+        if np.isinf(self.upper - self.lower) and not np.isfinite(self.base.moment(order)):
+            return np.inf if np.isinf(self.upper) or order % 2 == 0 else -np.inf
+        if self.discrete:
+            return self._summed(order, centre)
+
+        # Over levels the narrowest peak is spread evenly. Each tail is taken from its own end,
+        # where levels are fine enough for a heavy one.
+        def both_halves(share: Any) -> Any:
+            points = self._past(self.lower, share), self._past(self.upper, -share)
+            return sum((point - centre) ** order for point in points)
+
+        return float(integrate.tanhsinh(both_halves, 0, 0.5).integral)
+
+    def _summed(self, order: int, centre: float) -> float:
+        base, first = self.base, self.base.support()[0]
+        cut_is_short = np.isinf(self.upper) and self.lower - first < _MOST_TERMS
+        if cut_is_short and self.mass > _LEAST_SUBTRACTED_MASS:
+            # A heavy tail can't be summed term by term, but what is cut off can.
+            whole = base.var() + (base.mean() - centre) ** 2 if centre else base.moment(order)
+            cut = np.arange(first, self.lower)
+            return float((whole - base.pmf(cut) @ (cut - centre) ** order) / self.mass)
+        ends = self.lower, self.upper
+        law = _frozen("sum", True, ends, log_density=self.log_density, ppf=self.quantile)
+        limits = {"maxcount": _MOST_TERMS, "tolerance": 1e-20, "chunksize": 10**4}
+        return float(law.expect(lambda x: (x - centre) ** order, **limits))

@@ -1,0 +1,1 @@
+"""From formulas to a program in no language."""

@@ -1,0 +1,84 @@
+"""Names for intermediate values: those that are used twice, are long, or mean something."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+
+from symbayes.errors import UnsupportedError
+from symbayes.export.names import Names
+from symbayes.export.plans.plan import Assign, Check, Step, Term, name
+
+MOST_TERMS = 5000
+_WIDEST_OPERAND, _NARROWEST_SHARED = 48, 12
+_STEMS = {
+    "sum": "total", "exp": "weight", "solve": "solution", "span": "k", "when": "value",
+    "and": "inside", "sqrt": "root", "cross_product": "scatter", "tally": "counts",
+    "divide": "ratio", "peak": "peak", "inverse": "inverse", "vector": "entries",
+}  # fmt: skip
+_NEVER_NAMED = ("member", "spread", "draws", "negate", "tuple", "record", "transpose")
+
+
+def with_names(
+    steps: Sequence[Assign | Check], result: Term, labels: Mapping[Term, str], names: Names
+) -> tuple[list[Step], Term]:
+    """The same work, with each named value assigned just before its first use."""
+    uses: Counter[Term] = Counter()
+
+    def count(term: Term) -> None:
+        uses[term] += 1
+        for arg in term.args if uses[term] == 1 else ():
+            count(arg)
+
+    for root in (*(s.term if isinstance(s, Assign) else s.test for s in steps), result):
+        count(root)
+    if len(uses) > MOST_TERMS:
+        raise UnsupportedError(f"Its formula has more than {MOST_TERMS} operations.")
+    done: list[Step] = []
+    short: dict[Term, Term] = {}
+
+    def shortened(term: Term, operand: bool = True) -> Term:
+        if not term.args or term in short:
+            return short.get(term, term)
+        listed = term.op in ("tuple", "record")
+        new = replace(term, args=tuple(shortened(arg, not listed) for arg in term.args))
+        shared = uses[term] > 1 and (_width(new) > _NARROWEST_SHARED or term.op.startswith("draw_"))
+        wanted = shared or (operand and (term in labels or _width(new) > _WIDEST_OPERAND))
+        if wanted and term.op not in _NEVER_NAMED:
+            identifier = names.fresh(labels.get(term) or _stem(term))
+            done.append(Assign((identifier,), new))
+            new = short[term] = name(identifier)
+        return new
+
+    for step in steps:
+        if isinstance(step, Check):
+            done.append(Check(shortened(step.test, False), step.message))
+        else:
+            done.append(Assign(step.names, shortened(step.term, False)))
+    return done, shortened(result, False)
+
+
+def _stem(term: Term) -> str:
+    if term.op.startswith("draw_"):
+        return term.op.removeprefix("draw_") + "_draw"
+    if term.op in ("add", "when") and any(_is_log(arg) for arg in term.args):
+        return "log_term"
+    return _STEMS.get(term.op) or (term.op if "_" in term.op else "term")
+
+
+def _is_log(term: Term) -> bool:
+    if term.op in ("negate", "multiply", "divide"):
+        return any(map(_is_log, term.args))
+    return "log" in (term.detail if term.op == "name" else term.op)
+
+
+def _width(term: Term) -> int:
+    """Roughly how many characters it takes, in any language."""
+
+    @cache
+    def width(part: Term) -> int:
+        own = len(str(part.detail)) if part.op in ("name", "member", "number") else len(part.op)
+        arithmetic = part.op in ("add", "multiply", "divide", "negate", "power", "member", "spread")
+        return own * (not arithmetic or part.op == "member") + sum(width(a) + 2 for a in part.args)
+
+    return width(term)

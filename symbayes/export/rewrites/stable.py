@@ -1,0 +1,298 @@
+"""A formula rewritten so that floats can evaluate it: in log space, and from the nearer tail."""
+
+from functools import cache
+
+import sympy as sp
+from sympy import Add, And, Basic, Expr, Mul, S, Symbol
+
+from symbayes.algebra import functions as fn
+from symbayes.algebra import indexed as ix
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import Indicator, When
+from symbayes.algebra.indexed import Largest, Product, Total, apart_from, names_in
+from symbayes.algebra.matrices import Det, Entries, Stack, is_matrix
+from symbayes.export.calls import Logarithm, call, is_call
+from symbayes.export.rewrites.logsums import LogSum, Regrouping, combined, log_gammas, log_of
+
+Scaled = tuple[Expr, LogSum]
+"""A factor of ordinary size and either sign, and the log of a positive one of any size."""
+
+_LARGEST_PLAIN_POWER = 20
+_GAMMAS = (sp.gamma, sp.factorial, sp.binomial, sp.beta)
+_LOGGED = {
+    sp.besseli: "log_bessel_i",
+    sp.besselk: "log_bessel_k",
+    fn.MultiGamma: "log_multi_gamma",
+    fn.Phi: "log_normal_cdf",
+    fn.BetaCdf: "log_beta_cdf",
+    fn.GammaCdf: "log_gamma_cdf",
+    fn.GammaTail: "log_gamma_tail",
+}
+CDFS = (fn.Phi, fn.BetaCdf, fn.GammaCdf, fn.GammaTail, fn.StudentCdf)
+_QUANTILES = (fn.PhiInverse, fn.BetaQuantile, fn.GammaQuantile, fn.StudentQuantile)
+
+
+def complement(node: Expr) -> Expr:
+    """One less a distribution function, as another."""
+    if isinstance(node, fn.BetaCdf):
+        a, b, x = node.args
+        return fn.BetaCdf(b, a, 1 - x)
+    if isinstance(node, fn.GammaCdf | fn.GammaTail):
+        return (fn.GammaTail if isinstance(node, fn.GammaCdf) else fn.GammaCdf)(*node.args)
+    return node.func(*node.args[:-1], -node.args[-1])
+
+
+def _one_less(level: Expr) -> Expr:
+    """1 - level, where that is an average of probabilities, or one probability plus more."""
+    terms = [term.as_coeff_Mul() for term in Add.make_args(level)]
+    sides = [(weight, node) for weight, node in terms if isinstance(node, CDFS)]
+    if Add(*(weight for weight, _ in sides)) != 1:
+        sides = [(weight, node) for weight, node in sides if weight == 1][:1]
+    return 1 - level + Add(*(w * (node - 1 + complement(node)) for w, node in sides))
+
+
+@sp.cacheit
+def _may_overflow(node: Expr, tails: bool = False) -> bool:
+    """Whether it may leave the range of floats while its log is ordinary."""
+    if node.is_Pow:
+        steep = not (node.exp.is_Rational and abs(node.exp) <= _LARGEST_PLAIN_POWER)
+        return steep or _may_overflow(node.base, tails or bool(node.exp < 0))
+    if node.is_Add or node.is_Mul or isinstance(node, Total):
+        return not is_matrix(node) and any(_may_overflow(arg, tails) for arg in node.args)
+    if isinstance(node, CDFS):
+        return tails
+    return isinstance(node, (sp.exp, Product, *_GAMMAS, *_LOGGED))
+
+
+def _masked(product: Expr) -> tuple[Basic, Expr]:
+    """The condition of a product's indicators, and its other factors."""
+    factors = Mul.make_args(product)
+    tests = [factor.condition for factor in factors if isinstance(factor, Indicator)]
+    return And(*tests), Mul(*(factor for factor in factors if not isinstance(factor, Indicator)))
+
+
+def _between(node: Expr) -> tuple[Expr, Expr] | None:
+    """The two values of a distribution function that a sum is the difference of."""
+    if not node.is_Add or len(node.args) != 2:
+        return None
+    high, low = node.args if isinstance(node.args[0], CDFS) else node.args[::-1]
+    return (high, -low) if isinstance(high, CDFS) and type(-low) is type(high) else None
+
+
+class Stabiliser:
+    """`large` names grow with the data. The facts tell which bases are never 0."""
+
+    def __init__(self, large: frozenset[Symbol], facts: Facts) -> None:
+        self.large, self.facts = large, facts
+        self.value = cache(self._value)
+        self._scaled = cache(self._split)
+
+    def _value(self, node: Basic) -> Basic:
+        if not node.args:
+            return node
+        if isinstance(node, Logarithm | sp.log) and len(node.args) == 1:
+            return self.log(node.args[0])
+        if isinstance(node, ix.Factors):
+            return self.value(node.multiplied())
+        if isinstance(node, _QUANTILES):
+            return self._quantile(node)
+        if node.is_Add and not is_matrix(node):
+            return self._sum(node)
+        if node.is_Mul and is_matrix(node):
+            scalars, word = node.args_cnc()
+            if len(word) == 1 and isinstance(word[0], Stack) and _may_overflow(word[0].body):
+                body, plate = apart_from(word[0], names_in(node))
+                return Stack(self.value(body * Mul(*scalars)), *plate)
+            if len(word) == 1 and isinstance(word[0], Entries) and _may_overflow(Mul(*scalars)):
+                rows = ([cell * Mul(*scalars) for cell in row] for row in word[0].args)
+                return Entries(*(sp.Tuple(*map(self.value, row)) for row in rows))
+            return self.value(Mul(*scalars)) * Mul(*map(self.value, word))
+        if node.is_Mul and (masked := _masked(node))[0] is not S.true:
+            return When(self.value(masked[0]), self.value(masked[1]), 0)
+        if isinstance(node, Expr) and self._needs_logs(node):
+            plain, logs = self._scaled(node)
+            return plain * self._exp(logs)
+        if node.is_Relational:
+            return node.func(*map(self.value, node.args), evaluate=False)
+        args = tuple(map(self.value, node.args))
+        return node if args == node.args else node.func(*args)
+
+    def _needs_logs(self, node: Expr) -> bool:
+        """A lone exponential, power or sum is as well computed as it stands."""
+        risky = [factor for factor in Mul.make_args(node) if _may_overflow(factor)]
+        if len(risky) != 1:
+            return bool(risky)
+        (only,) = risky
+        if only.is_Pow:
+            return _may_overflow(only.base, True) or only.base.is_Add or only.base.is_Mul
+        return not isinstance(only, sp.exp | Add | Total)
+
+    def _exp(self, logs: LogSum) -> Expr:
+        return call("exp", self._regrouped(logs)) if logs else S.One
+
+    def _regrouped(self, logs: LogSum) -> Expr:
+        return Regrouping(logs, self.large, self.facts, self.value).formula()
+
+    def _sum(self, node: Expr) -> Expr:
+        if ends := _between(node):
+            high, low = ends
+            sides = (complement(low), complement(high)), (high, low)
+            tails, heads = (self.value(a) - self.value(b) for a, b in sides)
+            return When(self.value(low) > S.Half, tails, heads)
+        constant, rest = node.as_coeff_Add()
+        if constant != 0 and not rest.is_Add:
+            taken = -rest / constant
+            if isinstance(taken, CDFS):
+                return constant * self.value(complement(taken))
+            if _may_overflow(taken) and (scaled := self._scaled(taken))[0] == 1:
+                return -constant * call("expm1", self._regrouped(scaled[1]))
+        return Add(*map(self.value, node.args))
+
+    def _quantile(self, node: Expr) -> Expr:
+        *parameters, level = node.args
+        found, reflected = level.has(*CDFS), level.is_Add and S.One in level.args
+        level, above = (_one_less(1 - level), 1 - level) if reflected else (level, _one_less(level))
+        parameters, level, above = [*map(self.value, parameters)], *map(self.value, (level, above))
+        if isinstance(node, fn.BetaQuantile | fn.GammaQuantile):
+            op = "beta" if isinstance(node, fn.BetaQuantile) else "gamma"
+            from_above = call(f"{op}_upper_quantile", *parameters, above)
+        else:
+            from_above = -node.func(*parameters, above)
+        from_below = node.func(*parameters, level)
+        if not found:
+            return from_above if reflected else from_below
+        nearer = When(level < S.Half, from_below, from_above)
+        # A truncation so far out that its mass is no float has no quantile that floats can find.
+        return When(And(level > 0, above > 0), nearer, S.NaN)
+
+    def log(self, node: Expr) -> Expr:
+        test, node = _masked(node.multiplied() if isinstance(node, ix.Factors) else node)
+        if isinstance(node, When):
+            inside = When(self.value(node.args[0]), *map(self.log, node.args[1:]))
+        elif node in (S.Zero, S.Infinity, S.NaN):
+            inside = S.NegativeInfinity if node == 0 else node
+        else:
+            inside = self._regrouped(self._logs(node))
+        return When(self.value(test), inside, S.NegativeInfinity)
+
+    def _logs(self, node: Expr) -> LogSum:
+        """The log of something positive. Factors of unknown sign stay together."""
+        sums, signed = list[LogSum](), S.One
+        for factor in Mul.make_args(node):
+            base, power = (factor.base, factor.exp) if factor.is_Pow else (factor, S.One)
+            if isinstance(base, Det):
+                sums.append({call("log_det", *base.args): power})
+            elif isinstance(base, When):
+                sums.append({Logarithm(base): power})
+            elif _may_overflow(factor, True):
+                plain, logs = self._scaled(factor)
+                signed, sums = signed * plain, [*sums, logs]
+            elif factor.is_Pow and (not power.is_Integer or (factor == node and power % 2)):
+                sums.append(combined([self._logs(base)], power))
+            elif factor.is_Rational and factor > 0:
+                sums.append(log_of(factor))
+            elif factor.is_Pow and self.facts.holds(base > 0):
+                sums.append({call("log", base): power})
+            else:
+                signed *= factor
+        return combined([*sums, {call("log", signed): S.One} if signed != 1 else {}])
+
+    def _split(self, node: Expr) -> Scaled:
+        if not _may_overflow(node, True):
+            return self.value(node), {}
+        if node.is_Mul:
+            plains, sums = zip(*map(self._scaled, node.args), strict=True)
+            return Mul(*plains), combined(sums)
+        if node.is_Pow:
+            return self._power(node.base, node.exp)
+        if node.is_Add:
+            return self._peaked_sum(node)
+        if isinstance(node, Total):
+            plain, exponent = self._summand(node.body, {})
+            peak = call("peak", Largest(exponent, *node.plate))
+            return Total(plain * _below(exponent, peak), *node.plate), {peak: S.One}
+        return S.One, self._own_logs(node)
+
+    def _power(self, base: Expr, power: Expr) -> Scaled:
+        if base.is_Number and base < 0:
+            return base ** self.value(power), {}
+        if not power.is_Integer:
+            return S.One, combined([self._logs(base)], power)
+        if _may_overflow(base, True):
+            plain, logs = self._scaled(base)
+            return plain**power, combined([logs], power)
+        if self.facts.holds(base >= 0):
+            return S.One, {call("log", base): power}
+        return call("sign", self.value(base)) ** (power % 2), {call("log", abs(base)): power}
+
+    def _own_logs(self, node: Expr) -> LogSum:
+        if isinstance(node, sp.exp):
+            return combined(map(_in_exponent, Add.make_args(node.exp)))
+        if isinstance(node, Product):
+            return {Total(Logarithm(node.body), *node.plate): S.One}
+        if isinstance(node, sp.gamma | sp.factorial):
+            return log_gammas([node.args[0] + int(isinstance(node, sp.factorial))])
+        if isinstance(node, sp.binomial):
+            n, k = node.args
+            return log_gammas([n + 1], [k + 1, n - k + 1])
+        if isinstance(node, sp.beta):
+            return log_gammas(node.args, [Add(*node.args)])
+        if type(node) in _LOGGED:
+            return {call(_LOGGED[type(node)], *node.args): S.One}
+        return {call("log", node): S.One}
+
+    def _summand(self, term: Expr, outside: LogSum) -> tuple[Expr, Expr]:
+        """A term's factor and exponent. Where an indicator is 0, they may be undefined."""
+        test, rest = _masked(term)
+        plain, logs = self._scaled(rest)
+        exponent = self._regrouped(combined([logs, combined([outside], S.NegativeOne)]))
+        test = self.value(test)
+        plain = plain if plain.is_Number else When(test, plain, 0)
+        return plain, When(test, exponent, S.NegativeInfinity)
+
+    def _peaked_sum(self, node: Expr) -> Scaled:
+        """A sum, with its largest term's size taken outside."""
+        shared: LogSum = {}
+        if ends := _between(node):
+            high, low = ends
+            upper = self.value(low) > S.Half
+            sides = zip((1, -1), map(complement, (low, high)), (high, low), strict=True)
+            parts = [(s, When(upper, self.log(tail), self.log(head))) for s, tail, head in sides]
+        elif len(node.args) == 2 and (short := self._sum(node)) != Add(*map(self.value, node.args)):
+            rest = 1 - node
+            return self._scaled(complement(rest)) if isinstance(rest, CDFS) else (short, {})
+        else:
+            shared = self._reference(node)
+            parts = [self._summand(term, shared) for term in node.args]
+        exponents = sorted({exponent for _, exponent in parts}, key=sp.default_sort_key)
+        peak = call("peak", *exponents)
+        plain = Add(*(factor * _below(exponent, peak) for factor, exponent in parts))
+        return plain, combined([shared, {peak: S.One}])
+
+    def _reference(self, node: Expr) -> LogSum:
+        """Huge logs that each term has its own version of, so that only ratios are computed."""
+
+        def huge(logs: LogSum) -> LogSum:
+            return {
+                term: coefficient
+                for term, coefficient in logs.items()
+                if (is_call(term, "log_gamma") or (is_call(term, "log") and term.args[1].is_Add))
+                and term.has(*self.large)
+            }
+
+        found = [huge(self._scaled(term)[1]) for term in node.args]
+        alike = len({len(logs) for logs in found}) == 1
+        if not alike or node.has(sp.binomial, sp.factorial, Indicator):
+            return {}
+        return min(found, key=lambda logs: sp.default_sort_key(sp.Tuple(*logs)))
+
+
+def _below(exponent: Expr, peak: Expr) -> Expr:
+    return call("exp", call("subtract", exponent, peak))
+
+
+def _in_exponent(term: Expr) -> LogSum:
+    logs = [factor for factor in Mul.make_args(term) if isinstance(factor, sp.log)]
+    if len(logs) == 1 and not _may_overflow(logs[0].args[0], True):
+        return {call("log", logs[0].args[0]): term / logs[0]}
+    return {S.One: term}

@@ -1,0 +1,298 @@
+"""Sums over the data as statistics that are centred, and that two batches can merge."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import product
+
+import sympy as sp
+from sympy import Add, Basic, Expr, Mul, S, Symbol
+
+from symbayes.algebra import indexed as ix
+from symbayes.algebra import matrices as mx
+from symbayes.algebra.indexed import Element, Plate, names_in, split_factors, substitute, uses
+from symbayes.algebra.tidy import factored
+from symbayes.export.calls import Call, Logarithm, call
+from symbayes.export.names import spelt
+from symbayes.export.tasks.inputs import Inputs
+
+INDEX = Symbol("i", row=True)
+"""The index of every statistic. Its assumption sets it apart from any name of the user's."""
+
+_LONGEST_NAME = 16
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """`kind` over the rows of `body`. The kinds are sum, largest, smallest, mean and scatter.
+
+    A mean and a scatter have `weight` on each row, and `mass` is the sum of the weights. A scatter
+    is the sum of products of two deviations: `body` is their pair, and `centres` their means.
+    """
+
+    symbol: Symbol
+    kind: str
+    body: Basic
+    size: Symbol
+    weight: Expr = S.One
+    mass: Expr = S.One
+    centres: tuple[Expr, ...] = ()
+    groups: Plate | None = None
+    """For a vector of statistics, the index that tells its entries apart."""
+
+    @property
+    def plate(self) -> Plate:
+        return Plate(INDEX, S.One, self.size)
+
+    @property
+    def shape(self) -> tuple[Expr, ...]:
+        if self.groups:
+            return (self.groups.upper,)
+        if self.kind == "scatter":
+            return tuple(mx.shape_of(part)[0] for part in self.body if mx.is_matrix(part))
+        return tuple(size for size in mx.shape_of(self.body) if size != 1)
+
+    @property
+    def whole(self) -> Expr:
+        """The statistic as it stands in a formula."""
+        return mx.Array(self.symbol, *self.shape) if self.shape else self.symbol
+
+    @property
+    def summand(self) -> Expr:
+        if self.kind != "scatter":
+            return self.weight * self.body
+        left, right = (part - centre for part, centre in zip(self.body, self.centres, strict=True))
+        return self.weight * left * mx.transpose(right)
+
+    @property
+    def formula(self) -> Expr:
+        """Its value on one batch, from the data and earlier statistics."""
+        kind = {"largest": ix.Largest, "smallest": ix.Smallest}.get(self.kind, ix.Total)
+        value = kind(self.summand, *self.plate)
+        if self.kind == "mean":
+            return call("share", value, self.mass)
+        return mx.Stack(value, *self.groups) if self.groups else value
+
+    @property
+    def meaning(self) -> Expr:
+        """The formula as a reader would write it."""
+        plain = {INDEX: Symbol("i"), **({self.groups.index: Symbol("k")} if self.groups else {})}
+        formula = self.formula
+        if self.kind == "mean":
+            formula = ix.Total(self.summand, *self.plate) / self.mass
+        formula = formula.replace(Logarithm, lambda body: sp.log(body, evaluate=False))
+        return formula.xreplace(
+            plain | {name: Symbol(name.name) for name in formula.atoms(sp.Dummy)}
+        )
+
+    @property
+    def when_empty(self) -> Expr:
+        return {"largest": S.NegativeInfinity, "smallest": S.Infinity}.get(self.kind, S.Zero)
+
+    def merged(self, first: dict[Basic, Basic], second: dict[Basic, Basic]) -> Expr:
+        """Its value on two batches. The tables rename each statistic to that of a batch."""
+
+        def both(node: Expr) -> tuple[Expr, Expr]:
+            return node.xreplace(first), node.xreplace(second)
+
+        own = both(self.whole)
+        if self.kind not in ("mean", "scatter"):
+            return {"largest": sp.Max, "smallest": sp.Min}.get(self.kind, Add)(*own)
+        before, added = both(self.mass)
+        share = call("share", added, before + added)
+        if self.kind == "mean":
+            return own[0] + share * (own[1] - own[0])
+        left, right = (new - old for old, new in map(both, self.centres))
+        return Add(*own) + before * share * left * mx.transpose(right)
+
+
+class Reducer:
+    """Puts statistics in place of sums. One may depend on constants, which are its `settings`."""
+
+    def __init__(self, inputs: Inputs, constants: Iterable[Symbol]) -> None:
+        self.rows, self.sizes = frozenset(inputs.rows), inputs.sample_sizes
+        self.shapes = inputs.shapes
+        self.constants = frozenset(constants) - self.rows - set(self.sizes)
+        self.found: dict[Symbol, Statistic] = {}
+        self._known: dict[tuple[object, ...], Statistic] = {}
+
+    def __call__(self, node: Basic, groups: tuple[Plate, ...] = ()) -> Basic:
+        if not node.args or not uses(node, *self.rows, *self.sizes):
+            return node
+        if isinstance(node, ix.Reduction):
+            inner = (*groups, node.plate)
+            node = node.func(self(node.body, inner), *node.plate)
+            over_rows = node.plate.lower == 1 and node.plate.upper in self.sizes
+            reduced = self._reduction(node, groups) if over_rows else None
+            return node if reduced is None else reduced
+        args = [self(arg, groups) for arg in node.args]
+        if node.is_Pow and node.exp.is_negative and args[0].is_Add and not mx.is_matrix(node):
+            args[0] = self._without_reciprocals(args[0])
+        return node.func(*args, evaluate=False) if node.is_Relational else node.func(*args)
+
+    def _without_reciprocals(self, total: Expr) -> Expr:
+        """1/n + 1/k as (n + k)/(n k), so that its reciprocal is right with no data."""
+        divided = any(1 / size in Mul.make_args(t) for size in self.sizes for t in total.args)
+        return factored(total) if divided else total
+
+    def used_by(self, names: Iterable[Symbol]) -> list[Statistic]:
+        """The statistics among the names, each after those that it needs."""
+        wanted = set(names)
+        for statistic in reversed(self.found.values()):
+            if statistic.symbol in wanted:
+                wanted |= names_in(statistic.formula)
+        return [statistic for symbol, statistic in self.found.items() if symbol in wanted]
+
+    def _reduction(self, node: ix.Reduction, groups: tuple[Plate, ...]) -> Expr | None:
+        body, size = substitute(node.body, {node.plate.index: INDEX}), node.plate.upper
+        if isinstance(node, ix.Product):
+            logged = self._plain("sum", Logarithm(body), size, groups)
+            return None if logged is None else sp.exp(logged)
+        if isinstance(node, ix.Largest | ix.Smallest):
+            return self._plain(type(node).__name__.lower(), body, size, ())
+        if isinstance(node, ix.Mean):
+            return self._mean(body, size, S.One) if self._of_one_row(body) else None
+        return self._total(body, size, groups) if isinstance(node, ix.Total) else None
+
+    def _of_one_row(self, body: Basic, groups: Iterable[Symbol] = ()) -> bool:
+        """Whether a term can be worked out from its own row, in whatever batch that comes."""
+        cells = {e for e in body.atoms(Element) if e.base in self.rows and e.indices[0] == INDEX}
+        rest = body.xreplace({cell: Element(Symbol("·"), *cell.indices[1:]) for cell in cells})
+        return bool(cells) and names_in(rest) <= self.constants.union(groups, [Symbol("·")])
+
+    def _total(self, body: Expr, size: Symbol, groups: tuple[Plate, ...]) -> Expr | None:
+        outside, inside = split_factors(body, INDEX)
+        if inside.is_Add:
+            terms = [self._total(term, size, groups) for term in inside.args]
+            return None if None in terms else outside * Add(*terms)
+        if not uses(inside, INDEX):
+            return size * body
+        if isinstance(inside, mx.Entry) and not uses(sp.Tuple(*inside.args[1:]), INDEX):
+            matrix = self._total(inside.args[0], size, ())
+            return None if matrix is None else outside * mx.Entry(matrix, *inside.args[1:])
+        for attempt in (self._of_vectors, self._of_deviations):
+            if (found := attempt(inside, size)) is not None:
+                return outside * found
+        found = self._plain("sum", inside, size, groups)
+        return None if found is None else outside * found
+
+    def _plain(self, kind: str, body: Expr, size: Symbol, groups: tuple[Plate, ...]) -> Expr | None:
+        if self._of_one_row(body):
+            return self._statistic(kind, body, size).whole
+        for group in groups:
+            fixed = group.lower == 1 and names_in(group.upper) <= self.constants
+            if fixed and not mx.is_matrix(body) and self._of_one_row(body, [group.index]):
+                own = Plate(Symbol("k", row=True), *group[1:])
+                body = substitute(body, {group.index: own.index})
+                return Element(self._statistic(kind, body, size, groups=own).symbol, group.index)
+        return None
+
+    def _line(self, node: Expr) -> tuple[dict[Expr, Expr], Expr] | None:
+        """A sum as the coefficient of each thing that varies by row, and a constant."""
+        slopes, offset = dict[Expr, Expr](), S.Zero
+        for term in Add.make_args(node):
+            if not uses(term, INDEX):
+                offset += term
+                continue
+            slope, varying = split_factors(term, INDEX)
+            inner = self._line(varying) if varying.is_Add else ({varying: S.One}, S.Zero)
+            if inner is None or not all(map(self._of_one_row, inner[0])):
+                return None
+            offset += slope * inner[1]
+            for key, coefficient in inner[0].items():
+                slopes[key] = slopes.get(key, S.Zero) + slope * coefficient
+        return slopes, offset
+
+    def _of_deviations(self, body: Expr, size: Symbol) -> Expr | None:
+        """The sum of w (a + b u)(c + d v), from the means of u and v and their scatter."""
+        if mx.is_matrix(body):
+            return None
+        sides, weight = list[Expr](), S.One
+        for factor in Mul.make_args(body):
+            base, power = factor.as_base_exp()
+            if base.is_Add and power in (1, 2):
+                sides += [base] * int(power)
+            else:
+                weight *= factor
+        if len(sides) == 1:
+            sides, weight = [*sides, weight], S.One
+        # Only the weight on a square is a precision. Others may sum to 0, and have no mean.
+        if len(sides) != 2 or not (
+            weight == 1 or (sides[0] == sides[1] and self._of_one_row(weight))
+        ):
+            return None
+        return self._centred(sides[0], sides[1], size, weight)
+
+    def _of_vectors(self, body: Expr, size: Symbol) -> Expr | None:
+        """The sum of outer products u v', or of quadratic forms u' A v."""
+        word = mx.scalar_and_word(body.args[0] if isinstance(body, mx.Trace) else body)[1]
+        if isinstance(body, mx.Trace) and len(word) > 1 and isinstance(word[0], mx.Transposed):
+            if any(uses(letter, INDEX) for letter in word[1:-1]):
+                return None
+            outer = self._centred(word[-1], word[0].args[0], size, S.One)
+            return None if outer is None else mx.trace(Mul(*word[1:-1]) * outer)
+        if len(word) == 2 and body == Mul(*word) and isinstance(word[1], mx.Transposed):
+            return self._centred(word[0], word[1].args[0], size, S.One)
+        return None
+
+    def _centred(self, left: Expr, right: Expr, size: Symbol, weight: Expr) -> Expr | None:
+        first, second = self._line(left), self._line(right)
+        if first is None or second is None:
+            return None
+        a, b = (
+            offset + Add(*(slope * self._mean(u, size, weight) for u, slope in slopes.items()))
+            for slopes, offset in (first, second)
+        )
+        scatters = (
+            first[0][u] * second[0][v] * self._scatter(u, v, size, weight)
+            for u, v in product(first[0], second[0])
+        )
+        return Add(*scatters) + self._mass(size, weight) * a * mx.transpose(b)
+
+    def _mass(self, size: Symbol, weight: Expr) -> Expr:
+        return size if weight == 1 else self._statistic("sum", weight, size).symbol
+
+    def _mean(self, body: Expr, size: Symbol, weight: Expr) -> Expr:
+        return self._statistic("mean", body, size, weight, self._mass(size, weight)).whole
+
+    def _scatter(self, left: Expr, right: Expr, size: Symbol, weight: Expr) -> Expr:
+        pair = [left, right]
+        pair = pair if mx.is_matrix(left) else sorted(pair, key=sp.default_sort_key)
+        centres = tuple(self._mean(part, size, weight) for part in pair)
+        mass = self._mass(size, weight)
+        return self._statistic("scatter", sp.Tuple(*pair), size, weight, mass, centres).whole
+
+    def _statistic(
+        self,
+        kind: str,
+        body: Basic,
+        size: Symbol,
+        weight: Expr = S.One,
+        mass: Expr = S.One,
+        centres: tuple[Expr, ...] = (),
+        groups: Plate | None = None,
+    ) -> Statistic:
+        key = kind, body, size, weight, groups
+        if key not in self._known:
+            symbol = sp.Dummy(_name(kind, body, weight != 1))
+            statistic = Statistic(symbol, kind, body, size, weight, mass, centres, groups)
+            self._known[key] = self.found[symbol] = statistic
+            if statistic.shape:
+                self.shapes[symbol] = statistic.shape
+        return self._known[key]
+
+
+def _name(kind: str, body: Basic, weighted: bool) -> str:
+    parts = dict.fromkeys(body if kind == "scatter" else [body])
+    word = {"largest": "max", "smallest": "min"}.get(kind, kind)
+    return "_".join(["weighted"] * weighted + [word, *map(_described, parts)])
+
+
+def _described(body: Basic) -> str:
+    """A term in a word or two: `log(x[i])` is log_x."""
+    cells = {cell: cell.base for cell in body.atoms(Element)}
+    bare = body.xreplace({array: array.name for array in body.atoms(mx.Array)}).xreplace(cells)
+    text = str(bare).replace("Logarithm", "log").replace("**", "^")
+    if len(name := spelt(text).lower() if bare.args else text) <= _LONGEST_NAME:
+        return name
+    stem = "log_terms" if isinstance(body, Logarithm | Call) else "terms"
+    return "counts" if type(body).__name__ == "Indicator" else stem

@@ -1,0 +1,1 @@
+"""What each function is to compute and to check, as formulas."""

@@ -1,0 +1,166 @@
+"""Answers as formulas that hold for any values, with the conditions that they rest on."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+
+from sympy import Basic, Expr, Pow, S, Tuple, sqrt
+
+from symbayes.algebra.indexed import names_in
+from symbayes.algebra.matrices import Stack
+from symbayes.answers.results import Answer, Method
+from symbayes.answers.solver import Solver
+from symbayes.errors import LimitError, NoAnswerError, SymbayesError, UnsupportedError
+from symbayes.export.tasks.inputs import Inputs
+from symbayes.export.tasks.requirements import Requirement, condition_holds
+from symbayes.export.tasks.spreads import centred_variance, keeps_digits
+from symbayes.export.tasks.subjects import Subject, subject_of
+from symbayes.export.tasks.task import Task
+from symbayes.families.discrete import Discrete
+from symbayes.families.mixture import Mixture
+from symbayes.model.problem import Find, Problem
+from symbayes.model.questions import Ask, Kind
+
+MOST_POINTS = 200
+_SPREADS: dict[Kind, Callable[[Expr], Expr]] = {Kind.VARIANCE: lambda v: v, Kind.SD: sqrt}
+
+
+def is_closed(answer: Answer) -> bool:
+    """Whether an answer is a formula, with no number that holds for the file's values only."""
+    law = answer.distribution
+    formulas = law.expressions if law else [answer.quantity.formula]
+    if answer.method in (Method.NONE, Method.SAMPLED) or any(f is None for f in formulas):
+        return False
+    estimated = any(n.name.startswith("#") for f in formulas for n in names_in(f))
+    return not estimated and bool(law or answer.method is Method.EXACT or not answer.quantity.error)
+
+
+class Answering:
+    """Asks about a problem. With `general`, it is first asked without its values."""
+
+    def __init__(self, problem: Problem, general: bool, self_check: bool = True) -> None:
+        for law in problem.laws:
+            if len(law.distribution.atoms) > MOST_POINTS:
+                cause = (
+                    f"Code has a term for each value of {law.variable}, and at most {MOST_POINTS}."
+                )
+                raise LimitError(cause, "Use a coarser grid, or a continuous prior.", law.line)
+        self.problem, self.answer = problem, cache(self._answer)
+        self.self_check = self_check
+        filled = problem.with_values(problem.rows[0]) if problem.rows else problem
+        self.solvers = [Solver(filled, self_check)]
+        self.solvers[0].validate()
+        if general and (problem.values or problem.summaries or problem.rows):
+            bare = replace(problem, values={}, summaries=(), rows=())
+            self.solvers.insert(0, Solver(bare, self_check))
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        return self.new_inputs()
+
+    def new_inputs(self, formulas: Sequence[Basic] = ()) -> Inputs:
+        own = [e for law in self.problem.laws for e in law.distribution.expressions]
+        return Inputs(self.solvers[-1].context.problem, [*own, *formulas])
+
+    def _answer(self, question: Expr) -> Answer:
+        for solver in self.solvers[:-1]:
+            try:
+                if is_closed(answer := solver.answer(Find(question))) and self._suits(answer):
+                    return answer
+            except SymbayesError:
+                # Without values, it may be unclear whether the posterior is proper.
+                continue
+        return self.solvers[-1].answer(Find(question))
+
+    def _suits(self, answer: Answer) -> bool:
+        """Whether the file's own values meet an answer's conditions, as far as they go."""
+        env = self.solvers[-1].context.env
+        return all(env.holds(c) for c in answer.formula_conditions if env.knows(c))
+
+    def conditions(self, answer: Answer) -> list[Requirement]:
+        found = map(condition_holds, answer.formula_conditions)
+        return [replace(r, plates=self.inputs.plates_for(Tuple(*r.tests))) for r in found]
+
+    def subject(self, answer: Answer, owner: str = "posterior's") -> Subject:
+        if answer.distribution is None or not is_closed(answer):
+            raise _no_formula(answer)
+        targets = [*map(self.problem.written_out, answer.question.operands)]
+        plates = self.inputs.plates_for(Tuple(*targets))
+        return subject_of(answer.distribution, targets, plates, self.conditions(answer), owner)
+
+    def formula_task(self, name: str, doc: tuple[str, ...], answer: Answer) -> Task:
+        if answer.distribution is not None:
+            raise UnsupportedError("The answer is a distribution.", "Say which function of it.")
+        if not is_closed(answer):
+            raise _no_formula(answer)
+        formula, conditions = answer.quantity.formula, self.conditions(answer)
+        question = answer.question
+        if isinstance(question, Ask) and question.kind in _SPREADS:
+            if centred := self._centred(name, doc, question):
+                return centred
+            variance = (
+                formula.base if isinstance(formula, Pow) and formula.exp == S.Half else formula
+            )
+            conditions += keeps_digits(variance)
+        for plate in self.inputs.plates_for(formula)[-1:]:
+            formula = Stack(formula, *plate)
+        task = Task(name, doc, formula, tuple(conditions), without_data=lambda: self._prior(answer))
+        pair = (
+            isinstance(question, Ask)
+            and isinstance(formula, Tuple)
+            and len(formula) == 2
+            and not isinstance(formula[0], Tuple)
+        )
+        return replace(task, is_interval=pair and question.kind in (Kind.INTERVAL, Kind.HDI))
+
+    def _centred(self, name: str, doc: tuple[str, ...], question: Ask) -> Task | None:
+        """The spread of a mixture, from its components' distances to its mean."""
+        answer = self.answer(question.asking(Kind.LAW, *question.operands))
+        law = answer.distribution
+        if not (isinstance(law, Mixture | Discrete) and is_closed(answer)):
+            return None
+        variance = centred_variance(law)
+        if variance is None:
+            return None
+        return self.subject(answer).task(name, doc, _SPREADS[question.kind](variance))
+
+    @cached_property
+    def without_futures(self) -> "Answering":
+        """The same, less the unknowns that no datum depends on."""
+        futures = set(self.problem.unknowns) - set(self.inputs.parameters)
+        laws = tuple(law for law in self.problem.laws if law.variable not in futures)
+        smaller = replace(self.problem, laws=laws)
+        return Answering(smaller, True, self.self_check) if futures else self
+
+    @cached_property
+    def _without_data(self) -> Solver:
+        problem = self.solvers[0].problem
+        gone = {law.variable for law in self.inputs.data_laws if law.plates}
+        laws = tuple(law for law in problem.laws if law.variable not in gone)
+        observed = tuple(name for name in problem.observed if name not in gone)
+        events = tuple(event for event in problem.events if event.variable not in gone)
+        bare = replace(problem, laws=laws, observed=observed, events=events, summaries=())
+        return Solver(bare, self_check=False)
+
+    def _prior(self, answer: Answer) -> tuple[Basic, Sequence[Basic]] | None:
+        solver = self._without_data
+        gone = set(self.problem.variables) - set(solver.problem.variables)
+
+        def unconditional(ask: Ask) -> Basic:
+            given = [item for item in ask.given if gone.isdisjoint(names_in(item))]
+            return Ask.of(ask.kind, *ask.operands, given=given, scope=ask.scope)
+
+        question = answer.question.replace(lambda node: isinstance(node, Ask), unconditional)
+        if not gone or not gone.isdisjoint(names_in(solver.problem.written_out(question))):
+            return None
+        try:
+            prior = solver.answer(Find(question))
+        except (SymbayesError, NoAnswerError):
+            return None
+        return (prior.quantity.formula, prior.formula_conditions) if is_closed(prior) else None
+
+
+def _no_formula(answer: Answer) -> UnsupportedError:
+    if answer.method is Method.NONE and answer.message:
+        return UnsupportedError(answer.message)
+    return UnsupportedError("It has no closed form.")

@@ -1,0 +1,261 @@
+"""Which functions a problem's module has, what they are called, and what their docs say."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from sympy import Basic, Dummy, Expr, Tuple
+
+from symbayes.algebra.indexed import names_in, ordered
+from symbayes.algebra.matrices import Array
+from symbayes.answers.results import Answer
+from symbayes.errors import UnsupportedError
+from symbayes.export.calls import Logarithm
+from symbayes.export.names import Names, spelt
+from symbayes.export.tasks.answering import Answering
+from symbayes.export.tasks.subjects import Subject, draws_in_turn, shape_of_part, variable_of
+from symbayes.export.tasks.task import POSTERIOR, Task
+from symbayes.families.base import Distribution
+from symbayes.families.joint import Joint, NormalCompound, Part
+from symbayes.model.problem import Find
+from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope
+
+_LONGEST_FORMULA, _LONGEST_NAME = 320, 32
+_WORDS = {
+    Kind.MEAN: "mean", Kind.VARIANCE: "variance", Kind.SD: "sd", Kind.COVARIANCE: "covariance",
+    Kind.PROBABILITY: "probability", Kind.LAW: "distribution",
+}  # fmt: skip
+
+
+class Wording(NamedTuple):
+    """How formulas and laws are written in documentation. A law with no name gives None."""
+
+    formula: Callable[[Basic], str]
+    law: Callable[[Distribution], str | None]
+
+
+class Contents:
+    """`left_out` has a sentence for each thing that has no formula.
+
+    `sample` names the function that draws. With None there are no draws and no densities.
+    The `extra` questions are answered if they can be, and are then among the `optional` tasks.
+    """
+
+    def __init__(
+        self,
+        answering: Answering,
+        names: Names,
+        wording: Wording,
+        sample: str | None,
+        extra: Sequence[Find] = (),
+    ) -> None:
+        self.answering, self.inputs, self.wording = answering, answering.inputs, wording
+        self.tasks: list[Task] = []
+        self.left_out: list[str] = []
+        self._names, self._sample = names, sample and names.fresh(sample)
+        self._logpdf, self._kernel = names.fresh("logpdf"), names.fresh("log_kernel")
+        finds = answering.problem.finds
+        chosen = {find: names.fresh(find.name) for find in finds if find.name}
+        self._main = self._posterior()
+        for find in finds:
+            with self._attempt(f"`find {wording.formula(find.question)}`"):
+                self._find(find, chosen.get(find))
+        if sample and len(self.inputs.parameters) > 1:
+            self._gibbs()
+        asked = len(self.tasks)
+        for find in extra:
+            with suppress(UnsupportedError):
+                self._find(find, None)
+        self.optional = [task.name for task in self.tasks[asked:]]
+
+    @contextmanager
+    def _attempt(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except UnsupportedError as error:
+            self.left_out.append(f"{what} is left out. {error.message}")
+
+    @property
+    def model(self) -> list[str]:
+        problem, show = self.answering.problem, self.wording.formula
+        lines = [
+            self._drawn(Part(law.subject, law.distribution, law.plates)) for law in problem.laws
+        ]
+        lines += [f" {show(name)} = {show(value)}" for name, value in problem.definitions.items()]
+        lines += [f" observed: {show(event.condition)}" for event in problem.events]
+        return lines + [f" assumed: {show(each)}" for each in problem.assumptions]
+
+    def _drawn(self, part: Part, label: str | None = None) -> str:
+        show = self.wording.formula
+        law, label = self.wording.law(part.distribution), label or show(part.subject)
+        if law is None:
+            named = variable_of(part.subject).is_Symbol
+            shown = part.subject if named else Dummy("value")
+            kind = "density" if part.distribution.normalised else "kernel"
+            law = f"{kind}({show(part.distribution.density(shown))})"
+        ranges = [f"{show(i)} in {show(lower)}..{show(upper)}" for i, lower, upper in part.plates]
+        return _short(f" {label} ~ {law}" + (" for " + ", ".join(ranges)) * bool(ranges))
+
+    def _described(self, answer: Answer, subject: Subject) -> tuple[str, ...]:
+        question = self.wording.formula(answer.question)
+        if not isinstance(subject.whole, Joint):
+            (part,) = subject.parts
+            target = answer.question.operands[0]
+            return (self._drawn(replace(part, subject=target), question),)
+        if law := self.wording.law(subject.whole):
+            return (_short(f" {question} ~ {law}"),)
+        return tuple(map(self._drawn, subject.parts))
+
+    def _posterior(self) -> Answer:
+        problem = self.answering.problem
+        names = self.inputs.parameters
+        whole = [
+            problem.laws_of(n)[0].subject if not problem.laws_of(n)[0].plates else n for n in names
+        ]
+        asked = (f.question for f in problem.finds if isinstance(f.question, Ask))
+        plain = (q for q in asked if q == Ask.of(Kind.LAW, *q.operands) and q.operands)
+        listed = next((q for q in plain if self._wholes(q) == set(names)), None)
+        answer = self.answering.answer(listed or Ask.of(Kind.LAW, *whole))
+        with self._attempt("The posterior"):
+            subject = self.answering.subject(answer)
+            if listed is None and isinstance(
+                getattr(subject.whole, "family", None), NormalCompound
+            ):
+                subject = replace(subject, order=subject.order[::-1])
+            doc = ("The parameters of the posterior.", *self._described(answer, subject))
+            with self._attempt(f"`{POSTERIOR}`"):
+                self.tasks.append(subject.parameters_task(POSTERIOR, doc, "Posterior"))
+            self._density(self._logpdf, self._kernel, "the posterior", subject, doc[1:])
+            if self._sample:
+                with self._attempt(f"`{self._sample}`"):
+                    summary = ("Independent draws from the posterior.",)
+                    self.tasks.append(subject.sample_task(self._sample, summary, "Draws"))
+        return answer
+
+    def _wholes(self, question: Ask) -> set[Expr]:
+        targets = map(self.answering.problem.written_out, question.operands)
+        return {target.name if isinstance(target, Array) else target for target in targets}
+
+    def _density(
+        self, name: str, kernel: str, what: str, subject: Subject, formulas: tuple[str, ...]
+    ) -> None:
+        doc = [f"The log density of {what}: minus infinity outside its support."]
+        if not subject.normalised:
+            name, doc = kernel, [f"The log density of {what}, up to a constant.", *formulas]
+        if len(subject.order) > 1:
+            doc.append(f"`value` holds {', '.join(map(self.wording.formula, subject.order))}.")
+        if self._sample:
+            self.tasks.append(subject.density_task(name, tuple(doc), logged=True))
+
+    def _find(self, find: Find, chosen: str | None) -> None:
+        question = find.question
+        kind = question.kind if isinstance(question, Ask) else None
+        gibbs = self._sample and len(self.inputs.parameters) > 1 and chosen is None
+        if kind is Kind.CONDITIONALS and not self._sample:
+            raise UnsupportedError("A conditional depends on the value of an unknown.")
+        if kind is Kind.CONDITIONALS or (gibbs and kind is Kind.LAW and self._is_full(question)):
+            return
+        answer = self.answering.answer(question)
+        text = self.wording.formula(answer.question)
+        if kind in LAW_KINDS:
+            if chosen or answer.question != self._main.question:
+                self._law(answer, chosen, text)
+            return
+        formula = answer.quantity.formula
+        doc = (
+            f"{text}.",
+            *([] if formula is None else [_short(f" {self.wording.formula(formula)}")]),
+        )
+        task = self.answering.formula_task("", doc, answer)
+        task = replace(task, name=chosen or self._names.fresh(self._stem(question)))
+        self.tasks.append(task)
+        if kind is Kind.EVIDENCE:
+            doc = (f"The log of {text}, which is finite where that underflows.",)
+            name = self._names.fresh(f"log_{task.name}")
+            self.tasks.append(replace(task, name=name, doc=doc, result=Logarithm(task.result)))
+
+    def _is_full(self, question: Ask) -> bool:
+        """Whether a question asks for a full conditional, which the module has in any case."""
+        asked = set(map(variable_of, question.operands))
+        others = set(self.inputs.parameters) - asked
+        rest = question.scope is Scope.REST or set(map(variable_of, question.given)) >= others
+        return len(asked) == 1 and len(others) == len(self.inputs.parameters) - 1 and rest
+
+    def _law(self, answer: Answer, chosen: str | None, text: str) -> Subject:
+        subject = self.answering.subject(answer, "distribution's")
+        stem = self._stem(answer.find.question)
+        formulas = self._described(answer, subject)
+        if subject.parameters():
+            name = chosen or self._names.fresh(stem)
+            doc = (f"The parameters of {text}.", *formulas)
+            record = self._names.fresh(name.title().replace("_", ""))
+            self.tasks.append(subject.parameters_task(name, doc, record))
+            stem = name
+        ending = "logpdf" if subject.normalised else "log_kernel"
+        name = self._names.fresh(f"{(chosen or stem).replace('distribution_', '')}_{ending}")
+        self._density(name, name, text, subject, formulas)
+        return subject
+
+    def _stem(self, question: Expr) -> str:
+        """`E(p)` is mean_p, and `prior P(p < c)` is prior_probability_p."""
+        if not isinstance(question, Ask):
+            return "answer"
+        ask, problem = question, self.answering.problem
+        named = [*problem.variables, *problem.definitions]
+        targets = ask.operands if ask.kind in (Kind.LAW, Kind.COVARIANCE) else ask.operands[:1]
+        if ask.kind in (Kind.PROBABILITY, Kind.BAYES_FACTOR):
+            targets = tuple(name for name in ordered(names_in(targets[0])) if name in named)
+        if ask.scope is Scope.REST and ask.kind is Kind.LAW:
+            return f"conditional_{variable_of(targets[0]).name}"
+        words = [spelt(self.wording.formula(target)) for target in targets]
+        words = words if len("_".join(words)) <= _LONGEST_NAME else []
+        prior = ["prior"] * (ask.scope is Scope.PRIOR)
+        return "_".join([*prior, _WORDS.get(ask.kind, ask.kind.value), *words])
+
+    def _gibbs(self) -> None:
+        problem, parameters = self.answering.problem, self.inputs.parameters
+        own, subjects = self.answering.without_futures, []
+        for variable in parameters:
+            target = problem.laws_of(variable)[0].subject
+            with self._attempt(f"The conditional of {self.wording.formula(variable)}"):
+                answer = own.answer(Ask.of(Kind.LAW, target, scope=Scope.REST))
+                if answer.distribution is None and target != variable:
+                    answer = own.answer(Ask.of(Kind.LAW, variable, scope=Scope.REST))
+                subjects.append(self._law(answer, None, self.wording.formula(answer.question)))
+        with self._attempt("`gibbs_sweep`"):
+            if len(subjects) < len(parameters) or any(
+                len(problem.laws_of(p)) > 1 for p in parameters
+            ):
+                raise UnsupportedError("It needs one conditional for each unknown.")
+            self.tasks.append(self._sweep(subjects))
+
+    def _sweep(self, subjects: list[Subject]) -> Task:
+        parameters = self.inputs.parameters
+        if any(len(subject.parts) > 1 for subject in subjects):
+            raise UnsupportedError("It needs one conditional for each unknown.")
+        parts = [
+            replace(part, subject=part.subject.xreplace({variable_of(part.subject): variable}))
+            for variable, subject in zip(parameters, subjects, strict=True)
+            for part in subject.parts
+        ]
+        names, drawn = draws_in_turn(parts, "_next")
+        fixed = [r for s in subjects for r in s.requirements if r.names.isdisjoint(parameters)]
+        doc = (
+            "One sweep of a Gibbs sampler: each unknown is drawn from its full conditional.",
+            "Pass the current state by name. The result is the next state.",
+        )
+        return Task(
+            self._names.fresh("gibbs_sweep"),
+            doc,
+            Tuple(*names.values()),
+            tuple(fixed),
+            "State",
+            tuple(name.name for name in names),
+            drawn=drawn,
+            shapes={names[variable_of(part.subject)]: shape_of_part(part) for part in parts},
+        )
+
+
+def _short(line: str) -> str:
+    return line if len(line) <= _LONGEST_FORMULA else line[:_LONGEST_FORMULA] + " ..."

@@ -1,0 +1,246 @@
+"""What generated code takes, and what the model demands of it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import sympy as sp
+from sympy import Basic, Expr, Mul, S, Symbol
+
+from symbayes.algebra.constraints import Constraint, Range
+from symbayes.algebra.indexed import (
+    Element,
+    Plate,
+    Reduction,
+    names_in,
+    ordered,
+    split_factors,
+    uses,
+)
+from symbayes.algebra.matrices import Array, is_matrix, scalar_and_word
+from symbayes.algebra.support import Counts, Interval, Points, Simplex, Support
+from symbayes.errors import UnsupportedError
+from symbayes.export.tasks.requirements import Requirement, constraint_met, grouped
+from symbayes.families.written import Jeffreys, Likelihood
+from symbayes.model.problem import Law, Problem
+from symbayes.numerics.conditions import Condition, conjuncts, of_support, whole
+
+_ASSUMPTIONS = {
+    "positive": Range.POSITIVE,
+    "nonnegative": Range.NONNEGATIVE,
+    "integer": Range.INTEGER,
+}
+
+
+def _shapes_in(formulas: Iterable[Basic]) -> dict[Symbol, tuple[Expr, ...]]:
+    """The shapes that formulas show their arrays to have."""
+    found: dict[Symbol, tuple[Expr, ...]] = {}
+
+    def visit(node: Basic, ends: dict[Symbol, Expr]) -> None:
+        own: tuple[Expr, ...] = ()
+        if isinstance(node, Array):
+            node, own = node.name, node.args[1 : 2 if node.args[2] == 1 else 3]
+        base, *indices = node.args if isinstance(node, Element) else (node,)
+        if (own or indices) and all(index in ends for index in indices):
+            found.setdefault(base, (*(ends[index] for index in indices), *own))
+        if isinstance(node, Reduction):
+            ends = {**ends, node.plate.index: node.plate.upper}
+        for arg in node.args:
+            visit(arg, ends)
+
+    for formula in formulas:
+        visit(formula, {})
+    return found
+
+
+class Inputs:
+    """A problem's names by their roles. `formulas` show the shapes that the problem doesn't."""
+
+    def __init__(self, problem: Problem, formulas: Sequence[Basic] = ()) -> None:
+        # A likelihood that was given as one formula has a stand-in for its data.
+        unnamed = {law.variable for law in problem.laws if isinstance(law.distribution, Likelihood)}
+        self.problem, self.unnamed = problem, frozenset(unnamed)
+        self.shapes = {**_shapes_in(formulas), **problem.shapes}
+        self.unknowns = frozenset(problem.variables) - set(problem.observed)
+        self.parameters = _needed_by_data(problem)
+        self.data_laws = [law for law in problem.laws if law.variable in problem.data]
+        self.sizes = frozenset(s for shape in self.shapes.values() for s in shape if s.is_Symbol)
+        laws = [*self.data_laws, *(law for p in self.parameters for law in problem.laws_of(p))]
+        names = [*problem.observed, *(name for law in laws for name in ordered(law.names))]
+        names += [n for event in problem.events for n in ordered(names_in(event.condition))]
+        indices = {plate.index for law in problem.laws for plate in law.plates}
+        others = self.unknowns | indices | unnamed
+        self.core = self.with_sizes(name for name in names if name not in others)
+        """The data, and the constants of the likelihood and the prior."""
+        self.requirements = list(dict.fromkeys(self._requirements()))
+
+    def with_sizes(self, names: Iterable[Symbol]) -> list[Symbol]:
+        names = list(names)
+        shapes = [size for name in names for size in self.shapes.get(name, ())]
+        return list(dict.fromkeys([*names, *(n for s in shapes for n in ordered(names_in(s)))]))
+
+    def rank(self, name: Symbol) -> int:
+        shape = self.shapes.get(name, ())
+        if any(size.has(Element) for size in shape):
+            raise UnsupportedError(
+                f"{name} is ragged, and code takes rectangular arrays only.",
+                "Write the model with one list of values and a list of their groups.",
+            )
+        return len(shape)
+
+    @cached_property
+    def sample_sizes(self) -> list[Symbol]:
+        """The sizes that grow as more data come."""
+        observed = [law.variable for law in self.data_laws if law.plates]
+        for law in (law for law in self.data_laws if law.variable in self.unnamed):
+            observed += [name for name in ordered(law.names) if len(self.shapes.get(name, ())) == 1]
+        sizes = (self.shapes[name][0] for name in observed if name in self.shapes)
+        return list(dict.fromkeys(size for size in sizes if size.is_Symbol))
+
+    @cached_property
+    def rows(self) -> list[Symbol]:
+        """The arrays that have an entry for each observation, data first."""
+        return [n for n in self.core if (self.shapes.get(n) or [None])[0] in self.sample_sizes]
+
+    @cached_property
+    def counts(self) -> frozenset[Symbol]:
+        """The names that say how much was observed, such as a number of trials."""
+        constraints = (c for law in self.data_laws for c in law.distribution.constraints)
+        counted = [c.expression for c in constraints if c.range is Range.COUNT]
+        counted += [plate.size for law in self.data_laws for plate in law.plates]
+        return frozenset().union(*map(names_in, counted)) - self.unknowns
+
+    @cached_property
+    def must_be_passed(self) -> frozenset[Symbol]:
+        """The data, their sizes, and the constants that only the likelihood has."""
+        priors = [law.names for name in self.parameters for law in self.problem.laws_of(name)]
+        sampling = frozenset().union(*(law.names for law in self.data_laws)).difference(*priors)
+        return sampling.union(self.problem.observed, self.counts, self.rows) - self.unknowns
+
+    def _requirements(self) -> Iterator[Requirement]:
+        for law in self.problem.laws:
+            for constraint in law.distribution.constraints:
+                yield from self._of_constants(constraint, law)
+            for plate in (plate for plate in law.plates if plate.size not in self.sizes):
+                yield from constraint_met(Constraint(plate.size, Range.COUNT, "a size"))
+            if not isinstance(law.distribution, Jeffreys):
+                for expression in law.distribution.expressions:
+                    yield from self.places_exist(expression, law.plates)
+        for law in self.data_laws:
+            if law.variable in self.problem.observed:
+                yield from self.in_support(law.distribution.support, law.subject, law.plates)
+        for assumption in self.problem.assumptions:
+            plates = self.plates_for(assumption)
+            message = "the model assumes that {}"
+            yield Requirement(tuple(conjuncts(assumption)), message, (assumption,), plates)
+
+    def plates_for(self, expression: Basic) -> tuple[Plate, ...]:
+        """The model's plates for the indices that are free in an expression."""
+        plates = {plate.index: plate for law in self.problem.laws for plate in law.plates}
+        return tuple(plate for index, plate in plates.items() if uses(expression, index))
+
+    def _of_constants(self, constraint: Constraint, law: Law) -> list[Requirement]:
+        """A constraint, with the factors left out that are unknown but can't be negative."""
+        value = constraint.expression
+        known, rest = split_factors(value, *self.unknowns)
+        if is_matrix(value):
+            scalar, word = scalar_and_word(value)
+            known, rest = split_factors(scalar, *self.unknowns)
+            if not uses(Mul(*word), *self.unknowns):
+                known = known * Mul(*word)
+            elif constraint.range is Range.POSITIVE_DEFINITE:
+                constraint = replace(constraint, range=Range.POSITIVE)
+        if not uses(value, *self.unknowns):
+            return constraint_met(constraint, law.plates)
+        signs = (Range.POSITIVE, Range.NONNEGATIVE, Range.POSITIVE_DEFINITE)
+        if constraint.range not in signs or not all(map(self._unsigned, Mul.make_args(rest))):
+            return []
+        found = constraint_met(replace(constraint, expression=known), law.plates)
+        if constraint.range is Range.NONNEGATIVE and law in self.data_laws and not known.is_number:
+            found += self._possible(known, value, law)
+        return found
+
+    def _possible(self, factor: Expr, parameter: Expr, law: Law) -> list[Requirement]:
+        """Where the density has a power of a parameter that may be 0, as a Poisson's has."""
+        powers = (f.as_base_exp() for f in Mul.make_args(law.distribution.density(law.subject)))
+        tests = [(factor > 0) | sp.Eq(power, 0) for base, power in powers if base == parameter]
+        message, formulas = "{} is impossible where {} is 0", (law.subject, factor)
+        return grouped(map(Condition, tests), law.plates, message, formulas, "impossible data")
+
+    def _unsigned(self, factor: Expr) -> bool:
+        base, power = factor.as_base_exp()
+        if base == 1 or isinstance(factor, sp.exp) or (power.is_Integer and power.is_even):
+            return True
+        laws = self.problem.laws_of(base.base if isinstance(base, Element) else base)
+        supports = [law.distribution.support for law in laws]
+        ends = [s.values if isinstance(s, Points) else s.expressions[:1] for s in supports]
+        return bool(laws) and all(end.is_nonnegative for some in ends for end in some)
+
+    def in_support(
+        self, support: Support, subject: Expr, plates: Sequence[Plate]
+    ) -> list[Requirement]:
+        """As far as the bounds are known."""
+        own = names_in(subject)
+        conditions = of_support(support, subject)
+        known = [c for c in conditions if self.unknowns.isdisjoint(c.names - own)]
+        message, formulas = "{} is outside its support", [subject]
+        if isinstance(subject, Array):
+            formulas = [subject.name]
+            if isinstance(support, Counts | Simplex):
+                kind = "counts" if support.discrete else "probabilities"
+                message = f"{{}} must be {kind} that sum to {{}}"
+                formulas.append(support.trials if isinstance(support, Counts) else S.One)
+        elif isinstance(support, Interval):
+            ends = {"at least {}": support.lower, "at most {}": support.upper}
+            ends = {k: e for k, e in ends.items() if e.is_finite is not False}
+            ends = {k: e for k, e in ends.items() if not uses(e, *self.unknowns)}
+            bounds = "from {} to {}" if len(ends) == 2 else "".join(ends)
+            words = filter(None, ["a whole number" * support.discrete, bounds])
+            message, formulas = "{} must be " + ", ".join(words), [subject, *ends.values()]
+        return grouped(known, plates, message, tuple(formulas), "a value is outside its support")
+
+    def places_exist(self, expression: Basic, plates: Sequence[Plate] = ()) -> list[Requirement]:
+        """That each index which is a number, or is itself looked up, lies within its array."""
+        found = []
+        for element in sorted(expression.atoms(Element), key=sp.default_sort_key):
+            for index, size in zip(
+                element.indices, self.shapes.get(element.base, ()), strict=False
+            ):
+                tests: list[Basic] = []
+                if index.is_Integer:
+                    tests, message = [size >= index], "{1} is out of range"
+                elif isinstance(index, Element) and plates:
+                    tests = [index >= 1, index <= size, whole(index)]
+                    message = "{0} must be a whole number from 1 to {2}"
+                if tests:
+                    conditions, formulas = map(Condition, tests), (index, element, size)
+                    found += grouped(conditions, plates, message, formulas, "no such entry")
+        return found
+
+    def is_size(self, size: Symbol) -> list[Requirement]:
+        least = int(size not in self.sample_sizes)
+        message = f"{{}} must be a whole number, at least {least}"
+        return [Requirement((size >= least, whole(size)), message, (size,))]
+
+    def assumed_of(self, name: Symbol) -> list[Requirement]:
+        """What a SymPy symbol's own assumptions say. Comparisons on it may have used them."""
+        plates = [Plate(Symbol(f"k{k}"), S.One, n) for k, n in enumerate(self.shapes.get(name, ()))]
+        each = Element(name, *(plate.index for plate in plates)) if plates else name
+        holds = name.assumptions0
+        found = [
+            Constraint(each, r, "a value") for key, r in _ASSUMPTIONS.items() if holds.get(key)
+        ]
+        found = [c for c in found if not (holds.get("positive") and c.range is Range.NONNEGATIVE)]
+        if holds.get("nonpositive"):
+            below = Range.POSITIVE if holds.get("negative") else Range.NONNEGATIVE
+            found.append(Constraint(-each, below, "minus a value"))
+        return [r for constraint in found for r in constraint_met(constraint, plates)]
+
+
+def _needed_by_data(problem: Problem) -> list[Symbol]:
+    """The unknowns that the data depend on: not future observations. With no data, all."""
+    needed = set(problem.data)
+    for law in reversed(problem.laws):
+        if law.variable in needed:
+            needed |= law.names
+    return [name for name in problem.unknowns if name in needed] or list(problem.unknowns)

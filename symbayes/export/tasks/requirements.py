@@ -1,0 +1,75 @@
+"""Tests that generated code makes before its formulas hold, each with its message."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from sympy import Basic, S, Symbol
+
+from symbayes.algebra.constraints import Constraint
+from symbayes.algebra.indexed import (
+    Plate,
+    Reduction,
+)
+from symbayes.algebra.matrices import Array
+from symbayes.export.names import Names
+from symbayes.numerics.conditions import Condition, conjuncts, of_constraint
+
+_LONGEST_QUOTED = 40
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """Tests that must hold throughout the plates. The message has a `{}` for each formula."""
+
+    tests: tuple[Basic, ...]
+    message: str
+    formulas: tuple[Basic, ...] = ()
+    plates: tuple[Plate, ...] = ()
+    otherwise: str = "the formula does not hold for these values"
+    """The message, if the formulas are too long to quote."""
+
+    @cached_property
+    def names(self) -> frozenset[Symbol]:
+        return frozenset().union(*(Condition(test, self.plates).names for test in self.tests))
+
+    def worded(self, names: Names) -> str:
+        texts = [names.text(formula) for formula in self.formulas]
+        quotable = sum(map(len, texts)) <= _LONGEST_QUOTED
+        if not quotable or any(formula.has(Reduction, Array) for formula in self.formulas):
+            return self.otherwise
+        return self.message.format(*texts)
+
+
+def condition_holds(condition: Basic) -> Requirement:
+    return Requirement(tuple(conjuncts(condition)), "the formula holds only if {}", (condition,))
+
+
+def constraint_met(
+    constraint: Constraint, plates: Sequence[Plate] = (), owner: str = ""
+) -> list[Requirement]:
+    ending = f" must be {constraint.range.value}"
+    role = constraint.role.replace("the ", f"the {owner} ", 1) if owner else constraint.role
+    value = constraint.expression
+    named = value.name if isinstance(value, Array) else value
+    message = "{}" + ending if not owner else role + ending
+    return grouped(
+        of_constraint(constraint), plates, message, (named,) * (not owner), role + ending
+    )
+
+
+def grouped(
+    conditions: Iterable[Condition],
+    plates: Sequence[Plate],
+    message: str,
+    formulas: tuple[Basic, ...],
+    otherwise: str,
+) -> list[Requirement]:
+    groups: dict[tuple[Plate, ...], list[Basic]] = {}
+    for condition in conditions:
+        if condition.test is not S.true:
+            groups.setdefault(condition.under(plates).plates, []).append(condition.test)
+    return [
+        Requirement(tuple(tests), message, formulas, over, otherwise)
+        for over, tests in groups.items()
+    ]

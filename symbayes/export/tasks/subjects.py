@@ -1,0 +1,216 @@
+"""A law, and the tasks that give its parameters, its density and its draws."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import sympy as sp
+from sympy import And, Basic, Dummy, Expr, Mul, S, Symbol, Tuple
+
+from symbayes.algebra.constraints import Constraint, Range
+from symbayes.algebra.functions import Indicator
+from symbayes.algebra.indexed import (
+    Element,
+    Factors,
+    Plate,
+    Product,
+    over,
+    substitute,
+    uses,
+)
+from symbayes.algebra.matrices import Array, Stack, shape_of
+from symbayes.algebra.support import Interval, PositiveDefinite, Space
+from symbayes.errors import UnsupportedError
+from symbayes.export.calls import Logarithm
+from symbayes.export.tasks.draws import Sampler
+from symbayes.export.tasks.requirements import Requirement, constraint_met
+from symbayes.export.tasks.task import Task
+from symbayes.families.base import Distribution, Family
+from symbayes.families.discrete import Discrete
+from symbayes.families.joint import Joint, Part
+from symbayes.families.mixture import Mixture
+from symbayes.families.transformed import Transformed
+from symbayes.families.truncated import Truncated
+from symbayes.numerics.conditions import of_support
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A law, as the parts of a joint one. `order` has their names as the user lists them."""
+
+    parts: tuple[Part, ...]
+    order: tuple[Symbol, ...]
+    whole: Distribution
+    requirements: tuple[Requirement, ...]
+
+    @property
+    def normalised(self) -> bool:
+        return self.whole.normalised
+
+    def parameters(self) -> dict[str, Expr]:
+        """Those that depend on none of its own unknowns."""
+        if isinstance(self.whole, Joint) and self.whole.family:
+            return parameters_of(self.whole.family)
+        found = {}
+        for part in self.parts:
+            prefix = f"{variable_of(part.subject).name}_" * (len(self.parts) > 1)
+            for key, value in parameters_of(part.distribution).items():
+                if not uses(value, *self.order):
+                    found[prefix + key] = _stacked(value, part.plates)
+        return found
+
+    def task(self, name: str, doc: tuple[str, ...], result: Basic) -> Task:
+        return Task(name, doc, result, self.requirements, labels=tuple(self.parameters().items()))
+
+    def parameters_task(self, name: str, doc: tuple[str, ...], record: str) -> Task:
+        if not (parameters := self.parameters()):
+            raise UnsupportedError("The law is of no standard family, so it has no parameters.")
+        task = self.task(name, doc, Tuple(*parameters.values()))
+        return replace(task, record=record, fields=tuple(parameters))
+
+    def density_task(self, name: str, doc: tuple[str, ...], logged: bool) -> Task:
+        stems = [f"{name.name}_value" if len(self.order) > 1 else "value" for name in self.order]
+        points = dict(zip(self.order, map(Dummy, stems), strict=True))
+        factors = [factor for part in self.parts for factor in _density(part, points)]
+        density = Mul(*factors)
+        shapes = {variable_of(part.subject): shape_of_part(part) for part in self.parts}
+        task = self.task(name, doc, Logarithm(density) if logged else density)
+        return replace(task, points={point: shapes[name] for name, point in points.items()})
+
+    def sample_task(self, name: str, doc: tuple[str, ...], record: str) -> Task:
+        names, drawn = draws_in_turn(self.parts, "_drawn")
+        shapes = {names[variable_of(part.subject)]: shape_of_part(part) for part in self.parts}
+        task = replace(self.task(name, doc, names[self.order[0]]), drawn=drawn, shapes=shapes)
+        if len(self.order) > 1:
+            fields, result = tuple(n.name for n in self.order), Tuple(*map(names.get, self.order))
+            task = replace(task, result=result, record=record, fields=fields)
+        return replace(task, sized=True)
+
+    def scalar(self) -> Distribution:
+        (part, *others) = self.parts
+        if others or part.plates or isinstance(part.distribution.support, Space):
+            raise UnsupportedError("Only the law of a single number has this.")
+        return part.distribution
+
+    def cdf_task(self, name: str, doc: tuple[str, ...]) -> Task:
+        law, point = self.scalar(), Dummy("value")
+        if not law.normalised or (formula := law.cdf_anywhere(point)) is None:
+            raise UnsupportedError("Its distribution function has no closed form.")
+        on = law.support
+        if isinstance(on, Interval) and on.discrete and on.bounded:
+            # Both sides of a choice are evaluated, so a sum must not run past the support.
+            formula = formula.xreplace({sp.floor(point): sp.Min(sp.floor(point), on.upper)})
+        return replace(self.task(name, doc, formula), points={point: ()})
+
+    def quantile_task(self, name: str, doc: tuple[str, ...]) -> Task:
+        law, level = self.scalar(), Dummy("level")
+        if not law.normalised or (formula := law.quantile(level)) is None:
+            raise UnsupportedError("Its quantile has no closed form.")
+        allowed = constraint_met(Constraint(level, Range.PROBABILITY, "the level"))
+        task = self.task(name, doc, formula)
+        return replace(task, points={level: ()}, requirements=(*allowed, *task.requirements))
+
+
+def subject_of(
+    law: Distribution,
+    targets: Sequence[Expr],
+    plates: tuple[Plate, ...],
+    requirements: Sequence[Requirement],
+    owner: str = "posterior's",
+) -> Subject:
+    """`plates` are those over which a law with a free index holds."""
+    if isinstance(law, Joint):
+        parts = law.parts
+    else:
+        name = variable_of(targets[0]) if plates else Dummy("draw")
+        subject = Element(name, *(plate.index for plate in plates)) if plates else name
+        if isinstance(on := law.support, Space):
+            square = isinstance(on, PositiveDefinite)
+            subject = Array(subject, on.size, on.size if square else 1, square)
+        parts = (Part(subject, law, plates),)
+    names = [variable_of(part.subject) for part in parts]
+    if len(set(names)) < len(names) or not all(name.is_Symbol for name in names):
+        raise UnsupportedError("The joint law is of parts of arrays, or of formulas.")
+    asked = [name for name in map(variable_of, targets) if name in names]
+    valid = [
+        requirement
+        for part in parts
+        for constraint in part.distribution.constraints
+        if not uses(constraint.expression, *names)
+        for requirement in constraint_met(constraint, part.plates, owner)
+    ]
+    return Subject(parts, tuple(dict.fromkeys(asked + names)), law, (*valid, *requirements))
+
+
+def variable_of(subject: Expr) -> Symbol:
+    subject = subject.name if isinstance(subject, Array) else subject
+    return subject.base if isinstance(subject, Element) else subject
+
+
+def parameters_of(law: Distribution) -> dict[str, Expr]:
+    """A mixture's are its weights, then each component's, numbered. A function of a variable has
+    those of the variable, marked `base`."""
+    if isinstance(law, Transformed):
+        return {f"base_{key}": value for key, value in parameters_of(law.base).items()}
+    if isinstance(law, Family):
+        return dict(law.restated().parameters)
+    if isinstance(law, Truncated):
+        return {**parameters_of(law.base), "lower": law.lower, "upper": law.upper}
+    found = dict(law.parameters)
+    for place, part in enumerate(law.components if isinstance(law, Mixture) else (), 1):
+        own = {"value": part.atoms[0]} if len(part.atoms) == 1 else parameters_of(part)
+        found |= {f"{key}_{place}": value for key, value in own.items()}
+    return found
+
+
+def draws_in_turn(
+    parts: Sequence[Part], suffix: str
+) -> tuple[dict[Symbol, Symbol], tuple[tuple[Symbol, Expr], ...]]:
+    """A name and a formula for each part's draw, given the draws before it."""
+    sampler, names, drawn = Sampler(), dict[Symbol, Symbol](), []
+    for part in parts:
+        variable = variable_of(part.subject)
+        if variable in part.distribution.names:
+            raise UnsupportedError(f"The entries of {variable} depend on one another.")
+        formula = _stacked(sampler(part.distribution), part.plates).xreplace(names)
+        names[variable] = Dummy(variable.name + suffix)
+        drawn.append((names[variable], formula))
+    return names, tuple(drawn)
+
+
+def _stacked(value: Expr, plates: Sequence[Plate]) -> Expr:
+    if plates and (len(plates) > 1 or shape_of(value)[1] != 1 or plates[0].lower != 1):
+        raise UnsupportedError("It has a law for each entry of a matrix, or of part of a vector.")
+    return Stack(value, *plates[0]) if plates else value
+
+
+def shape_of_part(part: Part) -> tuple[Expr, ...]:
+    own = part.subject.args[1:3] if isinstance(part.subject, Array) else ()
+    return (*(plate.upper for plate in part.plates), *(size for size in own if size != 1))
+
+
+def _density(part: Part, points: Mapping[Symbol, Symbol]) -> list[Expr]:
+    """A part's density at the points, and the indicators that make it 0 outside its support."""
+    law, own = part.distribution, variable_of(part.subject)
+    subject = part.subject.xreplace({own: points[own]})
+    law = law.mapped(
+        lambda formula: formula.xreplace({k: v for k, v in points.items() if k != own})
+    )
+    density = law.density(subject)
+    density = density.multiplied() if isinstance(density, Factors) else density
+    guards = [] if isinstance(law, Discrete) else of_support(law.support, subject)
+    tests = [_opened(guard.test, subject, density) for guard in guards if not guard.plates]
+    if isinstance(law.support, Interval) and not law.support.bounded and density.count(subject) > 1:
+        size = abs(subject) if law.support.lower == S.NegativeInfinity else subject
+        tests.append(sp.Lt(size, S.Infinity, evaluate=False))
+    inside = [g.indicator for g in guards if g.plates]
+    factors = [Indicator(And(*tests)), *(Indicator(sp.Gt(i, 0, evaluate=False)) for i in inside)]
+    return [over(Product, Mul(*factors, density), part.plates)]
+
+
+def _opened(bound: Basic, subject: Expr, density: Expr) -> Basic:
+    """A bound, made strict where the density has an exponent with no value there."""
+    if not isinstance(bound, sp.Ge | sp.Le) or bound.lhs != subject:
+        return bound
+    at_end = (substitute(node.exp, {subject: bound.rhs}) for node in density.atoms(sp.exp))
+    singular = any(exponent.has(S.ComplexInfinity, S.NaN) for exponent in at_end)
+    return bound.strict if singular else bound

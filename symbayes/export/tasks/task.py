@@ -1,0 +1,65 @@
+"""What one function of the generated code is to compute, still as formulas."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from sympy import Basic, Expr, Symbol
+
+from symbayes.algebra.indexed import (
+    names_in,
+)
+from symbayes.export.tasks.requirements import Requirement
+
+POSTERIOR = "posterior"
+"""The name of the task that gives the posterior's parameters."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """`result` is a formula, or a `Tuple` of them, which `fields` may name as a `record`."""
+
+    name: str
+    doc: tuple[str, ...]
+    result: Basic
+    requirements: tuple[Requirement, ...] = ()
+    record: str | None = None
+    fields: tuple[str, ...] = ()
+    points: Mapping[Symbol, tuple[Expr, ...]] = field(default_factory=dict)
+    """What the first argument holds, with the shape of each."""
+    drawn: tuple[tuple[Symbol, Expr], ...] = ()
+    """Random values in the order of their drawing. Their shapes are in `shapes`."""
+    shapes: Mapping[Symbol, tuple[Expr, ...]] = field(default_factory=dict)
+    sized: bool = False
+    """Whether the caller says how many draws to make."""
+    is_interval: bool = False
+    labels: tuple[tuple[str, Expr], ...] = ()
+    """Good names for values that may turn up on the way."""
+    without_data: Callable[[], tuple[Basic, Sequence[Basic]] | None] | None = None
+    """For a formula that was derived for one observation or more: the answer with none, and its
+    conditions."""
+
+    @property
+    def formulas(self) -> list[Basic]:
+        tests = [test for requirement in self.requirements for test in requirement.tests]
+        return [self.result, *(formula for _, formula in self.drawn), *tests]
+
+    @property
+    def names(self) -> frozenset[Symbol]:
+        """The names that must come from outside."""
+        sizes = [size for shape in (*self.points.values(), *self.shapes.values()) for size in shape]
+        used = [*map(names_in, [self.result, *(formula for _, formula in self.drawn), *sizes])]
+        own = [*self.points, *(name for name, _ in self.drawn)]
+        return frozenset().union(*used, *(r.names for r in self.requirements)).difference(own)
+
+    def mapped(self, rewrite: Callable[[Basic], Basic]) -> "Task":
+        requirements = (
+            replace(r, tests=tuple(map(rewrite, r.tests)), formulas=tuple(map(rewrite, r.formulas)))
+            for r in self.requirements
+        )
+        return replace(
+            self,
+            result=rewrite(self.result),
+            requirements=tuple(requirements),
+            drawn=tuple((name, rewrite(formula)) for name, formula in self.drawn),
+            labels=tuple((label, rewrite(formula)) for label, formula in self.labels),
+        )
