@@ -19,7 +19,7 @@ from symbayes.algebra.support import (
     Support,
     equal,
 )
-from symbayes.numerics.walk import Definite
+from symbayes.numerics.precise.walk import Definite
 
 _SUM_SLACK = Rational(1, 10**12)
 """Probabilities that have been through floats need not sum to 1 more closely."""

@@ -12,12 +12,12 @@ from symbayes.algebra.matrices import is_matrix, shape_of
 from symbayes.algebra.support import Interval
 from symbayes.errors import NoAnswerError
 from symbayes.model.problem import Problem, Summary, Value
-from symbayes.numerics.arithmetic import Arithmetic, is_exact, is_finite, is_nan
-from symbayes.numerics.exact import with_values_in
-from symbayes.numerics.matrices import is_matrix_value
-from symbayes.numerics.store import Store, is_array, is_bulk
-from symbayes.numerics.summaries import Summaries
-from symbayes.numerics.walk import MissingNameError, Pass, Walk
+from symbayes.numerics.precise.arithmetic import Arithmetic, is_exact, is_finite, is_nan
+from symbayes.numerics.precise.exact import with_values_in
+from symbayes.numerics.precise.matrices import is_matrix_value
+from symbayes.numerics.precise.store import Store, is_array, is_bulk
+from symbayes.numerics.precise.summaries import Summaries
+from symbayes.numerics.precise.walk import MissingNameError, Pass, Walk
 
 __all__ = ["Environment", "MissingNameError"]
 

@@ -14,15 +14,15 @@ from symbayes.algebra.support import Counts, Interval, Points, PositiveDefinite,
 from symbayes.errors import DataError, ModelError
 from symbayes.families.base import VALUE
 from symbayes.model.problem import Law, Problem, Value
-from symbayes.numerics.arithmetic import is_finite
 from symbayes.numerics.conditions import Condition, of_constraint, of_support, whole_subject
 from symbayes.numerics.density import joint_formula
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.points.plan import stated_conditions
-from symbayes.numerics.store import is_array, is_bulk
+from symbayes.numerics.precise.arithmetic import is_finite
+from symbayes.numerics.precise.store import is_array, is_bulk
+from symbayes.numerics.precise.walk import Walk
 from symbayes.numerics.validate_summaries import check_summaries
 from symbayes.numerics.validate_written import check_written, trial_points
-from symbayes.numerics.walk import Walk
 from symbayes.numerics.wording import describe, figure
 
 __all__ = ["describe", "validate"]

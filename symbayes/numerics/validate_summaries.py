@@ -13,9 +13,9 @@ from symbayes.algebra import matrices as mx
 from symbayes.algebra.support import REALS, Interval
 from symbayes.errors import DataError
 from symbayes.model.problem import Problem, Summary, Value
-from symbayes.numerics.arithmetic import Number, is_nan
 from symbayes.numerics.environment import Environment
-from symbayes.numerics.walk import Definite, Walk
+from symbayes.numerics.precise.arithmetic import Number, is_nan
+from symbayes.numerics.precise.walk import Definite, Walk
 from symbayes.numerics.wording import decimals_of, describe, figure
 
 _AGREEMENT = Fraction(1, 10**11)

@@ -15,10 +15,10 @@ from symbayes.families.mixture import Mixture
 from symbayes.families.truncated import Truncated
 from symbayes.families.written import Written
 from symbayes.model.problem import Law, Problem
-from symbayes.numerics.arithmetic import Number
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.points import model_points
-from symbayes.numerics.store import is_array
+from symbayes.numerics.precise.arithmetic import Number
+from symbayes.numerics.precise.store import is_array
 from symbayes.numerics.wording import describe
 
 _TRIALS = 3

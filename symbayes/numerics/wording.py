@@ -8,7 +8,7 @@ from sympy.printing.str import StrPrinter
 
 from symbayes.algebra import indexed as ix
 from symbayes.algebra.matrices import Stack
-from symbayes.numerics.arithmetic import Number, is_exact
+from symbayes.numerics.precise.arithmetic import Number, is_exact
 
 REDUCTION_WORDS = {
     ix.Total: "sum",

@@ -8,9 +8,9 @@ from sympy import Basic, Expr, Float, Rational, S, Symbol, Tuple
 
 from symbayes.algebra.indexed import Integral, names_in, ordered
 from symbayes.algebra.matrices import is_matrix
-from symbayes.numerics.arithmetic import Arithmetic, is_exact, is_finite, is_nan
 from symbayes.numerics.environment import GUARD_DIGITS, ROUGH_DIGITS, Environment
-from symbayes.numerics.store import is_bulk
+from symbayes.numerics.precise.arithmetic import Arithmetic, is_exact, is_finite, is_nan
+from symbayes.numerics.precise.store import is_bulk
 
 DIGITS = 30
 _BULK_DIGITS = 11

@@ -15,7 +15,7 @@ from symbayes.model.problem import Problem, Value
 from symbayes.numerics.density import joint_formula
 from symbayes.numerics.points import other_values
 from symbayes.numerics.points.draw import rounded
-from symbayes.numerics.store import is_bulk
+from symbayes.numerics.precise.store import is_bulk
 
 _MOST_ENUMERATED = 40
 _NUDGE = Rational(1, 10**9)

@@ -19,7 +19,7 @@ from symbayes.errors import UnsupportedError
 from symbayes.export.calls import Call, Draw, MatrixDraw, call
 from symbayes.export.plans.plan import Term, number
 from symbayes.export.plans.shaped import COLUMN, ROW, Arrays, Shaped, batch_of
-from symbayes.numerics.walk import Definite
+from symbayes.numerics.precise.walk import Definite
 
 _SAME_NAME = "exp log sin cos tan asin acos atan atan2 sinh cosh tanh floor ceiling sign polygamma"
 _OPS: dict[type, str] = {

@@ -19,7 +19,7 @@ from symbayes.numerics.points.fill import (
     spans_of,
 )
 from symbayes.numerics.points.plan import Plan, Slot
-from symbayes.numerics.walk import Walk
+from symbayes.numerics.precise.walk import Walk
 
 _ATTEMPTS = 60
 _TRIES = 5

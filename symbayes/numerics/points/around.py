@@ -12,7 +12,6 @@ from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.support import Points, Space
 from symbayes.families.written import Flat
 from symbayes.model.problem import Law, Problem, Value
-from symbayes.numerics.arithmetic import is_exact
 from symbayes.numerics.conditions import Condition, conjuncts, of_support
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.points.draw import Draws, Plain, Span, rounded
@@ -25,6 +24,7 @@ from symbayes.numerics.points.fill import (
     spans_of,
 )
 from symbayes.numerics.points.plan import Bound, Slot, bounds_from, law_conditions
+from symbayes.numerics.precise.arithmetic import is_exact
 
 
 class Around:

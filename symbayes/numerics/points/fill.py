@@ -12,10 +12,10 @@ from symbayes.algebra.constraints import Range
 from symbayes.algebra.indexed import names_in, ordered
 from symbayes.algebra.support import Counts, Interval, Points, PositiveDefinite, Simplex, Space
 from symbayes.model.problem import Law, Value
-from symbayes.numerics.arithmetic import Number, is_exact, is_finite, is_nan
 from symbayes.numerics.points.draw import Draws, Plain, Span, whole_ends
 from symbayes.numerics.points.plan import Bound, Slot
-from symbayes.numerics.walk import Walk
+from symbayes.numerics.precise.arithmetic import Number, is_exact, is_finite, is_nan
+from symbayes.numerics.precise.walk import Walk
 
 Cell = tuple[int, ...]
 Spans = dict[Cell, Span]

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from symbayes.errors import NoAnswerError
-from symbayes.numerics.arithmetic import context
+from symbayes.numerics.precise.arithmetic import context
 
 Real = Any
 """An mpmath real."""

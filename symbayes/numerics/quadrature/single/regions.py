@@ -5,9 +5,9 @@ import numpy as np
 from symbayes.errors import NoAnswerError
 from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.estimate import Estimate, Real, checked, exactly, mp
-from symbayes.numerics.quadrature.integrand import Integrand
 from symbayes.numerics.quadrature.roots import crossing
-from symbayes.numerics.quadrature.table import Table
+from symbayes.numerics.quadrature.single.integrand import Integrand
+from symbayes.numerics.quadrature.single.table import Table
 
 MOST_TERMS_IN_REGION = 2_000_000
 

@@ -13,15 +13,15 @@ from symbayes.algebra.functions import Special
 from symbayes.algebra.indexed import Reduction, names_in, split_factors
 from symbayes.algebra.matrices import Det, Trace
 from symbayes.errors import LimitError, NoAnswerError, UnsupportedError
-from symbayes.numerics.arithmetic import context
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats import compile_log, shaken
 from symbayes.numerics.floats.rewrite import prepared
 from symbayes.numerics.floats.scope import Floats
-from symbayes.numerics.quadrature.arms import FLOAT_RANGE, Arm, Arms, Points
+from symbayes.numerics.precise.arithmetic import context
 from symbayes.numerics.quadrature.estimate import DIGITS, Real, mp, real, shown
 from symbayes.numerics.quadrature.features import magnitude_of, mixture_terms
 from symbayes.numerics.quadrature.panels import SIZE, Layout, Sample
+from symbayes.numerics.quadrature.single.arms import FLOAT_RANGE, Arm, Arms, Points
 
 MOST_FLOAT_CELLS = 4e9
 """The work allowed for one integrand: points times rows of data."""

@@ -8,9 +8,9 @@ import numpy as np
 from symbayes.errors import NoAnswerError
 from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.estimate import Estimate, Real, checked, exactly, mp, real, shown
-from symbayes.numerics.quadrature.integrand import Integrand
 from symbayes.numerics.quadrature.roots import summit
-from symbayes.numerics.quadrature.table import Table
+from symbayes.numerics.quadrature.single.integrand import Integrand
+from symbayes.numerics.quadrature.single.table import Table
 
 _MOST_RIVALS = 30
 _TIE = 1e-25

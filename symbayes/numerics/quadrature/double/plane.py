@@ -20,6 +20,8 @@ from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats import ValueFunction, compile_log, compile_values, shaken
 from symbayes.numerics.floats.rewrite import prepared
 from symbayes.numerics.floats.scope import Floats
+from symbayes.numerics.quadrature.double.lines import Lines
+from symbayes.numerics.quadrature.double.sweep import Survey, Sweep, Switch, term_positions
 from symbayes.numerics.quadrature.estimate import mp, real
 from symbayes.numerics.quadrature.features import (
     HINT,
@@ -28,12 +30,10 @@ from symbayes.numerics.quadrature.features import (
     continues_smoothly,
     is_bounded,
 )
-from symbayes.numerics.quadrature.integrand import (
+from symbayes.numerics.quadrature.panels import SIZE, Layout, Sample
+from symbayes.numerics.quadrature.single.integrand import (
     MOST_FLOAT_CELLS,
 )
-from symbayes.numerics.quadrature.lines import Lines
-from symbayes.numerics.quadrature.panels import SIZE, Layout, Sample
-from symbayes.numerics.quadrature.sweep import Survey, Sweep, Switch, term_positions
 
 Axis = tuple[Symbol, Interval]
 

@@ -6,11 +6,11 @@ from sympy import S
 
 from symbayes.algebra.indexed import Reduction, fresh_index, names_in, ordered, substitute
 from symbayes.algebra.support import Interval
-from symbayes.numerics.arithmetic import Number, is_finite
-from symbayes.numerics.store import Same, is_array
+from symbayes.numerics.precise.arithmetic import Number, is_finite
+from symbayes.numerics.precise.store import Same, is_array
 
 if TYPE_CHECKING:
-    from symbayes.numerics.walk import Walk
+    from symbayes.numerics.precise.walk import Walk
 
 _MOST_LEADING_TERMS = 3000
 _BATCH = 25

@@ -8,12 +8,12 @@ import numpy as np
 
 from symbayes.errors import NoAnswerError
 from symbayes.numerics.floats.scope import Floats
-from symbayes.numerics.quadrature.arms import Arm, Arms, Site
 from symbayes.numerics.quadrature.estimate import mp, real
 from symbayes.numerics.quadrature.features import WAVES
-from symbayes.numerics.quadrature.integrand import Integrand
-from symbayes.numerics.quadrature.landmarks import Landmarks
-from symbayes.numerics.quadrature.tails import (
+from symbayes.numerics.quadrature.single.arms import Arm, Arms, Site
+from symbayes.numerics.quadrature.single.integrand import Integrand
+from symbayes.numerics.quadrature.single.landmarks import Landmarks
+from symbayes.numerics.quadrature.single.tails import (
     DEEPEST,
     DEEPEST_WITHOUT_FORMULA,
     End,

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symbayes.numerics.floats.scope import Floats
-from symbayes.numerics.quadrature.lines import GRID, Lines, Outline, Probe, heights_at
+from symbayes.numerics.quadrature.double.lines import GRID, Lines, Outline, Probe, heights_at
 
 _STEPS = np.linspace(0, 1, 9)
 _MOST_ROUNDS = 28

@@ -9,18 +9,18 @@ import numpy as np
 from sympy import Expr, Integer, Rational
 
 from symbayes.algebra.indexed import Element, Plate, names_in, ordered
-from symbayes.numerics.arithmetic import Number
-from symbayes.numerics.polynomial import (
+from symbayes.numerics.precise.arithmetic import Number
+from symbayes.numerics.precise.polynomial import (
     POSITION,
     Monomial,
     Polynomial,
     expression_of,
     factors_of,
 )
-from symbayes.numerics.store import Same
+from symbayes.numerics.precise.store import Same
 
 if TYPE_CHECKING:
-    from symbayes.numerics.walk import Walk
+    from symbayes.numerics.precise.walk import Walk
 
 _MOST_DECIMALS = 15
 _LARGEST_SCALED = 1e15

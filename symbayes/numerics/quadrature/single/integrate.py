@@ -6,11 +6,8 @@ import numpy as np
 
 from symbayes.errors import NoAnswerError
 from symbayes.numerics.floats.scope import Floats
-from symbayes.numerics.quadrature.arms import Arms, Site
 from symbayes.numerics.quadrature.estimate import Real, mp, real
 from symbayes.numerics.quadrature.features import continues_smoothly
-from symbayes.numerics.quadrature.integrand import Factor, Integrand
-from symbayes.numerics.quadrature.landmarks import Landmarks
 from symbayes.numerics.quadrature.panels import (
     SIZE,
     Layout,
@@ -20,8 +17,11 @@ from symbayes.numerics.quadrature.panels import (
     refined,
     snapped,
 )
-from symbayes.numerics.quadrature.scan import Cap, Scan
-from symbayes.numerics.quadrature.tails import End, Tail, described, end_of, tails_of
+from symbayes.numerics.quadrature.single.arms import Arms, Site
+from symbayes.numerics.quadrature.single.integrand import Factor, Integrand
+from symbayes.numerics.quadrature.single.landmarks import Landmarks
+from symbayes.numerics.quadrature.single.scan import Cap, Scan
+from symbayes.numerics.quadrature.single.tails import End, Tail, described, end_of, tails_of
 
 TOLERANCE = 2e-12
 MOST_PANELS = 6000

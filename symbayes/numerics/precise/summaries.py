@@ -17,9 +17,9 @@ from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
 from symbayes.errors import UnsupportedError
 from symbayes.model.problem import Summary, Value
-from symbayes.numerics import functions
-from symbayes.numerics.arithmetic import Number, is_finite
-from symbayes.numerics.polynomial import (
+from symbayes.numerics.precise import functions
+from symbayes.numerics.precise.arithmetic import Number, is_finite
+from symbayes.numerics.precise.polynomial import (
     ONE,
     POSITION,
     Expansion,
@@ -31,7 +31,7 @@ from symbayes.numerics.polynomial import (
 )
 
 if TYPE_CHECKING:
-    from symbayes.numerics.walk import Walk
+    from symbayes.numerics.precise.walk import Walk
 
 
 class Basis(NamedTuple):

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from symbayes.numerics.floats.scope import Floats
-from symbayes.numerics.quadrature.convergence import convergent_survey
+from symbayes.numerics.quadrature.double.convergence import convergent_survey
+from symbayes.numerics.quadrature.double.plane import Plane, product_of
+from symbayes.numerics.quadrature.double.sweep import Survey, Sweep, term_positions
 from symbayes.numerics.quadrature.estimate import Real, mp
 from symbayes.numerics.quadrature.panels import SIZE, Layout, Panels, Sample
-from symbayes.numerics.quadrature.plane import Plane, product_of
-from symbayes.numerics.quadrature.sweep import Survey, Sweep, term_positions
 
 _MOST_OUTER_PANELS = 400
 

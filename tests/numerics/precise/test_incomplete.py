@@ -101,6 +101,6 @@ def test_ends_and_impossible_parameters():
 
 
 def test_work_is_bounded(monkeypatch):
-    monkeypatch.setattr("symbayes.numerics.incomplete.MOST_FRACTION_STEPS", 10)
+    monkeypatch.setattr("symbayes.numerics.precise.incomplete.MOST_FRACTION_STEPS", 10)
     with pytest.raises(LimitError):
         precise(fn.BetaCdf(3000, 4000, R(3, 7)))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from symbayes.numerics.floats.scope import Floats
-from symbayes.numerics.quadrature.lines import (
+from symbayes.numerics.quadrature.double.lines import (
     GRID,
     NOISIEST,
     Lines,

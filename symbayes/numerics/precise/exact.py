@@ -11,9 +11,9 @@ from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
 from symbayes.errors import LimitError, NoAnswerError
-from symbayes.numerics.arithmetic import Number, bits, is_exact, is_finite
-from symbayes.numerics.matrices import is_matrix_value
-from symbayes.numerics.store import is_array, is_bulk
+from symbayes.numerics.precise.arithmetic import Number, bits, is_exact, is_finite
+from symbayes.numerics.precise.matrices import is_matrix_value
+from symbayes.numerics.precise.store import is_array, is_bulk
 
 if TYPE_CHECKING:
     from symbayes.numerics.environment import Environment

@@ -9,7 +9,7 @@ from functools import cached_property
 from operator import mul
 from typing import Any
 
-from symbayes.numerics.arithmetic import Arithmetic, Number, bits, decimal_context, is_exact
+from symbayes.numerics.precise.arithmetic import Arithmetic, Number, bits, decimal_context, is_exact
 
 Rows = Sequence[Sequence[Any]]
 

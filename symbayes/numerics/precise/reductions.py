@@ -9,12 +9,12 @@ from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra.matrices import Stack, is_matrix
 from symbayes.errors import LimitError, UnsupportedError
-from symbayes.numerics import functions, series
-from symbayes.numerics.arithmetic import MASKED, Number, is_finite, is_nan
-from symbayes.numerics.polynomial import ONE, Expansion, NotPolynomialError
+from symbayes.numerics.precise import functions, series
+from symbayes.numerics.precise.arithmetic import MASKED, Number, is_finite, is_nan
+from symbayes.numerics.precise.polynomial import ONE, Expansion, NotPolynomialError
 
 if TYPE_CHECKING:
-    from symbayes.numerics.walk import Walk
+    from symbayes.numerics.precise.walk import Walk
 
 MOST_TERMS = 300_000
 """How many terms one pass may work out singly, over all its reductions."""
@@ -84,7 +84,7 @@ def _source(walk: "Walk", node: ix.Reduction, first: int, last: int) -> Any:
     long_list = arrays and last - first >= _LONGEST_LOOP
     long_stack = isinstance(node, Stack) and last - first >= _LONGEST_LOOP
     if long_list or long_stack or any(map(_holds_bulk, arrays)):
-        from symbayes.numerics.columns import Columns
+        from symbayes.numerics.precise.columns import Columns
 
         return Columns(walk, first, last)
     return None

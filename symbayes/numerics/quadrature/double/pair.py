@@ -11,15 +11,15 @@ from symbayes.algebra.indexed import uses
 from symbayes.errors import NoAnswerError
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats.scope import Floats
-from symbayes.numerics.quadrature.climb import Summits, summits
-from symbayes.numerics.quadrature.convergence import UndecidedError, convergent_survey
+from symbayes.numerics.quadrature.double.climb import Summits, summits
+from symbayes.numerics.quadrature.double.convergence import UndecidedError, convergent_survey
+from symbayes.numerics.quadrature.double.grid import Grid
+from symbayes.numerics.quadrature.double.plane import Axis, Layer, Plane
 from symbayes.numerics.quadrature.estimate import Estimate, Real, checked, exactly, mp, real
-from symbayes.numerics.quadrature.grid import Grid
-from symbayes.numerics.quadrature.integrate import DivergenceError
-from symbayes.numerics.quadrature.law import impossible, improper, infinite_cases, quietly
 from symbayes.numerics.quadrature.panels import Sample
-from symbayes.numerics.quadrature.plane import Axis, Layer, Plane
 from symbayes.numerics.quadrature.roots import first_reaching
+from symbayes.numerics.quadrature.single.integrate import DivergenceError
+from symbayes.numerics.quadrature.single.law import impossible, improper, infinite_cases, quietly
 
 ACCEPTED_ERROR = 1e-6
 _ACCEPTED_FOR_EVENTS = 1e-3

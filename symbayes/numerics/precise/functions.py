@@ -11,9 +11,9 @@ from mpmath.libmp import NoConvergence
 
 from symbayes.algebra import functions as fn
 from symbayes.errors import LimitError, UnsupportedError
-from symbayes.numerics import incomplete
-from symbayes.numerics.arithmetic import Arithmetic, Number, is_exact, is_finite, is_nan
-from symbayes.numerics.incomplete import Sides
+from symbayes.numerics.precise import incomplete
+from symbayes.numerics.precise.arithmetic import Arithmetic, Number, is_exact, is_finite, is_nan
+from symbayes.numerics.precise.incomplete import Sides
 
 _LARGEST_EXACT_FACTORIAL = 400
 _HIGHEST_DIMENSION = 10_000

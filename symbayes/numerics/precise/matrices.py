@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from symbayes.errors import LimitError, ModelError
-from symbayes.numerics.arithmetic import Arithmetic, Number, is_finite
-from symbayes.numerics.linear import Dense, Linear
+from symbayes.numerics.precise.arithmetic import Arithmetic, Number, is_finite
+from symbayes.numerics.precise.linear import Dense, Linear
 
 if TYPE_CHECKING:
-    from symbayes.numerics.tall import Bulk
+    from symbayes.numerics.precise.tall import Bulk
 
 Matrix = Any
 """A `Dense`, `Scaled`, `Inverted` or `Diagonal`, or one of NumPy's, wrapped as a `Tall`."""
@@ -65,7 +65,7 @@ class Matrices:
 
     @cached_property
     def bulk(self) -> "Bulk":
-        from symbayes.numerics.tall import Bulk
+        from symbayes.numerics.precise.tall import Bulk
 
         return Bulk(self.linear, self.kept)
 

@@ -11,18 +11,22 @@ from sympy import Float, oo
 from symbayes.errors import NoAnswerError
 from symbayes.numerics.floats import compile_values
 from symbayes.numerics.floats.scope import Floats
+from symbayes.numerics.quadrature.double.plane import Plane
+from symbayes.numerics.quadrature.double.sweep import Survey
 from symbayes.numerics.quadrature.features import (
     POLE,
     magnitude_of,
 )
-from symbayes.numerics.quadrature.integrand import (
+from symbayes.numerics.quadrature.single.integrand import (
     Factor,
     Integrand,
 )
-from symbayes.numerics.quadrature.integrate import DivergenceError, convergent_tails, with_features
-from symbayes.numerics.quadrature.landmarks import Landmarks
-from symbayes.numerics.quadrature.plane import Plane
-from symbayes.numerics.quadrature.sweep import Survey
+from symbayes.numerics.quadrature.single.integrate import (
+    DivergenceError,
+    convergent_tails,
+    with_features,
+)
+from symbayes.numerics.quadrature.single.landmarks import Landmarks
 
 _FURTHEST_SLICE = 21
 _POLE_SEARCH = np.linspace(-24, 24, 16)

@@ -11,12 +11,11 @@ from sympy import Expr, Integer, Mul, Rational, Symbol
 from symbayes.algebra.indexed import substitute
 from symbayes.algebra.support import Interval
 from symbayes.errors import NoAnswerError
-from symbayes.numerics.arithmetic import context
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats import compile_log, compile_values
 from symbayes.numerics.floats.logs import guards_of
 from symbayes.numerics.floats.scope import Floats
-from symbayes.numerics.quadrature.arms import Site
+from symbayes.numerics.precise.arithmetic import context
 from symbayes.numerics.quadrature.estimate import DIGITS, Real, mp, real
 from symbayes.numerics.quadrature.features import (
     HINT,
@@ -27,6 +26,7 @@ from symbayes.numerics.quadrature.features import (
     continues_smoothly,
 )
 from symbayes.numerics.quadrature.roots import crossing
+from symbayes.numerics.quadrature.single.arms import Site
 
 MOST_POLES = 200
 _MOST_KINKS_AS_SITES = 16

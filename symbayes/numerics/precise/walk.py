@@ -13,10 +13,10 @@ from symbayes.algebra import indexed as ix
 from symbayes.algebra import kernel as kn
 from symbayes.algebra import matrices as mx
 from symbayes.model.problem import Value
-from symbayes.numerics import functions, reductions
-from symbayes.numerics.arithmetic import MASKED, Arithmetic, Number, is_nan, ratio
-from symbayes.numerics.incomplete import Sides
-from symbayes.numerics.matrices import (
+from symbayes.numerics.precise import functions, reductions
+from symbayes.numerics.precise.arithmetic import MASKED, Arithmetic, Number, is_nan, ratio
+from symbayes.numerics.precise.incomplete import Sides
+from symbayes.numerics.precise.matrices import (
     Diagonal,
     Matrices,
     Matrix,
@@ -24,7 +24,7 @@ from symbayes.numerics.matrices import (
     is_matrix_value,
     rests_on_floats,
 )
-from symbayes.numerics.store import is_array, is_bulk
+from symbayes.numerics.precise.store import is_array, is_bulk
 
 if TYPE_CHECKING:
     from symbayes.numerics.environment import Environment

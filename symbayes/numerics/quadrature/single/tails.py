@@ -15,10 +15,10 @@ import numpy as np
 from sympy import Symbol
 
 from symbayes.errors import NoAnswerError
-from symbayes.numerics.quadrature.arms import FLOAT_RANGE, Arm, Arms
 from symbayes.numerics.quadrature.estimate import mp, shown
 from symbayes.numerics.quadrature.features import continues_smoothly
-from symbayes.numerics.quadrature.integrand import Integrand
+from symbayes.numerics.quadrature.single.arms import FLOAT_RANGE, Arm, Arms
+from symbayes.numerics.quadrature.single.integrand import Integrand
 
 DEEPEST = 5200.0
 DEEPEST_WITHOUT_FORMULA = 700.0

@@ -16,11 +16,11 @@ from sympy import Basic, Expr, Symbol
 from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
-from symbayes.numerics.arithmetic import Arithmetic, Number, is_exact, is_finite
-from symbayes.numerics.matrices import is_matrix_value
+from symbayes.numerics.precise.arithmetic import Arithmetic, Number, is_exact, is_finite
+from symbayes.numerics.precise.matrices import is_matrix_value
 
 if TYPE_CHECKING:
-    from symbayes.numerics.walk import Walk
+    from symbayes.numerics.precise.walk import Walk
 
 Monomial = frozenset[tuple[Expr, int | Fraction]]
 """Atoms with their powers. An atom is a formula in `POSITION` and arrays that is not opened."""

@@ -14,7 +14,6 @@ from symbayes.errors import DataError, ImproperError, NoAnswerError
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats import compile_values
 from symbayes.numerics.floats.scope import Floats
-from symbayes.numerics.quadrature.arms import Arm
 from symbayes.numerics.quadrature.estimate import (
     DIGITS,
     Estimate,
@@ -25,18 +24,19 @@ from symbayes.numerics.quadrature.estimate import (
     real,
 )
 from symbayes.numerics.quadrature.features import affine
-from symbayes.numerics.quadrature.integrand import Factor, Integrand
-from symbayes.numerics.quadrature.integrate import (
+from symbayes.numerics.quadrature.single.arms import Arm
+from symbayes.numerics.quadrature.single.integrand import Factor, Integrand
+from symbayes.numerics.quadrature.single.integrate import (
     TOLERANCE,
     DivergenceError,
     Integral,
     integrated,
     with_features,
 )
-from symbayes.numerics.quadrature.landmarks import Landmarks
-from symbayes.numerics.quadrature.modes import mode_of
-from symbayes.numerics.quadrature.regions import Span, highest_region, highest_terms
-from symbayes.numerics.quadrature.table import Table
+from symbayes.numerics.quadrature.single.landmarks import Landmarks
+from symbayes.numerics.quadrature.single.modes import mode_of
+from symbayes.numerics.quadrature.single.regions import Span, highest_region, highest_terms
+from symbayes.numerics.quadrature.single.table import Table
 
 _TIGHT = 1e-13
 _BULK = (0.02, 0.3, 0.7, 0.98)

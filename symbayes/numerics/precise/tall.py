@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from symbayes.numerics.arithmetic import Number, decimal_context
-from symbayes.numerics.columns import centred
-from symbayes.numerics.linear import Dense, Linear
-from symbayes.numerics.matrices import MOST_DENSE_ENTRIES
-from symbayes.numerics.store import Same
+from symbayes.numerics.precise.arithmetic import Number, decimal_context
+from symbayes.numerics.precise.columns import centred
+from symbayes.numerics.precise.linear import Dense, Linear
+from symbayes.numerics.precise.matrices import MOST_DENSE_ENTRIES
+from symbayes.numerics.precise.store import Same
 
 _WIDEST_BLOCK = 120
 _CHUNK = 2048

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from symbayes.numerics.floats.scope import Floats
-from symbayes.numerics.quadrature.arms import Arms
 from symbayes.numerics.quadrature.estimate import Real, mp
-from symbayes.numerics.quadrature.integrate import Integral
 from symbayes.numerics.quadrature.panels import SIZE, TO_SERIES, series_at
 from symbayes.numerics.quadrature.roots import crossing
+from symbayes.numerics.quadrature.single.arms import Arms
+from symbayes.numerics.quadrature.single.integrate import Integral
 
 _DRAW_STEPS = 1000
 

@@ -7,7 +7,7 @@ from itertools import count, islice
 from typing import Any, NamedTuple
 
 from symbayes.errors import LimitError
-from symbayes.numerics.arithmetic import Arithmetic, Number, decimal_context, is_finite
+from symbayes.numerics.precise.arithmetic import Arithmetic, Number, decimal_context, is_finite
 
 MOST_FRACTION_STEPS = 600_000
 MOST_NEWTON_STEPS = 200
