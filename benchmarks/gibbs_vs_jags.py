@@ -18,8 +18,8 @@ from sympy.core.cache import clear_cache
 
 from symbayes.answers.given import everything_observed
 from symbayes.answers.sampling import sample
+from symbayes.answers.sampling.chains.plans import full_gibbs
 from symbayes.answers.sampling.diagnostics import diagnose
-from symbayes.answers.sampling.plans import full_gibbs
 from symbayes.answers.sampling.sheet import Sheet
 from symbayes.answers.solver import Solver
 from symbayes.notation import read_problem

@@ -81,9 +81,19 @@ def equal_argument_sizes(family: Family) -> Iterator[tuple[Expr, Expr]]:
     )
 
 
-def name_of(array: Array | Element) -> Symbol:
-    name = array.name if isinstance(array, Array) else array
-    return name.base if isinstance(name, Element) else name
+def without_shape(node: Basic) -> Basic:
+    """The name or the row that an `Array` stands for. Anything else comes back as it is."""
+    return node.name if isinstance(node, Array) else node
+
+
+def name_and_indices(node: Basic) -> tuple[Basic, tuple[Expr, ...]]:
+    """For `x`, `x[i]`, or either as an array. Anything else comes back with no indices."""
+    node = without_shape(node)
+    return (node.base, node.indices) if isinstance(node, Element) else (node, ())
+
+
+def name_of(node: Basic) -> Basic:
+    return name_and_indices(node)[0]
 
 
 def reach(index: Expr, plates: tuple[Plate, ...]) -> tuple[Expr, Expr] | None:

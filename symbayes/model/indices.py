@@ -79,7 +79,7 @@ def check_coverage(laws: tuple[Law, ...], values: Mapping[Symbol, Value]) -> Non
         for law in laws:
             spans = tuple(reach(index, law.plates) for index in law.indices)
             if seen.setdefault(spans, law) is not law:
-                raise _twice(seen[spans], law)
+                raise two_distributions(law.variable, seen[spans].line, law.line)
         return
     ranges = []
     for law in laws:
@@ -89,7 +89,7 @@ def check_coverage(laws: tuple[Law, ...], values: Mapping[Symbol, Value]) -> Non
     ranges.sort(key=lambda r: (len(names_in(r[0])), r[0].as_coeff_Add()[0]))
     for (start, end, earlier), (first, _, law) in pairwise([(None, S.Zero, laws[0]), *ranges]):
         if start is not None and (first in (start, end) or _is_below(first, end)):
-            raise _twice(earlier, law)
+            raise two_distributions(law.variable, earlier.line, law.line)
         if _is_below(end + 1, first):
             name = law.variable
             raise ModelError(
@@ -99,11 +99,11 @@ def check_coverage(laws: tuple[Law, ...], values: Mapping[Symbol, Value]) -> Non
             )
 
 
-def _twice(first: Law, second: Law) -> ModelError:
-    lines = sorted(law.line for law in (first, second) if law.line)
+def two_distributions(name: Symbol, *places: int | None) -> ModelError:
+    lines = sorted(filter(None, places))
     where = f", on lines {lines[0]} and {lines[-1]}" if lines else ""
     return ModelError(
-        f"{first.variable} is given two distributions{where}.",
+        f"{name} is given two distributions{where}.",
         "Keep one of them. If one is a result to check, put `claim` before it.",
         max(lines, default=None),
     )

@@ -1,53 +1,30 @@
 """The shape of every array, from declarations, values, laws and plates together."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from sympy import Add, Basic, Expr, Integer, Symbol
+from sympy import Add, Expr, Integer, Symbol
 
 from symbayes.algebra.indexed import Element, Plate, names_in
-from symbayes.algebra.matrices import Array, Inverse, Transposed, scalar_and_word, transpose
-from symbayes.algebra.support import Counts, Interval, PositiveDefinite, equal
+from symbayes.algebra.matrices import Array
+from symbayes.algebra.support import Counts, Interval, equal
 from symbayes.errors import ModelError
 from symbayes.model.conformity import (
-    Use,
     equal_argument_sizes,
     equal_sizes,
     families_in,
     name_of,
     reach,
-    uses_in,
     worked_out,
 )
-from symbayes.model.problem import Law, Problem, Value
+from symbayes.model.places import Place, places_in
+from symbayes.model.problem import Problem, Value
+from symbayes.model.settling import settled
 from symbayes.model.sizes import OpenSize, Sizes
 from symbayes.model.values import lengths, numbers_in
 
 _KINDS = ("a number", "a list", "a list of lists", "an array with three indices")
-
-
-class Place(NamedTuple):
-    """A use, with its line and, if it is in a law, that law."""
-
-    use: Use
-    line: int | None
-    law: Law | None = None
-
-
-def places_in(problem: Problem) -> Iterator[Place]:
-    for law in problem.laws:
-        ends = [end for plate in law.plates for end in plate[1:]]
-        for expression in (law.subject, *law.distribution.expressions, *ends):
-            yield from (Place(use, law.line, law) for use in uses_in(expression, law.plates))
-    for event in problem.events:
-        for law in problem.laws_of(event.variable)[:1]:
-            yield from (Place(use, event.line, law) for use in uses_in(event.condition, law.plates))
-    others = [(formula, problem.lines.get(name)) for name, formula in problem.definitions.items()]
-    others += [(part, s.line) for s in problem.summaries for part in (s.statistic, s.value)]
-    others += [(assumption, None) for assumption in problem.assumptions]
-    for expression, line in others:
-        yield from (Place(use, line) for use in uses_in(expression))
 
 
 def with_shapes(problem: Problem) -> Problem:
@@ -59,7 +36,8 @@ def with_shapes(problem: Problem) -> Problem:
     sizes = Sizes(ranks, problem.lines)
     _link_what_must_be_equal(problem, places, sizes)
     _link_by_indices(problem, places, sizes)
-    chosen = sizes.named(problem.names.union(*(use.node.atoms(Symbol) for use in _outer(places))))
+    outside_laws = (place.use.node.atoms(Symbol) for place in places if place.law is None)
+    chosen = sizes.named(problem.names.union(*outside_laws))
     shapes = {
         name: tuple(chosen[OpenSize(name, axis)] for axis in range(rank))
         for name, rank in ranks.items()
@@ -67,14 +45,7 @@ def with_shapes(problem: Problem) -> Problem:
     }
     problem = replace(_with_lengths(problem, sizes), shapes=shapes)
     problem = _with_trials(_with_group_counts(problem, places))
-    if not chosen:
-        return problem
-    symmetric = symmetric_names(problem)
-    return _rewritten(problem, lambda expression: _settled(expression, chosen, symmetric))
-
-
-def _outer(places: list[Place]) -> Iterator[Use]:
-    return (place.use for place in places if place.law is None)
+    return settled(problem, chosen) if chosen else problem
 
 
 def _ranks(problem: Problem, places: list[Place]) -> dict[Symbol, int]:
@@ -243,56 +214,3 @@ def _with_trials(problem: Problem) -> Problem:
 
 def _with_more(problem: Problem, values: Mapping[Symbol, Value]) -> Problem:
     return replace(problem, values=values) if len(values) > len(problem.values) else problem
-
-
-def symmetric_names(problem: Problem) -> set[Symbol]:
-    """The matrices that are drawn from a Wishart kind, or serve as a covariance or the like."""
-    names = set()
-    for law in problem.laws:
-        if isinstance(law.distribution.support, PositiveDefinite):
-            names.add(law.variable)
-        for family in families_in(law.distribution):
-            for keyword, argument in family.given.items():
-                if family.ranks.get(keyword) == 2:
-                    names.update(_lone_matrices(argument))
-    return names
-
-
-def _lone_matrices(matrix: Expr) -> list[Symbol]:
-    """The names that stand alone in a term, but for a scalar or an inverse."""
-    words = [scalar_and_word(term)[1] for term in Add.make_args(matrix)]
-    letters = [word[0] for word in words if len(word) == 1]
-    names = []
-    for letter in letters:
-        if isinstance(letter, Inverse):
-            names += _lone_matrices(letter.args[0])
-        elif isinstance(letter, Array) and Transposed(letter) not in letters:
-            names.append(name_of(letter))
-    return names
-
-
-def _settled(node: Basic, chosen: Mapping[Expr, Expr], symmetric: set[Symbol]) -> Basic:
-    if not node.args:
-        return chosen.get(node, node) if node.is_Symbol else node
-    args = tuple(_settled(arg, chosen, symmetric) for arg in node.args)
-    if isinstance(node, Array) and name_of(node) in symmetric and node.args[2] != 1:
-        return Array(args[0], args[1], args[2], True)
-    if isinstance(node, Transposed):
-        return transpose(args[0])
-    if args == node.args:
-        return node
-    return node.func(*args, evaluate=False) if node.is_Equality else node.func(*args)
-
-
-def _rewritten(problem: Problem, rewrite: Callable[[Basic], Basic]) -> Problem:
-    return replace(
-        problem,
-        laws=tuple(replace(a, distribution=a.distribution.mapped(rewrite)) for a in problem.laws),
-        events=tuple(replace(e, condition=rewrite(e.condition)) for e in problem.events),
-        summaries=tuple(
-            replace(s, statistic=rewrite(s.statistic), value=rewrite(s.value))
-            for s in problem.summaries
-        ),
-        definitions={name: rewrite(formula) for name, formula in problem.definitions.items()},
-        assumptions=tuple(map(rewrite, problem.assumptions)),
-    )

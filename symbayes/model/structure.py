@@ -13,12 +13,13 @@ from symbayes.algebra.support import POSITIVE, REALS
 from symbayes.errors import ModelError, UnsupportedError
 from symbayes.families.base import Family
 from symbayes.families.written import Flat, Written
-from symbayes.model.conformity import families_in, uses_in
+from symbayes.model.conformity import families_in, name_of, uses_in
 from symbayes.model.indices import check_coverage, check_element, check_plates
 from symbayes.model.ordering import in_order
+from symbayes.model.places import places_in
 from symbayes.model.positions import on_line
 from symbayes.model.problem import Law, Problem
-from symbayes.model.shapes import places_in, with_shapes
+from symbayes.model.shapes import with_shapes
 from symbayes.model.spelling import suggestion
 
 
@@ -126,7 +127,7 @@ def _with_positive_spreads(problem: Problem) -> Problem:
     )
     if not roots:
         return problem
-    names = {root.base if isinstance(root, Element) else root for root in roots}
+    names = set(map(name_of, roots))
     laws = tuple(_on_positives(law) if law.variable in names else law for law in problem.laws)
     assumptions = dict.fromkeys([*problem.assumptions, *(Gt(root, 0) for root in roots)])
     return replace(problem, laws=laws, assumptions=tuple(assumptions))
@@ -149,7 +150,7 @@ def _squared_in_variance(family: Family, problem: Problem) -> list[Symbol | Elem
     return [
         root
         for root in roots
-        if (name := root.base if isinstance(root, Element) else root) not in others
+        if (name := name_of(root)) not in others
         if len(roots) == 1 or name not in problem.shapes or name not in problem.values
     ]
 

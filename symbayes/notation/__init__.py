@@ -1,21 +1,27 @@
-"""Text to problems: the plain notation, LaTeX, and the tables that a file names."""
+"""Text to problems: the plain notation, LaTeX, and the tables that a file names.
+
+    text        characters to tokens, and tokens to syntax trees
+    latex       LaTeX to the same tokens
+    formulas    a tree to an expression, a question or a distribution
+    assembly    the trees of a model's lines to a validated problem
+
+`claims` and `lines` read single statements against that problem, `reader` reads a whole file, and
+`answers` reads an answer to an exercise.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sympy import Expr
-
 from symbayes.errors import NotationError
 from symbayes.model.claims import Claim, UnreadClaim
-from symbayes.model.positions import on_line
 from symbayes.model.problem import Find, Problem
 from symbayes.notation.claims import ClaimReader
-from symbayes.notation.limits import MOST_CHARACTERS, at_most
-from symbayes.notation.outline import tree_of
-from symbayes.notation.reader import claims_in, find_in, problem_in
-from symbayes.notation.statements import Statement, statements_in
-from symbayes.notation.vocabulary import Vocabulary
+from symbayes.notation.formulas.vocabulary import Vocabulary
+from symbayes.notation.limits import MOST_CHARACTERS, check_length
+from symbayes.notation.lines import claims_in, find_in
+from symbayes.notation.reader import problem_in
+from symbayes.notation.text.statements import Statement, statements_in
 
 
 def read_text(path: str | Path) -> str:
@@ -29,7 +35,7 @@ def read_text(path: str | Path) -> str:
         raise NotationError(
             f"The file can't be read: {error.strerror}.", "Check its path."
         ) from None
-    at_most(MOST_CHARACTERS, len(text), "characters", "Put large data in a table: column(…).")
+    check_length(text)
     return text
 
 
@@ -60,15 +66,6 @@ def read_claim(problem: Problem, text: str) -> Claim:
     return first
 
 
-def read_expression(problem: Problem, text: str) -> Expr:
-    """A formula in the problem's names, with its definitions kept by name."""
-    statement, reader = _one_statement(text, ""), _reader(problem)
-    with on_line(statement.line):
-        formula = reader.builder.formula(tree_of(statement, reader.known))
-        reader.check(formula)
-    return formula
-
-
 def read_answer(problem: Problem, text: str, kind: str) -> Problem:
     """The exercise with the claims and definitions of a `bayes`, `tex` or `md` answer."""
     from symbayes.notation.answers import answered
@@ -83,5 +80,5 @@ def _reader(problem: Problem) -> ClaimReader:
 def _one_statement(text: str, head: str) -> Statement:
     statements = statements_in(text)
     if len(statements) != 1 or statements[0].head not in ("", head):
-        raise NotationError(f"One {head or 'formula'} is needed here.", "Give one at a time.")
+        raise NotationError(f"One {head} is needed here.", "Give one at a time.")
     return statements[0]

@@ -14,10 +14,13 @@ from symbayes.errors import ModelError, NotationError, SymbayesError, Unsupporte
 from symbayes.model.claims import Claim
 from symbayes.model.problem import Problem
 from symbayes.model.questions import Scope
+from symbayes.notation.assembly.definitions import defined
+from symbayes.notation.assembly.outline import Equation
 from symbayes.notation.claims import ClaimReader, flattened, unread
-from symbayes.notation.definitions import defined
-from symbayes.notation.families import conventions_in
-from symbayes.notation.formulas import Builder
+from symbayes.notation.formulas.builder import Builder
+from symbayes.notation.formulas.families import conventions_in
+from symbayes.notation.formulas.readings import Readings, only, sound
+from symbayes.notation.formulas.vocabulary import Vocabulary
 from symbayes.notation.latex import tree_of_chain
 from symbayes.notation.latex.definitions import name_defined
 from symbayes.notation.latex.documents import formulas_in, source_of
@@ -26,16 +29,12 @@ from symbayes.notation.latex.rows import Chain, Rows
 from symbayes.notation.latex.source import Source
 from symbayes.notation.latex.spelling import Lookup
 from symbayes.notation.limits import MOST_STATEMENTS, at_most
-from symbayes.notation.names import key
-from symbayes.notation.numerals import last_digit
-from symbayes.notation.outline import Equation, tree_of, without_ranges
-from symbayes.notation.products import Readings, only, sound
-from symbayes.notation.reader import claims_in, shown_in
-from symbayes.notation.roles import name_under
-from symbayes.notation.statements import Statement, lines_of, statements_in
-from symbayes.notation.syntax import Tree
-from symbayes.notation.tokens import tokens_of
-from symbayes.notation.vocabulary import Vocabulary
+from symbayes.notation.lines import claims_in, shown_in, tree_of
+from symbayes.notation.text.names import key
+from symbayes.notation.text.numerals import last_digit
+from symbayes.notation.text.statements import Statement, lines_of, statements_in
+from symbayes.notation.text.syntax import Tree, name_under, without_on, without_ranges
+from symbayes.notation.text.tokens import tokens_of
 
 
 @dataclass
@@ -93,14 +92,9 @@ class Answer:
         except SymbayesError:
             return False
         signs = [token.value for token in tokens]
-        if (
-            "=" not in signs
-            or "~" in signs
-            or tokens[0].type != "NAME"
-            or self.known.find(signs[0])
-        ):
+        if "=" not in signs or "~" in signs or tokens[0].type != "NAME":
             return False
-        if signs[1] not in ("=", "[", "^"):
+        if self.known.find(signs[0]) or signs[1] not in ("=", "[", "^"):
             return False
         read = partial(tree_of, statement, self.known, tokens)
         index = self.known.find(signs[2]) if signs[1] == "[" else None
@@ -127,14 +121,15 @@ class Answer:
             read = partial(tree_of_chain, chain, source, lookup)
             is_first = new is not None and self.known.find(new.name) is None
             if new and is_first:
-                definition = Definition(read, *_place_of(chain, source), is_displayed)
+                definition = Definition(read, *chain.place_in(source), is_displayed)
                 self._note(new.name, definition, self.known.find(new.subscript or ""))
             if "~" in chain.links or (is_displayed and (len(chain.links) > 1 or not is_first)):
-                claimed.append((chain.pieces[0].at, read, _place_of(chain, source)))
+                claimed.append((chain.pieces[0].at, read, chain.place_in(source)))
         reader = self._with_definitions()
         reported = {(claim.line, claim.source) for claim in self.claims}
         for _, read, place in sorted(claimed, key=itemgetter(0)):
-            self.claims += [] if place in reported else reader.claims(read, *place)
+            if place not in reported:
+                self.claims += reader.claims(read, *place)
 
     def _chains(self, source: Source, lookup: Lookup) -> list[tuple[Chain, bool]]:
         """Each chain, and whether it is displayed. Those that are come first."""
@@ -175,19 +170,18 @@ class Answer:
         for name in equations:
             self._drop(name, ModelError(f"The definition of {name} goes round in a cycle."))
         self.known.pending.clear()
-        self.problem = replace(
+        self.problem = self._problem_with(formulas)
+        return ClaimReader(self.problem, self.known, self.scope)
+
+    def _problem_with(self, formulas: dict[Symbol, Expr]) -> Problem:
+        lines = {name: self.definitions[name].line for name in formulas}
+        shapes = {name: shape for name in formulas if (shape := self.known.shape(name))}
+        return replace(
             self.problem,
             definitions={**self.problem.definitions, **formulas},
-            lines={
-                **self.problem.lines,
-                **{name: self.definitions[name].line for name in formulas},
-            },
-            shapes={
-                **self.problem.shapes,
-                **{n: s for n in formulas if (s := self.known.shape(n))},
-            },
+            lines={**self.problem.lines, **lines},
+            shapes={**self.problem.shapes, **shapes},
         )
-        return ClaimReader(self.problem, self.known, self.scope)
 
     def _needs(self, equation: Equation) -> list[Symbol]:
         names = (
@@ -232,15 +226,9 @@ def _only_reading(
     return only(sound(readings.each(build), reader.check))
 
 
-def _place_of(chain: Chain, source: Source) -> tuple[int, str]:
-    start = chain.pieces[0].at
-    return source.position(start)[0], source.text[start : chain.end].strip()
-
-
 def _equation(tree: Tree) -> Equation:
     body, ranges = without_ranges(tree)
     sides, links = flattened(body)
     if links[:1] != ["="]:
         raise body.error("This is no definition.", "Write `name = …`.")
-    right = sides[1].parts[0] if sides[1].kind == "located" else sides[1]
-    return Equation(sides[0], right, ranges)
+    return Equation(sides[0], without_on(sides[1])[0], ranges)

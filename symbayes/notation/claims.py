@@ -1,6 +1,6 @@
 """Finds and claims, read against a finished model."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -28,14 +28,13 @@ from symbayes.model.claims import (
 from symbayes.model.positions import on_line
 from symbayes.model.problem import Problem
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope, asks_in
-from symbayes.notation import asks, reductions
-from symbayes.notation.arithmetic import conjuncts
-from symbayes.notation.distributions import ImpossibleLawError, LawReader, terms_of
-from symbayes.notation.formulas import Builder
-from symbayes.notation.outline import without_ranges
-from symbayes.notation.products import Readings, only, sound
-from symbayes.notation.syntax import Tree, quoted
-from symbayes.notation.vocabulary import Vocabulary
+from symbayes.notation.formulas import asks, reductions
+from symbayes.notation.formulas.arithmetic import conjuncts
+from symbayes.notation.formulas.builder import Builder
+from symbayes.notation.formulas.distributions import ImpossibleLawError, LawReader, terms_of
+from symbayes.notation.formulas.readings import Readings, only, sound
+from symbayes.notation.formulas.vocabulary import Vocabulary
+from symbayes.notation.text.syntax import Tree, quoted, without_on, without_ranges
 
 _RELATIONS = {"=": Relation.EQUAL, "propto": Relation.PROPORTIONAL, "approx": Relation.APPROXIMATE}
 _CONDITIONS = ("relation", "both", "either", "items")
@@ -56,11 +55,11 @@ def flattened(chain: Tree) -> tuple[list[Tree], list[str]]:
     sides, links = list[Tree](), list[str]()
     parts, signs = (chain.parts, chain.signs) if chain.kind == "chain" else ((chain,), ())
     for part, sign in zip(parts, ("", *signs), strict=True):
-        body, *on = part.parts if part.kind == "located" else (part,)
+        body, on = without_on(part)
         is_equation = body.kind == "relation" and set(body.signs) == {"="}
         members = list(body.parts) if is_equation else [body]
         if on:
-            members[-1] = part._replace(parts=(members[-1], *on), line=members[-1].line)
+            members[-1] = part._replace(parts=(members[-1], on), line=members[-1].line)
         sides += members
         links += [sign, *["="] * (len(members) - 1)]
     return sides, links[1:]
@@ -76,48 +75,48 @@ class ClaimReader:
     def claims(self, read: Callable[[], Tree], line: int, source: str) -> list[Claim]:
         """One claim, or one for each family in `x ~ A = B`. Nothing is raised."""
         try:
-            return list(self._claims(read(), line, source))
+            return self._claims(read(), line, source)
         except SymbayesError as error:
             return [unread(error, line, source)]
 
-    def _claims(self, tree: Tree, line: int, source: str) -> Iterator[Claim]:
+    def _claims(self, tree: Tree, line: int, source: str) -> list[Claim]:
         body, ranges = without_ranges(tree)
         plates = self.builder.plates(ranges)
         builder = self.builder.within(plates)
         trees, links = flattened(body)
+        base = Claim(line=line, source=source, plates=plates)
         if links[:1] == ["~"] and set(links[1:]) <= {"="}:
             subject = asks.question(builder, trees[0])
-            for law in trees[1:]:
-                base = Claim(line=line, source=source, plates=plates)
-                claim = self._law_claim(builder, subject, law, base)
-                own = names_in(subject.args[1]).intersection(self.known.laws)
-                provided = (c for c in _trailing(builder, [law]) if not uses(c, *own))
-                yield replace(claim, provided=tuple(provided))
-        elif not links or "~" in links:
+            return [self._law_claim(builder, subject, law, base) for law in trees[1:]]
+        if not links or "~" in links:
             raise body.error(
                 "This claims nothing that can be checked.",
                 "Write `p | x ~ Family(…)`, or formulas joined by = or propto.",
             )
-        else:
-            sides = self._sides(builder, trees, links)
-            plates = self._with_implied(plates, [side.expression for side in sides])
-            relations = tuple(_RELATIONS[link] for link in links)
-            first = sides[0].expression
-            provided = (c for c in _trailing(builder, trees) if not _is_support(builder, c, first))
-            yield ChainClaim(
-                line=line,
-                source=source,
-                plates=plates,
-                provided=tuple(provided),
-                sides=sides,
-                relations=relations,
-            )
+        return [self._chain_claim(builder, trees, links, base)]
+
+    def _chain_claim(
+        self, builder: Builder, trees: list[Tree], links: list[str], claim: Claim
+    ) -> ChainClaim:
+        sides = self._sides(builder, trees, links)
+        first = sides[0].expression
+        return ChainClaim(
+            line=claim.line,
+            source=claim.source,
+            plates=self._with_implied(claim.plates, [side.expression for side in sides]),
+            provided=tuple(
+                c for c in _trailing(builder, trees) if not _is_support(builder, c, first)
+            ),
+            sides=sides,
+            relations=tuple(_RELATIONS[link] for link in links),
+        )
 
     def _law_claim(self, builder: Builder, subject: Expr, tree: Tree, claim: Claim) -> LawClaim:
         if not isinstance(subject, Ask) or subject.kind not in LAW_KINDS or not subject.operands:
             raise tree.error("What stands before `~` must be a name, with what it is given.")
         targets = subject.operands if subject.kind is Kind.LAW else subject.operands[:1]
-        condition = None
+        own = names_in(Tuple(*subject.operands)).intersection(self.known.laws)
+        whole, condition = tree, None
         if tree.kind == "located" and tree.parts[1].bare.kind in ("relation", "both"):
             tree, condition = tree.parts[0], builder.condition(tree.parts[1])
         readings = Readings()
@@ -127,11 +126,12 @@ class ClaimReader:
         if condition is not None:
             law = _cut_by(law, targets[0], condition)
         distribution = law.joint(*targets) if isinstance(law, NormalCompound) else law
-        is_single = len(terms_of(tree.parts[0] if tree.kind == "located" else tree)) == 1
+        is_single = len(terms_of(without_on(tree)[0])) == 1
         return LawClaim(
             line=claim.line,
             source=claim.source,
             plates=self._with_implied(claim.plates, [subject, *distribution.expressions]),
+            provided=tuple(c for c in _trailing(builder, [whole]) if not uses(c, *own)),
             subject=subject,
             distribution=distribution,
             last_digits=reader.members[0].last_digits if is_single and reader.members else (),
@@ -162,8 +162,8 @@ class ClaimReader:
             built = readings.each(partial(self._side, inner, tree, first, links[0]))
             with on_line(*tree.position):
                 usual, *others = sound(built, self.check)
-            body = tree.parts[0] if tree.kind == "located" else tree
-            sides.append(Side(usual, tree.line, self.known.last_digit(body), tuple(others)))
+            last_digit = self.known.last_digit(without_on(tree)[0])
+            sides.append(Side(usual, tree.line, last_digit, tuple(others)))
         return tuple(sides)
 
     def check(self, formula: Expr) -> None:
@@ -193,8 +193,6 @@ class ClaimReader:
     def _is_names(self, tree: Tree) -> bool:
         """Whether the side before `propto` is just what the density is of."""
         items = [item.parts[0] if item.kind == "prior" else item for item in tree.bare.items]
-        if not all(item.kind in ("name", "element") or item.kind == "power" for item in items):
-            return False
         bases = [
             item.parts[0] if item.kind == "power" and item.parts[1].text == "2" else item
             for item in items
@@ -222,8 +220,10 @@ class ClaimReader:
 
 
 def _target_of(first: Expr | None) -> Expr | None:
-    is_density = isinstance(first, Ask) and first.kind is Kind.DENSITY and len(first.operands) == 1
-    return first.operands[0] if isinstance(first, Ask) and is_density else None
+    """What a chain's first side is the density of, if that is one thing."""
+    if isinstance(first, Ask) and first.kind is Kind.DENSITY and len(first.operands) == 1:
+        return first.operands[0]
+    return None
 
 
 def _is_family(known: Vocabulary, tree: Tree) -> bool:

@@ -42,6 +42,10 @@ def at_most(limit: int, count: float, things: str, remedy: str = "") -> None:
         raise LimitError(f"There are too many {things}: the limit is {limit:,}.", remedy)
 
 
+def check_length(text: str) -> None:
+    at_most(MOST_CHARACTERS, len(text), "characters", "Put large data in a table: column(…).")
+
+
 def too_deep(line: int | None = None, column: int | None = None) -> LimitError:
     return LimitError(
         f"This is nested too deeply: the limit is {MOST_BRACKETS} brackets, or {MOST_LEVELS} "
@@ -49,4 +53,11 @@ def too_deep(line: int | None = None, column: int | None = None) -> LimitError:
         "Write it more simply.",
         line,
         column,
+    )
+
+
+def too_large(what: str, limit: int = MOST_DIGITS) -> LimitError:
+    return LimitError(
+        f"The number {what} is too large to work with: the limit is {limit:,} digits.",
+        "Check it, or work with its logarithm.",
     )

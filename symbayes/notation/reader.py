@@ -1,4 +1,4 @@
-"""A whole `.bayes` file, and single questions and claims against it."""
+"""A whole `.bayes` file: first its model, and then the questions and claims about it."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,23 +9,22 @@ from typing import Any
 from sympy import Basic, Symbol, Tuple
 
 from symbayes.algebra.indexed import names_in, ordered
-from symbayes.errors import ModelError, NotationError, SymbayesError
-from symbayes.model.claims import ChainClaim, Claim, LawClaim
+from symbayes.errors import ModelError
+from symbayes.model.claims import ChainClaim, LawClaim
 from symbayes.model.positions import on_line
 from symbayes.model.problem import Find, Problem
 from symbayes.model.questions import Ask, Kind
 from symbayes.model.spelling import suggestion
 from symbayes.model.values import as_value
-from symbayes.notation import asks
-from symbayes.notation.assembly import Assembly
-from symbayes.notation.claims import ClaimReader, unread
-from symbayes.notation.laws import check_indices_bound
-from symbayes.notation.names import key, spelt
-from symbayes.notation.outline import Outline, tree_of, without_ranges
-from symbayes.notation.statements import Statement, statements_in
-from symbayes.notation.syntax import Token
-from symbayes.notation.tokens import tokens_of
-from symbayes.notation.vocabulary import Vocabulary
+from symbayes.notation.assembly.outline import Outline
+from symbayes.notation.assembly.problem import Assembly
+from symbayes.notation.claims import ClaimReader
+from symbayes.notation.formulas.vocabulary import Vocabulary
+from symbayes.notation.lines import claims_in, find_in, shown_in, tree_of
+from symbayes.notation.text.names import key, spelt
+from symbayes.notation.text.statements import Statement, statements_in
+from symbayes.notation.text.syntax import Token
+from symbayes.notation.text.tokens import tokens_of
 
 _OF_THE_MODEL = ("", "observe", "assume", "vary", "convention")
 
@@ -68,22 +67,6 @@ def _joined(statements: Sequence[Statement], head: str, joint: str) -> str | Non
     return joint.join(s.text for s in statements if s.head == head).strip() or None
 
 
-def shown_in(statements: Sequence[Statement]) -> dict[str, str]:
-    shown = {}
-    for statement in (s for s in statements if s.head == "show"):
-        from symbayes.notation.latex import rebuilt_name
-
-        tokens = tokens_of(statement)
-        if [token.type for token in tokens] != ["NAME", "NAME", "LATEX"] or tokens[1].value != "as":
-            raise NotationError(
-                "`show` needs a name and its LaTeX.",
-                r"Write show phat as $\hat p$.",
-                statement.line,
-            )
-        shown[tokens[0].value] = rebuilt_name(tokens[2])
-    return shown
-
-
 def _outline(statements: Sequence[Statement], shown: dict[str, str]) -> Outline:
     lexed = []
     for statement in statements:
@@ -103,16 +86,20 @@ def _as_far_as_plain(statements: Sequence[list[Token]], shown: dict[str, str]) -
     known.shown, known.is_complete = shown, False
     if any(token.type == "LATEX" for tokens in statements for token in tokens):
         for tokens in statements:
-            texts = [token.value for token in tokens] + ["", ""]
-            tilde = [*texts, "~"].index("~")
-            for place, token in enumerate(tokens):
-                if token.type == "NAME" and not (texts[place + 1] == "(" and place > tilde):
-                    name = known.symbol(token.value)
-                    if texts[place + 1] in ("[", ":") or texts[place + 2].startswith(
-                        ("[", "column")
-                    ):
-                        known.shapes.setdefault(name, (name,))
+            _note_names(tokens, known)
     return known
+
+
+def _note_names(tokens: list[Token], known: Vocabulary) -> None:
+    texts = [token.value for token in tokens] + ["", ""]
+    tilde = [*texts, "~"].index("~")
+    for place, token in enumerate(tokens):
+        after, next_but_one = texts[place + 1 : place + 3]
+        is_family = after == "(" and place > tilde
+        if token.type == "NAME" and not is_family:
+            name = known.symbol(token.value)
+            if after in ("[", ":") or next_but_one.startswith(("[", "column")):
+                known.shapes.setdefault(name, (name,))  # Any size will do to mark an array.
 
 
 def _refuse_without_a_model(statement: Statement, known: Vocabulary) -> None:
@@ -123,33 +110,6 @@ def _refuse_without_a_model(statement: Statement, known: Vocabulary) -> None:
             f"Give it one with `{names[0]} ~ …`.",
             statement.line,
         )
-
-
-def find_in(statement: Statement, reader: ClaimReader) -> Find:
-    with on_line(statement.line, statement.column):
-        tokens, name = tokens_of(statement), None
-        if [token[:2] for token in tokens[-2:-1]] == [("NAME", "as")] and tokens[-1].type == "NAME":
-            tokens, name = tokens[:-2], tokens[-1].value
-        body, ranges = without_ranges(tree_of(statement, reader.known, tokens))
-        plates = reader.builder.plates(ranges)
-        question = asks.question(reader.builder.within(plates), body)
-        reader.check(question)
-        allowed = (n for n in names_in(question) if reader.known.find(n.name) is not None)
-        check_indices_bound(question, frozenset(allowed))
-        return Find(question, statement.line, name)
-
-
-def claims_in(statement: Statement, reader: ClaimReader) -> list[Claim]:
-    source = statement.text.strip()
-    try:
-        tokens = tokens_of(statement)
-    except SymbayesError as error:
-        return [unread(error, statement.line, source)]
-    if [token.type for token in tokens] == ["LATEX"]:
-        from symbayes.notation.latex import claims_in_latex
-
-        return claims_in_latex(tokens[0], reader, statement.line, source)
-    return reader.claims(lambda: tree_of(statement, reader.known, tokens), statement.line, source)
 
 
 def _check_values_used(problem: Problem, mentioned: Sequence[Symbol]) -> None:
@@ -175,9 +135,8 @@ def _check_values_used(problem: Problem, mentioned: Sequence[Symbol]) -> None:
 def _unused(problem: Problem, name: Symbol, used: frozenset[Symbol]) -> ModelError:
     unset = [other for other in used if other not in problem.values]
     remedy = suggestion(name, unset) + "Check its spelling, or remove it."
-    if (
-        stem := Symbol(name.name.removesuffix("bar").rstrip("_"))
-    ) in problem.shapes and stem != name:
+    stem = Symbol(name.name.removesuffix("bar").rstrip("_"))
+    if stem in problem.shapes and stem != name:
         remedy = f"For the mean of {stem}, write `mean({stem}) = …`."
     return ModelError(
         f"{name} is given a value, but no law, question or claim uses it.",

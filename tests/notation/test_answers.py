@@ -3,13 +3,13 @@
 from pathlib import Path
 
 import pytest
-from notation.reading import problem
+from notation.reading import problem, read_expression
 from sympy import Symbol
 
 from symbayes.errors import SymbayesError
 from symbayes.model.claims import ChainClaim, LawClaim, UnreadClaim
 from symbayes.model.questions import Ask, Kind, Scope
-from symbayes.notation import read_answer, read_expression
+from symbayes.notation import read_answer
 
 NORMAL = problem("mu ~ N(mu_0, tau^2)", "x[i] ~ N(mu, sigma^2) for i in 1..n", "observe x")
 BINOMIAL = problem("p ~ Beta(alpha, beta)", "x ~ Binomial(n, p)", "observe x")

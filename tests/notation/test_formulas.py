@@ -1,15 +1,14 @@
-"""Plain formulas, against the same formulas built by hand."""
+"""Plain formulas, against the same formulas built directly from SymPy's and the package's nodes."""
 
 import pytest
 import sympy as sp
-from notation.reading import problem
+from notation.reading import problem, read_expression
 from sympy import Rational as R
 
 from symbayes.algebra import matrices as mx
 from symbayes.algebra.functions import Expit, Indicator, When
 from symbayes.algebra.indexed import Element, Largest, Mean, Product, Total
 from symbayes.errors import SymbayesError
-from symbayes.notation import read_expression
 
 a, b, c, n, i, k, d, mu, gamma, mu_0, sigma = sp.symbols("a b c n i k d mu gamma mu_0 sigma")
 x, N, E, S, I = sp.symbols("x N E S I")  # noqa: E741

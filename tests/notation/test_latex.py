@@ -1,11 +1,11 @@
 """LaTeX must read as the plain notation that says the same."""
 
 import pytest
-from notation.reading import law, problem, refusal
+from notation.reading import law, problem, read_expression, refusal
 
 from symbayes.model.claims import LawClaim, UnreadClaim
 from symbayes.model.questions import Ask, Kind, Scope
-from symbayes.notation import read_claim, read_expression
+from symbayes.notation import read_claim
 
 SCALAR = problem(
     "sigma2 ~ InverseGamma(a, b)",

@@ -55,6 +55,8 @@ def test_each_way_of_saving_gives_the_same_values(tmp_path, content):
         ('id,weight\na,"1,234"\n', "ambiguous", "decimals or thousands"),
         ("id;weight\na;1.234\nb;987\n", "ambiguous", "decimals or thousands"),
         ("id;weight\na;1,5\nb;2.5\n", "ambiguous", "Row 3"),
+        ("id;weight\na;1,5%\nb;2.5%\n", "ambiguous", "Row 3"),
+        ('id,weight\na,"1,5 %"\nb,2.5 %\n', "ambiguous", "Row 2"),
         ("id,weight\na,1\nTotal,1\n", "ambiguous", "total"),
     ],
 )
@@ -85,6 +87,7 @@ def test_a_long_column_is_an_array_that_keeps_its_digits(tmp_path):
         ("weight\n3\n\n4\n", 3),
         ("weight\n\n3\n4\n", 2),
         ('weight\r\n3\r\n""\r\n4\r\n', 3),
+        ('weight\n3\n4\n""\n', 4),
         ("weight,\n3,\n,\n4,\n", 3),
         ("Title\n\nweight\n3\n4\n\n\n5\n", 6),
     ],
@@ -99,6 +102,7 @@ def test_a_gap_in_a_lone_column_may_be_a_missing_value(tmp_path, content, row):
     "content",
     [
         "\n\nweight\n3\n4\n\n\n",
+        "weight\n3\n4\n  \n",
         "weight\n\n3\n\n4\n\n",
         "weight\r\r\n3\r\r\n4\r\r\n",
         "weight,id\n3,a\n\n4,b\n",

@@ -4,12 +4,13 @@ import pytest
 import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from notation.reading import read_expression
 
 from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import Factors
 from symbayes.families.gamma import Gamma
 from symbayes.families.normal import Normal
-from symbayes.notation import read_expression, read_problem
+from symbayes.notation import read_problem
 from symbayes.render.formula import latex, plain, text, typesetter
 from symbayes.render.formula.laws import law_box
 from symbayes.render.formula.linear import as_text

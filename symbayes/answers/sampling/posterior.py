@@ -6,21 +6,23 @@ from functools import cached_property
 from math import prod
 
 import numpy as np
-from sympy import S, Symbol
+from sympy import Basic, Expr, S, Symbol
 
+from symbayes.algebra.matrices import is_matrix, shape_of
 from symbayes.algebra.support import Space
 from symbayes.answers.cluster import Cluster, cluster_of
 from symbayes.answers.region import Region
-from symbayes.answers.sampling.ancestral import cells_of, shape_of_variable, variable_drawer
-from symbayes.answers.sampling.generators import Rng
-from symbayes.answers.sampling.gibbs import SHORTEST_RUN, Gibbs, Progress
-from symbayes.answers.sampling.plans import full_gibbs, gibbs_for
+from symbayes.answers.sampling.chains.gibbs import SHORTEST_RUN, Gibbs, Progress
+from symbayes.answers.sampling.chains.plans import full_gibbs, gibbs_for
+from symbayes.answers.sampling.chains.steps import Values
+from symbayes.answers.sampling.direct.ancestral import cells_of, shape_of_variable, variable_drawer
+from symbayes.answers.sampling.direct.generators import Rng
 from symbayes.answers.sampling.sheet import Sheet, require_room
-from symbayes.answers.sampling.steps import Values
 from symbayes.answers.setting import Setting
 from symbayes.engine.factors import law_factor
 from symbayes.errors import NoAnswerError
 from symbayes.model.problem import Law
+from symbayes.numerics.floats.scope import Floats
 
 LONGEST_CHAIN_SOLVED = 40
 """A longer chain is not eliminated as one vector, which takes the cube of its length."""
@@ -44,6 +46,11 @@ class Run:
     def sheet(self) -> Sheet:
         return Sheet(self.setting.env, self.setting.unknowns)
 
+    @cached_property
+    def region(self) -> Region:
+        """All the unknowns, for telling which other names of a formula lack a value."""
+        return Region(S.One, dict.fromkeys(self.setting.unknowns), self.setting)
+
     @property
     def count(self) -> int:
         return self.chains * self.length
@@ -56,8 +63,7 @@ class Run:
         parts += [law_factor(law, setting.facts) for law in laws]
         spaces = (law.distribution.support for law in laws)
         parts += [space.size for space in spaces if isinstance(space, Space)]
-        unknowns = dict.fromkeys(setting.unknowns)
-        return Region(S.One, unknowns, setting).missing(*parts)
+        return self.region.missing(*parts)
 
     def include(self, names: Collection[Symbol]) -> None:
         """Draw these unknowns, which must come with all that they depend on.
@@ -76,6 +82,21 @@ class Run:
                         self._group(setting.groups[name], rng)
                     else:
                         self._draw([setting.forward_law(name)], rng)
+
+    def values_of(self, expression: Basic) -> Floats:
+        """At each draw, with shape (chain, draw, …)."""
+        values = (
+            self.values[expression] if expression in self.values else self._at_draws(expression)
+        )
+        return values.reshape(self.chains, self.length, *values.shape[1:])
+
+    def _at_draws(self, expression: Basic) -> Floats:
+        is_array = isinstance(expression, Expr) and is_matrix(expression)
+        shape = shape_of(expression) if is_array else (S.One, S.One)
+        require_room(self.count, prod(map(self.sheet.whole, shape)) if is_array else 1)
+        values = self.sheet.values(expression)(self.values)
+        values = values[..., 0] if is_array and shape[1] == 1 else values
+        return np.broadcast_to(values, (self.count, *values.shape[1:]))
 
     def _draw(self, laws: Sequence[Law], rng: Rng) -> None:
         drawn = variable_drawer(laws, self.sheet)(rng, self.values, self.count)

@@ -1,25 +1,18 @@
-"""Sampling a whole problem, or one distribution."""
+"""Sampling a whole problem."""
 
 from functools import partial
-from math import ceil, prod
+from math import ceil
 
 import numpy as np
-from sympy import Basic, Expr, S, Symbol
 
-from symbayes.algebra.matrices import is_matrix, shape_of
 from symbayes.answers.context import Context
 from symbayes.answers.given import Given, everything_observed
-from symbayes.answers.region import Region
+from symbayes.answers.sampling.chains.gibbs import Progress
 from symbayes.answers.sampling.draws import Draws
-from symbayes.answers.sampling.gibbs import Progress
-from symbayes.answers.sampling.laws import drawer_of
 from symbayes.answers.sampling.posterior import Run
-from symbayes.answers.sampling.sheet import Sheet, require_room
 from symbayes.answers.solver import Solver
 from symbayes.errors import DataError, ImproperError, ModelError, NoAnswerError, UnsupportedError
-from symbayes.families.base import Distribution
 from symbayes.model.problem import Problem
-from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.validate import describe
 
@@ -65,11 +58,11 @@ def sample(
 
 
 def _require_something_to_draw(problem: Problem, prior: bool) -> None:
-    if not problem.laws:
-        raise ModelError("There is no model to sample.", "Give a law, as in `p ~ Beta(1, 1)`.")
     if prior:
         return
-    if not problem.data and any(law.names & {*problem.variables} for law in problem.laws):
+    if not problem.data and any(
+        name in problem.variables for law in problem.laws for name in law.names
+    ):
         raise ModelError(
             "Nothing is observed, so there is no posterior to sample.",
             "Give the data their values, or ask for the prior (--prior).",
@@ -109,8 +102,7 @@ def _draws(run: Run) -> Draws:
     formulas = {
         name: formula
         for name, formula in formulas.items()
-        if setting.unknowns_in(formula)
-        and not Region(S.One, dict.fromkeys(setting.unknowns), setting).missing(formula)
+        if setting.unknowns_in(formula) and not run.region.missing(formula)
     }
     unknowns: dict[str, Floats] = {}
     for variable in setting.unknowns:
@@ -118,33 +110,10 @@ def _draws(run: Run) -> Draws:
         line = problem.laws_of(variable)[0].line
         own = {n: f for n, f in formulas.items() if line and problem.lines.get(n) == line}
         shown = own if len(own) > 1 else {variable: variable, **own}
-        unknowns |= {str(name): values_of(run, formula) for name, formula in shown.items()}
+        unknowns |= {str(name): run.values_of(formula) for name, formula in shown.items()}
     definitions = {
-        str(name): partial(values_of, run, formula)
+        str(name): partial(run.values_of, formula)
         for name, formula in formulas.items()
         if str(name) not in unknowns
     }
     return Draws(unknowns, definitions, run.independent, next(iter(run.warnings.values()), None))
-
-
-def values_of(run: Run, expression: Basic) -> Floats:
-    """At each draw, with shape (chain, draw, …)."""
-    if isinstance(expression, Symbol) and expression in run.values:
-        values = run.values[expression]
-    else:
-        shape = shape_of(expression) if isinstance(expression, Expr) else (1, 1)
-        array = isinstance(expression, Expr) and is_matrix(expression)
-        require_room(run.count, prod(map(run.sheet.whole, shape)) if array else 1)
-        values = run.sheet.values(expression)(run.values)
-        values = values[..., 0] if array and shape[1] == 1 else values
-        values = np.broadcast_to(values, (run.count, *values.shape[1:]))
-    return values.reshape(run.chains, run.length, *values.shape[1:])
-
-
-def draw(law: Distribution, env: Environment, rng: np.random.Generator, size: int) -> Floats:
-    """Independent draws from one distribution whose names all have values."""
-    with np.errstate(all="ignore"):
-        drawn = drawer_of(law, Sheet(env))(rng, {}, size)
-    if np.isnan(drawn).any():
-        raise NoAnswerError("Some draws are undefined: a parameter is out of range.")
-    return drawn

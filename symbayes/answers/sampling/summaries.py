@@ -3,14 +3,12 @@
 from math import ceil, sqrt
 
 import numpy as np
-from sympy import Basic, Expr, S
+from sympy import Basic, Expr
 
 from symbayes.algebra.functions import Indicator
-from symbayes.answers.region import Region
 from symbayes.answers.sampling.diagnostics import LEAST_ESS, effective_size
 from symbayes.answers.sampling.existence import Moments
 from symbayes.answers.sampling.posterior import Run
-from symbayes.answers.sampling.problems import values_of
 from symbayes.answers.setting import Setting
 from symbayes.errors import LimitError, NoAnswerError, UnsupportedError
 from symbayes.numerics.floats.scope import Floats
@@ -27,18 +25,16 @@ def draws_of(setting: Setting, expression: Basic, count: int = 4000) -> Floats:
         setting.numeric_laws[key] = Run(setting, CHAINS, ceil(count / CHAINS), SEED)
     run, expression = setting.numeric_laws[key], setting.namer.spelt_out(expression)
     names = frozenset().union(*map(setting.roots_of, setting.unknowns_in(expression)))
-    Region(S.One, dict.fromkeys(setting.unknowns), setting).require_values(
-        expression, *run.missing(names)
-    )
+    run.region.require_values(expression, *run.missing(names))
     try:
         run.include(names)
-        values = values_of(run, expression)
+        values = run.values_of(expression)
     except (LimitError, UnsupportedError) as error:
         raise NoAnswerError(
             f"No closed form was found, and sampling failed. {error.cause}"
         ) from None
-    for name in (name for name in run.warnings if name in names):
-        raise NoAnswerError(f"No closed form was found. {run.warnings[name]}")
+    if warning := next((text for name, text in run.warnings.items() if name in names), None):
+        raise NoAnswerError(f"No closed form was found. {warning}")
     return values
 
 

@@ -1,6 +1,6 @@
 """The LaTeX commands that are read, by what they do."""
 
-from symbayes.notation.names import GREEK, GREEK_WORDS
+from symbayes.notation.text.names import GREEK, GREEK_WORDS
 
 
 def _words(text: str) -> frozenset[str]:

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 from symbayes.errors import SymbayesError
 from symbayes.notation.latex.pieces import Piece, Pieces, has_condition, split, with_bar
 from symbayes.notation.latex.spelling import Decorated, spelling
-from symbayes.notation.syntax import Token, Tree, parse
+from symbayes.notation.text.parser import parse
+from symbayes.notation.text.syntax import Token, Tree
+from symbayes.notation.text.words import DENSITY, LIKELIHOOD
 
 if TYPE_CHECKING:
     from symbayes.notation.latex.translation import Translator
 
-_LIKELIHOOD = "density of data"
 _SPARE_LETTERS = ("g", "h", "q", "m", "L")
 """These too are densities, where the model has no such name."""
 
@@ -18,7 +19,7 @@ _SPARE_LETTERS = ("g", "h", "q", "m", "L")
 def is_likelihood(tokens: list[Token]) -> bool:
     """Whether the tokens are one `L(…)` and nothing else."""
     closes = [place for place, token in enumerate(tokens[:30]) if token.type == "CLOSE"]
-    return bool(tokens) and tokens[0].value == _LIKELIHOOD and closes[:1] == [len(tokens) - 1]
+    return bool(tokens) and tokens[0].value == LIKELIHOOD and closes[:1] == [len(tokens) - 1]
 
 
 def density(reader: "Translator", item: Decorated, brackets: Piece) -> list[Token]:
@@ -38,9 +39,9 @@ def density(reader: "Translator", item: Decorated, brackets: Piece) -> list[Toke
         return []
     reader.waiting.pop()
     if stem == "L" and not any(lookup(token.value) in reader.known.observed for token in targets):
-        return reader.call(_LIKELIHOOD, targets)
+        return reader.call(LIKELIHOOD, targets)
     given = reader.inner(items[len(before) :]) if has_bar else _given_by_subscript(reader, item)
-    return reader.call("P" if is_relation and not are_variables else "density of", targets + given)
+    return reader.call("P" if is_relation and not are_variables else DENSITY, targets + given)
 
 
 def _is_factor(reader: "Translator", item: Decorated) -> bool:

@@ -4,12 +4,12 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from symbayes.families.registry import FAMILIES, family_named
-from symbayes.notation.distributions import DENSITY_OF
-from symbayes.notation.families import keyword_of
+from symbayes.notation.formulas.families import keyword_of
 from symbayes.notation.latex.pieces import NOTHING, Piece, Pieces, split, with_bar
 from symbayes.notation.latex.spelling import Lookup, is_base, spelling
 from symbayes.notation.latex.words import is_function
-from symbayes.notation.syntax import Token
+from symbayes.notation.text.syntax import Token
+from symbayes.notation.text.words import FAMILY_DENSITY
 
 if TYPE_CHECKING:
     from symbayes.notation.latex.translation import Translator
@@ -51,7 +51,7 @@ def family(reader: "Translator") -> list[Token]:
     if not point or reader.in_law:
         return [reader.token("NAME", name), *reader.bracketed(*arguments)]
     given = reader.bracketed(*arguments)[1:-1]
-    return reader.call(DENSITY_OF + name, [*reader.inner(point[0]), reader.sign("|"), *given])
+    return reader.call(FAMILY_DENSITY + name, [*reader.inner(point[0]), reader.sign("|"), *given])
 
 
 def _named(letters: Pieces, lookup: Lookup) -> str | None:

@@ -7,8 +7,8 @@ from symbayes.notation.latex import densities, operators
 from symbayes.notation.latex.pieces import INFIXES, NOTHING, Piece, split
 from symbayes.notation.latex.spelling import Decorated, is_base, spelling
 from symbayes.notation.latex.words import DISTRIBUTION_FUNCTIONS, WITHOUT_BRACKETS, function_for
-from symbayes.notation.syntax import Token
-from symbayes.notation.words import CALLED, QUESTIONS
+from symbayes.notation.text.syntax import Token
+from symbayes.notation.text.words import CALLED, EITHER, QUESTIONS
 
 if TYPE_CHECKING:
     from symbayes.notation.latex.translation import Translator
@@ -42,7 +42,7 @@ def applied(reader: "Translator", item: Decorated) -> list[Token]:
     power = reader.waiting.pop().items
     outside = reader.raised(_with_scripts(reader, word, item, argument), power)
     inside = _with_scripts(reader, word, item, reader.raised(reader.bracketed(argument), power))
-    return reader.call("either of", outside, inside)
+    return reader.call(EITHER, outside, inside)
 
 
 def _is_call(word: str, item: Decorated, group: Piece, is_name: bool) -> bool:

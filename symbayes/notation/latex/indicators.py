@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from symbayes.notation.latex.pieces import NOTHING, has_condition
 from symbayes.notation.latex.spelling import decorated
-from symbayes.notation.syntax import Token
+from symbayes.notation.text.syntax import Token
 
 if TYPE_CHECKING:
     from symbayes.notation.latex.translation import Translator

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from symbayes.notation.latex.ellipses import without_ellipses
 from symbayes.notation.latex.pieces import INFIXES, NOTHING, ORDERS, Piece, Pieces, split
 from symbayes.notation.latex.spelling import Decorated, decorated, is_base, spelling
-from symbayes.notation.syntax import Token
+from symbayes.notation.text.syntax import Token
 
 if TYPE_CHECKING:
     from symbayes.notation.latex.translation import Translator

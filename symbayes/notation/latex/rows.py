@@ -7,6 +7,7 @@ from typing import Self
 from symbayes.notation.latex.clauses import Clause, clauses_in, is_sign, wants_operand
 from symbayes.notation.latex.ellipses import without_ellipses
 from symbayes.notation.latex.pieces import ORDERS, Piece, Pieces, split
+from symbayes.notation.latex.source import Source
 from symbayes.notation.latex.spelling import Lookup, spelling
 
 _BEFORE_AN_ASIDE = re.compile(r"\b(where|with)$")
@@ -31,6 +32,11 @@ class Chain:
     @property
     def links(self) -> list[str]:
         return _links(self.pieces)
+
+    def place_in(self, source: Source) -> tuple[int, str]:
+        """Its first line, and its text."""
+        start = self.pieces[0].at
+        return source.position(start)[0], source.text[start : self.end].strip()
 
     def extended(self, pieces: Pieces, end: int) -> Self:
         self.pieces += pieces

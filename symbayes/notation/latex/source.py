@@ -7,7 +7,8 @@ from typing import NamedTuple
 from symbayes.errors import NotationError
 from symbayes.notation.latex.commands import TYPED_DIRECTLY
 from symbayes.notation.limits import MOST_LATEX_CHARACTERS, MOST_MACRO_PIECES, at_most
-from symbayes.notation.tokens import LOOKALIKES
+from symbayes.notation.text.syntax import Token
+from symbayes.notation.text.tokens import LOOKALIKES
 
 _TOKEN = re.compile(
     r"\\[A-Za-z]+|\\.|[A-Za-z]+|[0-9]{1,3}(?:(?:\\,|\{,\})[0-9]{3}(?![0-9]))+|[0-9]*\.?[0-9]+"
@@ -44,6 +45,12 @@ class Source:
 
     def error(self, at: int, cause: str, remedy: str = "") -> NotationError:
         return NotationError(cause, remedy, *self.position(at))
+
+
+def between_dollars(token: Token) -> tuple[Source, int, int]:
+    """A `LATEX` token's source, and where its formula starts and ends."""
+    margin = 2 if token.value.startswith("$$") else 1
+    return Source(token.value, *token.position), margin, len(token.value) - margin
 
 
 def _raw(text: str) -> list[Raw]:

@@ -8,8 +8,9 @@ from symbayes.notation.latex import functions, operators
 from symbayes.notation.latex.pieces import Piece, split
 from symbayes.notation.latex.spelling import Decorated, decorated, is_base, spelling
 from symbayes.notation.latex.words import is_function
-from symbayes.notation.names import GREEK_WORDS, loose
-from symbayes.notation.syntax import Token
+from symbayes.notation.text.names import GREEK_WORDS, loose
+from symbayes.notation.text.syntax import Token
+from symbayes.notation.text.words import EITHER, IDENTITY
 
 if TYPE_CHECKING:
     from symbayes.notation.latex.translation import Translator
@@ -94,9 +95,7 @@ def _plain(reader: "Translator", item: Decorated) -> list[Token]:
     if name := lookup(item.name):
         tokens = _name(reader, name, item)
         if item.name == "e" and item.above:
-            return reader.call(
-                "either of", reader.call("exp", [reader.token("NUMBER", "1")]), tokens
-            )
+            return reader.call(EITHER, reader.call("exp", [reader.token("NUMBER", "1")]), tokens)
         return tokens
     if tokens := _entry_of_subscripted(reader, item):
         return tokens
@@ -107,11 +106,7 @@ def _plain(reader: "Translator", item: Decorated) -> list[Token]:
     if root := _root_of_square(reader, item) if stem in GREEK_WORDS or stem == "s" else []:
         return root
     if stem == "I" and reader.known.is_complete:
-        return (
-            reader.call("eye", reader.inner(item.below))
-            if item.below
-            else reader.call("identity matrix")
-        )
+        return reader.call("eye", reader.inner(item.below)) if item.below else reader.call(IDENTITY)
     if not reader.known.is_complete and spelling(item.below) in ("i", "j", "t"):
         return _element(reader, stem, _indices(reader, item))
     word = "data" if item.name in _ALL_DATA else "rest" if item.name in _ALL_OTHERS else item.name

@@ -7,10 +7,11 @@ from symbayes.notation.latex.pieces import NOTHING, ORDERS, Piece, Pieces, has_c
 from symbayes.notation.latex.source import Source
 from symbayes.notation.latex.spelling import Lookup, decorated, is_base, spelling
 from symbayes.notation.limits import MOST_BRACKETS, MOST_LATEX_CHARACTERS, at_most, too_deep
-from symbayes.notation.syntax import Token
-from symbayes.notation.tokens import SIGNS
+from symbayes.notation.text.syntax import Token
+from symbayes.notation.text.tokens import SIGNS
+from symbayes.notation.text.words import BARS, NORM
 
-_BRACKETED = {"||": "between bars", "‖‖": "norm of", "⌊⌋": "floor", "⌈⌉": "ceil"}
+_BRACKETED = {"||": BARS, "‖‖": NORM, "⌊⌋": "floor", "⌈⌉": "ceil"}
 _TRANSPOSES = (("sign", "⊤"), ("sign", "'"))
 
 

@@ -1,6 +1,6 @@
 """The words that LaTeX writes for functions and questions, as the plain notation's."""
 
-from symbayes.notation.words import CALLED, OTHER_SPELLINGS, RARER_FUNCTIONS
+from symbayes.notation.text.words import CALLED, OTHER_SPELLINGS, RARER_FUNCTIONS
 
 _OWN = {
     **{"arcsin": "asin", "arccos": "acos", "Tr": "trace", "V": "Var", "C": "choose"},

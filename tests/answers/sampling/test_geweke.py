@@ -13,10 +13,10 @@ import sympy as sp
 from scipy.special import expit
 
 from symbayes.answers.given import everything_observed
-from symbayes.answers.sampling import conditionals
-from symbayes.answers.sampling.plans import full_gibbs
+from symbayes.answers.sampling.chains import conditionals
+from symbayes.answers.sampling.chains.plans import full_gibbs
+from symbayes.answers.sampling.chains.steps import ByConditional
 from symbayes.answers.sampling.sheet import Sheet
-from symbayes.answers.sampling.steps import ByConditional
 from symbayes.answers.solver import Solver
 from symbayes.errors import SelfCheckError
 from symbayes.notation import read_problem

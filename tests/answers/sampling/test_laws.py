@@ -9,10 +9,8 @@ from sympy import Rational as R
 from symbayes.algebra.indexed import Element, Plate
 from symbayes.algebra.matrices import Entries, column
 from symbayes.algebra.support import NATURALS, POSITIVE, REALS, Interval
-from symbayes.answers.sampling import draw
-from symbayes.answers.sampling.laws import drawer_of
+from symbayes.answers.sampling.direct.laws import drawer_of
 from symbayes.answers.sampling.sheet import Sheet
-from symbayes.errors import NoAnswerError
 from symbayes.families.base import VALUE
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Combination, Mixture
@@ -35,7 +33,8 @@ def cut(base, lower, upper):
 
 
 def drawn(distribution, count=COUNT):
-    return draw(distribution, Environment({}), np.random.default_rng(1), count)
+    with np.errstate(all="ignore"):
+        return drawer_of(distribution, Sheet(Environment({})))(np.random.default_rng(1), {}, count)
 
 
 def assert_follows(values, cdf):
@@ -159,6 +158,5 @@ def test_tiny_shapes_stay_inside_the_support():
     assert drawn(law("Dirichlet", column([R(1, 1000)] * 2))).sum(axis=1) == pytest.approx(1)
 
 
-def test_an_impossible_parameter_is_refused():
-    with pytest.raises(NoAnswerError, match="out of range"):
-        drawn(law("Poisson", -1))
+def test_an_impossible_parameter_gives_undefined_draws():
+    assert np.isnan(drawn(law("Poisson", -1))).all()

@@ -11,7 +11,8 @@ from scipy import special, stats
 
 from symbayes.answers import sampling
 from symbayes.answers.results import Method
-from symbayes.answers.sampling import gibbs, sample, summaries
+from symbayes.answers.sampling import sample, summaries
+from symbayes.answers.sampling.chains import gibbs
 from symbayes.answers.solver import solve
 from symbayes.cli import main
 from symbayes.errors import DataError, ImproperError, LimitError, NoAnswerError

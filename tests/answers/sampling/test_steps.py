@@ -7,10 +7,10 @@ from scipy import stats
 
 from symbayes.algebra.matrices import Array, Entries, column
 from symbayes.algebra.support import UNIT
-from symbayes.answers.sampling.block import Block
+from symbayes.answers.sampling.chains.block import Block
+from symbayes.answers.sampling.chains.steps import FromPrior
 from symbayes.answers.sampling.coordinates import coordinates_of
 from symbayes.answers.sampling.sheet import Sheet
-from symbayes.answers.sampling.steps import FromPrior
 from symbayes.families.dirichlet import Dirichlet
 from symbayes.families.wishart import Wishart
 from symbayes.numerics.environment import Environment

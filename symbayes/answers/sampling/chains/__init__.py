@@ -1,0 +1,1 @@
+"""Markov chains, for the unknowns that can be neither eliminated nor tabulated."""

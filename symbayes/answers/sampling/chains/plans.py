@@ -1,0 +1,69 @@
+"""Choosing a Gibbs sampler for unknowns that elimination and quadrature can't finish."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+
+from sympy import Mul, Symbol
+
+from symbayes.algebra.support import REALS, PositiveDefinite, Vectors
+from symbayes.answers.cluster import Cluster
+from symbayes.answers.sampling.chains.block import Block
+from symbayes.answers.sampling.chains.conditionals import continuous_coordinates, steps_for
+from symbayes.answers.sampling.chains.gibbs import Gibbs
+from symbayes.answers.sampling.chains.starts import Start
+from symbayes.answers.sampling.chains.steps import Together
+from symbayes.answers.sampling.direct.ancestral import variable_drawer
+from symbayes.answers.sampling.direct.laws import direct_drawer
+from symbayes.answers.sampling.sheet import Sheet
+from symbayes.answers.setting import Setting
+from symbayes.engine.factors import law_factor
+from symbayes.model.problem import Law
+
+
+def gibbs_for(cluster: Cluster, sheet: Sheet) -> Gibbs:
+    """The eliminated unknowns are left out of the chains where that is cheap.
+
+    Otherwise the locations among them, which tend to be strongly correlated, are drawn together.
+    """
+    if collapsed := _collapsed(cluster, sheet):
+        return collapsed
+    laws = list(takewhile(_is_location, (link.law for link in cluster.chain.links)))[::-1]
+    quick = all(direct_drawer(law.distribution, sheet.over(law.plates)) for law in laws)
+    return full_gibbs(
+        cluster.setting, cluster.names, sheet, laws if quick and len(laws) > 1 else ()
+    )
+
+
+def _is_location(law: Law) -> bool:
+    return law.distribution.support == REALS or isinstance(law.distribution.support, Vectors)
+
+
+def full_gibbs(
+    setting: Setting, names: Sequence[Symbol], sheet: Sheet, together: Sequence[Law] = ()
+) -> Gibbs:
+    """Each unknown from its full conditional, except those that `together` gives a joint law."""
+    unknowns, facts = [*map(setting.unknown, names)], setting.facts.afresh()
+    evidence = [observation.factor for observation in setting.observations_of(names)]
+    priors = [law_factor(law, facts) for unknown in unknowns for law in unknown.laws]
+    starts = [Start(unknown, facts, sheet, from_prior=True) for unknown in unknowns]
+    drawers = {law.variable: variable_drawer([law], sheet) for law in together}
+    steps = steps_for(unknowns, evidence, facts, sheet, skipped=drawers)
+    steps = [Together(drawers), *steps] if drawers else steps
+    return Gibbs(starts, steps, sheet.logs(Mul(*evidence, *priors)))
+
+
+def _collapsed(cluster: Cluster, sheet: Sheet) -> Gibbs | None:
+    """Slice steps on what elimination leaves, if that is only continuous scalars and vectors.
+
+    An indexed unknown or a matrix is cheaper given the others, since it then moves all at once.
+    """
+    facts, coordinates, starts = cluster.setting.facts.afresh(), {}, []
+    for name, unknown in cluster.chain.rest.items():
+        found = continuous_coordinates(unknown, facts, sheet)
+        if not found or unknown.plates or isinstance(unknown.prior.support, PositiveDefinite):
+            return None
+        coordinates[name] = found
+        orphan = all(law.names.isdisjoint(cluster.names) for law in unknown.laws)
+        starts.append(Start(unknown, facts, sheet, from_prior=orphan))
+    kernel = cluster.region.kernel * cluster.region.indicator
+    return Gibbs(starts, [Block(coordinates, kernel, sheet)], sheet.logs(kernel))

@@ -1,0 +1,1 @@
+"""Independent draws from a law, given the values of its parameters."""

@@ -1,0 +1,178 @@
+"""What is known about the data and the constants: summaries, `observe` and `assume`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from sympy import Basic, Expr, Gt, S, Symbol, Tuple
+
+from symbayes.algebra.indexed import Element, Reduction, names_in, ordered, substitute
+from symbayes.algebra.inversion import invert
+from symbayes.algebra.matrices import is_matrix
+from symbayes.algebra.support import Interval
+from symbayes.errors import DataError, ModelError, UnsupportedError
+from symbayes.model.conformity import name_and_indices, without_shape
+from symbayes.model.positions import on_line
+from symbayes.model.problem import Event, Summary, Value
+from symbayes.model.questions import Ask
+from symbayes.model.spelling import suggestion
+from symbayes.notation.assembly.data import DataReader
+from symbayes.notation.assembly.outline import Equation
+from symbayes.notation.formulas.arithmetic import check_alike, conjuncts
+from symbayes.notation.formulas.builder import Builder
+from symbayes.notation.formulas.reductions import plate_of
+from symbayes.notation.formulas.vocabulary import Vocabulary
+from symbayes.notation.text.syntax import Tree, quoted, without_ranges
+
+
+class Observations:
+    def __init__(self, builder: Builder, data: DataReader, lines: dict[Symbol, int]) -> None:
+        self.builder, self.known, self.data, self.lines = builder, builder.known, data, lines
+        self.observed: list[Symbol] = []
+        self.events: list[Event] = []
+        self.summaries: list[Summary] = []
+        self.assumptions: list[Basic] = []
+
+    def read(
+        self,
+        equations: Sequence[Equation],
+        headed: Mapping[str, list[Tree]],
+        rows: Sequence[Mapping[Symbol, Value]],
+    ) -> None:
+        for equation in equations:
+            with on_line(*equation.left.position):
+                self._equation(equation)
+        for tree in headed.get("observe", ()):
+            with on_line(*tree.position):
+                self._observe(tree)
+        seen = {*self.observed, *self.known.values, *(name for row in rows[:1] for name in row)}
+        seen = seen.union(*(names_in(summary.statistic) for summary in self.summaries))
+        for tree in headed.get("assume", ()):
+            with on_line(*tree.position):
+                self._assume(tree, seen)
+
+    def _equation(self, equation: Equation) -> None:
+        left, right = self.builder.formula(equation.left), self.builder.formula(equation.right)
+        if left.has(Ask) or right.has(Ask):
+            raise ModelError("A question can't be given a value.", "Put `claim` before it.")
+        if left.has(Reduction) and not left.is_Symbol:
+            check_alike([left, right], [equation.left, equation.right])
+            self.summaries.append(Summary(left, right, equation.line))
+            return
+        left = without_shape(left)
+        names = self.known.variables_in(left) or ordered(names_in(left))
+        formula = right if left.is_Symbol else None
+        if formula is None and len(names) == 1 and not is_matrix(left) and not left.has(Element):
+            formula = invert(left, names[0], right)
+        if formula is None:
+            raise UnsupportedError(
+                f"{quoted(equation.left)} can't be given a value by itself.",
+                "Give a whole variable its value, as in x = [3, 4], or a summary such as sum(x).",
+            )
+        if names[0] in self.known.values:
+            raise DataError(f"{names[0]} is given two values.", "Keep one.")
+        self.known.values[names[0]] = self.data.worked_out(formula, names[0])
+        self.lines[names[0]] = equation.line
+
+    def _observe(self, tree: Tree) -> None:
+        body, ranges = without_ranges(tree)
+        plates = self.builder.plates(ranges)
+        parts = (item.parts if item.kind == "both" else [item] for item in body.items)
+        for item in chain.from_iterable(parts):
+            if item.bare.kind in ("relation", "either"):
+                self._event(_for_each_entry(self.builder.within(plates), item), item, ranges)
+            else:
+                self.observed.append(self._variable(item))
+
+    def _variable(self, tree: Tree) -> Symbol:
+        name, indices = name_and_indices(self.builder.formula(tree))
+        if name not in self.known.laws:
+            raise ModelError(
+                f"{quoted(tree)} has no distribution, so it can't be observed.",
+                suggestion(tree, self.known.laws) + "A constant needs no `observe`.",
+            )
+        if indices and indices != self.known.laws[name][0].indices:
+            raise _only_in_part(name)
+        return name
+
+    def _event(self, condition: Basic, tree: Tree, ranges: Sequence[Tree]) -> None:
+        variables = self.known.variables_in(condition)
+        if not variables:
+            names = [node for node in tree.walk() if node.kind == "name"]
+            self._variable(names[0] if names else tree)
+        if len(variables) != 1 or condition.has(Reduction, Ask):
+            raise UnsupportedError(
+                "A censored observation is a condition on one variable.",
+                "Give that quantity a law of its own.",
+            )
+        (name,) = variables
+        law, *others = self.known.laws[name]
+        plates = self.builder.plates(ranges) or law.plates
+        condition = substitute(
+            condition, {a.index: b.index for a, b in zip(plates, law.plates, strict=False)}
+        )
+        used = {element for element in condition.atoms(Element) if element.base == name}
+        if others or used - {law.subject} or [p[1:] for p in plates] != [p[1:] for p in law.plates]:
+            raise _only_in_part(name)
+        self.events.append(Event(name, condition, tree.line))
+
+    def _assume(self, tree: Tree, seen: set[Symbol]) -> None:
+        body, ranges = without_ranges(tree)
+        builder = self.builder.within(self.builder.plates(ranges))
+        for condition in conjuncts(_for_each_entry(builder, _shared_bound(body))):
+            if condition is S.false or condition.has(Ask):
+                raise ModelError(f"{quoted(body)} can't be assumed.", "Check the condition.")
+            unknowns = [name for name in self.known.variables_in(condition) if name not in seen]
+            if unknowns and not self._is_idle(condition, unknowns[0]):
+                raise ModelError(
+                    f"`assume` is for constants, but {unknowns[0]} has a distribution.",
+                    "Cut its prior with `on (a, b)` instead.",
+                )
+            if not unknowns and condition.args:
+                self.assumptions.append(condition)
+
+    def _is_idle(self, condition: Basic, name: Symbol) -> bool:
+        """`assume sigma > 0` says nothing new if the prior is on the positive numbers."""
+        support = self.known.laws[name][0].distribution.support
+        is_positive = isinstance(support, Interval) and bool(support.lower.is_nonnegative)
+        if not (is_positive and isinstance(condition, Gt) and condition.rhs == 0):
+            return False
+        side: Expr = condition.lhs
+        return bool(side.as_base_exp()[0] == name)
+
+
+def _for_each_entry(builder: Builder, tree: Tree) -> Basic:
+    """A condition. On a whole list, as in `y > 5`, it is on each entry."""
+    known = builder.known
+    for name in (known.find(node.text) for node in tree.walk() if node.kind == "name"):
+        if name is not None and len(known.shape(name)) == 1:
+            plate = plate_of(builder, known.shape(name)[0], frozenset(), _usual_index(known, name))
+            return replace(builder, elementwise=plate.index).condition(tree)
+    return builder.condition(tree)
+
+
+def _usual_index(known: Vocabulary, name: Symbol) -> tuple[Expr, ...]:
+    """The index that the laws give a list."""
+    for law in known.laws.get(name) or known.users.get(name, []):
+        for index, *_ in law.plates:
+            if Tuple(law.subject, *law.distribution.expressions).has(Element(name, index)):
+                return (index,)
+    return ()
+
+
+def _shared_bound(tree: Tree) -> Tree:
+    """`a, b > 0` is `a > 0, b > 0`."""
+    items, bound = list[Tree](), None
+    for item in reversed(tree.items):
+        if item.kind == "name" and bound is not None:
+            item = bound._replace(parts=(item, *bound.parts[1:]))
+        bound = item if item.kind == "relation" and len(item.parts) == 2 else None
+        items.insert(0, item)
+    return tree._replace(parts=tuple(items)) if tree.kind == "items" else tree
+
+
+def _only_in_part(name: Symbol) -> UnsupportedError:
+    return UnsupportedError(
+        f"{name} can be observed only as a whole.",
+        "Give the observed part a name and a law of its own.",
+    )

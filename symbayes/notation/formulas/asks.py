@@ -1,0 +1,187 @@
+"""Questions: what is asked, and what it is conditional on."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from sympy import Basic, Expr, S, Tuple
+
+from symbayes.algebra.indexed import names_in, ordered
+from symbayes.errors import ModelError
+from symbayes.model.conformity import name_of, without_shape
+from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope, asks_in
+from symbayes.notation.text.syntax import Tree, quoted
+from symbayes.notation.text.words import LIKELIHOOD, QUESTIONS
+
+if TYPE_CHECKING:
+    from symbayes.notation.formulas.builder import Builder
+
+_EXAMPLES = {
+    Kind.COVARIANCE: "a, b",
+    Kind.QUANTILE: "p, 0.975",
+    Kind.INTERVAL: "p, 0.95",
+    Kind.HDI: "p, 0.95",
+    Kind.PDF: "p, 0.45",
+    Kind.LIMIT: "mu, tau -> oo",
+    Kind.PROBABILITY: "p < 0.5",
+    Kind.BAYES_FACTOR: "p < 0.5",
+    Kind.EVIDENCE: "",
+}
+_LEVELLED = (Kind.QUANTILE, Kind.INTERVAL, Kind.HDI)
+NOT_NUMBERS = LAW_KINDS | {Kind.SUFFICIENT, Kind.CONDITIONALS}
+
+
+def _around_bar(tree: Tree) -> tuple[tuple[Tree, ...], tuple[Tree, ...]]:
+    return (tree.parts[0].items, tree.parts[1].items) if tree.kind == "given" else (tree.items, ())
+
+
+def asked(builder: "Builder", call: Tree) -> Ask:
+    builder = replace(builder, elementwise=None)
+    before, after = _around_bar(call.parts[0]) if call.parts else ((), ())
+    if call.text == LIKELIHOOD:
+        before, after = (Tree("name", "data", (), (), *call.position),), before
+    kind = QUESTIONS.get(call.text, Kind.DENSITY)
+    if kind is Kind.PROBABILITY and before and all(_is_bare(builder, t) for t in before):
+        kind = Kind.DENSITY
+    if kind is Kind.DENSITY:
+        return _about(replace(builder, scope=Scope.PRIOR), kind, before, after)
+    if kind in (Kind.PROBABILITY, Kind.BAYES_FACTOR) and before:
+        event = builder.condition(Tree("items", "", before, (), *before[0].position))
+        return _conditioned(builder, kind, [event], after)
+    example = _EXAMPLES.get(kind, "p")
+    count = len(example.split(",")) if example else 0
+    if len(before) == 1 and count == 2 and len(after) > 1:
+        before, after = (*before, after[-1]), after[:-1]
+    if len(before) != count or (kind is Kind.LIMIT and not before[1].is_a("pair", "->")):
+        raise call.error(
+            f"{call.text} doesn't take these arguments.", f"Write {call.text}({example})."
+        )
+    trees = (before[0], *before[1].parts) if kind is Kind.LIMIT else before
+    operands = [builder.formula(tree) for tree in trees]
+    _check_operands(builder, kind, operands, trees)
+    return _conditioned(builder, kind, operands, after)
+
+
+def _check_operands(
+    builder: "Builder", kind: Kind, operands: Sequence[Expr], trees: Sequence[Tree]
+) -> None:
+    if kind in _LEVELLED:
+        level = builder.scalar(trees[1])
+        level = builder.known.values.get(level, level)
+        if level.is_Number and not 0 <= level <= 1:
+            remedy = "Write 0.95, or 95%."
+            raise ModelError(
+                f"The level {level} is not between 0 and 1.", remedy, *trees[1].position
+            )
+    if kind is Kind.LIMIT:
+        name = builder.symbol(trees[1])
+        if builder.known.find(name.name) is None:
+            raise builder.unknown_name(name)
+        if name in builder.known.laws:
+            raise ModelError(f"A limit is taken in a constant, but {name} has a distribution.")
+
+
+def _is_bare(builder: "Builder", tree: Tree) -> bool:
+    """Whether it is a random quantity and no event, so that `P(…)` of it is a density."""
+    tree = _plain(tree)
+    return not tree.is_condition and bool(builder.known.variables_in(builder.formula(tree)))
+
+
+def _plain(tree: Tree) -> Tree:
+    """`X = x` says no more than `x`."""
+    is_idle = tree.is_a("relation", "=") and str(tree.parts[0]) == str(tree.parts[1])
+    return tree.parts[0] if is_idle else tree
+
+
+def _about(builder: "Builder", kind: Kind, targets: Sequence[Tree], after: Sequence[Tree]) -> Ask:
+    """The law or the density of the targets."""
+    known, operands = builder.known, list[Expr]()
+    for target in map(_plain, targets):
+        is_data = target[:2] == ("name", "data") and known.find("data") is None
+        operands += map(known.part, known.observed) if is_data else [builder.formula(target)]
+    if len(set(operands)) < len(operands):
+        raise targets[0].error("The same name is asked about twice.")
+    return _conditioned(builder, kind, operands, after)
+
+
+def _conditioned(
+    builder: "Builder", kind: Kind, operands: Sequence[Basic], after: Sequence[Tree]
+) -> Ask:
+    known, scope, given = builder.known, builder.scope, list[Basic]()
+    for tree in map(_plain, after):
+        word = tree.text if tree.kind == "name" and known.find(tree.text) is None else None
+        if word == "rest":
+            scope = Scope.REST
+        elif word == "data":
+            given += known.observed
+        elif (condition := _given(builder, tree)) is not None:
+            given.append(condition)
+    about_data = set(known.variables_in(Tuple(*operands[:1])) or [S.One]) <= set(known.observed)
+    if after and about_data and scope is Scope.DATA:
+        scope = Scope.PRIOR
+    return Ask.of(kind, *operands, given=list(dict.fromkeys(given)), scope=scope)
+
+
+def _given(builder: "Builder", tree: Tree) -> Basic | None:
+    """One thing after a bar. A constant there says nothing."""
+    if tree.is_condition:
+        return builder.condition(tree)
+    formula = builder.formula(tree)
+    if builder.known.variables_in(without_shape(formula)):
+        return without_shape(formula)
+    for unknown in ordered(names_in(name_of(formula))):
+        if builder.known.find(unknown.name) is None:
+            raise builder.unknown_name(unknown).at(*tree.position)
+    return None
+
+
+def question(builder: "Builder", tree: Tree, kind: Kind = Kind.LAW) -> Expr:
+    """A whole question: the law of some names, or a formula in questions."""
+    builder, tree = under_leading_prior(builder, tree.bare)
+    targets, after = _around_bar(tree.bare)
+    if len(targets) == 1 and targets[0].kind == "name" and not builder.known.find(targets[0].text):
+        if targets[0].text == "conditionals":
+            return _conditioned(builder, Kind.CONDITIONALS, [], after)
+        if targets[0].text in ("prior", "posterior"):
+            scope = Scope.PRIOR if targets[0].text == "prior" else builder.scope
+            return _conditioned(replace(builder, scope=scope), kind, [], after)
+        if targets[0].text == "evidence":
+            return _conditioned(builder, Kind.EVIDENCE, [], after)
+    if len(targets) == 1:
+        targets = targets[0].contents if targets[0][:2] == ("group", "()") else targets
+    formulas = [builder.formula(_plain(target)) for target in targets]
+    if not any(formula.has(Ask) for formula in formulas):
+        return _about(builder, kind, targets, after)
+    if len(formulas) > 1 or after:
+        raise tree.error(
+            f"{quoted(tree)} is not one question.",
+            "Ask one question a line, with any bar inside its brackets: E(p | x).",
+        )
+    _check_arithmetic(formulas[0])
+    return formulas[0]
+
+
+def _check_arithmetic(formula: Expr) -> None:
+    for ask in asks_in(formula):
+        if ask.kind in NOT_NUMBERS and ask is not formula:
+            raise ModelError(f"The answer to {ask.kind}(…) is no number.", "Ask for it alone.")
+
+
+def under_leading_prior(builder: "Builder", tree: Tree) -> tuple["Builder", Tree]:
+    """A `prior` that opens a question covers all of it, unless that would undo a contrast."""
+    rest = _without_prior(tree)
+    if rest is None:
+        return builder, tree
+    calls = [str(part) for part in rest.walk() if part.kind == "call" and part.text in QUESTIONS]
+    if any(part.kind == "prior" for part in rest.walk()) or (calls and calls[0] in calls[1:]):
+        return builder, tree
+    return replace(builder, scope=Scope.PRIOR), rest
+
+
+def _without_prior(tree: Tree) -> Tree | None:
+    if tree.kind == "prior":
+        return tree.parts[0]
+    if tree.kind not in ("given", "items", "sum", "product"):
+        return None
+    first = _without_prior(tree.parts[0])
+    return first and tree._replace(parts=(first, *tree.parts[1:]))

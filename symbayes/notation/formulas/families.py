@@ -1,0 +1,233 @@
+"""A named family's arguments, and what the positional ones mean."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from sympy import Expr, Tuple
+
+from symbayes.algebra import matrices as mx
+from symbayes.errors import AmbiguityError, ModelError
+from symbayes.families.base import Family
+from symbayes.families.joint import NormalCompound
+from symbayes.families.mv_normal import MvNormal
+from symbayes.families.mv_student_t import MvStudentT
+from symbayes.families.normal import Normal
+from symbayes.families.registry import family_named
+from symbayes.families.student_t import StudentT
+from symbayes.model.conformity import worked_out
+from symbayes.model.spelling import check_keywords, keywords_of
+from symbayes.notation.formulas import arithmetic
+from symbayes.notation.formulas.vocabulary import Convention, habit_of
+from symbayes.notation.text.syntax import Tree, quoted
+
+if TYPE_CHECKING:
+    from symbayes.notation.formulas.builder import Builder
+
+_OTHER_KEYWORDS = {
+    **dict.fromkeys(["variance", "cov", "covariance", "var"], ("var", "cov")),
+    **dict.fromkeys(["std", "stdev", "sigma"], ("sd",)),
+    **dict.fromkeys(["mu", "mean", "loc", "location", "meanlog"], ("mean", "loc", "mu")),
+    **dict.fromkeys(["nu", "dof"], ("df",)),
+    **dict.fromkeys(["prob", "probs"], ("p",)),
+    **dict.fromkeys(["size", "trials"], ("n",)),
+    **{"prec": ("precision",), "a": ("alpha", "lower"), "b": ("beta", "upper")},
+    **{"min": ("lower",), "max": ("upper",), "sdlog": ("sd",), "lambda": ("rate",)},
+}
+
+
+class Member(NamedTuple):
+    family: Family
+    habit: Convention | None
+    """The keywords, unless the arguments were such that every reading agrees."""
+    last_digits: tuple[tuple[str, int], ...]
+
+
+def keyword_of(family: type[Family], word: str) -> str:
+    """The family's own keyword for a word such as `variance`."""
+    own = keywords_of(family)
+    if word in own:
+        return word
+    others = (word.lower(), *_OTHER_KEYWORDS.get(word.lower(), ()))
+    # A log-normal's mean and sd are not those of its logarithm, nor is a gamma's lambda agreed.
+    if (family.name, word.lower()) in (("LogNormal", "mean"), ("Gamma", "lambda")):
+        return word
+    return next((keyword for keyword in others if keyword in own), word)
+
+
+def split_keywords(call: Tree) -> tuple[list[Tree], dict[str, Tree]]:
+    positional, keywords = list[Tree](), dict[str, Tree]()
+    for argument in call.contents:
+        if argument.is_a("relation", "=") and argument.parts[0].kind == "name":
+            if (word := argument.parts[0].text) in keywords:
+                raise argument.error(f"{word}= is given twice.", "Keep one.")
+            keywords[word] = argument.parts[1]
+        elif keywords:
+            raise argument.error(
+                f"{quoted(argument)} needs a keyword, since one comes before it.",
+                "Put the arguments without keywords first.",
+            )
+        else:
+            positional.append(argument)
+    return positional, keywords
+
+
+def is_square(tree: Tree) -> bool:
+    """Whether a spread is written as a square, perhaps times or over something."""
+    tree = tree.bare
+    if tree.kind == "product":
+        signs = ("", *tree.signs)
+        return any(s != "/" and is_square(p) for s, p in zip(signs, tree.parts, strict=True))
+    return tree.kind == "power" and tree.parts[1].bare[:2] == ("number", "2")
+
+
+def member(
+    builder: "Builder", family: type[Family], call: Tree, subject: Expr, in_claim: bool
+) -> Member:
+    trees, worded = split_keywords(call)
+    positional = [_argument(builder, "", tree) for tree in trees]
+    options = {w: str(worded.pop(w)).strip("\"'") for w in family.options if w in worded}
+    keywords = {word: _argument(builder, word, tree) for word, tree in worded.items()}
+    if any(map(mx.is_matrix, [*positional, *keywords.values(), subject])):
+        family, keywords = _multivariate(family, keywords)
+    keywords = {keyword_of(family, word): value for word, value in keywords.items()}
+    if len(keywords) < len(worded):
+        raise call.error("One argument is given twice, under two keywords.", "Keep one.")
+    check_keywords(family, keywords)
+    squared = bool(trees) and not worded and is_square(trees[-1])
+    convention = _convention(builder, family, in_claim, squared)
+    given = _bound(family, positional, keywords, convention, squared)
+    chosen = {key: convention[key] for key in family.options if key in convention} | options
+    built = family(**_shaped(family, given, subject), **chosen)
+    arguments = [*trees, *worded.values()]
+    keys = [*list(given)[: len(trees)], *keywords]
+    digits = [
+        (key, builder.known.last_digit(tree)) for key, tree in zip(keys, arguments, strict=True)
+    ]
+    says_which = bool(keywords or squared or convention or options)
+    habit = habit_of(built, keys) if says_which else None
+    return Member(built, habit, tuple((key, d) for key, d in digits if d is not None))
+
+
+def _argument(builder: "Builder", keyword: str, tree: Tree) -> Any:
+    known = builder.known
+    if keyword != "quantiles":
+        value = builder.formula(tree)
+        known.magnitudes.check_parameter(value, tree)
+        return value
+    if tree.text != "{}" or not all(row.is_a("pair", ":") for row in tree.contents):
+        raise tree.error("Quantiles are pairs in braces.", "Write quantiles={0.5: 0.3, 0.9: 0.5}.")
+    rows = [[known.written_out(builder.scalar(p)) for p in row.parts] for row in tree.contents]
+    return Tuple(*(Tuple(*(worked_out(part, known.values) for part in row)) for row in rows))
+
+
+def _multivariate(
+    family: type[Family], keywords: dict[str, Expr]
+) -> tuple[type[Family], dict[str, Expr]]:
+    if family is Normal:
+        spreads = {"cov": keywords["sd"] ** 2} if "sd" in keywords else {}
+        if not any(map(mx.is_matrix, spreads.values())):
+            return MvNormal, {**{k: v for k, v in keywords.items() if k != "sd"}, **spreads}
+    if family is StudentT:
+        return MvStudentT, {k.replace("scale2", "scale"): v for k, v in keywords.items()}
+    return family, keywords
+
+
+def _convention(
+    builder: "Builder", family: type[Family], in_claim: bool, squared: bool
+) -> Convention:
+    """The file's convention or else, in a claim, the keywords that the model uses throughout."""
+    known = builder.known
+    if (convention := _looked_up(known.conventions, family)) is not None:
+        return convention
+    habit = (_looked_up(known.habits, family) if in_claim else None) or {}
+    return {} if squared and "sd" in habit else habit
+
+
+def _looked_up(table: Mapping[str, Convention], family: type[Family]) -> Convention | None:
+    """A compound or multivariate family follows the family that it is made from."""
+    name = str(family.name)
+    if name in table:
+        return table[name]
+    if family is MvNormal and "sd" not in table.get("Normal", ["sd"]):
+        return dict.fromkeys(keyword.replace("var", "cov") for keyword in table["Normal"])
+    if issubclass(family, NormalCompound) and str(family.second.name) in table:
+        return dict.fromkeys(["mean", "kappa", *table[str(family.second.name)]])
+    return None
+
+
+def _bound(
+    family: type[Family],
+    positional: list[Expr],
+    keywords: dict[str, Expr],
+    convention: Convention,
+    squared: bool,
+) -> dict[str, Expr]:
+    order = [keyword for keyword in convention if keyword not in family.options]
+    if not positional:
+        return keywords
+    if family is MvNormal and squared:
+        if "precision" in order:
+            raise AmbiguityError(
+                "The convention makes this spread a precision, but it is written as a square.",
+                "Write cov= or precision= before it.",
+            )
+        order = ["mean", "cov"]
+    if not family.ranks and not issubclass(family, NormalCompound):
+        for value in positional:
+            _check_rank(family, "an argument", value, 0)
+    return family.bind(positional, keywords, order or None, squared)
+
+
+def _shaped(family: type[Family], given: dict[str, Expr], subject: Expr) -> dict[str, Expr]:
+    """Check each argument's shape. A number for a spread matrix is that many identities."""
+    ranks = dict(family.ranks)
+    if (
+        issubclass(family, NormalCompound)
+        and not ranks
+        and mx.is_matrix(given.get("mean", subject))
+    ):
+        ranks = {"mean": 1, "kappa": 2}
+    arrays = [value for value in (*given.values(), subject) if isinstance(value, Expr)]
+    size = next((mx.shape_of(value)[0] for value in arrays if mx.is_matrix(value)), None)
+    shaped = dict(given)
+    for keyword, value in given.items():
+        rank = ranks.get(keyword, 0)
+        if size is not None and rank and not mx.is_matrix(value):
+            if rank == 2:
+                shaped[keyword] = value * mx.Eye(size)
+            elif keyword != "p":
+                shaped[keyword] = value * mx.ones(size)
+        if keyword != "quantiles" and not (rank == 1 and shaped[keyword] == 0 and size):
+            _check_rank(family, f"`{keyword}`", shaped[keyword], rank)
+    return shaped
+
+
+def _check_rank(family: type[Family], role: str, value: Expr, rank: int) -> None:
+    rows, columns = mx.shape_of(value)
+    actual = 0 if not mx.is_matrix(value) else 1 if columns == 1 else 2
+    if actual != rank and not (rank and actual and rows == columns):
+        wanted = ("a number", "a vector", "a matrix")[rank]
+        kind = arithmetic.described(value) if actual else "a number"
+        remedy = "Give it an index, as in x[i]." if rank == 0 else "Check its value or its shape."
+        raise ModelError(f"{family.name} needs {wanted} for {role}, but has {kind}.", remedy)
+
+
+def conventions_in(tree: Tree) -> dict[str, Convention]:
+    """What a `convention:` line says, for each family."""
+    found: dict[str, Convention] = {}
+    for item in tree.items:
+        word, brackets = item.parts if item.is_a("product", "") else (item, item)
+        family = family_named(word.text)
+        if family is None or brackets.kind not in ("group", "call"):
+            raise item.error(f"{quoted(item)} is no family.", "Write Normal(mean, precision).")
+        positional, options = split_keywords(brackets)
+        form = tuple(keyword_of(family, str(argument)) for argument in positional)
+        chosen = {keyword: str(choice).strip("\"'") for keyword, choice in options.items()}
+        is_form = any(sorted(form) == sorted(known) for known in family.forms())
+        is_chosen = all(word in family.options.get(key, ()) for key, word in chosen.items())
+        if not (is_form or (chosen and not form)) or not is_chosen:
+            raise ModelError(
+                f"{family.name} has no such arguments.", f"Write {family.usage()}.", *item.position
+            )
+        found[str(family.name)] = {**dict.fromkeys(form), **chosen}
+    return found

@@ -1,0 +1,131 @@
+"""Products: juxtaposition, division, and the sums and products that LaTeX leaves open-ended."""
+
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
+
+from sympy import Expr, S, Symbol
+
+from symbayes.algebra.indexed import uses
+from symbayes.algebra.matrices import is_matrix
+from symbayes.errors import AmbiguityError, ModelError, NotationError
+from symbayes.model.spelling import suggestion
+from symbayes.notation.formulas import arithmetic, reductions
+from symbayes.notation.text.names import GREEK_WORDS, key
+from symbayes.notation.text.syntax import Tree, quoted
+from symbayes.notation.text.words import CALLED, OTHER_SPELLINGS, RARER_FUNCTIONS
+
+if TYPE_CHECKING:
+    from symbayes.notation.formulas.builder import Builder
+
+
+class _Factor(NamedTuple):
+    sign: str
+    tree: Tree
+    value: Expr
+
+
+def product(builder: "Builder", tree: Tree) -> Expr:
+    parts = _with_calls(builder, list(zip(("*", *tree.signs), tree.parts, strict=True)))
+    _check_one_reading(parts)
+    builders = [builder]
+    for _, part in parts[:-1]:
+        builders.append(reductions.under(builders[-1], part))
+    # Right to left, so that each operator finds the later ones already closed.
+    factors: list[_Factor] = []
+    for (sign, part), inner in reversed(list(zip(parts, builders, strict=True))):
+        if part.kind == "operator":
+            factors = _closed(inner, sign, part, factors)
+        else:
+            factors.insert(0, _Factor(sign, part, inner.formula(part)))
+    return _multiplied(factors)
+
+
+def _multiplied(factors: list[_Factor]) -> Expr:
+    values = []
+    for sign, tree, value in factors:
+        if sign == "/" and is_matrix(value):
+            raise ModelError(
+                f"Nothing can be divided by {quoted(tree)}, {arithmetic.described(value)}.",
+                "Pick one entry with an index, or multiply by inv(…).",
+                *tree.position,
+            )
+        values.append(S.One / value if sign == "/" else value)
+    return arithmetic.multiplied(values, [factor.tree for factor in factors])
+
+
+def _check_one_reading(parts: list[tuple[str, Tree]]) -> None:
+    for (sign, left), (joint, right) in pairwise(parts):
+        if joint == "" and sign == "/" and left.kind != "operator":
+            a, b = (quoted(tree)[1:-1] for tree in (left, right))
+            raise AmbiguityError(
+                f"`…/{a} {b}` has two readings.",
+                f"Write `…/({a} {b})`, or `(…/{a}) {b}`.",
+                *right.position,
+            )
+        if joint == "" and left.kind == right.kind == "number":
+            raise right.error(
+                f"The numbers {left.text} and {right.text} stand side by side.",
+                "Put a comma or a sign between them, or close the gap.",
+            )
+
+
+def _with_calls(builder: "Builder", parts: list[tuple[str, Tree]]) -> list[tuple[str, Tree]]:
+    """Join a word that is no name of the model to the bracket after it, as in `ln(x)^2`."""
+    joined: list[tuple[str, Tree]] = []
+    for sign, part in parts:
+        before = joined[-1][1] if joined and sign == "" else part
+        if before is not part and before.kind == "name":
+            call = _as_call(builder, before, part)
+            if call is not None:
+                joined[-1] = (joined[-1][0], call)
+                continue
+        joined.append((sign, part))
+    return joined
+
+
+def _as_call(builder: "Builder", word: Tree, after: Tree) -> Tree | None:
+    if after.kind in ("power", "marked", "element"):
+        call = _as_call(builder, word, after.parts[0])
+        return call and after._replace(parts=(call, *after.parts[1:]))
+    if after[:2] != ("group", "()"):
+        return None
+    name, is_formula = word.text, len(after.contents) == 1
+    if is_formula and key(name) in builder.known.multiplied:
+        return None
+    if name in OTHER_SPELLINGS or name in RARER_FUNCTIONS or not is_formula:
+        return Tree("call", OTHER_SPELLINGS.get(name, name), after.parts, (), *word.position)
+    if word.touches(after) and len(name) > 2 and name.isalpha() and name not in GREEK_WORDS:
+        raise unknown_function(word)
+    return None
+
+
+def unknown_function(word: Tree) -> NotationError:
+    return word.error(
+        f"There is no function {word.text}.",
+        suggestion(word.text, CALLED) + f"For a product, write `{word.text} * (…)`.",
+    )
+
+
+def _closed(builder: "Builder", sign: str, operator: Tree, after: list[_Factor]) -> list[_Factor]:
+    """A sum ends after the last factor that uses its index. A product may go on."""
+    if not after or after[0].sign:
+        raise operator.error(f"Nothing follows this \\{operator.text}.")
+    first = after[0]
+    if not operator.contents and first.tree.kind == "name" and is_matrix(first.value):
+        whole = reductions.reduced(builder, operator.text, first.tree)
+        return [_Factor(sign, operator, whole), *after[1:]]
+    plates = reductions.ranges_of(builder, operator, [factor.value for factor in after])
+    indices: list[Symbol] = [plate.index for plate in plates]
+    used = [k for k, factor in enumerate(after) if uses(factor.value, *indices)]
+    end = used[-1] + 1 if used else 1
+    if operator.text == "prod":
+        signs = [factor.sign for factor in after[end:]] + ["*"]
+        end += builder.readings.choose(signs.index("*") + 1)
+    body = _multiplied(after[:end])
+    if is_matrix(body) and operator.text != "sum":
+        raise operator.error(f"Only numbers can stand under \\{operator.text}.")
+    for plate in reversed(plates):
+        body = reductions.NODES[operator.text](body, *plate)
+    if sign == "/" and after[end:] and not after[end].sign:
+        _check_one_reading([(sign, after[end - 1].tree), ("", after[end].tree)])
+    return [_Factor(sign, operator, body), *after[end:]]

@@ -1,0 +1,89 @@
+"""Single statements, plain or LaTeX, read against the names that are known.
+
+The LaTeX reader is imported only where a file uses it, to keep the start of the command short.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+from symbayes.algebra.indexed import names_in
+from symbayes.errors import NotationError, SymbayesError
+from symbayes.model.claims import Claim
+from symbayes.model.positions import on_line
+from symbayes.model.problem import Find
+from symbayes.notation.assembly.scopes import check_indices_bound
+from symbayes.notation.claims import ClaimReader, unread
+from symbayes.notation.formulas import asks
+from symbayes.notation.formulas.vocabulary import Vocabulary
+from symbayes.notation.text.parser import parse
+from symbayes.notation.text.statements import Statement
+from symbayes.notation.text.syntax import Token, Tree, without_ranges
+from symbayes.notation.text.tokens import tokens_of
+
+
+def tree_of(statement: Statement, known: Vocabulary, tokens: list[Token] | None = None) -> Tree:
+    """The statement's tree, with any LaTeX in it read against the names that are known."""
+    with on_line(statement.line, statement.column):
+        tokens = tokens_of(statement) if tokens is None else tokens
+        if any(token.type == "LATEX" for token in tokens):
+            from symbayes.notation.latex import with_latex_read
+
+            tokens = with_latex_read(tokens, known)
+        return parse(tokens)
+
+
+def shown_in(statements: Sequence[Statement]) -> dict[str, str]:
+    shown = {}
+    for statement in (s for s in statements if s.head == "show"):
+        from symbayes.notation.latex.shown import rebuilt_name
+
+        tokens = tokens_of(statement)
+        if [token.type for token in tokens] != ["NAME", "NAME", "LATEX"] or tokens[1].value != "as":
+            raise NotationError(
+                "`show` needs a name and its LaTeX.",
+                r"Write show phat as $\hat p$.",
+                statement.line,
+            )
+        shown[tokens[0].value] = rebuilt_name(tokens[2])
+    return shown
+
+
+def find_in(statement: Statement, reader: ClaimReader) -> Find:
+    with on_line(statement.line, statement.column):
+        tokens, name = tokens_of(statement), None
+        if [token[:2] for token in tokens[-2:-1]] == [("NAME", "as")] and tokens[-1].type == "NAME":
+            tokens, name = tokens[:-2], tokens[-1].value
+        body, ranges = without_ranges(tree_of(statement, reader.known, tokens))
+        plates = reader.builder.plates(ranges)
+        question = asks.question(reader.builder.within(plates), body)
+        reader.check(question)
+        allowed = (n for n in names_in(question) if reader.known.find(n.name) is not None)
+        check_indices_bound(question, frozenset(allowed))
+        return Find(question, statement.line, name)
+
+
+def claims_in(statement: Statement, reader: ClaimReader) -> list[Claim]:
+    source = statement.text.strip()
+    try:
+        tokens = tokens_of(statement)
+    except SymbayesError as error:
+        return [unread(error, statement.line, source)]
+    if [token.type for token in tokens] == ["LATEX"]:
+        return _claims_in_latex(tokens[0], reader, statement.line, source)
+    return reader.claims(lambda: tree_of(statement, reader.known, tokens), statement.line, source)
+
+
+def _claims_in_latex(token: Token, reader: ClaimReader, line: int, text: str) -> list[Claim]:
+    """The claims of a `claim` line that is LaTeX throughout."""
+    from symbayes.notation.latex import Lookup, chains_in, tree_of_chain
+
+    lookup = Lookup(reader.known)
+    try:
+        source, chains = chains_in(token, lookup)
+    except SymbayesError as error:
+        return [unread(error, line, text)]
+    claims = []
+    for chain in chains:
+        place = (line, text) if len(chains) == 1 else chain.place_in(source)
+        claims += reader.claims(partial(tree_of_chain, chain, source, lookup), *place)
+    return claims

@@ -1,0 +1,1 @@
+"""From characters to syntax trees. Nothing here knows what a name means."""

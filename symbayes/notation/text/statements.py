@@ -1,0 +1,84 @@
+"""A file's text as statements, without its comments."""
+
+import re
+from typing import NamedTuple
+
+from symbayes.model.positions import on_line
+from symbayes.notation.limits import MOST_STATEMENTS, MOST_UNCLOSED, at_most, check_length
+
+_HEAD = re.compile(
+    r"\s*(?:(title|text|convention)\s*:|(find|claim|observe|assume|vary|show)\b(?!\[|\s*[=~|]):?)",
+    re.IGNORECASE,
+)
+_MARKS = re.compile(r"""\\.|\$\$?|[()\[\]{}#]|["“][^"”]*["”]|(?<![\w)\]}'’])'[^'$]*'""")
+_ASSIGNMENT = re.compile(r"\s*\w+\s*=")
+_INVISIBLE = re.compile("[\ufeff\u200b-\u200f\u2060-\u2063\u00ad]")
+
+
+class Statement(NamedTuple):
+    """`head` is the opening keyword, if any. `text` follows it, and starts at the position."""
+
+    head: str
+    text: str
+    line: int = 1
+    column: int = 1
+
+
+def lines_of(text: str) -> list[str]:
+    check_length(text)
+    return re.split(r"\r\n|[\n\r\u2028\u2029]", _INVISIBLE.sub("", text))
+
+
+def statements_in(text: str) -> list[Statement]:
+    lines = lines_of(text)
+    found, place, cut_short = list[Statement](), 0, 0
+    while place < len(lines):
+        match = _HEAD.match(lines[place])
+        head, start = ((match[1] or match[2]).lower(), match.end()) if match else ("", 0)
+        if head in ("title", "text"):
+            kept = [re.split(r"\s#", lines[place][start:], maxsplit=1)[0].strip()]
+        else:
+            kept, is_closed = _continued(lines, place, start)
+            if not is_closed and (end := _next_assignment(kept)):
+                # What follows an unreadable claim must still be read.
+                kept, cut_short = kept[:end], cut_short + 1
+                with on_line(place + 1):
+                    at_most(MOST_UNCLOSED, cut_short, "unclosed brackets", "Close them.")
+        if head or kept[0].strip():
+            found.append(Statement(head, "\n".join(kept), place + 1, start + 1))
+            at_most(MOST_STATEMENTS, len(found), "statements", "Use lists and `for`.")
+        place += len(kept)
+    return found
+
+
+def _continued(lines: list[str], first: int, start: int) -> tuple[list[str], bool]:
+    """A statement's lines, which go on while a bracket or `$$` is open, and whether it closes."""
+    kept: list[str] = []
+    depth, maths = 0, ""
+    for place in range(first, len(lines)):
+        line = lines[place][start if place == first else 0 :]
+        if kept and (_HEAD.match(line) or (not maths and "~" in line.partition("#")[0])):
+            break
+        for mark in _MARKS.finditer(line):
+            if mark[0] == "#":
+                line = line[: mark.start()]
+                break
+            if mark[0][0] == "$":
+                maths = _after_dollars(maths, mark[0])
+            elif not maths:
+                depth += (mark[0] in "([{") - (mark[0] in ")]}")
+        kept.append(line)
+        if depth <= 0 and maths != "$$":
+            return kept, True
+    return kept, False
+
+
+def _after_dollars(opened: str, mark: str) -> str:
+    """Which of `$` and `$$` is open now, if either. A lone `$` inside a display closes nothing."""
+    if not opened:
+        return mark
+    return opened if (opened, mark) == ("$$", "$") else ""
+
+
+def _next_assignment(lines: list[str]) -> int | None:
+    return next((k for k, line in enumerate(lines) if k and _ASSIGNMENT.match(line)), None)

@@ -1,0 +1,44 @@
+"""The words of the notation that take brackets."""
+
+from symbayes.model.questions import Kind
+
+FUNCTIONS = frozenset(
+    {"exp", "log", "sqrt", "abs", "Gamma", "B", "choose", "factorial", "digamma", "trigamma"}
+    | {"logit", "expit", "sin", "cos", "tan", "atan", "atan2", "Phi", "besseli", "besselk"}
+    | {"floor", "ceil", "inv", "det", "trace", "eye", "diag", "zeros", "ones", "cases"}
+)
+REDUCTIONS = frozenset(
+    {"sum", "prod", "mean", "min", "max", "sample_var", "sample_sd", "sample_cov"}
+)
+QUESTIONS = {
+    kind.value: kind for kind in Kind if kind not in (Kind.LAW, Kind.DENSITY, Kind.CONDITIONALS)
+}
+CALLED = FUNCTIONS | REDUCTIONS | set(QUESTIONS)
+"""Before a bracket these are never names."""
+
+OTHER_SPELLINGS = {
+    **{"ln": "log", "gamma": "Gamma", "beta": "B", "Beta": "B", "binomial": "choose"},
+    **{"binom": "choose", "tr": "trace", "arctan": "atan", "ceiling": "ceil", "logistic": "expit"},
+    **{"sigmoid": "expit", "inv_logit": "expit", "product": "prod", "Pr": "P", "Prob": "P"},
+    **{"cov": "Cov", "HDI": "hdi", "hpd": "hdi", "HPD": "hdi", "Mode": "mode", "Median": "median"},
+    **{"var": "Var", "sd": "SD", "I": "indicator"},
+}
+"""These are functions only where the model has no such name."""
+
+RARER_FUNCTIONS = frozenset(
+    {"BetaCdf", "BetaQuantile", "GammaCdf", "GammaTail", "GammaQuantile", "StudentCdf"}
+    | {"StudentQuantile", "PhiInverse", "MultiGamma", "polygamma", "loggamma", "erf", "erfc"}
+    | {"sinh", "cosh", "tanh", "asin", "acos", "sign", "integral", "indicator", "transpose"}
+)
+"""So are these."""
+
+# Calls that stand for signs and for LaTeX's own forms. Each has a space, so no user can type it.
+DENSITY = "density of"
+LIKELIHOOD = "density of data"
+FAMILY_DENSITY = "pdf of "
+"""The family's name follows it."""
+BARS = "between bars"
+NORM = "norm of"
+IDENTITY = "identity matrix"
+EITHER = "either of"
+"""Its two arguments are two readings of one text."""
