@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from math import inf
 
-End = Fraction | float
-"""A fraction, or an infinity."""
+End = int | Fraction | float
+"""A whole number, a fraction, or an infinity."""
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,8 @@ class Bounds:
             return -(-self).reciprocal()
         if not self.above(strictly=False) or self.high == 0:
             return ANY
-        low = Fraction(0) if self.high == inf else 1 / self.high
-        high = inf if self.low == 0 else 1 / self.low
+        low = 0 if self.high == inf else Fraction(1) / self.high
+        high = inf if self.low == 0 else Fraction(1) / self.low
         return Bounds(low, high, self.high_open, self.low_open or high == inf)
 
     def maximum(self, other: "Bounds") -> "Bounds":
@@ -83,12 +83,12 @@ class Bounds:
 def _corner(first: tuple[End, bool], second: tuple[End, bool]) -> tuple[End, bool]:
     (a, a_open), (b, b_open) = first, second
     if a == 0 or b == 0:
-        return Fraction(0), not ((a == 0 and not a_open) or (b == 0 and not b_open))
+        return 0, not ((a == 0 and not a_open) or (b == 0 and not b_open))
     return a * b, a_open or b_open
 
 
 ANY = Bounds()
-POSITIVE = Bounds(Fraction(0))
-NONNEGATIVE = Bounds(Fraction(0), low_open=False)
-OPEN_UNIT = Bounds(Fraction(0), Fraction(1))
-CLOSED_UNIT = Bounds(Fraction(0), Fraction(1), False, False)
+POSITIVE = Bounds(0)
+NONNEGATIVE = Bounds(0, low_open=False)
+OPEN_UNIT = Bounds(0, 1)
+CLOSED_UNIT = Bounds(0, 1, False, False)

@@ -6,6 +6,7 @@ from enum import Enum
 from sympy import Basic, Expr, Ge, Gt, Le
 
 from symbayes.algebra.matrices import is_matrix
+from symbayes.algebra.quick import compared
 
 
 class Range(Enum):
@@ -35,8 +36,9 @@ class Constraint:
         if is_matrix(value) or self.range is Range.INTEGER:
             return []
         if self.range is Range.POSITIVE:
-            return [Gt(value, 0)]
-        return [Ge(value, 0), *([Le(value, 1)] if self.range is Range.PROBABILITY else [])]
+            return [compared(Gt, value, 0)]
+        at_most = [compared(Le, value, 1)] if self.range is Range.PROBABILITY else []
+        return [compared(Ge, value, 0), *at_most]
 
 
 def positive(**parameters: Expr) -> list[Constraint]:

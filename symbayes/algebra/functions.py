@@ -14,11 +14,13 @@ from sympy import (
     factorial,
     gamma,
     log,
+    loggamma,
     pi,
     sqrt,
 )
 
 from symbayes.algebra.indexed import LARGEST_GAMMA_WORKED_OUT, LARGEST_WORKED_OUT, Node
+from symbayes.algebra.quick import quotient, times
 
 
 class Indicator(Node):
@@ -160,6 +162,10 @@ def gamma_function(x: Expr) -> Expr:
     return gamma(x, evaluate=x.is_Number and abs(x) <= LARGEST_GAMMA_WORKED_OUT)
 
 
+def log_gamma(x: Expr) -> Expr:
+    return loggamma(x, evaluate=False)
+
+
 def beta_function(a: Expr, b: Expr) -> Expr:
     return beta(a, b, evaluate=False)
 
@@ -169,7 +175,7 @@ def beta_constant(a: Expr, b: Expr) -> Expr:
     a, b = S(a), S(b)
     if a.is_Integer and b.is_Integer and min(a, b) > 0 and _small(a + b):
         return (a + b - 1) * binomial(a + b - 2, a - 1)
-    return gamma_function(a + b) / (gamma_function(a) * gamma_function(b))
+    return quotient(gamma_function(a + b), times(gamma_function(a), gamma_function(b)))
 
 
 def choose(n: Expr, k: Expr) -> Expr:

@@ -25,6 +25,8 @@ from sympy import (
     sympify,
 )
 
+from symbayes.algebra.quick import exponential, power, times
+
 LARGEST_WORKED_OUT = 30
 LARGEST_GAMMA_WORKED_OUT = 7
 """A reader knows 720 for Γ(7), but would rather see Γ(15) than 87178291200."""
@@ -40,7 +42,7 @@ class Plate(NamedTuple):
 
     @property
     def size(self) -> Expr:
-        return self.upper - self.lower + 1
+        return self.upper if self.lower is S.One else self.upper - self.lower + 1
 
 
 class Node(Expr):
@@ -172,14 +174,14 @@ def raised(base: Expr, exponent: Expr) -> Expr:
     root of a number is left standing.
     """
     base, exponent = S(base), S(exponent)
-    if base.is_Pow and base.exp.is_odd:
+    if base.is_Pow and base.exp.is_Integer and base.exp.is_odd:
         return raised(base.base, base.exp * exponent)
     number, rest = base.as_coeff_Mul(rational=True)
     bits = max(abs(number.p), number.q).bit_length() - 1
     high = exponent.is_Rational and bits * abs(exponent) > _MOST_BITS and abs(exponent) > 2
     if high or (exponent.is_Rational and exponent.q > 12 and bits):
         return Factors(abs(number)) ** exponent * (rest if number > 0 else -rest) ** exponent
-    return base**exponent
+    return power(base, exponent)
 
 
 def rebuilt(node: Basic, args: Sequence[Basic]) -> Basic:
@@ -188,6 +190,8 @@ def rebuilt(node: Basic, args: Sequence[Basic]) -> Basic:
     largest = LARGEST_GAMMA_WORKED_OUT if isinstance(node, gamma) else LARGEST_WORKED_OUT
     if costly and any(arg.is_Number and abs(arg) > largest for arg in args):
         return node.func(*args, evaluate=False)
+    if node.is_Mul:
+        return times(*args)
     return raised(*args) if node.is_Pow else node.func(*args)
 
 
@@ -226,7 +230,9 @@ def split_factors(term: Expr, *names: Symbol) -> tuple[Expr, Expr]:
     free, bound = list[Expr](), list[Expr]()
     for factor in Mul.make_args(term):
         (bound if uses(factor, *names) or not factor.is_commutative else free).append(factor)
-    return Mul(*free), Mul(*bound)
+    if not (free and bound):
+        return (term, S.One) if free else (S.One, term)
+    return times(*free), times(*bound)
 
 
 def total(body: Expr, plates: Sequence[Plate]) -> Expr:
@@ -238,11 +244,11 @@ def total(body: Expr, plates: Sequence[Plate]) -> Expr:
 
 def _total(body: Expr, plate: Plate) -> Expr:
     if not uses(body, plate.index):
-        return plate.size * body
+        return times(plate.size, body)
     if body.is_Add:
         return Add(*(_total(term, plate) for term in body.args))
     outside, inside = split_factors(body, plate.index)
-    return outside * (_total(inside, plate) if inside.is_Add else Total(inside, *plate))
+    return times(outside, _total(inside, plate) if inside.is_Add else Total(inside, *plate))
 
 
 def mean(body: Expr, plate: Plate) -> Expr:
@@ -258,23 +264,23 @@ def mean(body: Expr, plate: Plate) -> Expr:
 def product(body: Expr, plates: Sequence[Plate]) -> Expr:
     """Multiply over nested plates (outermost first), with common factors taken outside."""
     for plate in reversed(plates):
-        outside, inside = S.One, S.One
+        outside, inside = [], []
         for factor in Mul.make_args(body):
             if not uses(factor, plate.index):
-                outside *= _repeated(factor, plate.size)
+                outside.append(_repeated(factor, plate.size))
             elif isinstance(factor, exp):
-                outside *= exp(_total(factor.exp, plate))
+                outside.append(exponential(_total(factor.exp, plate)))
             elif factor.is_Pow and not uses(factor.base, plate.index):
-                outside *= raised(factor.base, _total(factor.exp, plate))
+                outside.append(raised(factor.base, _total(factor.exp, plate)))
             else:
-                inside *= factor
-        body = outside if inside == 1 else outside * Product(inside, *plate)
+                inside.append(factor)
+        body = times(*outside, Product(times(*inside), *plate) if inside else S.One)
     return body
 
 
-def _repeated(factor: Expr, times: Expr) -> Expr:
+def _repeated(factor: Expr, count: Expr) -> Expr:
     base, exponent = factor.as_base_exp()
-    return raised(base, exponent * times)
+    return raised(base, times(exponent, count))
 
 
 def over(kind: type[Reduction], body: Expr, plates: Sequence[Plate]) -> Expr:

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
-from sympy import Add, Expr, Mul, S, exp, gamma, log, loggamma
+from sympy import Add, Expr, S, exp, gamma, log, loggamma
 
 from symbayes.algebra.indexed import Node, Product, names_in, substitute
 from symbayes.algebra.matrices import (
@@ -15,6 +16,7 @@ from symbayes.algebra.matrices import (
     quadratic_form,
     trace,
 )
+from symbayes.algebra.quick import power, times
 from symbayes.algebra.support import Interval, Support
 
 
@@ -31,7 +33,7 @@ class Square:
         gap = self.basis - self.centre
         if is_matrix(self.basis):
             return -quadratic_form(gap, self.precision) / 2
-        return Mul(-S.Half, self.precision, gap**2)
+        return times(-S.Half, self.precision, power(gap, S(2)))
 
 
 class LogBump(Node):
@@ -88,12 +90,12 @@ class Kernel:
                     found.append((shift, coefficient))
         return found
 
-    def gamma_shifts(self, slope: int, power: int) -> list[Expr]:
-        """Each c for which Γ(c + slope · variable) is a factor (power 1) or a divisor (-1)."""
+    def gamma_shifts(self, slope: int, side: int) -> list[Expr]:
+        """Each c for which Γ(c + slope · variable) is a factor (side 1) or a divisor (-1)."""
         return [
             shift
             for shift, coefficient in self.shifts(loggamma, slope)
-            if coefficient.is_Integer and 0 < coefficient * power <= 2
+            if coefficient.is_Integer and 0 < coefficient * side <= 2
             for _ in range(abs(int(coefficient)))
         ]
 
@@ -112,31 +114,31 @@ class Kernel:
     def only_gammas(self) -> bool:
         """Whether each statistic is one that `gamma_shifts` reports."""
         shifts = self.shifts(loggamma, 1) + self.shifts(loggamma, -1)
-        small = all(power.is_Integer and abs(power) <= 2 for _, power in shifts)
+        small = all(c.is_Integer and abs(c) <= 2 for _, c in shifts)
         return self.square is None and len(shifts) == len(self.terms) and small
 
     def bump(self) -> tuple[Expr, Expr, Expr] | None:
         """Centre, spread and power, if the kernel is a power of one `LogBump`."""
         if self.square is None and len(self.terms) == 1:
-            ((statistic, power),) = self.terms.items()
+            ((statistic, exponent),) = self.terms.items()
             if isinstance(statistic, LogBump):
-                return statistic.args[1], statistic.args[2], power
+                return statistic.args[1], statistic.args[2], exponent
         return None
 
-    @property
+    @cached_property
     def expression(self) -> Expr:
         """The kernel without its weight, as a product of powers and one exponential."""
         powers, exponent = [], [self.square.exponent] if self.square else []
         for statistic, coefficient in self.terms.items():
             if isinstance(statistic, LogBump):
-                powers.append(statistic.inside**coefficient)
+                powers.append(power(statistic.inside, coefficient))
             elif isinstance(statistic, LogEntries | LogGammaEntries):
                 plate = positions(statistic.args[0], coefficient)
                 each = entry(statistic.args[0], plate.index)
                 base = each if isinstance(statistic, LogEntries) else gamma(each)
                 powers.append(Product(base ** entry(coefficient, plate.index), *plate))
             elif isinstance(statistic, log):
-                powers.append(statistic.args[0] ** coefficient)
+                powers.append(power(statistic.args[0], coefficient))
             elif isinstance(statistic, loggamma):
                 powers.append(gamma(statistic.args[0]) ** coefficient)
             elif is_matrix(statistic):
@@ -144,8 +146,8 @@ class Kernel:
             elif isinstance(coefficient, log):
                 powers.append(coefficient.args[0] ** statistic)
             else:
-                exponent.append(coefficient * statistic)
-        return Mul(*powers) * exp(Add(*exponent), evaluate=not exponent)
+                exponent.append(times(coefficient, statistic))
+        return times(*powers, exp(Add(*exponent), evaluate=not exponent))
 
     def at(self, value: Expr) -> Expr:
         return substitute(self.expression, {self.variable: value})

@@ -5,13 +5,14 @@ from fractions import Fraction
 from functools import reduce
 from heapq import nlargest
 from math import inf
+from typing import Any
 
 import sympy as sp
-from sympy import Add, Basic, Expr, Mul, S, Symbol
+from sympy import Basic, Expr, Mul, S, Symbol
 
 from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
-from symbayes.algebra.bounds import ANY, CLOSED_UNIT, NONNEGATIVE, OPEN_UNIT, POSITIVE, Bounds
+from symbayes.algebra.bounds import ANY, CLOSED_UNIT, NONNEGATIVE, OPEN_UNIT, POSITIVE, Bounds, End
 from symbayes.algebra.indexed import (
     Element,
     Largest,
@@ -33,6 +34,7 @@ from symbayes.algebra.matrices import (
     scalar_and_word,
     transpose,
 )
+from symbayes.algebra.quick import IN_SYMPY_ORDER
 from symbayes.algebra.tidy import factored
 
 _ANY_INDEX = Symbol("*")
@@ -58,7 +60,7 @@ class Signs:
         if all(i.is_Symbol for element in _elements(expression) for i in element.indices):
             expression = _at_any_index(expression)
         scale, core, shift = _affine(expression)
-        inner = (known + Bounds.exactly(-shift)) * Bounds.exactly(1 / scale)
+        inner = (known + Bounds.exactly(-shift)) * Bounds.exactly(_fraction(1 / S(scale)))
         self._ranges[core] = self._ranges.get(core, ANY) & inner
         if core.is_Add:
             self._sums.append((expression, known))
@@ -214,15 +216,15 @@ class Signs:
 
 
 def _logarithm(inner: Bounds) -> Bounds:
-    low = Bounds(Fraction(0), low_open=inner.above(1)) if inner.above(1, False) else ANY
-    return low & (Bounds(-inf, Fraction(0), True, inner.below(1)) if inner.below(1, False) else ANY)
+    low = Bounds(0, low_open=inner.above(1)) if inner.above(1, False) else ANY
+    return low & (Bounds(-inf, 0, True, inner.below(1)) if inner.below(1, False) else ANY)
 
 
 def _exponential(inner: Bounds, never_zero: bool) -> Bounds:
     if inner.above(0, False):
-        return Bounds(Fraction(1), low_open=inner.above())
-    high = Fraction(1) if inner.below(0, False) else inf
-    return Bounds(Fraction(0), high, never_zero, inner.below() or high == inf)
+        return Bounds(1, low_open=inner.above())
+    high = 1 if inner.below(0, False) else inf
+    return Bounds(0, high, never_zero, inner.below() or high == inf)
 
 
 def _is_a_square(node: Expr) -> bool:
@@ -251,16 +253,16 @@ def _declared(name: Symbol) -> Bounds:
     """What the user's own SymPy assumptions say."""
     facts = name.assumptions0
     if facts.get("nonnegative"):
-        least = Bounds(Fraction(1), low_open=False) if facts.get("integer") else POSITIVE
+        least = Bounds(1, low_open=False) if facts.get("integer") else POSITIVE
         return least if facts.get("positive") else NONNEGATIVE
     if facts.get("nonpositive"):
         return -POSITIVE if facts.get("negative") else -NONNEGATIVE
     return ANY
 
 
-def _fraction(number: Expr) -> Fraction:
+def _fraction(number: Expr) -> int | Fraction:
     number = sp.Rational(number)
-    return Fraction(number.p, number.q)
+    return number.p if number.q == 1 else Fraction(number.p, number.q)
 
 
 def _of_number(number: Expr) -> Bounds:
@@ -271,19 +273,23 @@ def _of_number(number: Expr) -> Bounds:
     near = number.evalf(20)
     if not near.is_Float or not 1e-300 < abs(near) < 1e300 or near._prec < 50:
         return ANY
-    centre = _fraction(near)
+    centre = Fraction(_fraction(near))
     return Bounds(centre - abs(centre) / 10**12, centre + abs(centre) / 10**12)
 
 
 @sp.cacheit
-def _affine(expression: Expr) -> tuple[Fraction, Expr, Fraction]:
+def _affine(expression: Expr) -> tuple[End, Expr, End]:
     """scale · core + shift, with the same core for all affine functions of one expression."""
     shift, rest = expression.as_coeff_Add(rational=True)
-    first = min(Add.make_args(rest), key=lambda term: sp.default_sort_key(term.as_coeff_Mul()[1]))
+    first = min(rest.args, key=_place_of_term) if rest.is_Add else rest
     scale = first.as_coeff_Mul(rational=True)[0]
     if scale == 0:
-        return Fraction(1), expression, Fraction(0)
-    return _fraction(scale), rest / scale, _fraction(shift)
+        return 1, expression, 0
+    return _fraction(scale), rest if scale is S.One else rest / scale, _fraction(shift)
+
+
+def _place_of_term(term: Expr) -> Any:
+    return IN_SYMPY_ORDER(term.as_coeff_Mul()[1])
 
 
 def _elements(node: Basic) -> Iterable[Element]:

@@ -6,6 +6,8 @@ from typing import Self
 
 from sympy import And, Basic, Eq, Expr, Ge, Gt, Le, Lt, Max, Min, Or, S, oo
 
+from symbayes.algebra.quick import compared
+
 
 @dataclass(frozen=True)
 class Interval:
@@ -34,8 +36,8 @@ class Interval:
         if self.periodic:
             return []
         lowers, uppers = self.all_bounds
-        below = [Ge(value, lower) for lower in lowers if lower != -oo]
-        return below + [Le(value, upper) for upper in uppers if upper != oo]
+        below = [compared(Ge, value, lower) for lower in lowers if lower != -oo]
+        return below + [compared(Le, value, upper) for upper in uppers if upper != oo]
 
     def interior(self, value: Expr) -> list[Basic]:
         """The same inequalities, strict unless the interval is discrete."""
@@ -43,7 +45,7 @@ class Interval:
         if self.discrete:
             return bounds
         strict = {Ge: Gt, Le: Lt}
-        return [strict[type(b)](*b.args) if b.is_Relational else b for b in bounds]
+        return [compared(strict[type(b)], *b.args) if b.is_Relational else b for b in bounds]
 
     def contains(self, value: Expr) -> Basic:
         """The condition on the bounds. That a discrete value is whole is not part of it."""

@@ -20,9 +20,12 @@ from sympy import (
 from symbayes.algebra.functions import gamma_function
 from symbayes.algebra.indexed import Element, Reduction, raised
 from symbayes.algebra.matrices import Array
+from symbayes.algebra.quick import times
 
 MOST_TERMS = 120
 """Polynomial algebra is not tried on an expression that would multiply out to more terms."""
+MOST_LEAVES_FACTORED = 12
+"""The time that factoring takes grows exponentially with the number of letters."""
 _LARGEST_COEFFICIENT = 10**24
 
 
@@ -80,9 +83,15 @@ def _masked(node: Expr, masks: Mapping[Expr, Expr]) -> Expr:
 @cacheit
 def factored(expression: Expr) -> Expr:
     sums = [base for base in map(_base, Mul.make_args(expression)) if _is_arithmetic(base)]
-    if all(map(_is_irreducible, sums)):
+    if all(_is_irreducible(each) and -each not in sums for each in sums):
         return _upright(expression)
+    if len(_leaves(expression)) > MOST_LEAVES_FACTORED:
+        return times(*map(_shared_in_front, Mul.make_args(expression)))
     return _upright(as_rational_function(factor, expression))
+
+
+def _shared_in_front(part: Expr) -> Expr:
+    return times(*common_factor(part)) if part.is_Add else part
 
 
 def _base(part: Expr) -> Expr:
@@ -90,8 +99,8 @@ def _base(part: Expr) -> Expr:
 
 
 def _is_irreducible(node: Expr) -> bool:
-    """A sum of leaves and a whole number, as most parameters are. `factor` is slow to see that."""
-    terms = [term for term in node.args if not term.is_Integer]
+    """Leaves and a whole number added or taken away, as in most parameters. `factor` is slow."""
+    terms = [-term if has_minus_sign(term) else term for term in node.args if not term.is_Integer]
     return node.is_Add and not any(term.is_Number or _is_arithmetic(term) for term in terms)
 
 
@@ -115,9 +124,13 @@ def multiplied_out(expression: Expr) -> Expr:
     return as_rational_function(lambda masked: masked.expand(), expression)
 
 
+def _is_monomial(term: Expr) -> bool:
+    return not any(_base(part).is_Add for part in Mul.make_args(term))
+
+
 def is_zero(expression: Expr) -> bool:
     """True only if the expression is shown to vanish."""
-    if expression == 0 or not expression.is_Add:
+    if not expression.is_Add or all(map(_is_monomial, expression.args)):
         return bool(expression == 0)
     top = as_rational_function(lambda masked: masked.as_numer_denom()[0].expand(), expression)
     return bool(top == 0)
@@ -174,8 +187,8 @@ def shared_factors(terms: Sequence[Expr]) -> tuple[Expr, list[Expr]]:
     factors = [Mul.make_args(term) for term in terms if term != 0] or [()]
     common = set(factors[0]).intersection(*factors[1:])
     shared = [f for f in factors[0] if f in common and f.is_commutative and not f.is_Number]
-    rests = (Mul(*(f for f in Mul.make_args(term) if f not in shared)) for term in terms)
-    return Mul(*shared), list(rests)
+    rests = (times(*(f for f in Mul.make_args(term) if f not in shared)) for term in terms)
+    return times(*shared), list(rests)
 
 
 def square_root(variance: Expr) -> Expr:

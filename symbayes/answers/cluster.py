@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from sympy import Expr, Mul, S, Symbol, oo
+from sympy import Expr, S, Symbol, oo
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator
+from symbayes.algebra.quick import times
 from symbayes.algebra.support import Interval
 from symbayes.answers import verify
 from symbayes.answers.region import Region
@@ -182,4 +183,4 @@ class Cluster:
     def density(self) -> Expr:
         """The chain multiplied up again, which must be prior times likelihood."""
         links = (verify.density_of_law(link.law) for link in self.chain.links)
-        return Mul(self.chain.weight, self.chain.kernel, *links, self.region.indicator)
+        return times(self.chain.weight, self.chain.kernel, *links, self.region.indicator)

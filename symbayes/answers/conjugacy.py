@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from sympy import Add, Basic, Expr, S, Symbol, Tuple
+from sympy import Add, Basic, Expr, Mul, S, Symbol, Tuple
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import Element, Reduction, fresh, names_in, total, uses
 from symbayes.algebra.kernel import Kernel, Square
 from symbayes.algebra.matrices import Array, is_matrix, shape_of
 from symbayes.algebra.support import REALS, Interval, Space
-from symbayes.algebra.tidy import is_zero, length, tidy
+from symbayes.algebra.tidy import has_minus_sign, is_zero, length, tidy
 from symbayes.answers import verify
 from symbayes.answers.cluster import cluster_of
 from symbayes.answers.context import Context
@@ -206,6 +206,11 @@ def weighted_average(setting: Setting, target: Expr) -> WeightedAverage | None:
     data = tuple(observation.variable for observation in cluster.observations)
     counting = _counting(prior, posterior, data)
     if counting is None or posterior.mean is None or posterior.mean.has(S.Infinity, S.NaN):
+        return None
+    below = (
+        part for part in Mul.make_args(posterior.mean) if has_minus_sign(part.as_base_exp()[1])
+    )
+    if any(uses(part, *data) and uses(part, *prior.names) for part in below):
         return None
     before, gain = counting
     estimate = tidy((posterior.mean * (before + gain) - before * prior.mean) / gain)

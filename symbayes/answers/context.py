@@ -1,6 +1,6 @@
 """What all the questions about one problem share."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from sympy import Expr, Symbol
@@ -16,7 +16,7 @@ from symbayes.engine.steps import Derivation, Purpose
 from symbayes.families.base import Family
 from symbayes.families.written import Jeffreys
 from symbayes.model.problem import Law, Problem
-from symbayes.model.questions import Ask
+from symbayes.model.questions import Ask, Scope
 from symbayes.numerics.environment import Environment
 
 
@@ -38,6 +38,7 @@ class Context:
         laws = tuple(map(self._in_full, self.ranges.problem.laws))
         self.problem = replace(self.ranges.problem, laws=laws)
         self._settings: dict[Given, Setting] = {}
+        self._by_bar: dict[Hashable, Setting] = {}
 
     def _in_full(self, law: Law) -> Law:
         prior = law.distribution
@@ -72,11 +73,15 @@ class Context:
 
     def environment_for(self, asks: Sequence[Ask]) -> Environment:
         """The file's values, and those that the questions give after their bars."""
-        extra = {name: value for ask in asks for name, value in given_in(ask, self.problem).values}
+        extra = {name: value for ask in asks for name, value in self.setting_of(ask).given.values}
         return self.env.with_values(extra) if extra else self.env
 
     def setting_of(self, ask: Ask) -> Setting:
-        return self.setting(given_in(ask, self.problem))
+        # Apart from `rest`, a bar means the same whatever stands before it.
+        key = ask if ask.scope is Scope.REST else (ask.scope, ask.given)
+        if key not in self._by_bar:
+            self._by_bar[key] = self.setting(given_in(ask, self.problem))
+        return self._by_bar[key]
 
     def setting(self, given: Given) -> Setting:
         if given not in self._settings:

@@ -49,7 +49,8 @@ def everything_observed(problem: Problem) -> Given:
 def given_in(ask: Ask, problem: Problem) -> Given:
     variables, values, events = set[Symbol](), dict[Symbol, Value](), list[Event]()
     for item in (part for whole in ask.given for part in And.make_args(problem.written_out(whole))):
-        random = [name for name in problem.variables if uses(item, name)]
+        random = [name for name in names_in(item) if name in problem.variables]
+        random = sorted(random, key=problem.variables.index) if random[1:] else random
         if isinstance(item, Eq) and (pair := _assignment(item, random)) is not None:
             values[pair[0]] = pair[1]
             variables.update(random)

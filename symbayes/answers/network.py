@@ -113,14 +113,12 @@ def include(network: Network, names: Sequence[Symbol], last: Sequence[Symbol] = 
     """Add what the model and the clusters' chains say of these unknowns."""
     setting = network.setting
     network.trail.follow(setting.trail)
-    roots = frozenset().union(*map(setting.roots_of, names))
-    for name in reversed(setting.unknowns):
-        if name in roots and name not in setting.groups:
+    roots = setting.parents_first(frozenset().union(*map(setting.roots_of, names)))
+    for name in reversed(roots):
+        if name not in setting.groups:
             network.add(setting.forward_law(name))
             network.trail.derivations += setting.context.preludes.get(name, ())
-    for group in dict.fromkeys(
-        setting.groups[n] for n in setting.unknowns if n in roots and n in setting.groups
-    ):
+    for group in dict.fromkeys(setting.groups[name] for name in roots if name in setting.groups):
         cluster = cluster_of(setting, group[0], [name for name in last if name in group])
         network.proper &= cluster.require_mass()
         network.trail.follow(cluster.trail)

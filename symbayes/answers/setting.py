@@ -62,6 +62,7 @@ class Setting:
         self.given, self.bar, self.all_data = given, given.bar(context.problem), all_data
         self.namer = context.namer
         self.unknowns = tuple(name for name in problem.variables if name not in problem.observed)
+        self._places = {name: place for place, name in enumerate(self.unknowns)}
         facts = context.ranges.facts.consulting(ValueOracle(problem, env), self.unknowns)
         self.facts = facts.sharing_names(self.namer.formulas)
         for law in (law for name in problem.observed for law in problem.laws_of(name)):
@@ -95,16 +96,21 @@ class Setting:
             self.facts = before
 
     def unknown_is_plated(self, part: Basic) -> bool:
-        return part in self.unknowns and bool(self.unknown(part).plates)
+        return part in self._places and bool(self.unknown(part).plates)
 
     def unknowns_in(self, expression: Basic) -> list[Symbol]:
-        used = names_in(expression)
-        return [name for name in self.unknowns if name in used]
+        return self.parents_first(names_in(expression))
+
+    def parents_first(self, names: Iterable[Symbol]) -> list[Symbol]:
+        """The unknowns among the names."""
+        return sorted(filter(self._places.__contains__, names), key=self._places.__getitem__)
 
     def parents(self, law: Law) -> list[Symbol]:
         """The unknowns of the whole problem on which the law's variable depends."""
         used = frozenset().union(*(own.names for own in self.problem.laws_of(law.variable)))
-        return [name for name in self.context.problem.unknowns if name in used - {law.variable}]
+        unknowns = self.context.problem.unknowns
+        found = [name for name in used - {law.variable} if name in unknowns]
+        return sorted(found, key=unknowns.index) if found[1:] else found
 
     def _exact(self) -> Iterable[Observation]:
         guards = self.context.ranges.guards
@@ -170,15 +176,19 @@ class Setting:
         for tie in ties:
             together = tie.union(*(merged.get(name, ()) for name in tie))
             merged.update(dict.fromkeys(together, together))
-        place = {name: number for number, name in enumerate(self.unknowns)}
-        return {
-            name: tuple(sorted(merged[name], key=place.__getitem__))
-            for name in self.unknowns
-            if name in core
-        }
+        return {name: tuple(self.parents_first(merged[name])) for name in self.parents_first(core)}
 
     def observations_of(self, names: Collection[Symbol]) -> list[Observation]:
-        return [o for o in self.observations if not names_in(o.factor).isdisjoint(names)]
+        places = {place for name in names for place in self._observations_by_name.get(name, ())}
+        return [self.observations[place] for place in sorted(places)]
+
+    @cached_property
+    def _observations_by_name(self) -> dict[Symbol, list[int]]:
+        places: dict[Symbol, list[int]] = {}
+        for place, observation in enumerate(self.observations):
+            for name in names_in(observation.factor):
+                places.setdefault(name, []).append(place)
+        return places
 
     def roots_of(self, name: Symbol) -> frozenset[Symbol]:
         """The unknowns on which this one depends under the condition, itself among them."""

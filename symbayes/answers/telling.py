@@ -59,7 +59,7 @@ def tell_posterior(cluster: "Cluster") -> list[Derivation]:
     subject = density_of(cluster.names, bar)
     opening = _bayes_rule(cluster, subject)
     purpose = Purpose.POSTERIOR if cluster.observations else Purpose.PRIOR
-    if not names_in(subject.args[2]).isdisjoint(setting.context.problem.unknowns):
+    if any(name in setting.context.problem.unknowns for name in names_in(subject.args[2])):
         purpose = Purpose.CONDITIONAL
     stages: list[tuple[Link, Distribution | None]]
     stages = [*zip(chain.links, (law.distribution for law in cluster.laws), strict=True)]

@@ -126,9 +126,9 @@ def same(
     """Whether two formulas could be compared where they are not both zero."""
     found, expected = setting.namer.spelt_out(found), setting.namer.spelt_out(expected)
     tolerance = 1e-6 if found.has(Integral) or expected.has(Integral) else 1e-11
-    compared = False
+    compared, shared = False, Environment({})
     for point in _spread(problem, points(setting, problem, conditions), moving):
-        env = Environment(point)
+        env = shared.with_values(point)
         if not (env.knows(found) and env.knows(expected)):
             return False
         try:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from sympy import Expr, Mul, S, exp, log, loggamma
+from sympy import Expr, S, exp, log, loggamma
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import uses
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.quick import exponential, times
 from symbayes.algebra.support import Interval, Space, Support
 from symbayes.algebra.tidy import is_zero
 from symbayes.engine.collector import Collector
@@ -50,11 +51,11 @@ def _kernel(collector: Collector, support: Interval) -> Kernel:
             _multiply_out(collector)
         else:
             square, gains = completed
-            collector.weights += map(exp, gains)
+            collector.weights += map(exponential, gains)
             if on_line:
                 collector.terms.pop(variable, None)
     terms = {statistic: c for statistic, c in collector.terms.items() if not is_zero(c)}
-    return Kernel(variable, support, Mul(*collector.weights), terms, square)
+    return Kernel(variable, support, times(*collector.weights), terms, square)
 
 
 def _multiply_out(collector: Collector) -> None:

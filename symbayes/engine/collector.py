@@ -6,7 +6,7 @@ import sympy as sp
 from sympy import Abs, Add, Expr, Mul, Not, S, Symbol, exp, log, loggamma
 
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.functions import Expit, Indicator, When, in_gammas
+from symbayes.algebra.functions import Expit, Indicator, When, in_gammas, log_gamma
 from symbayes.algebra.indexed import (
     Element,
     Factors,
@@ -27,6 +27,7 @@ from symbayes.algebra.indexed import (
 from symbayes.algebra.kernel import LogBump
 from symbayes.algebra.linear import slope_and_offset
 from symbayes.algebra.matrices import Entries, Entry, Trace, at_index
+from symbayes.algebra.quick import exponential, times
 from symbayes.algebra.support import equal
 from symbayes.algebra.tidy import common_factor, factored, is_zero
 from symbayes.engine.monomials import Expander, Monomial, log_of_constant
@@ -61,7 +62,7 @@ class Collector:
         if not self._depends(factor):
             self._absorb_constant(factor, power, plates)
         elif isinstance(factor, exp):
-            self.add(factor.exp * power, plates)
+            self.add(times(factor.exp, power), plates)
         elif isinstance(factor, Factors):
             self.absorb(factor.multiplied(), power, plates)
         elif factor.is_Mul and not self._is_negated_leaf(factor):
@@ -81,7 +82,7 @@ class Collector:
         elif factor.is_Add:
             self._absorb_sum(factor, power, plates)
         elif isinstance(factor, sp.gamma):
-            self._note(power, loggamma(factor.args[0]), plates)
+            self._note(power, log_gamma(factor.args[0]), plates)
         elif (plainer := self._plainer(factor, plates)) is not None:
             self.absorb(plainer, power, plates)
         else:
@@ -143,10 +144,10 @@ class Collector:
 
     def _absorb_power(self, factor: Expr, power: Expr, plates: Plates) -> None:
         base, exponent = factor.args
-        if exponent.is_even and self._depends(base):
+        if not exponent.is_Add and self._depends(base) and exponent.is_even:
             sign = self.facts.sign(base)
             base = sign * base if sign else base if power.is_Integer else Abs(base, evaluate=False)
-        self.absorb(base, exponent * power, plates)
+        self.absorb(base, times(exponent, power), plates)
 
     def _cases(self, factor: Expr, plates: Plates) -> list[tuple[Expr, Expr]] | None:
         """The factor's value in each case of a condition on the data, or on the index itself."""
@@ -261,21 +262,21 @@ class Collector:
 
     def add(self, exponent: Expr, plates: Plates) -> None:
         """Multiply by exp(exponent), over the plates."""
-        self.weights += map(exp, self._sort(exponent, plates))
+        self.weights += map(exponential, self._sort(exponent, plates))
 
     def _sort(self, exponent: Expr, plates: Plates, scale: Expr = S.One) -> list[Expr]:
         """File the squares and statistics of scale · exponent, and return the constant terms."""
         outside, inside = split_factors(exponent, self.variable)
-        scale *= outside
+        scale = times(scale, outside)
         if inside.is_Add:
             return [rest for term in inside.args for rest in self._sort(term, plates, scale)]
         if isinstance(inside, Total) and not self._depends(inside.plate.size):
             body, plate = apart_from(inside, names_in(scale).union(indices_of(plates)))
             return self._sort(body, (*plates, plate), scale)
         if inside.is_Pow and inside.exp == 2:
-            for basis in (self.variable, log(self.variable)):
+            for basis in (self.variable, log(self.variable, evaluate=False)):
                 if line := slope_and_offset(inside.base, basis, self.variable):
-                    self.squares.append(Squared(basis, -2 * scale, *line, plates))
+                    self.squares.append(Squared(basis, times(S(-2), scale), *line, plates))
                     return []
             if cases := self._cases(inside.base, plates):
                 squares = (indicator * value**2 for indicator, value in cases)

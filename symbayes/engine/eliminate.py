@@ -12,6 +12,7 @@ from symbayes.algebra.indexed import (
     product,
     uses,
 )
+from symbayes.algebra.quick import times
 from symbayes.algebra.support import REALS, Support, Vectors, equal
 from symbayes.engine.components import component, with_stand_in
 from symbayes.engine.factors import law_factor, widest_support
@@ -173,7 +174,7 @@ def eliminate(
         factors = [f for f in factors if not uses(f, done.unknown.name)]
         factors += [part for factor in done.replacement for part in Mul.make_args(factor)]
         links.append(done.link)
-    return Chain(tuple(links), Mul(*factors))
+    return Chain(tuple(links), times(*factors))
 
 
 def _successes(

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 
-from sympy import Expr, Max, Min, Mul, Symbol
+from sympy import Expr, Max, Min, Symbol
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Product, over, product, split_factors, uses
+from symbayes.algebra.quick import times
 from symbayes.algebra.support import Interval, Support
 from symbayes.families.base import Distribution
 from symbayes.model.problem import Law
@@ -43,13 +44,13 @@ def law_factor(law: Law, facts: Facts) -> Expr:
 
 def separated(factors: Iterable[Expr], *variables: Symbol) -> tuple[Expr, Expr]:
     """The product's part that is free of the variables, and the rest, with plates gathered up."""
-    return split_factors(Mul(*(_gathered(factor, variables) for factor in factors)), *variables)
+    return split_factors(times(*(_gathered(factor, variables) for factor in factors)), *variables)
 
 
 def _gathered(factor: Expr, variables: tuple[Symbol, ...]) -> Expr:
     if factor.is_Mul:
-        return Mul(*(_gathered(part, variables) for part in factor.args))
+        return times(*(_gathered(part, variables) for part in factor.args))
     if not isinstance(factor, Product) or not uses(factor.body, *variables):
         return factor
     parts = split_factors(_gathered(factor.body, variables), *variables)
-    return Mul(*(product(part, [factor.plate]) for part in parts))
+    return times(*(product(part, [factor.plate]) for part in parts))

@@ -18,6 +18,7 @@ from symbayes.algebra.indexed import (
 )
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.powers import merged_powers
+from symbayes.algebra.quick import quotient, times
 from symbayes.algebra.support import Interval, Support, is_finite
 from symbayes.algebra.tidy import shared_factors
 from symbayes.engine.branches import split
@@ -64,14 +65,14 @@ def update(prior: Distribution, variable: Expr, factors: Sequence[Expr], facts: 
     parts = [update(component, variable, factors, facts) for component in prior.components]
     parts = [_by_quadrature(part, facts) for part in parts]
     masses = [
-        None if part.integral is None else weight * part.integral
+        None if part.integral is None else times(weight, part.integral)
         for weight, part in zip(prior.weights, parts, strict=True)
     ]
     laws = [part.distribution or old for part, old in zip(parts, prior.components, strict=True)]
     if None in masses or any(part.divergent for part in parts):
         return Outcome(None, None, parts=tuple(parts))
     shared, weights = _relative(masses)
-    integral = shared * Add(*weights) / prior.total
+    integral = quotient(times(shared, Add(*weights)), prior.total)
     return Outcome(
         None if integral == 0 else type(prior)(laws, weights), integral, parts=tuple(parts)
     )
@@ -156,7 +157,7 @@ class _Integrator:
     def _named(kernel: Kernel, facts: Facts, like: Distribution | None) -> Outcome | None:
         found = recognise(kernel, _where_positive(kernel.weight, facts), like)
         if isinstance(found, Named):
-            return Outcome(found.distribution, kernel.weight * found.integral, kernel)
+            return Outcome(found.distribution, times(kernel.weight, found.integral), kernel)
         return found and Outcome(None, oo, kernel, divergent=found)
 
     def _changed(self, kernel: Kernel) -> Outcome | None:

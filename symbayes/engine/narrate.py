@@ -8,6 +8,7 @@ from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Factors, Integral, Total, uses
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.matrices import Array, inner, is_matrix, multiply, quadratic_form
+from symbayes.algebra.quick import exponential, times
 from symbayes.algebra.support import Interval, Support
 from symbayes.algebra.tidy import length
 from symbayes.engine.factors import separated
@@ -59,7 +60,7 @@ class Chainer:
 
     def drop_constants(self, factors: Sequence[Expr], *names: Symbol) -> None:
         parts = [separated([factor], *names) for factor in factors]
-        dropped = Mul(*(constant for constant, _ in parts))
+        dropped = times(*(constant for constant, _ in parts))
         kept = in_order([rest for _, rest in parts])
         self.add(
             Rule.DROP_CONSTANTS, dropped == 1, kept, names[0] if len(names) == 1 else None, dropped
@@ -80,7 +81,7 @@ class Chainer:
         if kernel.square and _is_one_square(self.last, kernel.variable):
             forms = forms[-1:]
         for rule, form in forms:
-            self.add(rule, False, form * cut, kernel.variable)
+            self.add(rule, False, times(form, cut), kernel.variable)
 
 
 def _is_one_square(product: Expr, variable: Expr) -> bool:
@@ -111,9 +112,9 @@ def forms_of(kernel: Kernel, named: Distribution | None) -> Iterator[tuple[Rule,
     if is_matrix(x):
         opened = -quadratic_form(x, precision) / 2 + inner(x, pull)
     else:
-        opened = Mul(-S.Half, precision, x**2) + pull * x
-    yield Rule.COLLECT, others * exp(opened)
+        opened = times(-S.Half, precision, x**2) + times(pull, x)
+    yield Rule.COLLECT, times(others, exponential(opened))
     normal = named.base if isinstance(named, Truncated) else named
     if not kernel.terms and hasattr(normal, "precision") and x == kernel.variable:
         square = type(square)(x, normal.precision, normal.mean)  # type: ignore[union-attr]
-    yield Rule.COMPLETE_SQUARE, others * exp(square.exponent)
+    yield Rule.COMPLETE_SQUARE, times(others, exponential(square.exponent))

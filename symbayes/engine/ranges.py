@@ -26,6 +26,7 @@ from symbayes.algebra.indexed import (
 )
 from symbayes.algebra.inversion import one_to_one
 from symbayes.algebra.matrices import Array, is_matrix, positions, scalar_and_word
+from symbayes.algebra.quick import compared
 from symbayes.algebra.support import Interval, Points, PositiveDefinite, Simplex, Space
 from symbayes.engine.factors import widest_support
 from symbayes.engine.restrict import restrict
@@ -167,7 +168,7 @@ class _Finder:
         if not isinstance(inequality, Gt | Ge | Lt | Le):
             return
         gap, plates = inequality.gts - inequality.lts, law.plates if law else ()
-        if self.facts.holds(Ge(gap, 0)):
+        if self.facts.holds(compared(Ge, gap, 0)):
             return
         if self.facts.is_constant(gap):
             self.facts = self.facts.assuming([inequality], plates)

@@ -7,9 +7,9 @@ That is how books write it, and it loses no digits when the data are far from ze
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sympy import Add, Expr, Mul, S, Symbol
+from sympy import Add, Expr, S, Symbol
 
-from symbayes.algebra.indexed import Plate, indices_of, mean, total, uses
+from symbayes.algebra.indexed import Plate, indices_of, mean, raised, total, uses
 from symbayes.algebra.kernel import Square
 from symbayes.algebra.linear import slope_and_offset
 from symbayes.algebra.matrices import (
@@ -22,6 +22,7 @@ from symbayes.algebra.matrices import (
     shape_of,
     transpose,
 )
+from symbayes.algebra.quick import quotient, times
 from symbayes.algebra.tidy import clutter, common_factor, is_zero
 
 
@@ -54,7 +55,7 @@ class Squared(NamedTuple):
     def _paired(self, first: Expr, second: Expr) -> Expr:
         if is_matrix(self.weight):
             return total(inner(first, multiply(self.weight, second)), self.plates)
-        return total(self.weight * first * second, self.plates)
+        return total(times(self.weight, first, second), self.plates)
 
 
 def squared_vector(
@@ -83,9 +84,9 @@ def complete(squares: Sequence[Squared], linear: Expr) -> tuple[Square, list[Exp
     if others or is_zero(precision):
         return None
     pull = Add(*(term / shared for group in groups for term in Add.make_args(group.pull)))
-    centre = pull / precision
+    centre = quotient(pull, precision)
     remainders += _between(groups, centre)
-    gains = [-remainder / 2 for remainder in remainders if remainder != 0]
+    gains = [times(-S.Half, remainder) for remainder in remainders if remainder != 0]
     if linear != 0:
         gains += [linear * centre, linear**2 / (2 * shared * precision)]
         centre = (pull + linear / shared) / precision
@@ -98,7 +99,7 @@ def _centred(square: Squared) -> tuple[Squared, Expr]:
     if len(plates) != 1 or is_matrix(weight) or uses(weight * slope, *indices_of(plates)):
         return square, S.Zero
     middle = mean(offset, plates[0])
-    scatter = total(weight * (middle - offset) ** 2, plates)
+    scatter = total(times(weight, raised(middle - offset, 2)), plates)
     return Squared(basis, plates[0].size * weight, slope, middle), scatter
 
 
@@ -109,6 +110,6 @@ def _between(groups: Sequence[Squared], centre: Expr) -> list[Expr]:
     if len(groups) == 1:
         return []
     (_, w, a, c, _), (_, v, b, d, _) = groups
-    by_precisions = w * v / Mul(*common_factor(w * a**2 + v * b**2))
-    by_variances = 1 / Mul(*common_factor(b**2 / w + a**2 / v))
-    return [min(by_variances, by_precisions, key=clutter) * (a * d - b * c) ** 2]
+    by_precisions = quotient(w * v, times(*common_factor(w * a**2 + v * b**2)))
+    by_variances = raised(times(*common_factor(b**2 / w + a**2 / v)), -1)
+    return [times(min(by_variances, by_precisions, key=clutter), raised(a * d - b * c, 2))]

@@ -7,6 +7,7 @@ from sympy import Expr, S
 from symbayes.algebra.constraints import Constraint, Range, within
 from symbayes.algebra.functions import When
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.quick import power, times
 from symbayes.algebra.support import Interval, Support
 from symbayes.algebra.tidy import tidy
 from symbayes.families.base import Family, Match
@@ -38,7 +39,7 @@ class Bernoulli(Family):
         return self.p * (1 - self.p)
 
     def density(self, x: Expr) -> Expr:
-        return self.p**x * (1 - self.p) ** (1 - x)
+        return times(power(self.p, x), power(1 - self.p, 1 - x))
 
     def cdf(self, x: Expr) -> Expr:
         return When(x < 1, 1 - self.p, 1)

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 
-from sympy import And, Expr, log
+from sympy import And, Expr, S, log
 
 from symbayes.algebra.constraints import Constraint, Range, positive
 from symbayes.algebra.functions import BetaCdf, BetaQuantile, When, beta_constant
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.quick import power, quotient, times
 from symbayes.algebra.support import UNIT, Support
 from symbayes.families.base import UNDEFINED, Family, Match
 from symbayes.families.quantile_fit import fit_beta
@@ -51,7 +52,7 @@ class Beta(Family):
 
     @property
     def mean(self) -> Expr:
-        return self.alpha / self.concentration
+        return quotient(self.alpha, self.concentration)
 
     @property
     def variance(self) -> Expr:
@@ -67,7 +68,7 @@ class Beta(Family):
 
     def density(self, x: Expr) -> Expr:
         a, b = self.alpha, self.beta
-        return x ** (a - 1) * (1 - x) ** (b - 1) * beta_constant(a, b)
+        return times(power(x, a - 1), power(1 - x, b - 1), beta_constant(a, b))
 
     def cdf(self, x: Expr) -> Expr:
         return BetaCdf(self.alpha, self.beta, x)
@@ -81,7 +82,7 @@ class Beta(Family):
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:
         x = kernel.variable
-        if (found := kernel.read(log(x), log(1 - x))) is None:
+        if (found := kernel.read(log(x), log(1 - x, evaluate=False))) is None:
             return None
         a, b = found[0] + 1, found[1] + 1
-        return Match(cls(alpha=a, beta=b), 1 / beta_constant(a, b))
+        return Match(cls(alpha=a, beta=b), quotient(S.One, beta_constant(a, b)))

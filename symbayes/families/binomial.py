@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 
-from sympy import Expr, S, exp, loggamma
+from sympy import Expr, S, exp
 
 from symbayes.algebra.constraints import Constraint, Range, within
-from symbayes.algebra.functions import BetaCdf, When, choose, gamma_function
+from symbayes.algebra.functions import BetaCdf, When, choose, gamma_function, log_gamma
 from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.quick import power, times
 from symbayes.algebra.support import Interval, Support
 from symbayes.algebra.tidy import tidy
 from symbayes.families.base import Family, Match
@@ -41,7 +42,7 @@ class Binomial(Family):
         return self.n * self.p * (1 - self.p)
 
     def density(self, x: Expr) -> Expr:
-        return choose(self.n, x) * self.p**x * (1 - self.p) ** (self.n - x)
+        return times(choose(self.n, x), power(self.p, x), power(1 - self.p, self.n - x))
 
     def cdf(self, x: Expr) -> Expr:
         return When(x < self.n, BetaCdf(self.n - x, x + 1, 1 - self.p), 1)
@@ -54,7 +55,7 @@ class Binomial(Family):
         x, ends = kernel.variable, kernel.gamma_shifts(-1, -1)
         if len(ends) != 1:
             return None
-        found = kernel.read(x, loggamma(x + 1), loggamma(ends[0] - x))
+        found = kernel.read(x, log_gamma(x + 1), log_gamma(ends[0] - x))
         if found is None or found[1:] != (-1, -1):
             return None
         n, odds = ends[0] - 1, exp(found[0])

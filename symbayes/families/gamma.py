@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
-from sympy import Expr, exp, log
+from sympy import Expr, log
 
 from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.functions import GammaCdf, GammaQuantile, GammaTail, When, gamma_function
 from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.quick import exponential, power, quotient, times
 from symbayes.algebra.support import POSITIVE, Support
 from symbayes.families.base import Family, Forms, Match
 from symbayes.families.quantile_fit import fit_gamma
@@ -30,7 +31,7 @@ class Gamma(Family):
         else:
             self.shape = given["shape"]
             self.rate = given["rate"] if "rate" in given else 1 / given["scale"]
-        self.scale = 1 / self.rate
+        self.scale = raised(self.rate, -1)
 
     @property
     def support(self) -> Support:
@@ -42,7 +43,7 @@ class Gamma(Family):
 
     @property
     def mean(self) -> Expr:
-        return self.shape * self.scale
+        return times(self.shape, self.scale)
 
     @property
     def variance(self) -> Expr:
@@ -55,7 +56,8 @@ class Gamma(Family):
     def density(self, x: Expr) -> Expr:
         shape = self.shape
         height = raised(self.scale, -shape) if "scale" in self.given else raised(self.rate, shape)
-        return height / gamma_function(shape) * x ** (shape - 1) * exp(-self.rate * x)
+        decay = exponential(times(-self.rate, x))
+        return quotient(times(height, power(x, shape - 1), decay), gamma_function(shape))
 
     def cdf(self, x: Expr) -> Expr:
         return GammaCdf(self.shape, self.rate * x)
@@ -72,4 +74,6 @@ class Gamma(Family):
         if (found := kernel.read(log(x), x)) is None:
             return None
         shape, rate = found[0] + 1, -found[1]
-        return Match(cls(shape=shape, rate=rate), gamma_function(shape) * raised(rate, -shape))
+        return Match(
+            cls(shape=shape, rate=rate), times(gamma_function(shape), raised(rate, -shape))
+        )

@@ -10,6 +10,7 @@ from symbayes.algebra.constraints import Constraint, Range
 from symbayes.algebra.exchange import from_user
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.matrices import column
+from symbayes.algebra.quick import quotient, times
 from symbayes.algebra.support import Interval, Points, Space, Support, equal
 from symbayes.errors import ModelError, UnsupportedError
 from symbayes.families.base import Distribution, Rewrite
@@ -63,8 +64,8 @@ class Mixture(Distribution):
         spans = [c.support for c in self.components if isinstance(c.support, Interval)]
         if not spans:
             return Points(self.atoms)
-        lower = Min(*(span.lower for span in spans), *self.atoms)
-        upper = Max(*(span.upper for span in spans), *self.atoms)
+        lower = _extreme(Min, [*(span.lower for span in spans), *self.atoms])
+        upper = _extreme(Max, [*(span.upper for span in spans), *self.atoms])
         return Interval(lower, upper, spans[0].discrete)
 
     @property
@@ -76,7 +77,7 @@ class Mixture(Distribution):
         parts = [summary(component) for component in self.components]
         if any(part is None for part in parts):
             return None
-        return Add(*(w * part for w, part in zip(self.weights, parts, strict=True))) / self.total
+        return quotient(Add(*map(times, self.weights, parts)), self.total)
 
     def density(self, x: Expr) -> Expr:
         off_atoms = S.One
@@ -93,7 +94,7 @@ class Mixture(Distribution):
             # Where two pieces meet, the point belongs to the upper one alone.
             end = component.support.expressions[1]
             meets = end in starts and not self.support.discrete
-            return density * off_atoms * (Indicator(x < end) if meets else 1)
+            return times(density, off_atoms, Indicator(x < end) if meets else S.One)
 
         return self.average(share)
 
@@ -114,6 +115,10 @@ class Mixture(Distribution):
 
     def __repr__(self) -> str:
         return f"Mixture({list(self.components)}, weights={list(self.probabilities)})"
+
+
+def _extreme(kind: type, ends: list[Expr]) -> Expr:
+    return ends[0] if len(set(ends)) == 1 else kind(*ends)
 
 
 class Combination(Mixture):

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
-from sympy import Expr, S, exp, loggamma, oo
+from sympy import Expr, S, exp, oo
 
 from symbayes.algebra.constraints import Constraint, Range, positive, within
-from symbayes.algebra.functions import BetaCdf, choose, gamma_function
+from symbayes.algebra.functions import BetaCdf, choose, gamma_function, log_gamma
 from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.support import Interval, Support
@@ -64,7 +64,7 @@ class NegativeBinomial(Family):
         x, above, below = kernel.variable, kernel.gamma_shifts(1, 1), kernel.gamma_shifts(1, -1)
         if len(above) != 1 or len(below) != 1 or not (below[0] == 1 or above[0] == 0):
             return None
-        if (found := kernel.read(x, loggamma(x + above[0]), loggamma(x + below[0]))) is None:
+        if (found := kernel.read(x, log_gamma(x + above[0]), log_gamma(x + below[0]))) is None:
             return None
         r, miss = above[0] - below[0] + 1, exp(found[0])
         member = cls(r, factored(1 - miss), counts="failures" if below[0] == 1 else "trials")

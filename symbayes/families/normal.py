@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 
-from sympy import Expr, S, pi, sqrt
+from sympy import Expr, S
 
 from symbayes.algebra.constraints import Constraint
 from symbayes.algebra.functions import Phi, PhiInverse
 from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.quick import times
 from symbayes.algebra.support import REALS, Support
 from symbayes.families.base import Family, Match
 from symbayes.families.quantile_fit import two_quantiles
-from symbayes.families.spread import Spread
+from symbayes.families.spread import ROOT_TWO_PI, Spread
 
 
 class Normal(Family):
@@ -30,7 +31,11 @@ class Normal(Family):
             given = {"mean": left - sd * PhiInverse(low), "sd": sd}
         self.centre = given["mean"]
         self.spread = Spread(given)
-        self.var, self.sd, self.precision = self.spread.var, self.spread.sd, self.spread.precision
+        self.var, self.precision = self.spread.var, self.spread.precision
+
+    @property
+    def sd(self) -> Expr:
+        return self.spread.sd
 
     @property
     def support(self) -> Support:
@@ -70,4 +75,4 @@ class Normal(Family):
         if square is None or kernel.terms or square.basis != kernel.variable:
             return None
         member = cls(mean=square.centre, precision=square.precision)
-        return Match(member, sqrt(2 * pi) * raised(square.precision, -S.Half))
+        return Match(member, times(ROOT_TWO_PI, raised(square.precision, -S.Half)))

@@ -8,6 +8,7 @@ from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.functions import When
 from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.quick import power, quotient, times
 from symbayes.algebra.support import Interval, Support
 from symbayes.families.base import Family, Match
 
@@ -43,7 +44,7 @@ class Pareto(Family):
         return self.scale
 
     def density(self, x: Expr) -> Expr:
-        return self.shape * raised(self.scale, self.shape) * x ** (-self.shape - 1)
+        return times(self.shape, raised(self.scale, self.shape), power(x, -self.shape - 1))
 
     def cdf(self, x: Expr) -> Expr:
         return 1 - self.tail(x)
@@ -60,4 +61,4 @@ class Pareto(Family):
         if found is None or scale in (0, -oo):
             return None
         shape = -found[0] - 1
-        return Match(cls(shape=shape, scale=scale), raised(scale, -shape) / shape)
+        return Match(cls(shape=shape, scale=scale), quotient(raised(scale, -shape), shape))

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 
-from sympy import Expr, exp, factorial, loggamma
+from sympy import Expr, exp, factorial
 
 from symbayes.algebra.constraints import Constraint, Range, within
-from symbayes.algebra.functions import GammaCdf, GammaTail
+from symbayes.algebra.functions import GammaCdf, GammaTail, log_gamma
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.quick import exponential, power, quotient, times
 from symbayes.algebra.support import NATURALS, Support
 from symbayes.families.base import Family, Match
 
@@ -38,7 +39,8 @@ class Poisson(Family):
         return self.rate
 
     def density(self, x: Expr) -> Expr:
-        return self.rate**x * exp(-self.rate) / factorial(x, evaluate=False)
+        top = times(power(self.rate, x), exponential(-self.rate))
+        return quotient(top, factorial(x, evaluate=False))
 
     def cdf(self, x: Expr) -> Expr:
         return GammaTail(x + 1, self.rate)
@@ -49,7 +51,7 @@ class Poisson(Family):
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:
         x = kernel.variable
-        if (found := kernel.read(x, loggamma(x + 1))) is None or found[1] != -1:
+        if (found := kernel.read(x, log_gamma(x + 1))) is None or found[1] != -1:
             return None
         rate = exp(found[0])
         return Match(cls(rate), exp(rate))

@@ -1,0 +1,84 @@
+"""The products, powers and inequalities that SymPy would build, in a fraction of the time.
+
+Each time SymPy multiplies, it searches every power again for special cases among complex and
+infinite numbers. These functions leave to it only the parts in which it could find something.
+"""
+
+from collections import Counter
+from functools import cmp_to_key
+
+from sympy import Basic, Expr, Mul, Pow, S, cacheit, exp, log
+
+IN_SYMPY_ORDER = cmp_to_key(Basic.compare)
+
+
+@cacheit
+def _is_ordinary(node: Basic) -> bool:
+    """Whether it is free of logarithms, decimals, infinities and i."""
+    if not node.args:
+        return bool(node.is_Symbol or node.is_Rational or node.is_NumberSymbol or node.is_Boolean)
+    return not isinstance(node, log) and all(map(_is_ordinary, node.args))
+
+
+@cacheit
+def times(*factors: Expr) -> Expr:
+    """`Mul(*factors)`."""
+    parts = [part for factor in factors if factor is not S.One for part in Mul.make_args(factor)]
+    if len(parts) < 2:
+        return parts[0] if parts else S.One
+    bases = [part.as_base_exp()[0] for part in parts]
+    uses = Counter(bases)
+    alone, mingling = list[Expr](), list[Expr]()
+    for part, base in zip(parts, bases, strict=True):
+        repeated = uses[base] > 1
+        if _may_change_others(part) or (repeated and _is_compound(base)):
+            return Mul(*factors)
+        (mingling if repeated or base.is_Number else alone).append(part)
+    number, merged = Mul(*mingling).as_coeff_mul()
+    kept = sorted([*alone, *merged], key=IN_SYMPY_ORDER)
+    if number is S.Zero or len(kept) < 2:
+        return Mul(*factors) if number is not S.One else Mul(*kept)
+    return Mul(*(kept if number is S.One else [number, *kept]), evaluate=False)
+
+
+def _may_change_others(factor: Expr) -> bool:
+    """A matrix, a decimal or an infinity, or a power such as (1/2)^x that a product rewrites."""
+    if factor.is_Pow and factor.base.is_Rational:
+        return not factor.base.is_Integer
+    return not (factor.is_commutative and (factor.args or _is_ordinary(factor)))
+
+
+def _is_compound(base: Expr) -> bool:
+    """Whether two powers of it can merge into a product, as √(x y) √(x y) does."""
+    return bool(base.is_Mul or base.is_Pow or isinstance(base, exp))
+
+
+@cacheit
+def power(base: Expr, exponent: Expr) -> Expr:
+    """`base**exponent`."""
+    if exponent is S.One:
+        return base
+    if base.is_Mul and exponent.is_Integer and base.is_commutative:
+        return times(*(power(factor, exponent) for factor in base.args))
+    if base.is_Pow and exponent.is_Integer and base.is_commutative:
+        return power(base.base, times(base.exp, exponent))
+    inert = base.is_Symbol or base.is_Add or (base.is_Mul and not exponent.is_Number)
+    if inert and exponent is not S.Zero and _is_ordinary(base) and _is_ordinary(exponent):
+        return Pow(base, exponent, evaluate=base.is_number)
+    return base**exponent
+
+
+def quotient(top: Expr, bottom: Expr) -> Expr:
+    """`top/bottom`."""
+    return times(top, power(bottom, S.NegativeOne))
+
+
+def exponential(exponent: Expr) -> Expr:
+    """`exp(exponent)`."""
+    return exp(exponent, evaluate=exponent.is_number or not _is_ordinary(exponent))
+
+
+def compared(order: type, left: Expr, right: Expr | int) -> Basic:
+    """An inequality. It is decided here between numbers only; `Facts` does the rest."""
+    right = S(right)
+    return order(left, right, evaluate=left.is_number and right.is_number)
