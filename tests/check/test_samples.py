@@ -1,25 +1,24 @@
 """Quick, seeded samples of the benchmarks that look for false verdicts."""
 
 from pathlib import Path
-from runpy import run_path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
+from benchmarks.random_claims.models import KINDS
+from benchmarks.random_claims.trial import run_batch
+from benchmarks.round_trip import round_trip
+
+GALLERY = Path(__file__).parents[2] / "derivations"
 
 
-def benchmark(name):
-    return run_path(str(ROOT / "benchmarks" / f"{name}.py"))
-
-
-def test_random_claims():
-    results = list(benchmark("random_claims")["run"](count=9, seed=0, pairs=3))
-    assert len(results) == 18
-    assert [note for truth, verdict, note in results if verdict != truth] == []
+@pytest.mark.parametrize("kind", KINDS)
+def test_random_claims(kind):
+    results = run_batch(KINDS[kind][-1], seed=0, pairs=1)
+    assert [verdict for _, verdict, _ in results] == ["right", "wrong"], results
 
 
 @pytest.mark.parametrize("name", ["beta-binomial", "censored-lifetime"])
 def test_a_solution_is_judged_right_until_a_line_is_spoilt(name):
-    report, line, named = benchmark("round_trip")["round_trip"](ROOT / f"derivations/{name}.bayes")
+    report, line, named = round_trip(GALLERY / f"{name}.bayes")
     assert report.outcome == "right" and {mark.grade for mark in report.marks} == {"right"}
     assert line is not None and named == line
