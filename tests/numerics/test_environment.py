@@ -179,3 +179,21 @@ def test_exact_leaves_huge_numbers_alone():
     assert not written.free_symbols and len(str(written)) < 200
     assert agrees(env.precise(written), env.precise(formula))
     assert Environment({x: tuple(range(1000))}).exact(mx.Array(x, 1000)) is None
+
+
+def test_like_rows_are_worked_out_once():
+    counts = (0, 1, 1, 3) * 40
+    walk = Environment({x: tuple(map(sp.S, counts)), a: sp.S(5)}).walk()
+    assert walk(ix.Product(a - xi, i, 1, 160)) == math.prod(5 - count for count in counts)
+    assert walk.shared.terms == 3
+    weighted = sum(place * count for place, count in enumerate(counts, 1))
+    assert walk(ix.Total(i * xi, i, 1, 160)) == weighted
+
+
+def test_a_long_sum_is_shared_only_by_points_that_agree_on_it():
+    total = ix.Total(a * k, k, 1, 100)
+    env = Environment({a: sp.S(2)})
+    assert env.walk()(total) == 10100
+    moved = env.with_values({b: sp.S(7)}).walk()
+    assert (moved(total), moved.shared.terms) == (10100, 0)
+    assert env.with_values({a: sp.S(3)}).walk()(total) == 15150

@@ -64,6 +64,7 @@ _SERIES_TERMS = 4096
 _STEP = 1 / 32
 _NODES: Any = np.arange(-160, 161) * _STEP
 _AGREEMENT = 1e-9
+_ROUNDING_OF_LOGS = 2e-15
 
 
 @cacheit
@@ -123,7 +124,8 @@ def _log_sum(part: Part, terms: Signed) -> Signed:
 
 
 def _if_agreed(fine: Signed, coarse: Signed) -> Signed:
-    agreed = (np.abs(fine[0] - coarse[0]) < _AGREEMENT) | (fine[0] == coarse[0])
+    slack = _AGREEMENT + _ROUNDING_OF_LOGS * np.abs(fine[0])
+    agreed = (np.abs(fine[0] - coarse[0]) < slack) | (fine[0] == coarse[0])
     return np.where(agreed, fine[0], np.nan), fine[1]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from sympy import Add, And, Basic, Expr, Ge, Gt, Le, Lt, Max, Mul, S, Symbol, log, oo
+from sympy import Add, Basic, Expr, Ge, Gt, Le, Lt, Max, Mul, S, Symbol, log, oo
 
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import (
@@ -22,6 +22,7 @@ from symbayes.algebra.indexed import (
     uses,
 )
 from symbayes.algebra.kernel import LogBump
+from symbayes.numerics.conditions import conjuncts
 
 if TYPE_CHECKING:
     from symbayes.numerics.environment import Environment
@@ -67,7 +68,7 @@ class _Rewriter:
         guards, others = [], []
         for factor in Mul.make_args(body):
             if isinstance(factor, Indicator):
-                guards += [self._for_all(part, plate) for part in And.make_args(factor.condition)]
+                guards += [self._for_all(part, plate) for part in conjuncts(factor.condition)]
             else:
                 others.append(factor)
         free, bound = split_factors(Mul(*others), *self.inputs)

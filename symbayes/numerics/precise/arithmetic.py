@@ -9,6 +9,8 @@ from typing import Any
 
 from mpmath import MPContext, libmp
 
+from symbayes.errors import LimitError
+
 Number = Any
 """An `int` or a `Fraction`, which is exact, or an mpmath real, which is not."""
 
@@ -199,6 +201,16 @@ class Arithmetic:
         if is_exact(x) and abs(excess) * 1000 < 1:
             return self.mp.log1p(self.real(excess))
         return self.mp.ln(self.real(x))
+
+    def by_mpmath(self, name: str, *arguments: Number) -> Number:
+        """mpmath's function of this name, or nan where it has no real value."""
+        try:
+            result = self.mp.convert(getattr(self.mp, name)(*map(self.real, arguments)))
+        except (ValueError, ZeroDivisionError):
+            return self.nan
+        except libmp.NoConvergence as error:
+            raise LimitError(f"The arguments of {name} are too large for it.") from error
+        return self.nan if result.imag else result.real
 
     def compare(self, left: Number, right: Number) -> int | None:
         """The sign of left - right, or None if either is undefined."""

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from symbayes.errors import LimitError
 from symbayes.numerics.precise.arithmetic import Arithmetic, Number, decimal_context, is_finite
+from symbayes.numerics.precise.gammas import log_gamma
 
 MOST_FRACTION_STEPS = 600_000
 MOST_NEWTON_STEPS = 200
@@ -52,7 +53,7 @@ def beta_sides(ar: Arithmetic, a: Number, b: Number, x: Number, rest: Number) ->
     x, rest = (x, 1 - x) if x < rest else (1 - rest, rest)
     if mirrored := x * (b + 1) > rest * (a + 1):
         a, b, x, rest = b, a, rest, x
-    constant = mp.loggamma(a + b) - mp.loggamma(a) - mp.loggamma(b)
+    constant = log_gamma(fine, a + b) - log_gamma(fine, a) - log_gamma(fine, b)
 
     def tail(x: Any, rest: Any) -> tuple[Any, Any]:
         slope = mp.exp(a * mp.ln(x) + b * mp.ln(rest) + constant)
@@ -78,7 +79,7 @@ def gamma_sides(ar: Arithmetic, a: Number, x: Number) -> Sides:
     upper = x > max(a + 1, 20)
 
     def tail(x: Any) -> tuple[Any, Any]:
-        slope = mp.exp(a * mp.ln(x) - x - mp.loggamma(a))
+        slope = mp.exp(a * mp.ln(x) - x - log_gamma(fine, a))
         if a < _LARGE_SHAPE or abs(x - a) > _CENTRAL * mp.sqrt(a):
             terms = _upper_terms if upper else _lower_terms
             return slope / _fraction(fine, ar.digits + 10, terms, a, x), slope

@@ -1,9 +1,10 @@
 """Sums, products and extremes over an index: term by term, or from basic sums of the data."""
 
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
-from sympy import Basic, Expr
+from sympy import Basic, Expr, Symbol, cacheit, preorder_traversal
 
 from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
@@ -12,17 +13,30 @@ from symbayes.errors import LimitError, UnsupportedError
 from symbayes.numerics.precise import functions, series
 from symbayes.numerics.precise.arithmetic import MASKED, Number, is_finite, is_nan
 from symbayes.numerics.precise.polynomial import ONE, Expansion, NotPolynomialError
+from symbayes.numerics.precise.store import key_of
 
 if TYPE_CHECKING:
     from symbayes.numerics.precise.walk import Walk
 
 MOST_TERMS = 300_000
 """How many terms one pass may work out singly, over all its reductions."""
+_FEWEST_TERMS_KEPT = 20
 _LONGEST_LOOP = 2000
 _LONGEST_LOOP_OVER_ARRAYS = 200
 
 
 def reduced(walk: "Walk", node: ix.Reduction) -> Any:
+    """The reduction's value. One that took many terms is kept, for other points that share it."""
+    shared, kept, before = walk.shared, walk.shared.env.kept, walk.shared.terms
+    key = (walk.ar.mp, *walk.key_of(node))
+    if (value := kept.get(key)) is not None:
+        return value
+    value = _worked_out(walk, node)
+    sure = not (walk.ar.cancelled or shared.rough)
+    return kept.keep(key, value) if sure and shared.terms - before >= _FEWEST_TERMS_KEPT else value
+
+
+def _worked_out(walk: "Walk", node: ix.Reduction) -> Any:
     lower, upper = walk.scalar(node.args[2]), walk.scalar(node.args[3])
     if is_nan(lower) or is_nan(upper):
         return walk.ar.nan
@@ -44,11 +58,46 @@ def reduced(walk: "Walk", node: ix.Reduction) -> Any:
     longest = MOST_TERMS // 5 if walk.shared.patient else _LONGEST_LOOP
     if count > longest and isinstance(node, ix.Total) and not is_matrix(node):
         return series.long_sum(walk, node, first, last)
-    if not is_finite(count) or walk.shared.terms + count > MOST_TERMS:
+    return _term_by_term(walk, node, first, count)
+
+
+def _term_by_term(walk: "Walk", node: ix.Reduction, first: int, count: Number) -> Any:
+    _require_few(count)
+    repeats = _like_rows(walk, node, range(first, first + count) if count else range(0))
+    walk.shared.terms += len(repeats)
+    _require_few(walk.shared.terms)
+    terms = ((walk.bound({node.args[1]: k})(node.body), times) for k, times in repeats.items())
+    return _joined(walk, node, [t if n == 1 else _repeated(walk, node, t, n) for t, n in terms])
+
+
+def _require_few(count: Number) -> None:
+    if not count <= MOST_TERMS:
         raise LimitError(f"A sum or product has more than {MOST_TERMS:,} terms to work out singly.")
-    walk.shared.terms += count
-    places = range(first, last + 1) if count else ()
-    return _joined(walk, node, [walk.bound({node.args[1]: k})(node.body) for k in places])
+
+
+def _like_rows(walk: "Walk", node: ix.Reduction, places: range) -> dict[int, int]:
+    """The first of each set of places where the body meets the same data, and the set's size."""
+    grouped = isinstance(node, ix.Total | ix.Product) and len(places) > 1 and places[0] >= 1
+    names = _column_names(node.body, node.args[1]) if grouped else ()
+    columns = [walk.values.get(name) for name in names]
+    if not columns or not all(type(c) is tuple and len(c) >= places[-1] for c in columns):
+        return dict.fromkeys(places, 1)
+    firsts: dict[Any, int] = {}
+    rows = (tuple(key_of(column[k - 1]) for column in columns) for k in places)
+    return Counter(firsts.setdefault(row, k) for row, k in zip(rows, places, strict=True))
+
+
+@cacheit
+def _column_names(body: Expr, index: Symbol) -> tuple[Symbol, ...]:
+    """The lists that a body reads at the index, if it has no other use for the index."""
+    read = [element for element in body.atoms(ix.Element) if element.indices == (index,)]
+    nodes = preorder_traversal(body)
+    for node in nodes:
+        if node in read:
+            nodes.skip()
+        elif node == index:
+            return ()
+    return tuple(ix.ordered({element.base for element in read}))
 
 
 def _repeated(walk: "Walk", node: ix.Reduction, term: Any, count: Number) -> Any:

@@ -4,10 +4,9 @@ from typing import TYPE_CHECKING
 
 from sympy import S
 
-from symbayes.algebra.indexed import Reduction, fresh_index, names_in, ordered, substitute
+from symbayes.algebra.indexed import Reduction, fresh_index, names_in, substitute
 from symbayes.algebra.support import Interval
 from symbayes.numerics.precise.arithmetic import Number, is_finite
-from symbayes.numerics.precise.store import Same, is_array
 
 if TYPE_CHECKING:
     from symbayes.numerics.precise.walk import Walk
@@ -38,9 +37,7 @@ def _estimated(walk: "Walk", node: Reduction, span: Interval) -> Number:
     from symbayes.numerics import quadrature
 
     shared, env = walk.shared, walk.environment
-    values = [env.values.get(name) for name in ordered(names_in(node))]
-    key = (node, env.summaries, *(Same(v) if is_array(v) else v for v in values))
-    if (estimate := env.kept.get(key)) is None:
+    if (estimate := env.kept.get(key := walk.key_of(node))) is None:
         # The bounds may use the index's name for something else.
         variable = fresh_index({*env.values, *names_in(node.body), *names_in(node)}, "tus")
         body = substitute(node.body, {node.args[1]: variable})

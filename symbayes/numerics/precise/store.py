@@ -31,6 +31,11 @@ class Same:
         return isinstance(other, Same) and other.value is self.value
 
 
+def key_of(value: Value) -> Any:
+    """What stands for a value in a key. A rounded number is not the exact one that it equals."""
+    return Same(value) if is_array(value) else (type(value), value)
+
+
 class Store(dict[Any, Any]):
     def keep(self, key: Any, value: Any) -> Any:
         # A search over a parameter makes a new key at every step.

@@ -24,7 +24,7 @@ from symbayes.numerics.precise.matrices import (
     is_matrix_value,
     rests_on_floats,
 )
-from symbayes.numerics.precise.store import is_array, is_bulk
+from symbayes.numerics.precise.store import is_array, is_bulk, key_of
 
 if TYPE_CHECKING:
     from symbayes.numerics.environment import Environment
@@ -119,6 +119,11 @@ class Walk:
             shared.env.reduced[node] = value
         return value
 
+    def key_of(self, node: Basic) -> tuple[Any, ...]:
+        """The node, with all that its value rests on."""
+        values = (key_of(self.values.get(name)) for name in _ordered_names(node))
+        return node, self.shared.env.summaries, *values
+
     def given(self, name: Symbol) -> Value:
         if name not in self.values:
             raise MissingNameError(name)
@@ -195,6 +200,11 @@ class Walk:
             value = self(part)
             (word if is_matrix_value(value) else scalars).append(value)
         return self.ar.multiply(scalars), word
+
+
+@sp.cacheit
+def _ordered_names(node: Basic) -> tuple[Symbol, ...]:
+    return tuple(ix.ordered(ix.names_in(node)))
 
 
 def _add(walk: Walk, node: Basic) -> Any:

@@ -75,9 +75,7 @@ class _TailTest:
         plane = self.plane
         (name, on), (other, held) = plane.axes[axis], plane.axes[1 - axis]
         env = plane.env.with_values({other: int(value) if held.discrete else Float(value)})
-        integrand = Integrand(
-            [Factor(layer.expr, name, env, on.discrete) for layer in plane.layers]
-        )
+        integrand = Integrand([Factor(layer.expr, name, env, on) for layer in plane.layers])
         marks = Landmarks.of(on, env)
         if marks.empty or not 0 < abs(integrand.constant) < np.inf:
             return None

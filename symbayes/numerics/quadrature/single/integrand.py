@@ -12,6 +12,7 @@ from sympy import Basic, Expr, Mul, Symbol
 from symbayes.algebra.functions import Special
 from symbayes.algebra.indexed import Reduction, names_in, split_factors
 from symbayes.algebra.matrices import Det, Trace
+from symbayes.algebra.support import Interval
 from symbayes.errors import LimitError, NoAnswerError, UnsupportedError
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats import compile_log, shaken
@@ -22,6 +23,7 @@ from symbayes.numerics.quadrature.estimate import DIGITS, Real, mp, real, shown
 from symbayes.numerics.quadrature.features import magnitude_of, mixture_terms
 from symbayes.numerics.quadrature.panels import SIZE, Layout, Sample
 from symbayes.numerics.quadrature.single.arms import FLOAT_RANGE, Arm, Arms, Points
+from symbayes.numerics.quadrature.single.towers import Towers
 
 MOST_FLOAT_CELLS = 4e9
 """The work allowed for one integrand: points times rows of data."""
@@ -39,20 +41,22 @@ _NEAREST_CHECKS = np.searchsorted(_SPOT_CHECKS, np.arange(SIZE)).clip(1)
 class Factor:
     """A formula in one variable, as a constant times the part that varies."""
 
-    def __init__(self, expr: Expr, variable: Symbol, env: Environment, discrete: bool) -> None:
-        self.variable, self.env, self.discrete = variable, env, discrete
+    def __init__(self, expr: Expr, variable: Symbol, env: Environment, support: Interval) -> None:
+        self.variable, self.env, self.support = variable, env, support
         constant, self.expr = split_factors(prepared(expr, env, [variable]), variable)
         self.constant = real(env.precise(constant, 45))
-        self.floats = compile_log(
-            self.expr, env, [variable], shaky=True, whole=[variable] * discrete
-        )
+        self.towers = Towers(self.expr, variable, env)
+        open_sides = (-1,) * (support.lower == -sp.oo) + (1,) * (support.upper == sp.oo)
+        self._formula = self.towers.levelled(self.expr, open_sides)
+        whole = [variable] * support.discrete
+        self.floats = compile_log(self._formula, env, [variable], shaky=True, whole=whole)
         self._named: dict[int, Environment] = {}
         self._known: dict[tuple[Real, int], tuple[Real, int]] = {}
 
     @cached_property
     def components(self) -> list["Factor"]:
         terms = mixture_terms(self.expr)
-        parts = [Factor(term, self.variable, self.env, self.discrete) for term in terms]
+        parts = [Factor(term, self.variable, self.env, self.support) for term in terms]
         for part in parts:
             part.constant *= self.constant
         return parts
@@ -75,10 +79,12 @@ class Factor:
             args = tuple(visit(arg, bound) for arg in node.args)
             return node if args == node.args else node.func(*args)
 
-        return visit(self.expr, frozenset([self.variable])), names
+        return visit(self._formula, frozenset([self.variable])), names
 
     def precise(self, x: Real, digits: int) -> tuple[Real, int]:
         """log|value| and the sign, without the constant."""
+        if lost := self.towers.digits_lost(x):
+            digits = max(digits, _precision(20 + lost))
         if (x, digits) not in self._known:
             expr, names = self._with_names
             try:
@@ -93,11 +99,13 @@ class Factor:
                     self._named[digits] = self.env.with_values(values)
                 at = self._named[digits].with_values({self.variable: x})
                 # A zero may be a sum that cancelled, which more digits will tell.
-                value = real(at.quick(expr, digits) or at.precise(expr, digits))
+                value = at.quick(expr, digits) or at.precise(expr, digits)
             except (LimitError, UnsupportedError) as error:
                 where = f"{self.variable} = {shown(x)}"
                 raise NoAnswerError(f"The integrand can't be computed at {where}.") from error
-            self._known[x, digits] = mp().ln(abs(value)), (value > 0) - (value < 0)
+            # The log keeps all its digits, as another factor's may cancel it.
+            logarithm = context(max(digits + 10, DIGITS)).ln(abs(value))
+            self._known[x, digits] = logarithm, (value > 0) - (value < 0)
         return self._known[x, digits]
 
 
@@ -112,6 +120,8 @@ class Integrand:
         self.magnitude = max(factor.magnitude for factor in factors)
         self.constant = mp().fprod(factor.constant for factor in factors)
         self._float_cells = self._precise_points = 0
+        if any(a.towers.plunging & b.towers.soaring for a in factors for b in factors):
+            raise NoAnswerError("Far out, one factor overflows where another vanishes.")
 
     @property
     def expr(self) -> Expr:
@@ -162,15 +172,16 @@ class Integrand:
         self._precise_points += 1
         if self._precise_points > MOST_PRECISE_POINTS:
             raise NoAnswerError("Too many of the integrand's values need high precision.")
-        total, signs = mp().zero, 1
+        logs, signs = [], 1
         for factor in self.factors:
             logarithm, sign = factor.precise(x, digits)
             if mp().isnan(logarithm):
                 raise NoAnswerError(f"The integrand is undefined at {self.variable} = {shown(x)}.")
             if sign == 0:
                 return -mp().inf, 0
-            total, signs = total + logarithm, signs * sign
-        return total, signs
+            logs.append(logarithm)
+            signs *= sign
+        return +real(sum(logs[1:], start=logs[0])), signs
 
     def on_arm(self, arms: Arms, points: Points, place: Any, noise: float) -> tuple[Real, int]:
         """One point, with enough digits for what its distance from the site may cancel."""
@@ -260,5 +271,8 @@ def _digits(arm: Arm, coordinate: float, noise: float) -> int:
     if abs(coordinate) > _VERY_DEEP:
         return 640
     lost = (max(origin, coordinate, 0) + max(-coordinate, 0)) / math.log(10)
-    needed = 20 + (2 * lost if lost < 150 else 1.4 * lost)
+    return _precision(20 + (2 * lost if lost < 150 else 1.4 * lost))
+
+
+def _precision(needed: float) -> int:
     return next((digits for digits in _PRECISIONS if digits >= needed), _PRECISIONS[-1])

@@ -65,7 +65,7 @@ def integral(expr: Expr, variable: Symbol, support: Interval, env: Environment) 
 
     The error is small beside the integral of |expr|, which cancellation may make the larger.
     """
-    factor = Factor(S(expr), variable, env, support.discrete)
+    factor = Factor(S(expr), variable, env, support)
     try:
         found = integrated(Integrand([factor]), with_features(Landmarks.of(support, env), factor))
     except DivergenceError as divergence:
@@ -110,7 +110,7 @@ class NumericLaw:
     @quietly
     def __init__(self, kernel: Expr, variable: Symbol, support: Interval, env: Environment) -> None:
         self.variable, self.support, self.env = variable, support, env
-        self._kernel = Factor(S(kernel), variable, env, support.discrete)
+        self._kernel = Factor(S(kernel), variable, env, support)
         marks = with_features(Landmarks.of(support, env), self._kernel)
         try:
             found = integrated(Integrand([self._kernel]), marks)
@@ -154,7 +154,7 @@ class NumericLaw:
         return real(self.env.precise(value, DIGITS) if isinstance(value, Basic) else value)
 
     def _weighted(self, g: Expr, tolerance: float = TOLERANCE) -> Integral | None:
-        factor = Factor(g, self.variable, self.env, self.support.discrete)
+        factor = Factor(g, self.variable, self.env, self.support)
         marks = with_features(self._marks, factor)
         return integrated(Integrand([self._kernel, factor]), marks, tolerance)
 

@@ -25,6 +25,7 @@ MOST_PEAKS = 300
 _STEP = 0.5
 _MOST_STEPS = 120
 _PAST_THE_SEAM = np.array([0.2, 0.4])
+_NEAREST_IN_FLOATS = np.array([23.0, 26.0, 29.0])
 _RUN = 512
 _SHARP = 40.0
 """A peak that falls this far in two steps both ways may be much higher than the scan sees."""
@@ -85,8 +86,9 @@ class Scan:
         return max(1.0, float(lower @ steps))
 
     def _hints_on(self, place: int) -> Floats:
-        distances = (self.marks.hints - self.arms.origins[place]) * self.arms.sides[place]
-        return self.arms.coordinate(place, distances[distances > 0])
+        origin = self.arms.origins[place]
+        distances = (self.marks.hints - origin) * self.arms.sides[place]
+        return self.arms.coordinate(place, distances[distances > 1e-15 * abs(origin)])
 
     def _grid(self, place: int) -> Floats:
         """Coordinates: evenly spaced where things may happen, and ever sparser beyond."""
@@ -98,7 +100,12 @@ class Scan:
         parts.append(last + (self._beyond(arm, True, last) if arm.endless else _PAST_THE_SEAM))
         if self.arms.discrete:
             return self._terms_near(place, np.concatenate(parts))
-        return np.unique(np.concatenate([*parts, first - self._beyond(arm, False, -first)]))
+        parts.append(first - self._beyond(arm, False, -first))
+        if not arm.site.pole and arm.site.value:
+            # The end then settles, as a rule, before high precision is needed.
+            nearest = np.log(abs(self.arms.origins[place])) - _NEAREST_IN_FLOATS
+            parts.append(nearest[nearest < parts[-1][-1] - 1])
+        return np.unique(np.concatenate(parts))
 
     def _busy_range(self, place: int) -> tuple[float, float]:
         arms, hints, end = self.arms, self.hints[place], self.arms.ends[place]

@@ -15,8 +15,10 @@ import numpy as np
 from sympy import Symbol
 
 from symbayes.errors import NoAnswerError
+from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.estimate import mp, shown
 from symbayes.numerics.quadrature.features import continues_smoothly
+from symbayes.numerics.quadrature.roots import crossing
 from symbayes.numerics.quadrature.single.arms import FLOAT_RANGE, Arm, Arms
 from symbayes.numerics.quadrature.single.integrand import Integrand
 
@@ -28,6 +30,8 @@ _SLOW = 0.02
 """A slope this near zero puts much mass beyond any scan, so all its digits are needed."""
 _USUAL_MAGNITUDE = 50.0
 _DOUBLINGS = np.array([1.0, 2.0, 4.0, 8.0])
+_LAST_STRETCH = np.linspace(0.6, 0.99, 7) * FLOAT_RANGE
+_MISFIT = 1e-8
 
 End = tuple[Any, int, bool]
 """A site's value, a side of it, and whether the end is at infinity and not at the site."""
@@ -96,6 +100,8 @@ def _tail(integrand: Integrand, arms: Arms, place: int, outward: bool) -> Tail:
     coordinates = (depth if outward else -depth) * _DOUBLINGS
     logs, signs, noise = integrand.rough(arms, arms.points(place, coordinates))
     tail = _from_floats(logs, coordinates, signs, noise)
+    if tail is None and _usable(logs, noise).all():
+        tail = _on_last_stretch(integrand, arms, place, outward)
     if not (tail and (tail.converges or _keeps_its_sign(integrand, signs, arm.side * outward))):
         tail = _precisely(integrand, arms, place, coordinates)
     if magnitude > _USUAL_MAGNITUDE:
@@ -151,7 +157,7 @@ def _first_depth(arms: Arms, place: int, outward: bool, magnitude: float) -> flo
 def _from_floats(logs: Any, coordinates: Any, signs: Any, noise: Any) -> Tail | None:
     """The verdict, if it is so clear that rounding can't matter."""
     heights, depth = logs + coordinates, abs(coordinates[0])
-    usable = (noise < 1e-6 * np.maximum(1, np.abs(heights))).cumprod().astype(bool)
+    usable = _usable(heights, noise)
     falls = np.diff(heights)
     if usable[:2].all() and (heights[0] == -np.inf or falls[0] < -1e6 * depth):
         # So steep a fall ends in overflow, and only a sound rise further out can undo it.
@@ -161,6 +167,44 @@ def _from_floats(logs: Any, coordinates: Any, signs: Any, noise: Any) -> Tail | 
         return None
     tail = _fitted(heights.tolist(), depth, int(signs[0]), True, logs[3] - logs[2] > 1e-3)
     return tail if tail is not None and abs(tail.slope) > _SLOW + noise.max() else None
+
+
+def _usable(heights: Floats, noise: Floats) -> Any:
+    """Which looks are sound, and have only sound ones before them."""
+    return np.logical_and.accumulate(noise < 1e-6 * np.maximum(1, np.abs(heights)))
+
+
+def _on_last_stretch(integrand: Integrand, arms: Arms, place: int, outward: bool) -> Tail | None:
+    """The verdict of an exact fit at the end of the floats' range, for tails that settle late.
+
+    A mixture bends wherever a row changes component, and a predictive may have log(t + 70).
+    """
+    coordinates = _LAST_STRETCH if outward else -_LAST_STRETCH
+    logs, signs, noise = integrand.rough(arms, arms.points(place, coordinates))
+    sound = noise.max() < 1e-7 and np.isfinite(logs).all() and (signs == signs[0]).all()
+    if not sound or (fit := _exact_fit(logs + coordinates)) is None:
+        return None
+    (slope, power), rising = fit, logs[-1] - logs[-2] > 1e-3
+    tail = Tail(slope < 0, slope, None, int(signs[0]), _LAST_STRETCH[0] / 8, True, rising)
+    if abs(slope) < 1e-8 and power < -1.1:
+        return replace(tail, converges=True, slope=0.0, power=power)
+    return tail if abs(slope) > _SLOW else None
+
+
+def _exact_fit(heights: Floats) -> tuple[float, float] | None:
+    """The slope and the power, if the heights are c + slope·t + power·log(t + shift)."""
+    bends, curve, power = np.diff(heights, 2), 0 * heights, 0.0
+    if np.abs(bends).max() > _MISFIT:
+
+        def unevenness(start: float) -> float:
+            powers = bends / np.diff(np.log(start + _LAST_STRETCH - _LAST_STRETCH[0]), 2)
+            return float(powers[0] / powers[-1] - 1)
+
+        start, _ = crossing(unevenness, 100.0, 1e5, 0.0, 1e-13)
+        curve = np.log(start + _LAST_STRETCH - _LAST_STRETCH[0])
+        power = float(bends.sum() / np.diff(curve, 2).sum())
+    slopes = np.diff(heights - power * curve) / np.diff(_LAST_STRETCH)
+    return (float(slopes.mean()), power) if np.ptp(slopes) < _MISFIT / 100 else None
 
 
 def _precisely(integrand: Integrand, arms: Arms, place: int, coordinates: Any) -> Tail:

@@ -1,0 +1,67 @@
+"""The Bessel function K. mpmath's own is slow at many digits, and hangs at large orders."""
+
+from itertools import count
+from typing import Any
+
+from symbayes.errors import LimitError
+from symbayes.numerics.precise.arithmetic import Arithmetic, Number, is_finite
+from symbayes.numerics.precise.gammas import gamma
+
+_LARGEST_SERIES_ARGUMENT = 40
+_HIGHEST_SERIES_ORDER = 200
+_GUARD_DIGITS = 60
+"""Enough for the series to cancel at its largest argument, ten digits from a whole order."""
+_MOST_NODES = 100_000
+
+
+def bessel_k(ar: Arithmetic, order: Number, x: Number) -> Number:
+    if not (x > 0 and is_finite(x) and is_finite(order)):
+        return ar.inf if x == 0 else 0 if x == ar.inf else ar.nan
+    if x < _LARGEST_SERIES_ARGUMENT and abs(order) < _HIGHEST_SERIES_ORDER:
+        return +ar.real(_by_series(ar.digits, order, x))
+    if ar.real(x) > 10 * (ar.digits + ar.real(order) ** 2):
+        # Its asymptotic series settles at once.
+        return ar.by_mpmath("besselk", order, x)
+    return +ar.real(_by_trapezoids(ar.digits, order, x))
+
+
+def _by_series(digits: int, order: Number, x: Number) -> Any:
+    """Half the sum of Γ(v) (x/2)^-v ₀F₁(1 - v; x²/4) over v = ±order.
+
+    At a whole order the two have poles that cancel, so the order is moved by less than can show.
+    """
+    nearly_whole = abs(order - round(order)) < 1e-10
+    fine = Arithmetic(digits + _GUARD_DIGITS + digits * nearly_whole)
+    order, half, nudge = fine.real(order), fine.real(x) / 2, fine.mp.mpf(10) ** (-digits - 10)
+    if abs(order - round(order)) < nudge:
+        order = round(order) + nudge
+    return sum(gamma(fine, v) * half**-v * _series(fine, v, half**2) for v in (order, -order)) / 2
+
+
+def _series(fine: Arithmetic, order: Any, square: Any) -> Any:
+    term = total = fine.mp.one
+    for k in count(1):
+        term *= square / (k * (k - order))
+        total += term
+        # The terms swell again as k passes the order.
+        if k > order + 1 and abs(term) <= abs(total) * fine.mp.eps:
+            break
+    return total
+
+
+def _by_trapezoids(digits: int, order: Number, x: Number) -> Any:
+    """½ ∫ exp(order t - x cosh t) dt, outwards from its peak."""
+    fine = Arithmetic(digits + 20)
+    mp, order, x = fine.mp, fine.real(order), fine.real(x)
+    depth, peak = 2.4 * digits + 10, mp.asinh(order / x)
+    step = min(3 / mp.sqrt(depth * mp.hypot(order, x)), 5 / mp.mpf(depth))
+    top, total = order * peak - x * mp.cosh(peak), mp.one
+    for side in (-step, step):
+        for k in range(1, _MOST_NODES + 1):
+            fall = order * (peak + k * side) - x * mp.cosh(peak + k * side) - top
+            if fall < -depth:
+                break
+            total += mp.exp(fall)
+        else:
+            raise LimitError("The arguments of besselk are too extreme for it.")
+    return total * step / 2 * mp.exp(top)
