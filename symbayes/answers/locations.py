@@ -259,7 +259,7 @@ def density(setting: Setting, target: Expr, point: Expr, trail: Trail) -> Expr:
     if law is not None and law.normalised:
         found = facts.resolve(
             guarded_density(law, point).multiplied()
-            if is_matrix(point) or law.support.discrete
+            if is_matrix(point) or (law.support.discrete and point not in law.atoms)
             else law.density_anywhere(point),
             by_values=True,
         )

@@ -52,7 +52,8 @@ class Unknown:
     @property
     def has_branches(self) -> bool:
         """A prior with components or atoms is updated as a whole, not pooled with the factors."""
-        return len(self.laws) == 1 and isinstance(self.prior, Mixture | Discrete)
+        circular = isinstance(self.prior, Mixture) and self.prior.is_circular
+        return len(self.laws) == 1 and isinstance(self.prior, Mixture | Discrete) and not circular
 
     def law(self, distribution: Distribution) -> Law:
         return Law(self.name, distribution, indices_of(self.plates), self.plates)

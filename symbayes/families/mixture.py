@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from sympy import Add, And, Expr, Max, Min, Not, S
+from sympy import Add, And, Expr, Max, Min, Not, S, floor, pi
 
 from symbayes.algebra.constraints import Constraint, Range
 from symbayes.algebra.exchange import from_user
@@ -60,10 +60,17 @@ class Mixture(Distribution):
         return tuple(dict.fromkeys(a for component in self.components for a in component.atoms))
 
     @cached_property
+    def is_circular(self) -> bool:
+        """Whether it has a law on the circle. Its components' own ranges then don't count."""
+        return any(isinstance(c.support, Interval) and c.support.periodic for c in self.components)
+
+    @cached_property
     def support(self) -> Support:
         spans = [c.support for c in self.components if isinstance(c.support, Interval)]
         if not spans:
             return Points(self.atoms)
+        if self.is_circular:
+            return _one_turn(spans)
         lower = _extreme(Min, [*(span.lower for span in spans), *self.atoms])
         upper = _extreme(Max, [*(span.upper for span in spans), *self.atoms])
         return Interval(lower, upper, spans[0].discrete)
@@ -75,14 +82,19 @@ class Mixture(Distribution):
 
     def average(self, summary: Callable[[Distribution], Expr | None]) -> Expr | None:
         parts = [summary(component) for component in self.components]
-        if any(part is None for part in parts):
+        if self.is_circular or any(part is None for part in parts):
             return None
+        return self._weighted(parts)
+
+    def _weighted(self, parts: Sequence[Expr]) -> Expr:
         return quotient(Add(*map(times, self.weights, parts)), self.total)
 
     def density(self, x: Expr) -> Expr:
         off_atoms = S.One
         if not self.support.discrete:
             off_atoms = Indicator(And(*(Not(equal(x, atom)) for atom in self.atoms)))
+        elif any(atom.is_integer is False for atom in self.atoms):
+            off_atoms = Indicator(equal(floor(x), x))
 
         starts = {c.support.lower for c in self.components if isinstance(c.support, Interval)}
 
@@ -93,10 +105,10 @@ class Mixture(Distribution):
                 return density
             # Where two pieces meet, the point belongs to the upper one alone.
             end = component.support.expressions[1]
-            meets = end in starts and not self.support.discrete
+            meets = end in starts and not (self.support.discrete or self.is_circular)
             return times(density, off_atoms, Indicator(x < end) if meets else S.One)
 
-        return self.average(share)
+        return self._weighted([*map(share, self.components)])
 
     @property
     def mean(self) -> Expr | None:
@@ -115,6 +127,20 @@ class Mixture(Distribution):
 
     def __repr__(self) -> str:
         return f"Mixture({list(self.components)}, weights={list(self.probabilities)})"
+
+
+def _one_turn(spans: list[Interval]) -> Interval:
+    """The range of the components that are not on the circle, or else the usual one."""
+    straight = {span for span in spans if not span.periodic}
+    if not straight:
+        return spans[0] if len(set(spans)) == 1 else Interval(-pi, pi, periodic=True)
+    turn = straight.pop()
+    if straight or turn.upper - turn.lower != 2 * pi:
+        raise UnsupportedError(
+            "A law on the circle can be mixed only with laws that cover one turn.",
+            "Give the other components the range (-pi, pi) or (0, 2 pi).",
+        )
+    return turn
 
 
 def _extreme(kind: type, ends: list[Expr]) -> Expr:
