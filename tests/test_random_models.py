@@ -29,9 +29,10 @@ def oracle_of(likelihood, data, **priors):
     return Oracle(Model(priors, likelihood, {}, truth, np.array(data, float)), "theta")
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_a_random_problem_has_no_fault(seed):
-    trial = Trial(seed)
+@pytest.mark.parametrize("symbolic", [False, True], ids=["values", "symbols"])
+@pytest.mark.parametrize("seed", range(6))
+def test_a_random_problem_has_no_fault(seed, symbolic):
+    trial = Trial(seed, symbolic)
     outcomes = trial.judged(trial.answers())
     assert not any(o.verdict in FAULTS or o.stopped for o in outcomes), trial.annotated(outcomes)
 

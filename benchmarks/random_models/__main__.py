@@ -1,6 +1,6 @@
 """Put random problems to symbayes, and count how its answers fare against the oracle.
 
-    python -m benchmarks.random_models [COUNT] [--seed N] [--processes N]
+    python -m benchmarks.random_models [COUNT] [--seed N] [--processes N] [--symbolic]
 
 Problem k has the seed N + k, so `1 --seed S` repeats one. The status is 1 if there was a fault.
 """
@@ -38,9 +38,9 @@ def capped(work, seconds):
         signal.setitimer(signal.ITIMER_PROF, 0)
 
 
-def run(seed, cap, folder):
+def run(seed, cap, folder, symbolic):
     """The outcomes of one problem, and the CPU time that the product took."""
-    trial, start = Trial(seed), time.process_time()
+    trial, start = Trial(seed, symbolic), time.process_time()
     try:
         answers = capped(trial.answers, cap)
     except OutOfTime:
@@ -83,6 +83,7 @@ def main():
     parser.add_argument("count", type=int, nargs="?", default=200)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--processes", type=int, default=1)
+    parser.add_argument("--symbolic", action="store_true", help="put the values in afterwards")
     parser.add_argument("--cap", type=float, default=20, help="seconds of CPU for a problem")
     parser.add_argument("--keep", type=Path, help="write each problem here, with its outcomes")
     parser.add_argument("--minutes", type=float, default=inf, help="stop then, and report")
@@ -92,7 +93,8 @@ def main():
     seeds = range(options.seed, options.seed + options.count)
     results, deadline = [], time.monotonic() + 60 * options.minutes
     with ProcessPoolExecutor(options.processes) as pool:
-        for result in pool.map(partial(run, cap=options.cap, folder=options.keep), seeds):
+        work = partial(run, cap=options.cap, folder=options.keep, symbolic=options.symbolic)
+        for result in pool.map(work, seeds):
             results.append(result)
             if time.monotonic() > deadline:
                 pool.shutdown(cancel_futures=True)

@@ -196,7 +196,14 @@ class Mixture(Law):
         """Of the point masses or of the rest, where the mixture has both."""
         wanted = self.discrete if discrete is None else discrete
         pairs = (pair for pair in self.pairs if pair[1].discrete == wanted)
+        # Where two pieces of a density meet, the point belongs to the upper one alone.
+        x = x if wanted else np.where(self._is_join(x, at), np.nextafter(x, np.inf), x)
         return reduce(np.logaddexp, (np.log(w.value(at)) + p.log_density(x, at) for w, p in pairs))
+
+    def _is_join(self, x, at):
+        lowers, uppers = zip(*(part.support(at) for part in self.parts), strict=True)
+        starts, ends = (reduce(np.logical_or, (x == e for e in each)) for each in (lowers, uppers))
+        return starts & ends
 
     def cdf(self, x, at):
         return sum(weight.value(at) * part.cdf(x, at) for weight, part in self.pairs)

@@ -30,7 +30,7 @@ FUNCTIONS = [
 
 
 class NotComparableError(Exception):
-    """The answer holds no number to compare: it is a law with no name, or with one we lack."""
+    """The answer holds no number to compare: it has no value, or no name that we know."""
 
 
 @dataclass(frozen=True)
@@ -183,7 +183,7 @@ def law_in(answer):
     """The law that an answer names, built again from its parameters."""
     family = answer["family"] or ""
     values = {key: entry["value"] for key, entry in answer["parameters"].items()}
-    if not family or not values:
+    if not family or not values or None in values.values():
         raise NotComparableError
     if family == "Mixture":
         weights = [number(repr(weight)) for weight in values["weights"]]
@@ -208,11 +208,25 @@ def _same(found, wanted):
     return np.allclose(found, wanted, TOLERANCE, 1e-12), f"{wanted} where the law gives {found}"
 
 
+def _same_formula(answer, x, wanted):
+    """The density that the answer shows, in the product's own arithmetic. A kernel is scaled."""
+    found = [*map(answer["density"], x)]
+    scale = 1 if answer["normalised"] else np.sum(wanted) / sum(found)
+    return _same(np.array([float(height * scale) for height in found]), wanted)
+
+
 def law(rng, model, name):
     def judge(oracle, answer):
-        named = law_in(answer)
-        x = np.array([oracle.quantile(level) for level in (0.0501, 0.4001, 0.9001)])
-        if named.atoms({}) or model.priors[name].atoms({}):
+        levels = (0.0501, 0.4001, 0.9001)
+        x, prior = np.array([*map(oracle.quantile, levels)]), model.priors[name]
+        try:
+            named = law_in(answer)
+        except NotComparableError:
+            atoms = np.isin(x, prior.atoms({})) & (not prior.discrete)
+            masses = [oracle.cdf(v) - oracle.cdf(np.nextafter(v, -np.inf)) for v in x[atoms]]
+            wanted = [*masses, *oracle.density(x[~atoms])]
+            return _same_formula(answer, [*x[atoms], *x[~atoms]], wanted)
+        if named.atoms({}) or prior.atoms({}):
             return _same(named.cdf(x, {}), [*map(oracle.cdf, x)])
         return _same(np.exp(named.log_density(x, {})), oracle.density(x))
 
@@ -231,7 +245,11 @@ def prediction(rng, model, name):
 
     def judge(oracle, answer):
         x = np.unique(model.data[:2])
-        return _same(np.exp(law_in(answer).log_density(x, {})), [height(oracle, v)[0] for v in x])
+        wanted = [height(oracle, v)[0] for v in x]
+        try:
+            return _same(np.exp(law_in(answer).log_density(x, {})), wanted)
+        except NotComparableError:
+            return _same_formula(answer, x, wanted)
 
     def moment(kind):
         return lambda at: future.form.law.stats(*future.arguments(at), moments=kind)

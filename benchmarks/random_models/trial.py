@@ -2,7 +2,7 @@
 
 import traceback
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from random import Random
 
@@ -11,9 +11,11 @@ import numpy as np
 from symbayes.answers.solver import solve
 from symbayes.errors import SymbayesError
 from symbayes.notation import read_problem
+from symbayes.numerics.environment import Environment
 from symbayes.render.json_lines import answers_json
 from symbayes.render.writing import document_of, written
 
+from .formulas import with_density, with_values_put_in, without_values
 from .generator import random_model
 from .oracle import Oracle
 from .quadrature import UntrustedError
@@ -39,11 +41,15 @@ class Outcome:
 @dataclass
 class Trial:
     seed: int
+    symbolic: bool = False
+    """Whether the product gets no values, and they go into its formulas afterwards."""
 
     def __post_init__(self):
         rng = Random(self.seed)
         self.model = random_model(rng)
         self.questions = random_questions(rng, self.model)
+        if self.symbolic:
+            self.model = replace(self.model, summaries=())
 
     @property
     def text(self):
@@ -65,9 +71,12 @@ class Trial:
     def answers(self):
         """The product's answers as JSON, its refusal, or whatever else it raised."""
         try:
-            solution = solve(read_problem(self.text))
+            problem = read_problem(self.text)
+            solution = solve(without_values(problem) if self.symbolic else problem)
             written(document_of(solution), "text")
-            return answers_json(solution)
+            read = with_values_put_in if self.symbolic else with_density
+            pairs = zip(solution.answers, answers_json(solution), strict=True)
+            return [read(answer, record, Environment.of(problem)) for answer, record in pairs]
         except Exception as error:
             return error
 
@@ -105,6 +114,9 @@ def _verdict(question, oracle, answer):
     if answer["method"] == "none":
         return "unanswered", answer["message"]
     try:
+        if_proper = "provided that it has finite mass" in answer.get("message", "")
+        if not answer.get("applies", True) or (if_proper and not oracle.proper):
+            return "not comparable", "these values break the answer's conditions"
         if not oracle.proper:
             return "wrong", "the posterior is improper"
         right, wanted = question.judge(oracle, answer)
