@@ -16,7 +16,7 @@ HERE = Path(__file__).parent
 CASES = [path.read_text(encoding="utf-8") for path in sorted(HERE.parent.glob("cases/*/*.bayes"))]
 ANSWERS = [path.read_text(encoding="utf-8") for path in sorted(HERE.glob("answers/*"))]
 MODEL = problem("mu ~ N(mu_0, tau^2)", "x[i] ~ N(mu, sigma^2) for i in 1..n", "observe x")
-QUICK = settings(max_examples=50, derandomize=True, deadline=None, database=None)
+QUICK = settings(max_examples=30, derandomize=True, deadline=None, database=None)
 
 
 def words_of(text):

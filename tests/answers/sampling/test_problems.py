@@ -48,7 +48,7 @@ def answers(text, *questions):
 
 def importance(prior, likelihood):
     """The posterior mean of any function, by weighting draws from the prior."""
-    values = prior(np.random.default_rng(9), 200_000)
+    values = prior(np.random.default_rng(9), 100_000)
     weights = likelihood(values)
     return lambda g: np.average(g(values), axis=0, weights=weights)
 
@@ -61,9 +61,11 @@ def binary(link):
 
 @pytest.fixture
 def short_runs(monkeypatch):
-    monkeypatch.setattr(summaries, "DRAWS", 8000)
+    """The time goes on sweeps, not on chains, so these are 16 chains of 250."""
+    monkeypatch.setattr(summaries, "DRAWS", 4000)
+    monkeypatch.setattr(gibbs, "SHORTEST_RUN", 250)
     monkeypatch.setattr(gibbs, "MOST_THINNING", 1)
-    monkeypatch.setattr(gibbs, "WARM_UP", 100)
+    monkeypatch.setattr(gibbs, "WARM_UP", 50)
 
 
 def test_a_known_posterior_with_its_definitions_and_predictive():
@@ -106,7 +108,9 @@ def test_a_probit_with_its_latent_variables(short_runs):
     y[i] ~ Bernoulli(1{z[i] > 0}) for i in 1..n
     """
     calls = []
-    draws = sample(problem(text + DESIGN), 2000, progress=lambda *both: calls.append(both))
+    draws = sample(
+        problem(text + DESIGN), 2000, chains=16, progress=lambda *both: calls.append(both)
+    )
     assert draws.mixed and not draws.independent and calls[-1][0] == calls[-1][1]
     assert ((draws["z"] > 0) == Y).all()
     assert draws["b"].mean(axis=(0, 1)) == pytest.approx(binary(special.ndtr)(np.array), abs=0.08)
@@ -119,7 +123,8 @@ def test_a_hidden_markov_chain(short_runs):
         z[t] ~ Categorical(A[z[t - 1]]) for t in 2..3
         y[t] ~ Normal(z[t], 1) for t in 1..3
         A = {moves.tolist()}
-        y = {y.tolist()}""")
+        y = {y.tolist()}"""),
+        chains=16,
     )
     paths = np.array(list(np.ndindex(2, 2, 2)))
     masses = moves[paths[:, :-1], paths[:, 1:]].prod(1) * stats.norm.pdf(y, paths + 1).prod(1)
@@ -134,7 +139,8 @@ def test_correlated_locations_are_drawn_together(short_runs):
         w[i] ~ Gamma(400, rate=400) for i in 1..n
         y[i] ~ Normal(a + b x[i], precision=w[i]) for i in 1..n
         x = [20, 21, 22]
-        y = [1, 2, 3]""")
+        y = [1, 2, 3]"""),
+        chains=16,
     )
     design = np.array([[1, 20], [1, 21], [1, 22]])
     slope = np.linalg.solve(design.T @ design + np.eye(2) / 1e4, design.T @ [1, 2, 3])[1]

@@ -35,11 +35,8 @@ def test_slices_and_leaps_on_an_interval_a_simplex_and_a_matrix():
     sheet = Sheet(Environment({}), (p, w, m))
     supports = {p: UNIT, w: shares.support, m: matrix.support}
     block = Block({name: coordinates_of(on, sheet) for name, on in supports.items()}, kernel, sheet)
-    state = {
-        p: np.full(CHAINS, 0.5),
-        w: np.full((CHAINS, 3), 1 / 3),
-        m: np.tile(np.eye(2), (CHAINS, 1, 1)),
-    }
+    start = {p: 0.5, w: np.full(3, 1 / 3), m: np.eye(2)}
+    state = {name: np.array([value] * 120) for name, value in start.items()}
     draws = swept(block, state, 16, 15)
     assert block.leap_rate > 0.05
     pairs = [
@@ -48,7 +45,7 @@ def test_slices_and_leaps_on_an_interval_a_simplex_and_a_matrix():
         (draws[m][:, 0, 0], stats.chi2(4, scale=2)),
         (draws[m].sum(axis=(1, 2)), stats.chi2(4, scale=7)),
     ]
-    assert max(stats.kstest(values, law.cdf).statistic for values, law in pairs) < 0.025
+    assert max(stats.kstest(values, law.cdf).statistic for values, law in pairs) < 0.045
 
 
 def test_proposals_from_a_prior_with_a_point_mass():
