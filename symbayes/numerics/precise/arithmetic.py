@@ -86,12 +86,20 @@ class Arithmetic:
         if isinstance(value, Fraction):
             return self.settled(value)
         if isinstance(value, Decimal):
-            return self.mp.mpf(str(value).replace("Infinity", "inf").replace("-NaN", "nan"))
+            return self._from_decimal(value)
         if hasattr(value, "__index__"):
             return int(value)
         if not math.isfinite(value):
             return self.mp.mpf(float(value))
         return ratio(*Decimal(repr(float(value))).as_integer_ratio())
+
+    def _from_decimal(self, value: Decimal) -> Any:
+        if not value.is_finite():
+            return self.mp.mpf(float(value))
+        if abs(value.adjusted()) > _LARGEST_EXPONENT_BITS:
+            return self.mp.mpf(str(value))
+        top, bottom = value.as_integer_ratio()
+        return self.mp.make_mpf(libmp.from_rational(top, bottom, self.mp.prec, "n"))
 
     def decimal(self, x: Number) -> Decimal:
         """The number in the decimal context that is in force."""

@@ -1,6 +1,6 @@
 """Matrices of numbers: exact fractions while the work is small, and long decimals after that."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal, localcontext
@@ -13,6 +13,8 @@ from symbayes.numerics.precise.arithmetic import Arithmetic, Number, bits, decim
 
 Rows = Sequence[Sequence[Any]]
 
+DIGITS_PAST_FLOATS = 40
+"""A pass with more digits than this adds nothing to a matrix that came from floats."""
 _MOST_EXACT_WORK = 3000
 _MOST_ENTRY_BITS = 600
 
@@ -38,8 +40,17 @@ class Dense:
         return not self.rounded and all(bits(entry) <= _MOST_ENTRY_BITS for entry in entries)
 
     @cached_property
+    def notes(self) -> dict[Any, Any]:
+        """Costly facts about this matrix, each under its name and its precision."""
+        return {}
+
+    @cached_property
     def transposed(self) -> "Dense":
         return Dense(list(zip(*self.rows, strict=True)), self.noise)
+
+
+def identity(size: int) -> Dense:
+    return Dense([[int(i == j) for j in range(size)] for i in range(size)])
 
 
 class Linear:
@@ -47,7 +58,13 @@ class Linear:
 
     def __init__(self, ar: Arithmetic) -> None:
         self.ar = ar
-        self._factors: dict[int, tuple[Dense, Factor]] = {}
+
+    def _noted(self, matrix: Dense, name: str, find: Callable[[], Any]) -> Any:
+        """What `find` gives, found once. More digits add nothing to a matrix from floats."""
+        key = name, min(self.ar.digits, DIGITS_PAST_FLOATS) if matrix.noise else self.ar.digits
+        if key not in matrix.notes:
+            matrix.notes[key] = find()
+        return matrix.notes[key]
 
     @contextmanager
     def _alike(self, work: int, *matrices: Dense) -> Iterator[list[Rows]]:
@@ -107,12 +124,13 @@ class Linear:
             result = [[sum(map(mul, row, column)) for column in columns] for row in rows]
         return Dense(result, max(left.noise, right.noise))
 
+    def _factored(self, matrix: Dense, exchange: bool) -> "Factor":
+        with self._alike(matrix.shape[0] ** 3, matrix) as (rows,):
+            noise = max(Decimal(matrix.noise), Decimal(1).scaleb(-self.ar.digits * 3 // 4))
+            return Factor(rows, noise, exchange)
+
     def _factor(self, matrix: Dense) -> "Factor":
-        if id(matrix) not in self._factors:
-            with self._alike(matrix.shape[0] ** 3, matrix) as (rows,):
-                noise = max(Decimal(matrix.noise), Decimal(1).scaleb(-self.ar.digits * 3 // 4))
-                self._factors[id(matrix)] = matrix, Factor(rows, noise)
-        factor = self._factors[id(matrix)][1]
+        factor = self._noted(matrix, "factor", lambda: self._factored(matrix, exchange=True))
         self.ar.cancelled |= factor.singular and factor.packed.rounded and not matrix.noise
         return factor
 
@@ -125,6 +143,11 @@ class Linear:
             solved = [_substituted(packed, [c[k] for k in factor.order]) for c in columns]
         return Dense(solved, max(matrix.noise, right.noise)).transposed
 
+    def inverse(self, matrix: Dense) -> Dense:
+        if self._factor(matrix).singular:
+            return self.undefined(matrix.shape)
+        return self._noted(matrix, "inverse", lambda: self.solve(matrix, identity(matrix.shape[0])))
+
     def determinant(self, matrix: Dense) -> Number:
         factor = self._factor(matrix)
         if factor.singular:
@@ -133,27 +156,36 @@ class Linear:
         return self.ar.multiply((factor.sign, *pivots))
 
     def positive_definite(self, matrix: Dense) -> bool:
+        return self._noted(
+            matrix, "definite", lambda: self._symmetric(matrix) and self._positive_pivots(matrix)
+        )
+
+    def _symmetric(self, matrix: Dense) -> bool:
         size = matrix.shape[0]
-        if matrix.shape[1] != size:
-            return False
         with self._alike(size**3, matrix) as (rows,):
             # A matrix that came through floats is symmetric only to their precision.
             slack = Decimal("1e-12") if Dense(rows).rounded else Fraction(1, 10**12)
-            symmetric = all(
+            return matrix.shape[1] == size and all(
                 (rows[i][j] - rows[j][i]) ** 2 <= slack**2 * abs(rows[i][i] * rows[j][j])
                 for i in range(size)
                 for j in range(i)
             )
-            noise = max(Decimal(matrix.noise), Decimal(1).scaleb(-self.ar.digits * 3 // 4))
-            factor = Factor(rows, noise, exchange=False)
+
+    def _positive_pivots(self, matrix: Dense) -> bool:
+        factor = self._factored(matrix, exchange=False)
+        with localcontext(decimal_context(self.ar.digits)):
             pivots = (row[k] for k, row in enumerate(factor.packed.rows))
-            return symmetric and not factor.singular and all(pivot > 0 for pivot in pivots)
+            positive = not factor.singular and all(pivot > 0 for pivot in pivots)
+        if positive:
+            # Such a matrix is solved just as well with no exchange of rows.
+            self._noted(matrix, "factor", lambda: factor)
+        return positive
 
 
 class Factor:
     """The LU factors of a square matrix, packed into one, by Doolittle's method."""
 
-    def __init__(self, source: Rows, noise: Decimal, exchange: bool = True) -> None:
+    def __init__(self, source: Rows, noise: Decimal, exchange: bool) -> None:
         rounded = Dense(source).rounded
         rows = [list(row) if rounded else list(map(Fraction, row)) for row in source]
         self.packed, self.order = Dense(rows), list(range(len(rows)))
@@ -183,9 +215,12 @@ class Factor:
 
 
 def _substituted(packed: Rows, column: list[Any]) -> list[Any]:
+    # Leading zeros stay zero, which saves a third of the work of an inverse.
+    start = next((k for k, value in enumerate(column) if value), 0)
     forward: list[Any] = []
-    for row, value in zip(packed, column, strict=True):
-        forward.append(value - sum(map(mul, row, forward)))
+    for row, value in zip(packed[start:], column[start:], strict=True):
+        forward.append(value - sum(map(mul, row[start:], forward)))
+    forward = column[:start] + forward
     backward: list[Any] = []
     for k in reversed(range(len(packed))):
         backward.append((forward[k] - sum(map(mul, reversed(packed[k]), backward))) / packed[k][k])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from symbayes.errors import LimitError, ModelError
 from symbayes.numerics.precise.arithmetic import Arithmetic, Number, is_finite
-from symbayes.numerics.precise.linear import Dense, Linear
+from symbayes.numerics.precise.linear import Dense, Linear, identity
 
 if TYPE_CHECKING:
     from symbayes.numerics.precise.tall import Bulk
@@ -80,7 +80,9 @@ class Matrices:
         _require_room(size, size)
         if size * size > MOST_DENSE_ENTRIES:
             return self._pair(matrix, self.bulk.identity(size))
-        return self._pair(matrix, Dense([[int(i == j) for j in range(size)] for i in range(size)]))
+        if isinstance(matrix, Inverted) and isinstance(matrix.matrix, Dense):
+            return self.linear.inverse(matrix.matrix)
+        return self._pair(matrix, identity(size))
 
     def numbers(self, matrix: Matrix) -> list[list[Number]]:
         matrix = self.built(matrix)

@@ -79,7 +79,7 @@ def _like_rows(walk: "Walk", node: ix.Reduction, places: range) -> dict[int, int
     """The first of each set of places where the body meets the same data, and the set's size."""
     grouped = isinstance(node, ix.Total | ix.Product) and len(places) > 1 and places[0] >= 1
     names = _column_names(node.body, node.args[1]) if grouped else ()
-    columns = [walk.values.get(name) for name in names]
+    columns: list[Any] = [walk.values.get(name) for name in names]
     if not columns or not all(type(c) is tuple and len(c) >= places[-1] for c in columns):
         return dict.fromkeys(places, 1)
     firsts: dict[Any, int] = {}

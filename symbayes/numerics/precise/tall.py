@@ -5,16 +5,17 @@ combinations of blocks with small, precise coefficients, so that any product of 
 from the blocks' cross-products. Those are worked out once, to about 21 digits.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal, localcontext
 from functools import cached_property, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from symbayes.numerics.precise.arithmetic import Number, decimal_context
 from symbayes.numerics.precise.columns import centred
-from symbayes.numerics.precise.linear import Dense, Linear
+from symbayes.numerics.precise.linear import Dense, Linear, identity
 from symbayes.numerics.precise.matrices import MOST_DENSE_ENTRIES
 from symbayes.numerics.precise.store import Same
 
@@ -27,6 +28,16 @@ _FLOAT_NOISE = 1e-14
 _CROSS_DIGITS = 80
 
 
+class Centring(NamedTuple):
+    """Each column is centre + unit (value - shift), and `reach` bounds |value - shift|."""
+
+    values: Any
+    shifts: Any
+    reach: Any
+    centres: list[Decimal]
+    units: list[Decimal]
+
+
 class Block:
     """A two-dimensional array of floats."""
 
@@ -35,30 +46,32 @@ class Block:
         self.crossed: dict[Block, Dense] = {}
 
     @cached_property
-    def about_centre(self) -> tuple[Any, Any, list[Decimal], list[Decimal]]:
-        """Values and shifts, then centres and units: a column is centre + unit (value - shift)."""
+    def about_centre(self) -> Centring:
         values = self.values
         if values.shape[1] == 1 and np.isfinite(values).all():
             centre, unit, offsets, _ = centred(values[:, 0])
-            decimals = [[Decimal(x.numerator) / x.denominator] for x in (centre, unit)]
-            return offsets[:, None], np.zeros(1), decimals[0], decimals[1]
+            centres, units = ([Decimal(x.numerator) / x.denominator] for x in (centre, unit))
+            return Centring(offsets[:, None], np.zeros(1), np.abs(offsets).max(), centres, units)
         low, high = values.min(axis=0), values.max(axis=0)
         # Within a factor of two of the shift, subtraction is exact.
         far = (high > 0) & (high <= 2 * low) | (low < 0) & (2 * high <= low)
         shifts = np.where(far, low, 0.0)
-        return values, shifts, list(map(Decimal, shifts)), [Decimal(1)] * len(shifts)
+        reach = np.maximum(high - shifts, shifts - low)
+        return Centring(values, shifts, reach, [*map(Decimal, shifts)], [Decimal(1)] * len(shifts))
 
-    def pieces(self, start: int) -> tuple[Any, Any]:
-        """A chunk of shifted rows with a column of ones, as short leading parts and the rest."""
-        values, shifts, _, _ = self.about_centre
-        rows = values[start : start + _CHUNK]
-        low = np.ones((len(rows), rows.shape[1] + 1))
-        np.subtract(rows, shifts, out=low[:, :-1])
-        lever = np.ldexp(1.5, np.frexp(np.abs(low).max(axis=0))[1] + 52 - _HIGH_BITS)
-        high = low + lever
-        high -= lever
-        low -= high
-        return high, low
+    def pieces(self) -> Iterator[tuple[Any, Any]]:
+        """Chunks of shifted rows with a column of ones, as short leading parts and the rest."""
+        values, shifts, reach, _, _ = self.about_centre
+        lever = np.ldexp(1.5, np.frexp(np.append(reach, 1))[1] + 52 - _HIGH_BITS)
+        for start in range(0, len(values), _CHUNK):
+            rows = values[start : start + _CHUNK]
+            low = np.empty((len(rows), rows.shape[1] + 1))
+            np.subtract(rows, shifts, out=low[:, :-1])
+            low[:, -1] = 1
+            high = low + lever
+            high -= lever
+            low -= high
+            yield high, low
 
     def cross(self, other: "Block") -> Dense:
         """This block, transposed, times the other."""
@@ -71,13 +84,13 @@ class Block:
 
     def _centred_cross(self, other: "Block") -> list[list[Decimal]]:
         total, small = np.zeros((2, self.values.shape[1] + 1, other.values.shape[1] + 1))
-        for start in range(0, len(self.values), _CHUNK):
-            high, low = self.pieces(start)
+        others = other.pieces()
+        for high, low in self.pieces():
             if other is self:
                 exact, mixed = high.T @ high, (high + low / 2).T @ low
                 small += mixed + mixed.T
             else:
-                other_high, other_low = other.pieces(start)
+                other_high, other_low = next(others)
                 exact = high.T @ other_high
                 small += high.T @ other_low + low.T @ (other_high + other_low)
             # Knuth's two-sum keeps what the addition rounds away.
@@ -89,9 +102,9 @@ class Block:
 
     def _uncentred(self, other: "Block") -> list[list[Decimal]]:
         sums = self._centred_cross(other)
-        right = list(zip(*other.about_centre[2:], strict=True))
+        right = list(zip(other.about_centre.centres, other.about_centre.units, strict=True))
         rows = [[c * row[-1] + u * row[k] for k, (c, u) in enumerate(right)] for row in sums]
-        left = zip(rows, *self.about_centre[2:], strict=False)
+        left = zip(rows, self.about_centre.centres, self.about_centre.units, strict=False)
         return [[c * a + u * b for a, b in zip(rows[-1], row, strict=True)] for row, c, u in left]
 
 
@@ -165,8 +178,7 @@ class Bulk:
         return [self.ar.read(matrix.values.min()), self.ar.read(matrix.values.max())]
 
     def _coefficients(self, block: Block, coefficients: Dense | None) -> Dense:
-        size = range(block.values.shape[1])
-        return coefficients or Dense([[int(i == j) for j in size] for i in size])
+        return coefficients or identity(block.values.shape[1])
 
     def scaled(self, scale: Number, matrix: Tall) -> Tall:
         if not matrix.narrow:

@@ -14,8 +14,16 @@ from symbayes.algebra import kernel as kn
 from symbayes.algebra import matrices as mx
 from symbayes.model.problem import Value
 from symbayes.numerics.precise import functions, reductions
-from symbayes.numerics.precise.arithmetic import MASKED, Arithmetic, Number, is_nan, ratio
+from symbayes.numerics.precise.arithmetic import (
+    MASKED,
+    Arithmetic,
+    Number,
+    is_finite,
+    is_nan,
+    ratio,
+)
 from symbayes.numerics.precise.incomplete import Sides
+from symbayes.numerics.precise.linear import DIGITS_PAST_FLOATS
 from symbayes.numerics.precise.matrices import (
     Diagonal,
     Matrices,
@@ -28,9 +36,6 @@ from symbayes.numerics.precise.store import is_array, is_bulk, key_of
 
 if TYPE_CHECKING:
     from symbayes.numerics.environment import Environment
-
-_DIGITS_PAST_FLOATS = 40
-"""A pass with more digits than this adds nothing to a matrix that came from floats."""
 
 
 class Definite(ix.Node):
@@ -114,7 +119,7 @@ class Walk:
         if whole and node in shared.env.reduced:
             return shared.env.reduced[node]
         value = _rule(type(node))(self, node)
-        sound = self.ar.digits >= _DIGITS_PAST_FLOATS and not (self.ar.cancelled or shared.rough)
+        sound = self.ar.digits >= DIGITS_PAST_FLOATS and not (self.ar.cancelled or shared.rough)
         if whole and sound and rests_on_floats(value):
             shared.env.reduced[node] = value
         return value
@@ -197,9 +202,15 @@ class Walk:
             return MASKED, []
         scalars, word = list[Number](), list[Matrix]()
         for part in parts:
-            value = self(part)
-            (word if is_matrix_value(value) else scalars).append(value)
+            for value in self._letters(part):
+                (word if is_matrix_value(value) else scalars).append(value)
         return self.ar.multiply(scalars), word
+
+    def _letters(self, factor: Basic) -> list[Any]:
+        """A matrix's square as two letters, so that a vector beside it keeps both steps cheap."""
+        if factor.is_Pow and factor.exp == 2 and not factor.is_commutative:
+            return [self(factor.base)] * 2
+        return [self(factor)]
 
 
 @sp.cacheit
@@ -282,6 +293,14 @@ def _entry(walk: Walk, node: Basic) -> Number:
     if not is_matrix_value(matrix):
         return matrix
     return walk.matrices.entry(matrix, (row or 0) - 1, (column or 0) - 1)
+
+
+def _definite(walk: Walk, node: Basic) -> int:
+    """A positive scalar is left out, since scaling an inverse would mean forming it."""
+    scalar, word = walk.factors(node.args[0])
+    plain = word and scalar > 0 and is_finite(scalar)
+    matrix = walk.matrices.product(word) if plain else walk.matrix(node.args[0])
+    return int(walk.matrices.positive_definite(matrix))
 
 
 def _transposed(walk: Walk, node: Basic) -> Any:
@@ -371,7 +390,7 @@ _RULES: dict[type, Callable[[Walk, Any], Any]] = {
     mx.Trace: _trace,
     mx.Det: lambda walk, node: walk.matrices.determinant(walk.matrix(node.args[0])),
     mx.Entry: _entry,
-    Definite: lambda walk, node: int(walk.matrices.positive_definite(walk.matrix(node.args[0]))),
+    Definite: _definite,
 }
 _RULE_OF: dict[type, Callable[[Walk, Any], Any]] = {}
 
