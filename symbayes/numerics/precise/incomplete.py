@@ -35,10 +35,12 @@ class Sides(NamedTuple):
 
 def normal_sides(ar: Arithmetic, z: Number) -> Sides:
     z = ar.real(z)
-    if abs(z) > 2**400:
+    if abs(z) > 2**2000:
         return Sides(1, 0) if z > 0 else Sides(0, 1)
-    tail = ar.mp.ncdf(-abs(z))
-    return Sides(1 - tail, tail, ar.mp.npdf(z)) if z > 0 else Sides(tail, 1 - tail, ar.mp.npdf(z))
+    density = ar.mp.npdf(z)
+    # mpmath's own overflows far out, where two terms of Mills's ratio give 480 digits.
+    tail = ar.mp.ncdf(-abs(z)) if abs(z) < 2**400 else density / (abs(z) + 1 / abs(z))
+    return Sides(1 - tail, tail, density) if z > 0 else Sides(tail, 1 - tail, density)
 
 
 def beta_sides(ar: Arithmetic, a: Number, b: Number, x: Number, rest: Number) -> Sides:

@@ -18,6 +18,7 @@ from symbayes.numerics.precise.arithmetic import (
     MASKED,
     Arithmetic,
     Number,
+    is_exact,
     is_finite,
     is_nan,
     ratio,
@@ -36,6 +37,8 @@ from symbayes.numerics.precise.store import is_array, is_bulk, key_of
 
 if TYPE_CHECKING:
     from symbayes.numerics.environment import Environment
+
+_NEAR_ONE = 1e-3
 
 
 class Definite(ix.Node):
@@ -222,16 +225,38 @@ def _add(walk: Walk, node: Basic) -> Any:
     return walk.total([part for term in node.args for part in _parts(walk, term)])
 
 
-def _parts(walk: Walk, term: Basic) -> Iterator[Any]:
-    """A term's value, as 1 and a remainder if it is a probability near 1."""
-    weight, rest = term.args if term.is_Mul and len(term.args) == 2 else (sp.S.One, term)
-    if type(rest) in functions.SIDES and weight.is_Rational:
-        below, above, _ = walk.sides(rest)
-        if 2 * below > 1:
-            yield walk(weight)
-            yield walk.ar.multiply((-walk(weight), above))
-            return
-    yield walk(term)
+def _parts(walk: Walk, term: Basic) -> list[Any]:
+    """A term's value; as a weight and a remainder, if rounding would lose the remainder."""
+    weight, rest = term.as_coeff_Mul() if term.is_commutative else (sp.S.One, term)
+    if weight.is_Rational and (excess := _excess(walk, rest)) is not None:
+        return [walk(weight), walk.ar.multiply((walk(weight), excess))]
+    return [walk(term)]
+
+
+def _excess(walk: Walk, node: Basic) -> Number | None:
+    """The value less 1, with digits of its own, for a probability or a power that is near 1."""
+    if type(node) in functions.SIDES:
+        below, above, _ = walk.sides(node)
+        return -above if 2 * below > 1 else None
+    if not (node.is_Pow or isinstance(node, sp.exp)) or not node.is_commutative:
+        return None
+    if is_exact(value := walk.scalar(node)) or not abs(value - 1) < _NEAR_ONE:
+        return None
+    base, exponent = (1 if node.base is sp.E else _log_of(walk, node.base)), walk.scalar(node.exp)
+    logarithm = walk.ar.real(walk.ar.multiply((base, exponent)))
+    return None if is_nan(logarithm) else walk.ar.mp.expm1(logarithm)
+
+
+def _log_of(walk: Walk, node: Basic) -> Number:
+    ar, value = walk.ar, walk.scalar(node)
+    if not is_exact(value) and abs(value - 1) < _NEAR_ONE:
+        if node.is_Add:
+            excess = walk.total([-1, *(part for term in node.args for part in _parts(walk, term))])
+        else:
+            excess = _excess(walk, node)
+        if excess is not None and not is_matrix_value(excess):
+            return ar.mp.log1p(ar.real(excess))
+    return ar.log(value)
 
 
 def _multiply(walk: Walk, node: Basic) -> Any:
@@ -262,9 +287,7 @@ def _function(walk: Walk, node: Basic) -> Number:
 
 
 def _log(walk: Walk, node: Basic) -> Number:
-    if type(node.args[0]) in functions.SIDES and 2 * walk.sides(node.args[0]).above < 1:
-        return walk.ar.mp.log1p(-walk.ar.real(walk.sides(node.args[0]).above))
-    return _function(walk, node)
+    return _log_of(walk, node.args[0]) if len(node.args) == 1 else _function(walk, node)
 
 
 def _element(walk: Walk, node: Basic) -> Any:

@@ -9,7 +9,7 @@ import sympy as sp
 from scipy import integrate, special, stats
 from sympy import Rational, exp, gamma, log, oo
 
-from symbayes.algebra.functions import Indicator
+from symbayes.algebra.functions import Expit, Indicator, Phi
 from symbayes.algebra.indexed import Element, Product
 from symbayes.algebra.support import POSITIVE, REALS, Interval
 from symbayes.errors import ImproperError, NoAnswerError
@@ -108,3 +108,22 @@ def test_a_mean_whose_exponential_just_cancels_the_tail():
     law = NumericLaw(exp(-x) * cauchy, x, POSITIVE, NOTHING)
     assert float(law.expect(exp(x)).value * law.mass) == pytest.approx(np.pi / 2, rel=1e-9)
     assert law.expect(x * exp(x)).value == inf
+
+
+@pytest.mark.parametrize(
+    ("chance", "in_floats"),
+    [(Expit(x), special.expit), (Phi(x), special.ndtr)],
+    ids=["logit", "probit"],
+)
+def test_a_truncation_whose_normaliser_cancels_far_out(chance, in_floats):
+    def kernel(t):
+        return 1 / sum((1 - in_floats(t)) ** k for k in range(7)) / (1 + t**4)
+
+    found = integral(chance / (1 - (1 - chance) ** 7) / (1 + x**4), x, REALS, NOTHING).value
+    assert float(found) == pytest.approx(area(kernel, -np.inf, -5, 0, 5, np.inf), rel=1e-9)
+
+
+def test_one_over_a_sum_that_cancelled_is_no_divergence():
+    small = Phi(-x)
+    with pytest.raises(NoAnswerError):
+        integral(small * cauchy / (sp.sin(1 + small) - sp.sin(1)), x, POSITIVE, NOTHING)

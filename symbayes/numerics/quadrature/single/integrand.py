@@ -10,7 +10,7 @@ import sympy as sp
 from sympy import Basic, Expr, Mul, Symbol
 
 from symbayes.algebra.functions import Special
-from symbayes.algebra.indexed import Reduction, names_in, split_factors
+from symbayes.algebra.indexed import Integral, Reduction, names_in, split_factors
 from symbayes.algebra.matrices import Det, Trace
 from symbayes.algebra.support import Interval
 from symbayes.errors import LimitError, NoAnswerError, UnsupportedError
@@ -27,8 +27,9 @@ from symbayes.numerics.quadrature.single.towers import Towers
 
 MOST_FLOAT_CELLS = 4e9
 """The work allowed for one integrand: points times rows of data."""
-MOST_PRECISE_POINTS = 8000
-_MOST_PRECISE_CELLS = 600_000
+MOST_PRECISE_WORK = 120_000
+"""The same in high precision, where a point costs as much as a dozen further rows."""
+_MOST_ROWS_REFINED = 600_000
 _PRECISIONS = (30, 60, 120, 200, 330, 640, 1280, 2560)
 _SLOW_TO_REFINE = (sp.gamma, sp.factorial, sp.beta, sp.binomial, sp.besseli, sp.besselk)
 """Constants that serve as weights, and so cancel with nothing."""
@@ -36,6 +37,9 @@ _VERY_DEEP = 5500
 _COSTLY_CELLS = 40
 _SPOT_CHECKS = np.array([0, 8, 12, 16, SIZE - 1])
 _NEAREST_CHECKS = np.searchsorted(_SPOT_CHECKS, np.arange(SIZE)).clip(1)
+
+Signed = tuple[Real, int]
+"""log|value| and the sign."""
 
 
 class Factor:
@@ -51,7 +55,7 @@ class Factor:
         whole = [variable] * support.discrete
         self.floats = compile_log(self._formula, env, [variable], shaky=True, whole=whole)
         self._named: dict[int, Environment] = {}
-        self._known: dict[tuple[Real, int], tuple[Real, int]] = {}
+        self._known: dict[tuple[Real, int], Signed] = {}
 
     @cached_property
     def components(self) -> list["Factor"]:
@@ -81,7 +85,7 @@ class Factor:
 
         return visit(self._formula, frozenset([self.variable])), names
 
-    def precise(self, x: Real, digits: int) -> tuple[Real, int]:
+    def precise(self, x: Real, digits: int) -> Signed:
         """log|value| and the sign, without the constant."""
         if lost := self.towers.digits_lost(x):
             digits = max(digits, _precision(20 + lost))
@@ -120,6 +124,10 @@ class Integrand:
         self.magnitude = max(factor.magnitude for factor in factors)
         self.constant = mp().fprod(factor.constant for factor in factors)
         self._float_cells = self._precise_points = 0
+        # Long columns are worked out in floats even then, and an inner integral is slow.
+        nested = any(factor.expr.has(Integral) for factor in factors)
+        cost = 12 + min(self.cells, 400) + 1000 * nested
+        self._most_precise_points = MOST_PRECISE_WORK // cost
         if any(a.towers.plunging & b.towers.soaring for a in factors for b in factors):
             raise NoAnswerError("Far out, one factor overflows where another vanishes.")
 
@@ -168,10 +176,17 @@ class Integrand:
         ] = np.inf
         return logs, signs, noise
 
-    def precise(self, x: Real, digits: int = _PRECISIONS[0]) -> tuple[Real, int]:
-        self._precise_points += 1
-        if self._precise_points > MOST_PRECISE_POINTS:
+    def _require_room(self, points: int) -> None:
+        if self._precise_points + points > self._most_precise_points:
             raise NoAnswerError("Too many of the integrand's values need high precision.")
+
+    def _redone(self, arms: Arms, points: Points, places: Any, noise: Floats) -> list[Signed]:
+        self._require_room(len(places))
+        return [self.on_arm(arms, points, place, noise[place]) for place in places]
+
+    def precise(self, x: Real, digits: int = _PRECISIONS[0]) -> Signed:
+        self._require_room(1)
+        self._precise_points += 1
         logs, signs = [], 1
         for factor in self.factors:
             logarithm, sign = factor.precise(x, digits)
@@ -183,7 +198,14 @@ class Integrand:
             signs *= sign
         return +real(sum(logs[1:], start=logs[0])), signs
 
-    def on_arm(self, arms: Arms, points: Points, place: Any, noise: float) -> tuple[Real, int]:
+    def cancels_at(self, x: Real) -> bool:
+        """Whether a sum loses all its digits there, so that an infinity may be 1 over it."""
+        walk = self.env.with_values({self.variable: x}).walk(DIGITS)
+        for factor in self.factors:
+            walk(factor.expr)
+        return walk.ar.cancelled
+
+    def on_arm(self, arms: Arms, points: Points, place: Any, noise: float) -> Signed:
         """One point, with enough digits for what its distance from the site may cancel."""
         arm = arms.each[points.arm[place]]
         coordinate, distance = float(points.coordinate[place]), float(points.distance[place])
@@ -212,7 +234,7 @@ class Integrand:
             np.where(noise < np.inf, heights - 50 * noise, np.nan), initial=-np.inf
         )
         needed = np.flatnonzero(self._unsound(heights, noise, top, tolerance))
-        found = [self.on_arm(arms, points, place, noise[place]) for place in needed]
+        found = self._redone(arms, points, needed, noise)
         logs[needed] = -np.inf
         levels = [real(logs.max()), *(logarithm for logarithm, _ in found)]
         level = max((value for value in levels if mp().isfinite(value)), default=mp().zero)
@@ -237,7 +259,7 @@ class Integrand:
             # Between whole numbers the formula need not make sense: such a panel is split.
             unsound &= points.whole | ~np.isnan(logs) | (points.coordinate > 20)
         needed = np.flatnonzero(unsound)
-        found = [self.on_arm(arms, points, place, noise[place]) for place in needed]
+        found = self._redone(arms, points, needed, noise)
         logs, signs, noise = self._mended((logs, signs, noise), level, needed, found)
         return logs.reshape(-1, SIZE), signs.reshape(-1, SIZE), noise.reshape(-1, SIZE)
 
@@ -248,12 +270,10 @@ class Integrand:
         # Each point costs more with more rows, so fewer digits are then worth having.
         allowed = tolerance * (10 if self.rows <= _COSTLY_CELLS else 100)
         noisy = noise * np.exp(np.minimum(heights + noise - top, 0)) > allowed
-        affordable = (self._precise_points + noisy.sum()) * self.rows <= _MOST_PRECISE_CELLS
-        return unsound | noisy if affordable else unsound
+        affordable = min(_MOST_ROWS_REFINED // self.rows, 0.8 * self._most_precise_points)
+        return unsound | noisy if self._precise_points + noisy.sum() <= affordable else unsound
 
-    def _mended(
-        self, sample: Sample, level: Real, places: Any, found: list[tuple[Real, int]]
-    ) -> Sample:
+    def _mended(self, sample: Sample, level: Real, places: Any, found: list[Signed]) -> Sample:
         logs, signs, noise = sample
         logs = logs - float(level)
         logs[places] = [float(logarithm - level) for logarithm, _ in found]

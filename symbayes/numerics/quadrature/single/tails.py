@@ -103,7 +103,12 @@ def _tail(integrand: Integrand, arms: Arms, place: int, outward: bool) -> Tail:
     if tail is None and _usable(logs, noise).all():
         tail = _on_last_stretch(integrand, arms, place, outward)
     if not (tail and (tail.converges or _keeps_its_sign(integrand, signs, arm.side * outward))):
-        tail = _precisely(integrand, arms, place, coordinates)
+        points = arms.points(place, coordinates[:2])
+        near = [integrand.on_arm(arms, points, k, np.inf)[0] + coordinates[k] for k in range(2)]
+        if min(near) > -np.inf and _plunges(near, logs + coordinates, noise, depth):
+            tail = Tail(True, -np.inf, depth=depth)
+        else:
+            tail = _precisely(integrand, arms, place, coordinates)
     if magnitude > _USUAL_MAGNITUDE:
         return _beyond_constants(integrand, arms, place, outward, tail, magnitude)
     return tail
@@ -158,15 +163,22 @@ def _from_floats(logs: Any, coordinates: Any, signs: Any, noise: Any) -> Tail | 
     """The verdict, if it is so clear that rounding can't matter."""
     heights, depth = logs + coordinates, abs(coordinates[0])
     usable = _usable(heights, noise)
-    falls = np.diff(heights)
-    if usable[:2].all() and (heights[0] == -np.inf or falls[0] < -1e6 * depth):
-        # So steep a fall ends in overflow, and only a sound rise further out can undo it.
-        undone = (noise[2:] < np.inf) & (heights[2:] - 50 * noise[2:] > heights[1])
-        return None if undone.any() else Tail(True, -np.inf, depth=depth, sound=usable.all())
+    if usable[:2].all() and _plunges(heights, heights, noise, depth):
+        return Tail(True, -np.inf, depth=depth, sound=usable.all())
     if not usable.all() or not np.isfinite(heights).all() or (signs != signs[0]).any():
         return None
     tail = _fitted(heights.tolist(), depth, int(signs[0]), True, logs[3] - logs[2] > 1e-3)
     return tail if tail is not None and abs(tail.slope) > _SLOW + noise.max() else None
+
+
+def _plunges(near: Any, heights: Floats, noise: Floats, depth: float) -> bool:
+    """Whether the first two heights fall so steeply that only overflow can lie beyond.
+
+    A sound rise in the further two undoes that.
+    """
+    steep = near[0] == -np.inf or near[1] - near[0] < -1e6 * depth
+    undone = (noise[2:] < np.inf) & (heights[2:] - 50 * noise[2:] > float(near[1]))
+    return bool(steep) and not undone.any()
 
 
 def _usable(heights: Floats, noise: Floats) -> Any:
@@ -219,6 +231,8 @@ def _precisely(integrand: Integrand, arms: Arms, place: int, coordinates: Any) -
                 raise
             break
         logs, signs = zip(*found, strict=True)
+        if logs[0] == mp().inf and integrand.cancels_at(arms.place(place, coordinates[0])):
+            break
         # At the borderline these logs cancel, so they are those of the rounded distances in use.
         depths = [
             mp().ln(float(d)) if abs(u) <= FLOAT_RANGE else float(u)

@@ -1,6 +1,6 @@
-"""Factors such as Γ(exp(x) + 3)/Γ(exp(x)), which no arithmetic can follow far into a tail.
+"""Factors such as Γ(exp(x) + 3)/Γ(exp(x)) or 1 - expit(x)³, which floats can't follow far out.
 
-Long before they overflow, such *towers* have become a plain power of exp(x), or have plunged to
+Long before they fail, such *towers* have become a plain power of exp(x), or have plunged to
 nothing. Past a horizon they are replaced by that.
 """
 
@@ -13,7 +13,7 @@ import numpy as np
 import sympy as sp
 from sympy import Add, Basic, Expr, Float, Mul, Rational, S, Symbol
 
-from symbayes.algebra.functions import When
+from symbayes.algebra.functions import Expit, When
 from symbayes.algebra.indexed import Product, uses
 from symbayes.errors import LimitError, NoAnswerError, UnsupportedError
 from symbayes.numerics.environment import Environment
@@ -67,16 +67,19 @@ class Towers:
 
     def _line(self, node: Basic) -> Line | None:
         """The exponent, if the node is an exponential in the variable."""
-        if not (isinstance(node, sp.exp) or node.is_Pow) or not uses(node.exp, self.variable):
+        if isinstance(node, Expit):
+            exponent = node.args[0]
+        elif (isinstance(node, sp.exp) or node.is_Pow) and uses(node.exp, self.variable):
+            exponent = node.exp * sp.log(node.base)
+        else:
             return None
-        exponent = node.exp * sp.log(node.base)
         if (line := affine(exponent, self.variable)) is None or not all(map(self.env.knows, line)):
             return None
         slope, intercept = (float(self.env.precise(part, 15)) for part in line)
         return (slope, intercept) if slope and np.isfinite([slope, intercept]).all() else None
 
     def _lines_in(self, node: Basic, raised: bool = False) -> list[Line]:
-        """The exponentials that stand in an exponent or inside a steep function."""
+        """The exponentials that stand in an exponent, a steep function or a difference."""
         if not uses(node, self.variable):
             return []
         if raised and (line := self._line(node)) is not None:
@@ -84,6 +87,7 @@ class Towers:
         if node.is_Pow:
             return self._lines_in(node.base, raised) + self._lines_in(node.exp, True)
         raised |= isinstance(node, sp.Function) and not isinstance(node, _GENTLE)
+        raised |= node.is_Add and any(term.as_coeff_Mul()[0] < 0 for term in node.args)
         return [line for arg in node.args for line in self._lines_in(arg, raised)]
 
     def _is_pure(self, node: Basic) -> bool:
