@@ -18,7 +18,6 @@ __all__ = [
     "Verdict",
     "check",
     "check_claim",
-    "mark",
 ]
 
 
@@ -30,8 +29,3 @@ def check(problem: Problem, reveal: bool = True) -> Report:
 
 def check_claim(problem: Problem, claim: Claim, reveal: bool = True) -> Verdict:
     return Judge(problem).judged(problem, claim, reveal)[0]
-
-
-def mark(exercise: Problem, answer: Problem, kind: str = "bayes", reveal: bool = True) -> Report:
-    """Verdicts on what `read_answer` read, and a mark for each `find`. `Marker` does a class."""
-    return Marker(exercise).mark(answer, kind, reveal)

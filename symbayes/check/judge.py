@@ -9,13 +9,13 @@ from sympy import Expr, Symbol, Tuple
 from symbayes.algebra.indexed import Element, names_in, ordered, uses
 from symbayes.answers.results import Answer
 from symbayes.check import wording
+from symbayes.check.laws import law_question
 from symbayes.check.links import Finding, Link, State
 from symbayes.check.proofs import proof_of
 from symbayes.check.readings import Reader, Reading, Step
 from symbayes.check.slips.search import slip_in
 from symbayes.check.trials.tester import Tester
-from symbayes.check.truths.truths import law_question
-from symbayes.check.verdicts import Outcome, Slip, Verdict
+from symbayes.check.verdicts import Counterexample, Outcome, Slip, Verdict
 from symbayes.errors import NoAnswerError, SymbayesError
 from symbayes.model.claims import (
     ChainClaim,
@@ -151,9 +151,7 @@ class Judge:
         if (exact := self.tester.test(link)).holds:
             return exact
         rough = self.tester.test(replace(link, last_digit=0))
-        whole = any(side.is_Integer for side in link.sides)
-        fixed = rough.counterexample is not None and not rough.counterexample.values
-        return exact if whole and rough.fails and fixed and _far_apart(rough) else vague
+        return exact if rough.fails and _is_no_rounding(link, rough.counterexample) else vague
 
     def _doubt(self, link: Link, reading: Reading, opens_prose: bool) -> str | None:
         """Why a link that fails may not have been meant as it was read."""
@@ -177,39 +175,33 @@ class Judge:
         is_open = not names_in(link.left) <= self.tester.cases.valued
         return is_open and (link.left.is_Symbol or not names_in(link.right))
 
+    def _success(self, claim: Claim, result: Result) -> Verdict:
+        proofs, matched = [*map(self._proof, result.links)], result.reading.matched
+        reason = wording.success_text([*result.findings], proofs, [*result.links])
+        reason = f"{_MATCHED[matched]} {reason}" if matched else reason
+        return Verdict(
+            claim, Outcome.RIGHT, reason, claim.line, proved=all(proofs), matched=matched
+        )
+
     def _verdict(
         self, claim: Claim, result: Result, reveal: bool, tried: set[str | None]
     ) -> Verdict:
-        matched = result.reading.matched
         if result.outcome is Outcome.RIGHT:
-            proofs = [*map(self._proof, result.links)]
-            reason = wording.success_text([*result.findings], proofs, [*result.links])
-            reason = f"{_MATCHED[matched]} {reason}" if matched else reason
-            return Verdict(
-                claim, Outcome.RIGHT, reason, claim.line, None, all(proofs), matched=matched
-            )
-        place, steps = result.place, result.reading.steps
+            return self._success(claim, result)
+        place = result.place
         link, finding = result.links[place], result.findings[place]
         example, explained = finding.counterexample, self.explain and finding.fails
         if example is not None and not reveal:
             example = wording.without_truths(link, example)
-        reason = wording.failure_text(link, finding, example)
-        if finding.fails and matched:
-            both = {"prior", "posterior"} <= tried
-            lead = "it is neither the prior nor the posterior. Taken" if both else "taken"
-            reason = f"{lead} as the {matched}, {reason}"
-        reason = (
-            f"Link {place + 1}: {reason}" if len(steps) > 1 else reason[:1].upper() + reason[1:]
-        )
         return Verdict(
             claim,
             result.outcome,
-            reason,
-            steps[place].line,
+            _introduced(wording.failure_text(link, finding, example), result, tried),
+            result.reading.steps[place].line,
             place + 1 if isinstance(claim, ChainClaim) else None,
             counterexample=example,
             slip=self._slip(link, finding) if explained else None,
-            matched=matched,
+            matched=result.reading.matched,
             answer=self._right_answer(result.reading) if reveal and explained else None,
         )
 
@@ -227,14 +219,26 @@ class Judge:
         return self.tester.truths.general(law_question(subject))
 
 
-def _far_apart(finding: Finding) -> bool:
-    """Whether a whole number is not even the true value to one significant digit."""
-    example = finding.counterexample
-    assert example is not None
-    if isinstance(example.left, list) or isinstance(example.right, list):
+def _introduced(reason: str, result: Result, tried: set[str | None]) -> str:
+    """The reason, after the link that it is about and what the claim was taken to mean."""
+    if result.outcome is Outcome.WRONG and (matched := result.reading.matched):
+        both = {"prior", "posterior"} <= tried
+        lead = "it is neither the prior nor the posterior. Taken" if both else "taken"
+        reason = f"{lead} as the {matched}, {reason}"
+    if len(result.reading.steps) > 1:
+        return f"Link {result.place + 1}: {reason}"
+    return reason[:1].upper() + reason[1:]
+
+
+def _is_no_rounding(link: Link, example: Counterexample | None) -> bool:
+    """Whether a whole number is no rounding of the other side, not even to tens or hundreds."""
+    if example is None or example.values or not any(side.is_Integer for side in link.sides):
         return False
-    left, right = (float(value) for value in (example.left, example.right))
-    return abs(left - right) > abs(right) / 2 or right % 10 != 0
+    pair = example.left, example.right
+    if any(isinstance(value, list) for value in pair):
+        return False
+    true, whole = map(float, pair if link.right.is_Integer else reversed(pair))
+    return whole % 10 != 0 or abs(true - whole) > abs(whole) / 2
 
 
 def _definitions(problem: Problem, claim: LawClaim | ChainClaim) -> dict[Symbol, int]:

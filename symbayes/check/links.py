@@ -8,8 +8,8 @@ from sympy import Basic, Expr, Symbol, Tuple
 
 from symbayes.algebra.indexed import Plate, Reduction, names_in
 from symbayes.algebra.matrices import Array, Eye
+from symbayes.check.laws import density_of
 from symbayes.check.points.cases import Spot
-from symbayes.check.truths.truths import density_of
 from symbayes.check.verdicts import Counterexample
 from symbayes.families.base import Distribution
 from symbayes.model.questions import Ask, Kind

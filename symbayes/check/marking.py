@@ -10,14 +10,14 @@ from typing import NamedTuple
 from sympy import Basic, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.indexed import Element, Integral, names_in, uses
-from symbayes.algebra.matrices import Array
 from symbayes.answers.given import given_in
 from symbayes.check.judge import Judge
+from symbayes.check.laws import law_question, targets_of
 from symbayes.check.readings import Reading, Step
-from symbayes.check.truths.truths import law_question, targets_of
 from symbayes.check.verdicts import Grade, Mark, Outcome, Report, Verdict
 from symbayes.errors import NoAnswerError
 from symbayes.model.claims import Relation
+from symbayes.model.conformity import without_shape
 from symbayes.model.problem import Find, Problem
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope, asks_in
 
@@ -157,7 +157,7 @@ class Marker:
 
 def _whole(operand: Basic) -> Basic:
     """A variable, however it is written: whole, or by an element with a running index."""
-    item = operand.name if isinstance(operand, Array) else operand
+    item = without_shape(operand)
     running = isinstance(item, Element) and all(index.is_Symbol for index in item.indices)
     return item.base if running else item
 

@@ -9,10 +9,9 @@ from itertools import pairwise
 from sympy import Basic, Expr, Rational, Symbol, Tuple
 
 from symbayes.algebra.indexed import Element, names_in, uses
-from symbayes.algebra.matrices import Array, Entries
+from symbayes.algebra.matrices import Entries
+from symbayes.check.laws import members, parents_of, targets_of
 from symbayes.check.links import Link, written_names
-from symbayes.check.trials.rounding import members
-from symbayes.check.truths.truths import targets_of
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import Distribution, Family
 from symbayes.families.discrete import Discrete
@@ -20,10 +19,13 @@ from symbayes.families.joint import Joint
 from symbayes.families.mixture import Mixture
 from symbayes.families.written import Flat, Jeffreys
 from symbayes.model.claims import ChainClaim, Claim, LawClaim, Relation, Side
+from symbayes.model.conformity import without_shape
 from symbayes.model.problem import Problem
 from symbayes.model.questions import Ask, Kind, Scope, asks_in
 
 Rewrite = Callable[[Basic], Basic]
+Sense = tuple[str | None, Rewrite]
+"""What a statement may be about, such as the prior, and the rewrite that makes it say so."""
 
 _ABOUT_THE_DATA = (
     Kind.EVIDENCE,
@@ -34,6 +36,13 @@ _ABOUT_THE_DATA = (
 )
 """Questions that have no meaning for the prior alone."""
 _DECIMAL = re.compile(r"\d*\.(\d+)")
+
+
+def _same(side: Basic) -> Basic:
+    return side
+
+
+_AS_TYPED: Sense = (None, _same)
 
 
 @dataclass(frozen=True)
@@ -98,44 +107,46 @@ class Reader:
         events = {e.variable: e.condition for e in self.problem.events if e.variable not in used}
 
         def meant(ask: Ask) -> Ask:
-            operands = (events.get(o.name if isinstance(o, Array) else o, o) for o in ask.operands)
+            operands = (events.get(without_shape(o), o) for o in ask.operands)
             return ask.asking(ask.kind, *operands)
 
         densities = (ask for ask in asks_in(side) if ask.kind is Kind.DENSITY and events)
         return side.xreplace({ask: meant(ask) for ask in densities})
 
-    def _conditions(self, sides: Sequence[Basic]) -> list[tuple[str | None, Rewrite]]:
-        """What the questions may be conditional on, each way with its name."""
-        problem, asks = self.problem, asks_in(Tuple(*sides))
-        if (
-            self.prose
-            and asks
-            and all(ask.kind in _ABOUT_THE_DATA and not ask.given for ask in asks)
-        ):
+    def _conditions(self, sides: Sequence[Basic]) -> list[Sense]:
+        """What the questions may be conditional on."""
+        asks = asks_in(Tuple(*sides))
+        if not (self.prose and asks):
+            return [_AS_TYPED]
+        if all(ask.kind in _ABOUT_THE_DATA and not ask.given for ask in asks):
             return [(None, partial(_each_ask, self._given_data))]
-        as_typed: Rewrite = lambda side: side  # noqa: E731
         # Where one density is given by others, as in Bayes' rule, each means just what it says.
         related = sum(ask.kind is Kind.DENSITY for ask in asks) > 1
-        if related or not (self.prose and asks) or any(map(self._names_data, asks)):
-            return [(None, as_typed)]
-        subject = Tuple(*asks[0].operands[:1])
-        own = ("model", partial(_each_ask, self._given_parents))
-        about_data = bool(problem.data) and self._variables(subject) <= set(problem.data)
-        written = frozenset().union(*map(written_names, sides))
+        if related or any(map(self._names_data, asks)):
+            return [_AS_TYPED]
+        subject, written = (
+            Tuple(*asks[0].operands[:1]),
+            frozenset().union(*map(written_names, sides)),
+        )
+        found = self._prior_or_posterior(asks, subject, written)
         parents = self._parents(subject) - self._variables(Tuple(*asks[0].given))
-        if about_data:
-            if len(asks) > 1 or not parents:
-                return [(None, as_typed)]
-            return [own, (None, as_typed)] if written & parents else [(None, as_typed)]
-        found: list[tuple[str | None, Rewrite]]
-        found = [("prior", as_typed), ("posterior", partial(_each_ask, self._given_data))]
-        if not problem.data or any(uses(ask.args[1], *problem.data) for ask in asks):
-            found = [(None, as_typed)]
-        elif written.intersection(problem.data):
-            found = found[1:]
-        elif problem.summaries or not set(problem.data).isdisjoint(problem.values):
-            found.reverse()
-        return [own, *found] if written & parents and len(asks) == 1 else found
+        if len(asks) == 1 and written & parents:
+            return [("model", partial(_each_ask, self._given_parents)), *found]
+        return found
+
+    def _prior_or_posterior(
+        self, asks: Sequence[Ask], subject: Basic, written: frozenset[Symbol]
+    ) -> list[Sense]:
+        problem, data = self.problem, set(self.problem.data)
+        about_data = self._variables(subject) <= data or any(uses(a.args[1], *data) for a in asks)
+        if not data or about_data:
+            return [_AS_TYPED]
+        prior, posterior = ("prior", _same), ("posterior", partial(_each_ask, self._given_data))
+        if written & data:
+            return [posterior]
+        # Where the data have values, a posterior is all numbers, and so looks like a prior.
+        valued = problem.summaries or not data.isdisjoint(problem.values)
+        return [posterior, prior] if valued else [prior, posterior]
 
     def _names_data(self, ask: Ask) -> bool:
         return ask.scope is Scope.REST or uses(Tuple(*ask.given), *self.problem.data)
@@ -145,11 +156,7 @@ class Reader:
 
     def _parents(self, expression: Basic) -> frozenset[Symbol]:
         names = self._variables(expression)
-        laws = (law for name in names for law in self.problem.laws_of(name))
-        return (
-            frozenset().union(*(law.names for law in laws)).intersection(self.problem.variables)
-            - names
-        )
+        return parents_of(self.problem, names) - names
 
     def _given_parents(self, ask: Ask) -> Ask:
         parents = self._parents(ask.args[1]) - self._variables(Tuple(*ask.given))

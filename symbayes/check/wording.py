@@ -7,9 +7,9 @@ from sympy import Basic, Symbol
 
 from symbayes.check.links import Finding, Link, State
 from symbayes.check.points.measures import arithmetic
-from symbayes.check.points.moves import name_of
 from symbayes.check.verdicts import Counterexample
 from symbayes.families.base import Family
+from symbayes.model.conformity import name_of
 from symbayes.model.problem import Value
 from symbayes.model.questions import Ask
 from symbayes.numerics.wording import describe, figure
@@ -19,7 +19,7 @@ _FEWEST_DIGITS, _MOST_DIGITS = 6, 32
 _LONGEST_FRACTION = 14
 
 
-def values_text(values: Mapping[Symbol, Value]) -> str:
+def _values_text(values: Mapping[Symbol, Value]) -> str:
     return ", ".join(f"{name} = {_value(value)}" for name, value in values.items())
 
 
@@ -39,7 +39,7 @@ def _number(value: Any, digits: int) -> str:
             and len(figure(value)) <= _LONGEST_FRACTION
         ):
             return figure(value)
-        value = arithmetic().mp.mpf(value.p) / value.q
+        value = _decimal(value)
     if value != value:
         return "undefined"
     text = value.context.nstr(value, digits)
@@ -78,13 +78,13 @@ def _family(law: Family) -> str:
     return f"{law.name}({', '.join([*arguments, *map('='.join, law.chosen.items())])})"
 
 
-def counterexample_text(link: Link, example: Counterexample) -> str:
+def _counterexample_text(link: Link, example: Counterexample) -> str:
     if len(laws := dict.fromkeys(map(_family, example.families))) == 2:
         moving = [*map(name_of, link.moving)]
         values = {name: value for name, value in example.values.items() if name not in moving}
-        where = f"at {values_text(values)}, " if values else ""
+        where = f"at {_values_text(values)}, " if values else ""
         return "{}the true law is {}, but the claimed one is {}".format(where, *laws)
-    where = f"at {values_text(example.values)}, " if example.values else ""
+    where = f"at {_values_text(example.values)}, " if example.values else ""
     texts = _numbers(example, link.last_digit)
     told = [
         (role, text) for role, text in zip(_roles(link), texts, strict=True) if text is not None
@@ -95,7 +95,7 @@ def counterexample_text(link: Link, example: Counterexample) -> str:
         parts = [f"{role} by {text}" for role, text in told]
         effect = f"multiplies {', but '.join(parts)}" if told else "changes the two sides unequally"
         return (
-            f"{where}moving to {values_text(example.moved)} {effect}"
+            f"{where}moving to {_values_text(example.moved)} {effect}"
             + ", which is not the true factor" * (len(told) == 1)
         )
     if link.moving and "0" in texts:
@@ -120,10 +120,10 @@ def failure_text(link: Link, finding: Finding, example: Counterexample | None) -
     if example is None:
         return f"{finding.reason}." if finding.state is State.IMPOSSIBLE else finding.reason
     if finding.reason:
-        where = f"at {values_text(example.values)} " if example.values else ""
+        where = f"at {_values_text(example.values)} " if example.values else ""
         text = f"{finding.reason}, but {where}it is {_number(example.right, _FEWEST_DIGITS)}"
     else:
-        text = counterexample_text(link, example)
+        text = _counterexample_text(link, example)
     if finding.state is State.ONLY_HERE:
         return f"it holds for the file's values, but not for others: {text}."
     if finding.state is State.PARTLY:
@@ -145,7 +145,7 @@ def success_text(findings: list[Finding], proofs: list[str | None], links: list[
     digits = [f"to {min(exact)} digits"] if exact else []
     digits += ["to the decimals written"] * (len(exact) < len(tested))
     where = f" at {points} points," if points > 1 else ","
-    text = f"onfirmed numerically{where} {' or '.join(digits)}."
+    how = f"numerically{where} {' or '.join(digits)}."
     if (proved := len(proofs) - len(tested)) == 0:
-        return f"C{text}"
-    return f"{proved} of the {len(proofs)} links proved symbolically, and the rest c{text}"
+        return f"Confirmed {how}"
+    return f"{proved} of the {len(proofs)} links proved symbolically, and the rest confirmed {how}"

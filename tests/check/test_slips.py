@@ -9,6 +9,8 @@ from symbayes.notation import read_claim, read_problem
 
 COUNTS = "t ~ Gamma(a, rate=b)\nx[i] ~ Poisson(t) for i in 1..n\nobserve x\nlife = 1/t"
 COIN = "p ~ Beta(a, b)\nx ~ Binomial(n, p)\nobserve x"
+FLIPS = "p ~ Beta(1, 1)\nx[i] ~ Bernoulli(p) for i in 1..n\nobserve x"
+SHIFT = "mu ~ Normal(0, 1)\nx ~ Normal(mu, 1)\nobserve x"
 MEAN = "mu ~ Flat()\nx[i] ~ Normal(mu, var=v) for i in 1..n\nobserve x"
 PRECISION = "tau ~ Gamma(2, rate=1)\nx ~ Normal(0, precision=tau)\nx = 2"
 MIXTURE = "p ~ 1/3 Beta(1, 2) + 2/3 Beta(3, 1)\nx ~ Bernoulli(p)\nx = 1"
@@ -36,6 +38,10 @@ def judge_of(model):
         (COIN, "p | x ~ Beta(a + x - 1, b + n - x - 1)", "off by one"),
         (COIN, r"$\pi(p|x) = p^{a+x-1} (1-p)^{b+n-x-1}$", "= for ∝"),
         (COIN, r"$\pi(p) = B(a, b) p^{a-1} (1-p)^{b-1}$", "upside down"),
+        (COIN, "p | x ~ Beta(a + x, b + n)", "trials for failures"),
+        (FLIPS, "p | x propto p^sum(x) (1 - p)^n", "trials for failures"),
+        (SHIFT, "mu | x propto exp(-(2 mu^2 - mu x + x^2)/2)", "cross term"),
+        (MEAN, "mu | x propto exp(-(n mu^2 - mu sum(x))/(2 v))", "cross term"),
         (COIN, "E(p | x) = (x + 7)/(n + 9)", None),
         (MEAN, "mu | x ~ Normal(mean(x), var=n/v)", "precision for variance"),
         (MEAN, "mu | x ~ Normal(mean(x), sd=v/n)", "variance for standard deviation"),

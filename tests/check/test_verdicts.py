@@ -28,7 +28,7 @@ def test_verdicts(path, monkeypatch):
     assert found == [(k, m[1]) for k, line in lines if (m := re.search(r"#= (\w+)", line))]
 
 
-def test_a_counterexample_can_be_verified_by_hand():
+def test_a_counterexample_has_allowed_values_and_both_sides_there():
     example = verdict_on(COIN, "E(p | x) = (x + a)/(n + a)").counterexample
     a, b, n, x = ({str(k): v for k, v in example.values.items()}[name] for name in "abnx")
     assert min(a, b) > 0 and x.is_Integer and 0 <= x <= n
@@ -72,6 +72,13 @@ def test_a_numeric_truth_does_not_decide_more_digits_than_it_has():
     claim = "E(t) = 0.44579791908673653787"
     verdict = verdict_on("t ~ Normal(0, 1)\nx ~ Cauchy(t, 1)\nx = 1", claim)
     assert verdict.outcome == "undecided" and "too few to tell" in verdict.message
+
+
+@pytest.mark.parametrize("claim", [r"$E(t) \approx {}$", r"${} \approx E(t)$"])
+def test_a_round_number_may_be_a_rough_value_on_either_side(claim):
+    model = "t ~ Gamma(412, rate=1)"
+    outcomes = [verdict_on(model, claim.format(number)).outcome for number in (400, 417, 100)]
+    assert outcomes == ["undecided", "wrong", "wrong"]
 
 
 def test_a_latent_sign_is_tested_only_where_the_data_allow_it():

@@ -82,9 +82,11 @@ class Cases:
             self._made[tier] = [], self._spots(tier)
         made, more = self._made[tier]
         for place in range(MOST_CASES):
-            made += islice(more, place + 1 - len(made)) if place >= len(made) else ()
-            if place < len(made):
-                yield made[place]
+            if place == len(made):
+                made += islice(more, 1)
+            if place == len(made):
+                return
+            yield made[place]
 
     def _spots(self, tier: Tier) -> Iterator[Spot]:
         model, pinned = self.model, dict(tier.pinned)

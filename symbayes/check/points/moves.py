@@ -11,6 +11,7 @@ from symbayes.algebra.indexed import Element
 from symbayes.algebra.support import Interval, equal
 from symbayes.check.points.breaks import breaks_in, roots_of
 from symbayes.check.points.cases import Spot
+from symbayes.model.conformity import name_of
 from symbayes.model.problem import Problem, Value
 from symbayes.numerics.density import joint_formula
 from symbayes.numerics.points import other_values
@@ -19,10 +20,6 @@ from symbayes.numerics.precise.store import is_bulk
 
 _MOST_ENUMERATED = 40
 _NUDGE = Rational(1, 10**9)
-
-
-def name_of(item: Expr) -> Symbol:
-    return item.base if isinstance(item, Element) else item
 
 
 class Mover:

@@ -9,18 +9,17 @@ from sympy import Expr, Gt, Mul, Tuple
 
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Factors, Product, names_in, over, uses
+from symbayes.check.laws import law_question, members
 from symbayes.check.links import Finding, Link, State, written_names
 from symbayes.check.points.measures import Agreement, compare
-from symbayes.check.points.moves import name_of
 from symbayes.check.slips.mends import formula_mends, inverted_constants, law_mends
-from symbayes.check.trials.rounding import members
 from symbayes.check.trials.tester import Tester
-from symbayes.check.truths.truths import law_question
 from symbayes.check.verdicts import Slip
 from symbayes.engine.factors import separated
 from symbayes.errors import NoAnswerError, SymbayesError
 from symbayes.families.base import Family
 from symbayes.families.mixture import Mixture
+from symbayes.model.conformity import name_of
 from symbayes.model.questions import Ask, Kind, Scope, asks_in
 
 _MOST_TRIED = 120
@@ -70,11 +69,10 @@ class _Guesser:
         """Slips within a formula, or within a law's arguments."""
         link, law = self.link, self.link.law
         if law is None:
-            side = "left" if link.right.has(Ask) and not link.left.has(Ask) else "right"
-            for slip, (new,) in formula_mends(
-                Tuple(getattr(link, side)), self.model, self.unknowns
-            ):
-                yield slip, replace(link, **{side: new})
+            on_left = link.right.has(Ask) and not link.left.has(Ask)
+            claimed = Tuple(link.left if on_left else link.right)
+            for slip, (new,) in formula_mends(claimed, self.model, self.unknowns):
+                yield slip, replace(link, left=new) if on_left else replace(link, right=new)
             return
         parts = Tuple(*dict.fromkeys(law.expressions))
         for slip, new in islice(formula_mends(parts, self.model, self.unknowns), _MOST_TRIED):

@@ -4,7 +4,7 @@ The decimals are set free and fitted to the true density. The claim holds if the
 and has moved none of them by more than half a unit in its last digit.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from sympy import Add, Basic, Expr, Float, Rational, Symbol, Tuple
 
 from symbayes.algebra.matrices import Entries
+from symbayes.check.laws import density_of, law_question, members
 from symbayes.check.points.measures import DIGITS, arithmetic, measure
 from symbayes.check.trials.comparison import Comparison
-from symbayes.check.truths.truths import density_of, law_question
 from symbayes.errors import ImproperError, NoAnswerError
 from symbayes.families.base import Distribution, Family
 from symbayes.families.discrete import Discrete
@@ -79,20 +79,6 @@ class _Freed:
             name = Symbol(name.name + "'")
         self.decimals[name] = Decimal(keyword, value, Rational(10) ** self._places[value] / 2)
         return name
-
-
-def members(law: Distribution) -> Iterator[Distribution]:
-    """The law, and those that it is made of."""
-    yield law
-    inner: Sequence[Distribution] = ()
-    if isinstance(law, Mixture):
-        inner = law.components
-    elif isinstance(law, Truncated):
-        inner = [law.base]
-    elif isinstance(law, Joint):
-        inner = [law.family] if law.family else [part.distribution for part in law.parts]
-    for part in inner:
-        yield from members(part)
 
 
 def fits_rounded(comparison: Comparison) -> bool:

@@ -8,13 +8,14 @@ from sympy import Basic, Expr, Not, Rational, Symbol, Tuple, preorder_traversal
 
 from symbayes.algebra.indexed import Element, indices_of, names_in, ordered, uses
 from symbayes.algebra.matrices import Array
+from symbayes.check.laws import law_question
 from symbayes.check.links import Finding, Link, State, written_names
 from symbayes.check.points.breaks import breaks_in
 from symbayes.check.points.cases import MOST_CASES, Cases, Spot, Tier
 from symbayes.check.points.measures import Agreement, Measure, compare, is_estimate
 from symbayes.check.trials.comparison import Comparison, Seen, Sight
 from symbayes.check.trials.rounding import fits_rounded
-from symbayes.check.truths.truths import Effort, OutOfSolvesError, Truths, law_question
+from symbayes.check.truths.truths import Effort, OutOfSolvesError, Truths
 from symbayes.check.verdicts import Counterexample
 from symbayes.errors import (
     ImproperError,

@@ -18,11 +18,12 @@ from symbayes.algebra.indexed import (
     uses,
 )
 from symbayes.algebra.inversion import one_to_one
-from symbayes.algebra.matrices import Array
 from symbayes.algebra.support import Interval, Simplex, Support
 from symbayes.answers.context import Context
 from symbayes.answers.given import Given, given_in
+from symbayes.check.laws import parents_of
 from symbayes.errors import NoAnswerError
+from symbayes.model.conformity import name_of, without_shape
 from symbayes.model.problem import Law, Problem
 from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.numerics.density import guarded_density, joint_formula
@@ -62,7 +63,8 @@ class Densities:
         whole = [target for target in targets if target.element is None]
         factors = [self._of_element(t.element, ask) for t in targets if t.element is not None]
         parents = (
-            self._parents(t.variable for t in whole) | names_in(Tuple(*factors)) & self._variables
+            parents_of(self.model, (t.variable for t in whole))
+            | names_in(Tuple(*factors)) & self._variables
         )
         if not (
             parents <= names | given.variables
@@ -87,7 +89,7 @@ class Densities:
         ]
         involved = frozenset(law.variable for law in laws)
         events = Tuple(*(event.condition for event in given.events))
-        if not involved | self._parents(involved) <= known or uses(events, *names):
+        if not involved | parents_of(self.model, involved) <= known or uses(events, *names):
             raise NoAnswerError("Other unknowns must first be integrated out.")
         for target in targets:
             if target.element is not None and not self._moves_alone(target.element, laws, given):
@@ -127,7 +129,7 @@ class Densities:
         return found
 
     def _target(self, operand: Basic) -> Target:
-        item = operand.name if isinstance(operand, Array) else operand
+        item = without_shape(operand)
         if item in self._variables:
             return Target(item)
         if isinstance(item, Element) and item.base in self._variables:
@@ -145,8 +147,7 @@ class Densities:
 
     def _given(self, ask: Ask) -> Given:
         """The condition, with each element taken for its whole variable."""
-        items = (item.name if isinstance(item, Array) else item for item in ask.given)
-        whole = [item.base if isinstance(item, Element) else item for item in items]
+        whole = [*map(name_of, ask.given)]
         return given_in(Ask.of(ask.kind, *ask.operands, given=whole, scope=ask.scope), self.model)
 
     def _of_element(self, element: Element, ask: Ask) -> Expr:
@@ -196,10 +197,6 @@ class Densities:
         needed = targets.union(*(law.names for law in self.model.laws))
         own = (e for e in given.events if names_in(e.condition) & self._variables == {e.variable})
         return frozenset(event.variable for event in own) - needed
-
-    def _parents(self, names: Iterable[Symbol]) -> Names:
-        laws = (law for name in names for law in self.model.laws_of(name))
-        return self._variables & frozenset().union(*(law.names for law in laws))
 
     def _ancestors(self, names: Names) -> Names:
         """The variables, and all that they depend on."""

@@ -8,12 +8,12 @@ from functools import partial
 from sympy import Basic, Expr, Mul, S, Symbol, Tuple
 
 from symbayes.algebra.functions import Alias
-from symbayes.algebra.indexed import Factors, Reduction, fresh_index, names_in, substitute, uses
-from symbayes.algebra.matrices import Entries, column, put_in
-from symbayes.algebra.support import Space
+from symbayes.algebra.indexed import Reduction, fresh_index, names_in, substitute, uses
+from symbayes.algebra.matrices import Entries, put_in
 from symbayes.answers.given import given_in
 from symbayes.answers.results import Answer, Method
 from symbayes.answers.solver import Solver
+from symbayes.check.laws import density_of, law_question, targets_of
 from symbayes.check.points.cases import Spot
 from symbayes.check.points.measures import estimate
 from symbayes.check.truths.densities import Densities, summed_out
@@ -22,17 +22,16 @@ from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint
 from symbayes.model.problem import Find, Problem, Value
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, asks_in
-from symbayes.numerics.density import guarded_density
 from symbayes.numerics.points.plan import stated_conditions
 
 _ERRORS_ALLOWED = 5
 """A computed value is taken to lie within this many of its stated errors."""
 _LEAST_ERROR = 1e-13
-_PLAINEST = 4
+_WITHHELD = "The true value failed its own independent check, so it was not used."
 
 
 class OutOfSolvesError(NoAnswerError):
-    pass
+    """A comparison has solved the problem at as many points as it may."""
 
 
 @dataclass
@@ -50,30 +49,6 @@ class Effort:
             if self.solves <= 0:
                 raise OutOfSolvesError("The true value takes too long to find at more points.")
             self.solves, self.last = self.solves - 1, spot
-
-
-def density_of(law: Distribution, targets: tuple[Expr, ...]) -> Expr:
-    """A law's density where its targets are, and 0 outside its support."""
-    if isinstance(law, Joint) or not law.atoms:
-        law = law.mapped(_inert)
-    if isinstance(law, Joint):
-        return guarded_density(law, Tuple(*law.subjects))
-    several = len(targets) > 1 and isinstance(law.support, Space)
-    return guarded_density(law, column(targets) if several else targets[0])
-
-
-def _inert(argument: Expr) -> Expr:
-    """SymPy would work long and hard at a number to the power 143/1000."""
-    return Factors(argument) if argument.is_Rational and argument.q > _PLAINEST else argument
-
-
-def targets_of(ask: Ask, problem: Problem) -> tuple[Expr, ...]:
-    several = ask.kind in (Kind.LAW, Kind.DENSITY)
-    return (ask.operands if several else ask.operands[:1]) or problem.unknowns
-
-
-def law_question(ask: Ask) -> Ask:
-    return ask.asking(Kind.LAW, *ask.operands) if ask.kind is Kind.DENSITY else ask
 
 
 class Truths:
@@ -139,7 +114,9 @@ class Truths:
                 raise
             except NoAnswerError as failure:
                 failures.append(failure)
-        raise next((f for f in failures if isinstance(f, SelfCheckError)), failures[loose])
+        # That the kernel is not to be had from the laws alone tells the user nothing.
+        telling = failures[1] if loose else failures[0]
+        raise next((f for f in failures if isinstance(f, SelfCheckError)), telling)
 
     def _routes(
         self, ask: Ask, spot: Spot, effort: Effort, loose: bool
@@ -149,11 +126,13 @@ class Truths:
             yield partial(self._stated, self.densities.kernel, ask)
         about_data = uses(Tuple(*ask.operands), *self.model.data)
         by_law = partial(self._of_law, law_question(ask), spot, effort, loose)
-        yield from [by_law] * (not about_data)
+        if not about_data:
+            yield by_law
         # The evidence normalises a prior that is given up to a constant, and π(θ) doesn't.
         for by_quadrature in (not self.proper, self.proper):
             yield partial(self._quotient, ask, spot, effort, by_quadrature)
-        yield from [by_law] * about_data
+        if about_data:
+            yield by_law
 
     def _quotient(self, ask: Ask, spot: Spot, effort: Effort, by_quadrature: bool) -> Expr:
         return self.resolved(self.densities.quotient(ask, by_quadrature), spot, effort)
@@ -278,9 +257,6 @@ class Truths:
             except (SymbayesError, NoAnswerError) as error:
                 self._answers[key] = error
         return self._answers[key]
-
-
-_WITHHELD = "The true value failed its own independent check, so it was not used."
 
 
 def _as_formula(value: Value) -> Expr:

@@ -1,0 +1,63 @@
+"""Laws, and questions about them, as claims need to see them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from sympy import Expr, Symbol, Tuple
+
+from symbayes.algebra.indexed import Factors
+from symbayes.algebra.matrices import column
+from symbayes.algebra.support import Space
+from symbayes.families.base import Distribution
+from symbayes.families.joint import Joint
+from symbayes.families.mixture import Mixture
+from symbayes.families.truncated import Truncated
+from symbayes.model.problem import Problem
+from symbayes.model.questions import Ask, Kind
+from symbayes.numerics.density import guarded_density
+
+_LARGEST_PLAIN_DENOMINATOR = 4
+
+
+def density_of(law: Distribution, targets: tuple[Expr, ...]) -> Expr:
+    """A law's density where its targets are, and 0 outside its support."""
+    if isinstance(law, Joint) or not law.atoms:
+        law = law.mapped(_inert)
+    if isinstance(law, Joint):
+        return guarded_density(law, Tuple(*law.subjects))
+    several = len(targets) > 1 and isinstance(law.support, Space)
+    return guarded_density(law, column(targets) if several else targets[0])
+
+
+def _inert(argument: Expr) -> Expr:
+    """SymPy would work long and hard at a number to the power 143/1000."""
+    is_awkward = argument.is_Rational and argument.q > _LARGEST_PLAIN_DENOMINATOR
+    return Factors(argument) if is_awkward else argument
+
+
+def targets_of(ask: Ask, problem: Problem) -> tuple[Expr, ...]:
+    several = ask.kind in (Kind.LAW, Kind.DENSITY)
+    return (ask.operands if several else ask.operands[:1]) or problem.unknowns
+
+
+def law_question(ask: Ask) -> Ask:
+    return ask.asking(Kind.LAW, *ask.operands) if ask.kind is Kind.DENSITY else ask
+
+
+def members(law: Distribution) -> Iterator[Distribution]:
+    """The law, and those that it is made of."""
+    yield law
+    inner: Sequence[Distribution] = ()
+    if isinstance(law, Mixture):
+        inner = law.components
+    elif isinstance(law, Truncated):
+        inner = [law.base]
+    elif isinstance(law, Joint):
+        inner = [law.family] if law.family else [part.distribution for part in law.parts]
+    for part in inner:
+        yield from members(part)
+
+
+def parents_of(problem: Problem, names: Iterable[Symbol]) -> frozenset[Symbol]:
+    """The variables that stand in the laws of these."""
+    used = (name for variable in names for law in problem.laws_of(variable) for name in law.names)
+    return frozenset(used).intersection(problem.variables)
