@@ -95,4 +95,4 @@ def _callees(routine: Routine) -> Iterator[str]:
         for s in routine.steps
         if isinstance(s, Assign | Check)
     ]
-    return (part.detail[0] for term in terms for part in parts_of(term) if part.op == "call")
+    return (part.detail.routine for term in terms for part in parts_of(term) if part.op == "call")

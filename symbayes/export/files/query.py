@@ -22,6 +22,7 @@ from symbayes.export.rewrites.reduction import Reduced
 from symbayes.export.rewrites.sufficient import Statistic
 from symbayes.export.tasks.answering import Answering
 from symbayes.export.tasks.contents import Contents, Wording
+from symbayes.export.tasks.inputs import Inputs
 from symbayes.export.tasks.requirements import Requirement
 from symbayes.export.tasks.task import POSTERIOR, Task
 from symbayes.model.problem import Find, Problem
@@ -45,7 +46,7 @@ def query_for(
         raise ModelError("A table's or column's name is empty, or has a control character.")
     Solver(problem).validate()
     problem = by_rows(problem)
-    scalars = [n for n in Answering(problem, False).inputs.parameters if n not in problem.shapes]
+    scalars = [n for n in Inputs(problem).parameters if n not in problem.shapes]
     usual = [Ask.of(kind, name) for name in scalars for kind in (Kind.MEAN, Kind.SD)]
     asked = {find.question for find in problem.finds}
     extra = tuple(Find(question) for question in usual if question not in asked)
@@ -67,9 +68,7 @@ class _Query:
         self.inputs, self.groups, self.sql = contents.inputs, groups, sql
         (self.size,) = self.inputs.sample_sizes
         self.left_out: list[str] = []
-        self.reduced = Reduced(
-            self.inputs, next((t for t in contents.tasks if t.name == POSTERIOR), None)
-        )
+        self.reduced = Reduced(self.inputs, contents.tasks)
         tasks = [*map(self.reduced, contents.tasks)]
         names = Names(ignore_case=True)
         names.claim(frozenset(self.inputs.core).union(*(task.names for task in contents.tasks)))
@@ -107,7 +106,8 @@ class _Query:
                 self._spelt(formula)
             self._all(task.requirements)
         except UnsupportedError as error:
-            self.left_out += [f"`{task.name}` is left out. {error.message}"] * (not optional)
+            if not optional:
+                self.left_out.append(f"`{task.name}` is left out. {error.message}")
             return False
         return True
 
@@ -171,11 +171,9 @@ class _Query:
             yield f"{value} AS {self._spelt(symbol)}"
 
     def _status(self) -> str:
-        columns, rows = [*map(self._spelt, self.columns)], set(self.inputs.rows)
-        own = [
-            r for r in self.inputs.requirements if r.names & rows and r.names <= {*self.inputs.core}
-        ]
-        tests = [f"ABS({column}) < 1e308" for column in columns] + self._all(own)
+        columns = [*map(self._spelt, self.columns)]
+        tests = [f"ABS({column}) < 1e308" for column in columns]
+        tests += self._all(self.inputs.row_requirements)
         terms = (part for s in self.statistics for part in (*_bodies(s), s.weight))
         undefined = dict.fromkeys(
             f"{self._spelt(t, Level.SUM)} IS NULL"

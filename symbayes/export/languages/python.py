@@ -23,8 +23,6 @@ from symbayes.export.plans.plan import (
     Takes,
     Term,
 )
-from symbayes.export.plans.planner import CHECKED
-from symbayes.export.plans.streaming import VALID
 
 WIDTH = 88
 _broken = Breaker(WIDTH, "    ", brackets=True)
@@ -62,6 +60,7 @@ def _runtime() -> dict[str, str]:
 
 class Python(Language):
     title = "SciPy"
+    binding = "="
     comparison_level = Level.LOOSE
     templates: ClassVar[Mapping[str, str | Spelt]] = {
         **{op: f"np.{op}({{all}})" for op in _NUMPY.split()},
@@ -201,15 +200,11 @@ class Python(Language):
 
     def _record(self, term: Term) -> str:
         record, fields = term.detail
-        return self._tuple(term) if record is None else self._called(record, fields, term.args)
+        return self._tuple(term) if record is None else self.applied(record, fields, term.args)
 
     def _call(self, term: Term) -> str:
-        routine, keywords = term.detail
-        return self._called(_own(routine), keywords, term.args)
-
-    def _called(self, function: str, keywords: Sequence[str | None], args: Sequence[Term]) -> str:
-        pairs = zip(keywords, map(self, args), strict=True)
-        return f"{function}({', '.join(f'{key}={text}' if key else text for key, text in pairs)})"
+        routine, keywords, private = term.detail
+        return self.applied(_own(routine, private), keywords, term.args)
 
     def routine(self, routine: Routine) -> str:
         first = [self._argument(a) for a in routine.arguments if a.positional]
@@ -219,7 +214,9 @@ class Python(Language):
         arguments = ", ".join(first + ["*"] * bool(keywords) + keywords)
         returns = routine.returns or ("Any" if routine.private else _annotation(routine.result))
         lines = ['@np.errstate(all="ignore")'] * (not routine.private)
-        lines += _broken(f"def {_own(routine.name)}({arguments})", "", f" -> {returns}:")
+        lines += _broken(
+            f"def {_own(routine.name, routine.private)}({arguments})", "", f" -> {returns}:"
+        )
         lines += _docstring(routine.doc, "    ")
         return "\n".join(lines + self._body(routine.steps, routine.result, "    "))
 
@@ -265,8 +262,8 @@ class Python(Language):
         return "\n".join(head) + "\n\n\n" + code + "\n"
 
 
-def _own(routine: str) -> str:
-    return "_" * (routine == VALID or routine.startswith(CHECKED)) + routine
+def _own(routine: str, private: bool) -> str:
+    return f"_{routine}" if private else routine
 
 
 def _is_log_density(choice: Term) -> bool:

@@ -51,6 +51,7 @@ def _runtime() -> dict[str, str]:
 
 class R(Language):
     title = "Base R"
+    binding = " = "
     sample = "sample_posterior"
     templates: ClassVar[Mapping[str, str | Spelt]] = {
         **{op: f"{op}({{all}})" for op in _SAME.split()},
@@ -187,14 +188,10 @@ class R(Language):
         return f"{function}({self.listed(term.args)})"
 
     def _record(self, term: Term) -> str:
-        return self._called("list", term.detail[1], term.args)
+        return self.applied("list", term.detail[1], term.args)
 
     def _call(self, term: Term) -> str:
-        return self._called(term.detail[0], term.detail[1], term.args)
-
-    def _called(self, function: str, keywords: Sequence[str | None], args: Sequence[Term]) -> str:
-        pairs = zip(keywords, map(self, args), strict=True)
-        return f"{function}({', '.join(f'{key} = {text}' if key else text for key, text in pairs)})"
+        return self.applied(term.detail.routine, term.detail.keywords, term.args)
 
     def routine(self, routine: Routine) -> str:
         taken = [a for a in routine.arguments if a.takes is not Takes.GENERATOR]

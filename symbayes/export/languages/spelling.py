@@ -118,6 +118,8 @@ class Speller(ABC):
 class Language(Speller):
     """A language that has functions. `helpers` has the source of each that its runtime offers."""
 
+    binding: ClassVar[str]
+    """What stands between a keyword and its value."""
     sample: ClassVar[str] = "sample"
     """What the function that draws from the posterior is called."""
 
@@ -140,6 +142,13 @@ class Language(Speller):
     @abstractmethod
     def module(self, doc: Sequence[str], records: Sequence[Record], routines: Sequence[str]) -> str:
         """A whole file, with the helpers that its routines use."""
+
+    def applied(self, function: str, keywords: Sequence[str], args: Sequence[Term]) -> str:
+        """A call, by position if there are no keywords."""
+        texts = [*map(self, args)]
+        if keywords:
+            texts = [*map(self.binding.join, zip(keywords, texts, strict=True))]
+        return f"{function}({', '.join(texts)})"
 
     def helpers_for(self, code: str) -> list[str]:
         """The source of those helpers that the code uses, directly or not."""

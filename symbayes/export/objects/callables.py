@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from sympy import Symbol, sqrt
+from sympy import Expr, Symbol, sqrt
 
 from symbayes.algebra.matrices import is_matrix
 from symbayes.answers.results import Answer
@@ -21,6 +21,7 @@ from symbayes.export.tasks.answering import Answering
 from symbayes.export.tasks.inputs import Inputs
 from symbayes.export.tasks.spreads import centred_variance
 from symbayes.export.tasks.task import Task
+from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint
 from symbayes.families.mixture import Mixture
 from symbayes.model.problem import Problem
@@ -110,17 +111,22 @@ def _summary(answering: Answering, answer: Answer, kind: Kind, doc: tuple[str, .
     law = subject.whole
     if isinstance(law, Joint):
         raise UnsupportedError("A joint law has no single summary.", "Ask about one marginal.")
-    formula = None
-    if kind in (Kind.VARIANCE, Kind.SD) and (formula := centred_variance(law)) is not None:
-        formula = (
-            formula if kind is Kind.VARIANCE else None if is_matrix(formula) else sqrt(formula)
-        )
-    elif kind is Kind.MEAN or (kind is Kind.MODE and not isinstance(law, Mixture)):
-        formula = law.mean if kind is Kind.MEAN else law.mode
+    formula = _own_formula(law, kind)
     if formula is not None and not subject.parts[0].plates:
         return subject.task(_NAME, doc, formula)
     question = answer.question.asking(kind, *answer.question.operands)
     return answering.formula_task(_NAME, doc, answering.answer(question))
+
+
+def _own_formula(law: Distribution, kind: Kind) -> Expr | None:
+    if kind is Kind.MEAN:
+        return law.mean
+    if kind is Kind.MODE and not isinstance(law, Mixture):
+        return law.mode
+    variance = centred_variance(law) if kind in (Kind.VARIANCE, Kind.SD) else None
+    if kind is Kind.SD and variance is not None:
+        return None if is_matrix(variance) else sqrt(variance)
+    return variance
 
 
 def _compiled(planner: Planner) -> Callable[..., Any]:

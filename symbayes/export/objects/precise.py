@@ -1,14 +1,14 @@
 """A task evaluated in mpmath, to the precision that the caller has set there."""
 
-import inspect
 from collections import namedtuple
 from collections.abc import Callable
+from inspect import Parameter, Signature
 from typing import Any
 
 import mpmath
 import numpy as np
 import sympy as sp
-from sympy import Basic, Rational, Symbol
+from sympy import Basic, Expr, Rational, Symbol
 
 from symbayes.algebra.indexed import Factors, ordered
 from symbayes.algebra.matrices import Stack, is_matrix
@@ -16,7 +16,7 @@ from symbayes.errors import SymbayesError
 from symbayes.export.calls import Call, Logarithm
 from symbayes.export.names import Names
 from symbayes.export.tasks.inputs import Inputs
-from symbayes.export.tasks.requirements import Requirement
+from symbayes.export.tasks.requirements import NEEDS_DATA, Requirement
 from symbayes.export.tasks.task import Task
 from symbayes.model.problem import Value
 from symbayes.model.values import as_value
@@ -26,14 +26,14 @@ from symbayes.numerics.environment import Environment
 
 def precise_function(inputs: Inputs, task: Task, names: Names) -> Callable[..., Any]:
     """It takes what the NumPy function takes, and broadcasts over numbers in the same way."""
-    data = task.names.intersection(inputs.problem.observed)
-    used = task.names.union(*(r.names for r in inputs.requirements if r.names & data))
-    needs = inputs.with_sizes(ordered(used - (inputs.unknowns - task.names)))
+    needs = inputs.with_sizes(ordered(inputs.with_checks(task.names)))
     symbols = list(dict.fromkeys([*inputs.core, *needs]))
     names.claim(symbols)
     shapes = {**inputs.shapes, **task.points}
-    read = {size for name in needs for size in shapes.get(name, ())}
+    sizes = {size for name in needs for size in shapes.get(name, ())}
     evaluate = _Evaluator(inputs, task, names, needs)
+    required = {names(symbol): symbol in needs and symbol not in sizes for symbol in symbols}
+    signature = _signature([names.fresh("value")] if task.points else [], required)
 
     def function(*points: Any, **keywords: Any) -> Any:
         given = signature.bind(*points, **keywords).arguments
@@ -41,26 +41,33 @@ def precise_function(inputs: Inputs, task: Task, names: Names) -> Callable[..., 
         parts = points[0] if len(task.points) > 1 else points
         values |= dict(zip(task.points, parts, strict=True))
         for array in [name for name in values if shapes.get(name)]:
-            found = np.shape(values[array])
-            if len(found) != len(shapes[array]):
-                raise ValueError(f"{names(array)} must have {len(shapes[array])} dimensions")
-            for size, length in zip(shapes[array], found, strict=True):
-                if (size.is_Symbol or size.is_Integer) and values.get(
-                    size, length if size.is_Symbol else size
-                ) != length:
-                    raise ValueError(f"{names(array)} must have {names.text(size)} entries")
-                values |= {size: length} if size.is_Symbol else {}
+            _read_sizes(array, shapes[array], values, names)
         return evaluate(values, [name for name in values if not shapes.get(name)])
 
-    kinds = inspect.Parameter
-    first = [kinds(names.fresh("value"), kinds.POSITIONAL_ONLY)] * bool(task.points)
-    optional = [s not in needs or s in read for s in symbols]
-    keywords = [
-        kinds(names(symbol), kinds.KEYWORD_ONLY, default=None if free else kinds.empty)
-        for symbol, free in zip(symbols, optional, strict=True)
-    ]
-    signature = function.__signature__ = inspect.Signature(first + keywords)  # type: ignore[attr-defined]
+    function.__signature__ = signature  # type: ignore[attr-defined]
     return function
+
+
+def _signature(first: list[str], required: dict[str, bool]) -> Signature:
+    parameters = [Parameter(name, Parameter.POSITIONAL_ONLY) for name in first]
+    for name, is_required in required.items():
+        default = Parameter.empty if is_required else None
+        parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default))
+    return Signature(parameters)
+
+
+def _read_sizes(
+    array: Symbol, shape: tuple[Expr, ...], values: dict[Symbol, Any], names: Names
+) -> None:
+    """Add the array's sizes to the values, or check it against those that are known."""
+    found = np.shape(values[array])
+    if len(found) != len(shape):
+        raise ValueError(f"{names(array)} must have {len(shape)} dimensions")
+    for size, length in zip(shape, found, strict=True):
+        if size.is_Symbol or size.is_Integer:
+            if length != (values.get(size, length) if size.is_Symbol else size):
+                raise ValueError(f"{names(array)} must have {names.text(size)} entries")
+            values |= {size: length} if size.is_Symbol else {}
 
 
 class _Evaluator:
@@ -71,8 +78,7 @@ class _Evaluator:
         # A check on the rounding of floats has no bearing here.
         own += [r for r in task.requirements if not any(test.has(Call) for test in r.tests)]
         if task.without_data:
-            message = "this formula needs at least one observation"
-            own += [Requirement((n >= 1,), message) for n in inputs.sample_sizes if n in needs]
+            own += [Requirement((n >= 1,), NEEDS_DATA) for n in inputs.sample_sizes if n in needs]
         self.requirements = own
         fields = map(names.apart().fresh, task.fields)
         self.record = namedtuple(task.record, list(fields)) if task.record else None

@@ -19,6 +19,7 @@ from symbayes.errors import UnsupportedError
 from symbayes.export.calls import Call, Draw, MatrixDraw, call
 from symbayes.export.plans.plan import Term, number
 from symbayes.export.plans.shaped import COLUMN, ROW, Arrays, Shaped, batch_of
+from symbayes.model.conformity import name_and_indices
 from symbayes.numerics.precise.walk import Definite
 
 _SAME_NAME = "exp log sin cos tan asin acos atan atan2 sinh cosh tanh floor ceiling sign polygamma"
@@ -223,7 +224,7 @@ class Lowering:
         return self._looked_up(self(node.base), self.shapes.get(node.base, ()), node.indices, ())
 
     def _array(self, node: mx.Array) -> Shaped:
-        base, *indices = node.name.args if isinstance(node.name, ix.Element) else (node.name,)
+        base, indices = name_and_indices(node)
         shape = self.shapes[base]
         return self._looked_up(
             self(base), shape, indices, (ROW, COLUMN)[: len(shape) - len(indices)]

@@ -45,6 +45,14 @@ def parts_of(term: Term) -> Iterator[Term]:
         yield from parts_of(arg)
 
 
+class Callee(NamedTuple):
+    """The detail of `call`. With no keywords, the operands go by position."""
+
+    routine: str
+    keywords: tuple[str, ...] = ()
+    private: bool = False
+
+
 class Layout(NamedTuple):
     """The detail of `spread` and of a reduction: which axes a term has, or which one goes.
 

@@ -14,6 +14,7 @@ from symbayes.export.plans.plan import (
     ABSENT,
     Argument,
     Assign,
+    Callee,
     Check,
     Plan,
     Record,
@@ -34,9 +35,9 @@ from symbayes.export.tasks.requirements import Requirement
 from symbayes.export.tasks.task import POSTERIOR, Task
 from symbayes.model.problem import Value
 
-CHECKED = "checked_inputs"
+_CHECKED = "checked_inputs"
 OWN_NAMES = (
-    POSTERIOR, CHECKED, streaming.RECORD, streaming.REDUCE, streaming.MERGE, streaming.VALID,
+    POSTERIOR, _CHECKED, streaming.RECORD, streaming.REDUCE, streaming.MERGE, streaming.VALID,
 )  # fmt: skip
 """What routines call, and so no argument may be named."""
 
@@ -54,8 +55,9 @@ class Planner:
     ) -> None:
         self.inputs, self.names, self.defaults, self.show = inputs, names, defaults, show
         names.claim(frozenset(inputs.core).union(*(task.names for task in tasks)))
-        names.claim(inputs.parameters * any(task.drawn and not task.sized for task in tasks))
-        self.reduced = Reduced(inputs, next((t for t in tasks if t.name == POSTERIOR), None))
+        if any(task.is_sweep for task in tasks):
+            names.claim(inputs.parameters)
+        self.reduced = Reduced(inputs, tasks)
         self.tasks = [self.reduced(task) for task in tasks]
         self.broadcast = not any(f.has(Array, Stack) for task in tasks for f in task.formulas)
         self.stream = self._stream()
@@ -106,9 +108,7 @@ class Planner:
         streamed = bool(stream and used & growing and used.isdisjoint(inputs.rows))
         if stream and streamed:
             used = used.difference(self.reduced.reducer.found).union(stream.symbols)
-        data = used.intersection(inputs.problem.observed)
-        used = used.union(*(r.names for r in inputs.requirements if r.names & data))
-        used -= inputs.unknowns - task.names
+        used = inputs.with_checks(used)
         if len(self.tasks) > 1 and not used.isdisjoint(inputs.must_be_passed):
             # The functions of a module check the whole model, and so share one check.
             used.update(
@@ -138,7 +138,7 @@ class Planner:
         scope.take(own)
         checks = self._checks(scope, own)
         # A sweep takes back all that it returns, though it needs no value for what it draws first.
-        state = self.inputs.parameters if task.drawn and not task.sized else []
+        state = self.inputs.parameters if task.is_sweep else []
         symbols = dict.fromkeys([*state, *self.inputs.core, *needs])
         keywords = [self._argument(symbol, needs) for symbol in symbols]
         if streamed and self.stream:
@@ -153,10 +153,8 @@ class Planner:
         for symbol, field in zip(
             self.reduced.updated.symbols, self._fields(posterior), strict=True
         ):
-            whole, shape = (
-                scope.let(symbol, member(held, field)),
-                self.inputs.shapes.get(symbol, ()),
-            )
+            whole = scope.let(symbol, member(held, field))
+            shape = self.inputs.shapes.get(symbol, ())
             for axis, size in enumerate(shape):
                 if size.is_Symbol and size not in scope.known:
                     scope.let(size, Term("extent", (whole,), (axis, len(shape))))
@@ -173,7 +171,7 @@ class Planner:
         if symbols:
             shared = self._checking(tuple(symbols))
             terms = tuple(map(scope.let, symbols))
-            call = Term("call", terms, (shared.name, (None,) * len(terms)))
+            call = Term("call", terms, Callee(shared.name, private=True))
             scope.steps.append(Assign(tuple(term.detail for term in terms), call))
             scope.learn(self._requirements(scope, symbols))
         if streamed and self.stream:
@@ -203,7 +201,9 @@ class Planner:
             values = tuple(map(name, identifiers))
             result = Term("record", values, (None, identifiers)) if values[1:] else values[0]
             own = (
-                self.names.fresh(f"{CHECKED}_{len(self._shared) + 1}") if self._shared else CHECKED
+                self.names.fresh(f"{_CHECKED}_{len(self._shared) + 1}")
+                if self._shared
+                else _CHECKED
             )
             doc = ("The arguments as floats, if the model allows them.",)
             steps = (*scope.steps, *scope.singles(), *checks)
@@ -235,7 +235,9 @@ class Planner:
             steps, result = steps[:-1], last.term
         body = (*scope.steps, *singles, *steps)
         arguments = (*first, *keywords)
-        return Routine(task.name, task.doc, arguments, body, result, task.record, False, in_arrays)
+        return Routine(
+            task.name, task.doc, arguments, body, result, task.record, draws_arrays=in_arrays
+        )
 
     def _labels(self, task: Task, scope: Scope) -> dict[Term, str]:
         labelled = [(label, f) for label, f in task.labels if f.args and not isinstance(f, Tuple)]

@@ -8,7 +8,7 @@ from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import Reduction
 from symbayes.export.names import Names
 from symbayes.export.plans.lowering import Lowering
-from symbayes.export.plans.plan import Assign, Check, Single, Step, Term, name
+from symbayes.export.plans.plan import Assign, Callee, Check, Single, Step, Term, name
 from symbayes.export.plans.shaped import Shaped
 from symbayes.export.rewrites.stable import Stabiliser
 from symbayes.export.tasks.inputs import Inputs
@@ -134,4 +134,4 @@ class Scope:
 
     def call(self, routine: str, symbols: Iterable[Symbol], more: Mapping[str, Term] = {}) -> Term:
         keywords = {self.names(symbol): name(self.names(symbol)) for symbol in symbols} | {**more}
-        return Term("call", tuple(keywords.values()), (routine, tuple(keywords)))
+        return Term("call", tuple(keywords.values()), Callee(routine, tuple(keywords)))

@@ -1,8 +1,8 @@
 """The routines that reduce data to statistics, and merge the statistics of two batches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from sympy import Dummy, Ge, Lt, S, Symbol
+from sympy import Basic, Dummy, Expr, Ge, Lt, S, Symbol
 
 from symbayes.algebra.constraints import Constraint, Range
 from symbayes.algebra.indexed import names_in
@@ -12,6 +12,7 @@ from symbayes.export.plans.plan import (
     ABSENT,
     Argument,
     Assign,
+    Callee,
     Check,
     EarlyReturn,
     Record,
@@ -47,10 +48,7 @@ class Stream:
     ) -> None:
         self.inputs, self.names, self.new_scope = inputs, names, new_scope
         self.main, self.extra, self.all = main, extra, [*main, *extra]
-        rows = set(inputs.rows)
-        self.requirements = [
-            r for r in inputs.requirements if r.names & rows and r.names <= set(inputs.core)
-        ]
+        rows, self.requirements = set(inputs.rows), inputs.row_requirements
         used = frozenset().union(
             *(names_in(s.formula) for s in self.all), *(r.names for r in self.requirements)
         )
@@ -91,7 +89,7 @@ class Stream:
         return Term("record", tuple(terms), (RECORD, tuple(map(self.names, self.fields))))
 
     def _validated(self, statistics: Term) -> Term:
-        return Term("call", (statistics,), (VALID, (None,)))
+        return Term("call", (statistics,), Callee(VALID, private=True))
 
     def validating(self) -> Routine:
         scope = self.new_scope()
@@ -160,15 +158,17 @@ class Stream:
         result = self._made([scope.lower(merged[field]).term for field in self.fields])
         arguments = tuple(Argument(batch, Takes.STATISTICS, positional=True) for batch in batches)
         doc = ("The statistics of two batches of data together.",)
-        labels: dict[Term, str] = {}
+        labels = {scope.lower(f).term: label for label, f in self._merging_labels(*renames)}
+        body, result = with_names(steps, result, labels, scope.names)
+        return Routine(MERGE, doc, arguments, tuple(body), result, RECORD)
+
+    def _merging_labels(self, *renames: dict[Basic, Basic]) -> Iterator[tuple[str, Expr]]:
         for statistic in (s for s in self.all if s.kind == "mean"):
             before, added = (statistic.mass.xreplace(table) for table in renames)
             old, new = (statistic.whole.xreplace(table) for table in renames)
-            named = {"total": before + added, "share": call("share", added, before + added)}
-            named[f"{statistic.symbol.name}_gap"] = new - old
-            labels |= {scope.lower(formula).term: label for label, formula in named.items()}
-        body, result = with_names(steps, result, labels, scope.names)
-        return Routine(MERGE, doc, arguments, tuple(body), result, RECORD)
+            yield "total", before + added
+            yield "share", call("share", added, before + added)
+            yield f"{statistic.symbol.name}_gap", new - old
 
     def enter(self, scope: Scope, everything: bool) -> None:
         """Put the statistics of a routine's data into its scope."""

@@ -23,15 +23,7 @@ def with_names(
     steps: Sequence[Assign | Check], result: Term, labels: Mapping[Term, str], names: Names
 ) -> tuple[list[Step], Term]:
     """The same work, with each named value assigned just before its first use."""
-    uses: Counter[Term] = Counter()
-
-    def count(term: Term) -> None:
-        uses[term] += 1
-        for arg in term.args if uses[term] == 1 else ():
-            count(arg)
-
-    for root in (*(s.term if isinstance(s, Assign) else s.test for s in steps), result):
-        count(root)
+    uses = _uses([*(s.term if isinstance(s, Assign) else s.test for s in steps), result])
     if len(uses) > MOST_TERMS:
         raise UnsupportedError(f"Its formula has more than {MOST_TERMS} operations.")
     done: list[Step] = []
@@ -56,6 +48,16 @@ def with_names(
         else:
             done.append(Assign(step.names, shortened(step.term, False)))
     return done, shortened(result, False)
+
+
+def _uses(roots: list[Term]) -> Counter[Term]:
+    """How often each term is used, if each is computed once."""
+    uses, pending = Counter[Term](), list(roots)
+    while pending:
+        uses[term := pending.pop()] += 1
+        if uses[term] == 1:
+            pending += term.args
+    return uses
 
 
 def _stem(term: Term) -> str:

@@ -11,16 +11,16 @@ from symbayes.algebra.tidy import is_zero
 from symbayes.export.rewrites.sufficient import Reducer
 from symbayes.export.rewrites.updated import Updated
 from symbayes.export.tasks.inputs import Inputs
-from symbayes.export.tasks.requirements import Requirement
-from symbayes.export.tasks.task import Task
+from symbayes.export.tasks.requirements import NEEDS_DATA, Requirement
+from symbayes.export.tasks.task import POSTERIOR, Task
 
 
 class Reduced:
-    """`posterior` is the task that returns the posterior's parameters, if there is one."""
+    """`posterior` is the one of the tasks that returns the posterior's parameters, if any does."""
 
-    def __init__(self, inputs: Inputs, posterior: Task | None) -> None:
+    def __init__(self, inputs: Inputs, tasks: Sequence[Task]) -> None:
         self.inputs, self.reducer = inputs, Reducer(inputs, inputs.core)
-        self.posterior = posterior and self(posterior)
+        self.posterior = next((self(task) for task in tasks if task.name == POSTERIOR), None)
         self.updated: Updated | None = None
         if self.posterior:
             constants = set(inputs.core) - inputs.must_be_passed - inputs.sizes
@@ -50,8 +50,7 @@ class Reduced:
         granted = S.false
         if prior and _alike(self._emptied(reduced.result, sizes), prior[0]):
             granted = And(*prior[1])
-        message = "this formula needs at least one observation"
-        return [Requirement((Or(Ge(size, 1), granted),), message) for size in sizes]
+        return [Requirement((Or(Ge(size, 1), granted),), NEEDS_DATA) for size in sizes]
 
     def _emptied(self, formula: Basic, sizes: Sequence[Symbol]) -> Basic:
         empty = {s.symbol: s.when_empty for s in self.reducer.found.values() if not s.shape}

@@ -1,6 +1,7 @@
 """Answers as formulas that hold for any values, with the conditions that they rest on."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 
@@ -48,11 +49,10 @@ class Answering:
         self.problem, self.answer = problem, cache(self._answer)
         self.self_check = self_check
         filled = problem.with_values(problem.rows[0]) if problem.rows else problem
-        self.solvers = [Solver(filled, self_check)]
-        self.solvers[0].validate()
+        self._valued, self._bare = Solver(filled, self_check), None
+        self._valued.validate()
         if general and (problem.values or problem.summaries or problem.rows):
-            bare = replace(problem, values={}, summaries=(), rows=())
-            self.solvers.insert(0, Solver(bare, self_check))
+            self._bare = Solver(replace(problem, values={}, summaries=(), rows=()), self_check)
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -60,21 +60,19 @@ class Answering:
 
     def new_inputs(self, formulas: Sequence[Basic] = ()) -> Inputs:
         own = [e for law in self.problem.laws for e in law.distribution.expressions]
-        return Inputs(self.solvers[-1].context.problem, [*own, *formulas])
+        return Inputs(self._valued.context.problem, [*own, *formulas])
 
     def _answer(self, question: Expr) -> Answer:
-        for solver in self.solvers[:-1]:
-            try:
-                if is_closed(answer := solver.answer(Find(question))) and self._suits(answer):
-                    return answer
-            except SymbayesError:
-                # Without values, it may be unclear whether the posterior is proper.
-                continue
-        return self.solvers[-1].answer(Find(question))
+        # Without values, it may be unclear whether the posterior is proper.
+        with suppress(SymbayesError):
+            answer = self._bare and self._bare.answer(Find(question))
+            if answer and is_closed(answer) and self._suits(answer):
+                return answer
+        return self._valued.answer(Find(question))
 
     def _suits(self, answer: Answer) -> bool:
         """Whether the file's own values meet an answer's conditions, as far as they go."""
-        env = self.solvers[-1].context.env
+        env = self._valued.context.env
         return all(env.holds(c) for c in answer.formula_conditions if env.knows(c))
 
     def conditions(self, answer: Answer) -> list[Requirement]:
@@ -134,7 +132,7 @@ class Answering:
 
     @cached_property
     def _without_data(self) -> Solver:
-        problem = self.solvers[0].problem
+        problem = (self._bare or self._valued).problem
         gone = {law.variable for law in self.inputs.data_laws if law.plates}
         laws = tuple(law for law in problem.laws if law.variable not in gone)
         observed = tuple(name for name in problem.observed if name not in gone)

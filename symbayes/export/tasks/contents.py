@@ -8,16 +8,16 @@ from typing import NamedTuple
 from sympy import Basic, Dummy, Expr, Tuple
 
 from symbayes.algebra.indexed import names_in, ordered
-from symbayes.algebra.matrices import Array
 from symbayes.answers.results import Answer
 from symbayes.errors import UnsupportedError
 from symbayes.export.calls import Logarithm
 from symbayes.export.names import Names, spelt
 from symbayes.export.tasks.answering import Answering
-from symbayes.export.tasks.subjects import Subject, draws_in_turn, shape_of_part, variable_of
+from symbayes.export.tasks.subjects import Subject, draws_in_turn, shape_of_part
 from symbayes.export.tasks.task import POSTERIOR, Task
 from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint, NormalCompound, Part
+from symbayes.model.conformity import name_of, without_shape
 from symbayes.model.problem import Find
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope
 
@@ -90,7 +90,7 @@ class Contents:
         show = self.wording.formula
         law, label = self.wording.law(part.distribution), label or show(part.subject)
         if law is None:
-            named = variable_of(part.subject).is_Symbol
+            named = name_of(part.subject).is_Symbol
             shown = part.subject if named else Dummy("value")
             kind = "density" if part.distribution.normalised else "kernel"
             law = f"{kind}({show(part.distribution.density(shown))})"
@@ -135,7 +135,7 @@ class Contents:
 
     def _wholes(self, question: Ask) -> set[Expr]:
         targets = map(self.answering.problem.written_out, question.operands)
-        return {target.name if isinstance(target, Array) else target for target in targets}
+        return set(map(without_shape, targets))
 
     def _density(
         self, name: str, kernel: str, what: str, subject: Subject, formulas: tuple[str, ...]
@@ -177,9 +177,9 @@ class Contents:
 
     def _is_full(self, question: Ask) -> bool:
         """Whether a question asks for a full conditional, which the module has in any case."""
-        asked = set(map(variable_of, question.operands))
+        asked = set(map(name_of, question.operands))
         others = set(self.inputs.parameters) - asked
-        rest = question.scope is Scope.REST or set(map(variable_of, question.given)) >= others
+        rest = question.scope is Scope.REST or set(map(name_of, question.given)) >= others
         return len(asked) == 1 and len(others) == len(self.inputs.parameters) - 1 and rest
 
     def _law(self, answer: Answer, chosen: str | None, text: str) -> Subject:
@@ -207,7 +207,7 @@ class Contents:
         if ask.kind in (Kind.PROBABILITY, Kind.BAYES_FACTOR):
             targets = tuple(name for name in ordered(names_in(targets[0])) if name in named)
         if ask.scope is Scope.REST and ask.kind is Kind.LAW:
-            return f"conditional_{variable_of(targets[0]).name}"
+            return f"conditional_{name_of(targets[0]).name}"
         words = [spelt(self.wording.formula(target)) for target in targets]
         words = words if len("_".join(words)) <= _LONGEST_NAME else []
         prior = ["prior"] * (ask.scope is Scope.PRIOR)
@@ -235,7 +235,7 @@ class Contents:
         if any(len(subject.parts) > 1 for subject in subjects):
             raise UnsupportedError("It needs one conditional for each unknown.")
         parts = [
-            replace(part, subject=part.subject.xreplace({variable_of(part.subject): variable}))
+            replace(part, subject=part.subject.xreplace({name_of(part.subject): variable}))
             for variable, subject in zip(parameters, subjects, strict=True)
             for part in subject.parts
         ]
@@ -253,7 +253,7 @@ class Contents:
             "State",
             tuple(name.name for name in names),
             drawn=drawn,
-            shapes={names[variable_of(part.subject)]: shape_of_part(part) for part in parts},
+            shapes={names[name_of(part.subject)]: shape_of_part(part) for part in parts},
         )
 
 

@@ -22,6 +22,7 @@ from symbayes.algebra.support import Counts, Interval, Points, Simplex, Support
 from symbayes.errors import UnsupportedError
 from symbayes.export.tasks.requirements import Requirement, constraint_met, grouped
 from symbayes.families.written import Jeffreys, Likelihood
+from symbayes.model.conformity import name_of
 from symbayes.model.problem import Law, Problem
 from symbayes.numerics.conditions import Condition, conjuncts, of_support, whole
 
@@ -79,6 +80,13 @@ class Inputs:
         shapes = [size for name in names for size in self.shapes.get(name, ())]
         return list(dict.fromkeys([*names, *(n for s in shapes for n in ordered(names_in(s)))]))
 
+    def with_checks(self, names: Iterable[Symbol]) -> set[Symbol]:
+        """The names, and the constants against which the data among them are checked."""
+        used = set(names)
+        data = used.intersection(self.problem.observed)
+        checked = (r.names - self.unknowns for r in self.requirements if r.names & data)
+        return used.union(*checked)
+
     def rank(self, name: Symbol) -> int:
         shape = self.shapes.get(name, ())
         if any(size.has(Element) for size in shape):
@@ -101,6 +109,12 @@ class Inputs:
     def rows(self) -> list[Symbol]:
         """The arrays that have an entry for each observation, data first."""
         return [n for n in self.core if (self.shapes.get(n) or [None])[0] in self.sample_sizes]
+
+    @cached_property
+    def row_requirements(self) -> list[Requirement]:
+        """What each observation must meet."""
+        rows, core = set(self.rows), set(self.core)
+        return [r for r in self.requirements if r.names & rows and r.names <= core]
 
     @cached_property
     def counts(self) -> frozenset[Symbol]:
@@ -171,7 +185,7 @@ class Inputs:
         base, power = factor.as_base_exp()
         if base == 1 or isinstance(factor, sp.exp) or (power.is_Integer and power.is_even):
             return True
-        laws = self.problem.laws_of(base.base if isinstance(base, Element) else base)
+        laws = self.problem.laws_of(name_of(base))
         supports = [law.distribution.support for law in laws]
         ends = [s.values if isinstance(s, Points) else s.expressions[:1] for s in supports]
         return bool(laws) and all(end.is_nonnegative for some in ends for end in some)

@@ -13,8 +13,10 @@ from symbayes.algebra.indexed import (
 )
 from symbayes.algebra.matrices import Array
 from symbayes.export.names import Names
+from symbayes.model.conformity import without_shape
 from symbayes.numerics.conditions import Condition, conjuncts, of_constraint
 
+NEEDS_DATA = "this formula needs at least one observation"
 _LONGEST_QUOTED = 40
 
 
@@ -48,14 +50,14 @@ def condition_holds(condition: Basic) -> Requirement:
 def constraint_met(
     constraint: Constraint, plates: Sequence[Plate] = (), owner: str = ""
 ) -> list[Requirement]:
+    """With an `owner`, such as "posterior's", the message gives the role and not the formula."""
     ending = f" must be {constraint.range.value}"
     role = constraint.role.replace("the ", f"the {owner} ", 1) if owner else constraint.role
-    value = constraint.expression
-    named = value.name if isinstance(value, Array) else value
-    message = "{}" + ending if not owner else role + ending
-    return grouped(
-        of_constraint(constraint), plates, message, (named,) * (not owner), role + ending
-    )
+    conditions, by_role = of_constraint(constraint), role + ending
+    if owner:
+        return grouped(conditions, plates, by_role, (), by_role)
+    named = without_shape(constraint.expression)
+    return grouped(conditions, plates, "{}" + ending, (named,), by_role)
 
 
 def grouped(

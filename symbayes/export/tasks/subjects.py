@@ -30,6 +30,7 @@ from symbayes.families.joint import Joint, Part
 from symbayes.families.mixture import Mixture
 from symbayes.families.transformed import Transformed
 from symbayes.families.truncated import Truncated
+from symbayes.model.conformity import name_of
 from symbayes.numerics.conditions import of_support
 
 
@@ -49,11 +50,11 @@ class Subject:
     def parameters(self) -> dict[str, Expr]:
         """Those that depend on none of its own unknowns."""
         if isinstance(self.whole, Joint) and self.whole.family:
-            return parameters_of(self.whole.family)
+            return _parameters_of(self.whole.family)
         found = {}
         for part in self.parts:
-            prefix = f"{variable_of(part.subject).name}_" * (len(self.parts) > 1)
-            for key, value in parameters_of(part.distribution).items():
+            prefix = f"{name_of(part.subject).name}_" * (len(self.parts) > 1)
+            for key, value in _parameters_of(part.distribution).items():
                 if not uses(value, *self.order):
                     found[prefix + key] = _stacked(value, part.plates)
         return found
@@ -72,13 +73,13 @@ class Subject:
         points = dict(zip(self.order, map(Dummy, stems), strict=True))
         factors = [factor for part in self.parts for factor in _density(part, points)]
         density = Mul(*factors)
-        shapes = {variable_of(part.subject): shape_of_part(part) for part in self.parts}
+        shapes = {name_of(part.subject): shape_of_part(part) for part in self.parts}
         task = self.task(name, doc, Logarithm(density) if logged else density)
         return replace(task, points={point: shapes[name] for name, point in points.items()})
 
     def sample_task(self, name: str, doc: tuple[str, ...], record: str) -> Task:
         names, drawn = draws_in_turn(self.parts, "_drawn")
-        shapes = {names[variable_of(part.subject)]: shape_of_part(part) for part in self.parts}
+        shapes = {names[name_of(part.subject)]: shape_of_part(part) for part in self.parts}
         task = replace(self.task(name, doc, names[self.order[0]]), drawn=drawn, shapes=shapes)
         if len(self.order) > 1:
             fields, result = tuple(n.name for n in self.order), Tuple(*map(names.get, self.order))
@@ -121,16 +122,16 @@ def subject_of(
     if isinstance(law, Joint):
         parts = law.parts
     else:
-        name = variable_of(targets[0]) if plates else Dummy("draw")
+        name = name_of(targets[0]) if plates else Dummy("draw")
         subject = Element(name, *(plate.index for plate in plates)) if plates else name
         if isinstance(on := law.support, Space):
             square = isinstance(on, PositiveDefinite)
             subject = Array(subject, on.size, on.size if square else 1, square)
         parts = (Part(subject, law, plates),)
-    names = [variable_of(part.subject) for part in parts]
+    names = [name_of(part.subject) for part in parts]
     if len(set(names)) < len(names) or not all(name.is_Symbol for name in names):
         raise UnsupportedError("The joint law is of parts of arrays, or of formulas.")
-    asked = [name for name in map(variable_of, targets) if name in names]
+    asked = [name for name in map(name_of, targets) if name in names]
     valid = [
         requirement
         for part in parts
@@ -141,23 +142,18 @@ def subject_of(
     return Subject(parts, tuple(dict.fromkeys(asked + names)), law, (*valid, *requirements))
 
 
-def variable_of(subject: Expr) -> Symbol:
-    subject = subject.name if isinstance(subject, Array) else subject
-    return subject.base if isinstance(subject, Element) else subject
-
-
-def parameters_of(law: Distribution) -> dict[str, Expr]:
+def _parameters_of(law: Distribution) -> dict[str, Expr]:
     """A mixture's are its weights, then each component's, numbered. A function of a variable has
     those of the variable, marked `base`."""
     if isinstance(law, Transformed):
-        return {f"base_{key}": value for key, value in parameters_of(law.base).items()}
+        return {f"base_{key}": value for key, value in _parameters_of(law.base).items()}
     if isinstance(law, Family):
         return dict(law.restated().parameters)
     if isinstance(law, Truncated):
-        return {**parameters_of(law.base), "lower": law.lower, "upper": law.upper}
+        return {**_parameters_of(law.base), "lower": law.lower, "upper": law.upper}
     found = dict(law.parameters)
     for place, part in enumerate(law.components if isinstance(law, Mixture) else (), 1):
-        own = {"value": part.atoms[0]} if len(part.atoms) == 1 else parameters_of(part)
+        own = {"value": part.atoms[0]} if len(part.atoms) == 1 else _parameters_of(part)
         found |= {f"{key}_{place}": value for key, value in own.items()}
     return found
 
@@ -168,7 +164,7 @@ def draws_in_turn(
     """A name and a formula for each part's draw, given the draws before it."""
     sampler, names, drawn = Sampler(), dict[Symbol, Symbol](), []
     for part in parts:
-        variable = variable_of(part.subject)
+        variable = name_of(part.subject)
         if variable in part.distribution.names:
             raise UnsupportedError(f"The entries of {variable} depend on one another.")
         formula = _stacked(sampler(part.distribution), part.plates).xreplace(names)
@@ -190,7 +186,7 @@ def shape_of_part(part: Part) -> tuple[Expr, ...]:
 
 def _density(part: Part, points: Mapping[Symbol, Symbol]) -> list[Expr]:
     """A part's density at the points, and the indicators that make it 0 outside its support."""
-    law, own = part.distribution, variable_of(part.subject)
+    law, own = part.distribution, name_of(part.subject)
     subject = part.subject.xreplace({own: points[own]})
     law = law.mapped(
         lambda formula: formula.xreplace({k: v for k, v in points.items() if k != own})

@@ -39,6 +39,11 @@ class Task:
     conditions."""
 
     @property
+    def is_sweep(self) -> bool:
+        """Whether it takes the unknowns' values, and draws the next ones."""
+        return bool(self.drawn) and not self.sized
+
+    @property
     def formulas(self) -> list[Basic]:
         tests = [test for requirement in self.requirements for test in requirement.tests]
         return [self.result, *(formula for _, formula in self.drawn), *tests]
