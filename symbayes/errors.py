@@ -42,6 +42,13 @@ class AmbiguityError(SymbayesError):
 
     kind = "ambiguous"
 
+    def __init__(self, cause: str, remedy: str = "", *place: int | None, in_file: str = "") -> None:
+        """`in_file` is a further remedy, which only a .bayes file can follow."""
+        super().__init__(
+            cause, f"{remedy.rstrip('.')}, or {in_file}." if in_file else remedy, *place
+        )
+        self.remedy_anywhere = remedy
+
 
 class ModelError(SymbayesError):
     """The statements make no valid model."""

@@ -22,6 +22,7 @@ from symbayes.algebra.indexed import (
 )
 from symbayes.algebra.matrices import Inverse, determinant, is_matrix, put_in, scalar_and_word
 from symbayes.algebra.signs import Signs
+from symbayes.algebra.support import conjuncts
 from symbayes.algebra.tidy import is_zero, length
 
 T = TypeVar("T")
@@ -57,7 +58,7 @@ class Facts:
         extended = copy(self)
         extended._signs = Signs(self._signs)
         for condition in conditions:
-            for part in And.make_args(self.spelt_out(condition)):
+            for part in conjuncts(self.spelt_out(condition)):
                 for gap, strictly in _gaps(part):
                     extended._signs.learn(gap, strictly)
                     if plates and gap.is_Add:
@@ -183,7 +184,7 @@ class Facts:
         return self.sign(inside, True) > 0 or (smooth and self.sign(inside) > 0)
 
     def rely_on(self, condition: Basic) -> None:
-        for part in And.make_args(self.spelt_out(condition)):
+        for part in conjuncts(self.spelt_out(condition)):
             if (
                 not self._logic(part, self._proved)
                 and (plain := self._plainest(part)) not in self.relied_on

@@ -45,6 +45,9 @@ class Plate(NamedTuple):
         return self.upper if self.lower is S.One else self.upper - self.lower + 1
 
 
+Plates = tuple[Plate, ...]
+
+
 class Node(Expr):
     """An inert scalar expression."""
 

@@ -338,3 +338,18 @@ def at_index(body: Expr, index: Symbol, value: Expr) -> Expr:
     return placed.xreplace(
         {e: entry(*e.args) for e in placed.atoms(Entry) if isinstance(e.args[0], Entries)}
     )
+
+
+def without_shape(node: Basic) -> Basic:
+    """The name or the row that an `Array` stands for. Anything else comes back as it is."""
+    return node.name if isinstance(node, Array) else node
+
+
+def name_and_indices(node: Basic) -> tuple[Basic, tuple[Expr, ...]]:
+    """For `x`, `x[i]`, or either as an array. Anything else comes back with no indices."""
+    node = without_shape(node)
+    return (node.base, node.indices) if isinstance(node, Element) else (node, ())
+
+
+def name_of(node: Basic) -> Basic:
+    return name_and_indices(node)[0]

@@ -135,6 +135,11 @@ def equal(left: Expr, right: Expr) -> Basic:
     return Eq(left, right, evaluate=False)
 
 
+def conjuncts(condition: Basic) -> tuple[Basic, ...]:
+    """The parts of an `and`. SymPy's `And.make_args` gives them in the order of their hashes."""
+    return condition.args if isinstance(condition, And) else (condition,)
+
+
 def rank_of(support: Support) -> int:
     """0 for numbers, 1 for vectors and 2 for matrices."""
     return 2 if isinstance(support, PositiveDefinite) else int(isinstance(support, Space))

@@ -16,7 +16,7 @@ from symbayes.algebra.indexed import (
     split_factors,
     uses,
 )
-from symbayes.algebra.matrices import Array, is_matrix
+from symbayes.algebra.matrices import Array, is_matrix, without_shape
 from symbayes.algebra.support import REALS, Interval
 from symbayes.answers.marginals import marginal_of
 from symbayes.answers.network import Network, include, independent_groups, network_of
@@ -148,15 +148,13 @@ def _add_view(network: Network, group: list[Symbol]) -> bool:
     if marginal.distribution is None:
         return False
     symbol = marginal.symbol
-    name = symbol.name if isinstance(symbol, Array) else symbol
+    name = without_shape(symbol)
     if (is_matrix(symbol) and not isinstance(part, Array)) or network.setting.unknown_is_plated(
         part
     ):
         return False
     network.expression = replaced(g, part, symbol)
-    network.add_stand_in(
-        Law(name, marginal.distribution), part.name if isinstance(part, Array) else part
-    )
+    network.add_stand_in(Law(name, marginal.distribution), without_shape(part))
     network.trail.follow(marginal.trail)
     network.proper &= marginal.proper
     return True

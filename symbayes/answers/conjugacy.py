@@ -2,19 +2,16 @@
 
 from dataclasses import replace
 
-from sympy import Add, Basic, Expr, Mul, S, Symbol, Tuple
+from sympy import Basic, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.indexed import Element, Reduction, fresh, names_in, total, uses
+from symbayes.algebra.indexed import Element, Reduction, fresh, uses
 from symbayes.algebra.kernel import Kernel, Square
-from symbayes.algebra.matrices import Array, is_matrix, shape_of
+from symbayes.algebra.matrices import Array, is_matrix, shape_of, without_shape
 from symbayes.algebra.support import REALS, Interval, Space
-from symbayes.algebra.tidy import has_minus_sign, is_zero, length, tidy
 from symbayes.answers import verify
-from symbayes.answers.cluster import cluster_of
 from symbayes.answers.context import Context
 from symbayes.answers.given import Given
-from symbayes.answers.results import WeightedAverage
 from symbayes.answers.setting import Setting
 from symbayes.answers.telling import told
 from symbayes.answers.trail import Trail
@@ -25,18 +22,17 @@ from symbayes.engine.recognise import Named, recognise
 from symbayes.engine.steps import Purpose, Rule
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import Distribution, Family
-from symbayes.families.dirichlet import Dirichlet
 from symbayes.families.written import Flat, Written
 
 
-def _parameter(setting: Setting, target: Expr) -> Symbol:
-    name = target.name if isinstance(target, Array) else target
+def parameter_in(setting: Setting, target: Expr) -> Symbol:
+    name = without_shape(target)
     if name not in setting.problem.variables or setting.unknown(name).plates:
         raise NoAnswerError("This is asked of one unknown that has a law of its own.")
     return name
 
 
-def _with_children_seen(context: Context, theta: Symbol) -> Setting:
+def with_children_seen(context: Context, theta: Symbol) -> Setting:
     """The setting in which the parameter's children, and all other parameters, are given."""
     problem = context.problem
     children = [law.variable for law in problem.laws if theta in law.names]
@@ -54,13 +50,13 @@ def _with_children_seen(context: Context, theta: Symbol) -> Setting:
 
 def _likelihood(setting: Setting, target: Expr, trail: Trail) -> tuple[Kernel, Setting, Chainer]:
     """The likelihood's kernel, over all the values that it allows."""
-    theta = _parameter(setting, target)
+    theta = parameter_in(setting, target)
     problem = setting.context.problem
     (prior,) = problem.laws_of(theta)
     whole = prior.distribution.support
     flat = Flat(whole if isinstance(whole, Space) else REALS)
     laws = tuple(replace(law, distribution=flat) if law == prior else law for law in problem.laws)
-    local = _with_children_seen(setting.context.for_problem(replace(problem, laws=laws)), theta)
+    local = with_children_seen(setting.context.for_problem(replace(problem, laws=laws)), theta)
     observations = local.observations_of([theta])
     factors = [observation.factor for observation in observations]
     support = local.problem.laws_of(theta)[0].distribution.support
@@ -105,7 +101,7 @@ def conjugate_law(setting: Setting, target: Expr, trail: Trail) -> Distribution:
         letter("m_0", kernel.square.centre),
     )
     general = Kernel(kernel.variable, support, S.One, terms, square)
-    found = recognise(general, Facts(None, [_parameter(setting, target)]))
+    found = recognise(general, Facts(None, [parameter_in(setting, target)]))
     if (
         not isinstance(found, Named)
         or not isinstance(member := found.distribution, Family)
@@ -121,103 +117,19 @@ def conjugate_law(setting: Setting, target: Expr, trail: Trail) -> Distribution:
 
 def sufficient_statistics(setting: Setting, target: Expr, trail: Trail) -> Expr:
     kernel, local, _ = _likelihood(setting, target, trail)
-    theta = _parameter(setting, target)
+    theta = parameter_in(setting, target)
     data = [o.variable for o in local.observations_of([theta])]
     if any(uses(statistic, *data) for statistic in kernel.terms):
         trail.message = "The data were not reduced: the whole sample is sufficient."
         return Tuple(*data)
     square = (kernel.square.centre, kernel.square.precision) if kernel.square else ()
     parts = (*kernel.terms.values(), *square, *kernel.support.expressions)
-    return Tuple(*dict.fromkeys(s for part in parts for s in _statistics_in(part, data)))
+    return Tuple(*dict.fromkeys(s for part in parts for s in statistics_in(part, data)))
 
 
-def _statistics_in(node: Basic, data: list[Symbol]) -> list[Basic]:
+def statistics_in(node: Basic, data: list[Symbol]) -> list[Basic]:
     if not uses(node, *data):
         return []
     if isinstance(node, Reduction | Element | Array) or node.is_Symbol:
         return [node]
-    return [statistic for arg in node.args for statistic in _statistics_in(arg, data)]
-
-
-def _counting(
-    prior: Distribution, posterior: Distribution, data: tuple[Symbol, ...]
-) -> tuple[Expr, Expr] | None:
-    """The prior's value of the parameter that counts observations, and what the data add to it."""
-    if not isinstance(posterior, Family) or not isinstance(prior, type(posterior)):
-        return None
-    for key in ("precision", "concentration", *posterior.readings[0]):
-        before, after = getattr(prior, key, None), getattr(posterior, key, None)
-        if before is None or is_matrix(before) or before.is_Piecewise:
-            continue
-        gain = after - before
-        gain = tidy(gain) if uses(gain, *data) else gain
-        if gain != 0 and not _statistics_in(gain, list(data)) and not is_zero(gain):
-            return before, gain
-    return None
-
-
-def prior_sample_size(setting: Setting, target: Expr, trail: Trail) -> Expr:
-    theta = _parameter(setting, target)
-    local = _with_children_seen(setting.context, theta)
-    cluster = cluster_of(local, theta)
-    laws = [law for o in cluster.observations for law in local.problem.laws_of(o.variable)]
-    link = cluster.chain.links[0] if cluster.chain.links else None
-    prior = (
-        _as_member(cluster.unknowns[0].prior, link.law.distribution, theta, local) if link else None
-    )
-    if link and isinstance(prior, Dirichlet) and isinstance(link.law.distribution, Dirichlet):
-        # Each observation adds one to one of the concentrations.
-        return prior.concentration
-    counting = (
-        link
-        and prior
-        and _counting(prior, link.law.distribution, tuple(each.variable for each in laws))
-    )
-    if not counting:
-        raise NoAnswerError(
-            "The prior is not conjugate, so it is worth no fixed number of observations."
-        )
-    trail.follow(cluster.trail)
-    size = Add(*(total(law.distribution.parameters.get("n", S.One), law.plates) for law in laws))
-    return tidy(counting[0] * size / counting[1])
-
-
-def _as_member(
-    prior: Distribution, posterior: Distribution, theta: Symbol, setting: Setting
-) -> Distribution | None:
-    """The prior as a member of the posterior's family, as Uniform(0, 1) is Beta(1, 1)."""
-    if isinstance(prior, type(posterior)) or not isinstance(posterior, Family):
-        return prior
-    if not isinstance(prior.support, Interval) or prior.support != posterior.support:
-        return None
-    kernel = collect([prior.density(theta)], theta, prior.support, setting.facts.afresh())
-    match = type(posterior).recognise(kernel) if kernel else None
-    return match.distribution if match else None
-
-
-def weighted_average(setting: Setting, target: Expr) -> WeightedAverage | None:
-    """The posterior mean as a compromise between the data and the prior, where it is one."""
-    if target not in setting.groups or len(setting.groups[target]) > 1:
-        return None
-    cluster = cluster_of(setting, target)
-    if not cluster.chain.links or not cluster.observations or cluster.unknowns[0].plates:
-        return None
-    prior, posterior = cluster.unknowns[0].prior, cluster.chain.links[0].law.distribution
-    data = tuple(observation.variable for observation in cluster.observations)
-    counting = _counting(prior, posterior, data)
-    if counting is None or posterior.mean is None or posterior.mean.has(S.Infinity, S.NaN):
-        return None
-    below = (
-        part for part in Mul.make_args(posterior.mean) if has_minus_sign(part.as_base_exp()[1])
-    )
-    if any(uses(part, *data) and uses(part, *prior.names) for part in below):
-        return None
-    before, gain = counting
-    estimate = tidy((posterior.mean * (before + gain) - before * prior.mean) / gain)
-    if (
-        not names_in(estimate).isdisjoint(prior.names)
-        or length(estimate) > 10
-        or not uses(estimate, *data)
-    ):
-        return None
-    return WeightedAverage(estimate, prior.mean, gain / (before + gain))
+    return [statistic for arg in node.args for statistic in statistics_in(arg, data)]

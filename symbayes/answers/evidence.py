@@ -4,7 +4,6 @@ from sympy import Expr, Mul
 
 from symbayes.algebra.powers import merged_powers
 from symbayes.answers.cluster import cluster_of
-from symbayes.answers.given import Given
 from symbayes.answers.moments import asked
 from symbayes.answers.region import MOST_DIMENSIONS
 from symbayes.answers.setting import Setting
@@ -18,26 +17,14 @@ from symbayes.model.questions import Ask, Kind
 
 
 def evidence(setting: Setting, trail: Trail) -> Expr:
-    whole = setting.context.problem
-    others = frozenset(setting.problem.observed) - set(whole.data)
-    values = tuple((n, v) for n, v in setting.problem.values.items() if n in others)
-    without_data = setting.context.setting(Given(others, values))
-    updated = set(setting.groups)
-    quiet = Trail()
+    before, quiet = setting.without_data(), Trail()
+    in_prior = [name for name in before.groups if name in setting.groups or before.given.variables]
     try:
-        prior = mass(
-            without_data, [g for g in without_data.groups if g in updated or others], quiet
-        )
+        prior = _mass(before, in_prior, quiet)
     except NoAnswerError as error:
         raise NoAnswerError(f"There is no evidence without a proper prior. {error}") from error
-    result = (
-        mass(
-            setting,
-            [name for name in setting.groups if setting.observations_of(setting.groups[name])],
-            trail,
-        )
-        / prior
-    )
+    updated = [name for name, group in setting.groups.items() if setting.observations_of(group)]
+    result = _mass(setting, updated, trail) / prior
     quiet.derivations = []
     trail.follow(quiet)
     result = merged_powers(result, setting.facts.afresh())
@@ -46,7 +33,7 @@ def evidence(setting: Setting, trail: Trail) -> Expr:
     return result
 
 
-def mass(setting: Setting, names: list[Expr], trail: Trail) -> Expr:
+def _mass(setting: Setting, names: list[Expr], trail: Trail) -> Expr:
     """The integral of the joint density over the clusters of these unknowns."""
     trail.follow(setting.trail)
     constants = [o.factor for o in setting.observations if setting.facts.is_constant(o.factor)]

@@ -1,12 +1,14 @@
 """The problem as a question's condition leaves it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from sympy import And, Basic, Eq, Expr, Symbol
+from sympy import Basic, Eq, Expr, Symbol
 
 from symbayes.algebra.indexed import Element, names_in, ordered, uses
 from symbayes.algebra.inversion import invert
-from symbayes.algebra.matrices import Array, Entries, shape_of
+from symbayes.algebra.matrices import Entries, shape_of, without_shape
+from symbayes.algebra.support import conjuncts
 from symbayes.errors import NoAnswerError
 from symbayes.model.problem import Event, Problem, Value
 from symbayes.model.questions import Ask, Scope
@@ -48,7 +50,7 @@ def everything_observed(problem: Problem) -> Given:
 
 def given_in(ask: Ask, problem: Problem) -> Given:
     variables, values, events = set[Symbol](), dict[Symbol, Value](), list[Event]()
-    for item in (part for whole in ask.given for part in And.make_args(problem.written_out(whole))):
+    for item in _items_after_bar(ask, problem):
         random = [name for name in names_in(item) if name in problem.variables]
         random = sorted(random, key=problem.variables.index) if random[1:] else random
         if isinstance(item, Eq) and (pair := _assignment(item, random)) is not None:
@@ -76,6 +78,13 @@ def given_in(ask: Ask, problem: Problem) -> Given:
     return Given(frozenset(variables), kept, tuple(events), single)
 
 
+def _items_after_bar(ask: Ask, problem: Problem) -> Iterator[Basic]:
+    """An `and` is taken apart, unless it is one of the file's own observations."""
+    observed = {event.condition for event in problem.events}
+    for item in map(problem.written_out, ask.given):
+        yield from (item,) if item in observed else conjuncts(item)
+
+
 def _same(old: Value, new: Value) -> bool:
     return isinstance(old, Expr | tuple) and bool(old == new)
 
@@ -90,7 +99,7 @@ def _assignment(equation: Eq, random: list[Symbol]) -> tuple[Symbol, Value] | No
     left, right = equation.args
     if names_in(right):
         left, right = right, left
-    name = left.name if isinstance(left, Array) else left
+    name = without_shape(left)
     if not names_in(right) and name.is_Symbol:
         if not isinstance(right, Entries):
             return name, right
@@ -105,7 +114,7 @@ def _assignment(equation: Eq, random: list[Symbol]) -> tuple[Symbol, Value] | No
 
 def _whole_variable(item: Expr, random: list[Symbol], problem: Problem) -> Symbol:
     """The variable that a name, all of its components or a one-to-one function of it gives."""
-    name = item.name if isinstance(item, Array) else item
+    name = without_shape(item)
     if name.is_Symbol:
         return name
     if isinstance(name, Element) and all(

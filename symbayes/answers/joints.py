@@ -21,6 +21,7 @@ from symbayes.algebra.matrices import (
     is_matrix,
     multiply,
     scalar_and_word,
+    without_shape,
 )
 from symbayes.algebra.tidy import tidy
 from symbayes.answers.marginals import marginal_of, refactored
@@ -201,7 +202,7 @@ def _with_function(parts: list[Part], function: Expr, setting: Setting, trail: T
 def _compound(second: Part, first: Part) -> Joint | None:
     """A normal whose precision is a multiple of the other unknown, or of its inverse."""
     normal, spread, x = first.distribution, second.distribution, second.subject
-    name = x.name if isinstance(x, Array) else x
+    name = without_shape(x)
     if not isinstance(normal, Normal | MvNormal) or not isinstance(spread, Family):
         return None
     for family in NormalCompound.__subclasses__():

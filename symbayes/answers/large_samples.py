@@ -7,9 +7,9 @@ from symbayes.algebra.indexed import Factors, substitute, uses
 from symbayes.algebra.support import Interval
 from symbayes.algebra.tidy import factored, tidy
 from symbayes.answers import verify
-from symbayes.answers.locations import law_for
 from symbayes.answers.region import Region
 from symbayes.answers.setting import Setting
+from symbayes.answers.summarised import law_for
 from symbayes.answers.telling import told
 from symbayes.answers.trail import Trail
 from symbayes.engine.collect import collect

@@ -2,7 +2,7 @@
 
 from sympy import Expr, Symbol
 
-from symbayes.algebra.matrices import Array
+from symbayes.algebra.matrices import without_shape
 from symbayes.answers.conjugacy import conjugate_law
 from symbayes.answers.joints import joint_law
 from symbayes.answers.large_samples import asymptotic_law, limit_law
@@ -29,7 +29,7 @@ def law_asked(setting: Setting, ask: Ask, labels: tuple[Expr, ...], trail: Trail
     targets = ask.operands
     if not all(map(setting.unknowns_in, targets)):
         raise NoAnswerError("What is asked about is given, so it has no distribution here.")
-    whole = targets[0].name if isinstance(targets[0], Array) else targets[0]
+    whole = without_shape(targets[0])
     if len(targets) > 1 or (
         setting.unknown_is_plated(whole) and not _as_one_vector(setting, whole)
     ):

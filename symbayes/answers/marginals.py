@@ -7,7 +7,7 @@ from sympy import Expr, Mul, S, Symbol
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import Element, substitute, uses
-from symbayes.algebra.matrices import Array, inverse, is_matrix, put_in
+from symbayes.algebra.matrices import Array, inverse, is_matrix, put_in, without_shape
 from symbayes.algebra.support import Interval
 from symbayes.answers import verify
 from symbayes.answers.cluster import cluster_of
@@ -63,9 +63,7 @@ def _marginal(setting: Setting, target: Expr, symbol: Symbol) -> Marginal:
     network = network_of(setting, target)
     expression = network.expression
     if expression.is_Symbol or (isinstance(expression, Array) and expression.name.is_Symbol):
-        return _of_variable(
-            network, expression.name if isinstance(expression, Array) else expression
-        )
+        return _of_variable(network, without_shape(expression))
     (name, *others) = [n for n in (*network.meanings, *setting.unknowns) if uses(expression, n)]
     if not others:
         whole = network.meanings.get(name, name)

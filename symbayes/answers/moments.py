@@ -9,7 +9,7 @@ from symbayes.algebra.indexed import Element, split_factors, uses
 from symbayes.algebra.matrices import Array, Entries, Inverse, entry, is_matrix, shape_of
 from symbayes.algebra.tidy import length, multiplied_out, tidy
 from symbayes.answers.averages import Averaging, expectation
-from symbayes.answers.locations import density
+from symbayes.answers.densities import density
 from symbayes.answers.marginals import marginal_of
 from symbayes.answers.network import independent_groups
 from symbayes.answers.setting import Setting

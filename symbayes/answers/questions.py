@@ -6,12 +6,13 @@ from sympy import Basic, Expr, S, sqrt
 
 from symbayes.algebra.matrices import Stack, entry, is_matrix, positions
 from symbayes.algebra.tidy import square_root
-from symbayes.answers import locations, moments
-from symbayes.answers.conjugacy import prior_sample_size, sufficient_statistics
+from symbayes.answers import densities, modes, moments, quantiles
+from symbayes.answers.conjugacy import sufficient_statistics
 from symbayes.answers.context import Context
 from symbayes.answers.evidence import evidence
-from symbayes.answers.given import Given
+from symbayes.answers.prior_weight import prior_sample_size
 from symbayes.answers.setting import Setting
+from symbayes.answers.summarised import law_for
 from symbayes.answers.trail import Trail
 from symbayes.errors import NoAnswerError
 from symbayes.families.discrete import Discrete
@@ -42,13 +43,11 @@ def _deviation(setting: Setting, g: Expr, trail: Trail) -> Expr:
 
 
 def _median(setting: Setting, g: Expr, trail: Trail) -> Expr:
-    return locations.quantile(setting, g, S.Half, trail)
+    return quantiles.quantile(setting, g, S.Half, trail)
 
 
 def _bayes_factor(setting: Setting, condition: Basic, trail: Trail) -> Expr:
-    others = frozenset(setting.problem.observed) - set(setting.context.problem.data)
-    values = tuple((n, v) for n, v in setting.problem.values.items() if n in others)
-    before = setting.context.setting(Given(others, values))
+    before = setting.without_data()
     after_odds, before_odds = (
         moments.probability(each, condition, trail) / moments.probability(each, ~condition, trail)
         for each in (setting, before)
@@ -59,7 +58,7 @@ def _bayes_factor(setting: Setting, condition: Basic, trail: Trail) -> Expr:
 
 
 def _weights(setting: Setting, target: Expr, trail: Trail) -> Expr:
-    law = locations.law_for(setting, target, trail).distribution
+    law = law_for(setting, target, trail).distribution
     if not isinstance(law, Mixture | Discrete) or law.name is None:
         raise NoAnswerError("The distribution is not a mixture, so it has no weights.")
     return law.parameters["weights"]
@@ -71,12 +70,12 @@ _ROUTINES: dict[Kind, Callable[..., Basic]] = {
     Kind.SD: _deviation,
     Kind.COVARIANCE: moments.covariance,
     Kind.PROBABILITY: moments.probability,
-    Kind.MODE: locations.mode,
+    Kind.MODE: modes.mode,
     Kind.MEDIAN: _median,
-    Kind.QUANTILE: locations.quantile,
-    Kind.INTERVAL: locations.interval,
-    Kind.HDI: locations.hdi,
-    Kind.PDF: locations.density,
+    Kind.QUANTILE: quantiles.quantile,
+    Kind.INTERVAL: quantiles.interval,
+    Kind.HDI: modes.hdi,
+    Kind.PDF: densities.density,
     Kind.EVIDENCE: evidence,
     Kind.BAYES_FACTOR: _bayes_factor,
     Kind.WEIGHTS: _weights,

@@ -62,6 +62,8 @@ class Answer:
     """What the formula rests on at other values. It includes `conditions`."""
     average: WeightedAverage | None = None
     checked: bool = False
+    withheld: bool = False
+    """Whether there is no answer because it failed the self-check."""
     message: str | None = None
     """Why there is no answer, or what the reader must know about this one."""
     rows: tuple["Answer", ...] = ()

@@ -95,6 +95,12 @@ class Setting:
         finally:
             self.facts = before
 
+    def without_data(self) -> "Setting":
+        """The same condition on the other unknowns, before any data are seen."""
+        others = frozenset(self.problem.observed) - set(self.context.problem.data)
+        values = tuple(item for item in self.problem.values.items() if item[0] in others)
+        return self.context.setting(Given(others, values))
+
     def unknown_is_plated(self, part: Basic) -> bool:
         return part in self._places and bool(self.unknown(part).plates)
 

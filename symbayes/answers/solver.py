@@ -1,5 +1,6 @@
 """From a problem's questions to its answers."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from threading import RLock
@@ -8,15 +9,15 @@ from sympy import Expr
 
 from symbayes.algebra.indexed import names_in
 from symbayes.algebra.matrices import Array
-from symbayes.answers.conjugacy import weighted_average
 from symbayes.answers.context import Context
 from symbayes.answers.laws import law_asked
+from symbayes.answers.prior_weight import weighted_average
 from symbayes.answers.quantities import agree, quantity_of, with_parameters
 from symbayes.answers.questions import worked_out
 from symbayes.answers.results import Answer, Method, Solution
 from symbayes.answers.trail import Trail
 from symbayes.engine.eliminate import Unknown
-from symbayes.errors import DataError, ImproperError, NoAnswerError, SymbayesError
+from symbayes.errors import DataError, ImproperError, NoAnswerError, SelfCheckError, SymbayesError
 from symbayes.model.asking import Examiner
 from symbayes.model.problem import Find, Problem
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope, asks_in
@@ -77,12 +78,13 @@ class Solver:
             general = _attempted(self.context, find)
         except SymbayesError:
             general = None
-        worst = max(rows, key=lambda row: list(Method).index(row.method))
+        worst = _weakest(rows)
         if general is None or general.method is Method.NONE:
             general = Answer(find, rows[0].question, worst.method)
         message = worst.message if worst.method is Method.NONE else general.message
         checked = all(row.checked for row in rows)
-        return replace(general, method=worst.method, rows=rows, checked=checked, message=message)
+        general = replace(general, withheld=any(row.withheld for row in rows), message=message)
+        return replace(general, method=worst.method, rows=rows, checked=checked)
 
     def _require_summaries(self, find: Find, answer: Answer | None) -> Answer | None:
         """Refuse an answer that changes with a statistic that the summaries leave open."""
@@ -105,13 +107,18 @@ class Solver:
         return answer is None or not agree(answer, other)
 
 
+def _weakest(answers: Sequence[Answer]) -> Answer:
+    return max(answers, key=lambda answer: list(Method).index(answer.method))
+
+
 def _attempted(context: Context, find: Find) -> Answer:
     question = find.question
     try:
         question = _in_full(context, question)
         return _answered(context, find, question)
     except NoAnswerError as reason:
-        return Answer(find, question, Method.NONE, message=str(reason))
+        withheld = isinstance(reason, SelfCheckError)
+        return Answer(find, question, Method.NONE, withheld=withheld, message=str(reason))
     except SymbayesError as error:
         raise error.at(find.line) from None
 
@@ -192,6 +199,6 @@ def _conditionals(context: Context, find: Find, question: Ask) -> Answer:
         return answers[0]
 
     parts = tuple(conditional(setting.unknown(name)) for name in context.problem.unknowns)
-    worst = max(parts, key=lambda part: list(Method).index(part.method))
+    worst = _weakest(parts)
     checked = all(part.checked for part in parts)
     return Answer(find, question, worst.method, parts=parts, checked=checked, message=worst.message)

@@ -10,6 +10,13 @@ from symbayes.algebra.indexed import substitute
 from symbayes.answers.results import Method
 from symbayes.engine.steps import Derivation
 
+_ESTIMATE = "#"
+
+
+def is_estimate(name: Symbol) -> bool:
+    """Whether the name stands for a number that was found numerically."""
+    return bool(name.name.startswith(_ESTIMATE))
+
 
 @dataclass
 class Trail:
@@ -41,7 +48,7 @@ class Trail:
         if value != value or abs(value) == float("inf"):
             return S.NaN if value != value else S.Infinity if value > 0 else S.NegativeInfinity
         self.weaken(method)
-        symbol = Symbol(f"#{value!s}±{error}")
+        symbol = Symbol(f"{_ESTIMATE}{value!s}±{error}")
         self.estimates[symbol] = (value, float(error))
         return symbol
 

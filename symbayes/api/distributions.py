@@ -164,9 +164,7 @@ class Named(Distribution):
         try:
             law = self._family(*positional, **keywords)
         except AmbiguityError as error:
-            # Only a file can have a `convention:` line.
-            remedy = error.remedy.partition(", or add the line")[0].removesuffix(".")
-            raise AmbiguityError(error.cause, remedy + ".") from None
+            raise AmbiguityError(error.cause, error.remedy_anywhere) from None
         matrices = [value for key, value in law.given.items() if ranks.get(key) == 2]
         super().__init__(law.mapped(lambda value: declared_symmetric(value, matrices)), originals)
 

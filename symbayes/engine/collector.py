@@ -10,7 +10,7 @@ from symbayes.algebra.functions import Expit, Indicator, When, in_gammas, log_ga
 from symbayes.algebra.indexed import (
     Element,
     Factors,
-    Plate,
+    Plates,
     Product,
     Reduction,
     Total,
@@ -34,7 +34,6 @@ from symbayes.engine.monomials import Expander, Monomial, log_of_constant
 from symbayes.engine.squares import Squared, complete, squared_vector
 from symbayes.engine.sums import extreme_over, narrowed_total
 
-Plates = tuple[Plate, ...]
 Grant = Callable[[sp.Basic], bool | None]
 
 

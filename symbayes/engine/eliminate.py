@@ -8,6 +8,7 @@ from sympy import Add, Basic, Expr, Mul, S, Symbol, oo
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import (
     Plate,
+    Plates,
     indices_of,
     product,
     uses,
@@ -29,7 +30,7 @@ class Unknown:
     """A name to be eliminated, with its laws. `plates` run over all of its components."""
 
     laws: tuple[Law, ...]
-    plates: tuple[Plate, ...] = ()
+    plates: Plates = ()
 
     @staticmethod
     def of(laws: Sequence[Law], shape: Sequence[Expr] = ()) -> "Unknown":

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from sympy import Add, And, Expr, Le, Mul, S, Symbol, gamma, oo
+from sympy import Add, Expr, Le, Mul, S, Symbol, gamma, oo
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias, Indicator
 from symbayes.algebra.indexed import (
     Integral,
-    Plate,
+    Plates,
     Product,
     Total,
     fresh_index,
@@ -19,10 +19,10 @@ from symbayes.algebra.indexed import (
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.powers import merged_powers
 from symbayes.algebra.quick import quotient, times
-from symbayes.algebra.support import Interval, Support, is_finite
+from symbayes.algebra.support import Interval, Support, conjuncts, is_finite
 from symbayes.algebra.tidy import shared_factors
 from symbayes.engine.branches import split
-from symbayes.engine.change import Change, candidates, change_of
+from symbayes.engine.change import candidates, change_of
 from symbayes.engine.collect import collect
 from symbayes.engine.factors import own_factor, separated, widest_support
 from symbayes.engine.recognise import Divergent, Named, recognise
@@ -49,7 +49,6 @@ class Outcome:
     integral: Expr | None
     kernel: Kernel | None = None
     divergent: Divergent | None = None
-    change: Change | None = None
     parts: tuple["Outcome", ...] = ()
     """The outcome in the changed variable, or one for each branch or component."""
     factors: tuple[Expr, ...] = field(default=(), compare=False)
@@ -150,7 +149,7 @@ class _Integrator:
         condition = not_empty(kernel.support)
         if (self.facts.decide if branch else self.facts.require)(condition):
             return kernel
-        open_parts = [part for part in And.make_args(condition) if not self.facts.decide(part)]
+        open_parts = [part for part in conjuncts(condition) if not self.facts.decide(part)]
         return replace(kernel, weight=kernel.weight * Mul(*map(Indicator, open_parts)))
 
     @staticmethod
@@ -177,7 +176,7 @@ class _Integrator:
         if changed is None or (inner := self._named(changed, facts, None)) is None:
             return None
         law = inner.distribution and change.reversed(changed.interval).pushed(inner.distribution)
-        return replace(inner, distribution=law, change=change, parts=(inner,))
+        return replace(inner, distribution=law, parts=(inner,))
 
     def _branched(self, kernel: Kernel) -> Outcome | None:
         pieces = split([kernel.expression], self.variable, self.facts)
@@ -223,7 +222,7 @@ class _Integrator:
         return Outcome(Finite(formula, support), kernel.weight * mass)
 
 
-def _where_positive(weight: Expr, facts: Facts, plates: tuple[Plate, ...] = ()) -> Facts:
+def _where_positive(weight: Expr, facts: Facts, plates: Plates = ()) -> Facts:
     """A kernel's law matters only where the indicators in its weight hold."""
     for factor in Mul.make_args(weight):
         if isinstance(factor, Indicator):

@@ -9,6 +9,7 @@ from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import (
     Element,
     Plate,
+    Plates,
     Product,
     Total,
     over,
@@ -37,7 +38,7 @@ from symbayes.algebra.matrices import (
 )
 from symbayes.algebra.support import Counts, PositiveDefinite, Simplex, Space, equal
 from symbayes.engine.factors import separated
-from symbayes.engine.pieces import Piece, Plates, pieces, terms
+from symbayes.engine.pieces import Piece, pieces, terms
 from symbayes.engine.sums import narrowed_total
 from symbayes.engine.vector_forms import scalar_line, vector_line
 from symbayes.engine.vector_squares import Form, complete_vector

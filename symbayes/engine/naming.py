@@ -8,7 +8,7 @@ from sympy import Basic, Expr, Mul, S, Symbol
 
 from symbayes.algebra.facts import Facts, spell_out
 from symbayes.algebra.indexed import names_in
-from symbayes.algebra.matrices import Array, is_matrix, scalar_and_word, shape_of
+from symbayes.algebra.matrices import Array, is_matrix, scalar_and_word, shape_of, without_shape
 from symbayes.algebra.tidy import length
 from symbayes.families.base import Distribution, Family
 from symbayes.families.mixture import Mixture
@@ -142,7 +142,7 @@ def _stem(key: str, part: Expr, rest: Expr, before: Expr | None, facts: Facts) -
     if before is not None:
         former = _constant_part(before, facts)[0]
         former = 1 / former if rest != 1 and former.is_Pow and former.exp == -1 else former
-        former = former.name if isinstance(former, Array) else former
+        former = without_shape(former)
         if former.is_Symbol and (plain := re.fullmatch(r"([A-Za-z]+)_?0?", former.name)):
             # A Dirichlet's density shows the entries of α, and αₙ would read as one of them.
             by_entry = key == "alpha" and is_matrix(part) and plain[1] == former.name

@@ -7,7 +7,13 @@ from sympy import Basic, Expr, Mul, S, Symbol, exp, oo
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Factors, Integral, Total, uses
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.matrices import Array, inner, is_matrix, multiply, quadratic_form
+from symbayes.algebra.matrices import (
+    inner,
+    is_matrix,
+    multiply,
+    quadratic_form,
+    without_shape,
+)
 from symbayes.algebra.quick import exponential, times
 from symbayes.algebra.support import Interval, Support
 from symbayes.algebra.tidy import length
@@ -31,7 +37,7 @@ def in_order(factors: Sequence[Expr]) -> Expr:
 
 def integral_over(body: Expr, variable: Expr, support: Support | None) -> Expr:
     """∫ body over the variable's support, or the sum if it is on the integers."""
-    name = variable.name if isinstance(variable, Array) else variable
+    name = without_shape(variable)
     if not isinstance(support, Interval):
         return Integral(body, name, -oo, oo)
     return (Total if support.discrete else Integral)(body, name, *support.expressions)

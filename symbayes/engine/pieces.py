@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sympy import Expr, S, Symbol
 
 from symbayes.algebra.indexed import (
-    Plate,
+    Plates,
     Product,
     Total,
     apart_from,
@@ -15,8 +15,6 @@ from symbayes.algebra.indexed import (
     split_factors,
     uses,
 )
-
-Plates = tuple[Plate, ...]
 
 
 class Piece(NamedTuple):

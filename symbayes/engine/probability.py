@@ -9,7 +9,7 @@ from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Plate, uses
 from symbayes.algebra.support import Interval, equal
 from symbayes.engine.factors import widest_support
-from symbayes.engine.restrict import Bounds, not_empty
+from symbayes.engine.restrict import Restriction, not_empty
 from symbayes.engine.sums import extreme_over
 from symbayes.families.base import Distribution
 from symbayes.families.truncated import Truncated
@@ -43,7 +43,7 @@ def interval_of(
     support = widest_support(law, facts)
     if not isinstance(support, Interval) or support.periodic:
         return None
-    bounds = Bounds(x, support, facts)
+    bounds = Restriction(x, support, facts)
     left = Mul(*bounds.take(indicators, ()))
     return None if uses(left, x) else (bounds.interval(Interval(-oo, oo)), left)
 

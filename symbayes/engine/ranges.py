@@ -14,7 +14,7 @@ from symbayes.algebra.facts import Facts, Oracle
 from symbayes.algebra.functions import Alias, Indicator
 from symbayes.algebra.indexed import (
     Element,
-    Plate,
+    Plates,
     Product,
     indices_of,
     names_in,
@@ -25,7 +25,7 @@ from symbayes.algebra.indexed import (
     uses,
 )
 from symbayes.algebra.inversion import one_to_one
-from symbayes.algebra.matrices import Array, is_matrix, positions, scalar_and_word
+from symbayes.algebra.matrices import Array, is_matrix, name_of, positions, scalar_and_word
 from symbayes.algebra.quick import compared
 from symbayes.algebra.support import Interval, Points, PositiveDefinite, Simplex, Space
 from symbayes.engine.factors import widest_support
@@ -34,8 +34,6 @@ from symbayes.engine.sums import extreme_over
 from symbayes.errors import ModelError
 from symbayes.families.written import Flat
 from symbayes.model.problem import Law, Problem
-
-Plates = tuple[Plate, ...]
 
 
 @dataclass(frozen=True)
@@ -244,8 +242,7 @@ _WHOLE = (Range.COUNT, Range.INTEGER)
 
 
 def _name_of(value: Expr) -> Symbol | None:
-    value = value.name if isinstance(value, Array) else value
-    return value.base if isinstance(value, Element) else value if value.is_Symbol else None
+    return name if (name := name_of(value)).is_Symbol else None
 
 
 def _inequalities(constraint: Constraint) -> list[Basic]:

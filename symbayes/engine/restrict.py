@@ -27,9 +27,9 @@ from sympy import (
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator, When
-from symbayes.algebra.indexed import Plate, Product, over, uses
+from symbayes.algebra.indexed import Plate, Plates, Product, over, uses
 from symbayes.algebra.inversion import one_to_one
-from symbayes.algebra.support import Interval
+from symbayes.algebra.support import Interval, conjuncts
 from symbayes.engine.sums import extreme_over
 
 
@@ -44,7 +44,7 @@ def restrict(
     factors: Iterable[Expr], variable: Symbol, within: Interval, facts: Facts
 ) -> Restricted:
     """Turn each indicator that can be solved for the variable into a bound."""
-    bounds = Bounds(variable, within, facts)
+    bounds = Restriction(variable, within, facts)
     left = [rest for factor in factors for rest in bounds.take(factor, ())]
     if not (bounds.lowers or bounds.uppers):
         return Restricted(within, left)
@@ -63,7 +63,7 @@ def not_empty(support: Interval) -> Basic:
     return And(*(order(lower, upper) for lower in lowers for upper in uppers))
 
 
-class Bounds:
+class Restriction:
     """The bounds that conditions put on a variable, which is known to lie `within`."""
 
     def __init__(self, variable: Symbol, within: Interval, facts: Facts) -> None:
@@ -78,7 +78,7 @@ class Bounds:
         upper = self.facts.extreme(Min, [outer.upper, *self.uppers])
         return Interval(lower, upper, self.within.discrete)
 
-    def take(self, factor: Expr, plates: tuple[Plate, ...]) -> Iterator[Expr]:
+    def take(self, factor: Expr, plates: Plates) -> Iterator[Expr]:
         """Note the factor's bounds, and yield what remains of it."""
         if not (uses(factor, self.variable) and factor.has(Indicator)):
             yield factor
@@ -89,7 +89,7 @@ class Bounds:
             body = Mul(*self.take(factor.body, (*plates, factor.plate)))
             yield S.One if body == 1 else over(Product, body, [factor.plate])
         elif isinstance(factor, Indicator):
-            parts = And.make_args(factor.condition)
+            parts = conjuncts(factor.condition)
             yield from (Indicator(part) for part in parts if not self.note(part, plates))
         elif not self._note_switched(factor, plates):
             yield factor

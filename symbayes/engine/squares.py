@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sympy import Add, Expr, S, Symbol
 
-from symbayes.algebra.indexed import Plate, indices_of, mean, raised, total, uses
+from symbayes.algebra.indexed import Plates, indices_of, mean, raised, total, uses
 from symbayes.algebra.kernel import Square
 from symbayes.algebra.linear import slope_and_offset
 from symbayes.algebra.matrices import (
@@ -36,7 +36,7 @@ class Squared(NamedTuple):
     weight: Expr
     slope: Expr
     offset: Expr
-    plates: tuple[Plate, ...] = ()
+    plates: Plates = ()
 
     @property
     def precision(self) -> Expr:
@@ -58,9 +58,7 @@ class Squared(NamedTuple):
         return total(times(self.weight, first, second), self.plates)
 
 
-def squared_vector(
-    form: Trace, x: Symbol, scale: Expr, plates: tuple[Plate, ...]
-) -> Squared | None:
+def squared_vector(form: Trace, x: Symbol, scale: Expr, plates: Plates) -> Squared | None:
     """u' W u, for a vector u that is a straight line in the scalar x."""
     word = scalar_and_word(form.args[0])[1]
     if len(word) < 2 or transpose(word[0]) != word[-1] or shape_of(word[-1])[1] != 1:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sympy import Add, Expr, Mul, S
 
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.indexed import Plate, indices_of, mean, total, uses
+from symbayes.algebra.indexed import Plates, indices_of, mean, total, uses
 from symbayes.algebra.kernel import Square
 from symbayes.algebra.matrices import (
     Eye,
@@ -28,7 +28,7 @@ class Form(NamedTuple):
     weight: Expr
     slope: Expr
     offset: Expr
-    plates: tuple[Plate, ...] = ()
+    plates: Plates = ()
 
     @property
     def precision(self) -> Expr:

@@ -288,7 +288,8 @@ class Family(Distribution):
         lines = " or ".join(f"`convention: {cls.name}({', '.join(form)})`" for form in forms)
         return AmbiguityError(
             f"Books disagree about the {ordinal} argument of {cls.name}.",
-            f"Write {keywords} before it, or add the line {lines}.",
+            f"Write {keywords} before it.",
+            in_file=f"add the line {lines}",
         )
 
     @classmethod

@@ -1,31 +1,15 @@
 """The Cauchy: density ∝ 1/(1 + (x - loc)²/scale²)."""
 
-from collections.abc import Mapping
-
 from sympy import Expr, S, atan, pi, tan
 
-from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.support import REALS, Support
 from symbayes.algebra.tidy import square_root
-from symbayes.families.base import UNDEFINED, Family, Match
+from symbayes.families.base import UNDEFINED, Match
+from symbayes.families.kinds import LocationScale
 
 
-class Cauchy(Family):
+class Cauchy(LocationScale):
     name = "Cauchy"
-    readings = (("loc", "scale"),)
-    symmetric = True
-
-    def define(self, given: Mapping[str, Expr]) -> None:
-        self.loc, self.scale = given["loc"], given["scale"]
-
-    @property
-    def support(self) -> Support:
-        return REALS
-
-    @property
-    def constraints(self) -> list[Constraint]:
-        return positive(scale=self.scale)
 
     @property
     def mean(self) -> Expr:
@@ -34,10 +18,6 @@ class Cauchy(Family):
     @property
     def variance(self) -> Expr:
         return UNDEFINED
-
-    @property
-    def mode(self) -> Expr:
-        return self.loc
 
     def density(self, x: Expr) -> Expr:
         return 1 / (pi * self.scale * (1 + (x - self.loc) ** 2 / self.scale**2))

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 
 from sympy import Expr, S, exp, log
 
-from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.support import POSITIVE, Support
-from symbayes.families.base import Family, Match
+from symbayes.families.base import Match
+from symbayes.families.kinds import Positive
 
 
-class Exponential(Family):
+class Exponential(Positive):
     name = "Exponential"
     aliases = ("Exp", "Expon", "Expo")
     readings = (("rate",), ("scale",), ("mean",))
@@ -20,14 +19,6 @@ class Exponential(Family):
         (spread,) = given.values()
         self.rate = spread if "rate" in given else 1 / spread
         self.scale = 1 / self.rate
-
-    @property
-    def support(self) -> Support:
-        return POSITIVE
-
-    @property
-    def constraints(self) -> list[Constraint]:
-        return positive(**self.given)
 
     @property
     def mean(self) -> Expr:

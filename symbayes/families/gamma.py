@@ -10,12 +10,12 @@ from symbayes.algebra.functions import GammaCdf, GammaQuantile, GammaTail, When,
 from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.quick import exponential, power, quotient, times
-from symbayes.algebra.support import POSITIVE, Support
-from symbayes.families.base import Family, Forms, Match
+from symbayes.families.base import Forms, Match
+from symbayes.families.kinds import Positive
 from symbayes.families.quantile_fit import fit_gamma
 
 
-class Gamma(Family):
+class Gamma(Positive):
     name = "Gamma"
     aliases = ("Ga", "Gam", "G")
     readings: ClassVar[Forms] = (("shape", "rate"), ("shape", "scale"))
@@ -32,10 +32,6 @@ class Gamma(Family):
             self.shape = given["shape"]
             self.rate = given["rate"] if "rate" in given else 1 / given["scale"]
         self.scale = raised(self.rate, -1)
-
-    @property
-    def support(self) -> Support:
-        return POSITIVE
 
     @property
     def constraints(self) -> list[Constraint]:

@@ -4,27 +4,18 @@ from collections.abc import Mapping
 
 from sympy import Expr, S, atan, oo, pi, tan
 
-from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.support import POSITIVE, Support
 from symbayes.algebra.tidy import square_root
-from symbayes.families.base import Family, Match
+from symbayes.families.base import Match
+from symbayes.families.kinds import Positive
 
 
-class HalfCauchy(Family):
+class HalfCauchy(Positive):
     name = "HalfCauchy"
     readings = (("scale",),)
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.scale = given["scale"]
-
-    @property
-    def support(self) -> Support:
-        return POSITIVE
-
-    @property
-    def constraints(self) -> list[Constraint]:
-        return positive(scale=self.scale)
 
     @property
     def mean(self) -> Expr:

@@ -4,29 +4,20 @@ from collections.abc import Mapping
 
 from sympy import Expr, S, exp, pi, sqrt
 
-from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.functions import Phi, PhiInverse
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.support import POSITIVE, Support
 from symbayes.algebra.tidy import square_root
-from symbayes.families.base import Family, Match
+from symbayes.families.base import Match
+from symbayes.families.kinds import Positive
 
 
-class HalfNormal(Family):
+class HalfNormal(Positive):
     name = "HalfNormal"
     readings = (("scale",),)
     invalid_means_divergent = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.scale = given["scale"]
-
-    @property
-    def support(self) -> Support:
-        return POSITIVE
-
-    @property
-    def constraints(self) -> list[Constraint]:
-        return positive(scale=self.scale)
 
     @property
     def mean(self) -> Expr:

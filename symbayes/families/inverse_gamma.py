@@ -5,15 +5,14 @@ from typing import Self
 
 from sympy import Expr, exp, log, oo
 
-from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.functions import GammaCdf, GammaQuantile, GammaTail, When, gamma_function
 from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.support import POSITIVE, Support
-from symbayes.families.base import Family, Match
+from symbayes.families.base import Match
+from symbayes.families.kinds import Positive
 
 
-class InverseGamma(Family):
+class InverseGamma(Positive):
     name = "InverseGamma"
     aliases = ("IG", "InvGa", "IGamma")
     readings = (("shape", "scale"),)
@@ -21,14 +20,6 @@ class InverseGamma(Family):
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.shape, self.scale = given["shape"], given["scale"]
-
-    @property
-    def support(self) -> Support:
-        return POSITIVE
-
-    @property
-    def constraints(self) -> list[Constraint]:
-        return positive(**self.given)
 
     @property
     def mean(self) -> Expr:

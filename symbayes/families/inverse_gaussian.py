@@ -4,29 +4,20 @@ from collections.abc import Mapping
 
 from sympy import Expr, Rational, exp, log, pi, sqrt
 
-from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.functions import Phi
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.support import POSITIVE, Support
 from symbayes.algebra.tidy import tidy
-from symbayes.families.base import Family, Match
+from symbayes.families.base import Match
+from symbayes.families.kinds import Positive
 
 
-class InverseGaussian(Family):
+class InverseGaussian(Positive):
     name = "InverseGaussian"
     aliases = ("Wald", "InverseNormal")
     readings = (("mean", "shape"),)
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.centre, self.shape = given["mean"], given["shape"]
-
-    @property
-    def support(self) -> Support:
-        return POSITIVE
-
-    @property
-    def constraints(self) -> list[Constraint]:
-        return positive(**self.given)
 
     @property
     def mean(self) -> Expr:

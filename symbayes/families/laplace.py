@@ -1,44 +1,20 @@
 """The Laplace: density exp(-|x - loc|/scale)/(2 scale)."""
 
-from collections.abc import Mapping
-
 from sympy import Abs, Expr, S, exp, log
 
-from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.functions import When
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.support import REALS, Support
-from symbayes.families.base import Family, Match
+from symbayes.families.base import Match
+from symbayes.families.kinds import LocationScale
 
 
-class Laplace(Family):
+class Laplace(LocationScale):
     name = "Laplace"
     aliases = ("DoubleExponential",)
-    readings = (("loc", "scale"),)
-    symmetric = True
-
-    def define(self, given: Mapping[str, Expr]) -> None:
-        self.loc, self.scale = given["loc"], given["scale"]
-
-    @property
-    def support(self) -> Support:
-        return REALS
-
-    @property
-    def constraints(self) -> list[Constraint]:
-        return positive(scale=self.scale)
-
-    @property
-    def mean(self) -> Expr:
-        return self.loc
 
     @property
     def variance(self) -> Expr:
         return 2 * self.scale**2
-
-    @property
-    def mode(self) -> Expr:
-        return self.loc
 
     def density(self, x: Expr) -> Expr:
         return exp(-Abs(x - self.loc) / self.scale) / (2 * self.scale)

@@ -4,29 +4,20 @@ from collections.abc import Mapping
 
 from sympy import Expr, S, log, oo
 
-from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.functions import When
 from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.support import POSITIVE, Support
-from symbayes.families.base import Family, Match
+from symbayes.families.base import Match
+from symbayes.families.kinds import Positive
 
 
-class Lomax(Family):
+class Lomax(Positive):
     name = "Lomax"
     readings = (("shape", "scale"), ("scale", "shape"))
     invalid_means_divergent = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.shape, self.scale = given["shape"], given["scale"]
-
-    @property
-    def support(self) -> Support:
-        return POSITIVE
-
-    @property
-    def constraints(self) -> list[Constraint]:
-        return positive(**self.given)
 
     @property
     def mean(self) -> Expr:

@@ -4,15 +4,14 @@ from collections.abc import Mapping
 
 from sympy import Expr, S, exp, log, sqrt
 
-from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.functions import GammaCdf, GammaQuantile, GammaTail, When, gamma_function
 from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.support import POSITIVE, Support
-from symbayes.families.base import Family, Match
+from symbayes.families.base import Match
+from symbayes.families.kinds import Positive
 
 
-class Nakagami(Family):
+class Nakagami(Positive):
     name = "Nakagami"
     readings = (("shape", "spread"),)
     only_if_expected = True
@@ -20,14 +19,6 @@ class Nakagami(Family):
     def define(self, given: Mapping[str, Expr]) -> None:
         self.shape, self.spread = given["shape"], given["spread"]
         self._rate = self.shape / self.spread
-
-    @property
-    def support(self) -> Support:
-        return POSITIVE
-
-    @property
-    def constraints(self) -> list[Constraint]:
-        return positive(**self.given)
 
     @property
     def mean(self) -> Expr:

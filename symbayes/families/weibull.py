@@ -4,28 +4,19 @@ from collections.abc import Mapping
 
 from sympy import Expr, S, exp, log
 
-from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.functions import When, gamma_function
 from symbayes.algebra.kernel import Kernel
-from symbayes.algebra.support import POSITIVE, Support
-from symbayes.families.base import Family, Match
+from symbayes.families.base import Match
+from symbayes.families.kinds import Positive
 
 
-class Weibull(Family):
+class Weibull(Positive):
     name = "Weibull"
     aliases = ("Weib",)
     readings = (("shape", "scale"), ("scale", "shape"))
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.shape, self.scale = given["shape"], given["scale"]
-
-    @property
-    def support(self) -> Support:
-        return POSITIVE
-
-    @property
-    def constraints(self) -> list[Constraint]:
-        return positive(**self.given)
 
     @property
     def mean(self) -> Expr:

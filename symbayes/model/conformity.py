@@ -7,9 +7,8 @@ from typing import NamedTuple
 from sympy import Basic, Expr, Symbol
 
 from symbayes.algebra.functions import Indicator, When
-from symbayes.algebra.indexed import Element, Plate, Reduction, names_in, ordered, substitute
+from symbayes.algebra.indexed import Plate, Reduction, names_in, ordered, substitute
 from symbayes.algebra.matrices import (
-    Array,
     Det,
     Inverse,
     Trace,
@@ -79,21 +78,6 @@ def equal_argument_sizes(family: Family) -> Iterator[tuple[Expr, Expr]]:
     yield from pairwise(
         size for array, rank in arrays if is_matrix(array) for size in shape_of(array)[:rank]
     )
-
-
-def without_shape(node: Basic) -> Basic:
-    """The name or the row that an `Array` stands for. Anything else comes back as it is."""
-    return node.name if isinstance(node, Array) else node
-
-
-def name_and_indices(node: Basic) -> tuple[Basic, tuple[Expr, ...]]:
-    """For `x`, `x[i]`, or either as an array. Anything else comes back with no indices."""
-    node = without_shape(node)
-    return (node.base, node.indices) if isinstance(node, Element) else (node, ())
-
-
-def name_of(node: Basic) -> Basic:
-    return name_and_indices(node)[0]
 
 
 def reach(index: Expr, plates: tuple[Plate, ...]) -> tuple[Expr, Expr] | None:

@@ -5,9 +5,16 @@ from dataclasses import replace
 
 from sympy import Add, Basic, Expr, Symbol
 
-from symbayes.algebra.matrices import Array, Inverse, Transposed, scalar_and_word, transpose
+from symbayes.algebra.matrices import (
+    Array,
+    Inverse,
+    Transposed,
+    name_of,
+    scalar_and_word,
+    transpose,
+)
 from symbayes.algebra.support import PositiveDefinite
-from symbayes.model.conformity import families_in, name_of
+from symbayes.model.conformity import families_in
 from symbayes.model.problem import Problem
 
 

@@ -7,14 +7,13 @@ from typing import NamedTuple
 from sympy import Add, Expr, Integer, Symbol
 
 from symbayes.algebra.indexed import Element, Plate, names_in
-from symbayes.algebra.matrices import Array
+from symbayes.algebra.matrices import Array, name_of
 from symbayes.algebra.support import Counts, Interval, equal
 from symbayes.errors import ModelError
 from symbayes.model.conformity import (
     equal_argument_sizes,
     equal_sizes,
     families_in,
-    name_of,
     reach,
     worked_out,
 )

@@ -8,12 +8,12 @@ from dataclasses import replace
 from sympy import Gt, Mul, Symbol
 
 from symbayes.algebra.indexed import Element, names_in, ordered
-from symbayes.algebra.matrices import scalar_and_word
+from symbayes.algebra.matrices import name_of, scalar_and_word
 from symbayes.algebra.support import POSITIVE, REALS
 from symbayes.errors import ModelError, UnsupportedError
 from symbayes.families.base import Family
 from symbayes.families.written import Flat, Written
-from symbayes.model.conformity import families_in, name_of, uses_in
+from symbayes.model.conformity import families_in, uses_in
 from symbayes.model.indices import check_coverage, check_element, check_plates
 from symbayes.model.ordering import in_order
 from symbayes.model.places import places_in

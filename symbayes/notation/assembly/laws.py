@@ -9,12 +9,12 @@ from symbayes.algebra import matrices as mx
 from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import Element, Plate, fresh, substitute
 from symbayes.algebra.inversion import invert
+from symbayes.algebra.matrices import name_and_indices, without_shape
 from symbayes.algebra.support import REALS, Space
 from symbayes.errors import ModelError, UnsupportedError
 from symbayes.families.base import Distribution
 from symbayes.families.joint import NormalCompound
 from symbayes.families.written import Flat, Jeffreys, Written
-from symbayes.model.conformity import name_and_indices, without_shape
 from symbayes.model.problem import Law
 from symbayes.model.questions import Ask
 from symbayes.notation.assembly.outline import LawLine

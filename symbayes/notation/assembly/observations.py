@@ -8,10 +8,9 @@ from sympy import Basic, Expr, Gt, S, Symbol, Tuple
 
 from symbayes.algebra.indexed import Element, Reduction, names_in, ordered, substitute
 from symbayes.algebra.inversion import invert
-from symbayes.algebra.matrices import is_matrix
+from symbayes.algebra.matrices import is_matrix, name_and_indices, without_shape
 from symbayes.algebra.support import Interval
 from symbayes.errors import DataError, ModelError, UnsupportedError
-from symbayes.model.conformity import name_and_indices, without_shape
 from symbayes.model.positions import on_line
 from symbayes.model.problem import Event, Summary, Value
 from symbayes.model.questions import Ask

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from sympy import Basic, Expr, S, Tuple
 
 from symbayes.algebra.indexed import names_in, ordered
+from symbayes.algebra.matrices import name_of, without_shape
 from symbayes.errors import ModelError
-from symbayes.model.conformity import name_of, without_shape
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope, asks_in
 from symbayes.notation.text.syntax import Tree, quoted
 from symbayes.notation.text.words import LIKELIHOOD, QUESTIONS

@@ -11,8 +11,9 @@ from sympy import Expr, Max, Min, S, Symbol, Tuple, sqrt
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
 from symbayes.algebra.indexed import Element, Plate
+from symbayes.algebra.matrices import name_and_indices
 from symbayes.errors import ModelError
-from symbayes.model.conformity import name_and_indices, uses_in
+from symbayes.model.conformity import uses_in
 from symbayes.notation.limits import MOST_ALTERNATIVES, at_most
 from symbayes.notation.text.syntax import Tree, quoted
 
