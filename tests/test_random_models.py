@@ -37,6 +37,15 @@ def test_a_random_problem_has_no_fault(seed, symbolic):
     assert not any(o.verdict in FAULTS or o.stopped for o in outcomes), trial.annotated(outcomes)
 
 
+@pytest.mark.parametrize(
+    "seed", [738, 186], ids=["a trial family's parameter is 1/0", "too many letters to factor"]
+)
+def test_an_awkward_problem_is_answered_rightly(seed):
+    trial = Trial(seed)
+    outcomes = trial.judged(trial.answers())
+    assert {outcome.verdict for outcome in outcomes} == {"right"}, trial.annotated(outcomes)
+
+
 def test_a_slightly_wrong_answer_is_found_out():
     spoilt = 0
     for trial in map(Trial, range(3, 6)):

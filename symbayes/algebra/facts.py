@@ -21,6 +21,7 @@ from symbayes.algebra.indexed import (
     total,
 )
 from symbayes.algebra.matrices import Inverse, determinant, is_matrix, put_in, scalar_and_word
+from symbayes.algebra.quick import is_undefined
 from symbayes.algebra.signs import Signs
 from symbayes.algebra.support import conjuncts
 from symbayes.algebra.tidy import is_zero, length
@@ -134,6 +135,8 @@ class Facts:
         """Like `decide`, but an open condition on constants is granted, and noted."""
         verdict = self.decide(condition)
         if verdict is None and self.is_constant(condition):
+            if is_undefined(self.spelt_out(condition)):
+                return None
             self.rely_on(condition)
             return True
         return verdict
@@ -141,6 +144,8 @@ class Facts:
     def meets(self, constraint: Constraint) -> bool | None:
         """`require`, for a family's constraint on a parameter."""
         value = self.spelt_out(constraint.expression)
+        if is_undefined(value):
+            return None
         if is_matrix(value):
             scalar, word = scalar_and_word(value)
             if not self.is_constant(scalar):
@@ -253,7 +258,7 @@ class Facts:
         if not relation.is_Relational or is_matrix(relation.lhs) or is_matrix(relation.rhs):
             return None
         gap = relation.lhs - relation.rhs
-        if gap.has(S.NaN):
+        if is_undefined(gap):
             return None
         if isinstance(relation, Eq | Ne):
             same = True if is_zero(gap) else False if self._signs.sign(gap, True) else None
@@ -280,7 +285,7 @@ class Facts:
 
     def _decided(self, relation: Basic) -> bool | None:
         # The values come first: data on the edge of their support can defeat a proof.
-        known = self.oracle and self.is_constant(relation)
+        known = self.oracle and self.is_constant(relation) and not is_undefined(relation)
         verdict = self.oracle.truth(relation) if self.oracle and known else None
         if verdict is None:
             return self._proved(relation)

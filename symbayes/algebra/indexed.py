@@ -25,7 +25,7 @@ from sympy import (
     sympify,
 )
 
-from symbayes.algebra.quick import exponential, power, times
+from symbayes.algebra.quick import exponential, is_undefined, power, times
 
 LARGEST_WORKED_OUT = 30
 LARGEST_GAMMA_WORKED_OUT = 7
@@ -192,6 +192,8 @@ def rebuilt(node: Basic, args: Sequence[Basic]) -> Basic:
     costly = isinstance(node, gamma | loggamma | polygamma | factorial | binomial | beta)
     largest = LARGEST_GAMMA_WORKED_OUT if isinstance(node, gamma) else LARGEST_WORKED_OUT
     if costly and any(arg.is_Number and abs(arg) > largest for arg in args):
+        return node.func(*args, evaluate=False)
+    if node.is_Relational and any(map(is_undefined, args)):
         return node.func(*args, evaluate=False)
     if node.is_Mul:
         return times(*args)

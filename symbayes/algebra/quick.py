@@ -81,4 +81,10 @@ def exponential(exponent: Expr) -> Expr:
 def compared(order: type, left: Expr, right: Expr | int) -> Basic:
     """An inequality. It is decided here between numbers only; `Facts` does the rest."""
     right = S(right)
-    return order(left, right, evaluate=left.is_number and right.is_number)
+    numbers = left.is_number and right.is_number
+    return order(left, right, evaluate=numbers and not (is_undefined(left) or is_undefined(right)))
+
+
+def is_undefined(expression: Basic) -> bool:
+    """Whether it has 1/0 or 0/0 in it, which SymPy refuses to compare."""
+    return not _is_ordinary(expression) and bool(expression.has(S.NaN, S.ComplexInfinity))

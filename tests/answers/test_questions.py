@@ -7,6 +7,8 @@ import sympy as sp
 from scipy import stats
 
 import symbayes as sb
+from symbayes.answers.solver import solve
+from symbayes.notation import read_problem
 
 NORMAL = "mu ~ Normal(m, var=v)\nx[i] ~ Normal(mu, var=w) for i in 1..n\nobserve x"
 m, v, w, n, x, a, b = sp.symbols("m v w n x a b")
@@ -56,8 +58,9 @@ def test_limits():
     ],
 )
 def test_jeffreys_prior_is_the_known_power(likelihood, power):
-    density = sb.parse(f"t ~ Jeffreys()\nx ~ {likelihood}\nobserve x").find("prior t").distribution
-    assert float(density.pdf(4) / density.pdf(1)) == pytest.approx(4**power)
+    text = f"t ~ Jeffreys()\nx ~ {likelihood}\nobserve x\nfind prior t"
+    kernel = solve(read_problem(text)).answers[0].distribution.density
+    assert float(kernel(sp.S(4)) / kernel(sp.S.One)) == pytest.approx(4**power)
 
 
 def test_a_result_in_symbols_states_its_condition():
