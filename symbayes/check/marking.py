@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sympy import Basic, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.indexed import Element, Integral, names_in, uses
+from symbayes.algebra.matrices import without_shape
 from symbayes.answers.given import given_in
 from symbayes.check.judge import Judge
 from symbayes.check.laws import law_question, targets_of
@@ -17,7 +18,6 @@ from symbayes.check.readings import Reading, Step
 from symbayes.check.verdicts import Grade, Mark, Outcome, Report, Verdict
 from symbayes.errors import NoAnswerError
 from symbayes.model.claims import Relation
-from symbayes.model.conformity import without_shape
 from symbayes.model.problem import Find, Problem
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope, asks_in
 

@@ -5,13 +5,13 @@ from collections import defaultdict
 from sympy import Add, Basic, Expr, Mul, S, Symbol, exp
 
 from symbayes.algebra.indexed import Factors, Mean, Product, Total, product, total, uses
+from symbayes.algebra.matrices import name_of
 from symbayes.algebra.tidy import is_zero, multiplied_out, reduce_gammas
 from symbayes.answers.results import Method
 from symbayes.check.laws import law_question
 from symbayes.check.links import Link
 from symbayes.check.truths.truths import Truths
 from symbayes.families.base import Family
-from symbayes.model.conformity import name_of
 from symbayes.model.questions import Kind, asks_in
 
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 from sympy import Basic, Expr, Rational, Symbol, Tuple
 
 from symbayes.algebra.indexed import Element, names_in, uses
-from symbayes.algebra.matrices import Entries
+from symbayes.algebra.matrices import Entries, without_shape
 from symbayes.check.laws import members, parents_of, targets_of
 from symbayes.check.links import Link, written_names
 from symbayes.errors import NoAnswerError
@@ -19,7 +19,6 @@ from symbayes.families.joint import Joint
 from symbayes.families.mixture import Mixture
 from symbayes.families.written import Flat, Jeffreys
 from symbayes.model.claims import ChainClaim, Claim, LawClaim, Relation, Side
-from symbayes.model.conformity import without_shape
 from symbayes.model.problem import Problem
 from symbayes.model.questions import Ask, Kind, Scope, asks_in
 

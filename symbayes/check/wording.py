@@ -5,11 +5,11 @@ from typing import Any
 
 from sympy import Basic, Symbol
 
+from symbayes.algebra.matrices import name_of
 from symbayes.check.links import Finding, Link, State
 from symbayes.check.points.measures import arithmetic
 from symbayes.check.verdicts import Counterexample
 from symbayes.families.base import Family
-from symbayes.model.conformity import name_of
 from symbayes.model.problem import Value
 from symbayes.model.questions import Ask
 from symbayes.numerics.wording import describe, figure

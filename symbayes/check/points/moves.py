@@ -8,10 +8,10 @@ from itertools import pairwise
 from sympy import Eq, Expr, Rational, Symbol
 
 from symbayes.algebra.indexed import Element
+from symbayes.algebra.matrices import name_of
 from symbayes.algebra.support import Interval, equal
 from symbayes.check.points.breaks import breaks_in, roots_of
 from symbayes.check.points.cases import Spot
-from symbayes.model.conformity import name_of
 from symbayes.model.problem import Problem, Value
 from symbayes.numerics.density import joint_formula
 from symbayes.numerics.points import other_values

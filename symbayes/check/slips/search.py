@@ -9,6 +9,7 @@ from sympy import Expr, Gt, Mul, Tuple
 
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Factors, Product, names_in, over, uses
+from symbayes.algebra.matrices import name_of
 from symbayes.check.laws import law_question, members
 from symbayes.check.links import Finding, Link, State, written_names
 from symbayes.check.points.measures import Agreement, compare
@@ -19,7 +20,6 @@ from symbayes.engine.factors import separated
 from symbayes.errors import NoAnswerError, SymbayesError
 from symbayes.families.base import Family
 from symbayes.families.mixture import Mixture
-from symbayes.model.conformity import name_of
 from symbayes.model.questions import Ask, Kind, Scope, asks_in
 
 _MOST_TRIED = 120

@@ -10,13 +10,13 @@ from sympy import Expr, Rational, S, Symbol, Tuple, oo
 from symbayes.algebra.constraints import Constraint
 from symbayes.algebra.functions import When
 from symbayes.algebra.indexed import Integral, names_in, ordered, uses
+from symbayes.algebra.matrices import name_of
 from symbayes.check.links import Link
 from symbayes.check.points.breaks import breaks_in, unreality
 from symbayes.check.points.cases import Spot
 from symbayes.check.points.measures import DIGITS, Agreement, Measure, compare
 from symbayes.check.points.moves import Mover
 from symbayes.check.truths.truths import Effort, Truths
-from symbayes.model.conformity import name_of
 from symbayes.model.questions import Ask, Kind, Scope, asks_in
 from symbayes.numerics.density import satisfied
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sympy import Expr, Symbol, Tuple
 
+from symbayes.algebra.matrices import name_of
 from symbayes.answers.given import given_in
 from symbayes.answers.verify import in_range
 from symbayes.check.links import Finding, Link, State
@@ -14,7 +15,6 @@ from symbayes.check.trials.comparison import Comparison
 from symbayes.check.trials.trial import Trial
 from symbayes.check.truths.truths import Effort, Truths
 from symbayes.errors import NoAnswerError, SymbayesError
-from symbayes.model.conformity import name_of
 from symbayes.model.problem import Problem, Value
 from symbayes.model.questions import Ask, Kind, asks_in
 from symbayes.numerics.environment import MissingNameError

@@ -18,12 +18,12 @@ from symbayes.algebra.indexed import (
     uses,
 )
 from symbayes.algebra.inversion import one_to_one
+from symbayes.algebra.matrices import name_of, without_shape
 from symbayes.algebra.support import Interval, Simplex, Support
 from symbayes.answers.context import Context
 from symbayes.answers.given import Given, given_in
 from symbayes.check.laws import parents_of
 from symbayes.errors import NoAnswerError
-from symbayes.model.conformity import name_of, without_shape
 from symbayes.model.problem import Law, Problem
 from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.numerics.density import guarded_density, joint_formula

@@ -14,12 +14,12 @@ from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
 from symbayes.algebra.indexed import Plate, apart_from, uses
+from symbayes.algebra.matrices import name_and_indices
 from symbayes.algebra.tidy import has_minus_sign
 from symbayes.errors import UnsupportedError
 from symbayes.export.calls import Call, Draw, MatrixDraw, call
 from symbayes.export.plans.plan import Term, number
 from symbayes.export.plans.shaped import COLUMN, ROW, Arrays, Shaped, batch_of
-from symbayes.model.conformity import name_and_indices
 from symbayes.numerics.precise.walk import Definite
 
 _SAME_NAME = "exp log sin cos tan asin acos atan atan2 sinh cosh tanh floor ceiling sign polygamma"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sympy import Basic, Dummy, Expr, Tuple
 
 from symbayes.algebra.indexed import names_in, ordered
+from symbayes.algebra.matrices import name_of, without_shape
 from symbayes.answers.results import Answer
 from symbayes.errors import UnsupportedError
 from symbayes.export.calls import Logarithm
@@ -17,7 +18,6 @@ from symbayes.export.tasks.subjects import Subject, draws_in_turn, shape_of_part
 from symbayes.export.tasks.task import POSTERIOR, Task
 from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint, NormalCompound, Part
-from symbayes.model.conformity import name_of, without_shape
 from symbayes.model.problem import Find
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope
 

@@ -17,12 +17,11 @@ from symbayes.algebra.indexed import (
     split_factors,
     uses,
 )
-from symbayes.algebra.matrices import Array, is_matrix, scalar_and_word
+from symbayes.algebra.matrices import Array, is_matrix, name_of, scalar_and_word
 from symbayes.algebra.support import Counts, Interval, Points, Simplex, Support
 from symbayes.errors import UnsupportedError
 from symbayes.export.tasks.requirements import Requirement, constraint_met, grouped
 from symbayes.families.written import Jeffreys, Likelihood
-from symbayes.model.conformity import name_of
 from symbayes.model.problem import Law, Problem
 from symbayes.numerics.conditions import Condition, conjuncts, of_support, whole
 

@@ -11,9 +11,8 @@ from symbayes.algebra.indexed import (
     Plate,
     Reduction,
 )
-from symbayes.algebra.matrices import Array
+from symbayes.algebra.matrices import Array, without_shape
 from symbayes.export.names import Names
-from symbayes.model.conformity import without_shape
 from symbayes.numerics.conditions import Condition, conjuncts, of_constraint
 
 NEEDS_DATA = "this formula needs at least one observation"

@@ -17,7 +17,7 @@ from symbayes.algebra.indexed import (
     substitute,
     uses,
 )
-from symbayes.algebra.matrices import Array, Stack, shape_of
+from symbayes.algebra.matrices import Array, Stack, name_of, shape_of
 from symbayes.algebra.support import Interval, PositiveDefinite, Space
 from symbayes.errors import UnsupportedError
 from symbayes.export.calls import Logarithm
@@ -30,7 +30,6 @@ from symbayes.families.joint import Joint, Part
 from symbayes.families.mixture import Mixture
 from symbayes.families.transformed import Transformed
 from symbayes.families.truncated import Truncated
-from symbayes.model.conformity import name_of
 from symbayes.numerics.conditions import of_support
 
 
