@@ -85,3 +85,12 @@ def test_the_work_is_linear_in_the_statements(line):
         return sum(entry.callcount for entry in profile.getstats())
 
     assert calls(16) < 8.4 * calls(2)
+
+
+@pytest.mark.parametrize("lines", [["a = a[1]"], ["a = b[1]", "b = 2 a[1]"]])
+def test_a_cycle_through_an_index_is_refused(lines):
+    assert "cycle" in refusal(*MODEL, *lines).message
+
+
+def test_unclosed_quotes_are_passed_in_one_sweep():
+    assert refusal(*MODEL, "a = ¤" + "“" * 200_000).kind == "syntax"

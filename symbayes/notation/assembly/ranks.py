@@ -9,6 +9,7 @@ from symbayes.families.joint import NormalCompound
 from symbayes.families.mv_normal import MvNormal
 from symbayes.families.normal import Normal
 from symbayes.families.registry import family_named
+from symbayes.model.values import MOST_AXES
 from symbayes.notation.assembly.outline import LawLine
 from symbayes.notation.formulas.families import keyword_of, split_keywords
 from symbayes.notation.text.names import key
@@ -63,7 +64,8 @@ class Ranks:
     def _raise_to(self, name: str, rank: int) -> None:
         if key(name) not in self._fixed and rank > self.of.get(key(name), 0):
             self.of[key(name)] = rank
-            if key(name) in self._definitions:
+            # `a = a[1]` would raise its own rank for ever. It is refused later, as a cycle.
+            if key(name) in self._definitions and rank <= MOST_AXES:
                 self._waiting.append((self._definitions[key(name)], rank))
 
     def _from_node(self, node: Tree) -> None:

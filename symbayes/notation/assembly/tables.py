@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from operator import methodcaller
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +16,9 @@ from symbayes.notation.limits import MOST_TABLE_BYTES, at_most
 from symbayes.notation.text.numerals import number
 from symbayes.notation.text.tokens import LOOKALIKES, NUMBER
 
-_ROWS_ABOVE_THE_HEADER = 100
+_FIRST_ROWS = 100
+"""How many rows are searched for the header, and below it for decimal commas."""
+_WITH_DECIMAL_COMMA = re.compile(r"[+\-−]?[\d.]+,\d+")
 _NUMBER = re.compile(rf"[+-]?{NUMBER}%?")
 _ENDS_A_NUMBER = re.compile(r"\d[.,]?\s?%?$")
 _TRUTHS = {"true": "1", "false": "0"}
@@ -47,7 +49,8 @@ def read_column(path: Path, header: str) -> Any:
     column = _cells(path, found, _place_of(header, found, path))
     if not column.cells:
         raise DataError(f"There are no values in {column.where}.", "Check the file.")
-    column = _with_decimal_points(column, found.separator if len(found.cells) > 1 else "")
+    has_semicolons = found.separator == ";" and len(found.cells) > 1
+    column = _with_decimal_points(column, has_semicolons, _has_decimal_commas(path, found))
     if len(column.cells) <= MOST_EXACT_NUMBERS:
         return [number(_numeral(column, place)) for place in range(len(column.cells))]
     return _doubles(column)
@@ -80,7 +83,7 @@ def _find_header(path: Path, header: str) -> _Header:
     rows = []
     for separator in ";\t,":
         with _rows(path, separator) as reader:
-            first = islice(reader, _ROWS_ABOVE_THE_HEADER)
+            first = islice(reader, _FIRST_ROWS)
             rows += [_Header(separator, place, cells) for place, cells in enumerate(first)]
     holding = [row for row in rows if _folded(header) in map(_folded, row.cells)]
     widest = max(holding or rows, key=lambda row: sum(map(bool, row.cells)), default=None)
@@ -147,15 +150,23 @@ def _maybe_missing(column: _Column, row: int) -> AmbiguityError:
     )
 
 
-def _with_decimal_points(column: _Column, separator: str) -> _Column:
+def _has_decimal_commas(path: Path, header: _Header) -> bool:
+    """Whether any column starts with such numbers, so that `15.000` in another may be thousands."""
+    with _rows(path, header.separator) as reader:
+        cells = chain.from_iterable(islice(reader, header.row + 1, header.row + _FIRST_ROWS))
+        with_commas = filter(_WITH_DECIMAL_COMMA.fullmatch, map(str.strip, cells))
+        return not all(map(_grouped(",").fullmatch, with_commas))
+
+
+def _with_decimal_points(column: _Column, has_semicolons: bool, commas_elsewhere: bool) -> _Column:
     """Drop the marks between thousands, and make a decimal comma a point."""
     cells, text = column.cells, "\n".join(column.cells)
-    if "," not in text and (separator != ";" or "." not in text):
+    if "," not in text and not ("." in text and (has_semicolons or commas_elsewhere)):
         return column
     if "," in text and "." in text:
-        is_continental = separator == ";" and not re.search(r",\d+\.", text)
+        is_continental = has_semicolons and not re.search(r",\d+\.", text)
         thousands = "." if is_continental or re.search(r"\.\d+,", text) else ","
-    elif "," in text and separator == ";":
+    elif "," in text and has_semicolons:
         thousands = "."
     else:
         thousands = _thousands_mark(column, "," if "," in text else ".")

@@ -10,7 +10,7 @@ _HEAD = re.compile(
     r"\s*(?:(title|text|convention)\s*:|(find|claim|observe|assume|vary|show)\b(?!\[|\s*[=~|]):?)",
     re.IGNORECASE,
 )
-_MARKS = re.compile(r"""\\.|\$\$?|[()\[\]{}#]|["“][^"”]*["”]|(?<![\w)\]}'’])'[^'$]*'""")
+_MARKS = re.compile(r"""\\.|\$\$?|[()\[\]{}#]|["“][^"“”]*["”]|(?<![\w)\]}'’])'[^'$]*'""")
 _ASSIGNMENT = re.compile(r"\s*\w+\s*=")
 _INVISIBLE = re.compile("[\ufeff\u200b-\u200f\u2060-\u2063\u00ad]")
 
