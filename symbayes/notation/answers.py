@@ -24,8 +24,8 @@ from symbayes.notation.formulas.vocabulary import Vocabulary
 from symbayes.notation.latex import tree_of_chain
 from symbayes.notation.latex.definitions import name_defined
 from symbayes.notation.latex.documents import formulas_in, source_of
-from symbayes.notation.latex.pieces import pieces_of
 from symbayes.notation.latex.rows import Chain, Rows
+from symbayes.notation.latex.scanner import pieces_of
 from symbayes.notation.latex.source import Source
 from symbayes.notation.latex.spelling import Lookup
 from symbayes.notation.limits import MOST_STATEMENTS, at_most

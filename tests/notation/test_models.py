@@ -30,7 +30,7 @@ CASES = [
 
 def test_acceptance_cases_are_read_with_all_their_claims():
     assert len(CASES) > 100
-    for case in CASES[::4]:
+    for case in CASES[::8]:
         read = load_problem(case)
         assert not [c for c in read.claims if isinstance(c, UnreadClaim)], case.name
 

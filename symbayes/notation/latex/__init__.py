@@ -1,8 +1,13 @@
-"""LaTeX as people type it, read against a model's names into the grammar's tokens."""
+"""LaTeX as people type it, read against a model's names into the grammar's tokens.
+
+`source` gives TeX's own tokens, `scanner` nests them into pieces, `rows` and `clauses` part a
+display into chains, and `translation` turns a chain into tokens, with a module for each kind of
+factor. `documents` and `definitions` serve whole answers.
+"""
 
 from symbayes.notation.formulas.vocabulary import Vocabulary
-from symbayes.notation.latex.pieces import pieces_of
 from symbayes.notation.latex.rows import Chain, Rows
+from symbayes.notation.latex.scanner import pieces_of
 from symbayes.notation.latex.source import Source, between_dollars
 from symbayes.notation.latex.spelling import Lookup
 from symbayes.notation.latex.translation import Translator

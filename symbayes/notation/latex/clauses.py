@@ -18,7 +18,8 @@ def wants_operand(piece: Piece) -> bool:
     return piece.kind in ("link", "operator") or piece.is_sign(*INFIXES, *ORDERS, "|", "..")
 
 
-def is_sign(piece: Piece) -> bool:
+def joins(piece: Piece) -> bool:
+    """Whether it stands between two operands."""
     return piece.kind == "link" or piece.is_sign(*INFIXES, *ORDERS)
 
 
@@ -39,7 +40,7 @@ class Clause:
         # The `=` in `θ | y = 9` is no link.
         is_link = piece.kind == "link" and not (piece.text == "=" and self.has_bar)
         is_order = piece.is_sign(*ORDERS) and not self.has_bar
-        self.is_complete |= is_link or is_order or (is_sign(piece) and not self.pieces)
+        self.is_complete |= is_link or is_order or (joins(piece) and not self.pieces)
         self.has_bar |= piece.is_sign("|")
         self.pieces.append(piece)
 
@@ -71,7 +72,7 @@ def _parting(clause: Clause, piece: Piece, after: Piece, lookup: Lookup) -> str 
     """How this piece ends the clause, if it does."""
     last = clause.pieces[-1] if clause.pieces else NOTHING
     if piece.kind == "gap":
-        return None if wants_operand(last) or last.is_sign(",") or is_sign(after) else "gap"
+        return None if wants_operand(last) or last.is_sign(",") or joins(after) else "gap"
     if piece.is_sign("⇒"):
         return "so"
     if piece.is_sign(",", ";", "."):

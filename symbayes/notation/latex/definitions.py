@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from symbayes.notation.latex.pieces import Piece, Pieces
 from symbayes.notation.latex.rows import Chain
-from symbayes.notation.latex.spelling import Lookup, decorated, is_base, spelling
+from symbayes.notation.latex.spelling import Decorated, Lookup, decorated, is_base, spelling
 from symbayes.notation.latex.words import is_function
 
 _POWERS = ("", "2", "-1", "-2")
@@ -27,17 +27,18 @@ def name_defined(chain: Chain, lookup: Lookup) -> NewName | None:
     if not waiting or not is_base(waiting[-1]):
         return None
     item = decorated(waiting)
-    if spelling(waiting) in [f"^{power}" for power in _POWERS] and (
-        item.marked_name or not item.above
-    ):
+    is_power_free = item.marked_name or not item.above
+    if is_power_free and spelling(waiting) in [f"^{power}" for power in _POWERS]:
         waiting.clear()
+    if waiting or not (item.marked_name or spelling(item.above) in _POWERS):
+        return None
+    return _if_new(item, lookup)
+
+
+def _if_new(item: Decorated, lookup: Lookup) -> NewName | None:
     stem, below = item.stem, spelling(item.below)
     name = item.marked_name or item.name
-    if (
-        waiting
-        or not (item.marked_name or spelling(item.above) in _POWERS)
-        or set(name) & set("? (|:")
-    ):
+    if set(name) & set("? (|:"):
         return None
     if lookup.exactly(name) or (not item.marked_name and _is_known(item.base, stem, below, lookup)):
         return None
@@ -51,19 +52,14 @@ def name_defined(chain: Chain, lookup: Lookup) -> NewName | None:
 def _denominator(pieces: Pieces) -> Pieces:
     if len(pieces) == 1 and pieces[0].kind == "frac" and spelling(pieces[0].items[0].items) == "1":
         return pieces[0].items[1].items
-    return (
-        pieces[2:]
-        if spelling(pieces[:1]) == "1" and pieces[1:] and pieces[1].is_sign("/")
-        else pieces
-    )
+    is_reciprocal = len(pieces) > 1 and spelling(pieces[:1]) == "1" and pieces[1].is_sign("/")
+    return pieces[2:] if is_reciprocal else pieces
 
 
 def _is_known(base: Piece, stem: str, below: str, lookup: Lookup) -> bool:
     """Whether it already means something: an entry or a mean of the data, or a product."""
-    if not below and (
-        lookup(stem)
-        or (len(stem) > 1 and is_function(stem) and stem.islower() and base.kind != "letter")
-    ):
+    is_a_function = len(stem) > 1 and is_function(stem) and stem.islower() and base.kind != "letter"
+    if not below and (lookup(stem) or is_a_function):
         return True
     if array := lookup.array(stem):
         is_data = array in lookup.known.observed or array in lookup.known.values

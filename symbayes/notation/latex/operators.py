@@ -76,11 +76,10 @@ def _ranges(reader: "Translator", below: Pieces, above: Pieces) -> list[list[Tok
     sizes = [plate.upper for plate in reader.known.plates.values()]
     if spelling(below) in ("", "1") and (not above or reader.lookup(spelling(above)) in sizes):
         return []
-    if above or not all(
-        is_base(piece) or piece.is_sign(",") for piece in below[: 1 if has_start else None]
-    ):
+    listed = below[:1] if has_start else below
+    if above or not all(is_base(piece) or piece.is_sign(",") for piece in listed):
         raise reader.error("This range can't be read.", r"Write \sum_{i=1}^{n}.")
-    indices = [p for p in below[: 1 if has_start else None] if is_base(p)]
+    indices = filter(is_base, listed)
     names = [name for p in indices for name in (p.text if p.kind == "word" else [p.text])]
     return [[reader.token("NAME", name)] for name in names]
 

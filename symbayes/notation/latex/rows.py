@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Self
 
-from symbayes.notation.latex.clauses import Clause, clauses_in, is_sign, wants_operand
+from symbayes.notation.latex.clauses import Clause, clauses_in, joins, wants_operand
 from symbayes.notation.latex.ellipses import without_ellipses
 from symbayes.notation.latex.pieces import ORDERS, Piece, Pieces, split
 from symbayes.notation.latex.source import Source
@@ -84,7 +84,7 @@ class Rows:
         if clause.after == "row" and wants_operand(chain.pieces[-1]):
             is_repeated = pieces[0][:2] == chain.pieces[-1][:2]
             return chain.extended(pieces[is_repeated:], clause.end)
-        if is_sign(pieces[0]):
+        if joins(pieces[0]):
             is_new = opens_display and pieces[0].is_sign("-") and links
             return self._start(clause) if is_new else chain.extended(pieces, clause.end)
         if is_condition and clause.after != "so" and (clause.remark or not opens_display):

@@ -1,7 +1,8 @@
 """The LaTeX of a `show` line, written afresh so that none of the user's commands get through."""
 
 from symbayes.notation.latex import commands
-from symbayes.notation.latex.pieces import Piece, Pieces, pieces_of
+from symbayes.notation.latex.pieces import Piece, Pieces
+from symbayes.notation.latex.scanner import pieces_of
 from symbayes.notation.latex.source import Source, between_dollars
 from symbayes.notation.latex.spelling import is_base
 from symbayes.notation.text.syntax import Token

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from sympy import Symbol
 
 from symbayes.notation.formulas.vocabulary import Vocabulary
-from symbayes.notation.latex.pieces import Piece, Pieces, pieces_of
+from symbayes.notation.latex.pieces import Piece, Pieces
+from symbayes.notation.latex.scanner import pieces_of
 from symbayes.notation.latex.source import Source
 from symbayes.notation.text.names import loose
 
@@ -36,11 +37,9 @@ class Decorated(NamedTuple):
         if mark and not mark.strip("'"):
             return self.name + mark
         is_word = len(self.above) == 1 and len(mark) > 1 and self.above[0].kind in ("word", "text")
-        return (
-            f"{self.name}_{mark.strip('()')}"
-            if is_word or mark == "star" or mark[:1] == "("
-            else None
-        )
+        if is_word or mark == "star" or mark[:1] == "(":
+            return f"{self.name}_{mark.strip('()')}"
+        return None
 
 
 def spelling(pieces: Pieces) -> str:

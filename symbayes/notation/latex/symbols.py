@@ -45,11 +45,8 @@ def _split_word(reader: "Translator") -> None:
     for length in range(min(len(word.text), _LONGEST_NAME), 0, -1):
         first, rest = word.text[:length], word.text[length:]
         is_word = first in (*_ALL_DATA, *_ALL_OTHERS) or first in GREEK_WORDS or is_function(first)
-        if (
-            lookup(first)
-            or is_word
-            or (length == 1 and (len(rest) < 3 or not reader.known.is_complete))
-        ):
+        is_letter = length == 1 and (len(rest) < 3 or not reader.known.is_complete)
+        if lookup(first) or is_word or is_letter:
             remainder = [word._replace(text=rest, at=word.at + length)] if rest else []
             reader.waiting[-1:] = [*remainder, word._replace(text=first)]
             return
@@ -133,12 +130,8 @@ def _mean_of(reader: "Translator", item: Decorated) -> list[Token]:
         is_product = len(stem) == 2 and all(map(reader.lookup.array, stem)) and not item.below
         return reader.call("mean", reader.inner(item.base.items)) if is_product else []
     below = tuple(piece for piece in item.below if not piece.is_sign("*", ".", ","))
-    if (
-        item.below
-        and item.below[0].is_sign("*", ".")
-        and below
-        and len(reader.known.shape(array)) > 1
-    ):
+    starts_with_dot = bool(below) and item.below[0].is_sign("*", ".")
+    if starts_with_dot and len(reader.known.shape(array)) > 1:
         raise reader.error("A mean over the first index can't be read.", r"Write it with \sum.")
     if not below or reader.lookup.is_size(below, array):
         return reader.call("mean", [reader.token("NAME", array.name)])

@@ -78,12 +78,8 @@ class Translator:
         self.done.append(self.sign(link) if is_inner else self.token("LINK", link))
 
     def _sign(self, sign: str) -> None:
-        if (
-            self.done
-            and self.done[-1].type == "BAR"
-            and sign in ("*", "-", "…")
-            and not self._goes_on()
-        ):
+        follows_bar = bool(self.done) and self.done[-1].type == "BAR"
+        if follows_bar and sign in ("*", "-", "…") and self.next.kind in ("nothing", "link"):
             self.done.append(self.token("NAME", "rest"))
         elif sign in SIGNS or sign == ";":
             self.in_law = self.in_law and sign not in ("on", "for")
@@ -91,9 +87,6 @@ class Translator:
             self.done.append(self.sign("," if sign == ";" else sign))
         else:
             raise self.error(f"`{sign}` can't be read here.")
-
-    def _goes_on(self) -> bool:
-        return self.next.kind not in ("nothing", "link")
 
     def _keyword(self) -> list[Token]:
         r"""The `\text{rate}` of `\text{rate} = b`."""
@@ -106,12 +99,10 @@ class Translator:
         if equals[:2] != ("link", "=") or self.lookup(word) or not families.is_keyword(word):
             return []
         del self.waiting[-count - 1 :]
-        choice = (
-            [self.token("NAME", self.waiting.pop().text)]
-            if word == "counts" and self.waiting
-            else []
-        )
-        return [self.token("NAME", word), self.sign("="), *choice]
+        tokens = [self.token("NAME", word), self.sign("=")]
+        if word == "counts" and self.waiting:
+            tokens.append(self.token("NAME", self.waiting.pop().text))
+        return tokens
 
     def factor(self) -> list[Token]:
         """One factor, with its powers and marks."""

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +67,13 @@ def short_runs(monkeypatch):
     monkeypatch.setattr(gibbs, "SHORTEST_RUN", 250)
     monkeypatch.setattr(gibbs, "MOST_THINNING", 1)
     monkeypatch.setattr(gibbs, "WARM_UP", 50)
+
+
+@pytest.fixture
+def shorter_runs(short_runs, monkeypatch):
+    """Enough to see chains that sit in different modes."""
+    monkeypatch.setattr(summaries, "DRAWS", 1600)
+    monkeypatch.setattr(gibbs, "SHORTEST_RUN", 100)
 
 
 def test_a_known_posterior_with_its_definitions_and_predictive():
@@ -197,9 +205,10 @@ def test_a_moment_that_the_prior_lacks_is_not_given():
     assert answer.method is Method.NONE and "shown to exist" in answer.message
 
 
-def test_no_summary_comes_from_chains_that_have_not_mixed(short_runs):
+def test_no_summary_comes_from_chains_that_have_not_mixed(shorter_runs):
     (answer,) = answers(SWAPPED, "median(mu[1])")
     assert answer.method is Method.NONE and "not mixed" in answer.message
+    assert float(re.search(r"R-hat (\S+)", answer.message)[1]) > 1.3
 
 
 def test_sampling_takes_over_where_quadrature_fails(short_runs, monkeypatch):
@@ -235,7 +244,7 @@ def test_columns_are_named_as_the_model_was_typed():
     assert header[2:] == ["sigma^2", "sigma", "a", "b", "S[1,1]", "S[1,2]", "S[2,1]", "S[2,2]", "c"]
 
 
-def test_chains_that_have_not_mixed_give_status_3(short_runs):
+def test_chains_that_have_not_mixed_give_status_3(shorter_runs):
     result = command(SWAPPED, "--draws", "16", "--chains", "16")
     assert result.exit_code == 3 and "have not mixed" in result.stderr
 

@@ -1,0 +1,281 @@
+"""From TeX's tokens to pieces, with everything that is only typesetting taken out."""
+
+import re
+from collections.abc import Iterator
+
+from symbayes.notation.latex import commands
+from symbayes.notation.latex.pieces import INFIXES, NOTHING, ORDERS, Piece, Pieces
+from symbayes.notation.latex.source import Raw, Source, Stream, joined
+from symbayes.notation.limits import MOST_BRACKETS, too_deep
+
+_CLOSERS = {"(": ")]", "[": "])", "{": "}", "⌊": "⌋", "⌈": "⌉"}
+_BARS = ("|", "∣", "‖")
+_NO_OPERAND = (*INFIXES, *ORDERS, *_BARS, ",", ";", ":")
+
+
+def pieces_of(source: Source, start: int, end: int) -> list[Piece]:
+    pieces, closer = _Scanner(Stream(source, start, end)).sequence(0)
+    if closer.text:
+        raise source.error(closer.at, f"`{closer.text}` closes nothing.", "Remove it.")
+    return [part for p in pieces for part in (p.items if p[:2] == ("table", "array") else [p])]
+
+
+def _bracket(token: Raw) -> str:
+    if token.text in ("(", ")", "[", "]"):
+        return token.text
+    return commands.BRACKETS.get(token.text[1:], "") if token.text[:1] == "\\" else ""
+
+
+def _closes(token: Raw) -> bool:
+    return _bracket(token) in (")", "]", "}", "⌋", "⌉")
+
+
+def _without_layout(pieces: Pieces) -> tuple[Piece, ...]:
+    """Inside a bracket, a row may end, with a remark, and go on below."""
+    kept, in_remark = list[Piece](), False
+    ends_row = any(piece.kind == "break" for piece in pieces)
+    for before, piece, after in zip(
+        [NOTHING, *pieces], pieces, [*pieces[1:], NOTHING], strict=False
+    ):
+        is_set_off = ends_row and before.kind == "gap" and piece.kind == "text"
+        starts_remark = is_set_off and after.kind not in ("link", "group")
+        in_remark = (in_remark or starts_remark) and piece.kind != "break"
+        if not in_remark and piece.kind not in ("gap", "break"):
+            kept.append(piece)
+    return tuple(kept)
+
+
+class _Scanner:
+    def __init__(self, stream: Stream) -> None:
+        self.stream, self.error = stream, stream.source.error
+
+    def sequence(self, depth: int, opener: str = "") -> tuple[list[Piece], Raw]:
+        """The pieces up to a closing token, and that token."""
+        pieces: list[Piece] = []
+        while True:
+            token = self.stream.take()
+            if token.text in (r"\left", r"\right") and self.stream.skip("."):
+                if opener == "{" and [p.kind for p in _without_layout(pieces)] == ["table"]:
+                    return pieces, Raw("cases", token.at)
+            elif token.text == r"\end" and self._leaves_transparent():
+                continue
+            elif token.text in ("", "}", r"\end") or _closes(token):
+                return _with_bars_paired(_with_infix(pieces)), token
+            else:
+                found = self.pieces(token, depth)
+                is_on_a_link = [p.kind for p in (*pieces[-1:], *found[:1])] == ["link", "script"]
+                if not is_on_a_link:  # As in `\sim_{iid}`, where it is only a note.
+                    pieces += found
+
+    def _leaves_transparent(self) -> bool:
+        name = self.stream.argument()
+        if joined(name).rstrip("*") in commands.TRANSPARENT_ENVIRONMENTS:
+            return True
+        self.stream.push([Raw("{", 0), *name, Raw("}", 0)])
+        return False
+
+    def pieces(self, token: Raw, depth: int) -> list[Piece]:
+        text, at = token
+        if depth > MOST_BRACKETS:
+            raise too_deep(*self.stream.source.position(at))
+        if text == "{":
+            return self._braced(self._inside(token, depth), at)
+        if opener := _bracket(token):
+            return [self._group(token, opener, depth)]
+        if text in ("^", "_"):
+            return [Piece("script", text, at, self.argument(depth))]
+        if text[0] == "\\":
+            return self._command(token, depth)
+        if text.isascii() and text.isalpha():
+            return [Piece("word", text, at)]
+        if text[-1] in "0123456789" and text[0] != "#":
+            return [Piece("number", re.sub(r"[^0-9.]", "", text), at)]
+        if text in ("&", "~"):
+            return [Piece("gap", text, at)] if text == "&" else []
+        if text in commands.LINKS:
+            return [Piece("link", "=", at)]
+        sign = "%" if text == "%" else commands.SIGNS.get(text)
+        return [Piece("sign", sign, at) if sign else Piece("unknown", text, at)]
+
+    def _inside(self, brace: Raw, depth: int) -> tuple[Piece, ...]:
+        pieces, closer = self.sequence(depth + 1)
+        remedy = "Make the brackets match."
+        if not closer.text:
+            raise self.error(brace.at, "`{` is never closed.", remedy)
+        if closer.text != "}":
+            raise self.error(closer.at, f"`{closer.text}` closes nothing.", remedy)
+        return tuple(pieces)
+
+    def _braced(self, pieces: Pieces, at: int) -> list[Piece]:
+        """Braces are not seen on the page, so they group only what carries a power."""
+        if len(pieces) > 1 and self.stream.skip("^"):
+            self.stream.push([Raw("^", at)])
+            return [Piece("group", "()", at, _without_layout(pieces))]
+        return [piece._replace(at=at) for piece in pieces[:1]] + list(pieces[1:])
+
+    def _group(self, token: Raw, opener: str, depth: int) -> Piece:
+        pieces, closer = self.sequence(depth + 1, opener)
+        if closer.text == "cases":
+            return _without_layout(pieces)[0]._replace(text="cases")
+        if (_bracket(closer) or "?") not in _CLOSERS[opener]:
+            raise self.error(token.at, f"The bracket `{token.text}` is never closed.", "Close it.")
+        items = _without_layout(pieces)
+        if [piece[:2] for piece in items] in ([("table", "array")], [("table", "matrix")]):
+            return items[0]
+        return Piece("group", opener + _bracket(closer), token.at, items)
+
+    def argument(self, depth: int) -> tuple[Piece, ...]:
+        token = self.stream.take()
+        if token.text == "{":
+            return _without_layout(self._inside(token, depth))
+        if token.text in ("", "}", "^", "_") or _closes(token):
+            raise self.error(token.at, "An argument is missing here.", "Put it in braces.")
+        pieces = self.pieces(self.stream.first_character(token), depth + 1)
+        return tuple(pieces) if pieces else self.argument(depth + 1)
+
+    def _command(self, token: Raw, depth: int) -> list[Piece]:
+        name, at = token.text[1:], token.at
+        if name in commands.SILENT:
+            return []
+        if name in commands.SILENT_WITH_ARGUMENT or name == "textcolor":
+            self.stream.skip("*")
+            self.stream.argument()
+            return []
+        if name in commands.BREAKS:
+            self._skip_after_break(name)
+            return [Piece("break", name, at)]
+        if name in commands.FONTS:
+            self.stream.skip("*")
+            return self._in_font(name, at, self.argument(depth))
+        if name in commands.TEXTS:
+            return self._text(token)
+        if name in commands.WRAPPERS or name in commands.STACKS:
+            return self._wrapped(name, at, depth)
+        if name == "begin":
+            return self._environment(token, depth)
+        return [self._symbol(name, at, depth)]
+
+    def _in_font(self, font: str, at: int, pieces: Pieces) -> list[Piece]:
+        if len(pieces) > 1 and all(piece.kind == "word" for piece in pieces):
+            pieces = [Piece("word", "".join(piece.text for piece in pieces), at)]
+        return [piece._replace(font=font) for piece in self._braced(pieces, at)]
+
+    def _skip_after_break(self, name: str) -> None:
+        if name.endswith("intertext"):
+            self.stream.argument()
+        else:
+            self.stream.skip_optional(r"\s*-?[\d.]+\s*(pt|ex|em|[cm]m|in|\\\w+)\s*")
+
+    def _symbol(self, name: str, at: int, depth: int) -> Piece:
+        if name in commands.ACCENTS:
+            return Piece("accent", commands.ACCENTS[name], at, self.argument(depth), name)
+        if name in commands.TWO_ARGUMENTS or name == "sqrt":
+            root = name == "sqrt" and self.stream.skip("[")
+            first = [self._group(Raw("[", at), "[", depth)] if root else []
+            count = 1 if name == "sqrt" else 2
+            groups = [Piece("group", "()", at, self.argument(depth)) for _ in range(count)]
+            return Piece(commands.TWO_ARGUMENTS.get(name, name), name, at, (*groups, *first))
+        if name == "|":
+            return Piece("sign", "‖", at)
+        for kind, table in (
+            ("letter", commands.LETTERS),
+            ("link", commands.LINKS),
+            ("sign", commands.SIGNS),
+        ):
+            if name in table and (name.isalpha() or name == "%"):
+                return Piece(kind, table[name], at)
+        for kind, words in (
+            ("word", commands.FUNCTION_WORDS),
+            ("operator", commands.OPERATORS),
+            ("gap", commands.GAPS),
+            ("infix", commands.INFIXES),
+        ):
+            if name in words:
+                return Piece(kind, name, at)
+        return Piece("word", "_", at) if name == "_" else Piece("unknown", f"\\{name}", at)
+
+    def _text(self, command: Raw) -> list[Piece]:
+        """Words. Mathematics in them counts only after a word such as `for`."""
+        tokens = self.stream.argument()
+        text = " ".join(re.sub(r"\\[ ,;]|~", " ", joined(tokens)).split())
+        if re.fullmatch(r"(for( all)?|if|when) \$[^$]+\$[.,]?", text):
+            first, last = (k for k, token in enumerate(tokens) if token.text == "$")
+            self.stream.push(tokens[first + 1 : last])
+            text = text.partition(" $")[0]
+        elif re.fullmatch(r"\w+ ?=", text):
+            self.stream.push([Raw("=", command.at)])
+            text = text.rstrip(" =")
+        elif text == "-":
+            return [Piece("sign", "-", command.at, font="text")]
+        return [Piece("text", text.replace("\\_", "_"), command.at)] if text.strip(".,;") else []
+
+    def _wrapped(self, name: str, at: int, depth: int) -> list[Piece]:
+        note = joined(self.stream.argument()) if name in commands.STACKS else ""
+        pieces = list(self.argument(depth))
+        if name.endswith("brace") and (self.stream.skip("_") or self.stream.skip("^")):
+            self.stream.argument()
+        is_law = [piece[:2] for piece in pieces] == [("link", "~")]
+        if is_law and not re.search(r"i\W*i\W*d|ind", note):
+            return [Piece("unknown", r"a \sim that may be approximate", at)]
+        return pieces
+
+    def _environment(self, token: Raw, depth: int) -> list[Piece]:
+        name = joined(self.stream.argument()).rstrip("*")
+        if name in ("array", "alignat", "alignedat", "IEEEeqnarray"):
+            self.stream.optional()
+            self.stream.argument()
+        elif name in ("aligned", "gathered"):
+            self.stream.skip_optional("[tbc]")
+        if name in commands.TRANSPARENT_ENVIRONMENTS:
+            return []
+        pieces, closer = self.sequence(depth + 1)
+        if closer.text != r"\end":
+            raise self.error(token.at, f"The environment {name[:30]} is never ended.", "End it.")
+        self.stream.argument()
+        if name not in commands.TABLES:
+            return [Piece("unknown", f"the environment {name[:30]}", token.at)]
+        return [Piece("table", name, token.at, tuple(pieces))]
+
+
+def _with_infix(pieces: list[Piece]) -> list[Piece]:
+    r"""`{a \over b}` and `{n \choose k}`."""
+    for place, piece in enumerate(pieces):
+        if piece.kind == "infix":
+            sides = (pieces[:place], pieces[place + 1 :])
+            groups = tuple(Piece("group", "()", piece.at, _without_layout(side)) for side in sides)
+            return [Piece(commands.INFIXES[piece.text], piece.text, piece.at, groups)]
+    return pieces
+
+
+def _segments(pieces: Pieces) -> Iterator[list[Piece]]:
+    segment: list[Piece] = []
+    for piece in pieces:
+        segment.append(piece)
+        if piece.kind == "link":
+            yield segment
+            segment = []
+    yield segment
+
+
+def _with_bars_paired(pieces: list[Piece]) -> list[Piece]:
+    """Bars that come in pairs are brackets. One that is left over means "given"."""
+    paired: list[Piece] = []
+    for segment in _segments(pieces):
+        left = sum(piece.is_sign("|", "‖") for piece in segment)
+        opened: tuple[int, Piece] | None = None
+        for piece in segment:
+            before = paired[-1] if paired else NOTHING
+            starts = before.kind in ("nothing", "link", "operator") or before.is_sign(*_NO_OPERAND)
+            if not piece.is_sign(*_BARS):
+                paired.append(piece)
+            elif opened and opened[1].text == piece.text:
+                items = _without_layout(paired[opened[0] + 1 :])
+                brackets = "‖‖" if piece.text == "‖" else "||"
+                paired[opened[0] :] = [Piece("group", brackets, opened[1].at, items)]
+                opened = None
+            else:
+                if starts or (piece.text != "∣" and left % 2 == 0):
+                    opened = len(paired), piece
+                paired.append(piece._replace(text="|"))
+            left -= piece.is_sign("|", "‖")
+    return paired
