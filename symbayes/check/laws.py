@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from sympy import Expr, Symbol, Tuple
+from sympy import Basic, Eq, Expr, Symbol, Tuple
 
-from symbayes.algebra.indexed import Factors
-from symbayes.algebra.matrices import column
-from symbayes.algebra.support import Space
+from symbayes.algebra.indexed import Factors, names_in
+from symbayes.algebra.matrices import column, without_shape
+from symbayes.algebra.support import Space, conjuncts
+from symbayes.answers.given import given_in
 from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint
 from symbayes.families.mixture import Mixture
@@ -41,6 +42,25 @@ def targets_of(ask: Ask, problem: Problem) -> tuple[Expr, ...]:
 
 def law_question(ask: Ask) -> Ask:
     return ask.asking(Kind.LAW, *ask.operands) if ask.kind is Kind.DENSITY else ask
+
+
+def side_conditions(ask: Ask, problem: Problem) -> list[Basic]:
+    """The conditions after the bar on what is known anyway, as in `z[i] | y, y[i] = 1`.
+
+    They leave the answer as it is, and say only at which values the claim is made.
+    """
+    parts = (part for item in ask.given for part in conjuncts(item))
+    tests = [part for part in parts if not isinstance(part, Expr) and not _sets_a_name(part)]
+    if not tests:
+        return []
+    given = given_in(ask, problem)
+    hidden, pinned = set(problem.variables) - given.variables, set(dict(given.values))
+    return [t for t in tests if hidden.isdisjoint(names_in(t)) and not names_in(t) <= pinned]
+
+
+def _sets_a_name(test: Basic) -> bool:
+    pairs = (test.args, test.args[::-1]) if isinstance(test, Eq) else ()
+    return any(without_shape(name).is_Symbol and not names_in(value) for name, value in pairs)
 
 
 def members(law: Distribution) -> Iterator[Distribution]:

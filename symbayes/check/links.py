@@ -11,6 +11,7 @@ from symbayes.algebra.matrices import Array, Eye
 from symbayes.check.laws import density_of
 from symbayes.check.points.cases import Spot
 from symbayes.check.verdicts import Counterexample
+from symbayes.errors import NoAnswerError
 from symbayes.families.base import Distribution
 from symbayes.model.questions import Ask, Kind
 
@@ -29,6 +30,9 @@ class Link:
     rounded: tuple[tuple[Expr, int], ...] = ()
     """The law's decimals that stand as whole arguments, each with the place of its last digit."""
     provided: tuple[Basic, ...] = ()
+    """Trailing conditions, which every test point is made to meet."""
+    where: tuple[Basic, ...] = ()
+    """The questions' side conditions. A point that fails one is passed over."""
 
     @property
     def sides(self) -> tuple[Expr, Expr]:
@@ -50,6 +54,13 @@ class Link:
         if self.left.has(Ask):
             return first | second if right.has(Ask) else second
         return first if right.has(Ask) else first & second
+
+
+def is_meant(link: Link, spot: Spot) -> bool:
+    """Whether the link says anything about this point."""
+    if not all(map(spot.env.knows, link.where)):
+        raise NoAnswerError("A condition after the bar could not be tested.")
+    return all(map(spot.env.holds, link.where))
 
 
 def written_names(expression: Basic) -> frozenset[Symbol]:

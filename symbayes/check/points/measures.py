@@ -89,13 +89,13 @@ def estimate(value: Any, error: float, label: str) -> Basic:
     return Rational(number) + Rational(error) * Symbol(_WOBBLE + label)
 
 
-def is_estimate(name: Symbol) -> bool:
+def is_wobble(name: Symbol) -> bool:
     return bool(name.name.startswith(_WOBBLE))
 
 
 def measure(expression: Expr, env: Environment, precise: bool = False) -> Measure:
     """One pass is enough to show agreement. A difference must be seen again with `precise`."""
-    wobbles = ordered(filter(is_estimate, names_in(expression)))
+    wobbles = ordered(filter(is_wobble, names_in(expression)))
     if not wobbles:
         return _measure(expression, env, precise)
     env = env.with_values(dict.fromkeys(wobbles, S.Zero))

@@ -11,7 +11,7 @@ from symbayes.algebra.constraints import Constraint
 from symbayes.algebra.functions import When
 from symbayes.algebra.indexed import Integral, names_in, ordered, uses
 from symbayes.algebra.matrices import name_of
-from symbayes.check.links import Link
+from symbayes.check.links import Link, is_meant
 from symbayes.check.points.breaks import breaks_in, unreality
 from symbayes.check.points.cases import Spot
 from symbayes.check.points.measures import DIGITS, Agreement, Measure, compare
@@ -122,7 +122,7 @@ class Comparison:
                 found += [spot for spot in moved if mover.allows(spot, names)]
         if len(self.items) > 1:
             found += self._all_moved()
-        return list(dict.fromkeys(found))
+        return [spot for spot in dict.fromkeys(found) if is_meant(self.link, spot)]
 
     def _all_moved(self) -> Iterator[Spot]:
         """Moves of one item at a time would miss a factor that ties two of them."""

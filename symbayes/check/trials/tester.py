@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from sympy import Expr, Symbol, Tuple
+from sympy import Basic, Expr, Symbol, Tuple
 
+from symbayes.algebra.indexed import indices_of, uses
 from symbayes.algebra.matrices import name_of
 from symbayes.answers.given import given_in
 from symbayes.answers.verify import in_range
+from symbayes.check.laws import side_conditions
 from symbayes.check.links import Finding, Link, State
 from symbayes.check.points.cases import Cases, Spot, Tier
 from symbayes.check.trials.comparison import Comparison
@@ -46,8 +48,9 @@ class Tester:
 
     def _test(self, link: Link, careful: bool) -> Finding:
         cases, pinned = self.cases, self._pinned(link)
-        also = (*dict.fromkeys(in_range(Tuple(*link.sides), self.model)), *link.provided)
-        base = Tier(self._moved_data(link), tuple(pinned.items()), also)
+        asks = asks_in(Tuple(*link.sides))
+        link = replace(link, where=tuple(c for a in asks for c in side_conditions(a, self.model)))
+        base = Tier(self._moved_data(link), tuple(pinned.items()), self._demands(link))
         tiers = [base._replace(pinned=(*row.items(), *base.pinned)) for row in self.model.rows]
         found = []
         for tier in tiers or [base]:
@@ -65,6 +68,14 @@ class Tester:
         if other.fails and other.counterexample is not None:
             return replace(other, state=State.ONLY_HERE)
         return replace(finding, points=finding.points + other.points)
+
+    def _demands(self, link: Link) -> tuple[Basic, ...]:
+        """What test points are made to meet. A side condition may hold for some indices only."""
+        indices = [plate.index for law in self.model.laws for plate in law.plates]
+        whole = (test for test in link.where if not uses(test, *indices, *indices_of(link.plates)))
+        return tuple(
+            dict.fromkeys([*in_range(Tuple(*link.sides), self.model), *link.provided, *whole])
+        )
 
     def _pinned(self, link: Link) -> dict[Symbol, Value]:
         """The values on which the questions agree: after `θ | y = 9`, y is 9 throughout."""

@@ -9,10 +9,10 @@ from sympy import Basic, Expr, Not, Rational, Symbol, Tuple, preorder_traversal
 from symbayes.algebra.indexed import Element, indices_of, names_in, ordered, uses
 from symbayes.algebra.matrices import Array
 from symbayes.check.laws import law_question
-from symbayes.check.links import Finding, Link, State, written_names
+from symbayes.check.links import Finding, Link, State, is_meant, written_names
 from symbayes.check.points.breaks import breaks_in
 from symbayes.check.points.cases import MOST_CASES, Cases, Spot, Tier
-from symbayes.check.points.measures import Agreement, Measure, compare, is_estimate
+from symbayes.check.points.measures import Agreement, Measure, compare, is_wobble
 from symbayes.check.trials.comparison import Comparison, Seen, Sight
 from symbayes.check.trials.rounding import fits_rounded
 from symbayes.check.truths.truths import Effort, OutOfSolvesError, Truths
@@ -113,6 +113,8 @@ class Trial:
                 yield from (b for a, b in (pair, pair[::-1]) if a == name and not b.has(Ask))
 
     def _try(self, case: Spot, spot: Spot) -> Finding | None:
+        if not is_meant(self.link, spot):
+            return None
         wide = len(self._tried) <= _WIDE_CASES
         comparison = Comparison(self.link, spot, self.truths, self.effort, wide)
         self._note(comparison)
@@ -133,7 +135,7 @@ class Trial:
     def _note(self, comparison: Comparison) -> None:
         """Learn from the sides how many points are worth trying, and where they turn."""
         model, link = self.truths.model, self.link
-        self._names = [name for name in comparison.names if not is_estimate(name)]
+        self._names = [name for name in comparison.names if not is_wobble(name)]
         if comparison.items:
             self._most = _COSTLY_CASES if comparison.costly else _CASES_WITH_MOVES
         elif comparison.costly:

@@ -13,6 +13,7 @@ from symbayes.algebra.matrices import Entries, put_in
 from symbayes.answers.given import given_in
 from symbayes.answers.results import Answer, Method
 from symbayes.answers.solver import Solver
+from symbayes.answers.trail import is_estimate
 from symbayes.check.laws import density_of, law_question, targets_of
 from symbayes.check.points.cases import Spot
 from symbayes.check.points.measures import estimate
@@ -164,7 +165,7 @@ class Truths:
             return law is not None and (answer.method is Method.EXACT or not law.normalised)
 
         law = self._answer_for(ask, spot, effort, is_general).distribution
-        if law is None or any(name.name.startswith("#") for name in law.names):
+        if law is None or any(map(is_estimate, law.names)):
             raise NoAnswerError("The distribution has no closed form.")
         return law
 
@@ -225,8 +226,7 @@ class Truths:
         if isinstance(found, Exception):
             raise NoAnswerError(found.message if isinstance(found, SymbayesError) else str(found))
         if found.method is Method.NONE:
-            withheld = "independent check" in (found.message or "")
-            raise SelfCheckError(_WITHHELD) if withheld else NoAnswerError(found.message)
+            raise SelfCheckError(_WITHHELD) if found.withheld else NoAnswerError(found.message)
         if found.method is Method.SAMPLED:
             effort.solves = min(effort.solves, 1) - 1
         return found
