@@ -1,6 +1,7 @@
-"""Generated code beside scipy.stats and hand-written NumPy, on a million values.
+"""Generated code beside scipy.stats, and beside the formulas typed directly in NumPy.
 
-Run `python benchmarks/generated_code.py`. The exit status is 1 if a goal is missed.
+Each has a million values. Run `python benchmarks/generated_code.py`.
+The exit status is 1 if a goal is missed.
 """
 
 import sys
@@ -44,7 +45,7 @@ def finite(*values):
     return arrays
 
 
-def beta_by_hand(x, n, a, b):
+def beta_in_numpy(x, n, a, b):
     x, n, a, b = finite(x, n, a, b)
     require((a > 0) & (b > 0))
     require((n >= 0) & (np.floor(n) == n))
@@ -52,14 +53,14 @@ def beta_by_hand(x, n, a, b):
     return a + x, b + (n - x)
 
 
-def gamma_by_hand(x, a, b):
+def gamma_in_numpy(x, a, b):
     x, a, b = finite(x, a, b)
     require((a > 0) & (b > 0))
     require((x >= 0) & (np.floor(x) == x))
     return a + x.sum(), b + len(x)
 
 
-def normal_gamma_by_hand(x, m, k, a, b):
+def normal_gamma_in_numpy(x, m, k, a, b):
     x, m, k, a, b = finite(x, m, k, a, b)
     require((k > 0) & (a > 0) & (b > 0))
     n, mean = len(x), x.mean()
@@ -104,21 +105,21 @@ def densities(rng):
 def updates(rng):
     trials = rng.integers(1, 1000, SIZE)
     cases = {
-        "gamma-Poisson": (GAMMA, gamma_by_hand, {"x": rng.poisson(3, SIZE), "a": 2, "b": 1}),
+        "gamma-Poisson": (GAMMA, gamma_in_numpy, {"x": rng.poisson(3, SIZE), "a": 2, "b": 1}),
         "normal-gamma": (
             NORMAL_GAMMA,
-            normal_gamma_by_hand,
+            normal_gamma_in_numpy,
             {"x": rng.normal(5, 2, SIZE), "m": 0, "k": 1, "a": 2, "b": 1},
         ),
         "beta-binomial, each apart": (
             BETA,
-            beta_by_hand,
+            beta_in_numpy,
             {"x": rng.binomial(trials, 0.4), "n": trials, "a": 1, "b": 1},
         ),
     }
-    for name, (text, by_hand, given) in cases.items():
+    for name, (text, direct, given) in cases.items():
         posterior = generated(text).posterior
-        yield name, lambda f=posterior, g=given: f(**g), lambda f=by_hand, g=given: f(**g)
+        yield name, lambda f=posterior, g=given: f(**g), lambda f=direct, g=given: f(**g)
 
 
 def main():
@@ -130,7 +131,7 @@ def main():
         ours, theirs = best_times(*pair)
         met &= theirs / ours >= LEAST_SPEEDUP
         print(f"{name:28}{ours:9.1f} ms{theirs:11.1f} ms   {theirs / ours:.1f}x as fast")
-    print(f"\n{'update':28}{'generated':>12}{'by hand':>14}   goal: {MOST_SLOWDOWN}x the time")
+    print(f"\n{'update':28}{'generated':>12}{'plain NumPy':>14}   goal: {MOST_SLOWDOWN}x the time")
     for name, *pair in updates(rng):
         ours, theirs = best_times(*pair)
         met &= ours / theirs <= MOST_SLOWDOWN
