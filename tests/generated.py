@@ -14,21 +14,18 @@ from symbayes.cli.export import wording_for
 from symbayes.export.files.modules import Module
 from symbayes.export.languages.python import Python
 from symbayes.export.languages.r import R
-from symbayes.export.tasks.answering import Answering
 from symbayes.notation import read_problem
 
 DERIVATIONS = Path(__file__).parent.parent / "derivations"
 
 
-@cache
-def _answering(text):
-    return Answering(read_problem(text), general=True, self_check=False)
+def module_for(problem, language):
+    return Module(problem, language, wording_for(problem))
 
 
 @cache
 def exported(text, language="python"):
-    answering, spelling = _answering(text), Python() if language == "python" else R()
-    return Module(answering.problem, spelling, wording_for(answering.problem), answering).exported
+    return module_for(read_problem(text), Python() if language == "python" else R()).exported
 
 
 def loaded(code):

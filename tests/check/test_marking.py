@@ -8,6 +8,8 @@ import pytest
 from symbayes.check import Marker
 from symbayes.notation import load_problem, read_answer, read_problem
 
+pytestmark = pytest.mark.usefixtures("without_self_check")
+
 ANSWERS = Path(__file__).with_name("answers")
 COIN = "p ~ Beta(alpha, beta)\nx ~ Binomial(n, p)\nobserve x\nfind p\nfind E(p)"
 PAIR = """tau ~ Gamma(a, rate=b)

@@ -7,6 +7,8 @@ import pytest
 from symbayes.check import Judge
 from symbayes.notation import read_claim, read_problem
 
+pytestmark = pytest.mark.usefixtures("without_self_check")
+
 COUNTS = "t ~ Gamma(a, rate=b)\nx[i] ~ Poisson(t) for i in 1..n\nobserve x\nlife = 1/t"
 COIN = "p ~ Beta(a, b)\nx ~ Binomial(n, p)\nobserve x"
 FLIPS = "p ~ Beta(1, 1)\nx[i] ~ Bernoulli(p) for i in 1..n\nobserve x"

@@ -9,32 +9,37 @@ from functools import cache
 import numpy as np
 import pytest
 import sympy as sp
-from generated import DERIVATIONS, flat, floats, in_r, loaded, run_r
+from generated import DERIVATIONS, flat, floats, in_r, loaded, module_for, run_r
 
 from symbayes.algebra.indexed import ordered
-from symbayes.cli.export import wording_for
-from symbayes.export.files.modules import Module
 from symbayes.export.languages.python import Python
 from symbayes.export.languages.r import R
 from symbayes.export.objects.precise import precise_value
-from symbayes.export.tasks.answering import Answering
 from symbayes.notation import load_problem
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.points import model_points
 
+pytestmark = pytest.mark.usefixtures("without_self_check")
+
 FILES = sorted(DERIVATIONS.glob("*.bayes"))
 
 
+class PythonOrR(Python):
+    """Python, with identifiers that R allows too, so that one plan serves both."""
+
+    reserved = (*Python().reserved, *R().reserved)
+    called = R().called
+    sample = R.sample
+
+
 class Case:
-    """A problem's two modules, and a point of its model: the file's values, and others."""
+    """A problem's module, and a point of its model: the file's values, and others."""
 
     def __init__(self, path):
-        problem = load_problem(path)
-        wording, answering = wording_for(problem), Answering(problem, True, self_check=False)
-        self.python, self.r = (Module(problem, f(), wording, answering) for f in (Python, R))
-        self.functions = loaded(self.python.exported.code)
-        self.tasks = [t for t in self.python.contents.tasks if hasattr(self.functions, t.name)]
-        self.model = replace(answering.inputs.problem, summaries=())
+        self.module = module_for(load_problem(path), PythonOrR())
+        self.functions = loaded(self.module.exported.code)
+        self.tasks = [t for t in self.module.contents.tasks if hasattr(self.functions, t.name)]
+        self.model = replace(self.module.contents.inputs.problem, summaries=())
         needed = ordered(frozenset().union(*(task.names for task in self.tasks)))
         self.point = next(model_points(self.model, self.model.values, 1, also=needed))
 
@@ -44,7 +49,7 @@ class Case:
         for name, shape in task.points.items():
             fitting = [v for v in self.model.unknowns if np.ndim(self.point[v]) == len(shape)]
             label = f"_{task.name}_" if name.name == "value" else f"_{name.name}_"
-            named = [v for v in fitting if f"_{self.python.names(v).rstrip('_')}_" in label]
+            named = [v for v in fitting if f"_{self.module.names(v).rstrip('_')}_" in label]
             fallback = (sp.Rational(3, 8),) * 2 if shape else sp.Rational(3, 8)
             found[name] = self.point[(named or fitting)[0]] if fitting else fallback
         return found
@@ -52,20 +57,19 @@ class Case:
     def arguments(self, task):
         first = [*map(floats, self.first(task).values())]
         keys = inspect.signature(getattr(self.functions, task.name)).parameters
-        given = {n: floats(v) for n, v in self.point.items() if self.python.names(n) in keys}
+        given = {n: floats(v) for n, v in self.point.items() if self.module.names(n) in keys}
         return [tuple(first)] if len(first) > 1 else first, given
 
     def in_python(self, task):
         first, given = self.arguments(task)
         first += [np.random.default_rng(0), *[3] * task.sized] if task.drawn else []
-        keywords = {self.python.names(name): value for name, value in given.items()}
+        keywords = {self.module.names(name): value for name, value in given.items()}
         return flat(getattr(self.functions, task.name)(*first, **keywords))
 
     def r_call(self, task):
         first, given = self.arguments(task)
-        keywords = [f"{self.r.names(name)} = {in_r(value)}" for name, value in given.items()]
-        name = R.sample if task.sized else task.name
-        return f"{name}({', '.join([*map(in_r, first), *['3'] * task.sized, *keywords])})"
+        keywords = [f"{self.module.names(name)} = {in_r(value)}" for name, value in given.items()]
+        return f"{task.name}({', '.join([*map(in_r, first), *['3'] * task.sized, *keywords])})"
 
     @cache  # noqa: B019
     def expected(self, name):
@@ -86,7 +90,7 @@ case_for = cache(Case)
 @pytest.fixture(scope="module")
 def r_results(tmp_path_factory):
     cases = [*map(case_for, FILES)]
-    jobs = [(case.r.exported.code, [*map(case.r_call, case.tasks)]) for case in cases]
+    jobs = [(case.module.spelt_in(R()).code, [*map(case.r_call, case.tasks)]) for case in cases]
     return dict(zip(FILES, run_r(jobs, tmp_path_factory.mktemp("r")), strict=True))
 
 
@@ -109,7 +113,7 @@ def test_r_agrees_with_mpmath(path, r_results):
 def test_python_is_clean_under_ruff(tmp_path):
     pytest.importorskip("ruff")
     for path in FILES:
-        code = case_for(path).python.exported.code
+        code = case_for(path).module.exported.code
         (tmp_path / f"{path.stem.replace('-', '_')}.py").write_text(code, encoding="utf-8")
     command = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache"]
     rules = ["--extend-select", "E,F,W,I,B,UP,C4,RUF"]

@@ -9,7 +9,7 @@ from scipy import stats
 import symbayes as sb
 from symbayes.errors import ModelError, UnsupportedError
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.usefixtures("without_self_check")]
 p, a, b, n, x, mu, m, tau, k, lam, i = sp.symbols("p alpha beta n x mu m tau kappa lambda i")
 PLACENTA = {"alpha": 1, "beta": 1, "n": 980, "x": 437}
 

@@ -6,7 +6,7 @@ import pytest
 from generated import exported, flat, in_r, python_for, run_r
 from scipy import stats
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.usefixtures("without_self_check")]
 mp = mpmath.MPContext()
 mp.dps = 50
 

@@ -14,6 +14,8 @@ from symbayes.errors import UnsupportedError
 from symbayes.export.files.query import query_for
 from symbayes.notation import read_problem
 
+pytestmark = pytest.mark.usefixtures("without_self_check")
+
 COIN = """title: Coins */ -- "quoted" \\
 p ~ Beta(alpha, beta)
 x ~ Binomial(n, p)

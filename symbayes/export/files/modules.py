@@ -23,31 +23,25 @@ class Exported(NamedTuple):
 
 
 class Module:
-    """`names` has the identifier of each argument. Two languages may share one `answering`."""
+    """A plan whose identifiers suit the language. `names` has that of each argument."""
 
-    def __init__(
-        self,
-        problem: Problem,
-        language: Language,
-        wording: Wording,
-        answering: Answering | None = None,
-    ) -> None:
-        self.answering = answering or Answering(problem, general=True)
+    def __init__(self, problem: Problem, language: Language, wording: Wording) -> None:
+        self.problem, answering = problem, Answering(problem, general=True)
         reserved = [*language.reserved, *OWN_NAMES, *_RECORDS]
         functions = Names([*reserved, *language.called])
-        self.contents = Contents(self.answering, functions, wording, language.sample)
-        inputs, tasks = self.answering.new_inputs(), self.contents.tasks
+        self.contents = Contents(answering, functions, wording, language.sample)
+        inputs, tasks = answering.new_inputs(), self.contents.tasks
         self.names = Names([*reserved, *(task.record or "" for task in tasks)])
         defaults = {
             name: value
             for name, value in problem.values.items()
             if name not in inputs.must_be_passed and getattr(value, "size", 0) <= _MOST_DEFAULTS
         }
-        planner = Planner(inputs, tasks, self.names, defaults, wording.formula)
-        self.exported = self._written(planner, language)
+        self._planner = Planner(inputs, tasks, self.names, defaults, wording.formula)
+        self.exported = self.spelt_in(language)
 
-    def _written(self, planner: Planner, language: Language) -> Exported:
-        plan, failed = planner.plan, dict(planner.left_out)
+    def spelt_in(self, language: Language) -> Exported:
+        plan, failed = self._planner.plan, dict(self._planner.left_out)
         sources = spelt_routines(plan, language, failed)
         left_out = [*self.contents.left_out]
         left_out += [f"`{name}` is left out. {error.message}" for name, error in failed.items()]
@@ -55,7 +49,7 @@ class Module:
             raise UnsupportedError("Nothing here can be written as code.", " ".join(left_out))
         returned = {routine.returns for routine in plan.routines if routine.name in sources}
         records = [record for record in plan.records if record.name in returned]
-        doc = [*heading(self.answering.problem, self.contents), *left_out]
+        doc = [*heading(self.problem, self.contents), *left_out]
         return Exported(language.module(doc, records, list(sources.values())), tuple(left_out))
 
 

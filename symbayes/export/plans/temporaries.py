@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 
 from symbayes.errors import UnsupportedError
 from symbayes.export.names import Names
@@ -16,6 +16,7 @@ _STEMS = {
     "and": "inside", "sqrt": "root", "cross_product": "scatter", "tally": "counts",
     "divide": "ratio", "peak": "peak", "inverse": "inverse", "vector": "entries",
 }  # fmt: skip
+_OPERATORS = ("add", "multiply", "divide", "negate", "power", "spread")
 _NEVER_NAMED = ("member", "spread", "draws", "negate", "tuple", "record", "transpose")
 
 
@@ -74,13 +75,11 @@ def _is_log(term: Term) -> bool:
     return "log" in (term.detail if term.op == "name" else term.op)
 
 
+@lru_cache(maxsize=MOST_TERMS)
 def _width(term: Term) -> int:
     """Roughly how many characters it takes, in any language."""
-
-    @cache
-    def width(part: Term) -> int:
-        own = len(str(part.detail)) if part.op in ("name", "member", "number") else len(part.op)
-        arithmetic = part.op in ("add", "multiply", "divide", "negate", "power", "member", "spread")
-        return own * (not arithmetic or part.op == "member") + sum(width(a) + 2 for a in part.args)
-
-    return width(term)
+    if term.op in ("name", "member", "number"):
+        own = len(str(term.detail))
+    else:
+        own = 0 if term.op in _OPERATORS else len(term.op)
+    return own + sum(_width(arg) + 2 for arg in term.args)

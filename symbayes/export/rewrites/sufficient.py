@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 
 import sympy as sp
@@ -114,8 +115,12 @@ class Reducer:
         self.constants = frozenset(constants) - self.rows - set(self.sizes)
         self.found: dict[Symbol, Statistic] = {}
         self._known: dict[tuple[object, ...], Statistic] = {}
+        self._once = cache(self._reduced)
 
     def __call__(self, node: Basic, groups: tuple[Plate, ...] = ()) -> Basic:
+        return self._once(node, groups)
+
+    def _reduced(self, node: Basic, groups: tuple[Plate, ...]) -> Basic:
         if not node.args or not uses(node, *self.rows, *self.sizes):
             return node
         if isinstance(node, ix.Reduction):

@@ -1,6 +1,7 @@
 """A formula in terms of the posterior's parameters, where they are all that it needs."""
 
 from collections.abc import Collection, Sequence
+from functools import cache
 
 from sympy import Basic, Dummy, Expr, Symbol
 
@@ -20,6 +21,7 @@ class Updated:
     ) -> None:
         self.symbols = [Dummy(field) for field in fields]
         self.shapes: dict[Symbol, tuple[Expr, ...]] = {}
+        self._once = cache(self._rewritten)
         self._rules: list[dict[Basic, Basic]] = []
         pairs = sorted(zip(self.symbols, formulas, strict=True), key=lambda pair: length(pair[1]))
         whole: dict[Basic, Basic] = {}
@@ -39,6 +41,9 @@ class Updated:
             self._rules.append(next((rule for rule in rules if rule), {}))
 
     def __call__(self, formula: Basic) -> Basic:
+        return self._once(formula)
+
+    def _rewritten(self, formula: Basic) -> Basic:
         for rule in self._rules:
             formula = formula.xreplace(rule)
         return formula

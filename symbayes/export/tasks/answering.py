@@ -11,6 +11,7 @@ from symbayes.algebra.indexed import names_in
 from symbayes.algebra.matrices import Stack
 from symbayes.answers.results import Answer, Method
 from symbayes.answers.solver import Solver
+from symbayes.answers.trail import is_estimate
 from symbayes.errors import LimitError, NoAnswerError, SymbayesError, UnsupportedError
 from symbayes.export.tasks.inputs import Inputs
 from symbayes.export.tasks.requirements import Requirement, condition_holds
@@ -32,14 +33,14 @@ def is_closed(answer: Answer) -> bool:
     formulas = law.expressions if law else [answer.quantity.formula]
     if answer.method in (Method.NONE, Method.SAMPLED) or any(f is None for f in formulas):
         return False
-    estimated = any(n.name.startswith("#") for f in formulas for n in names_in(f))
+    estimated = any(is_estimate(n) for f in formulas for n in names_in(f))
     return not estimated and bool(law or answer.method is Method.EXACT or not answer.quantity.error)
 
 
 class Answering:
     """Asks about a problem. With `general`, it is first asked without its values."""
 
-    def __init__(self, problem: Problem, general: bool, self_check: bool = True) -> None:
+    def __init__(self, problem: Problem, general: bool) -> None:
         for law in problem.laws:
             if len(law.distribution.atoms) > MOST_POINTS:
                 cause = (
@@ -47,12 +48,11 @@ class Answering:
                 )
                 raise LimitError(cause, "Use a coarser grid, or a continuous prior.", law.line)
         self.problem, self.answer = problem, cache(self._answer)
-        self.self_check = self_check
         filled = problem.with_values(problem.rows[0]) if problem.rows else problem
-        self._valued, self._bare = Solver(filled, self_check), None
+        self._valued, self._bare = Solver(filled), None
         self._valued.validate()
         if general and (problem.values or problem.summaries or problem.rows):
-            self._bare = Solver(replace(problem, values={}, summaries=(), rows=()), self_check)
+            self._bare = Solver(replace(problem, values={}, summaries=(), rows=()))
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -128,7 +128,7 @@ class Answering:
         futures = set(self.problem.unknowns) - set(self.inputs.parameters)
         laws = tuple(law for law in self.problem.laws if law.variable not in futures)
         smaller = replace(self.problem, laws=laws)
-        return Answering(smaller, True, self.self_check) if futures else self
+        return Answering(smaller, general=True) if futures else self
 
     @cached_property
     def _without_data(self) -> Solver:
