@@ -9,7 +9,7 @@ from sympy import And, Basic, Expr, Ge, Gt, Le, Lt, S, Symbol, Tuple
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Element, Plate, names_in, ordered, uses
 from symbayes.algebra.matrices import is_matrix, shape_of
-from symbayes.algebra.support import Interval, Space
+from symbayes.algebra.support import Interval, Space, conjuncts
 from symbayes.errors import ModelError, SymbayesError, UnsupportedError
 from symbayes.families.base import VALUE, Distribution
 from symbayes.families.joint import NormalCompound
@@ -29,7 +29,6 @@ from symbayes.model.positions import on_line
 from symbayes.model.problem import Problem
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope, asks_in
 from symbayes.notation.formulas import asks, reductions
-from symbayes.notation.formulas.arithmetic import conjuncts
 from symbayes.notation.formulas.builder import Builder
 from symbayes.notation.formulas.distributions import ImpossibleLawError, LawReader, terms_of
 from symbayes.notation.formulas.readings import Readings, only, sound
@@ -251,7 +250,7 @@ def _is_support(builder: Builder, condition: Basic, first: Expr | None) -> bool:
 def _support(builder: Builder, where: Tree, first: Expr | None) -> Expr:
     """The indicator of a trailing support."""
     if where.bare.kind in _CONDITIONS:
-        parts = And.make_args(builder.condition(where))
+        parts = conjuncts(builder.condition(where))
         return Indicator(And(*(part for part in parts if _is_support(builder, part, first))))
     if (target := _target_of(first)) is None:
         raise where.error("It is not clear what this interval is for.", "Write 1{0 < p < 1}.")

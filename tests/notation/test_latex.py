@@ -41,6 +41,9 @@ def side(model, latex):
         (r"\frac12 \frac ab \tfrac{a}b", "(1/2) (a/b)^2"),
         (r"{a \over b} {N \choose k}", "(a/b) choose(N, k)"),
         (r"abn", "a b n"),
+        (r"\operatorname{prior\ sample\ size}(p)", "prior_sample_size(p)"),
+        (r"\mathrm{Bayes\ factor}(p < 1 \mid k)", "bayes_factor(p < 1 | k)"),
+        (r"\text{Bayes factor}(p < 1)", "bayes_factor(p < 1)"),
         (r"p(1-p)", "p (1 - p)"),
         (r"a^23", "3 a^2"),
         (r"10\,000 + 1{,}000 + 50\%", "11000.5"),
@@ -222,6 +225,9 @@ def test_each_side_has_its_line_and_its_last_digit():
         (r"E(\theta | x_1, \dots, x_{n-1}) = a", "can't be read"),
         (r"a = \text{const}\, b", "no name const"),
         (r"a = b \text{ if } k = 0", "one case only"),
+        (r"a = b \quad \text{if } k = 0", "one case only"),
+        (r"a = b, \quad \text{provided that } k = N", "one case only"),
+        (r"p \sim U(0, 2) \text{ on } (0, 1) \quad \text{when } k = 1", "one case only"),
         (r"a = \frac{d}{dp} p", "derivative"),
         (r"a = \int p", "differential"),
         (r"p \stackrel{a}{\sim} N(0, 1)", "approximate"),
@@ -265,3 +271,16 @@ def test_show_rebuilds_what_it_read(typed, rebuilt):
 )
 def test_show_takes_nothing_but_a_name(typed):
     assert refusal("p ~ Beta(1, 1)", f"show p as ${typed}$").kind == "syntax"
+
+
+@pytest.mark.parametrize("aside", [r"\text{for } a = 2", r"\text{by the rule for } b = 1"])
+def test_an_aside_that_limits_nothing_is_dropped(aside):
+    model = problem("p ~ Beta(a, b)", "a = 2")
+    assert read_claim(model, rf"$$a = 2 \quad {aside}$$").sides[1].expression == 2
+
+
+def test_a_range_may_follow_a_support():
+    latex = r"x_i \mid \theta \sim N(0, 1) \text{ on } (0, \infty), \quad i = 2, \dots, n"
+    claim = read_claim(SCALAR, f"$${latex}$$")
+    plain = read_claim(SCALAR, "x[i] | theta ~ N(0, 1) on (0, oo) for i in 2..n")
+    assert (claim.distribution.support, claim.plates) == (plain.distribution.support, plain.plates)

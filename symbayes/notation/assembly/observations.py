@@ -9,7 +9,7 @@ from sympy import Basic, Expr, Gt, S, Symbol, Tuple
 from symbayes.algebra.indexed import Element, Reduction, names_in, ordered, substitute
 from symbayes.algebra.inversion import invert
 from symbayes.algebra.matrices import is_matrix, name_and_indices, without_shape
-from symbayes.algebra.support import Interval
+from symbayes.algebra.support import Interval, conjuncts
 from symbayes.errors import DataError, ModelError, UnsupportedError
 from symbayes.model.positions import on_line
 from symbayes.model.problem import Event, Summary, Value
@@ -17,7 +17,7 @@ from symbayes.model.questions import Ask
 from symbayes.model.spelling import suggestion
 from symbayes.notation.assembly.data import DataReader
 from symbayes.notation.assembly.outline import Equation
-from symbayes.notation.formulas.arithmetic import check_alike, conjuncts
+from symbayes.notation.formulas.arithmetic import check_alike
 from symbayes.notation.formulas.builder import Builder
 from symbayes.notation.formulas.reductions import plate_of
 from symbayes.notation.formulas.vocabulary import Vocabulary

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from math import log10
 
-from sympy import Add, And, Basic, Expr, Mul, S, Tuple, exp
+from sympy import Add, Basic, Expr, Mul, S, Tuple, exp
 
 from symbayes.algebra import matrices as mx
 from symbayes.algebra.indexed import LARGEST_WORKED_OUT, names_in
@@ -155,11 +155,6 @@ def compared(order: Callable[[Expr, Expr], Basic], left: Expr, right: Expr) -> B
         return order(left, right)
     except TypeError:
         raise ModelError("Only real numbers can be compared.", "Check both sides.") from None
-
-
-def conjuncts(condition: Basic) -> list[Basic]:
-    """The parts that `and` joins, in an order that doesn't depend on the hash seed."""
-    return sorted(And.make_args(condition), key=str)
 
 
 def listed(entries: Sequence[Expr]) -> Expr:

@@ -40,7 +40,9 @@ class Clause:
         # The `=` in `θ | y = 9` is no link.
         is_link = piece.kind == "link" and not (piece.text == "=" and self.has_bar)
         is_order = piece.is_sign(*ORDERS) and not self.has_bar
-        self.is_complete |= is_link or is_order or (joins(piece) and not self.pieces)
+        is_interval = self.remark == "on" and piece.kind == "group"
+        has_no_subject = not self.pieces and (joins(piece) or is_interval)
+        self.is_complete |= is_link or is_order or has_no_subject
         self.has_bar |= piece.is_sign("|")
         self.pieces.append(piece)
 

@@ -4,14 +4,17 @@ import re
 from dataclasses import dataclass, field
 from typing import Self
 
+from sympy import Expr
+
 from symbayes.notation.latex.clauses import Clause, clauses_in, joins, wants_operand
 from symbayes.notation.latex.ellipses import without_ellipses
 from symbayes.notation.latex.pieces import ORDERS, Piece, Pieces, split
 from symbayes.notation.latex.source import Source
 from symbayes.notation.latex.spelling import Lookup, spelling
+from symbayes.notation.text.numerals import number
 
 _BEFORE_AN_ASIDE = re.compile(r"\b(where|with)$")
-_BEFORE_A_CASE = re.compile(r"\b(if|when|for)$")
+_BEFORE_A_CASE = re.compile(r"\b(if|when|whenever|for|provided|given|assuming)( that)?$")
 _BEFORE_A_CONDITION = re.compile(r"^$|\b(for|all|each|if|when|whenever|on|where|provided)$")
 _EQUATION_NUMBER = re.compile(r"\((\w?[\d.]+\w?|star)\)")
 
@@ -79,7 +82,7 @@ class Rows:
             clause.remark == "on" and pieces[0].kind == "group" and not links
         )
         is_qualifier = is_condition and _BEFORE_A_CONDITION.search(clause.remark)
-        if clause.is_aside and "~" not in links and not is_qualifier:
+        if clause.is_aside and "~" not in links and not (is_qualifier or self._is_a_case(clause)):
             return chain
         if clause.after == "row" and wants_operand(chain.pieces[-1]):
             is_repeated = pieces[0][:2] == chain.pieces[-1][:2]
@@ -98,6 +101,17 @@ class Rows:
         if clause.after == "gap":
             return chain.extended(pieces, clause.end)
         return chain.spoilt("what follows the formula", clause)
+
+    def _is_a_case(self, clause: Clause) -> bool:
+        """Whether an aside such as `if y = 1` limits the claim. The file's own value doesn't."""
+        words = clause.remark.removeprefix("only ")
+        if not (_BEFORE_A_CASE.match(words) and _links(clause.pieces)):
+            return False
+        name, ending = clause.pieces[:-2], clause.pieces[-2:]
+        if [piece.kind for piece in ending] != ["link", "number"]:
+            return True
+        value = self.lookup.known.values.get(self.lookup.exactly(spelling(name)))
+        return not (isinstance(value, Expr) and value == number(ending[1].text))
 
     def _start(self, clause: Clause) -> Chain:
         chain = Chain(clause.pieces, clause.end)

@@ -1,12 +1,13 @@
 """The words that LaTeX writes for functions and questions, as the plain notation's."""
 
-from symbayes.notation.text.words import CALLED, OTHER_SPELLINGS, RARER_FUNCTIONS
+from symbayes.notation.text.words import CALLED, OTHER_SPELLINGS, QUESTIONS, RARER_FUNCTIONS
 
 _OWN = {
     **{"arcsin": "asin", "arccos": "acos", "Tr": "trace", "V": "Var", "C": "choose"},
     **{"Exp": "exp", "psi": "digamma", "Psi": "digamma", "Med": "median", "med": "median"},
     **{"Log": "log", "Sd": "SD", "Logit": "logit", "sgn": "sign"},
 }
+_OF_SEVERAL_WORDS = {word.replace("_", ""): word for word in QUESTIONS if "_" in word}
 WITHOUT_BRACKETS = frozenset(
     {"exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "atan", "det", "trace", "logit"}
 )
@@ -25,6 +26,8 @@ DISTRIBUTION_FUNCTIONS = {
 def function_for(word: str) -> str | None:
     if word in CALLED or word in RARER_FUNCTIONS:
         return word
+    if question := _OF_SEVERAL_WORDS.get(word.replace(" ", "").lower()):
+        return question
     return _OWN.get(word) or (
         OTHER_SPELLINGS.get(word) if word not in ("I", "beta", "gamma") else None
     )
