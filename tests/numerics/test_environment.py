@@ -197,3 +197,10 @@ def test_a_long_sum_is_shared_only_by_points_that_agree_on_it():
     moved = env.with_values({b: sp.S(7)}).walk()
     assert (moved(total), moved.shared.terms) == (10100, 0)
     assert env.with_values({a: sp.S(3)}).walk()(total) == 15150
+
+
+def test_logs_with_long_coefficients_are_put_in_unexpanded():
+    logs = R(5220, 53239) * sp.log(a) + R(50539, 53239) * sp.log(b)
+    written = Environment({a: R("704.7"), b: R("2.845")}).exact(sp.exp(-3 * logs**2))
+    expected = math.exp(-3 * ((5220 * math.log(704.7) + 50539 * math.log(2.845)) / 53239) ** 2)
+    assert float(value(written)) == pytest.approx(expected)

@@ -22,6 +22,7 @@ MOST_NODES = 3000
 MOST_WRITTEN_TERMS = 200
 MOST_WRITTEN_ENTRIES = 400
 MOST_SHOWN_BITS = 330
+_MOST_ROOT_BITS = 20_000
 _LARGEST_ARGUMENT = 30
 _LARGEST_SHAPES = 6
 _FLOAT_DIGITS = 15
@@ -210,15 +211,21 @@ def _grows(kind: type, args: list[Basic]) -> bool:
     """Whether SymPy would work out a very long number."""
     if kind in _GROWING:
         return any(arg.is_Number and abs(arg) > _LARGEST_ARGUMENT for arg in args if arg != sp.nan)
-    if kind is sp.Pow and args[1].is_Rational:
-        return bool(_number_bits(args[0]) * abs(args[1]) > MOST_SHOWN_BITS)
+    if kind is sp.Pow:
+        return _is_long_power(*args)
     if kind is sp.exp:
-        terms = (term.as_coeff_Mul() for term in sp.Add.make_args(args[0]))
-        return any(
-            c.is_Rational and rest.has(sp.log) and abs(c) * _number_bits(rest) > MOST_SHOWN_BITS
-            for c, rest in terms
-        )
+        # It tries to turn each multiple of a log into a power, however deep that lies.
+        terms = (node.as_coeff_Mul() for node in sp.preorder_traversal(args[0]) if node.is_Mul)
+        return any(rest.has(sp.log) and _is_long_power(rest, c) for c, rest in terms)
     return False
+
+
+def _is_long_power(base: Basic, exponent: Basic) -> bool:
+    """A root of a high order is found through powers of that order."""
+    if not exponent.is_Rational:
+        return False
+    size, order = _number_bits(base), max(abs(exponent.p), exponent.q)
+    return bool(size * abs(exponent) > MOST_SHOWN_BITS) or size * order > _MOST_ROOT_BITS
 
 
 def _number_bits(node: Basic) -> int:

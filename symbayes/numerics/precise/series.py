@@ -6,6 +6,7 @@ from sympy import S
 
 from symbayes.algebra.indexed import Reduction, fresh_index, names_in, substitute
 from symbayes.algebra.support import Interval
+from symbayes.errors import NoAnswerError
 from symbayes.numerics.precise.arithmetic import Number, is_finite
 
 if TYPE_CHECKING:
@@ -41,7 +42,13 @@ def _estimated(walk: "Walk", node: Reduction, span: Interval) -> Number:
         # The bounds may use the index's name for something else.
         variable = fresh_index({*env.values, *names_in(node.body), *names_in(node)}, "tus")
         body = substitute(node.body, {node.args[1]: variable})
-        estimate = env.kept.keep(key, quadrature.integral(body, variable, span, env))
+        try:
+            estimate = quadrature.integral(body, variable, span, env)
+        except NoAnswerError as failure:
+            estimate = failure
+        env.kept.keep(key, estimate)
+    if isinstance(estimate, NoAnswerError):
+        raise estimate
     shared.rough += 1
     value, error = map(walk.ar.real, estimate)
     return value + error * (-1) ** shared.rough if shared.shaken else value
