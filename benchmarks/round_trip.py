@@ -18,7 +18,8 @@ from symbayes.families.base import Family
 from symbayes.model.claims import LawClaim, Relation
 from symbayes.model.questions import Ask
 from symbayes.notation import load_problem, read_answer
-from symbayes.render.formula import latex
+from symbayes.render.formula import typesetter
+from symbayes.render.formula.tex import as_tex
 from symbayes.render.writing import document_of, written
 
 GALLERY = Path(__file__).parent.parent / "derivations"
@@ -50,7 +51,7 @@ def changes(report):
                 yield (
                     side.line,
                     r"&\\propto ",
-                    rf"\exp({latex(subject.operands[0], problem)}) \cdot ",
+                    rf"\exp({as_tex(typesetter(problem)(subject.operands[0]))}) \cdot ",
                 )
 
 

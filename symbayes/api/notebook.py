@@ -10,7 +10,7 @@ from IPython.core.magic_arguments import argument, magic_arguments, parse_argstr
 from IPython.display import display
 
 from symbayes.answers.solver import solve
-from symbayes.api.problems import parse
+from symbayes.api.problems import Problem, parse
 from symbayes.check import check
 from symbayes.errors import NoAnswerError, SymbayesError
 from symbayes.render.compose.verdicts import report_document
@@ -59,10 +59,11 @@ def _run(text: str, options: Namespace, variables: dict[str, Any]) -> None:
     solution = solve(model)
     if solution.answers:
         _show(document_of(solution, steps=options.steps))
+        model = replace(model, title=None)
     if model.claims:
-        _show(report_document(check(replace(model, title=None) if solution.answers else model)))
+        _show(report_document(check(model)))
     if options.figure:
-        display(problem.plot())
+        display(Problem(model).plot())
 
 
 def _show(document: Document) -> None:

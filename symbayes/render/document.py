@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum, auto
+from typing import ClassVar
 
 from symbayes.render.formula.boxes import Box, Gap
 
@@ -81,7 +82,7 @@ class Figure:
 
     name: str
     png: bytes
-    caption: str = ""
+    description: ClassVar[str] = "A plot of the distributions"
 
 
 Block = Heading | Paragraph | Display | Table | Figure

@@ -80,7 +80,7 @@ def test_latex_compiles_with_no_overfull_line(document, tmp_path, fragment):
 
 def test_a_pdf_shows_a_title_as_it_was_typed_and_holds_its_figures():
     require("pdflatex")
-    pdf = write_pdf([*TITLED, Figure("any name.png", png(), "50% shaded")])
+    pdf = write_pdf([*TITLED, Figure("any name.png", png())])
     shown = subprocess.run([require("pdftotext"), "-", "-"], input=pdf, capture_output=True).stdout
     assert MARKUP.replace(" ", "") in "".join(shown.decode().split())
     assert b"/Image" in pdf

@@ -11,10 +11,11 @@ from symbayes.algebra.indexed import Factors
 from symbayes.families.gamma import Gamma
 from symbayes.families.normal import Normal
 from symbayes.notation import read_problem
-from symbayes.render.formula import latex, plain, text, typesetter
+from symbayes.render.formula import plain, text, typesetter
 from symbayes.render.formula.laws import law_box
 from symbayes.render.formula.linear import as_text
 from symbayes.render.formula.numbers import rounded_box
+from symbayes.render.formula.tex import as_tex
 
 COIN = read_problem("p ~ Beta(alpha, beta)\nx ~ Binomial(n, p)\nobserve x")
 NORMAL = read_problem(
@@ -24,6 +25,10 @@ NORMAL = read_problem(
 LINE = read_problem(
     "X: matrix(n, d)\nb ~ MvNormal(m, cov=V)\ny ~ MvNormal(X @ b, cov=s eye(n))\nobserve y"
 )
+
+
+def latex(expression, problem=None):
+    return as_tex(typesetter(problem)(expression))
 
 
 @pytest.mark.parametrize(

@@ -127,5 +127,43 @@ def test_a_named_mean_is_used_inside_a_matrix_product():
     assert "(y − X mₙ)" in text.partition("integrate out β")[0].rpartition("π(v | y)")[2]
 
 
+def test_a_probits_bounds_are_given_for_each_response():
+    text = shown(
+        "z[i] ~ Normal(b, 1) for i in 1..n\ny[i] ~ Bernoulli(1{z[i] > 0}) for i in 1..n\n"
+        "observe y\nfind z[i] | rest"
+    )
+    assert "zᵢ | yᵢ = 1 ~ Normal(b, var = 1) on (0, ∞)" in text
+    assert "zᵢ | yᵢ = 0 ~ Normal(b, var = 1) on (−∞, 0)" in text
+    assert "(1 − yᵢ) 1{zᵢ ≤ 0} + yᵢ 1{zᵢ ≥ 0}" in text and "cases" not in text
+
+
+@pytest.mark.parametrize(("spread", "named"), [("s", True), ("v", False)])
+def test_an_entrys_long_parameters_are_named_unless_the_names_are_taken(spread, named):
+    text = shown(
+        f"t[j] ~ Normal(a, var=b) for j in 1..J\ny[j] ~ Normal(t[j], var={spread}[j]) for j in 1..J"
+        "\nobserve y\nfind t[j] | rest"
+    )
+    assert ("Normal(mⱼ, var = vⱼ) with vⱼ = 1/(1/sⱼ + 1/b)" in text) == named
+    assert ("mⱼ" in text) == named
+
+
+def test_a_uniform_component_has_no_idle_step():
+    text = shown("p ~ 1/2 Uniform(0, 1) + 1/2 Beta(a, b)\nx ~ Binomial(n, p)\nobserve x")
+    assert "collect" not in text.partition("component 2")[0]
+    assert "The product is C(n, x) p^x (1 − p)^(n − x)." in text
+
+
+def test_a_special_function_is_explained_once_wherever_it_is_shown():
+    gloss = "Fₜ(·; ν) is the distribution function of Student's t with ν degrees of freedom"
+    model = "m ~ StudentT(3, a, scale=2)\n"
+    assert shown(model + "find interval(m, 0.9)\nfind P(m < 1)").count(gloss) == 1
+    assert "Here" not in shown(model + "find E(m)")
+
+
+def test_a_question_is_typeset_in_words():
+    text = shown(COIN + "observe x\nfind prior_sample_size(p)")
+    assert "prior sample size(p) = α + β" in text and "_" not in text
+
+
 def test_a_full_conditional_passes_from_the_vector_to_one_entry_in_words():
     assert shown(PUMPS).count("For a single entry,") == 1

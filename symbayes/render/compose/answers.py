@@ -1,9 +1,10 @@
 """One answer after another, each with the derivations that have not been shown yet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import groupby
 
-from sympy import And, Basic, Tuple
+from sympy import And, Basic
 
 from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import Element, Plate, names_in
@@ -15,7 +16,9 @@ from symbayes.families.discrete import Discrete
 from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.render.compose import chains, stages, tables, values, wording
 from symbayes.render.compose.abbreviations import Abbreviations
+from symbayes.render.compose.cases import by_cases, with_plain_indicators
 from symbayes.render.compose.chains import Detail
+from symbayes.render.compose.glosses import glosses
 from symbayes.render.document import Block, Display, Heading, Line, Spans, Tone, sentence
 from symbayes.render.formula.linear import as_text, size
 from symbayes.render.formula.printer import Printer
@@ -55,12 +58,11 @@ class Narrator:
                 yield _heading(wording.derivation_phrase(self.printer, derivation))
                 yield from self._derivation(derivation, answer)
             yield _heading(title)
-        for derivation in within:
-            yield from self._derivation(derivation, answer)
+        yield from _joined(block for d in within for block in self._derivation(d, answer))
         if answer.distribution is not None and isinstance(answer.question, Ask):
-            yield from self._law(answer, answer.question, answer.distribution, own)
+            yield from self.glossed(self._law(answer, answer.question, answer.distribution, own))
         else:
-            yield from self._summary(answer, own)
+            yield from self.glossed(self._summary(answer, own))
         yield from self._notes(answer)
 
     def _in_one_section(
@@ -115,34 +117,39 @@ class Narrator:
         return chains.chain_lines(self.printer, derivation, self.detail)
 
     def _derivation(self, derivation: Derivation, answer: Answer) -> Iterator[Block]:
+        derivation = with_plain_indicators(self.printer.problem, derivation)
+        yield from self.glossed(self._steps_and_conclusion(derivation, answer))
+        if self.detail is Detail.FULL:
+            yield from chains.recognised_density(self.printer, derivation)
+
+    def _steps_and_conclusion(self, derivation: Derivation, answer: Answer) -> Iterator[Block]:
         printer = self.printer
+        entry = self.names.for_an_entry(derivation, printer.problem)
         if derivation.purpose is Purpose.INFORMATION:
             yield sentence(_INFORMATION)
-        if lines := self._chain(derivation, answer):
+        if lines := self._chain(entry or derivation, answer):
             yield Display(tuple(lines))
+        elif derivation.purpose is Purpose.COMPONENT and derivation.steps:
+            yield sentence("The product is ", printer(derivation.steps[0].before), ".")
         if self.detail is Detail.FULL:
             yield from chains.dropped_factors(printer, derivation)
-        yield from chains.conclusion(printer, derivation, self._names(derivation, answer))
-        yield from self._glosses(Tuple(*(step.after for step in derivation.steps)))
-        if self.detail is Detail.FULL:
-            yield from chains.recognised_density(printer, derivation)
+        names = chains.name_lines(printer, entry, {}) if entry else self._names(derivation, answer)
+        yield from chains.conclusion(printer, entry or derivation, names)
 
     def _summary(self, answer: Answer, own: Derivation | None) -> Iterator[Block]:
         printer, formula = self.printer, answer.quantity.formula
         lines = self._chain(own, answer) if own else []
-        shown = [step.after for step in own.steps] if own and lines else []
         if (
             not lines
             and formula is not None
             and chains.is_worth_showing(printer, formula, _longest(answer))
         ):
             stage = stages.formula_stage(printer, self.names.short(formula))
-            lines, shown = [stages.one_line(None, stage)], [formula]
+            lines = [stages.one_line(None, stage)]
         if lines := values.summary_lines(printer, answer, lines):
             yield Display(tuple(lines))
         if own:
             yield from chains.conclusion(printer, own, self._names(own, answer))
-        yield from self._glosses(Tuple(*shown))
 
     def _law(
         self, answer: Answer, about: Ask, law: Distribution, own: Derivation | None
@@ -167,16 +174,19 @@ class Narrator:
     def _conditionals(self, answer: Answer, heading: Heading) -> Iterator[Block]:
         for part in answer.parts if self.detail is not Detail.BRIEF else ():
             yield from self.answer(part)
-        lines = [
-            stages.law_line(self.printer, part.question, part.distribution, self._plates(part))
-            for part in answer.parts
-            if part.distribution is not None and isinstance(part.question, Ask)
-        ]
+        lines = [line for part in answer.parts for line in self._stated(part)]
         yield heading
-        if lines:
-            yield Display(tuple(lines))
+        yield from self.glossed([Display(tuple(lines))] if lines else [])
         if answer.message:
             yield sentence(answer.message)
+
+    def _stated(self, part: Answer) -> list[Line]:
+        """A full conditional on one line with its ranges, or on a line for each case."""
+        if part.distribution is None or not isinstance(part.question, Ask):
+            return []
+        cases = by_cases(self.printer.problem, part.question, part.distribution)
+        plates = self._plates(part) if len(cases) == 1 else []
+        return [stages.law_line(self.printer, *case, plates) for case in cases]
 
     def _plates(self, answer: Answer) -> list[Plate]:
         """The ranges of the indices that a question leaves free."""
@@ -184,9 +194,11 @@ class Narrator:
         laws = (law for law in problem.laws if law.variable in free)
         return list({p.index: p for law in laws for p in law.plates if p.index in free}.values())
 
-    def _glosses(self, shown: Basic) -> Iterator[Block]:
-        new = [gloss for gloss in wording.glosses(shown) if str(gloss[-1]) not in self.said]
-        self.said.update(str(gloss[-1]) for gloss in new)
+    def glossed(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        """The blocks, and then what their special functions are, unless that has been said."""
+        shown = list(blocks)
+        yield from shown
+        new = [gloss for gloss in glosses(shown) if self._is_new(gloss)]
         if new:
             spans = [span for gloss in new for span in (", and ", *gloss)]
             yield sentence("Here ", *spans[1:], ".")
@@ -226,6 +238,15 @@ class Narrator:
         known = text in self.said
         self.said.add(text)
         return not known
+
+
+def _joined(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Displays with no words between them, as one."""
+    for are_displays, run in groupby(blocks, lambda block: isinstance(block, Display)):
+        if are_displays:
+            yield Display(tuple(line for b in run if isinstance(b, Display) for line in b.lines))
+        else:
+            yield from run
 
 
 def _heading(phrase: Spans, label: str = "") -> Heading:

@@ -1,5 +1,6 @@
 """A derivation's steps as lines, and the law that they end in."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum, auto
@@ -9,7 +10,7 @@ from sympy import And, Basic, Mul, Rational, Symbol, exp
 from symbayes.algebra.indexed import names_in
 from symbayes.algebra.tidy import tidy
 from symbayes.answers.results import Quantity
-from symbayes.engine.steps import Derivation, Purpose, Step
+from symbayes.engine.steps import Derivation, Purpose, Rule, Step
 from symbayes.families.base import Distribution, Family
 from symbayes.families.discrete import Discrete
 from symbayes.families.joint import Joint
@@ -18,7 +19,8 @@ from symbayes.families.truncated import Truncated
 from symbayes.model.claims import Relation
 from symbayes.model.questions import Ask, Kind
 from symbayes.render.compose import stages as st
-from symbayes.render.compose.wording import counted, family_words, remark, with_article
+from symbayes.render.compose.cases import by_cases
+from symbayes.render.compose.wording import counted, factors_of, family_words, remark, with_article
 from symbayes.render.document import Block, Display, Line, Spans, sentence, series
 from symbayes.render.formula import boxes as bx
 from symbayes.render.formula.boxes import Box
@@ -58,7 +60,7 @@ def focused(printer: Printer, subject: Basic) -> Printer:
 
 
 def chain_lines(printer: Printer, derivation: Derivation, detail: Detail) -> list[Line]:
-    """A step that prints like the line before it is left out."""
+    """A step that prints like the line before it, or only moves its factors, is left out."""
     printer = focused(printer, derivation.subject)
     lines: list[Line] = []
     last: Basic | None = None
@@ -68,13 +70,18 @@ def chain_lines(printer: Printer, derivation: Derivation, detail: Detail) -> lis
         if step.before != last and as_text(before := line_box(printer, step.before)) != shown:
             left, shown = before, as_text(before)
         last, right = step.after, line_box(printer, step.after)
-        if as_text(right) != shown:
+        if as_text(right) != shown and not _only_regroups(step):
             rounded = step.relation is Relation.EQUAL and has_rounding(step.after)
             sign = bx.ABOUT if rounded else SIGNS[step.relation]
             brief = detail is Detail.BRIEF and step not in derivation.steps
             lines.append(Line(left, sign, right, () if brief else remark(printer, step)))
             left, shown = None, as_text(right)
     return lines
+
+
+def _only_regroups(step: Step) -> bool:
+    before, after = (Counter(factors_of(side)) for side in (step.before, step.after))
+    return step.rule is Rule.COLLECT and before == after
 
 
 def line_box(printer: Printer, formula: Basic) -> Box:
@@ -134,7 +141,7 @@ def provided(printer: Printer, conditions: Sequence[Basic]) -> Spans:
 def law_lines(printer: Printer, about: Ask, law: Distribution) -> list[Line]:
     """A joint law is followed by its parts, each given those before it."""
     if not isinstance(law, Joint):
-        return [st.law_line(printer, about, law)]
+        return [st.law_line(printer, *case) for case in by_cases(printer.problem, about, law)]
     lines = [st.law_line(printer, about, law)] if law.family else []
     for place, part in enumerate(law.parts):
         lines.append(

@@ -39,7 +39,7 @@ def _body(subject: Subject, problem: Problem, detail: Detail, asks: bool) -> Ite
     lettered = asks and len(subject.answers) > 1
     for place, answer in enumerate(subject.answers):
         yield from narrator.answer(answer, part_label(place) if lettered else "")
-    yield from sensitivity_table(printer, subject.answers)
+    yield from narrator.glossed(sensitivity_table(printer, subject.answers))
 
 
 def sheet_part(

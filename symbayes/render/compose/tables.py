@@ -122,7 +122,7 @@ def _columns(printer: Printer, answer: Answer) -> list[list[Spans]]:
     laws = [_law_cell(printer, row) for row in answer.rows]
     short = all(isinstance(law, str) or size(law) <= _LONGEST_CELL for law in laws)
     if short or any(isinstance(row.distribution, Mixture) for row in answer.rows):
-        prior = isinstance(question, Ask) and not question.given
+        prior = isinstance(question, Ask) and question.kind is Kind.LAW and not question.given
         return [[("prior of ", title) if prior else (title,), *((law,) for law in laws)]]
     keywords = dict.fromkeys(key for row in answer.rows for key in row.parameters)
     return [

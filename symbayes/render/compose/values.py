@@ -81,7 +81,8 @@ def parameter_decimals(printer: Printer, answer: Answer) -> list[Block]:
     found = [
         bx.row(each[0][1], *each[1])
         for each in stages
-        if len(each) == 2 and _PLAIN_FRACTION < size(each[0][1]) <= st.LONGEST_PARAMETER
+        if [sign for sign, _ in each] == [bx.EQUALS, bx.ABOUT]
+        and _PLAIN_FRACTION < size(each[0][1]) <= st.LONGEST_PARAMETER
     ]
     wanted = found and not isinstance(answer.distribution, Mixture)
     return [sentence("where ", *series(dict.fromkeys(found)), ".")] if wanted else []

@@ -9,10 +9,11 @@ from symbayes.answers.results import Answer
 from symbayes.check.verdicts import Grade, Mark, Outcome, Report, Verdict
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Mixture
-from symbayes.model.claims import ChainClaim, LawClaim, Relation, Side
+from symbayes.model.claims import ChainClaim, LawClaim, Side
 from symbayes.model.problem import Problem
 from symbayes.model.questions import Ask
 from symbayes.numerics.environment import Environment
+from symbayes.render.compose.chains import SIGNS
 from symbayes.render.compose.stages import (
     best_box,
     formula_stage,
@@ -44,11 +45,6 @@ from symbayes.render.formula.laws import has_name
 from symbayes.render.formula.numbers import exact_decimal
 from symbayes.render.formula.printer import Printer
 
-_SIGNS = {
-    Relation.EQUAL: bx.EQUALS,
-    Relation.PROPORTIONAL: bx.PROPORTIONAL,
-    Relation.APPROXIMATE: bx.ABOUT,
-}
 _TONES = {Outcome.RIGHT: Tone.GOOD, Outcome.WRONG: Tone.BAD, Outcome.UNDECIDED: Tone.PLAIN}
 _LONGEST_QUOTE = 200
 
@@ -102,9 +98,7 @@ def lines_read(printer: Printer, verdict: Verdict) -> tuple[Line, ...]:
     running = ranges(printer, claim.plates) if claim.plates else None
     others[-1] = qualified(others[-1], *provided, running)
     return tuple(
-        Line(
-            first if step == 1 else None, _SIGNS[relation], box, (), wrong and step == verdict.step
-        )
+        Line(first if step == 1 else None, SIGNS[relation], box, (), wrong and step == verdict.step)
         for step, (relation, box) in enumerate(zip(claim.relations, others, strict=True), start=1)
     )
 

@@ -1,12 +1,13 @@
 """The words for questions, steps and families."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from sympy import And, Basic, Expr, polygamma
+from sympy import And, Basic, Expr, Mul
 
 from symbayes.algebra import functions as fn
-from symbayes.algebra.indexed import names_in
+from symbayes.algebra.indexed import Factors, names_in
 from symbayes.engine.steps import Derivation, Purpose, Rule, Step
 from symbayes.families.base import Distribution
 from symbayes.families.discrete import Discrete
@@ -84,16 +85,6 @@ MEANINGS = {
     Kind.BAYES_FACTOR: "This is the posterior odds over the prior odds.",
 }
 
-_GLOSSES = {
-    (fn.Phi, fn.PhiInverse): ("Φ", "the standard normal distribution function"),
-    (fn.BetaCdf, fn.BetaQuantile): ("Beta", "the beta distribution function"),
-    (fn.GammaCdf, fn.GammaQuantile, fn.GammaTail): (
-        "Gamma",
-        "the gamma distribution function with rate 1",
-    ),
-    (fn.StudentCdf, fn.StudentQuantile): ("t", "the distribution function of Student's t"),
-}
-
 _PEOPLE = """Bernoulli Cauchy Dirichlet Gaussian Laplace Lomax Mises Pareto Poisson Rayleigh Student
 Weibull Wishart"""
 
@@ -146,9 +137,25 @@ def _template(step: Step) -> str:
         return "sum out[ {variable}]"
     if step.rule is Rule.DROP_CONSTANTS and step.relation is Relation.EQUAL:
         return "gather the factors"
-    if step.rule is Rule.COLLECT and isinstance(step.after, fn.Indicator):
+    if _only_bounds_change(step):
         return "combine the bounds"
     return _REMARKS.get(step.rule, step.rule.replace("_", " "))
+
+
+def _only_bounds_change(step: Step) -> bool:
+    if step.rule not in (Rule.COLLECT, Rule.COMPLETE_SQUARE) or not step.after.has(fn.Indicator):
+        return False
+    before, after = (
+        Counter(factor for factor in factors_of(side) if not factor.has(fn.Indicator))
+        for side in (step.before, step.after)
+    )
+    return before == after or isinstance(step.after, fn.Indicator)
+
+
+def factors_of(product: Basic) -> list[Basic]:
+    if isinstance(product, Mul | Factors):
+        return [factor for part in product.args for factor in factors_of(part)]
+    return [] if product == 1 else [product]
 
 
 def _is_discrete(law: Distribution) -> bool:
@@ -221,18 +228,3 @@ def derivation_phrase(printer: Printer, derivation: Derivation) -> Spans:
             return question_phrase(printer, subject)
         subject = subject.asking(Kind.LAW, *subject.operands)
     return question_phrase(printer, subject)
-
-
-def glosses(expression: Basic) -> list[Spans]:
-    """What each distribution function in an expression is."""
-    found: list[Spans] = []
-    for kinds, (name, meaning) in _GLOSSES.items():
-        if expression.has(*kinds):
-            symbol: bx.Box = bx.Glyph(r"\Phi", "Φ")
-            if name != "Φ":
-                family = bx.literal(name) if name == "t" else bx.Glyph(rf"\mathrm{{{name}}}", name)
-                symbol = bx.Scripts(bx.literal("F"), family)
-            found.append((symbol, f" is {meaning}"))
-    if any(function.args[0] == 0 for function in expression.atoms(polygamma)):
-        found.append((bx.Glyph(r"\psi", "ψ"), " is the digamma function"))
-    return found

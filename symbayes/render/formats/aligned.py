@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from symbayes.render.document import Line, Spans
+from symbayes.render.formula.boxes import ABOUT
 from symbayes.render.formula.breaking import Run, broken, glued
 from symbayes.render.formula.tex import Style, tex_runs, tidied
 
@@ -48,17 +49,15 @@ def aligned_rows(lines: Sequence[Line], room: float) -> list[AlignedRow]:
 
 
 def _rows(left: str, parts: list[Run], hang: float, line: Line | None = None) -> list[AlignedRow]:
-    return [
-        AlignedRow(
-            "" if place else left,
-            tidied(part.text),
-            hang + part.width + INDENT * bool(place),
-            line.remark if line and place == len(parts) - 1 else (),
-            bool(line and line.marked),
-            bool(place),
-        )
-        for place, part in enumerate(parts)
-    ]
+    """A row that goes on from the one above is indented, unless it is the next link, `≈`."""
+    rows = []
+    for place, part in enumerate(parts):
+        continues = bool(place) and not part.text.startswith("{}" + ABOUT.tex.strip())
+        source = tidied(part.text if continues else part.text.removeprefix("{}"))
+        remark = line.remark if line and place == len(parts) - 1 else ()
+        width, marked = hang + part.width + INDENT * continues, bool(line and line.marked)
+        rows.append(AlignedRow("" if place else left, source, width, remark, marked, continues))
+    return rows
 
 
 def with_remark_column(lines: Sequence[Line], room: float) -> list[AlignedRow] | None:

@@ -101,10 +101,8 @@ def _block(block: Block) -> str:
             cells = ("".join(f"<{tag}>{_spans(c)}</{tag}>" for c in row) for tag, row in rows)
             return _table("data", [f"<tr>{row}</tr>" for row in cells])
         case Figure():
-            caption = _spans((block.caption,))
             source = f"data:image/png;base64,{b64encode(block.png).decode()}"
-            picture = f'<img src="{source}" alt="{caption}">'
-            return f"<figure>{picture}<figcaption>{caption}</figcaption></figure>"
+            return f'<figure><img src="{source}" alt="{block.description}"></figure>'
 
 
 def _row(row: aligned.AlignedRow) -> str:

@@ -74,8 +74,7 @@ class _Writer:
             case Figure():
                 name = re.sub(r"[^\w.-]", "-", block.name, flags=re.ASCII)
                 size = r"width=0.8\linewidth, height=0.75\textheight, keepaspectratio"
-                picture = rf"\includegraphics[{size}]{{{name}}}"
-                return _centred(rf"{picture}\par {for_tex(block.caption)}")
+                return _centred(rf"\includegraphics[{size}]{{{name}}}")
 
     def _spans(self, spans: Spans) -> str:
         return "".join(for_tex(s) if isinstance(s, str) else self._inline(s) for s in spans)

@@ -17,7 +17,6 @@ from symbayes.render.document import (
 from symbayes.render.formats import aligned
 from symbayes.render.formats.aligned import AlignedRow
 from symbayes.render.formats.escaping import for_markdown
-from symbayes.render.formats.terminal import spans_text
 from symbayes.render.formula.tex import Style, as_tex, tidied
 
 _FORMULA_EMS = 36
@@ -26,8 +25,7 @@ _PORTABLE = {
     r"\operatorname": r"\mathrm",
     r"\{": r"\lbrace ",
     r"\}": r"\rbrace ",
-    r"\,": r"\ ",
-    r"\_": r"\ ",
+    r"\,": r"\thinspace ",
     "<": r"\lt ",
     ">": r"\gt ",
     "|": r"\vert ",
@@ -55,9 +53,10 @@ def _spans(spans: Spans) -> str:
 
 
 def _remark(row: AlignedRow) -> str:
-    text = re.sub(r"[\\{}$_^%&#<>|*~`]", " ", spans_text(row.remark))
+    """GitHub allows no `$` within a display, so a remark's formulas stand outside its `\\text`."""
+    parts = (rf"\text{{{s}}}" if isinstance(s, str) else as_tex(s, Style.TEXT) for s in row.remark)
     mark = r"\Longleftarrow " * row.marked
-    return rf" && {mark}\text{{{text}}}" if row.remark or row.marked else ""
+    return f" && {mark}{''.join(parts)}" if row.remark or row.marked else ""
 
 
 def _block(block: Block) -> str:
@@ -76,4 +75,4 @@ def _block(block: Block) -> str:
             )
             return "\n".join([header, "|" + "---|" * len(block.header), *body])
         case Figure():
-            return f"![{for_markdown(block.caption)}]({quote(block.name)})"
+            return f"![{block.description}]({quote(block.name)})"

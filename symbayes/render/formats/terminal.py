@@ -99,7 +99,7 @@ class _Writer:
             case Table():
                 yield from self._table(block)
             case Figure():
-                yield from wrapped((f"[Figure: {block.caption or block.name}]",), self.width)
+                yield from wrapped((f"[Figure: {block.name}]",), self.width)
 
     def _display(self, lines: Sequence[Line]) -> Iterator[str]:
         lefts = [as_text(line.left) if line.left else "" for line in lines]
@@ -132,7 +132,8 @@ class _Writer:
     def _right(line: Line, room: int) -> list[str]:
         sign = Run(line.sign.text, len(line.sign.text))
         first, *others = broken([sign, *text_runs(line.right)], room, 5)
-        parts = [first.text, *("     " + run.text for run in others)]
+        # `≈` starts the next link of a chain, so it stands under the sign.
+        parts = [first.text, *(" " * (1 if r.text[:1] == "≈" else 5) + r.text for r in others)]
         return [piece for part in parts for piece in _cut(part, room)]
 
     def _table(self, table: Table) -> Iterator[str]:

@@ -10,7 +10,6 @@ from symbayes.render.formula.linear import as_plain, as_text
 from symbayes.render.formula.nodes import NODES
 from symbayes.render.formula.plain import PLAIN
 from symbayes.render.formula.printer import Printer
-from symbayes.render.formula.tex import as_tex
 
 _TYPESET = {**NODES, **CONDITIONS, Ask: ask_box}
 
@@ -22,10 +21,6 @@ def typesetter(problem: Problem | None = None) -> Printer:
 
 def plain_printer(problem: Problem | None = None) -> Printer:
     return Printer({**_TYPESET, **PLAIN}, problem, plain=True)
-
-
-def latex(expression: Basic, problem: Problem | None = None) -> str:
-    return as_tex(typesetter(problem)(expression))
 
 
 def text(expression: Basic, problem: Problem | None = None) -> str:

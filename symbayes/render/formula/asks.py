@@ -65,8 +65,9 @@ def _unscoped(printer: Printer, ask: Ask) -> Box:
 def _name(printer: Printer, kind: Kind) -> Box:
     if printer.plain or kind in (Kind.MEAN, Kind.PROBABILITY):
         return bx.literal(kind.value)
-    escaped = kind.value.replace("_", r"\_")
-    return bx.Glyph(rf"\operatorname{{{escaped}}}", kind.value)
+    name = kind.value.replace("bayes", "Bayes").replace("_", " ")
+    spaced = name.replace(" ", r"\ ")
+    return bx.Glyph(rf"\operatorname{{{spaced}}}", name)
 
 
 def _evidence(printer: Printer, ask: Ask) -> Box:

@@ -1,6 +1,6 @@
 """A formula once its order and grouping are settled, but before it is spelt."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
@@ -205,6 +205,15 @@ def slashed(ratio: Ratio) -> Box:
 def ends_open(box: Box) -> bool:
     """Whether a sum or product at the end would swallow a factor that came after it."""
     return isinstance(box, Big) or (isinstance(box, Row) and any(map(ends_open, box.items[-1:])))
+
+
+def within(box: Box) -> Iterator[Box]:
+    """The box, and every box inside it."""
+    yield box
+    for field in vars(box).values():
+        for part in field if isinstance(field, tuple) else (field,):
+            if isinstance(part, Box):
+                yield from within(part)
 
 
 def abridged(items: list[Box], most: int, dots: Box = DOTS) -> list[Box]:

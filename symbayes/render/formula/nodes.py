@@ -21,7 +21,8 @@ from symbayes.render.formula.numbers import (
     rounded_box,
 )
 from symbayes.render.formula.printer import Printer, Rules
-from symbayes.render.formula.products import exponential, side_by_side
+from symbayes.render.formula.products import exponential
+from symbayes.render.formula.spacing import side_by_side
 
 MOST_LISTED = 14
 _INVERSE = bx.negated(bx.ONE)
@@ -51,7 +52,7 @@ def _indexed(printer: Printer, base: sp.Expr, *indices: sp.Expr) -> Box:
 def _big(printer: Printer, node: ix.Reduction) -> Box:
     index, lower, upper = map(printer, node.plate)
     if isinstance(node.body, ix.Factors):
-        body = _factors(printer, node.body, bx.THIN)
+        body = _factors(printer, node.body, under_a_sign=True)
     else:
         body = bx.held(printer(node.body), Level.QUOTIENT)
     if isinstance(node, ix.Integral):
@@ -102,11 +103,11 @@ def _extreme(word: str) -> Rule:
     return rule
 
 
-def _factors(printer: Printer, node: ix.Factors, gap: bx.Gap | None = None) -> Box:
+def _factors(printer: Printer, node: ix.Factors, under_a_sign: bool = False) -> Box:
     """Named densities stand side by side, and formulas have a dot between them."""
     boxes = [printer(factor) for factor in node.args if factor != 1 or len(node.args) == 1]
     named = all(isinstance(f, ix.Node) and not isinstance(f, ix.Factors) for f in node.args)
-    return side_by_side(boxes, None if named or gap else bx.DOT)
+    return side_by_side(boxes, None if named or under_a_sign else bx.DOT)
 
 
 def cases_of(node: sp.Expr) -> list[tuple[sp.Expr, sp.Basic | None]]:
@@ -155,15 +156,16 @@ def _enclosed(pair: str) -> Rule:
     return lambda printer, node: Brackets(printer(node.args[0]), pair)
 
 
-def _distribution_function(family: Box, letter: Box, power: Box | None = None) -> Rule:
-    """F(x; a, b), with the family's name as a subscript."""
+def distribution_call(symbol: Box, point: Box, parameters: list[Box]) -> Box:
+    """F(x; a, b), or Φ(x)."""
+    if not parameters:
+        return call(symbol, point)
+    return call(symbol, row(point, literal(";"), bx.SPACE, bx.listed(parameters)))
 
-    def rule(printer: Printer, node: fn.Special) -> Box:
-        *parameters, point = map(printer, node.args)
-        inside = row(point, literal(";"), bx.SPACE, bx.listed(parameters))
-        return row(bx.Scripts(letter, family, power), Brackets(inside))
 
-    return rule
+def _distribution_function(printer: Printer, node: fn.Special) -> Box:
+    *parameters, point = map(printer, node.args)
+    return distribution_call(FUNCTION_SYMBOLS[type(node)], point, parameters)
 
 
 def _polygamma(printer: Printer, node: sp.polygamma) -> Box:
@@ -239,6 +241,17 @@ def _derivative(printer: Printer, node: sp.Derivative) -> Box:
 
 
 _F, _BETA, _GAMMA = literal("F"), Glyph(r"\mathrm{Beta}", "Beta"), Glyph(r"\mathrm{Gamma}", "Gamma")
+FUNCTION_SYMBOLS: dict[type, Box] = {
+    fn.Phi: greek("Phi"),
+    fn.PhiInverse: bx.raised(greek("Phi"), _INVERSE),
+    fn.BetaCdf: bx.Scripts(_F, _BETA),
+    fn.BetaQuantile: bx.Scripts(_F, _BETA, _INVERSE),
+    fn.GammaCdf: bx.Scripts(_F, _GAMMA),
+    fn.GammaTail: bx.Scripts(bx.Accent("bar", _F), _GAMMA),
+    fn.GammaQuantile: bx.Scripts(_F, _GAMMA, _INVERSE),
+    fn.StudentCdf: bx.Scripts(_F, literal("t")),
+    fn.StudentQuantile: bx.Scripts(_F, literal("t"), _INVERSE),
+}
 
 NODES: Rules = {
     sp.Basic: lambda printer, node: call(type(node).__name__, *map(printer, node.args)),
@@ -282,15 +295,7 @@ NODES: Rules = {
     ix.Factors: _factors,
     fn.Expit: call_of("expit"),
     fn.Logit: call_of("logit"),
-    fn.Phi: call_of(greek("Phi")),
-    fn.PhiInverse: call_of(bx.raised(greek("Phi"), _INVERSE)),
-    fn.BetaCdf: _distribution_function(_BETA, _F),
-    fn.BetaQuantile: _distribution_function(_BETA, _F, _INVERSE),
-    fn.GammaCdf: _distribution_function(_GAMMA, _F),
-    fn.GammaTail: _distribution_function(_GAMMA, bx.Accent("bar", _F)),
-    fn.GammaQuantile: _distribution_function(_GAMMA, _F, _INVERSE),
-    fn.StudentCdf: _distribution_function(literal("t"), _F),
-    fn.StudentQuantile: _distribution_function(literal("t"), _F, _INVERSE),
+    **dict.fromkeys(FUNCTION_SYMBOLS, _distribution_function),
     fn.MultiGamma: _subscripted(greek("Gamma")),
     ix.Element: lambda printer, node: _indexed(printer, *node.args),
     ix.Total: _big,

@@ -22,7 +22,7 @@ from symbayes.render.formula.boxes import (
 )
 from symbayes.render.formula.numbers import exact_decimal, rational_box
 from symbayes.render.formula.origins import Origins, names_within
-from symbayes.render.formula.products import lay_product
+from symbayes.render.formula.products import QUANTILES, lay_product
 
 Rules = Mapping[type, Callable[["Printer", Any], Box]]
 
@@ -123,6 +123,8 @@ class Printer:
             return -degree, ranks[0][0], has_minus_sign(term), term.is_Number, ranks, -_power(term)
 
         terms = sorted(node.args, key=by_origin)
+        if len(terms) == 2 and terms[0].has(*QUANTILES) and not terms[1].has(*QUANTILES):
+            return terms[::-1]  # A location comes before its margin.
         if len(terms) == 2 and terms[1] == 1 and not _is_monomial(terms[0]):
             return terms[::-1]
         if in_exponential and self._degree(terms[0]) > 1:

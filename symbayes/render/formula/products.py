@@ -1,48 +1,37 @@
 """The layout of a product: its sign, its roots, its fraction, and then its kernel."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from math import gcd
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sympy import Abs, Add, Expr, Integer, Mul, S, binomial, cos, exp, log, sin
 
+from symbayes.algebra import functions as fn
 from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import Element, Factors, Integral, Mean, Product, Reduction, Total
 from symbayes.algebra.matrices import Det, Trace, is_matrix
 from symbayes.model.questions import Ask
 from symbayes.render.formula.boxes import (
-    APART,
-    DOT,
-    ONE,
-    THIN,
-    TIGHT,
-    Accent,
-    Big,
     Box,
-    Brackets,
     Gap,
     Glyph,
-    Level,
     Ratio,
     Root,
-    Row,
-    Scripts,
     call,
-    ends_open,
-    held,
     negated,
     raised,
 )
-from symbayes.render.formula.linear import as_text, size
+from symbayes.render.formula.linear import size
 from symbayes.render.formula.numbers import is_unwieldy
+from symbayes.render.formula.spacing import side_by_side
 
 if TYPE_CHECKING:
     from symbayes.render.formula.printer import Printer
 
-_DOT_WITHIN = replace(DOT, cost=10)
 _MATRIX_TIMES = Gap(" ", " ", " @ ", 0, 9, multiplies=True)
 _LONGEST_KERNEL_ON_TOP = 22
+QUANTILES = (fn.PhiInverse, fn.BetaQuantile, fn.GammaQuantile, fn.StudentQuantile)
+_LATE = (Trace, Total, exp, Ask, Factors, When, Product, Integral, *QUANTILES, Indicator)
+"""Factors that end a product, in this order."""
 
 
 class Power(NamedTuple):
@@ -70,56 +59,6 @@ def lay_product(printer: "Printer", term: Expr, in_exponential: bool) -> tuple[b
     number, powers = _turned(printer, number, powers, in_exponential)
     layout = _Layout(printer, abs(number), powers, in_exponential)
     return bool(number.is_extended_negative), layout.box([f for f in factors if is_matrix(f)])
-
-
-def side_by_side(boxes: Sequence[Box], gap: Gap | None = None) -> Box:
-    """Factors in the order given, each with the space or dot that it needs."""
-    if len(boxes) < 2:
-        return boxes[0] if boxes else ONE
-    items: list[Box] = []
-    for box in boxes:
-        box = held(box, Level.QUOTIENT)
-        if items and ends_open(items[-1]) and not _is_product_sign(items[-1]):
-            items[-1] = Brackets(items[-1])
-        items += [gap or _gap(items[-1], box), box] if items else [box]
-    return Row(tuple(items), Level.PRODUCT)
-
-
-def _is_product_sign(box: Box) -> bool:
-    last = box.items[-1] if isinstance(box, Row) else box
-    return (
-        _is_product_sign(last) if last is not box else isinstance(box, Big) and box.sign.text == "∏"
-    )
-
-
-def _gap(left: Box, right: Box) -> Gap:
-    if ends_open(left):
-        return DOT
-    if _starts_with_digit(right) and not isinstance(right, Ratio):
-        return _DOT_WITHIN
-    if isinstance(right, Ratio):
-        return _DOT_WITHIN if _starts_with_digit(left) else THIN
-    if not (_is_compact(left) and _is_compact(right)):
-        return THIN
-    if isinstance(left, Ratio) and not isinstance(right, Brackets):
-        return APART
-    return APART if isinstance(left, Scripts) and left.above is not None else TIGHT
-
-
-def _starts_with_digit(box: Box) -> bool:
-    match box:
-        case Row(items=(first, *_)) | Scripts(base=first) | Ratio(top=first):
-            return _starts_with_digit(first)
-    return isinstance(box, Glyph) and box.tex[:1].isdigit()
-
-
-def _is_compact(box: Box) -> bool:
-    """Whether a neighbour may touch it: true of a letter, a number or a bracket."""
-    if isinstance(box, Scripts):
-        return _is_compact(box.base) and "_" not in as_text(Scripts(ONE, box.below))
-    if isinstance(box, Glyph):
-        return len(box.text) == 1 or box.text[0].isdigit()
-    return isinstance(box, Brackets | Accent | Ratio)
 
 
 def _as_power(factor: Expr) -> Power:
@@ -258,6 +197,8 @@ class _Layout:
             return not has_long_divisor and exponent == 1
         if isinstance(base, exp):
             return self.printer.in_focus(base) or size(self.printer(base)) > _LONGEST_KERNEL_ON_TOP
+        if isinstance(base, QUANTILES):
+            return bool(self.over_root)
         if isinstance(base, _LATE):
             return not (isinstance(base, Ask | Integral | Factors) and has_long_divisor)
         focused = self.printer.in_focus(base) or self.printer.in_focus(exponent)
@@ -334,10 +275,6 @@ class _Layout:
 
     def _word(self, word: list[Expr]) -> Box:
         return side_by_side([self._power(_as_power(letter)) for letter in word], _MATRIX_TIMES)
-
-
-_LATE = (Trace, Total, exp, Ask, Factors, When, Product, Integral, Indicator)
-"""Factors that end a product, in this order."""
 
 
 def _merged_constants(powers: list[Power]) -> list[Power]:
