@@ -3,17 +3,16 @@
 import tomllib
 from pathlib import Path
 
-import symbayes
 from symbayes.answers.solver import solve
 from symbayes.cli.example import contents, title_of
 from symbayes.model.questions import Ask, Kind
-from symbayes.notation import read_problem
+from symbayes.notation import load_problem, read_problem
 from symbayes.render.compose.stages import law_line
 from symbayes.render.document import Display, Heading, Line, Rank, Table, sentence
 from symbayes.render.formula import typesetter
 from symbayes.render.formula.boxes import EQUALS, row
 from symbayes.render.formula.laws import law_box
-from symbayes.render.writing import written
+from symbayes.render.writing import document_of, written
 
 FOLDER = Path(__file__).parent
 NAMES = [name for topic in contents().values() for name in topic]
@@ -35,8 +34,16 @@ _ABOUT_PAIRS = (
 )
 
 
+def pages(name, document):
+    return {f"{name}.tex": written(document, "latex"), f"{name}.md": written(document, "markdown")}
+
+
+def solution_of(name):
+    return solve(load_problem(FOLDER / f"{name}.bayes"))
+
+
 def solution_files(name, solution):
-    return {f"{name}.tex": solution.latex(fragment=False), f"{name}.md": solution.markdown()}
+    return pages(name, document_of(solution))
 
 
 def index_file():
@@ -75,14 +82,13 @@ def pairs_files():
     document = [Heading(("Conjugate pairs",), Rank.TITLE), sentence(_ABOUT_PAIRS)]
     document.append(Table((("Observation",), ("Prior",), ("Posterior",)), rows))
     document += [block for section in sections for block in section]
-    forms = {"tex": "latex", "md": "markdown"}
-    return {f"conjugate-pairs.{suffix}": written(document, form) for suffix, form in forms.items()}
+    return pages("conjugate-pairs", document)
 
 
 def main():
     files = index_file() | pairs_files()
     for name in NAMES:
-        files |= solution_files(name, symbayes.load(FOLDER / f"{name}.bayes").derive())
+        files |= solution_files(name, solution_of(name))
     for name, text in files.items():
         (FOLDER / name).write_text(text, encoding="utf-8", newline="\n")
 

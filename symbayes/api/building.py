@@ -8,7 +8,7 @@ import sympy as sp
 
 from symbayes.algebra.exchange import from_user
 from symbayes.algebra.indexed import Element, Plate, fresh, fresh_index, names_in, ordered
-from symbayes.algebra.matrices import Array
+from symbayes.algebra.matrices import without_shape
 from symbayes.algebra.support import REALS, Interval, rank_of
 from symbayes.api.distributions import Distribution, Likelihood, by_its_name
 from symbayes.api.outgoing import originals_in
@@ -27,7 +27,7 @@ class Builder:
 
     def __init__(self, unknowns: Sequence[Any], taken: frozenset[sp.Symbol]) -> None:
         self.subjects = [from_user(unknown) for unknown in unknowns]
-        self.names = [s.name if isinstance(s, Array) else s for s in self.subjects]
+        self.names = [without_shape(subject) for subject in self.subjects]
         if not self.names or not all(name.is_Symbol for name in self.names):
             raise ModelError("An unknown must be a SymPy Symbol or MatrixSymbol.")
         _check_no_namesakes(self.names, taken)
@@ -121,13 +121,8 @@ class Builder:
     def _add_sample(self, public: Distribution, data: Any, size: Any) -> None:
         law = public._law
         self.originals |= public._originals | originals_in([data])
-        own = (
-            from_user(data)
-            if isinstance(data, sp.Basic) and not isinstance(data, sp.MatrixBase)
-            else None
-        )
-        name = own.name if isinstance(own, Array) else own
-        if name is not None and name.is_Symbol:
+        name = without_shape(from_user(data)) if isinstance(data, sp.Basic) else None
+        if isinstance(name, sp.Symbol):
             self.observed.append(name)
         else:
             name = self._fresh("x", "y", "z", "w")

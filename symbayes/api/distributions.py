@@ -48,7 +48,7 @@ class Distribution:
     def _normalised(self) -> base.Distribution:
         if not self._law.normalised:
             raise NoAnswerError(
-                "This distribution is known only up to a constant factor. "
+                "This distribution is known only up to a constant factor: see `kernel(x)`. "
                 "A posterior's own `pdf`, `cdf` and `quantile` are computed numerically."
             )
         return self._law
@@ -86,7 +86,15 @@ class Distribution:
 
     def pdf(self, x: Any) -> Any:
         """The density or mass. At a symbol, it is the formula that holds inside the support."""
-        law, point = self._normalised, from_user(x)
+        return self._density(self._normalised, from_user(x))
+
+    def kernel(self, x: Any) -> Any:
+        """The density up to a constant factor, which an improper or unnamed law has too."""
+        if isinstance(self._law, written.Jeffreys):
+            raise NoAnswerError("Jeffreys's prior has no formula until it meets a likelihood.")
+        return self._density(self._law, from_user(x))
+
+    def _density(self, law: base.Distribution, point: sp.Expr) -> Any:
         density = law.density if point.free_symbols else law.density_anywhere
         return self._out(density(point), "density")
 

@@ -8,7 +8,7 @@ import sympy as sp
 
 from symbayes.algebra.exchange import from_user
 from symbayes.algebra.indexed import fresh, names_in
-from symbayes.algebra.matrices import Array
+from symbayes.algebra.matrices import without_shape
 from symbayes.answers.given import given_in
 from symbayes.api.asking import Asker
 from symbayes.api.building import Builder, names_used
@@ -148,8 +148,7 @@ class Posterior(Shown):
 
     def _subject(self, value: Any) -> Any:
         expression = self._asker.incoming(value)
-        name = expression.name if isinstance(expression, Array) else expression
-        laws = self._asker.problem.laws_of(name)
+        laws = self._asker.problem.laws_of(without_shape(expression))
         return laws[0].subject if laws and not laws[0].indices else expression
 
     @property

@@ -7,7 +7,7 @@ from typing import Any
 import sympy as sp
 
 from symbayes.algebra.indexed import Plate, names_in, substitute
-from symbayes.algebra.matrices import Array
+from symbayes.algebra.matrices import without_shape
 from symbayes.api.asking import Asker
 from symbayes.api.outgoing import originals_in
 from symbayes.errors import ModelError
@@ -25,8 +25,7 @@ def substituted(asker: Asker, question: Ask, values: Mapping[Any, Any]) -> tuple
     known = _all_names(problem) | names_in(question)
     numbers, formulas = {}, {}
     for key, value in values.items():
-        name = asker.incoming(key)
-        name = name.name if isinstance(name, Array) else name
+        name = without_shape(asker.incoming(key))
         if name not in known:
             raise ModelError(f"The model has no name {name}.", suggestion(name, known).strip())
         if not (isinstance(value, sp.Expr) and value.free_symbols):

@@ -37,6 +37,8 @@ def test_a_kernel_is_not_given_as_a_density():
     post = unnamed(1)
     with pytest.raises(sb.NoAnswerError, match="constant factor"):
         post.distribution.pdf(0.5)
+    kernel = post.distribution.kernel
+    assert kernel(1) / kernel(0.5) == 8 * sp.exp(sp.Rational(1, 4))
     mass = integrate.quad(lambda t: t**3 * stats.norm.pdf(t, 1, 0.5**0.5), 0, 1)[0]
     assert float(post.pdf(0.5)) == pytest.approx(stats.norm.pdf(0.5, 1, 0.5**0.5) / 8 / mass)
 

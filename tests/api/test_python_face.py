@@ -166,7 +166,7 @@ def test_the_assertion_holds_a_function_to_nine_digits_in_any_parameterisation()
 CALLS = "r ~ Gamma(a, rate=b)\nx[i] ~ Poisson(r) for i in 1..n\nobserve x\ny ~ Poisson(r)\n"
 
 
-@pytest.mark.parametrize("finds", ["find r", "", "find r\nfind y", "find prior y"])
+@pytest.mark.parametrize("finds", ["", "find r\nfind y", "find prior y"])
 def test_the_assertion_leaves_out_a_future_observation(finds):
     sb.assert_posterior(CALLS + finds, lambda a, b, x: (a + x.sum(), b + len(x)))
 

@@ -8,8 +8,6 @@ from pathlib import Path
 import pytest
 from programs import require
 
-import symbayes as sb
-
 FOLDER = Path(__file__).parents[2] / "derivations"
 SCRIPT = runpy.run_path(str(FOLDER / "regenerate.py"))
 NAMES = SCRIPT["NAMES"]
@@ -23,7 +21,7 @@ def assert_fresh(files):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_solution_is_complete_and_fresh(name):
-    solution = sb.load(FOLDER / f"{name}.bayes").derive()
+    solution = SCRIPT["solution_of"](name)
     assert [a.message for a in solution.answers if a.method == "none"] == []
     assert_fresh(SCRIPT["solution_files"](name, solution))
 

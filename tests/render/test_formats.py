@@ -12,20 +12,17 @@ from programs import require
 
 from symbayes.answers.solver import solve
 from symbayes.errors import UnsupportedError
-from symbayes.notation import load_problem
+from symbayes.notation import load_problem, read_problem
 from symbayes.render.document import Display, Figure, Heading, Line, Rank, Table, sentence
 from symbayes.render.formats.pdf import write_pdf
 from symbayes.render.formula import typesetter
-from symbayes.render.formula.boxes import EQUALS
+from symbayes.render.formula.boxes import ABOUT, EQUALS, literal, row
 from symbayes.render.formula.linear import columns
 from symbayes.render.writing import document_of, written
 
 CASES = Path(__file__).parent.parent / "cases"
-SAMPLE = [
-    "notes/normal-mean",
-    "notes/mixture-prior-with-values",
-    "notes/placenta-previa-sensitivity",
-]
+SAMPLE = ["notes/normal-mean", "notes/mixture-prior-with-values"]
+VARIED = "p ~ Beta(a, 2)\nx ~ Binomial(9, p)\nx = 4\nvary a in [0.5, 20]\nfind p\nfind median(p)"
 MARKUP = r"50% of a_b & \input{/dev/null} <script>x</script> $1 #2 ~^ *bold* [a](b)"
 TITLED = [Heading((MARKUP,), Rank.TITLE), sentence("Møller's é θ ≤ 1 \x1b[31m 中")]
 
@@ -41,7 +38,8 @@ def long_display():
 
 @pytest.fixture(scope="module")
 def document():
-    solutions = (solve(load_problem(CASES / f"{name}.bayes")) for name in SAMPLE)
+    problems = [*(load_problem(CASES / f"{name}.bayes") for name in SAMPLE), read_problem(VARIED)]
+    solutions = map(solve, problems)
     return [*TITLED, *long_display(), *(b for s in solutions for b in document_of(s, steps="full"))]
 
 
@@ -57,6 +55,14 @@ def png():
 @pytest.mark.parametrize("width", [30, 60, 100])
 def test_no_line_is_wider_than_the_window(document, width):
     assert max(map(columns, written(document, "text", width=width).splitlines())) <= width
+
+
+def test_a_broken_chain_keeps_its_signs_in_one_column():
+    exact, rounded = literal("1" * 70), literal("2" * 12)
+    display = [Display((Line(literal("f"), EQUALS, row(exact, ABOUT, rounded)),))]
+    first, second = written(display, "text", width=80).splitlines()
+    assert first.index("=") == second.index("≈")
+    assert r"&\approx 222" in written(display, "markdown")
 
 
 def test_text_has_no_control_characters_unless_it_is_coloured():

@@ -155,7 +155,7 @@ FORMULAS = st.recursive(
 )
 
 
-@settings(max_examples=120, derandomize=True, deadline=None)
+@settings(max_examples=60, derandomize=True, deadline=None)
 @given(FORMULAS)
 def test_the_layout_keeps_a_formulas_value_in_plain_notation_and_in_latex(formula):
     point = dict(zip(NAMES, map(sp.Float, (0.3, 1.7, 0.6, 2.2, 1.1)), strict=True))

@@ -98,7 +98,9 @@ class Narrator:
             [as_text(self.printer(problem.written_out(_meant(part)))) for part in ask.operands]
             for ask in (subject, asked)
         )
-        left_out = set(wording.conjuncts(asked.given)) ^ set(wording.conjuncts(subject.given))
+        left_out = set(wording.conditions_in(asked.given)) ^ set(
+            wording.conditions_in(subject.given)
+        )
         same = kind is asked.kind and ours == theirs and derivation.part is None
         if asked.scope is Scope.REST:
             return same

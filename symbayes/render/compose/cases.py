@@ -6,6 +6,7 @@ from sympy import Basic, Eq, Expr, Ge, Le, S, oo
 
 from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import Element, names_in, substitute
+from symbayes.algebra.matrices import name_of
 from symbayes.algebra.support import Interval
 from symbayes.engine.steps import Derivation
 from symbayes.families.base import Distribution
@@ -23,7 +24,7 @@ def _switch(problem: Problem, bounds: Basic) -> Expr | None:
     if len(used) != 1:
         return None
     (switch,) = used
-    laws = problem.laws_of(switch.base if isinstance(switch, Element) else switch)
+    laws = problem.laws_of(name_of(switch))
     is_binary = laws and all(law.distribution.support == _ZERO_OR_ONE for law in laws)
     return switch if is_binary else None
 
@@ -34,7 +35,7 @@ def by_cases(problem: Problem, about: Ask, law: Distribution) -> list[tuple[Ask,
     if switch is None or not law.names.isdisjoint(names_in(about.args[1]) & {*problem.variables}):
         return [(about, law)]
     given = about.given or [name for name in problem.variables if name in law.names]
-    variable, cases = switch.base if isinstance(switch, Element) else switch, []
+    variable, cases = name_of(switch), []
     for value in (S.One, S.Zero):
         case = law.substituted({switch: value})
         others = [item for item in given if item != variable or variable in case.names]

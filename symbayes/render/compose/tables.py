@@ -10,7 +10,7 @@ from symbayes.families.mixture import Mixture
 from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.render.compose import stages as st
 from symbayes.render.compose.statement import data_box
-from symbayes.render.compose.wording import conjuncts, observations, percent
+from symbayes.render.compose.wording import conditions_in, observations, percent
 from symbayes.render.document import Block, Heading, Spans, Table, Tone, sentence
 from symbayes.render.formula import boxes as bx
 from symbayes.render.formula.laws import has_name, law_box, mixture_box
@@ -136,7 +136,7 @@ def _short_title(printer: Printer, question: Expr) -> Spans:
     problem = printer.problem
     if not isinstance(question, Ask) or question.kind not in _SHORT_TITLES:
         return (printer(question),)
-    if {*conjuncts(question.given)} != {*observations(problem)}:
+    if {*conditions_in(question.given)} != {*observations(problem)}:
         return (printer(question),)
     target, *level = question.operands
     spans: Spans = (percent(printer, level[0]), " ") if level else ()

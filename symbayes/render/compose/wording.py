@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from sympy import And, Basic, Expr, Mul
+from sympy import Basic, Expr, Mul
 
 from symbayes.algebra import functions as fn
 from symbayes.algebra.indexed import Factors, names_in
+from symbayes.algebra.support import conjuncts
 from symbayes.engine.steps import Derivation, Purpose, Rule, Step
 from symbayes.families.base import Distribution
 from symbayes.families.discrete import Discrete
@@ -178,7 +179,7 @@ def question_phrase(printer: Printer, question: Expr) -> Spans:
     if question.kind in (Kind.QUANTILE, Kind.INTERVAL, Kind.HDI):
         fields["level"] = percent(printer, question.operands[1])
     phrase = _filled(_QUESTIONS[question.kind], fields)
-    given, seen = conjuncts(question.given), observations(problem)
+    given, seen = conditions_in(question.given), observations(problem)
     whole = set(seen) <= set(given)
     named = [item for item in given if not (whole and item in seen)]
     if question.scope is Scope.REST or not named:
@@ -186,13 +187,13 @@ def question_phrase(printer: Printer, question: Expr) -> Spans:
     return *phrase, " given ", *series(map(printer, named))
 
 
-def conjuncts(given: Iterable[Basic]) -> list[Basic]:
-    return [part for item in given for part in (item.args if isinstance(item, And) else [item])]
+def conditions_in(given: Iterable[Basic]) -> list[Basic]:
+    return [part for item in given for part in conjuncts(item)]
 
 
 def observations(problem: Problem) -> list[Basic]:
     """Everything observed, as it stands after a bar."""
-    return conjuncts([*problem.observed, *(event.condition for event in problem.events)])
+    return conditions_in([*problem.observed, *(event.condition for event in problem.events)])
 
 
 def percent(printer: Printer, level: Expr) -> Span:

@@ -68,7 +68,7 @@ def _big(printer: Printer, node: ix.Reduction) -> Box:
 
 def _mean(printer: Printer, node: ix.Mean) -> Box:
     """x̄ for a whole variable, or its last index; any other average is spelt out."""
-    body = node.body.name if isinstance(node.body, mx.Array) else node.body
+    body = mx.without_shape(node.body)
     if (
         isinstance(body, ix.Element)
         and body.indices[-1] == node.plate.index
