@@ -183,12 +183,11 @@ class Narrator:
             yield sentence(answer.message)
 
     def _stated(self, part: Answer) -> list[Line]:
-        """A full conditional on one line with its ranges, or on a line for each case."""
+        """A full conditional with its ranges, on a line for each case."""
         if part.distribution is None or not isinstance(part.question, Ask):
             return []
         cases = by_cases(self.printer.problem, part.question, part.distribution)
-        plates = self._plates(part) if len(cases) == 1 else []
-        return [stages.law_line(self.printer, *case, plates) for case in cases]
+        return [stages.law_line(self.printer, *case, self._plates(part)) for case in cases]
 
     def _plates(self, answer: Answer) -> list[Plate]:
         """The ranges of the indices that a question leaves free."""
