@@ -156,11 +156,10 @@ class LogRules(Scope):
         if expr.is_Pow:
             return applied(_raised, [self.log(expr.base), self.value(expr.exp)])
         if expr.is_Add:
-            return (
-                self._log_of_steep_terms(expr)
-                if self._has_steep_term(expr)
-                else self._log_add(expr)
-            )
+            if (chosen := self._with_cases_chosen(expr)) != expr:
+                return self.log(chosen)
+            steep = self._has_steep_term(expr)
+            return self._log_of_steep_terms(expr) if steep else self._log_add(expr)
         if expr.func in _LOGS:
             return applied(_LOGS[expr.func], [self.value(arg) for arg in expr.args])
         if isinstance(expr, sp.Abs):
@@ -180,6 +179,16 @@ class LogRules(Scope):
         if isinstance(expr, ix.Mean) and is_steep(expr):
             return self.log(ix.Total(*expr.args) / expr.plate.size)
         return applied(signed_log, [self.value(expr)])
+
+    def _with_cases_chosen(self, expr: Add) -> Expr:
+        """A sum without the `When`s that constants decide, which may hide a difference of tails."""
+        terms = []
+        for term in expr.args:
+            weight, rest = term.as_coeff_Mul()
+            if isinstance(rest, fn.When) and self.is_constant(rest.args[0]):
+                term = weight * rest.args[1 if self.job.env.holds(rest.args[0]) else 2]
+            terms.append(term)
+        return expr if tuple(terms) == expr.args else Add(*terms)
 
     def _guarded(self, guards: list[Expr], rest: Expr) -> Closure:
         alive = chained(np.logical_and, [self._alive(guard) for guard in guards])

@@ -72,12 +72,12 @@ def _gamma_tail_sides(ar: Arithmetic, a: Number, x: Number) -> Sides:
 SIDES: dict[type, Callable[..., Sides]] = {
     fn.Phi: incomplete.normal_sides,
     fn.Expit: _expit_sides,
-    fn.BetaCdf: lambda ar, a, b, x: incomplete.beta_sides(ar, a, b, x, ar.subtract(1, x)),
+    fn.BetaCdf: incomplete.beta_sides,
     fn.GammaCdf: incomplete.gamma_sides,
     fn.GammaTail: _gamma_tail_sides,
     fn.StudentCdf: incomplete.student_sides,
 }
-"""Functions that are probabilities, each with its complement."""
+"""Functions that are probabilities, each with its complement. `BetaCdf` takes 1 - x too."""
 
 _OWN: dict[Any, Callable[..., Number]] = {
     sp.exp: Arithmetic.exp,

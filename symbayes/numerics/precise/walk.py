@@ -166,7 +166,9 @@ class Walk:
         return value if is_matrix_value(value) else self.matrices.column([value])
 
     def scalar(self, node: Basic) -> Number:
-        value = self(node)
+        return self.as_scalar(self(node))
+
+    def as_scalar(self, value: Any) -> Number:
         if is_matrix_value(value):
             return self.matrices.entry(value, 0, 0) if value.shape == (1, 1) else self.ar.nan
         return value
@@ -174,6 +176,8 @@ class Walk:
     def sides(self, node: Basic) -> Sides:
         if (key := (Sides, node)) not in self._known:
             arguments = [self.scalar(arg) for arg in node.args]
+            if isinstance(node, fn.BetaCdf):
+                arguments.append(-_less_one(self, node.args[2]))
             undefined = any(map(is_nan, arguments))
             function = functions.SIDES[type(node)]
             nans = Sides(self.ar.nan, self.ar.nan)
@@ -238,6 +242,8 @@ def _excess(walk: Walk, node: Basic) -> Number | None:
     if type(node) in functions.SIDES:
         below, above, _ = walk.sides(node)
         return -above if 2 * below > 1 else None
+    if isinstance(node, fn.When):
+        return _excess(walk, node.args[1 if walk(node.args[0]) else 2])
     if not (node.is_Pow or isinstance(node, sp.exp)) or not node.is_commutative:
         return None
     if is_exact(value := walk.scalar(node)) or not abs(value - 1) < _NEAR_ONE:
@@ -247,16 +253,17 @@ def _excess(walk: Walk, node: Basic) -> Number | None:
     return None if is_nan(logarithm) else walk.ar.mp.expm1(logarithm)
 
 
+def _less_one(walk: Walk, node: Basic) -> Number:
+    """A scalar less 1, with no more digits lost than its form demands."""
+    parts = (part for term in sp.Add.make_args(node) for part in _parts(walk, term))
+    return walk.ar.add([-1, *map(walk.as_scalar, parts)])
+
+
 def _log_of(walk: Walk, node: Basic) -> Number:
     ar, value = walk.ar, walk.scalar(node)
-    if not is_exact(value) and abs(value - 1) < _NEAR_ONE:
-        if node.is_Add:
-            excess = walk.total([-1, *(part for term in node.args for part in _parts(walk, term))])
-        else:
-            excess = _excess(walk, node)
-        if excess is not None and not is_matrix_value(excess):
-            return ar.mp.log1p(ar.real(excess))
-    return ar.log(value)
+    if is_exact(value) or not abs(value - 1) < _NEAR_ONE:
+        return ar.log(value)
+    return ar.mp.log1p(ar.real(_less_one(walk, node)))
 
 
 def _multiply(walk: Walk, node: Basic) -> Any:

@@ -101,6 +101,7 @@ def test_far_tails_against_closed_forms():
 
 def test_ends_and_impossible_parameters():
     assert [precise(fn.BetaCdf(2, 3, x)) for x in (-1, 0, 1, 2)] == [0, 0, 1, 1]
+    assert [precise(fn.BetaCdf(*shapes, R(1, 2))) for shapes in ((0, 3), (3, 0))] == [1, 0]
     assert precise(fn.GammaQuantile(2, 1)) == math.inf
     assert math.isnan(precise(fn.BetaCdf(-1, 3, R(1, 2))))
     assert math.isnan(precise(fn.GammaQuantile(2, 2)))

@@ -3,7 +3,7 @@ from math import inf, pi
 import numpy as np
 import pytest
 import sympy as sp
-from scipy import integrate, special, stats
+from scipy import integrate, optimize, special, stats
 from sympy import Rational, exp, gamma, oo
 
 from symbayes.algebra.functions import Expit, Indicator, When, beta_function, choose
@@ -169,3 +169,20 @@ def test_bounds_that_depend_on_the_first_variable():
 def test_a_kernel_that_is_zero_everywhere():
     with pytest.raises(DataError):
         pair_of(Indicator(a + b > 3), UNIT, UNIT)
+
+
+def test_highest_density_regions_of_marginals():
+    # The marginal of a is Gamma(3), and that of b is Lomax(3).
+    pair = pair_of(a**3 * exp(-a * (1 + b)), POSITIVE, POSITIVE)
+    ends = lambda below: special.gammaincinv(3, [below, below + 0.9])  # noqa: E731
+    below = optimize.brentq(lambda p: np.diff(stats.gamma.pdf(ends(p), 3))[0], 0, 0.09, xtol=1e-15)
+    for name, expected in ((a, ends(below)), (b, (0, 10 ** (1 / 3) - 1))):
+        (found,) = pair.marginal(name).hdi(0.9)
+        for (value, error), end in zip(found, expected, strict=True):
+            assert abs(value - end) <= error < 1e-5
+
+
+def test_a_marginal_with_a_pole_at_each_end_has_a_region_in_two_pieces():
+    pair = pair_of(exp(-((b - a) ** 2)) / sp.sqrt(a * (1 - a)), UNIT, REALS)
+    ends = [float(end.value) for piece in pair.marginal(a).hdi(0.5) for end in piece]
+    assert ends == pytest.approx([0, np.sin(pi / 8) ** 2, np.cos(pi / 8) ** 2, 1], abs=1e-6)

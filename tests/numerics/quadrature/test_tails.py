@@ -9,7 +9,7 @@ import sympy as sp
 from scipy import integrate, special, stats
 from sympy import Rational, exp, gamma, log, oo
 
-from symbayes.algebra.functions import Expit, Indicator, Phi
+from symbayes.algebra.functions import BetaCdf, Expit, Indicator, Phi, When
 from symbayes.algebra.indexed import Element, Product
 from symbayes.algebra.support import POSITIVE, REALS, Interval
 from symbayes.errors import ImproperError, NoAnswerError
@@ -127,3 +127,14 @@ def test_one_over_a_sum_that_cancelled_is_no_divergence():
     small = Phi(-x)
     with pytest.raises(NoAnswerError):
         integral(small * cauchy / (sp.sin(1 + small) - sp.sin(1)), x, POSITIVE, NOTHING)
+
+
+def test_a_truncated_binomial_under_a_probit_link():
+    at_most_nine = When(y > 9, BetaCdf(y - 9, 10, 1 - Phi(x)), 1)
+    kernel = Phi(x) ** 2 * cauchy / (at_most_nine - BetaCdf(y, 1, 1 - Phi(x)))
+
+    def plain(t):
+        return special.ndtr(t) / (1 + special.ndtr(-t)) / (1 + t * t)
+
+    found = integral(kernel, x, REALS, Environment({y: sp.S(2)})).value
+    assert float(found) == pytest.approx(area(plain, -40, 0, 5, np.inf), rel=1e-9)

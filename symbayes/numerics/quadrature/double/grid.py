@@ -12,6 +12,7 @@ from symbayes.numerics.quadrature.double.sweep import Survey, Sweep, term_positi
 from symbayes.numerics.quadrature.estimate import Real, mp
 from symbayes.numerics.quadrature.panels import SIZE, Layout, Panels, Sample
 
+ACCEPTED_ERROR = 1e-6
 _MOST_OUTER_PANELS = 400
 
 

@@ -13,15 +13,14 @@ from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.double.climb import Summits, summits
 from symbayes.numerics.quadrature.double.convergence import UndecidedError, convergent_survey
-from symbayes.numerics.quadrature.double.grid import Grid
+from symbayes.numerics.quadrature.double.grid import ACCEPTED_ERROR, Grid
+from symbayes.numerics.quadrature.double.marginal import Marginal
 from symbayes.numerics.quadrature.double.plane import Axis, Layer, Plane
-from symbayes.numerics.quadrature.estimate import Estimate, Real, checked, exactly, mp, real
+from symbayes.numerics.quadrature.estimate import Estimate, Real, checked, exactly, mp
 from symbayes.numerics.quadrature.panels import Sample
-from symbayes.numerics.quadrature.roots import first_reaching
 from symbayes.numerics.quadrature.single.integrate import DivergenceError
 from symbayes.numerics.quadrature.single.law import impossible, improper, infinite_cases, quietly
 
-ACCEPTED_ERROR = 1e-6
 _ACCEPTED_FOR_EVENTS = 1e-3
 _GOOD = 1e-7
 
@@ -148,7 +147,7 @@ class NumericPair:
         return Estimate(min(value, mp().one), error)
 
     @quietly
-    def marginal(self, variable: Symbol) -> "Marginal":
+    def marginal(self, variable: Symbol) -> Marginal:
         if variable == self._plane.variables[0]:
             return Marginal(self._plane, self._grid, self.mass_error / self.mass)
         plane, grid = self._other_order
@@ -223,74 +222,3 @@ class NumericPair:
         return x, lines.value(
             lines.whole(each, lines.position(each, low + (high - low) * (place - left)))
         )
-
-
-class Marginal:
-    """The law of one variable of a pair. Probabilities have an absolute error near 1e-8."""
-
-    def __init__(self, plane: Plane, grid: Grid, error: Real) -> None:
-        self._plane, self._sweep, self._line = plane, grid.outer, plane.outer_line
-        self._error = float(error)
-
-    def _number(self, value: Any) -> float:
-        return float(self._plane.env.precise(value) if isinstance(value, Basic) else value)
-
-    def _below(self, coordinate: float) -> float:
-        sweep, panels = self._sweep, self._sweep.panels
-        (left, _, _, rise), (right, _, _, fall) = sweep.caps[:, :, 0]
-        if coordinate < panels.low[0]:
-            return float(
-                left and left * np.exp(rise * (coordinate - panels.low[0])) / sweep.total[0]
-            )
-        if coordinate > panels.high[-1]:
-            return 1 - float(
-                right and right * np.exp(fall * (panels.high[-1] - coordinate)) / sweep.total[0]
-            )
-        panel = np.searchsorted(panels.low, [coordinate], side="right") - 1
-        return float(sweep.below(panel, np.array([coordinate]))[0])
-
-    @quietly
-    def cdf(self, x: Any) -> Estimate:
-        line, point = self._line, self._number(x)
-        position = np.floor(point) + 1 if line.discrete else point
-        if not line.lower[0] < position < line.upper[0] + line.discrete:
-            return exactly(int(position > line.lower[0]))
-        share = self._below(float(line.coordinate(0, position)))
-        return Estimate(real(min(max(share, 0), 1)), real(2 * self._error))
-
-    @quietly
-    def pdf(self, x: Any) -> Estimate:
-        line, point = self._line, self._number(x)
-        if not line.lower[0] <= point <= line.upper[0] or (line.discrete and point % 1):
-            return exactly(0)
-        (logarithm,), _, (noise,) = self._plane.afresh().inner_sweep(np.array([point])).sample
-        density = mp().exp(float(logarithm - self._sweep.top[0])) / float(self._sweep.total[0])
-        return checked(density, density * float(noise + self._error), limit=3 * ACCEPTED_ERROR)
-
-    def _reaching(self, level: float) -> float:
-        panels = self._sweep.panels
-        if not 0 < level < 1:
-            raise NoAnswerError("That level is too far out in the tail.")
-        coordinate = first_reaching(
-            self._below, level, panels.low[0], panels.high[-1] - panels.low[0]
-        )
-        return float(self._line.position(0, coordinate))
-
-    @quietly
-    def quantile(self, level: Any) -> Estimate:
-        share = self._number(level)
-        low, value, high = (self._reaching(share + k * self._error) for k in (-1, 0, 1))
-        if self._line.discrete:
-            first, last = np.ceil(low) - 1, np.ceil(high) - 1
-            return checked(first, 0 if last - first <= 1 else last - first, limit=ACCEPTED_ERROR)
-        scale = max(abs(value), self._reaching(0.75) - self._reaching(0.25))
-        return checked(value, max(high - value, value - low), scale, 100 * ACCEPTED_ERROR)
-
-    @quietly
-    def mode(self) -> Estimate:
-        starts = self._sweep.panels.nodes[:, ::4].ravel()
-        (x,), (error,), _, _ = summits(self._line, self._plane.afresh().marginal, starts)
-        if not error < np.inf:
-            raise NoAnswerError("There is no single mode.")
-        scale = max(abs(x), self._reaching(0.75) - self._reaching(0.25))
-        return checked(x, error, scale, 100 * ACCEPTED_ERROR)

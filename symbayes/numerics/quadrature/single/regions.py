@@ -1,10 +1,19 @@
 """Highest-density regions."""
 
+from typing import Any, Protocol
+
 import numpy as np
 
 from symbayes.errors import NoAnswerError
 from symbayes.numerics.floats.scope import Floats
-from symbayes.numerics.quadrature.estimate import Estimate, Real, checked, exactly, mp
+from symbayes.numerics.quadrature.estimate import (
+    ACCEPTED_ERROR,
+    Estimate,
+    Real,
+    checked,
+    exactly,
+    mp,
+)
 from symbayes.numerics.quadrature.roots import crossing
 from symbayes.numerics.quadrature.single.integrand import Integrand
 from symbayes.numerics.quadrature.single.table import Table
@@ -14,7 +23,25 @@ MOST_TERMS_IN_REGION = 2_000_000
 Span = tuple[Estimate, Estimate]
 
 
-def highest_region(table: Table, level: float) -> list[Span]:
+class Cells(Protocol):
+    """A density as a row of cells. A place is a cell's number plus a share of the way across it."""
+
+    error: float
+    caps: Any
+    """The numbers of the cells that reach to an end."""
+
+    def __len__(self) -> int: ...
+
+    def node_places(self) -> Floats: ...
+
+    def below(self, place: Any) -> Any: ...
+
+    def log_density(self, place: Any) -> Floats: ...
+
+    def value(self, place: float) -> Real: ...
+
+
+def highest_region(table: Cells, level: float, limit: float = ACCEPTED_ERROR) -> list[Span]:
     """The set where the density is above a threshold, which is lowered until it holds the level."""
     places, logs = _outline(table)
     finite = logs[np.isfinite(logs)]
@@ -32,23 +59,22 @@ def highest_region(table: Table, level: float) -> list[Span]:
     if not inner.shape == edges.shape == outer.shape:
         raise NoAnswerError("The region's pieces are about to meet or vanish at this level.")
     trios = np.stack([inner, edges, outer], axis=-1)
-    return [_span(*([table.value(place) for place in end] for end in ends)) for ends in trios]
+    return [_span([[*map(table.value, end)] for end in ends], limit) for ends in trios]
 
 
-def _span(left: list[Real], right: list[Real]) -> Span:
+def _span(ends: list[list[Real]], limit: float) -> Span:
     """From each end's place at a threshold a little high, at the right one, and a little low."""
-    width = right[1] - left[1]
+    width = ends[1][1] - ends[0][1]
     start, stop = (
-        checked(x, abs(outer - inner) + 1e-14 * width, max(abs(x), width))
-        for inner, x, outer in (left, right)
+        checked(x, abs(outer - inner) + 1e-14 * width, max(abs(x), width), limit)
+        for inner, x, outer in ends
     )
     return start, stop
 
 
-def _outline(table: Table) -> tuple[Floats, Floats]:
+def _outline(table: Cells) -> tuple[Floats, Floats]:
     """Places between which the log density is monotone, with its values there."""
-    places = table.nodes()[0]
-    caps = np.flatnonzero(np.isinf(table.low) | np.isinf(table.high))
+    places, caps = table.node_places(), table.caps
     shares = np.array([1e-13, 1e-9, 1e-6, 1e-3, 0.1, 0.5])
     places = np.union1d(places, (caps[:, None] + np.concatenate([shares, 1 - shares])).ravel())
     logs = table.log_density(places)
@@ -65,7 +91,7 @@ def _outline(table: Table) -> tuple[Floats, Floats]:
     return places, table.log_density(places)
 
 
-def _edges(table: Table, places: Floats, logs: Floats, threshold: float) -> Floats:
+def _edges(table: Cells, places: Floats, logs: Floats, threshold: float) -> Floats:
     """The places at which the density rises above a threshold and falls below it, in pairs."""
     above = logs > threshold
     changes = np.flatnonzero(above[1:] != above[:-1])

@@ -45,6 +45,7 @@ class Table:
         self._errors = errors[order] / self.scale
         self._rate = column(np.zeros(len(panels)), [cap.rate for cap in caps])[order]
         self._logarithmic = column(panels.terms < 0, [cap.logarithmic for cap in caps])[order]
+        self.caps = np.flatnonzero(np.isinf(self.low) | np.isinf(self.high))
         self._forward = self.arms.sides[self.line] > 0
 
         values = np.nan_to_num(np.abs(panels.values(self._log_unit)))
@@ -181,6 +182,9 @@ class Table:
         order = np.argsort(places[used])
         logs = np.nan_to_num(panels.logs[rows], nan=-np.inf, neginf=-np.inf) - self._log_unit
         return places[used][order], logs[used][order], panels.noise[rows][used][order]
+
+    def node_places(self) -> Floats:
+        return self.nodes()[0]
 
     def draw(self, rng: np.random.Generator, size: Any) -> Floats:
         """By the inverse of the running total, which is taken as straight over tiny steps."""
