@@ -77,7 +77,7 @@ class Integral:
         offsets = np.array([0.03, 0.15, 0.5, 1, 2, 4, 8, 16, 32, 200])
         breaks = stretch.place(hint) + np.concatenate([-offsets, [0], offsets])
         # A likelihood on the circle repeats its peak along the line.
-        evenly = stretch.place(hint + np.arange(-24, 25, 4))
+        evenly = stretch.place(hint + 2 * np.pi * np.arange(-10, 11))
         breaks = np.unique(np.clip([*breaks, *evenly], *stretch.reach))
         self.starts, self.widths = breaks[:-1], np.diff(breaks)
         self.logs, self.signs = self._panels(self.starts, self.widths)

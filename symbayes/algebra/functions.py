@@ -19,7 +19,7 @@ from sympy import (
     sqrt,
 )
 
-from symbayes.algebra.indexed import LARGEST_GAMMA_WORKED_OUT, LARGEST_WORKED_OUT, Node
+from symbayes.algebra.indexed import LARGEST_GAMMA_WORKED_OUT, LARGEST_WORKED_OUT, Node, raised
 from symbayes.algebra.quick import quotient, times
 
 
@@ -123,6 +123,10 @@ class PhiInverse(Special):
 
 class BetaCdf(Special):
     """`BetaCdf(a, b, x)`: the regularised incomplete beta function I_x(a, b)."""
+
+    @classmethod
+    def eval(cls, a: Expr, b: Expr, x: Expr) -> Expr | None:
+        return raised(x, a) if b == 1 else None
 
 
 class BetaQuantile(Special):

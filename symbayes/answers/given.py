@@ -71,7 +71,8 @@ def given_in(ask: Ask, problem: Problem) -> Given:
     if ask.scope is Scope.REST or (ask.scope is Scope.DATA and not names_data):
         variables |= set(problem.observed)
         events = [*problem.events, *events]
-    events = [event for event in dict.fromkeys(events) if event.variable not in variables]
+    still_open = (_on_open_variable(event, variables, problem) for event in events)
+    events = list(dict.fromkeys(filter(None, still_open)))
     same = {name for name, value in values.items() if _same(problem.values.get(name), value)}
     kept = tuple((name, values[name]) for name in ordered(values) if name not in same)
     single = ask.scope is Scope.REST and problem.written_out(ask.args[1]).has(Element)
@@ -93,6 +94,23 @@ def _event(condition: Basic, random: list[Symbol], problem: Problem) -> Event:
     known = (event for event in problem.events if event.condition == condition)
     unknown = [name for name in random if name not in problem.observed] or random
     return next(known, Event(unknown[-1], condition))
+
+
+def _on_open_variable(event: Event, given: set[Symbol], problem: Problem) -> Event | None:
+    """The event as one on a variable that is not given. With none, it is a fact about values."""
+    if event.variable not in given:
+        return event
+    used = names_in(event.condition)
+    still_open = [name for name in problem.variables if name in used and name not in given]
+    if not still_open:
+        return None
+    own = {plate.index for law in problem.laws_of(still_open[-1]) for plate in law.plates}
+    others = {plate.index for law in problem.laws for plate in law.plates} - own
+    if not used.isdisjoint(others):
+        raise NoAnswerError(
+            f"A condition on each entry of {event.variable} can't be combined with its value."
+        )
+    return replace(event, variable=still_open[-1])
 
 
 def _assignment(equation: Eq, random: list[Symbol]) -> tuple[Symbol, Value] | None:

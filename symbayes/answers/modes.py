@@ -11,7 +11,7 @@ from symbayes.algebra.support import Interval
 from symbayes.answers.network import network_of
 from symbayes.answers.quantiles import interval, require_level
 from symbayes.answers.setting import Setting
-from symbayes.answers.summarised import law_for, numeric_law, value_of
+from symbayes.answers.summarised import as_table, is_of_one_kind, law_for, numeric_law, value_of
 from symbayes.answers.trail import Trail
 from symbayes.answers.verify_summaries import SummaryCheck
 from symbayes.engine.expectation import settled
@@ -23,10 +23,10 @@ from symbayes.families.discrete import Discrete
 
 def mode(setting: Setting, target: Expr, trail: Trail) -> Expr:
     marginal = law_for(setting, target, trail)
-    law, facts = marginal.distribution, setting.facts.afresh()
+    law, facts = as_table(marginal.distribution), setting.facts.afresh()
     if isinstance(law, Discrete):
         return _likeliest(setting, law)
-    if law is not None and law.atoms:
+    if law is not None and not is_of_one_kind(law):
         raise NoAnswerError("A law with both point masses and a density has no mode.")
     if law is not None and not law.support.discrete:
         formula = None if law.mode is None else facts.resolve(settled(law.mode, facts), True)
@@ -86,7 +86,7 @@ def _likeliest(setting: Setting, law: Discrete) -> Expr:
 def hdi(setting: Setting, target: Expr, level: Expr, trail: Trail) -> Expr:
     require_level(setting, level)
     marginal = law_for(setting, target, trail)
-    law = marginal.distribution
+    law = as_table(marginal.distribution)
     if isinstance(law, Family) and law.symmetric:
         return interval(setting, target, level, trail)
     if isinstance(law, Discrete):

@@ -7,12 +7,22 @@ and the evaluator alone. Every family integrates to 1, so this checks the eviden
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from math import inf
 from typing import TYPE_CHECKING, Any
 
-from sympy import Abs, Basic, Eq, Expr, Float, Rational, S, Symbol, Tuple
+from sympy import Abs, Basic, Eq, Expr, Float, Rational, S, Symbol, Tuple, oo
 
 from symbayes.algebra.functions import Indicator
-from symbayes.algebra.indexed import Element, Factors, Integral, Product, names_in, over, substitute
+from symbayes.algebra.indexed import (
+    Element,
+    Factors,
+    Integral,
+    Product,
+    Total,
+    names_in,
+    over,
+    substitute,
+)
 from symbayes.algebra.kernel import Kernel
 from symbayes.answers.setting import Setting
 from symbayes.engine.change import Change
@@ -28,6 +38,7 @@ if TYPE_CHECKING:
     from symbayes.answers.cluster import Cluster
 
 FREE_POINTS = 3
+POINTS_IF_COSTLY = 4
 MOST_VALUES_KEPT = 300
 """With more numbers than this in the file, the formulas are checked on small test data alone."""
 
@@ -126,7 +137,8 @@ def same(
     """Whether two formulas could be compared where they are not both zero."""
     found, expected = setting.namer.spelt_out(found), setting.namer.spelt_out(expected)
     tolerance = 1e-6 if found.has(Integral) or expected.has(Integral) else 1e-11
-    compared, shared = False, Environment({})
+    enough = POINTS_IF_COSTLY if _is_costly(found) or _is_costly(expected) else inf
+    compared, shared = 0, Environment({})
     for point in _spread(problem, points(setting, problem, conditions), moving):
         env = shared.with_values(point)
         if not (env.knows(found) and env.knows(expected)):
@@ -142,8 +154,16 @@ def same(
         outside = pair[0] == 0 and pair[1] != pair[1]
         if _is_number(pair[0]) and not outside and not close(*pair, tolerance):
             raise disagreement(pair[0], pair[1], point)
-        compared |= _is_number(pair[0]) and pair[0] != 0
-    return compared
+        compared += _is_number(pair[0]) and pair[0] != 0
+        if compared >= enough:
+            break
+    return compared > 0
+
+
+def _is_costly(formula: Expr) -> bool:
+    """Whether it has an integral, an endless sum, or a sum of products over the data."""
+    sums = formula.atoms(Total)
+    return bool(formula.has(Integral) or any(s.plate.upper == oo or s.has(Product) for s in sums))
 
 
 def _nudged(point: Point, problem: Problem, moving: Sequence[Symbol]) -> Point:
