@@ -8,9 +8,9 @@ from sympy import Basic, Float, Number, S
 from symbayes.algebra.indexed import Integral, names_in, ordered, uses
 from symbayes.answers.context import Context
 from symbayes.answers.results import Answer, Method, Quantity
+from symbayes.answers.selfcheck.verify import close
 from symbayes.answers.setting import Setting
 from symbayes.answers.trail import Trail
-from symbayes.answers.verify import close
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint

@@ -22,7 +22,7 @@ from symbayes.answers.trail import Trail
 from symbayes.engine.eliminate import Unknown
 from symbayes.engine.factors import law_factor
 from symbayes.engine.narrate import density_of
-from symbayes.engine.probability import censored
+from symbayes.engine.summaries.probability import censored
 from symbayes.families.base import Distribution, Family
 from symbayes.families.truncated import Truncated
 from symbayes.model.conformity import families_in
@@ -31,10 +31,10 @@ from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.numerics.environment import Environment
 
 if TYPE_CHECKING:
-    from symbayes.answers.cluster import Cluster
     from symbayes.answers.context import Context
-    from symbayes.answers.marginals import Marginal
-    from symbayes.answers.region import Region
+    from symbayes.answers.posterior.cluster import Cluster
+    from symbayes.answers.posterior.marginals import Marginal
+    from symbayes.answers.posterior.region import Region
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from sympy import Expr
 from symbayes.algebra.indexed import names_in
 from symbayes.algebra.matrices import Array
 from symbayes.answers.context import Context
-from symbayes.answers.laws import law_asked
-from symbayes.answers.prior_weight import weighted_average
 from symbayes.answers.quantities import agree, quantity_of, with_parameters
-from symbayes.answers.questions import worked_out
+from symbayes.answers.questions.laws import law_asked
+from symbayes.answers.questions.prior_weight import weighted_average
+from symbayes.answers.questions.values import worked_out
 from symbayes.answers.results import Answer, Method, Solution
 from symbayes.answers.trail import Trail
 from symbayes.engine.eliminate import Unknown

@@ -21,7 +21,7 @@ from symbayes.algebra.indexed import (
     uses,
 )
 from symbayes.algebra.support import equal
-from symbayes.engine.pieces import Piece, pieces
+from symbayes.engine.collecting.pieces import Piece, pieces
 
 Indices = tuple[Expr, ...]
 

@@ -23,10 +23,10 @@ from symbayes.algebra.support import Interval, Support, conjuncts, is_finite
 from symbayes.algebra.tidy import shared_factors
 from symbayes.engine.branches import split
 from symbayes.engine.change import candidates, change_of
-from symbayes.engine.collect import collect
+from symbayes.engine.collecting.collect import collect
+from symbayes.engine.collecting.restrict import not_empty
 from symbayes.engine.factors import own_factor, separated, widest_support
 from symbayes.engine.recognise import Divergent, Named, recognise
-from symbayes.engine.restrict import not_empty
 from symbayes.families.base import Distribution
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Combination, Mixture

@@ -10,10 +10,10 @@ from symbayes.algebra.indexed import substitute, total, uses
 from symbayes.algebra.powers import merged_powers
 from symbayes.algebra.support import Interval
 from symbayes.algebra.tidy import factored, tidy
-from symbayes.engine.collect import collect
-from symbayes.engine.expectation import expect
-from symbayes.engine.peaks import log_of, log_of_weight
+from symbayes.engine.collecting.collect import collect
 from symbayes.engine.steps import Derivation, Purpose, Rule, Step
+from symbayes.engine.summaries.expectation import expect
+from symbayes.engine.summaries.peaks import log_of, log_of_weight
 from symbayes.errors import UnsupportedError
 from symbayes.families.base import VALUE
 from symbayes.families.written import Written

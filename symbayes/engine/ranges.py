@@ -28,9 +28,9 @@ from symbayes.algebra.inversion import one_to_one
 from symbayes.algebra.matrices import Array, is_matrix, name_of, positions, scalar_and_word
 from symbayes.algebra.quick import compared
 from symbayes.algebra.support import Interval, Points, PositiveDefinite, Simplex, Space
+from symbayes.engine.collecting.restrict import restrict
+from symbayes.engine.collecting.sums import extreme_over
 from symbayes.engine.factors import widest_support
-from symbayes.engine.restrict import restrict
-from symbayes.engine.sums import extreme_over
 from symbayes.errors import ModelError
 from symbayes.families.written import Flat
 from symbayes.model.problem import Law, Problem

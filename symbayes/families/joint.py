@@ -11,13 +11,13 @@ from symbayes.algebra.indexed import Plate, Product, over, substitute
 from symbayes.algebra.matrices import inverse, is_matrix, multiply
 from symbayes.algebra.support import Support
 from symbayes.errors import ModelError
+from symbayes.families.arrays.inverse_wishart import InverseWishart
+from symbayes.families.arrays.mv_normal import MvNormal
+from symbayes.families.arrays.wishart import Wishart
 from symbayes.families.base import Distribution, Family, Rewrite
-from symbayes.families.gamma import Gamma
-from symbayes.families.inverse_gamma import InverseGamma
-from symbayes.families.inverse_wishart import InverseWishart
-from symbayes.families.mv_normal import MvNormal
-from symbayes.families.normal import Normal
-from symbayes.families.wishart import Wishart
+from symbayes.families.continuous.gamma import Gamma
+from symbayes.families.continuous.inverse_gamma import InverseGamma
+from symbayes.families.continuous.normal import Normal
 
 
 @dataclass(frozen=True)

@@ -2,56 +2,56 @@
 
 import re
 
+from symbayes.families.arrays.dirichlet import Dirichlet
+from symbayes.families.arrays.dirichlet_multinomial import DirichletMultinomial
+from symbayes.families.arrays.inverse_wishart import InverseWishart
+from symbayes.families.arrays.multinomial import Multinomial
+from symbayes.families.arrays.mv_normal import MvNormal
+from symbayes.families.arrays.mv_student_t import MvStudentT
+from symbayes.families.arrays.wishart import Wishart
 from symbayes.families.base import Family
-from symbayes.families.bernoulli import Bernoulli
-from symbayes.families.beta import Beta
-from symbayes.families.beta_binomial import BetaBinomial
-from symbayes.families.beta_negative_binomial import BetaNegativeBinomial
-from symbayes.families.beta_prime import BetaPrime
-from symbayes.families.binomial import Binomial
-from symbayes.families.categorical import Categorical
-from symbayes.families.cauchy import Cauchy
-from symbayes.families.chi_squared import ChiSquared
-from symbayes.families.dirichlet import Dirichlet
-from symbayes.families.dirichlet_multinomial import DirichletMultinomial
-from symbayes.families.discrete_uniform import DiscreteUniform
-from symbayes.families.exponential import Exponential
-from symbayes.families.exponential_tilt import ExponentialTilt
-from symbayes.families.gamma import Gamma
-from symbayes.families.generalized_inverse_gaussian import GeneralizedInverseGaussian
-from symbayes.families.geometric import Geometric
-from symbayes.families.half_cauchy import HalfCauchy
-from symbayes.families.half_normal import HalfNormal
-from symbayes.families.hypergeometric import Hypergeometric
-from symbayes.families.inverse_gamma import InverseGamma
-from symbayes.families.inverse_gaussian import InverseGaussian
-from symbayes.families.inverse_wishart import InverseWishart
+from symbayes.families.continuous.beta import Beta
+from symbayes.families.continuous.beta_prime import BetaPrime
+from symbayes.families.continuous.cauchy import Cauchy
+from symbayes.families.continuous.chi_squared import ChiSquared
+from symbayes.families.continuous.exponential import Exponential
+from symbayes.families.continuous.exponential_tilt import ExponentialTilt
+from symbayes.families.continuous.gamma import Gamma
+from symbayes.families.continuous.generalized_inverse_gaussian import GeneralizedInverseGaussian
+from symbayes.families.continuous.half_cauchy import HalfCauchy
+from symbayes.families.continuous.half_normal import HalfNormal
+from symbayes.families.continuous.inverse_gamma import InverseGamma
+from symbayes.families.continuous.inverse_gaussian import InverseGaussian
+from symbayes.families.continuous.laplace import Laplace
+from symbayes.families.continuous.log_normal import LogNormal
+from symbayes.families.continuous.logistic import Logistic
+from symbayes.families.continuous.lomax import Lomax
+from symbayes.families.continuous.nakagami import Nakagami
+from symbayes.families.continuous.normal import Normal
+from symbayes.families.continuous.pareto import Pareto
+from symbayes.families.continuous.power_law import PowerLaw
+from symbayes.families.continuous.rayleigh import Rayleigh
+from symbayes.families.continuous.scaled_inv_chi_squared import ScaledInvChiSquared
+from symbayes.families.continuous.student_t import StudentT
+from symbayes.families.continuous.uniform import Uniform
+from symbayes.families.continuous.von_mises import VonMises
+from symbayes.families.continuous.weibull import Weibull
+from symbayes.families.counts.bernoulli import Bernoulli
+from symbayes.families.counts.beta_binomial import BetaBinomial
+from symbayes.families.counts.beta_negative_binomial import BetaNegativeBinomial
+from symbayes.families.counts.binomial import Binomial
+from symbayes.families.counts.categorical import Categorical
+from symbayes.families.counts.discrete_uniform import DiscreteUniform
+from symbayes.families.counts.geometric import Geometric
+from symbayes.families.counts.hypergeometric import Hypergeometric
+from symbayes.families.counts.negative_binomial import NegativeBinomial
+from symbayes.families.counts.poisson import Poisson
 from symbayes.families.joint import (
     NormalGamma,
     NormalInverseGamma,
     NormalInverseWishart,
     NormalWishart,
 )
-from symbayes.families.laplace import Laplace
-from symbayes.families.log_normal import LogNormal
-from symbayes.families.logistic import Logistic
-from symbayes.families.lomax import Lomax
-from symbayes.families.multinomial import Multinomial
-from symbayes.families.mv_normal import MvNormal
-from symbayes.families.mv_student_t import MvStudentT
-from symbayes.families.nakagami import Nakagami
-from symbayes.families.negative_binomial import NegativeBinomial
-from symbayes.families.normal import Normal
-from symbayes.families.pareto import Pareto
-from symbayes.families.poisson import Poisson
-from symbayes.families.power_law import PowerLaw
-from symbayes.families.rayleigh import Rayleigh
-from symbayes.families.scaled_inv_chi_squared import ScaledInvChiSquared
-from symbayes.families.student_t import StudentT
-from symbayes.families.uniform import Uniform
-from symbayes.families.von_mises import VonMises
-from symbayes.families.weibull import Weibull
-from symbayes.families.wishart import Wishart
 
 FAMILIES: tuple[type[Family], ...] = (
     Bernoulli,

@@ -5,9 +5,9 @@ import sympy as sp
 
 from symbayes.algebra.kernel import Square
 from symbayes.answers.solver import solve
-from symbayes.engine import collect, restrict
-from symbayes.families.beta import Beta
-from symbayes.families.gamma import Gamma
+from symbayes.engine.collecting import collect, restrict
+from symbayes.families.continuous.beta import Beta
+from symbayes.families.continuous.gamma import Gamma
 from symbayes.notation import read_problem
 
 NORMAL = "mu ~ Normal(m, var=v)\nx[i] ~ Normal(mu, 1) for i in 1..n\nobserve x\nfind mu"

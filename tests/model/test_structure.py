@@ -6,10 +6,10 @@ import sympy as sp
 from symbayes.algebra.indexed import Element, Plate
 from symbayes.algebra.matrices import Array
 from symbayes.errors import DataError, ModelError
-from symbayes.families.gamma import Gamma
-from symbayes.families.mv_normal import MvNormal
-from symbayes.families.normal import Normal
-from symbayes.families.poisson import Poisson
+from symbayes.families.arrays.mv_normal import MvNormal
+from symbayes.families.continuous.gamma import Gamma
+from symbayes.families.continuous.normal import Normal
+from symbayes.families.counts.poisson import Poisson
 from symbayes.model.problem import Law, Problem
 from symbayes.model.structure import validated
 from symbayes.model.values import as_value

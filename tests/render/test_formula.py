@@ -8,8 +8,8 @@ from notation.reading import read_expression
 
 from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import Factors
-from symbayes.families.gamma import Gamma
-from symbayes.families.normal import Normal
+from symbayes.families.continuous.gamma import Gamma
+from symbayes.families.continuous.normal import Normal
 from symbayes.notation import read_problem
 from symbayes.render.formula import plain, text, typesetter
 from symbayes.render.formula.laws import law_box

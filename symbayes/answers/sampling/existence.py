@@ -16,9 +16,9 @@ from symbayes.algebra.indexed import (
     uses,
 )
 from symbayes.algebra.matrices import is_matrix
-from symbayes.answers.averages import reduce
 from symbayes.answers.given import Given
-from symbayes.answers.network import independent_groups
+from symbayes.answers.posterior.network import independent_groups
+from symbayes.answers.questions.averages import reduce
 from symbayes.answers.setting import Setting
 from symbayes.answers.trail import Trail
 from symbayes.errors import NoAnswerError

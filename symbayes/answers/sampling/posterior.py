@@ -10,8 +10,8 @@ from sympy import Basic, Expr, S, Symbol
 
 from symbayes.algebra.matrices import is_matrix, shape_of
 from symbayes.algebra.support import Space
-from symbayes.answers.cluster import Cluster, cluster_of
-from symbayes.answers.region import Region
+from symbayes.answers.posterior.cluster import Cluster, cluster_of
+from symbayes.answers.posterior.region import Region
 from symbayes.answers.sampling.chains.gibbs import SHORTEST_RUN, Gibbs, Progress
 from symbayes.answers.sampling.chains.plans import full_gibbs, gibbs_for
 from symbayes.answers.sampling.chains.steps import Values

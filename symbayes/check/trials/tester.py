@@ -9,7 +9,7 @@ from sympy import Basic, Expr, Symbol, Tuple
 from symbayes.algebra.indexed import indices_of, uses
 from symbayes.algebra.matrices import name_of
 from symbayes.answers.given import given_in
-from symbayes.answers.verify import in_range
+from symbayes.answers.selfcheck.points import long_enough
 from symbayes.check.laws import side_conditions
 from symbayes.check.links import Finding, Link, State
 from symbayes.check.points.cases import Cases, Spot, Tier
@@ -74,7 +74,7 @@ class Tester:
         indices = [plate.index for law in self.model.laws for plate in law.plates]
         whole = (test for test in link.where if not uses(test, *indices, *indices_of(link.plates)))
         return tuple(
-            dict.fromkeys([*in_range(Tuple(*link.sides), self.model), *link.provided, *whole])
+            dict.fromkeys([*long_enough(Tuple(*link.sides), self.model), *link.provided, *whole])
         )
 
     def _pinned(self, link: Link) -> dict[Symbol, Value]:

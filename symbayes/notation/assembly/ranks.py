@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from symbayes.errors import AmbiguityError
+from symbayes.families.arrays.mv_normal import MvNormal
 from symbayes.families.base import Family
+from symbayes.families.continuous.normal import Normal
 from symbayes.families.joint import NormalCompound
-from symbayes.families.mv_normal import MvNormal
-from symbayes.families.normal import Normal
 from symbayes.families.registry import family_named
 from symbayes.model.values import MOST_AXES
 from symbayes.notation.assembly.outline import LawLine

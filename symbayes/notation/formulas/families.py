@@ -7,13 +7,13 @@ from sympy import Expr, Tuple
 
 from symbayes.algebra import matrices as mx
 from symbayes.errors import AmbiguityError, ModelError
+from symbayes.families.arrays.mv_normal import MvNormal
+from symbayes.families.arrays.mv_student_t import MvStudentT
 from symbayes.families.base import Family
+from symbayes.families.continuous.normal import Normal
+from symbayes.families.continuous.student_t import StudentT
 from symbayes.families.joint import NormalCompound
-from symbayes.families.mv_normal import MvNormal
-from symbayes.families.mv_student_t import MvStudentT
-from symbayes.families.normal import Normal
 from symbayes.families.registry import family_named
-from symbayes.families.student_t import StudentT
 from symbayes.model.conformity import worked_out
 from symbayes.model.spelling import check_keywords, keywords_of
 from symbayes.notation.formulas import arithmetic

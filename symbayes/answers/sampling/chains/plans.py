@@ -6,7 +6,7 @@ from itertools import takewhile
 from sympy import Mul, Symbol
 
 from symbayes.algebra.support import REALS, PositiveDefinite, Vectors
-from symbayes.answers.cluster import Cluster
+from symbayes.answers.posterior.cluster import Cluster
 from symbayes.answers.sampling.chains.block import Block
 from symbayes.answers.sampling.chains.conditionals import continuous_coordinates, steps_for
 from symbayes.answers.sampling.chains.gibbs import Gibbs

@@ -11,14 +11,14 @@ from symbayes.algebra.matrices import Inverse, inverse, multiply, ones, shape_of
 from symbayes.algebra.support import Space
 from symbayes.answers.sampling.direct.generators import TINY, Rng, Size, gamma
 from symbayes.answers.sampling.sheet import Drawer, Sheet, State
+from symbayes.families.arrays.dirichlet import Dirichlet
+from symbayes.families.arrays.dirichlet_multinomial import DirichletMultinomial
+from symbayes.families.arrays.inverse_wishart import InverseWishart
+from symbayes.families.arrays.multinomial import Multinomial
+from symbayes.families.arrays.mv_normal import MvNormal
+from symbayes.families.arrays.mv_student_t import MvStudentT
+from symbayes.families.arrays.wishart import Wishart
 from symbayes.families.base import Distribution
-from symbayes.families.dirichlet import Dirichlet
-from symbayes.families.dirichlet_multinomial import DirichletMultinomial
-from symbayes.families.inverse_wishart import InverseWishart
-from symbayes.families.multinomial import Multinomial
-from symbayes.families.mv_normal import MvNormal
-from symbayes.families.mv_student_t import MvStudentT
-from symbayes.families.wishart import Wishart
 from symbayes.numerics.floats.matrices import is_diagonal
 from symbayes.numerics.floats.scope import Floats
 

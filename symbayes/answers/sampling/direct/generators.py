@@ -9,17 +9,17 @@ from sympy import Expr
 
 from symbayes.answers.sampling.sheet import Drawer, Sheet, State
 from symbayes.families.base import Distribution
-from symbayes.families.bernoulli import Bernoulli
-from symbayes.families.beta import Beta
-from symbayes.families.beta_binomial import BetaBinomial
-from symbayes.families.binomial import Binomial
-from symbayes.families.gamma import Gamma
-from symbayes.families.inverse_gamma import InverseGamma
-from symbayes.families.inverse_gaussian import InverseGaussian
-from symbayes.families.negative_binomial import NegativeBinomial
-from symbayes.families.normal import Normal
-from symbayes.families.poisson import Poisson
-from symbayes.families.student_t import StudentT
+from symbayes.families.continuous.beta import Beta
+from symbayes.families.continuous.gamma import Gamma
+from symbayes.families.continuous.inverse_gamma import InverseGamma
+from symbayes.families.continuous.inverse_gaussian import InverseGaussian
+from symbayes.families.continuous.normal import Normal
+from symbayes.families.continuous.student_t import StudentT
+from symbayes.families.counts.bernoulli import Bernoulli
+from symbayes.families.counts.beta_binomial import BetaBinomial
+from symbayes.families.counts.binomial import Binomial
+from symbayes.families.counts.negative_binomial import NegativeBinomial
+from symbayes.families.counts.poisson import Poisson
 from symbayes.families.truncated import Truncated
 from symbayes.numerics.floats.scope import Floats
 

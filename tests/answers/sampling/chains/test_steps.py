@@ -11,8 +11,8 @@ from symbayes.answers.sampling.chains.block import Block
 from symbayes.answers.sampling.chains.steps import FromPrior
 from symbayes.answers.sampling.coordinates import coordinates_of
 from symbayes.answers.sampling.sheet import Sheet
-from symbayes.families.dirichlet import Dirichlet
-from symbayes.families.wishart import Wishart
+from symbayes.families.arrays.dirichlet import Dirichlet
+from symbayes.families.arrays.wishart import Wishart
 from symbayes.numerics.environment import Environment
 
 p, w, m = sp.symbols("p w m")

@@ -1,0 +1,1 @@
+"""The posterior, cluster by cluster, and the marginal laws that questions need."""

@@ -1,0 +1,186 @@
+"""The posterior of one cluster of unknowns: derived, told, checked and found to be proper."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from sympy import Expr, S, Symbol, oo
+
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import Indicator
+from symbayes.algebra.quick import times
+from symbayes.algebra.support import Interval
+from symbayes.answers.posterior.region import Region
+from symbayes.answers.posterior.telling import kernel_law, tell_posterior
+from symbayes.answers.selfcheck import verify
+from symbayes.answers.setting import Setting
+from symbayes.answers.trail import Trail
+from symbayes.engine.collecting.restrict import restrict
+from symbayes.engine.eliminate import Attempt, Chain, Link, eliminate, pooled
+from symbayes.errors import DataError, ImproperError, NoAnswerError
+from symbayes.families.base import Family
+from symbayes.model.problem import Law
+
+
+def cluster_of(setting: Setting, name: Symbol, last: Sequence[Symbol] = ()) -> "Cluster":
+    """The cluster that holds the name, with the unknowns in `last` eliminated last."""
+    group = setting.groups[name]
+    key = group[0], tuple(last) if len(group) > len(last) else ()
+    if key not in setting.clusters:
+        setting.clusters[key] = Cluster(setting, group, key[1])
+    return setting.clusters[key]
+
+
+class Cluster:
+    """`laws` are the chain's conditionals with their long parameters named."""
+
+    def __init__(self, setting: Setting, names: Sequence[Symbol], last: Sequence[Symbol]) -> None:
+        self.setting, self.names = setting, tuple(names)
+        self.unknowns = [setting.unknown(name) for name in names]
+        self.observations = setting.observations_of(names)
+        facts = setting.facts.afresh()
+        factors = [observation.factor for observation in self.observations]
+        single = self._component(factors, facts)
+        self.by_component = single is not None
+        """Whether the one link is a component's law given the others, and so has no weight."""
+        self.chain = single or eliminate(self.unknowns, factors, facts, last)
+        self.trail = Trail()
+        self.trail.follow(setting.trail)
+        self.trail.rest_on(facts.relied_on)
+        self.laws = [self._named(link) for link in self.chain.links]
+        for name in (*names, *(observation.variable for observation in self.observations)):
+            self.trail.derivations += setting.context.preludes.get(name, ())
+        self._failure = self._first_failure()
+        if self._failure is None:
+            self.trail.checked &= verify.posterior(self)
+            self.trail.derivations += tell_posterior(self)
+
+    def _component(self, factors: Sequence[Expr], facts: Facts) -> Chain | None:
+        (unknown, *others) = self.unknowns
+        if others or not unknown.plates:
+            return None
+        attempt = Attempt(unknown, [*factors, *pooled([unknown], facts)], facts)
+        outcome, given = attempt.link.outcome, self.setting.given.other_components
+        if attempt.replacement is not None or not (given or attempt.separable):
+            return None
+        law = (outcome.distribution or kernel_law(outcome)) if outcome else None
+        if law is None or outcome is None or outcome.integral in (0, oo):
+            if given and law is None:
+                raise NoAnswerError(f"One component of {unknown.name} can't be singled out here.")
+            return None
+        return Chain((replace(attempt.link, law=unknown.law(law)),), S.One)
+
+    def _named(self, link: Link) -> Law:
+        setting = self.setting
+        law = replace(link.law, distribution=setting.styled(link.law.distribution, link.before))
+        if law.plates or not self.observations:
+            return law
+        short = setting.namer.abbreviated(
+            law.distribution, link.before, setting.subscript, setting.facts
+        )
+        return replace(law, distribution=short)
+
+    def _first_failure(self) -> Link | None:
+        hopeless = (
+            each
+            for each in self.chain.stuck.values()
+            if each.outcome and each.outcome.integral in (0, oo)
+        )
+        return next(hopeless, None)
+
+    @cached_property
+    def region(self) -> Region:
+        """The unknowns that could not be eliminated, for numeric work."""
+        return Region.of_rest(self.chain.rest, self.chain.kernel, self.setting, self.chain.stuck)
+
+    @property
+    def has_proper_priors(self) -> bool:
+        if all(law.distribution.normalised for unknown in self.unknowns for law in unknown.laws):
+            return True
+        if not self.observations:
+            return False
+        priors = eliminate(self.unknowns, [], self.setting.facts.afresh(), ())
+        return not priors.rest
+
+    def require_mass(self) -> bool:
+        """Refuse a posterior whose mass is zero or infinite. False if that can't be decided."""
+        try:
+            return self._has_mass
+        except ImproperError as error:
+            if self.observations and self.setting.all_data:
+                raise error.at(self.unknowns[0].laws[0].line) from None
+            if self.observations:
+                raise NoAnswerError(error.cause) from error
+            names = ", ".join(map(str, self.names))
+            raise NoAnswerError(f"The prior of {names} is improper.") from error
+
+    @cached_property
+    def _has_mass(self) -> bool:
+        chain, env = self.chain, self.setting.env
+        if self._failure is not None:
+            raise self._refusal(self._failure)
+        plain = all(isinstance(link.law.distribution, Family) for link in chain.links)
+        doubtful = not plain or chain.weight.has(Indicator)
+        if doubtful and env.knows(chain.weight) and env.precise(chain.weight, 10) == 0:
+            raise self._impossible("")
+        if self.by_component and not self.laws[0].distribution.normalised:
+            return self.has_proper_priors
+        if not chain.rest or (len(chain.rest) > 1 and self.has_proper_priors):
+            return True
+        if self.region.computable:
+            return bool(self.region.mass[0] > 0)
+        return self.has_proper_priors
+
+    def _refusal(self, link: Link) -> Exception:
+        outcome, name, env = link.outcome, link.law.variable, self.setting.env
+        assert outcome is not None
+        if outcome.divergent is None:
+            return self._impossible(self._bounds_on(link))
+        if len(self.chain.rest) == 1 and self.region.computable:
+            try:
+                _ = self.region.mass
+            except ImproperError as error:
+                return error
+            except NoAnswerError:
+                pass
+        family, role, value = outcome.divergent
+        shown = env.exact(value) if value.is_commutative else None
+        fault = "is singular" if shown is None else f"is {shown}"
+        remedy = "Use a proper prior, or more data."
+        if not value.is_commutative:
+            remedy = "Use a proper prior, or remove columns that are collinear."
+        return ImproperError(
+            f"The posterior of {name} can't be normalised: it has the form of a {family} "
+            f"density in which {role} {fault}.",
+            remedy,
+        )
+
+    def _bounds_on(self, link: Link) -> str:
+        name, env = link.law.variable, self.setting.env
+        whole = Interval(-oo, oo, link.law.distribution.support.discrete)
+        if not link.law.subject.is_Symbol:
+            return ""
+        factors = [observation.factor for observation in self.observations]
+        lower, upper = restrict(
+            factors, name, whole, self.setting.facts.afresh()
+        ).support.expressions
+        ends = [(sign, end) for sign, end in (("≥", lower), ("≤", upper)) if end not in (oo, -oo)]
+        known = [
+            f"{name} {sign} {float(env.precise(end)):g}" for sign, end in ends if env.knows(end)
+        ]
+        return f": they need {' and '.join(known)}" if known else ""
+
+    def _impossible(self, detail: str) -> DataError:
+        names = ", ".join(map(str, self.names))
+        data = [observation.variable for observation in self.observations]
+        return DataError(
+            f"No value of {names} that the prior allows can give these data{detail}.",
+            "Check the data, or widen the prior.",
+            self.setting.problem.lines.get(data[0]) if data else None,
+        )
+
+    @property
+    def density(self) -> Expr:
+        """The chain multiplied up again, which must be prior times likelihood."""
+        links = (verify.density_of_law(link.law) for link in self.chain.links)
+        return times(self.chain.weight, self.chain.kernel, *links, self.region.indicator)

@@ -1,0 +1,278 @@
+"""The law of one unknown, of a component, or of a function of unknowns."""
+
+from dataclasses import dataclass, replace
+
+from sympy import Expr, Mul, S, Symbol
+
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import Alias
+from symbayes.algebra.indexed import Element, substitute, uses
+from symbayes.algebra.matrices import Array, inverse, is_matrix, put_in, without_shape
+from symbayes.algebra.support import Interval
+from symbayes.answers.posterior.cluster import cluster_of
+from symbayes.answers.posterior.network import Network, network_of
+from symbayes.answers.posterior.region import Region
+from symbayes.answers.posterior.telling import kernel_law, tell_change, tell_marginal, told
+from symbayes.answers.selfcheck import verify
+from symbayes.answers.setting import Setting
+from symbayes.answers.trail import Trail
+from symbayes.engine.change import Change, change_of
+from symbayes.engine.eliminate import Chain, Unknown, eliminate
+from symbayes.engine.factors import own_factor, widest_support
+from symbayes.engine.integrate import integrate
+from symbayes.engine.narrate import Chainer, density_of
+from symbayes.engine.ranges import support_facts
+from symbayes.engine.steps import Purpose, Rule
+from symbayes.engine.summaries.array_averages import law_of_form
+from symbayes.families.base import Distribution
+from symbayes.families.discrete import Discrete
+from symbayes.families.mixture import Mixture
+from symbayes.families.written import Flat
+from symbayes.model.problem import Law
+
+
+@dataclass(frozen=True)
+class Marginal:
+    """A law in `symbol`, with abbreviations in it: named, a kernel, or None if it has neither.
+
+    `region` serves numeric work where the law has no name. `symbol` is then one of its axes.
+    """
+
+    symbol: Expr
+    distribution: Distribution | None
+    trail: Trail
+    region: Region | None = None
+    proper: bool = True
+    target: Expr | None = None
+
+    @property
+    def named(self) -> bool:
+        law = self.distribution
+        return law is not None and law.normalised and self.region is None
+
+
+def marginal_of(setting: Setting, target: Expr, label: Expr | None = None) -> Marginal:
+    """`label` is what the steps call the target: the name of its definition, if it has one."""
+    if target not in setting.marginals:
+        symbol = label if label is not None and label.is_Symbol else Alias(target)
+        setting.marginals[target] = replace(_marginal(setting, target, symbol), target=target)
+    return setting.marginals[target]
+
+
+def _marginal(setting: Setting, target: Expr, symbol: Symbol) -> Marginal:
+    network = network_of(setting, target)
+    expression = network.expression
+    if expression.is_Symbol or (isinstance(expression, Array) and expression.name.is_Symbol):
+        return _of_variable(network, without_shape(expression))
+    (name, *others) = [n for n in (*network.meanings, *setting.unknowns) if uses(expression, n)]
+    if not others:
+        whole = network.meanings.get(name, name)
+        inner = marginal_of(setting, whole) if not _is_plated(network, name) else None
+        if inner is not None and is_matrix(inner.symbol):
+            return _of_form(
+                inner, substitute(expression, {name: inner.symbol.name}), symbol, setting
+            )
+        if inner is not None:
+            return _transformed(
+                inner, substitute(expression, {name: inner.symbol}), symbol, setting
+            )
+    return _by_substitution(network, symbol) or Marginal(symbol, None, network.trail)
+
+
+def _is_plated(network: Network, name: Symbol) -> bool:
+    """Whether the name is still an indexed variable, which has no one law to take a part from."""
+    law = next((law for law in network.laws if law.variable == name), None)
+    return bool(law.plates if law else network.setting.unknown(name).plates)
+
+
+def _of_variable(network: Network, name: Symbol) -> Marginal:
+    setting, trail = network.setting, network.trail
+    laws, clusters = network.needed_for(name)
+    if len(laws) == 1 and not clusters:
+        return Marginal(laws[0].subject, laws[0].distribution, trail)
+    if len(laws) == 2 and not clusters and (averaged := _by_mean(network, *laws)):
+        return averaged
+    if not laws and len(clusters[0].chain.rest) == 1:
+        law = kernel_law(clusters[0].chain.stuck[name].outcome)
+        subject = setting.unknown(name).laws[0].subject
+        return Marginal(subject, law, trail, clusters[0].region, network.proper)
+    if clusters and name in setting.groups:
+        other = cluster_of(setting, name, [name])
+        links = [law.variable for law in other.laws]
+        if links[-1:] == [name] or list(other.chain.rest) == [name]:
+            return _of_variable(network_of(setting, name, [name]), name)
+    if not laws:
+        return Marginal(name, None, trail, clusters[0].region, network.proper)
+    return _eliminated(network, laws, None)
+
+
+def _by_mean(network: Network, child: Law, parent: Law) -> Marginal | None:
+    """Where the mass is an entry of an unknown vector, the predictive mass is that entry's mean."""
+    law, centre = child.distribution, parent.distribution.mean
+    mass = law.density(child.variable)
+    if not isinstance(mass, Element) or mass.base != parent.variable or centre is None:
+        return None
+    averaged = law.mapped(lambda parameter: put_in(parameter, {parent.variable: centre}))
+    subject = density_of([child.subject], network.setting.bar)
+    chainer = Chainer(subject)
+    chainer.add(
+        Rule.KNOWN_FORMULA,
+        True,
+        averaged.density(child.variable),
+        parent.subject,
+        using=parent.distribution,
+    )
+    network.trail.derivations.append(
+        told(network.setting, Purpose.PREDICTIVE, subject, chainer, averaged)
+    )
+    return Marginal(child.subject, averaged, network.trail)
+
+
+def refactored(
+    network: Network, laws: list[Law], kept: list[Symbol], change: Change | None
+) -> Chain | None:
+    """The product of the laws as a new chain, in which the kept unknowns come last."""
+    facts, clusters = network.facts, network.needed_for(network.expression)[1]
+    unknowns = [
+        Unknown((unknown.law(Flat(support)),), unknown.plates)
+        for cluster in clusters
+        for name, unknown in cluster.chain.rest.items()
+        if (support := cluster.region.axes[name] or unknown.support(facts))
+    ]
+    unknowns += [Unknown.of([law]) for law in reversed(laws)]
+    chain = eliminate(unknowns, [cluster.chain.kernel for cluster in clusters], facts, kept)
+    if not set(chain.rest) <= set(kept):
+        return None
+    network.trail.rest_on(facts.relied_on)
+    network.trail.checked &= _verified(network, chain, change)
+    return chain
+
+
+def _eliminated(network: Network, laws: list[Law], change: Change | None) -> Marginal:
+    """Integrate the other unknowns out of the product of the laws, leaving the first one's."""
+    target, trail = laws[0], network.trail
+    if (chain := refactored(network, laws, [target.variable], change)) is None:
+        return Marginal(target.subject, None, trail, None, network.proper)
+    link = chain.stuck[target.variable] if chain.rest else chain.links[-1]
+    law, region = network.setting.styled(link.law.distribution, link.before), None
+    if chain.rest:
+        if (kernel := kernel_law(link.outcome)) is None:
+            return Marginal(target.subject, None, trail, None, network.proper)
+        whole = not network.needed_for(network.expression)[1]
+        law = (
+            replace(kernel, formula=kernel.formula * chain.weight, normalised=True)
+            if whole
+            else kernel
+        )
+        region = Region.of_rest(chain.rest, chain.kernel, network.setting, chain.stuck)
+    trail.derivations += tell_marginal(network, laws, chain, link, law)
+    return Marginal(target.subject, law, trail, region, network.proper)
+
+
+def _verified(network: Network, chain: Chain, change: Change | None) -> bool:
+    """The new factorisation must have the same product as the one that it came from."""
+    setting = network.setting
+    if not setting.context.self_check:
+        return False
+    laws, clusters = network.needed_for(network.expression)
+    old = Mul(
+        *map(verify.density_of_law, laws), *(c.chain.kernel * c.region.indicator for c in clusters)
+    )
+    links = (verify.density_of_law(link.law) for link in chain.links)
+    region = Region.of_rest(chain.rest, chain.kernel, setting, chain.stuck)
+    new = Mul(chain.weight, chain.kernel, region.indicator, *links)
+    if change is not None:
+        new = substitute(new, {change.new: change.forward})
+        new *= verify.stretch(change)
+    return verify.same_in_model(old, new, setting, network.meanings, network.trail.conditions)
+
+
+def _by_substitution(network: Network, symbol: Symbol) -> Marginal | None:
+    """Let the function take the place of one of its unknowns, and integrate out the others."""
+    expression, facts = network.expression, network.facts
+    laws = network.needed_for(expression)[0]
+    for law in laws:
+        support = law.distribution.support
+        if not uses(expression, law.variable) or law.plates or law.distribution.atoms:
+            continue
+        if not isinstance(support, Interval) or is_matrix(expression):
+            continue
+        change = facts.attempt(change_of, law.variable, symbol, expression, support, facts)
+        if change is None:
+            continue
+        target = Law(symbol, change.pushed(law.distribution))
+        moved = {law.variable: change.backward}
+        others = [
+            replace(each, distribution=each.distribution.substituted(moved))
+            for each in laws
+            if each != law
+        ]
+        network.facts = support_facts(target, facts.with_unknowns([symbol]))
+        return _eliminated(network, [target, *others], change)
+    return None
+
+
+def _of_form(inner: Marginal, form: Expr, symbol: Symbol, setting: Setting) -> Marginal:
+    trail, facts = Trail(), setting.facts.afresh()
+    trail.follow(inner.trail)
+    law = None
+    if inner.distribution is not None and inner.named and not is_matrix(form):
+        law = law_of_form(form, inner.symbol, inner.distribution, facts)
+    elif inner.distribution is not None and inner.named and form == inverse(inner.symbol):
+        law, symbol = inner.distribution.inverted, form
+    if law is not None:
+        trail.derivations += tell_change(setting, symbol, None, None, inner.distribution, law)
+    return Marginal(symbol, law, trail, None, inner.proper)
+
+
+def _transformed(inner: Marginal, function: Expr, symbol: Symbol, setting: Setting) -> Marginal:
+    trail, facts = Trail(), setting.facts.afresh().with_unknowns([inner.symbol, symbol])
+    trail.follow(inner.trail)
+    x, old = inner.symbol, inner.distribution
+    if old is not None and old.atoms:
+        return Marginal(
+            symbol, _of_atoms(old, function, x, symbol, facts), trail, None, inner.proper
+        )
+    support = old and widest_support(old, facts)
+    change = (
+        change_of(x, symbol, function, support, facts) if isinstance(support, Interval) else None
+    )
+    if old is None or change is None:
+        return Marginal(symbol, None, trail, None, inner.proper)
+    factors = change.applied([own_factor(old, x, facts)])
+    outcome = integrate(factors, symbol, change.support, facts)
+    law = outcome.distribution and setting.styled(outcome.distribution)
+    region = None
+    if inner.named and (
+        law is None or law.name is None or isinstance(law, Mixture) != isinstance(old, Mixture)
+    ):
+        law = change.pushed(old)
+    elif law is None:
+        law = kernel_law(outcome)
+        region = Region(law.density(symbol), {symbol: change.support}, setting) if law else None
+    trail.rest_on(facts.relied_on)
+    if law is not None:
+        kernel = outcome.kernel if outcome.distribution is None and not inner.named else None
+        scale = S.One if inner.named else kernel.weight if kernel else outcome.integral
+        trail.checked &= verify.changed(
+            old, law, change, scale, setting, inner.target, trail.conditions
+        )
+    trail.derivations += tell_change(setting, symbol, change, outcome, old, law)
+    return Marginal(symbol, law, trail, region, inner.proper)
+
+
+def _of_atoms(
+    law: Distribution, function: Expr, x: Symbol, symbol: Symbol, facts: Facts
+) -> Distribution | None:
+    """Point masses move with the function, and any densities beside them change their variable."""
+    if isinstance(law, Discrete):
+        return Discrete([substitute(function, {x: value}) for value in law.values], law.weights)
+    if isinstance(law, Mixture):
+        parts = [_of_atoms(part, function, x, symbol, facts) for part in law.components]
+        moved = [part for part in parts if part is not None]
+        return type(law)(moved, law.weights) if len(moved) == len(parts) else None
+    support = law.support
+    change = (
+        change_of(x, symbol, function, support, facts) if isinstance(support, Interval) else None
+    )
+    return change and change.pushed(law)

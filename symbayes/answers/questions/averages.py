@@ -1,0 +1,242 @@
+"""Expectations under the posterior: one unknown at a time in closed form, then numerically."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sympy import Abs, Add, Expr, S, Symbol
+
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import Alias
+from symbayes.algebra.indexed import (
+    Element,
+    Mean,
+    Reduction,
+    Total,
+    split_factors,
+    uses,
+)
+from symbayes.algebra.matrices import Array, is_matrix, without_shape
+from symbayes.algebra.support import REALS, Interval
+from symbayes.answers.posterior.marginals import marginal_of
+from symbayes.answers.posterior.network import Network, include, independent_groups, network_of
+from symbayes.answers.posterior.region import MOST_DIMENSIONS, Region
+from symbayes.answers.results import Method
+from symbayes.answers.selfcheck.summaries import SummaryCheck
+from symbayes.answers.setting import Setting
+from symbayes.answers.trail import Trail
+from symbayes.engine.components import with_stand_in
+from symbayes.engine.factors import widest_support
+from symbayes.engine.summaries.array_averages import (
+    expect_array,
+    law_of_form,
+    replaced,
+    smallest_part,
+    with_zero_sides,
+)
+from symbayes.engine.summaries.expectation import NOT_FINITE, expect, statistics
+from symbayes.errors import NoAnswerError
+from symbayes.model.problem import Law
+
+THRESHOLD = Symbol("#threshold")
+"""The free end of a probability whose quantile is being sought."""
+
+
+class Averaging(NamedTuple):
+    """E(before) under the law, given the unknowns that come later, is `after`."""
+
+    law: Law
+    before: Expr
+    after: Expr
+
+
+@dataclass
+class Reduced:
+    """How far closed forms go: E(g) is the expectation of `left` under the laws from `start` on."""
+
+    network: Network
+    left: Expr
+    start: int = 0
+    done: list[Averaging] = field(default_factory=list)
+    guards: list["Reduced"] = field(default_factory=list)
+    """Expectations that must be finite, or else the order of averaging would matter."""
+
+    @property
+    def closed(self) -> bool:
+        return self.network.facts.is_constant(self.left)
+
+    @property
+    def region(self) -> Region:
+        return self.network.region(self.left, self.start)
+
+
+def expectation(setting: Setting, g: Expr, trail: Trail) -> tuple[Expr, list[Averaging]]:
+    """E(g), as a formula that may hold the trail's estimates, and the closed steps to it."""
+    if not setting.unknowns_in(g):
+        return g, []
+    reduced = reduce(setting, g, trail)
+    if not all(_value(guard, g, Trail()) not in NOT_FINITE for guard in reduced.guards):
+        return S.NaN, []
+    return _value(reduced, g, trail), reduced.done
+
+
+def reduce(setting: Setting, g: Expr, trail: Trail) -> Reduced:
+    """The route that leaves least to numeric work, with its closed steps checked."""
+    routes = []
+    for network in _networks(setting, g):
+        routes.append(_run(network, network.expression, 0))
+        if routes[-1].closed:
+            break
+    best = min(routes, key=lambda route: 0 if route.closed else route.region.dimensions)
+    network = best.network
+    network.require_proper()
+    trail.follow(network.trail)
+    trail.rest_on(network.facts.relied_on)
+    for law, before, after in best.done:
+        if law.subject.is_Symbol and not before.has(THRESHOLD):
+            check = SummaryCheck(setting, law.distribution, trail.conditions, network.meanings)
+            trail.checked &= check.average(before, law.subject, after)
+    return best
+
+
+def _value(reduced: Reduced, g: Expr, trail: Trail) -> Expr:
+    if reduced.closed:
+        return reduced.left
+    region = reduced.region
+    region.require_values(reduced.left)
+    if region.dimensions <= MOST_DIMENSIONS:
+        try:
+            return trail.estimate(*region.expect(reduced.left))
+        except NoAnswerError:
+            if region.dimensions < MOST_DIMENSIONS:
+                raise
+    from symbayes.answers import sampling
+
+    return trail.estimate(*sampling.mean(region.setting, g), Method.SAMPLED)
+
+
+def _networks(setting: Setting, g: Expr) -> Iterator[Network]:
+    """First through the marginal law of each independent part, then through the conditionals."""
+    network = Network(setting, g, setting.facts.afresh())
+    viewed = False
+    groups = independent_groups(setting, setting.unknowns_in(g))
+    for group in groups:
+        if _add_view(network, group):
+            viewed = True
+        else:
+            include(network, group)
+    if viewed:
+        yield network
+    if len(groups) > 1 and all(law.distribution.support == REALS for law in network.laws):
+        # A difference of independent normals has a law of its own.
+        together = Network(setting, g, setting.facts.afresh())
+        if _add_view(together, setting.unknowns_in(g)):
+            yield together
+    yield network_of(setting, g)
+
+
+def _add_view(network: Network, group: list[Symbol]) -> bool:
+    g = with_zero_sides(network.expression, group)
+    part = smallest_part(g, group)
+    several = not (part.is_Symbol or isinstance(part, Array | Element))
+    others = [name for name in network.setting.unknowns if name not in group]
+    if not isinstance(part, Expr) or part.is_Relational or uses(part, *others, *network.meanings):
+        return False
+    if several and (isinstance(part, Reduction) or part == g or not (part.is_Add or part.is_Mul)):
+        return False
+    marginal = marginal_of(network.setting, part)
+    if marginal.distribution is None:
+        return False
+    symbol = marginal.symbol
+    name = without_shape(symbol)
+    if (is_matrix(symbol) and not isinstance(part, Array)) or network.setting.unknown_is_plated(
+        part
+    ):
+        return False
+    network.expression = replaced(g, part, symbol)
+    network.add_stand_in(Law(name, marginal.distribution), without_shape(part))
+    network.trail.follow(marginal.trail)
+    network.proper &= marginal.proper
+    return True
+
+
+def _run(network: Network, g: Expr, start: int) -> Reduced:
+    reduced, facts = Reduced(network, g, len(network.laws)), network.facts
+    for place, law in enumerate(network.laws[start:], start):
+        before = reduced.left
+        if not uses(before, law.variable):
+            continue
+        after = facts.attempt(_average, before, law, facts)
+        if after is None:
+            reduced.start = place
+            break
+        reduced.done.append(Averaging(law, before, after))
+        reduced.left = after
+        reduced.guards += [_run(network, size, place + 1) for size in _sizes(before, law, facts)]
+    return reduced
+
+
+def _average(g: Expr, law: Law, facts: Facts) -> Expr | None:
+    if law.plates:
+        return _over_plate(g, law, facts)
+    if isinstance(law.subject, Array):
+        return expect_array(g, law.subject, law.distribution, facts)
+    return expect(g, law.subject, law.distribution, facts)
+
+
+def _over_plate(g: Expr, law: Law, facts: Facts) -> Expr | None:
+    """A sum over the components, term by term."""
+    terms = []
+    for term in Add.make_args(g):
+        outside, inside = split_factors(term, law.variable)
+        if inside == 1:
+            terms.append(term)
+            continue
+        if not isinstance(inside, Total | Mean) or len(law.plates) != 1:
+            return None
+        place = (inside.plate.index,)
+        x = Alias(law.subject)
+        body = with_stand_in(inside.body, law.variable, place, x)
+        single = law.distribution.substituted({law.indices[0]: place[0]})
+        each = (
+            None
+            if uses(body, law.variable)
+            else _average(body, Law(x, single), facts.with_unknowns([x]))
+        )
+        if each is None:
+            return None
+        terms.append(outside * inside.func(each, *inside.plate))
+    return Add(*terms)
+
+
+def _sizes(g: Expr, law: Law, facts: Facts) -> list[Expr]:
+    """How far g strays from its conditional mean, where that depends on other unknowns.
+
+    A mean of conditional means can exist where the mean itself does not, as for a Cauchy that is
+    a mixture of normals. A g of one sign is safe, by Tonelli's theorem.
+    """
+    if law.plates or is_matrix(g) or facts.afresh().sign(g):
+        return []
+    x, scalar = law.subject, law.distribution
+    if isinstance(x, Array):
+        form = smallest_part(g, [law.variable])
+        found = law_of_form(form, x, scalar, facts)
+        if found is None:
+            return []
+        g, x, scalar = replaced(g, form, Alias(form)), Alias(form), found
+    spread = scalar.variance
+    widest = widest_support(scalar, facts)
+    if (
+        spread is None
+        or facts.is_constant(spread)
+        or (isinstance(widest, Interval) and widest.bounded)
+    ):
+        return []
+    powers = ((h.as_base_exp(), c) for h, c in statistics(g, x, facts.afresh()).items())
+    return [
+        facts.resolve(Abs(c, evaluate=False)) * spread ** (power / 2)
+        if not facts.is_constant(c)
+        else spread ** (power / 2)
+        for (base, power), c in powers
+        if base == x and power.is_Integer and power > 0
+    ]

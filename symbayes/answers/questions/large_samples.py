@@ -1,0 +1,163 @@
+"""Limits of a posterior, and its normal form in large samples."""
+
+from sympy import Abs, And, Expr, Float, Mul, Rational, S, Symbol, log, oo
+
+from symbayes.algebra.functions import Indicator, When
+from symbayes.algebra.indexed import Factors, substitute, uses
+from symbayes.algebra.support import Interval
+from symbayes.algebra.tidy import factored, tidy
+from symbayes.answers.posterior.region import Region
+from symbayes.answers.posterior.telling import told
+from symbayes.answers.questions.summarised import law_for
+from symbayes.answers.selfcheck import verify
+from symbayes.answers.setting import Setting
+from symbayes.answers.trail import Trail
+from symbayes.engine.collecting.collect import collect
+from symbayes.engine.factors import widest_support
+from symbayes.engine.narrate import Chainer, density_of
+from symbayes.engine.steps import Derivation, Purpose, Rule
+from symbayes.engine.summaries.expectation import settled
+from symbayes.engine.summaries.limits import FAR, far_limit, on_the_way
+from symbayes.engine.summaries.peaks import log_of, log_of_weight, root_of
+from symbayes.errors import NoAnswerError
+from symbayes.families.base import Distribution, Family
+from symbayes.families.continuous.normal import Normal
+from symbayes.families.discrete import Discrete
+from symbayes.model.questions import Ask
+from symbayes.numerics.density import joint_formula
+from symbayes.numerics.environment import Environment
+
+
+def limit_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
+    target, constant, destination = ask.operands
+    marginal = law_for(setting, target, trail)
+    if not isinstance(marginal.distribution, Family) or not constant.is_Symbol:
+        raise NoAnswerError("A limit is found only for a posterior in a named family.")
+    law = marginal.distribution.mapped(setting.namer.spelt_out)
+    position = {oo: FAR, -oo: -FAR}.get(destination, destination + 1 / FAR)
+    counts = {
+        each.variable: each.variable / constant
+        for each in setting.problem.laws
+        if each.variable in setting.problem.observed and not each.indices
+        if isinstance(each.distribution.support, Interval)
+        and each.distribution.support.upper == constant
+    }
+    facts = setting.facts.afresh()
+
+    def limit(formula: Expr | None) -> Expr | None:
+        if formula is None or not formula.is_commutative:
+            return formula if formula is None or not uses(formula, constant) else None
+        moving = on_the_way(settled(formula, facts.afresh()), constant, position, counts)
+        if (found := far_limit(moving, facts)) is not None and found not in (oo, -oo):
+            trail.checked &= verify.tends_to(moving, FAR, found, setting, trail.conditions)
+        return found
+
+    found: Distribution | None = _member_at_limit(
+        law, {key: limit(value) for key, value in law.given.items()}, setting
+    )
+    if (
+        found is None
+        and limit(law.variance) == 0
+        and (centre := limit(law.mean)) not in (None, oo, -oo)
+    ):
+        found = Discrete([centre])
+    if found is None:
+        raise NoAnswerError(
+            f"No distribution was found that the posterior tends to, as {constant} → {destination}."
+        )
+    trail.rest_on(facts.relied_on)
+    trail.derivations.append(Derivation(Purpose.LIMIT, ask, (), found, source=law))
+    return found
+
+
+def _member_at_limit(
+    law: Family, limits: dict[str, Expr | None], setting: Setting
+) -> Family | None:
+    if any(value is None or value.has(oo, -oo) for value in limits.values()):
+        return None
+    if any(value == 0 and key in ("var", "sd", "scale", "scale2") for key, value in limits.items()):
+        return None
+    member = type(law)(**limits, **law.chosen)
+    return member if all(setting.facts.afresh().meets(c) for c in member.constraints) else None
+
+
+def asymptotic_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
+    (target,) = ask.operands
+    theta, support, factors = _regular_likelihood(setting, target)
+    facts = setting.facts.afresh()
+    inside = facts.assuming(support.interior(theta))
+    kernel = collect(factors, theta, support, facts)
+    assert kernel is not None
+    logarithm = log_of(kernel)
+    estimate = root_of(logarithm.diff(theta), theta, inside)
+    if estimate is None:
+        region = Region(kernel.expression, {theta: support}, setting)
+        estimate = trail.numbers(trail.estimate(*region.law.mode()))
+    if not facts.require(And(*support.interior(estimate))):
+        raise NoAnswerError(
+            "These data put the maximum-likelihood estimate at an end of the support."
+        )
+    curvature = -logarithm.diff(theta, 2)
+    information = factored(tidy(substitute(curvature, {theta: estimate})))
+    if not facts.require(information > 0):
+        raise NoAnswerError("The likelihood is flat at its maximum, so the model is not regular.")
+    slope = substitute(target.diff(theta), {theta: estimate})
+    law = Normal(mean=tidy(substitute(target, {theta: estimate})), var=tidy(slope**2 / information))
+    trail.follow(setting.trail)
+    trail.rest_on(facts.relied_on)
+    trail.checked &= _is_curvature(setting, theta, estimate, information, trail)
+    sampling = log(density_of(setting.problem.data, [theta]))
+    written = Chainer(sampling)
+    written.add(Rule.LOG_LIKELIHOOD, True, logarithm + log_of_weight(kernel, facts), theta)
+    trail.derivations += [
+        told(setting, Purpose.LOG_LIKELIHOOD, sampling, written),
+        Derivation(
+            Purpose.ASYMPTOTIC,
+            ask,
+            (),
+            law,
+            workings={
+                "score": logarithm.diff(theta),
+                "estimate": estimate,
+                "curvature": curvature,
+                "information": information,
+            },
+        ),
+    ]
+    return law
+
+
+def _regular_likelihood(setting: Setting, target: Expr) -> tuple[Symbol, Interval, list[Expr]]:
+    names = setting.unknowns_in(target)
+    factors = [observation.factor for observation in setting.observations_of(names)]
+    if len(names) != 1 or not factors or setting.unknowns_in(Mul(*factors)) != names:
+        raise NoAnswerError("The large-sample form needs data whose law has just this one unknown.")
+    theta = names[0]
+    unknown = setting.unknown(theta)
+    support = widest_support(unknown.prior, setting.facts)
+    smooth = not any(uses(kink, theta) for kink in Mul(*factors).atoms(Indicator, When, Abs))
+    if unknown.plates or not isinstance(support, Interval) or support.discrete or not smooth:
+        raise NoAnswerError(
+            f"The model is not regular: {theta} must be continuous, with a smooth likelihood "
+            "whose support doesn't depend on it."
+        )
+    return theta, support, factors
+
+
+def _is_curvature(
+    setting: Setting, theta: Symbol, estimate: Expr, information: Expr, trail: Trail
+) -> bool:
+    """By differences of the model's own log likelihood: level there, and bent by so much."""
+    if estimate.has(Float):
+        return False
+    data = {observation.variable for observation in setting.observations_of([theta])}
+    likelihood = joint_formula(setting.problem, Environment({}), data)
+    step = Rational(1, 10**15) / information**S.Half
+    below, at, above = (
+        log(Factors(substitute(likelihood, {theta: estimate + k * step}))) for k in (-1, 0, 1)
+    )
+    bent = (
+        Factors(2 * at - below - above) / step**2
+        + Factors(above - below) / step * information**S.Half
+    )
+    return verify.same_in_model(bent, information, setting, {}, trail.conditions)

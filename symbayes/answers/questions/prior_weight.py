@@ -1,0 +1,101 @@
+"""How much a conjugate prior weighs against the data."""
+
+from sympy import Add, Expr, Mul, S, Symbol
+
+from symbayes.algebra.indexed import names_in, total, uses
+from symbayes.algebra.matrices import is_matrix
+from symbayes.algebra.support import Interval
+from symbayes.algebra.tidy import has_minus_sign, is_zero, length, tidy
+from symbayes.answers.posterior.cluster import cluster_of
+from symbayes.answers.questions.conjugacy import parameter_in, statistics_in, with_children_seen
+from symbayes.answers.results import WeightedAverage
+from symbayes.answers.setting import Setting
+from symbayes.answers.trail import Trail
+from symbayes.engine.collecting.collect import collect
+from symbayes.errors import NoAnswerError
+from symbayes.families.arrays.dirichlet import Dirichlet
+from symbayes.families.base import Distribution, Family
+
+
+def _counting(
+    prior: Distribution, posterior: Distribution, data: tuple[Symbol, ...]
+) -> tuple[Expr, Expr] | None:
+    """The prior's value of the parameter that counts observations, and what the data add to it."""
+    if not isinstance(posterior, Family) or not isinstance(prior, type(posterior)):
+        return None
+    for key in ("precision", "concentration", *posterior.readings[0]):
+        before, after = getattr(prior, key, None), getattr(posterior, key, None)
+        if before is None or is_matrix(before) or before.is_Piecewise:
+            continue
+        gain = after - before
+        gain = tidy(gain) if uses(gain, *data) else gain
+        if gain != 0 and not statistics_in(gain, list(data)) and not is_zero(gain):
+            return before, gain
+    return None
+
+
+def prior_sample_size(setting: Setting, target: Expr, trail: Trail) -> Expr:
+    theta = parameter_in(setting, target)
+    local = with_children_seen(setting.context, theta)
+    cluster = cluster_of(local, theta)
+    laws = [law for o in cluster.observations for law in local.problem.laws_of(o.variable)]
+    link = cluster.chain.links[0] if cluster.chain.links else None
+    prior = (
+        _as_member(cluster.unknowns[0].prior, link.law.distribution, theta, local) if link else None
+    )
+    if link and isinstance(prior, Dirichlet) and isinstance(link.law.distribution, Dirichlet):
+        # Each observation adds one to one of the concentrations.
+        return prior.concentration
+    counting = (
+        link
+        and prior
+        and _counting(prior, link.law.distribution, tuple(each.variable for each in laws))
+    )
+    if not counting:
+        raise NoAnswerError(
+            "The prior is not conjugate, so it is worth no fixed number of observations."
+        )
+    trail.follow(cluster.trail)
+    size = Add(*(total(law.distribution.parameters.get("n", S.One), law.plates) for law in laws))
+    return tidy(counting[0] * size / counting[1])
+
+
+def _as_member(
+    prior: Distribution, posterior: Distribution, theta: Symbol, setting: Setting
+) -> Distribution | None:
+    """The prior as a member of the posterior's family, as Uniform(0, 1) is Beta(1, 1)."""
+    if isinstance(prior, type(posterior)) or not isinstance(posterior, Family):
+        return prior
+    if not isinstance(prior.support, Interval) or prior.support != posterior.support:
+        return None
+    kernel = collect([prior.density(theta)], theta, prior.support, setting.facts.afresh())
+    match = type(posterior).recognise(kernel) if kernel else None
+    return match.distribution if match else None
+
+
+def weighted_average(setting: Setting, target: Expr) -> WeightedAverage | None:
+    """The posterior mean as a compromise between the data and the prior, where it is one."""
+    if target not in setting.groups or len(setting.groups[target]) > 1:
+        return None
+    cluster = cluster_of(setting, target)
+    if not cluster.chain.links or not cluster.observations or cluster.unknowns[0].plates:
+        return None
+    prior, posterior = cluster.unknowns[0].prior, cluster.chain.links[0].law.distribution
+    data = tuple(observation.variable for observation in cluster.observations)
+    counting = _counting(prior, posterior, data)
+    if counting is None or posterior.mean is None or posterior.mean.has(S.Infinity, S.NaN):
+        return None
+    below = (
+        part for part in Mul.make_args(posterior.mean) if has_minus_sign(part.as_base_exp()[1])
+    )
+    if any(uses(part, *data) and uses(part, *prior.names) for part in below):
+        return None
+    before, gain = counting
+    estimate = tidy((posterior.mean * (before + gain) - before * prior.mean) / gain)
+    if (
+        not names_in(estimate).isdisjoint(prior.names)
+        or length(estimate) > 10
+        or not uses(estimate, *data)
+    ):
+        return None
+    return WeightedAverage(estimate, prior.mean, gain / (before + gain))

@@ -1,0 +1,130 @@
+"""Quantiles and central intervals."""
+
+from itertools import accumulate
+
+from sympy import Expr, Float, Integer, Le, Rational, S, Tuple
+
+from symbayes.algebra.functions import Indicator
+from symbayes.algebra.indexed import substitute
+from symbayes.algebra.matrices import is_matrix
+from symbayes.answers.posterior.region import MOST_DIMENSIONS
+from symbayes.answers.questions.averages import THRESHOLD, Reduced, reduce
+from symbayes.answers.questions.roots import bracket, least_reaching
+from symbayes.answers.questions.summarised import law_for, numeric_law, value_of
+from symbayes.answers.results import Method
+from symbayes.answers.selfcheck.summaries import SummaryCheck
+from symbayes.answers.setting import Setting
+from symbayes.answers.trail import Trail
+from symbayes.errors import NoAnswerError
+from symbayes.families.base import VALUE, Distribution
+from symbayes.families.discrete import Discrete
+
+
+def require_level(setting: Setting, level: Expr) -> None:
+    if setting.env.knows(level) and not 0 < setting.env.precise(level) < 1:
+        raise NoAnswerError(f"A level must lie strictly between 0 and 1, but it is {level}.")
+
+
+def quantile(setting: Setting, target: Expr, level: Expr, trail: Trail) -> Expr:
+    require_level(setting, level)
+    marginal = law_for(setting, target, trail)
+    law = marginal.distribution
+    if law is not None and marginal.named and is_matrix(marginal.symbol):
+        raise NoAnswerError("A vector has no quantiles. Ask about one of its entries.")
+    if law is not None and marginal.named:
+        if (formula := law.quantile(level)) is not None:
+            formula = setting.facts.afresh().resolve(formula)
+            trail.checked &= SummaryCheck(setting, law, trail.conditions).quantile(level, formula)
+            return formula
+        if (law.atoms or law.support.discrete) and law.cdf(VALUE) is not None:
+            return _searched(setting, law, level, trail)
+    try:
+        if (numeric := numeric_law(setting, marginal)) is not None:
+            return trail.estimate(*numeric.quantile(value_of(setting, level)))
+    except NoAnswerError:
+        if marginal.region is None or marginal.region.dimensions < MOST_DIMENSIONS:
+            raise
+        return _sampled(setting, target, level, trail)
+    return _through_probabilities(setting, target, level, trail)
+
+
+def _sampled(setting: Setting, target: Expr, level: Expr, trail: Trail) -> Expr:
+    from symbayes.answers import sampling
+
+    found = sampling.quantile(setting, target, float(value_of(setting, level)))
+    return trail.estimate(*found, Method.SAMPLED)
+
+
+def _searched(setting: Setting, law: Distribution, level: Expr, trail: Trail) -> Expr:
+    """The least value at which the law's own distribution function reaches the level."""
+    law, env = law.mapped(setting.namer.spelt_out), setting.env
+    value_of(setting, substitute(Tuple(level, *law.expressions), {VALUE: S.One}))
+
+    def reaches(value: Expr) -> bool:
+        return env.holds(_cdf(law, value) >= level)
+
+    atoms = sorted(law.atoms, key=env.precise)
+    if isinstance(law, Discrete):
+        masses = dict(zip(law.values, env.precise(law.parameters["weights"]), strict=True))
+        nearly = env.precise(level) * (1 - 1e-14)
+        running = zip(atoms, accumulate(masses[atom] for atom in atoms), strict=True)
+        return next(atom for atom, so_far in running if so_far >= nearly and reaches(atom))
+    for atom in atoms:
+        if reaches(atom) and env.holds(_cdf(law, atom) - law.density(atom) < level):
+            return atom
+    centre = float(env.precise(law.mean)) if law.mean is not None else 0.0
+    start = centre if abs(centre) < 1e300 else 0.0
+    if law.support.discrete:
+        return Integer(least_reaching(lambda k: reaches(Integer(k)), round(start), 1, True))
+    found = least_reaching(lambda x: reaches(Float(x, 30)), start, 1, False)
+    return trail.estimate(found, 1e-12 * abs(found))
+
+
+def _cdf(law: Distribution, value: Expr) -> Expr:
+    if (below := law.cdf_anywhere(value)) is None:
+        raise NoAnswerError("The distribution function has no closed form to search.")
+    return below
+
+
+def _through_probabilities(setting: Setting, target: Expr, level: Expr, trail: Trail) -> Expr:
+    """Solve P(target ≤ t) = level, with the probability reduced once for every t."""
+    sign = setting.facts.afresh().sign(target)
+    threshold = sign * THRESHOLD if sign else THRESHOLD
+    with setting.assuming([THRESHOLD > 0] if sign else []):
+        reduced = reduce(setting, Indicator(Le(target, threshold)), trail)
+    dimensions = 0 if reduced.closed else reduced.region.dimensions
+    if dimensions <= MOST_DIMENSIONS:
+        try:
+            return _solved(reduced, sign, setting.facts.is_integer(target), level, trail)
+        except NoAnswerError:
+            if dimensions < MOST_DIMENSIONS:
+                raise
+    return _sampled(setting, target, level, trail)
+
+
+def _solved(reduced: Reduced, sign: int, whole: bool, level: Expr, trail: Trail) -> Expr:
+    from scipy.optimize import brentq
+
+    setting = reduced.network.setting
+    wanted, errors = float(value_of(setting, level)), [0.0]
+
+    def excess(t: float) -> float:
+        if sign and sign * t <= 0 and not (whole and t == 0):
+            return -wanted if sign > 0 else 1 - wanted
+        g = substitute(reduced.left, {THRESHOLD: Rational(t) * (sign or 1)})
+        value, error = (value_of(setting, g), 0) if reduced.closed else reduced.region.expect(g)
+        errors.append(float(error))
+        return float(value) - wanted
+
+    if whole:
+        return trail.estimate(least_reaching(lambda k: excess(k) >= 0, 0, 1, True), 0)
+    low, high = bracket(lambda t: excess(t) >= 0, 0.0, 1.0)
+    root = brentq(excess, low, high, xtol=1e-13 * (high - low), rtol=1e-12)
+    step = 1e-5 * (abs(root) or high - low)
+    slope = (excess(root + step) - excess(root - step)) / (2 * step)
+    return trail.estimate(root, 1e-12 * abs(root) + max(errors[-3:]) / (slope or float("inf")))
+
+
+def interval(setting: Setting, target: Expr, level: Expr, trail: Trail) -> Expr:
+    require_level(setting, level)
+    return Tuple(*(quantile(setting, target, (1 + side * level) / 2, trail) for side in (-1, 1)))

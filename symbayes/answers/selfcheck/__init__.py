@@ -1,0 +1,1 @@
+"""The self-check: results beside numbers that come from the model alone."""

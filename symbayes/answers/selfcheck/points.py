@@ -1,0 +1,101 @@
+"""The points at which the self-check compares two formulas."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from sympy import Basic, Eq, Expr, Rational, Symbol
+
+from symbayes.algebra.indexed import (
+    Element,
+    names_in,
+)
+from symbayes.answers.setting import Setting
+from symbayes.model.problem import Problem, Value
+from symbayes.numerics.points import model_points, other_values
+
+FREE_POINTS = 3
+MOST_VALUES_KEPT = 300
+"""With more numbers than this in the file, the formulas are checked on small test data alone."""
+Point = dict[Symbol, Value]
+
+
+def nudged(point: Point, problem: Problem, moving: Sequence[Symbol]) -> Point:
+    """Continuous unknowns moved a little: two densities may differ on a single boundary point."""
+    return {
+        name: point[name] + Rational(1, 10**9 + 7 * place)
+        for place, name in enumerate(moving)
+        if isinstance(point.get(name), Expr)
+        and not any(
+            law.distribution.support.discrete or point[name] in law.distribution.atoms
+            for law in problem.laws_of(name)
+        )
+    }
+
+
+def part_of(setting: Setting, variables: set[Symbol], used: Iterable[Symbol] = ()) -> Problem:
+    """The laws of these variables, those that limit their names or the `used`, and ancestors."""
+    problem = setting.problem
+    own = (law.names for name in variables for law in problem.laws_of(name))
+    names = variables.union(used, *own)
+    near = [law.variable for law in problem.laws if not law.names.isdisjoint(names - variables)]
+    wanted = {*names, *near[:8]}
+    for law in reversed(problem.laws):
+        if law.variable in wanted:
+            wanted |= law.names
+    events = tuple(event for event in problem.events if event.variable in wanted)
+    assumptions = tuple(a for a in problem.assumptions if not names_in(a).isdisjoint(wanted))
+    wanted = wanted.union(*map(names_in, (*assumptions, *(event.condition for event in events))))
+    return replace(
+        problem,
+        laws=tuple(law for law in problem.laws if law.variable in wanted),
+        observed=tuple(name for name in problem.observed if name in wanted),
+        events=events,
+        assumptions=assumptions,
+        values={name: value for name, value in problem.values.items() if name in wanted},
+        definitions={},
+        summaries=(),
+        finds=(),
+        claims=(),
+    )
+
+
+def points(
+    setting: Setting, problem: Problem, conditions: Sequence[Basic], free: int = FREE_POINTS
+) -> Iterator[Point]:
+    """A point with the file's values, if they are few, then some at which every name varies."""
+    values = problem.values
+    pinned = frozenset().union(*(names_in(c) for c in conditions if c.has(Eq)))
+    few = sum(map(_count, values.values())) <= MOST_VALUES_KEPT
+    if values and few and not setting.problem.summaries:
+        yield from model_points(problem, values, 1, also=conditions)
+        free -= 1
+    kept = {name: values[name] for name in values if name in pinned and _count(values[name]) < 50}
+    yield from model_points(problem, kept, free, also=conditions)
+
+
+def _count(value: Value) -> int:
+    return sum(map(_count, value)) if isinstance(value, tuple) else getattr(value, "size", 1)
+
+
+def with_moves(
+    problem: Problem, found: Iterator[Point], moving: Sequence[Symbol]
+) -> Iterator[Point]:
+    """Each point, and the same with one unknown moved, to both sides of its bounds too."""
+    for number, point in enumerate(found):
+        yield point
+        for name in moving if number == 0 else moving[:1]:
+            if name in point and problem.laws_of(name):
+                others = other_values(problem, point, name, 3 if number == 0 else 2)
+                if number == 0:
+                    others += other_values(problem, point, name, 2, outside=True)
+                yield from ({**point, name: value} for value in others)
+
+
+def long_enough(expression: Basic, problem: Problem) -> list[Basic]:
+    """The conditions that make arrays long enough for the entries that are named by number."""
+    return [
+        size >= index
+        for element in sorted(expression.atoms(Element), key=str)
+        for index, size in zip(element.indices, problem.shapes.get(element.base, ()), strict=False)
+        if index.is_Integer and size.is_Symbol
+    ]

@@ -1,0 +1,234 @@
+"""The self-check. Each function says whether it could run, and raises on a disagreement.
+
+A posterior is checked by an identity that holds at every point, constants included:
+prior · likelihood = evidence · the named conditionals. The left side comes from the model's laws
+and the evaluator alone. Every family integrates to 1, so this checks the evidence too.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from math import inf
+from typing import TYPE_CHECKING, Any
+
+from sympy import Abs, Basic, Expr, Float, Rational, S, Symbol, Tuple, oo
+
+from symbayes.algebra.functions import Indicator
+from symbayes.algebra.indexed import (
+    Element,
+    Factors,
+    Integral,
+    Product,
+    Total,
+    names_in,
+    over,
+    substitute,
+)
+from symbayes.algebra.kernel import Kernel
+from symbayes.answers.selfcheck.points import long_enough, nudged, part_of, points, with_moves
+from symbayes.answers.setting import Setting
+from symbayes.engine.change import Change
+from symbayes.errors import LimitError, NoAnswerError, SelfCheckError
+from symbayes.families.base import Distribution
+from symbayes.families.written import Flat
+from symbayes.model.problem import Law, Problem, Value
+from symbayes.numerics.density import guarded_density, joint_formula
+from symbayes.numerics.environment import Environment
+from symbayes.numerics.points import other_values
+
+if TYPE_CHECKING:
+    from symbayes.answers.posterior.cluster import Cluster
+
+POINTS_IF_COSTLY = 4
+
+
+def density_of_law(law: Law) -> Expr:
+    return over(Product, guarded_density(law.distribution, law.subject), law.plates)
+
+
+def posterior(cluster: "Cluster") -> bool:
+    setting = cluster.setting
+    if not setting.context.self_check:
+        return False
+    involved = {*cluster.names, *(o.variable for o in cluster.observations if o.event is None)}
+    cuts = [o for o in cluster.observations if o.event is not None]
+    problem = part_of(setting, involved)
+    problem = replace(
+        problem, events=tuple(e for e in problem.events if all(e != o.event for o in cuts))
+    )
+    laws = {
+        *(o.law for o in cluster.observations),
+        *(each for u in cluster.unknowns for each in u.laws),
+    }
+    own = replace(problem, laws=tuple(law for law in problem.laws if law in laws))
+    model = Factors(*(o.factor for o in cuts), joint_formula(own, Environment({})))
+    also = [*cluster.trail.conditions, *(o.factor > 0 for o in cuts)]
+    if cluster.by_component:
+        return _one_component(model, cluster.chain.links[0].law, setting, problem, also)
+    return same(model, cluster.density, setting, problem, cluster.names, also)
+
+
+def _one_component(
+    model: Expr, law: Law, setting: Setting, problem: Problem, conditions: Sequence[Basic]
+) -> bool:
+    """Moving one component must change the model's density as it changes the component's."""
+    own = setting.namer.spelt_out(guarded_density(law.distribution, law.subject))
+    compared = False
+    for point in points(setting, problem, conditions) if len(law.plates) == 1 else ():
+        values = point[law.variable]
+        for other in other_values(problem, point, law.variable, 2):
+            for place in sorted({0, len(values) // 2, len(values) - 1}):
+                moved = (*values[:place], other[place], *values[place + 1 :])
+                here = Environment({**point, law.indices[0]: law.plates[0].lower + place})
+                there = here.with_values({law.variable: moved})
+                crossed = [
+                    a.precise(model, 20) * b.precise(own, 20)
+                    for a, b in ((here, there), (there, here))
+                ]
+                if not close(crossed[0], crossed[1], 1e-11):
+                    raise disagreement(crossed[0], crossed[1], point)
+                compared |= crossed[0] != 0 and moved != values
+    return compared
+
+
+def changed(
+    old: Distribution,
+    new: Distribution,
+    change: Change,
+    scale: Expr,
+    setting: Setting,
+    meaning: Expr,
+    conditions: Sequence[Basic],
+) -> bool:
+    """The new density, times the stretch, must be the old one up to a stated scale."""
+    x = change.old
+    moved = substitute(guarded_density(new, change.new), {change.new: change.forward})
+    inside = guarded_density(Flat(change.origin), x)
+    found = Factors(inside, moved, scale, stretch(change))
+    return same_in_model(guarded_density(old, x), found, setting, {x: meaning}, conditions)
+
+
+def proportional(setting: Setting, variable: Symbol, kernel: Kernel) -> bool:
+    """A likelihood's kernel, with its weight, must be the likelihood."""
+    data = {observation.variable for observation in setting.observations_of([variable])}
+    likelihood = joint_formula(setting.problem, Environment({}), data)
+    inside = Indicator(kernel.support.contains(kernel.variable))
+    return same_in_model(likelihood, kernel.weight * kernel.expression * inside, setting, {}, [])
+
+
+def tends_to(
+    moving: Expr, far: Symbol, limit: Expr, setting: Setting, conditions: Sequence[Basic]
+) -> bool:
+    near = 1 + substitute(moving, {far: Rational(10**40)})
+    return same_in_model(near, 1 + limit, setting, {}, conditions)
+
+
+def same(
+    expected: Expr,
+    found: Expr,
+    setting: Setting,
+    problem: Problem,
+    moving: Sequence[Symbol],
+    conditions: Sequence[Basic],
+) -> bool:
+    """Whether two formulas could be compared where they are not both zero."""
+    found, expected = setting.namer.spelt_out(found), setting.namer.spelt_out(expected)
+    tolerance = 1e-6 if found.has(Integral) or expected.has(Integral) else 1e-11
+    enough = POINTS_IF_COSTLY if _is_costly(found) or _is_costly(expected) else inf
+    compared, shared = 0, Environment({})
+    for point in with_moves(problem, points(setting, problem, conditions), moving):
+        env = shared.with_values(point)
+        if not (env.knows(found) and env.knows(expected)):
+            return False
+        try:
+            pair = env.quick(expected), env.quick(found)
+            if not close(*pair, tolerance):
+                env = env.with_values(nudged(point, problem, moving))
+                pair = env.precise(expected, 20), env.precise(found, 20)
+        except (LimitError, NoAnswerError):
+            continue
+        # Where the model's density is zero, a formula for its inside may be undefined.
+        outside = pair[0] == 0 and pair[1] != pair[1]
+        if _is_number(pair[0]) and not outside and not close(*pair, tolerance):
+            raise disagreement(pair[0], pair[1], point)
+        compared += _is_number(pair[0]) and pair[0] != 0
+        if compared >= enough:
+            break
+    return compared > 0
+
+
+def _is_costly(formula: Expr) -> bool:
+    """Whether it has an integral, an endless sum, or a sum of products over the data."""
+    sums = formula.atoms(Total)
+    return bool(formula.has(Integral) or any(s.plate.upper == oo or s.has(Product) for s in sums))
+
+
+def _is_number(value: Any) -> bool:
+    return bool(value == value and abs(value) != float("inf"))
+
+
+def close(first: Any, second: Any, tolerance: float, scale: Any = 0) -> bool:
+    if not (_is_number(first) and _is_number(second)):
+        return bool(first == second or (first != first and second != second))
+    return bool(abs(first - second) <= tolerance * max(abs(first), abs(second), scale))
+
+
+def disagreement(expected: Any, found: Any, point: Mapping[Symbol, Value]) -> SelfCheckError:
+    shown = ", ".join(f"{name} = {value}" for name, value in list(point.items())[:12])
+    return SelfCheckError(
+        f"The result was withheld, because it failed the independent check ({_short(found)} "
+        f"against {_short(expected)}, at {shown[:300]}). Please report this problem as a fault."
+    )
+
+
+def _short(value: Any) -> str:
+    return str(Float(value, 8)) if _is_number(value) else str(value)
+
+
+def stretch(change: Change) -> Expr:
+    """|d new / d old| by a difference, so that no rule of the engine's is trusted."""
+    if change.support.discrete:
+        return S.One
+    function, variable = change.forward, change.old
+    step = Rational(1, 10**40) * (1 + Abs(variable, evaluate=False))
+    moved = substitute(function, {variable: variable + step})
+    return Abs(Factors(moved) - Factors(function), evaluate=False) / step
+
+
+def same_in_model(
+    expected: Expr,
+    found: Expr,
+    setting: Setting,
+    meanings: Mapping[Symbol, Expr],
+    conditions: Sequence[Basic],
+) -> bool:
+    """`same`, for formulas that use stand-ins for components or functions of the unknowns."""
+    if not setting.context.self_check:
+        return False
+    expected, found = (meant(setting.namer.spelt_out(e), meanings) for e in (expected, found))
+    used = names_in(expected) | names_in(found)
+    free = dict.fromkeys(used & setting.indices, S.One)
+    expected, found = substitute(expected, free), substitute(found, free)
+    moving = [name for name in reversed(setting.unknowns) if name in used]
+    laws = setting.problem.laws
+    variables = {law.variable for law in laws if law.variable in used}
+    variables = variables or {law.variable for law in laws if law.names & used}
+    problem = part_of(setting, variables, used & setting.problem.names)
+    return same(
+        expected,
+        found,
+        setting,
+        problem,
+        moving,
+        [*conditions, *long_enough(Tuple(expected, found), problem)],
+    )
+
+
+def meant(expression: Basic, meanings: Mapping[Symbol, Expr]) -> Basic:
+    for stand_in, meaning in meanings.items():
+        entries = {
+            element: Element(*meaning.args, *element.indices)
+            for element in expression.atoms(Element)
+            if element.base == stand_in and isinstance(meaning, Element)
+        }
+        expression = substitute(expression, {**entries, stand_in: meaning})
+    return expression

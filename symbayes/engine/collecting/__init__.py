@@ -1,0 +1,1 @@
+"""From a product of densities to the normal form."""

@@ -1,0 +1,79 @@
+"""From a list of factors to the normal form."""
+
+from collections.abc import Sequence
+
+from sympy import Expr, S, exp, log, loggamma
+
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.indexed import uses
+from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.quick import exponential, times
+from symbayes.algebra.support import Interval, Space, Support
+from symbayes.algebra.tidy import is_zero
+from symbayes.engine.collecting.collector import Collector
+from symbayes.engine.collecting.matrix_collect import collect_array
+from symbayes.engine.collecting.restrict import not_empty, restrict
+from symbayes.engine.collecting.squares import complete
+from symbayes.engine.factors import separated
+
+
+def collect(
+    factors: Sequence[Expr], variable: Expr, support: Support, facts: Facts
+) -> Kernel | None:
+    """The factors' product as a kernel in the variable. None if it is shown to be zero."""
+    if isinstance(support, Space):
+        return collect_array(factors, variable, support, facts)
+    assert isinstance(support, Interval)
+    support, left = restrict(factors, variable, support, facts)
+    if facts.decide(not_empty(support)) is False:
+        return None
+    if support == Interval(S.Zero, S.One, discrete=True):
+        # With two values there is nothing to collect.
+        weight, rest = separated(left, variable)
+        return Kernel(
+            variable, support, weight, {log(rest, evaluate=False): S.One} if rest != 1 else {}
+        )
+    inside = facts.assuming(support.interior(variable))
+    collector = Collector(variable, inside)
+    for factor in left:
+        collector.absorb(inside.resolve(factor) if uses(factor, variable) else factor)
+    return _kernel(collector, support) if 0 not in collector.weights else None
+
+
+def _kernel(collector: Collector, support: Interval) -> Kernel:
+    variable, square = collector.variable, None
+    if not support.discrete:
+        _cancel_gammas(collector)
+    if collector.squares:
+        on_line = collector.squares[0].basis == variable
+        linear = collector.terms.get(variable, S.Zero) if on_line else S.Zero
+        if (completed := complete(collector.squares, linear)) is None:
+            _multiply_out(collector)
+        else:
+            square, gains = completed
+            collector.weights += map(exponential, gains)
+            if on_line:
+                collector.terms.pop(variable, None)
+    terms = {statistic: c for statistic, c in collector.terms.items() if not is_zero(c)}
+    return Kernel(variable, support, times(*collector.weights), terms, square)
+
+
+def _multiply_out(collector: Collector) -> None:
+    for square in collector.squares:
+        collector.weights.append(exp(-square.at(S.Zero) / 2))
+        pieces = {square.basis**2: -square.precision / 2, square.basis: square.pull}
+        for statistic, coefficient in pieces.items():
+            collector.terms[statistic] = collector.terms.get(statistic, S.Zero) + coefficient
+
+
+def _cancel_gammas(collector: Collector) -> None:
+    """Γ(θ + 2)/Γ(θ) is (θ + 1) θ."""
+    terms = collector.terms
+    for upper in [statistic for statistic in terms if isinstance(statistic, loggamma)]:
+        for lower in [statistic for statistic in terms if isinstance(statistic, loggamma)]:
+            start, rise = lower.args[0], upper.args[0] - lower.args[0]
+            if upper in terms and rise.is_Integer and 0 < rise <= 4:
+                power = terms.pop(upper)
+                terms[lower] += power
+                for step in range(int(rise)):
+                    collector.absorb(start + step, power)

@@ -1,0 +1,1 @@
+"""Closed forms for expectations, probabilities, peaks and limits under one law."""

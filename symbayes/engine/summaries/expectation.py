@@ -1,0 +1,191 @@
+"""Expectations under one scalar law, in closed form: the ratio of two normalisers."""
+
+from collections.abc import Iterator
+
+from sympy import Abs, Add, Derivative, Expr, Max, Min, Mul, S, Subs, Symbol, exp, log, oo
+
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import Alias, Indicator, When
+from symbayes.algebra.indexed import Integral, Total, fresh_index, substitute, uses
+from symbayes.algebra.powers import merged_powers
+from symbayes.algebra.support import Interval
+from symbayes.algebra.tidy import length, tidy
+from symbayes.engine.branches import cases_of
+from symbayes.engine.collecting.collector import Collector
+from symbayes.engine.factors import own_factor, widest_support
+from symbayes.engine.integrate import Outcome, integrate
+from symbayes.engine.summaries.probability import probability, without_logic
+from symbayes.families.base import VALUE, Distribution
+from symbayes.families.discrete import Discrete
+from symbayes.families.mixture import Combination, Mixture
+from symbayes.families.transformed import Transformed
+from symbayes.families.written import Finite
+
+NOT_FINITE = (oo, -oo, S.NaN)
+
+
+def expect(g: Expr, x: Symbol, law: Distribution, facts: Facts) -> Expr | None:
+    """E(g) as x follows the law: `oo` or `nan` where that is shown, None with no closed form."""
+    if not uses(g, x):
+        return g
+    if isinstance(law, Discrete):
+        return law.average(lambda value: substitute(g, {x: value}))
+    if not law.normalised:
+        return None
+    return facts.attempt(_expect, g, x, law, facts)
+
+
+def _expect(g: Expr, x: Symbol, law: Distribution, facts: Facts) -> Expr | None:
+    if isinstance(law, Mixture):
+        mixed = law.average(lambda part: _of_component(g, x, part, facts))
+        return None if isinstance(law, Combination) and mixed and mixed.has(*NOT_FINITE) else mixed
+    if isinstance(law, Transformed):
+        u = Alias(substitute(law.backward, {VALUE: x}))
+        through = substitute(g, {x: substitute(law.forward, {VALUE: u})})
+        facts = facts.with_integers([u] * law.on.discrete)
+        return expect(through, u, law.base, facts.with_unknowns([u]))
+    support = widest_support(law, facts)
+    if not isinstance(support, Interval) or g.has(*NOT_FINITE):
+        return None
+    if isinstance(law, Finite):
+        return _unevaluated(g, x, law, support)
+    if support.periodic and g != x:
+        return None
+    inside = facts.assuming(law.support.interior(x)).with_integers([x] * support.discrete)  # type: ignore[union-attr]
+    terms = []
+    for statistic, coefficient in statistics(
+        _in_cases(inside.resolve(without_logic(g)), x), x, inside
+    ).items():
+        if (average := _of_statistic(statistic, x, law, facts, inside)) is None:
+            return None
+        terms.append((coefficient, average))
+    return _added(terms, facts)
+
+
+def _in_cases(g: Expr, x: Symbol) -> Expr:
+    """Each size, maximum or minimum that is a term or a factor, as a choice between formulas."""
+    if not uses(g, x):
+        return g
+    if isinstance(g, Abs | Max | Min):
+        return When(*(_in_cases(part, x) for part in cases_of(g, x)))
+    return g.func(*(_in_cases(arg, x) for arg in g.args)) if g.is_Add or g.is_Mul else g
+
+
+def statistics(g: Expr, x: Symbol, facts: Facts) -> dict[Expr, Expr]:
+    """g as a sum: each function of x in it, with its coefficient."""
+    merged: dict[Expr, Expr] = {}
+    for coefficient, statistic in Collector(x, facts).monomials(g):
+        merged[statistic] = merged.get(statistic, S.Zero) + coefficient
+    return {statistic: c for statistic, c in merged.items() if c != 0}
+
+
+def _added(terms: list[tuple[Expr, Expr]], facts: Facts) -> Expr | None:
+    """One infinite term settles a sum. Two might cancel, so they settle nothing."""
+    wild = [(c, average) for c, average in terms if average in NOT_FINITE]
+    if not wild:
+        return Add(*(coefficient * average for coefficient, average in terms))
+    sign = facts.sign(wild[0][0], strictly=True)
+    return sign * wild[0][1] if sign and len(wild) == 1 else None
+
+
+def _of_component(g: Expr, x: Symbol, law: Distribution, facts: Facts) -> Expr | None:
+    if (closed := expect(g, x, law, facts)) is not None:
+        return closed
+    constant = facts.is_constant(substitute(g * law.density(x), {x: VALUE}))
+    support = law.support
+    return _unevaluated(g, x, law, support) if constant and isinstance(support, Interval) else None
+
+
+def _unevaluated(g: Expr, x: Symbol, law: Distribution, support: Interval) -> Expr:
+    body = g * law.density(x)
+    index = fresh_index(body.atoms(Symbol), "klr" if support.discrete else "tus")
+    constant, varying = substitute(body, {x: index}).as_independent(index, as_Add=False)
+    kind = Total if support.discrete else Integral
+    return constant * kind(varying, index, *support.expressions)
+
+
+def settled(moment: Expr, facts: Facts) -> Expr:
+    """A family's formula, with "if the moment exists" decided, or left to the reader."""
+    for case in sorted(moment.atoms(When), key=lambda case: (-length(case), str(case))):
+        condition, then, otherwise = case.args
+        if otherwise.has(*NOT_FINITE) and facts.is_constant(condition):
+            chosen = then if facts.require(condition) else otherwise
+            return settled(moment.xreplace({case: chosen}), facts)
+    return facts.resolve(moment)
+
+
+def _of_statistic(
+    h: Expr, x: Symbol, law: Distribution, facts: Facts, inside: Facts
+) -> Expr | None:
+    if h == 1:
+        return h
+    if h == x and law.mean is not None:
+        return settled(law.mean, facts)
+    if h == x**2 and law.mean is not None and law.variance is not None:
+        variance = settled(law.variance, facts)
+        return oo if variance in NOT_FINITE else variance + settled(law.mean, facts) ** 2
+    is_event = all(isinstance(factor, Indicator) for factor in Mul.make_args(h))
+    if is_event and (mass := facts.attempt(probability, h, x, law, facts)) is not None:
+        return mass
+    return next(filter(lambda found: found is not None, _integrals(h, x, law, facts, inside)), None)
+
+
+def _integrals(
+    h: Expr, x: Symbol, law: Distribution, facts: Facts, inside: Facts
+) -> Iterator[Expr | None]:
+    """The ways to ∫ h f: directly, by differentiating a normaliser, or on each side of 0."""
+    logs = [factor for factor in Mul.make_args(h) if _is_whole_power(factor, log)]
+    sign = 0 if logs else inside.sign(h)
+    if sign:
+        yield facts.attempt(_directly, h, sign, x, law, facts)
+    powers = [factor for factor in Mul.make_args(h) if _is_whole_power(factor, Symbol)]
+    if logs or powers:
+        yield facts.attempt(_by_tilting, h, logs or powers, x, law, facts)
+    if not sign and not logs:
+        halves = [_signed(h, side, x, law, facts, inside) for side in (x < 0, x > 0)]
+        discrete_gap = law.support.discrete and substitute(h, {x: S.Zero}) != 0
+        yield None if None in halves or discrete_gap else Add(*halves)
+
+
+def _is_whole_power(factor: Expr, kind: type) -> bool:
+    base, power = factor.as_base_exp()
+    return isinstance(base, kind) and power.is_Integer and 0 < power <= 6
+
+
+def _signed(
+    h: Expr, side: Expr, x: Symbol, law: Distribution, facts: Facts, inside: Facts
+) -> Expr | None:
+    sign = inside.assuming([side]).sign(h)
+    return _directly(h * Indicator(side), sign, x, law, facts) if sign else None
+
+
+def _integral(h: Expr, x: Symbol, law: Distribution, facts: Facts) -> Outcome:
+    return integrate([h, own_factor(law, x, facts)], x, widest_support(law, facts), facts, law)
+
+
+def _directly(h: Expr, sign: int, x: Symbol, law: Distribution, facts: Facts) -> Expr | None:
+    outcome = _integral(h, x, law, facts)
+    if outcome.divergent:
+        return sign * oo
+    return None if outcome.integral is None else merged_powers(outcome.integral, facts)
+
+
+def _by_tilting(
+    h: Expr, factors: list[Expr], x: Symbol, law: Distribution, facts: Facts
+) -> Expr | None:
+    """E(T^k r) is the k-th derivative of E(exp(s T) r) at s = 0."""
+    tilts = {Symbol(f"#s{k}"): factor.as_base_exp() for k, factor in enumerate(factors)}
+    zeros = dict.fromkeys(tilts, S.Zero)
+    tilted = Mul(h / Mul(*factors), *(exp(s * statistic) for s, (statistic, _) in tilts.items()))
+    outcome = _integral(tilted, x, law, facts.with_names(zeros))
+    result = outcome.integral
+    if result is None or outcome.divergent or any(uses(w, *tilts) for w in result.atoms(When)):
+        return None
+    for s, (_, order) in tilts.items():
+        result = result.diff(s, order)
+    if result.has(Derivative, Subs):
+        return None
+    result = substitute(result, zeros)
+    if result.has(S.NaN, S.ComplexInfinity):
+        return None
+    return tidy(Add(*(merged_powers(term, facts) for term in Add.make_args(result))))

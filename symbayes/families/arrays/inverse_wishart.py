@@ -1,0 +1,64 @@
+"""The inverse Wishart: density ∝ |X|^(-(df + d + 1)/2) exp(-tr(scale X⁻¹)/2)."""
+
+from collections.abc import Sequence
+
+from sympy import Expr, exp, log
+
+from symbayes.algebra.functions import When
+from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.matrices import (
+    determinant,
+    determinant_power,
+    entry,
+    inverse,
+    multiply,
+    scaled,
+    shape_of,
+    trace,
+)
+from symbayes.families.arrays.wishart import Wishart
+from symbayes.families.base import UNDEFINED, Distribution, Match
+from symbayes.families.continuous.inverse_gamma import InverseGamma
+
+
+class InverseWishart(Wishart):
+    name = "InverseWishart"
+    aliases = ("IW", "InvWish")
+
+    @property
+    def mean(self) -> Expr:
+        return When(self.df > self.size + 1, 1 / (self.df - self.size - 1), UNDEFINED) * self.scale
+
+    @property
+    def mode(self) -> Expr:
+        return self.scale / (self.df + self.size + 1)
+
+    @property
+    def integral(self) -> Expr:
+        return self._volume * determinant_power(self.scale, -self.df / 2)
+
+    def density(self, x: Expr) -> Expr:
+        power = determinant_power(x, -(self.df + self.size + 1) / 2)
+        return power * exp(-trace(multiply(self.scale, inverse(x))) / 2) / self.integral
+
+    def covariance(self, first: Sequence[Expr], second: Sequence[Expr]) -> Expr:
+        spare = self.df - self.size
+        both = entry(self.scale, *first) * entry(self.scale, *second)
+        top = 2 * both + (spare - 1) * self._crossed(first, second)
+        return When(spare > 3, top / (spare * (spare - 1) ** 2 * (spare - 3)), UNDEFINED)
+
+    @property
+    def inverted(self) -> Distribution:
+        return Wishart(self.df, inverse(self.scale))
+
+    def component(self, position: Expr) -> Distribution:
+        shape = (self.df - self.size + 1) / 2
+        return InverseGamma(shape, entry(self.scale, position, position) / 2)
+
+    @classmethod
+    def recognise(cls, kernel: Kernel) -> Match | None:
+        x = kernel.variable
+        if (found := kernel.read(log(determinant(x)), inverse(x))) is None or found[1] == 0:
+            return None
+        member = cls(-2 * found[0] - shape_of(x)[0] - 1, scaled(-2, found[1]))
+        return Match(member, member.integral)

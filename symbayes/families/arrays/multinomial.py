@@ -1,0 +1,58 @@
+"""The counts of each value in n categorical trials."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from sympy import Expr, factorial
+
+from symbayes.algebra.constraints import Constraint, Range, within
+from symbayes.algebra.indexed import Plate, Product
+from symbayes.algebra.matrices import Diag, entry, multiply, positions, shape_of, transpose
+from symbayes.algebra.support import Counts, Support
+from symbayes.families.base import Distribution, Family
+from symbayes.families.counts.binomial import Binomial
+
+
+class Multinomial(Family):
+    name = "Multinomial"
+    aliases = ("Mult", "Multi", "Multinom")
+    readings = (("n", "p"),)
+    ranks: ClassVar = {"p": 1}
+    rank = 1
+    discrete = True
+
+    def define(self, given: Mapping[str, Expr]) -> None:
+        self.n, self.p = given["n"], given["p"]
+
+    @property
+    def support(self) -> Support:
+        return Counts(shape_of(self.p)[0], self.n)
+
+    @property
+    def constraints(self) -> list[Constraint]:
+        return within(Range.COUNT, number_of_trials=self.n) + within(
+            Range.SIMPLEX, probabilities=self.p
+        )
+
+    @property
+    def mean(self) -> Expr:
+        return self.n * self.p
+
+    @property
+    def variance(self) -> Expr:
+        return self.n * (Diag(self.p) - multiply(self.p, transpose(self.p)))
+
+    def density(self, x: Expr) -> Expr:
+        plate = positions(self.p, x)
+        count = entry(x, plate.index)
+        return arrangements(self.n, count, plate) * Product(
+            entry(self.p, plate.index) ** count, *plate
+        )
+
+    def component(self, position: Expr) -> Distribution:
+        return Binomial(self.n, entry(self.p, position))
+
+
+def arrangements(trials: Expr, count: Expr, plate: Plate) -> Expr:
+    """The multinomial coefficient."""
+    return factorial(trials, evaluate=False) / Product(factorial(count), *plate)

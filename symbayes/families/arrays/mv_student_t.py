@@ -1,0 +1,73 @@
+"""The multivariate t: density ∝ (1 + (x - loc)' scale⁻¹ (x - loc)/df)^(-(df + d)/2)."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from sympy import Expr, S, pi
+
+from symbayes.algebra.constraints import Constraint, Range, positive, within
+from symbayes.algebra.functions import When, gamma_function
+from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.matrices import (
+    determinant_power,
+    inverse,
+    quadratic_form,
+    shape_of,
+)
+from symbayes.algebra.support import Support, Vectors
+from symbayes.families.base import UNDEFINED, Ellipse, Family, Match
+from symbayes.families.continuous.student_t import StudentT
+
+
+class MvStudentT(Family):
+    name = "MvStudentT"
+    aliases = ("MVT", "MultivariateT", "MultivariateStudentT")
+    readings = (("df", "loc", "scale"),)
+    ranks: ClassVar = {"loc": 1, "scale": 2}
+    rank = 1
+    invalid_means_divergent = True
+
+    def define(self, given: Mapping[str, Expr]) -> None:
+        self.df, self.loc, self.scale = given["df"], given["loc"], given["scale"]
+        self.size = shape_of(self.scale)[0]
+
+    @property
+    def support(self) -> Support:
+        return Vectors(self.size)
+
+    @property
+    def constraints(self) -> list[Constraint]:
+        return positive(df=self.df) + within(Range.POSITIVE_DEFINITE, scale=self.scale)
+
+    @property
+    def mean(self) -> Expr:
+        return When(self.df > 1, 1, UNDEFINED) * self.loc
+
+    @property
+    def variance(self) -> Expr:
+        return When(self.df > 2, self.df / (self.df - 2), UNDEFINED) * self.scale
+
+    @property
+    def mode(self) -> Expr:
+        return self.loc
+
+    def density(self, x: Expr) -> Expr:
+        df, d = self.df, self.size
+        height = gamma_function((df + d) / 2) / (gamma_function(df / 2) * (df * pi) ** (d / 2))
+        bump = 1 + quadratic_form(x - self.loc, inverse(self.scale)) / df
+        return height * determinant_power(self.scale, -S.Half) * bump ** (-(df + d) / 2)
+
+    @property
+    def ellipse(self) -> Ellipse:
+        return Ellipse(self.loc, self.scale, lambda loc, s2: StudentT(self.df, loc, scale2=s2))
+
+    @classmethod
+    def recognise(cls, kernel: Kernel) -> Match | None:
+        if (bump := kernel.bump()) is None:
+            return None
+        loc, spread, power = bump
+        d = shape_of(spread)[0]
+        df = -2 * power - d
+        gammas = gamma_function(df / 2) / gamma_function(-power)
+        integral = pi ** (d / 2) * determinant_power(spread, S.Half) * gammas
+        return Match(cls(df, loc, spread / df), integral)

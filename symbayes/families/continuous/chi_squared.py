@@ -1,0 +1,30 @@
+"""The chi-squared: the gamma with shape df/2 and rate 1/2."""
+
+from collections.abc import Mapping
+
+from sympy import Expr, S, log
+
+from symbayes.algebra.functions import gamma_function
+from symbayes.algebra.indexed import raised
+from symbayes.algebra.kernel import Kernel
+from symbayes.families.base import Match
+from symbayes.families.continuous.gamma import Gamma
+
+
+class ChiSquared(Gamma):
+    name = "ChiSquared"
+    aliases = ("Chi2", "ChiSq", "ChiSquare")
+    readings = (("df",),)
+    by_keyword = ()
+
+    def define(self, given: Mapping[str, Expr]) -> None:
+        self.df = given["df"]
+        super().define({"shape": self.df / 2, "rate": S.Half})
+
+    @classmethod
+    def recognise(cls, kernel: Kernel) -> Match | None:
+        x = kernel.variable
+        if (found := kernel.read(log(x), x)) is None or found[1] != -S.Half:
+            return None
+        shape = found[0] + 1
+        return Match(cls(df=2 * shape), gamma_function(shape) * raised(2, shape))

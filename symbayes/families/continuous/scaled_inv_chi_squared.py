@@ -1,0 +1,22 @@
+"""The scaled inverse chi-squared: the law of df · var / χ²."""
+
+from collections.abc import Mapping
+from typing import Self
+
+from sympy import Expr
+
+from symbayes.families.continuous.inverse_gamma import InverseGamma
+
+
+class ScaledInvChiSquared(InverseGamma):
+    name = "ScaledInvChiSquared"
+    aliases = ("ScaledInvChi2", "ScaledInvChiSq", "ScaledInvChiSquare")
+    readings = (("df", "var"),)
+
+    def define(self, given: Mapping[str, Expr]) -> None:
+        self.df, self.var = given["df"], given["var"]
+        self.shape, self.scale = self.df / 2, self.df * self.var / 2
+
+    @classmethod
+    def with_shape_and_scale(cls, shape: Expr, scale: Expr) -> Self:
+        return cls(df=2 * shape, var=(2 * scale) / (2 * shape))
