@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from sympy import And, Basic, Eq, Expr, Ge, Gt, Le, Or, Rational, S, Symbol, floor, oo
+from sympy import Basic, Eq, Expr, Ge, Gt, Le, Or, Rational, S, Symbol, floor, oo
 
 from symbayes.algebra.constraints import Constraint, Range
 from symbayes.algebra.functions import Indicator
@@ -46,10 +46,6 @@ class Condition(NamedTuple):
             if uses(condition.indicator, plate.index):
                 condition = Condition(self.test, (plate, *condition.plates))
         return condition
-
-
-def conjuncts(test: Basic) -> list[Basic]:
-    return [c for arg in test.args for c in conjuncts(arg)] if isinstance(test, And) else [test]
 
 
 def whole(value: Expr) -> Basic:

@@ -20,19 +20,13 @@ from symbayes.algebra.indexed import (
     uses,
 )
 from symbayes.algebra.matrices import Array
-from symbayes.algebra.support import Interval, PositiveDefinite, Space, Support
+from symbayes.algebra.support import Interval, PositiveDefinite, Space, Support, conjuncts
 from symbayes.families.base import VALUE, Distribution
 from symbayes.families.discrete import Discrete
 from symbayes.families.joint import Joint
 from symbayes.families.mixture import Mixture
 from symbayes.model.problem import Law, Problem, Value
-from symbayes.numerics.conditions import (
-    Condition,
-    conjuncts,
-    of_constraint,
-    of_support,
-    whole_subject,
-)
+from symbayes.numerics.conditions import Condition, of_constraint, of_support, whole_subject
 from symbayes.numerics.environment import Environment
 
 
@@ -134,7 +128,7 @@ def probability(distribution: Distribution, subject: Expr, tests: list[Basic]) -
         rest = [test for test in tests if test != either]
         first, second = conjuncts(either.args[0]), conjuncts(sp.Or(*either.args[1:]))
         cases = (first, second, first + second)
-        one, other, both = (probability(distribution, subject, rest + case) for case in cases)
+        one, other, both = (probability(distribution, subject, [*rest, *case]) for case in cases)
         return one + other - both
     above, upto, others = _ends(subject, tests, support.discrete)
     if not others and (between := _between(distribution, above, upto)) is not None:

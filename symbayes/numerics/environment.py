@@ -48,6 +48,8 @@ class Environment:
         """Costly results, shared with derived environments."""
         self.reduced: dict[Basic, Any] = {}
         """Matrices that were worked out from large data, with exactly these values."""
+        self.nested = False
+        """Whether this is one point of an integrand, so that an integral in it is one of many."""
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
@@ -75,6 +77,11 @@ class Environment:
         derived = copy(self)
         derived._values = {**self._values, **{k: _stored(v) for k, v in values.items()}}
         derived.reduced = {}
+        return derived
+
+    def as_nested(self) -> Self:
+        derived = copy(self)
+        derived.nested = True
         return derived
 
     def refilled(self, only: Expr | None = None) -> Self:

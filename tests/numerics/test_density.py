@@ -53,6 +53,7 @@ def test_summaries_give_the_likelihood_ratio():
         ("Poisson(t)", "2 < y <= 5", stats.poisson(3).pmf([3, 4, 5]).sum()),
         ("Poisson(t)", "y >= 100", stats.poisson(3).sf(99)),
         ("Poisson(t)", "y < 2.5", stats.poisson(3).cdf(2)),
+        ("Poisson(t)", "y < 2 or y > 4", 1 - stats.poisson(3).pmf([2, 3, 4]).sum()),
         ("Normal(t, var=1)", "30 < y < 31", stats.norm.sf(27) - stats.norm.sf(28)),
         ("Exponential(rate=t)", "-1 < y < 2", stats.expon.cdf(6)),
         ("density(t y^(t - 1)) on (0, 1)", "y > 1/2", 7 / 8),

@@ -18,12 +18,12 @@ from symbayes.algebra.indexed import (
     uses,
 )
 from symbayes.algebra.matrices import Array, is_matrix, name_of, scalar_and_word
-from symbayes.algebra.support import Counts, Interval, Points, Simplex, Support
+from symbayes.algebra.support import Counts, Interval, Points, Simplex, Support, conjuncts
 from symbayes.errors import UnsupportedError
 from symbayes.export.tasks.requirements import Requirement, constraint_met, grouped
 from symbayes.families.written import Jeffreys, Likelihood
 from symbayes.model.problem import Law, Problem
-from symbayes.numerics.conditions import Condition, conjuncts, of_support, whole
+from symbayes.numerics.conditions import Condition, of_support, whole
 
 _ASSUMPTIONS = {
     "positive": Range.POSITIVE,

@@ -12,8 +12,9 @@ from symbayes.algebra.indexed import (
     Reduction,
 )
 from symbayes.algebra.matrices import Array, without_shape
+from symbayes.algebra.support import conjuncts
 from symbayes.export.names import Names
-from symbayes.numerics.conditions import Condition, conjuncts, of_constraint
+from symbayes.numerics.conditions import Condition, of_constraint
 
 NEEDS_DATA = "this formula needs at least one observation"
 _LONGEST_QUOTED = 40

@@ -22,7 +22,7 @@ from symbayes.algebra.indexed import (
     uses,
 )
 from symbayes.algebra.kernel import LogBump
-from symbayes.numerics.conditions import conjuncts
+from symbayes.algebra.support import conjuncts
 
 if TYPE_CHECKING:
     from symbayes.numerics.environment import Environment

@@ -9,10 +9,10 @@ from random import Random
 from sympy import Symbol
 
 from symbayes.algebra.functions import Indicator, When
-from symbayes.algebra.support import Points, Space
+from symbayes.algebra.support import Points, Space, conjuncts
 from symbayes.families.written import Flat
 from symbayes.model.problem import Law, Problem, Value
-from symbayes.numerics.conditions import Condition, conjuncts, of_support
+from symbayes.numerics.conditions import Condition, of_support
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.points.draw import Draws, Plain, Span, rounded
 from symbayes.numerics.points.fill import (

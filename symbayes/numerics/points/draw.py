@@ -102,9 +102,8 @@ class Draws:
 
 def whole_ends(span: Span) -> tuple[Any, Any]:
     low, high = span
-    return low if low == -math.inf else math.ceil(low), high if high == math.inf else math.floor(
-        high
-    )
+    first = low if low == -math.inf else math.ceil(low)
+    return first, high if high == math.inf else math.floor(high)
 
 
 def rounded(value: Plain, slack: Plain) -> Plain:

@@ -11,19 +11,14 @@ from symbayes.algebra import indexed as ix
 from symbayes.algebra.constraints import Range
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Element, Plate, names_in, ordered, uses
+from symbayes.algebra.linear import slope_and_offset
 from symbayes.algebra.matrices import Array, scalar_and_word
-from symbayes.algebra.support import Interval, Simplex
+from symbayes.algebra.support import Interval, Simplex, conjuncts
 from symbayes.families.base import Family
 from symbayes.families.truncated import Truncated
 from symbayes.families.written import Flat
 from symbayes.model.problem import Law, Problem, Value
-from symbayes.numerics.conditions import (
-    Condition,
-    conjuncts,
-    of_constraint,
-    of_support,
-    whole_subject,
-)
+from symbayes.numerics.conditions import Condition, of_constraint, of_support, whole_subject
 
 
 class Bound(NamedTuple):
@@ -94,34 +89,17 @@ def bounds_from(condition: Condition, name: Symbol) -> Iterator[Bound]:
     larger, smaller = test.args if equality else (test.gts, test.lts)
     elements = [element for element in test.atoms(Element) if element.base == name]
     target = elements[0] if elements else name
-    if len(elements) > 1 or (line := _line(larger - smaller, target, name)) is None:
+    if len(elements) > 1 or (line := slope_and_offset(larger - smaller, target, name)) is None:
         return
     indices = target.args[1:]
     reach = [k for k, p in enumerate(condition.plates, 1) if any(uses(i, p.index) for i in indices)]
-    own, rest = (
-        condition.plates[: max(reach, default=0)],
-        condition.plates[max(reach, default=0) :],
-    )
+    depth = max(reach, default=0)
+    own, rest = condition.plates[:depth], condition.plates[depth:]
     if line[0] != 0 and not any(uses(line[0], plate.index) for plate in rest):
         most, least = (
             ix.over(kind, -line[1] / line[0], rest) for kind in (ix.Largest, ix.Smallest)
         )
         yield Bound(indices, own, line[0], most, least, isinstance(test, sp.Gt | sp.Lt), equality)
-
-
-def _line(node: Expr, target: Expr, name: Symbol) -> tuple[Expr, Expr] | None:
-    """Slope and intercept."""
-    if node == target:
-        return S.One, S.Zero
-    if not uses(node, name):
-        return S.Zero, node
-    if node.is_Add:
-        lines = [line for term in node.args if (line := _line(term, target, name))]
-        slopes, intercepts = (sp.Add(*(line[k] for line in lines)) for k in (0, 1))
-        return (slopes, intercepts) if len(lines) == len(node.args) else None
-    fixed, moving = ix.split_factors(node, name)
-    line = _line(moving, target, name) if node.is_Mul and not moving.is_Mul else None
-    return line and (fixed * line[0], fixed * line[1])
 
 
 def bases(node: Expr, sums: bool = True) -> set[Symbol]:
@@ -266,9 +244,8 @@ class Plan:
 
     def _needs(self, name: Symbol) -> frozenset[Symbol]:
         sizes = map(names_in, self.problem.shapes.get(name, ()))
-        return frozenset().union(*sizes, *(law.names for law in self.problem.laws_of(name))) - {
-            name
-        }
+        used = (law.names for law in self.problem.laws_of(name))
+        return frozenset().union(*sizes, *used) - {name}
 
 
 def _has_jump(law: Law) -> bool:

@@ -1,6 +1,10 @@
 """A computed number with its error."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, NamedTuple, ParamSpec, TypeVar
+
+import numpy as np
 
 from symbayes.errors import NoAnswerError
 from symbayes.numerics.precise.arithmetic import context
@@ -12,6 +16,9 @@ DIGITS = 60
 """The precision of positions and results. A peak may be far narrower than a float can tell."""
 
 ACCEPTED_ERROR = 1e-8
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 class Estimate(NamedTuple):
@@ -50,3 +57,14 @@ def checked(value: Any, error: Any, scale: Any = None, limit: float = ACCEPTED_E
 
 def shown(number: Any) -> str:
     return mp().nstr(real(number), 6).removesuffix(".0")
+
+
+def quietly(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Overflow and log 0 are ordinary here, so NumPy is not to warn of them."""
+
+    @wraps(function)
+    def run(*args: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        with np.errstate(all="ignore"):
+            return function(*args, **keywords)
+
+    return run

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
-from sympy import Add, Basic, Expr, Mul, S, Symbol
+from sympy import Basic, Expr, Mul, S, Symbol
 
 from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
 from symbayes.algebra.indexed import Plate, uses
+from symbayes.algebra.linear import slope_and_offset
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats.logs import is_steep
 from symbayes.numerics.floats.scope import float_array
@@ -39,19 +40,7 @@ class Feature(NamedTuple):
 
 def affine(expr: Expr, variable: Symbol) -> tuple[Expr, Expr] | None:
     """The slope and the intercept, if the expression is a straight line in the variable."""
-    if not uses(expr, variable):
-        return S.Zero, expr
-    if expr == variable:
-        return S.One, S.Zero
-    if expr.is_Add:
-        lines = [line for term in expr.args if (line := affine(term, variable))]
-        if len(lines) == len(expr.args):
-            return Add(*(slope for slope, _ in lines)), Add(*(rest for _, rest in lines))
-    if expr.is_Mul:
-        scale, rest = ix.split_factors(expr, variable)
-        if not rest.is_Mul and (line := affine(rest, variable)):
-            return scale * line[0], scale * line[1]
-    return None
+    return slope_and_offset(expr, variable, variable)
 
 
 def is_bounded(expr: Expr, variables: Sequence[Symbol]) -> bool:

@@ -13,14 +13,8 @@ from symbayes.numerics.floats import compile_values
 from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.double.plane import Plane
 from symbayes.numerics.quadrature.double.sweep import Survey
-from symbayes.numerics.quadrature.features import (
-    POLE,
-    magnitude_of,
-)
-from symbayes.numerics.quadrature.single.integrand import (
-    Factor,
-    Integrand,
-)
+from symbayes.numerics.quadrature.features import POLE, magnitude_of
+from symbayes.numerics.quadrature.single.integrand import Factor, Integrand
 from symbayes.numerics.quadrature.single.integrate import (
     DivergenceError,
     convergent_tails,

@@ -11,10 +11,17 @@ from symbayes.numerics.quadrature.double.climb import summits
 from symbayes.numerics.quadrature.double.grid import ACCEPTED_ERROR, Grid
 from symbayes.numerics.quadrature.double.plane import Plane
 from symbayes.numerics.quadrature.double.sweep import Sweep
-from symbayes.numerics.quadrature.estimate import Estimate, Real, checked, exactly, mp, real
+from symbayes.numerics.quadrature.estimate import (
+    Estimate,
+    Real,
+    checked,
+    exactly,
+    mp,
+    quietly,
+    real,
+)
 from symbayes.numerics.quadrature.panels import TO_SERIES, series_at
 from symbayes.numerics.quadrature.roots import first_reaching
-from symbayes.numerics.quadrature.single.law import quietly
 from symbayes.numerics.quadrature.single.regions import Span, highest_region
 
 _ACCEPTED_FOR_PLACES = 1e-4

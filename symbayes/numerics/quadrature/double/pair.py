@@ -16,10 +16,10 @@ from symbayes.numerics.quadrature.double.convergence import UndecidedError, conv
 from symbayes.numerics.quadrature.double.grid import ACCEPTED_ERROR, Grid
 from symbayes.numerics.quadrature.double.marginal import Marginal
 from symbayes.numerics.quadrature.double.plane import Axis, Layer, Plane
-from symbayes.numerics.quadrature.estimate import Estimate, Real, checked, exactly, mp
+from symbayes.numerics.quadrature.estimate import Estimate, Real, checked, exactly, mp, quietly
 from symbayes.numerics.quadrature.panels import Sample
 from symbayes.numerics.quadrature.single.integrate import DivergenceError
-from symbayes.numerics.quadrature.single.law import impossible, improper, infinite_cases, quietly
+from symbayes.numerics.quadrature.single.law import impossible, improper, infinite_cases
 
 _ACCEPTED_FOR_EVENTS = 1e-3
 _GOOD = 1e-7

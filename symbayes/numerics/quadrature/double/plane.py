@@ -31,9 +31,7 @@ from symbayes.numerics.quadrature.features import (
     is_bounded,
 )
 from symbayes.numerics.quadrature.panels import SIZE, Layout, Sample
-from symbayes.numerics.quadrature.single.integrand import (
-    MOST_FLOAT_CELLS,
-)
+from symbayes.numerics.quadrature.single.integrand import MOST_FLOAT_CELLS
 
 Axis = tuple[Symbol, Interval]
 

@@ -247,15 +247,11 @@ class Sweep:
             np.abs(rate - earlier) * (2 + 2 / (rate * steps[:, 0]))
             + 2 * noise[:, :2].sum(axis=1) / steps[:, 0]
         )
-        share = (
-            doubt / rate
-            + noise[:, 0]
-            + self.lines.discrete
-            * 2
-            * (1 + rate)
-            * np.exp(-slopes[:, 0])
-            * np.where(panels.terms, 1, np.exp(-slopes[:, 0]))
-        )
+        share = doubt / rate + noise[:, 0]
+        if self.lines.discrete:
+            # The cap is an integral, which differs from the sum by less as the terms crowd.
+            spacing = np.exp(-slopes[:, 0])
+            share += 2 * (1 + rate) * spacing * np.where(panels.terms, 1, spacing)
         error = np.where(rate > 0, size * np.fmin(share, 3), 1e3 * edge)
         limit = self.lines.limits(panels.line)[end]
         reached = np.abs((panels.high if end else panels.low) - limit) < 1e-13 * (1 + np.abs(limit))

@@ -27,8 +27,9 @@ from symbayes.numerics.quadrature.single.towers import Towers
 
 MOST_FLOAT_CELLS = 4e9
 """The work allowed for one integrand: points times rows of data."""
-MOST_PRECISE_WORK = 120_000
-"""The same in high precision, where a point costs as much as a dozen further rows."""
+MOST_PRECISE_WORK = 200_000
+"""The same in high precision, where a point costs as much as two dozen further rows."""
+_MOST_POINTS_IF_NESTED = 100
 _MOST_ROWS_REFINED = 600_000
 _PRECISIONS = (30, 60, 120, 200, 330, 640, 1280, 2560)
 _SLOW_TO_REFINE = (sp.gamma, sp.factorial, sp.beta, sp.binomial, sp.besseli, sp.besselk)
@@ -100,7 +101,7 @@ class Factor:
                         )
                         for node, name in names.items()
                     }
-                    self._named[digits] = self.env.with_values(values)
+                    self._named[digits] = self.env.with_values(values).as_nested()
                 at = self._named[digits].with_values({self.variable: x})
                 # A zero may be a sum that cancelled, which more digits will tell.
                 value = at.quick(expr, digits) or at.precise(expr, digits)
@@ -125,9 +126,11 @@ class Integrand:
         self.constant = mp().fprod(factor.constant for factor in factors)
         self._float_cells = self._precise_points = 0
         # Long columns are worked out in floats even then, and an inner integral is slow.
-        nested = any(factor.expr.has(Integral) for factor in factors)
-        cost = 12 + min(self.cells, 400) + 1000 * nested
+        has_inner = any(factor.expr.has(Integral) for factor in factors)
+        cost = 24 + min(self.cells, 400) + 1500 * has_inner
         self._most_precise_points = MOST_PRECISE_WORK // cost
+        if self.env.nested:
+            self._most_precise_points = min(self._most_precise_points, _MOST_POINTS_IF_NESTED)
         if any(a.towers.plunging & b.towers.soaring for a in factors for b in factors):
             raise NoAnswerError("Far out, one factor overflows where another vanishes.")
 
@@ -270,7 +273,7 @@ class Integrand:
         # Each point costs more with more rows, so fewer digits are then worth having.
         allowed = tolerance * (10 if self.rows <= _COSTLY_CELLS else 100)
         noisy = noise * np.exp(np.minimum(heights + noise - top, 0)) > allowed
-        affordable = min(_MOST_ROWS_REFINED // self.rows, 0.8 * self._most_precise_points)
+        affordable = min(_MOST_ROWS_REFINED // self.rows, self._most_precise_points // 2)
         return unsound | noisy if self._precise_points + noisy.sum() <= affordable else unsound
 
     def _mended(self, sample: Sample, level: Real, places: Any, found: list[Signed]) -> Sample:

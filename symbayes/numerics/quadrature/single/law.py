@@ -1,8 +1,8 @@
 """The law of one variable whose density is known up to a constant."""
 
-from collections.abc import Callable, Iterator
-from functools import cached_property, wraps
-from typing import Any, ParamSpec, TypeVar
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from sympy import And, Basic, Expr, Float, Gt, Le, Lt, Not, S, Symbol
@@ -21,6 +21,7 @@ from symbayes.numerics.quadrature.estimate import (
     checked,
     exactly,
     mp,
+    quietly,
     real,
 )
 from symbayes.numerics.quadrature.features import affine
@@ -42,21 +43,7 @@ _TIGHT = 1e-13
 _BULK = (0.02, 0.3, 0.7, 0.98)
 _GOOD = 2e-10
 _MOST_NARROWINGS = 200
-NOT_FINITE = (S.Infinity, S.NegativeInfinity, S.NaN, S.ComplexInfinity)
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
-
-def quietly(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Overflow and log 0 are ordinary here, so NumPy is not to warn of them."""
-
-    @wraps(function)
-    def run(*args: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-        with np.errstate(all="ignore"):
-            return function(*args, **keywords)
-
-    return run
+_NOT_FINITE = (S.Infinity, S.NegativeInfinity, S.NaN, S.ComplexInfinity)
 
 
 @quietly
@@ -92,7 +79,7 @@ def infinite_cases(expr: Expr, condition: Basic = S.true) -> Iterator[Basic]:
     if isinstance(expr, When):
         yield from infinite_cases(expr.args[1], And(condition, expr.args[0]))
         yield from infinite_cases(expr.args[2], And(condition, Not(expr.args[0])))
-    elif expr in NOT_FINITE:
+    elif expr in _NOT_FINITE:
         yield condition
     elif expr.is_Add or expr.is_Mul or expr.is_Pow:
         for arg in expr.args:

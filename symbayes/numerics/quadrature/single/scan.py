@@ -126,12 +126,8 @@ class Scan:
         arms, length = self.arms, float(self.arms.each[place].length)
         run = _RUN if self.integrand.expr.has(*WAVES) else 1 if arms.smooth else 2
         # The next arm may be shorter by one.
-        distances = (
-            np.minimum(
-                np.floor(np.expm1(grid))[:, None] + np.arange(run), max(length - 1, 2 * length - 2)
-            )
-            + 0.5
-        )
+        last = max(length - 1, 2 * length - 2)
+        distances = np.minimum(np.floor(np.expm1(grid))[:, None] + np.arange(run), last) + 0.5
         chosen = distances[:, 0].copy()
         if run > 1:
             near = np.flatnonzero((chosen < 2**50) & (chosen > 2))

@@ -202,10 +202,9 @@ class Table:
 
 def _arm_of(arms: Arms, x: Real) -> tuple[int, Real]:
     """The arm that holds a point, or the nearest one, and the distance along it."""
-    for place, arm in enumerate(arms.each):
+    for place in range(len(arms.each)):
+        arm = arms.each[place]
         distance = (x - arm.site.value) * arm.side
-        if (distance <= arm.length if arm.side > 0 else distance >= 0) or place == len(
-            arms.each
-        ) - 1:
-            return place, min(max(distance, mp().zero), arm.length)
-    raise AssertionError("There is always an arm.")
+        if distance <= arm.length if arm.side > 0 else distance >= 0:
+            break
+    return place, min(max(distance, mp().zero), arm.length)

@@ -2,7 +2,7 @@
 
 In the log t of the distance, the log of the integrand is fitted by c + slope·t + power·log t at
 four depths, each twice the last. It converges if the slope is negative or, if that is zero, if the
-power is below -1. Fits that disagree are repeated deeper.
+power is below -1. Fits that disagree are repeated deeper, with more digits.
 """
 
 from collections.abc import Sequence
@@ -16,10 +16,10 @@ from sympy import Symbol
 
 from symbayes.errors import NoAnswerError
 from symbayes.numerics.floats.scope import Floats
-from symbayes.numerics.quadrature.estimate import mp, shown
+from symbayes.numerics.quadrature.estimate import Real, mp, shown
 from symbayes.numerics.quadrature.features import continues_smoothly
 from symbayes.numerics.quadrature.roots import crossing
-from symbayes.numerics.quadrature.single.arms import FLOAT_RANGE, Arm, Arms
+from symbayes.numerics.quadrature.single.arms import FLOAT_RANGE, Arm, Arms, Points
 from symbayes.numerics.quadrature.single.integrand import Integrand
 
 DEEPEST = 5200.0
@@ -103,15 +103,20 @@ def _tail(integrand: Integrand, arms: Arms, place: int, outward: bool) -> Tail:
     if tail is None and _usable(logs, noise).all():
         tail = _on_last_stretch(integrand, arms, place, outward)
     if not (tail and (tail.converges or _keeps_its_sign(integrand, signs, arm.side * outward))):
-        points = arms.points(place, coordinates[:2])
-        near = [integrand.on_arm(arms, points, k, np.inf)[0] + coordinates[k] for k in range(2)]
-        if min(near) > -np.inf and _plunges(near, logs + coordinates, noise, depth):
+        # The first two looks need far fewer digits than the others, and are often enough.
+        first = _heights(integrand, arms, arms.points(place, coordinates[:2]))
+        if min(first) > -np.inf and _plunges(first, logs + coordinates, noise, depth):
             tail = Tail(True, -np.inf, depth=depth)
         else:
             tail = _precisely(integrand, arms, place, coordinates)
     if magnitude > _USUAL_MAGNITUDE:
         return _beyond_constants(integrand, arms, place, outward, tail, magnitude)
     return tail
+
+
+def _heights(integrand: Integrand, arms: Arms, points: Points) -> list[Real]:
+    places = enumerate(points.coordinate.tolist())
+    return [integrand.on_arm(arms, points, k, np.inf)[0] + depth for k, depth in places]
 
 
 def _nearby(integrand: Integrand, arms: Arms, place: int, magnitude: float) -> Tail | None:

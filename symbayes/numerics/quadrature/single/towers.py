@@ -128,8 +128,11 @@ class Towers:
     def _value(self, tower: Expr, place: Rational) -> Any:
         digits = 50 * (2 + int(self.digits_lost(float(place))) // 50)
         at = self.env.with_values({self.variable: place})
+        # The search for a quantile integrates the same tower many times.
+        if (known := at.kept.get(key := (Towers, *at.walk().key_of(tower)))) is not None:
+            return real(known)
         try:
-            return real(at.quick(tower, digits) or at.precise(tower, digits))
+            return real(at.kept.keep(key, at.quick(tower, digits) or at.precise(tower, digits)))
         except (LimitError, NoAnswerError, UnsupportedError):
             return mp().nan
 
