@@ -43,8 +43,9 @@ def binomial(ar: Arithmetic, n: Number, k: Number) -> Number:
             return ar.settled(math.comb(n, k))
     elif type(k) is int and k <= 100 and is_exact(n):
         return ar.multiply(Fraction(n - j, j + 1) for j in range(k))
-    if ar.digits > _MOST_TAYLOR_DIGITS and 0 <= k <= n < ar.digits:
-        return ar.divide(gamma(ar, n + 1), ar.multiply((gamma(ar, k + 1), gamma(ar, n - k + 1))))
+    if ar.digits > _MOST_TAYLOR_DIGITS and 0 <= ar.real(k) <= ar.real(n) < ar.digits:
+        below = (gamma(ar, k + 1), gamma(ar, ar.add((n, -k, 1))))
+        return ar.divide(gamma(ar, n + 1), ar.multiply(below))
     return ar.by_mpmath("binomial", n, k)
 
 

@@ -45,7 +45,7 @@ def normal_sides(ar: Arithmetic, z: Number) -> Sides:
 
 def beta_sides(ar: Arithmetic, a: Number, b: Number, x: Number, rest: Number) -> Sides:
     """I_x(a, b) and its complement. `rest` is 1 - x; the slope is per unit of logit x."""
-    if not (min(a, b) >= 0 and max(a, b) > 0 and is_finite(a) and is_finite(b)):
+    if not (a >= 0 and b >= 0 and (a or b) and is_finite(a) and is_finite(b)):
         return Sides(ar.nan, ar.nan)
     # A shape of 0 puts all the mass at one end, as a count's cdf needs at the edge of its support.
     if b == 0 or x <= 0 or a == 0 or rest <= 0:

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special
 from sympy import Rational as R
-from sympy import besselk
+from sympy import besselk, binomial, sqrt
 
 from symbayes.algebra import functions as fn
 from symbayes.errors import LimitError
@@ -111,3 +111,16 @@ def test_work_is_bounded(monkeypatch):
     monkeypatch.setattr("symbayes.numerics.precise.incomplete.MOST_FRACTION_STEPS", 10)
     with pytest.raises(LimitError):
         precise(fn.BetaCdf(3000, 4000, R(3, 7)))
+
+
+@pytest.mark.parametrize("digits", [30, 160])
+@pytest.mark.parametrize("shapes", [(R(7, 2), sqrt(2)), (sqrt(7), R(3, 2))])
+def test_exact_and_rounded_arguments_mix(shapes, digits):
+    a, b = map(float, shapes)
+    for found, expected in [
+        (fn.BetaCdf(*shapes, R(1, 3)), special.betainc(a, b, 1 / 3)),
+        (fn.GammaCdf(*shapes), special.gammainc(a, b)),
+        (besselk(*shapes, evaluate=False), special.kv(a, b)),
+        (binomial(*shapes, evaluate=False), special.binom(a, b)),
+    ]:
+        assert agrees(Environment({}).quick(found, digits), expected, 12)
