@@ -26,6 +26,8 @@ DEEPEST_CANCELLATION = 450
 """A sum that still vanishes with this many more digits is taken to be zero."""
 ROUGH_DIGITS = 7
 """What is sure of a value that rests on quadrature, however many digits were asked for."""
+_USUAL_DIGITS = (15, 30)
+"""Passes keep to a few precisions, so that they can share long sums."""
 _MOST_LISTED = 200
 """A NumPy array with no more entries than this is treated exactly, like a list."""
 
@@ -106,7 +108,8 @@ class Environment:
 
     def precise(self, expression: Basic, digits: int = 30) -> Any:
         """An mpmath real, or nested lists of them, right to this many digits."""
-        value = self.stable(lambda walk: _listed(walk, _node(expression)), digits)
+        node = _node(expression)
+        value = self.stable(lambda walk: _listed(walk, node), digits, node)
         return _mapped(Arithmetic(digits + GUARD_DIGITS).real, value)
 
     def holds(self, condition: Basic | bool) -> bool:
@@ -117,10 +120,15 @@ class Environment:
         """The expression with the values put in, or None if that would be too long to show."""
         return with_values_in(self, _node(expression))
 
-    def stable(self, compute: Callable[[Walk], Any], digits: int = 30) -> Any:
-        """What `compute` gives, a number, a truth or lists of them, once passes agree on it."""
-        working, deepest, before = digits, digits + DEEPEST_CANCELLATION, None
-        patient = False
+    def stable(
+        self, compute: Callable[[Walk], Any], digits: int = 30, node: Basic | None = None
+    ) -> Any:
+        """What `compute` gives, a number, a truth or lists of them, once passes agree on it.
+
+        If it is the value of a `node` that came from large data, one pass tells all there is.
+        """
+        working = next((usual for usual in _USUAL_DIGITS if usual >= digits), digits)
+        deepest, before, patient = digits + DEEPEST_CANCELLATION, None, False
         while True:
             walk = Walk(Pass(self, working + GUARD_DIGITS, patient=patient), self._values)
             value = compute(walk)
@@ -132,7 +140,8 @@ class Environment:
                 patient = True
                 continue
             doubtful = walk.ar.cancelled
-            if not doubtful and all(isinstance(x, bool) or is_exact(x) for x in _leaves(value)):
+            exact = (isinstance(x, bool) or is_exact(x) for x in _leaves(value))
+            if not doubtful and (node in self.reduced or all(exact)):
                 return value
             if before is not None:
                 pairs = list(zip(_leaves(before[1]), _leaves(value), strict=False))
@@ -140,8 +149,8 @@ class Environment:
                     return value
                 if working >= deepest:
                     return _without_noise(walk.ar, value, [old for old, _ in pairs], before[0])
-            before = working, value
-            working = deepest if doubtful and working > digits else min(2 * working + 10, deepest)
+            further = 30 if working < 30 else min(2 * working + 10, deepest)
+            before, working = (working, value), deepest if doubtful and before else further
 
     def _withstands_errors(self, compute: Callable[[Walk], Any], value: Any, walk: Walk) -> bool:
         shaken = Pass(self, walk.ar.digits, shaken=True, patient=walk.shared.patient)

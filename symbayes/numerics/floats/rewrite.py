@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from sympy import Add, Basic, Expr, Ge, Gt, Le, Lt, Max, Mul, S, Symbol, log, oo
+from sympy import Add, Basic, Expr, Ge, Gt, Le, Lt, Max, Mul, Pow, S, Symbol, log, oo
 
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import (
@@ -74,8 +74,29 @@ class _Rewriter:
         free, bound = split_factors(Mul(*others), *self.inputs)
         result = [*guards, Product(free, *plate) if uses(free, plate.index) else free**plate.size]
         for factor in Mul.make_args(product(bound, [plate])):
-            result.append(factor if isinstance(factor, Product) else self.visit(factor))
+            is_product = isinstance(factor, Product)
+            result.append(self._with_powers_out(factor) if is_product else self.visit(factor))
         return Mul(*result)
+
+    def _with_powers_out(self, node: Product) -> Expr:
+        """Π xᵢ^θ as (Π xᵢ)^θ, which is all that summaries can give."""
+        powers, others = [], []
+        for factor in Mul.make_args(node.body):
+            base, exponent = factor.as_base_exp()
+            whole = Product(base, *node.plate)
+            shared = not (self.varies(base) or uses(exponent, node.plate.index))
+            if shared and self._is_positive(whole):
+                powers.append(Pow(whole, exponent, evaluate=False))
+            else:
+                others.append(factor)
+        return Mul(*powers, Product(Mul(*others), *node.plate) if others else 1) if powers else node
+
+    def _is_positive(self, whole: Product) -> bool:
+        """Whether each factor is. Summarised data were checked against their support."""
+        if not self.env.knows(whole):
+            return False
+        given = names_in(whole).issubset(self.env.values)
+        return not given or self.env.holds(Gt(Smallest(*whole.args), 0, evaluate=False))
 
     def _for_all(self, condition: Basic, plate: Plate) -> Expr:
         """A bound that holds for every row is a bound on the largest or the smallest."""

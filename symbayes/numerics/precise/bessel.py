@@ -1,16 +1,17 @@
 """The Bessel function K. mpmath's own is slow at many digits, and hangs at large orders."""
 
+from decimal import Decimal, localcontext
 from itertools import count
 from typing import Any
 
 from symbayes.errors import LimitError
-from symbayes.numerics.precise.arithmetic import Arithmetic, Number, is_finite
+from symbayes.numerics.precise.arithmetic import Arithmetic, Number, decimal_context, is_finite
 from symbayes.numerics.precise.gammas import gamma
 
-_LARGEST_SERIES_ARGUMENT = 40
+_LARGEST_SERIES_ARGUMENT = 200
 _HIGHEST_SERIES_ORDER = 200
-_GUARD_DIGITS = 60
-"""Enough for the series to cancel at its largest argument, ten digits from a whole order."""
+_GUARD_DIGITS = 25
+"""Enough for an order that is ten digits from a whole one."""
 _MOST_NODES = 100_000
 
 
@@ -31,22 +32,28 @@ def _by_series(digits: int, order: Number, x: Number) -> Any:
     At a whole order the two have poles that cancel, so the order is moved by less than can show.
     """
     nearly_whole = abs(order - round(order)) < 1e-10
-    fine = Arithmetic(digits + _GUARD_DIGITS + digits * nearly_whole)
+    # The two grow as exp(x), and leave exp(-x).
+    cancelled = 35 * (1 + int(x) // 40) + digits * nearly_whole
+    fine = Arithmetic(digits + _GUARD_DIGITS + cancelled)
     order, half, nudge = fine.real(order), fine.real(x) / 2, fine.mp.mpf(10) ** (-digits - 10)
     if abs(order - round(order)) < nudge:
         order = round(order) + nudge
     return sum(gamma(fine, v) * half**-v * _series(fine, v, half**2) for v in (order, -order)) / 2
 
 
-def _series(fine: Arithmetic, order: Any, square: Any) -> Any:
-    term = total = fine.mp.one
-    for k in count(1):
-        term *= square / (k * (k - order))
-        total += term
-        # The terms swell again as k passes the order.
-        if k > order + 1 and abs(term) <= abs(total) * fine.mp.eps:
-            break
-    return total
+def _series(fine: Arithmetic, order: Number, square: Number) -> Number:
+    with localcontext(decimal_context(fine.digits)):
+        # The distance from a whole order must keep all its digits.
+        whole = round(order)
+        offset, square = fine.decimal(order - whole), fine.decimal(square)
+        term = total = Decimal(1)
+        for k in count(1):
+            term *= square / (k * (k - whole - offset))
+            # The terms swell again as k passes the order.
+            if k > whole + 1 and total + term == total:
+                break
+            total += term
+        return fine.read(total)
 
 
 def _by_trapezoids(digits: int, order: Number, x: Number) -> Any:

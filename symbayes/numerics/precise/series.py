@@ -27,7 +27,8 @@ def integral(walk: "Walk", node: Reduction, lower: Number, upper: Number) -> Num
 
 def long_sum(walk: "Walk", node: Reduction, first: Number, last: Number) -> Number:
     open_ended = is_finite(first) and last - first > 2 * _MOST_LEADING_TERMS
-    if open_ended and (total := _leading_terms(walk, node, first, last)) is not None:
+    tried = walk.key_of(node) in walk.shared.env.kept
+    if open_ended and not tried and (total := _leading_terms(walk, node, first, last)) is not None:
         return total
     lower, upper = (S(end if is_finite(end) else float(end)) for end in (first, last))
     return _estimated(walk, node, Interval(lower, upper, discrete=True))
@@ -57,13 +58,9 @@ def _estimated(walk: "Walk", node: Reduction, span: Interval) -> Number:
 def _leading_terms(walk: "Walk", node: Reduction, first: int, last: Number) -> Number | None:
     """The sum, if its terms soon die away for good."""
     ar = walk.ar
-
-    def term(k: int) -> Number:
-        return walk.bound({node.args[1]: k}).scalar(node.body)
-
-    total, earlier = 0, ar.inf
+    total, sizes = 0, []
     for start in range(first, first + _MOST_LEADING_TERMS, _BATCH):
-        terms = [term(k) for k in range(start, start + _BATCH)]
+        terms = [_term(walk, node, k) for k in range(start, start + _BATCH)]
         total = ar.add((total, *terms))
         if not is_finite(total):
             return total
@@ -71,15 +68,35 @@ def _leading_terms(walk: "Walk", node: Reduction, first: int, last: Number) -> N
         if not total and start - first > 10 * _BATCH:
             return None
         if total and size <= abs(ar.real(total)) * ar.mp.eps:
-            step, ceiling = _BATCH, size
-            while step < _FARTHEST_PROBE and start + step <= last:
-                probe = abs(ar.real(term(start + step)))
-                if not probe <= ceiling:
-                    return None
-                step, ceiling = step * 3 // 2, probe
-            return ar.real(total)
-        # Terms that still rise, or that fall as slowly as a power, are left to quadrature.
-        if start - first > 10 * _BATCH and size > earlier * 0.7:
+            return ar.real(total) if _keeps_falling(walk, node, start, last, size) else None
+        sizes.append(size)
+        if _too_slow(sizes, ar.mp.eps):
             return None
-        earlier = size
     return None
+
+
+def _term(walk: "Walk", node: Reduction, place: int) -> Number:
+    walk.shared.terms += 1
+    return walk.bound({node.args[1]: place}).scalar(node.body)
+
+
+def _keeps_falling(walk: "Walk", node: Reduction, start: int, last: Number, size: Number) -> bool:
+    """Whether terms ever further out are ever smaller. One pass finds that out for the others."""
+    kept, key = walk.shared.env.kept, (_keeps_falling, *walk.key_of(node))
+    step, reach = _BATCH, min(kept.get(key, _FARTHEST_PROBE + start) - start, last - start)
+    while step <= reach:
+        probe = abs(walk.ar.real(_term(walk, node, start + step)))
+        if not probe <= size:
+            return False
+        step, size = 2 * step, probe
+    kept.keep(key, min(start, kept.get(key, start)))
+    return True
+
+
+def _too_slow(sizes: list[Number], precision: Number) -> bool:
+    """Whether batches of these sizes still rise, or fall as a power does: a job for quadrature."""
+    if len(sizes) == 5 and sizes[1] > sizes[2] > sizes[4] > 0:
+        # Over twice the distance, a geometric fall is squared, and a power's stays the same.
+        early, late = sizes[2] / sizes[1], sizes[4] / sizes[2]
+        return bool(late > early**1.4 and late**7 > precision)
+    return len(sizes) > 11 and sizes[-1] > 0.7 * sizes[-2]

@@ -72,7 +72,7 @@ def test_the_centre_of_huge_shapes():
 
 
 @pytest.mark.parametrize("order", [0, R(-7, 3), 4, 60])
-@pytest.mark.parametrize("x", [R(1, 10**6), 5, 300, 10**80])
+@pytest.mark.parametrize("x", [R(1, 10**6), 5, 190, 300, 10**80])
 def test_bessel_k_agrees_with_mpmath(order, x):
     assert agrees(precise(besselk(order, x)), mp.besselk(mp.convert(order), mp.convert(x)))
 

@@ -1,4 +1,5 @@
 from math import inf, pi
+from textwrap import dedent
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from symbayes.algebra.functions import Expit, Indicator, When, beta_function, ch
 from symbayes.algebra.indexed import Element, Product
 from symbayes.algebra.support import NATURALS, POSITIVE, REALS, UNIT, Interval
 from symbayes.errors import DataError, ImproperError
+from symbayes.notation import read_problem
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.quadrature import NumericPair
 
@@ -186,3 +188,19 @@ def test_a_marginal_with_a_pole_at_each_end_has_a_region_in_two_pieces():
     pair = pair_of(exp(-((b - a) ** 2)) / sp.sqrt(a * (1 - a)), UNIT, REALS)
     ends = [float(end.value) for piece in pair.marginal(a).hdi(0.5) for end in piece]
     assert ends == pytest.approx([0, np.sin(pi / 8) ** 2, np.cos(pi / 8) ** 2, 1], abs=1e-6)
+
+
+def test_a_gamma_from_its_summaries():
+    text = """
+        a ~ Uniform(1, 5)
+        b ~ Exponential(rate=1)
+        y[i] ~ Gamma(shape=a, rate=b) for i in 1..n
+        n = 3
+        sum(y) = 7
+        prod(y) = 8
+    """
+    likelihood = Product(b**a * Y ** (a - 1) * exp(-b * Y) / gamma(a), i, 1, 3)
+    shapes, env = Interval(sp.S.One, sp.S(5)), Environment.of(read_problem(dedent(text)))
+    pair = NumericPair(likelihood * exp(-b), (a, shapes), (b, POSITIVE), env)
+    marginal = lambda t: special.gamma(3 * t + 1) / special.gamma(t) ** 3 / 8 ** (2 * t + 2)  # noqa: E731
+    agrees((pair.mass, pair.mass_error), integrate.quad(marginal, 1, 5)[0])

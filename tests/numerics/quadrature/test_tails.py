@@ -11,7 +11,7 @@ from sympy import Rational, exp, gamma, log, oo
 
 from symbayes.algebra.functions import BetaCdf, Expit, Indicator, Phi, When
 from symbayes.algebra.indexed import Element, Product
-from symbayes.algebra.support import POSITIVE, REALS, Interval
+from symbayes.algebra.support import POSITIVE, REALS, UNIT, Interval
 from symbayes.errors import ImproperError, NoAnswerError
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.quadrature import NumericLaw, integral
@@ -138,3 +138,11 @@ def test_a_truncated_binomial_under_a_probit_link():
 
     found = integral(kernel, x, REALS, Environment({y: sp.S(2)})).value
     assert float(found) == pytest.approx(area(plain, -40, 0, 5, np.inf), rel=1e-9)
+
+
+def test_poles_just_outside_the_support_do_not_count():
+    data = np.linspace(0.01, 0.4, 250)
+    kernel = Product((1 + Element(y, i) / x) ** -Rational(1, 100), i, 1, 250)
+    found = integral(kernel, x, UNIT, Environment({y: data})).value
+    expected = area(lambda t: np.exp(-np.log1p(data / t).sum() / 100), 0, 0.1, 1)
+    assert float(found) == pytest.approx(expected, rel=1e-9)

@@ -49,7 +49,7 @@ class Factor:
     def __init__(self, expr: Expr, variable: Symbol, env: Environment, support: Interval) -> None:
         self.variable, self.env, self.support = variable, env, support
         constant, self.expr = split_factors(prepared(expr, env, [variable]), variable)
-        self.constant = real(env.precise(constant, 45))
+        self.constant = real(env.precise(constant))
         self.towers = Towers(self.expr, variable, env)
         open_sides = (-1,) * (support.lower == -sp.oo) + (1,) * (support.upper == sp.oo)
         self._formula = self.towers.levelled(self.expr, open_sides)

@@ -131,7 +131,8 @@ class _Locator:
         if self.feature.kind == HINT:
             return marks
         values, rows = np.unique(roots, return_index=True)
-        kept = (values >= float(marks.lower) - 0.5) & (values <= float(marks.upper) + 0.5)
+        slack = 0.5 if marks.discrete else 1e-12 * np.abs(values)
+        kept = (values + slack >= float(marks.lower)) & (values - slack <= float(marks.upper))
         if kept.sum() > _MOST_KINKS_AS_SITES and self.guards != 1:
             alive = compile_log(self.guards, self.env, [self.variable])
             step = 1e-12 * np.abs(values) + marks.discrete
