@@ -195,6 +195,8 @@ def law_in(answer):
         rest = {k: v for k, v in answer["parameters"].items() if k not in ("lower", "upper")}
         base = law_in(answer | {"family": family.removeprefix("Truncated"), "parameters": rest})
         return Truncated(base, terms["lower"], terms["upper"])
+    if family == "BetaNegativeBinomial" and values["r"] % 1:
+        raise NotComparableError  # SciPy's takes a whole number of successes only.
     option = f"counts={answer['counts']}" if "counts" in answer else ""
     for form in forms_of(family):
         if form.ranges.keys() == terms.keys() and form.option == option:

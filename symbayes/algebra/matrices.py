@@ -17,6 +17,7 @@ from symbayes.algebra.indexed import (
     Plate,
     Reduction,
     Total,
+    apart_from,
     fresh_index,
     names_in,
     split_factors,
@@ -296,6 +297,7 @@ def put_in(expression: Basic, formulas: Mapping[Symbol, Expr]) -> Basic:
     matrices = {name: formula for name, formula in formulas.items() if is_matrix(formula)}
     if not matrices:
         return substitute(expression, replacements)
+    incoming = frozenset().union(*map(names_in, matrices.values()))
 
     def visit(node: Basic) -> Basic:
         if names_in(node).isdisjoint(matrices) or not node.args:
@@ -304,6 +306,9 @@ def put_in(expression: Basic, formulas: Mapping[Symbol, Expr]) -> Basic:
             return matrices[node.name]
         if isinstance(node, Element) and node.base in matrices:
             return entry(matrices[node.base], *map(visit, node.indices))
+        if isinstance(node, Reduction) and node.plate.index in incoming:
+            body, plate = apart_from(node, incoming)
+            return node.func(visit(body), plate.index, visit(plate.lower), visit(plate.upper))
         return _BUILDERS.get(type(node), node.func)(*map(visit, node.args))
 
     return visit(substitute(expression, replacements))

@@ -7,6 +7,7 @@ from sympy import Expr, Symbol
 
 from symbayes.answers.given import Given, everything_observed, given_in
 from symbayes.answers.oracle import ValueOracle
+from symbayes.answers.possible import require_possible
 from symbayes.answers.setting import Setting
 from symbayes.engine.jeffreys import jeffreys_prior
 from symbayes.engine.naming import Namer
@@ -80,7 +81,9 @@ class Context:
         # Apart from `rest`, a bar means the same whatever stands before it.
         key = ask if ask.scope is Scope.REST else (ask.scope, ask.given)
         if key not in self._by_bar:
-            self._by_bar[key] = self.setting(given_in(ask, self.problem))
+            setting = self.setting(given_in(ask, self.problem))
+            require_possible(ask, setting)
+            self._by_bar[key] = setting
         return self._by_bar[key]
 
     def setting(self, given: Given) -> Setting:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from sympy import Basic, Eq, Expr, Symbol
 
 from symbayes.algebra.indexed import Element, names_in, ordered, uses
-from symbayes.algebra.inversion import invert
+from symbayes.algebra.inversion import OneToOne, one_to_one
 from symbayes.algebra.matrices import Entries, shape_of, without_shape
 from symbayes.algebra.support import conjuncts
+from symbayes.engine.ranges import find_ranges
 from symbayes.errors import NoAnswerError
 from symbayes.model.problem import Event, Problem, Value
 from symbayes.model.questions import Ask, Scope
@@ -53,7 +54,7 @@ def given_in(ask: Ask, problem: Problem) -> Given:
     for item in _items_after_bar(ask, problem):
         random = [name for name in names_in(item) if name in problem.variables]
         random = sorted(random, key=problem.variables.index) if random[1:] else random
-        if isinstance(item, Eq) and (pair := _assignment(item, random)) is not None:
+        if isinstance(item, Eq) and (pair := _assignment(item, random, problem)) is not None:
             values[pair[0]] = pair[1]
             variables.update(random)
         elif not isinstance(item, Expr):
@@ -113,7 +114,9 @@ def _on_open_variable(event: Event, given: set[Symbol], problem: Problem) -> Eve
     return replace(event, variable=still_open[-1])
 
 
-def _assignment(equation: Eq, random: list[Symbol]) -> tuple[Symbol, Value] | None:
+def _assignment(
+    equation: Eq, random: list[Symbol], problem: Problem
+) -> tuple[Symbol, Value] | None:
     left, right = equation.args
     if names_in(right):
         left, right = right, left
@@ -124,10 +127,16 @@ def _assignment(equation: Eq, random: list[Symbol]) -> tuple[Symbol, Value] | No
         rows = tuple(tuple(row) for row in right.args)
         return name, tuple(row[0] for row in rows) if shape_of(right)[1] == 1 else rows
     if not names_in(right) and names_in(left) == set(random[:1]):
-        solved = invert(left, random[0], right)
+        function = _one_to_one(left, random[0], problem)
+        solved = function and function.backward(right)
         if solved is not None and not names_in(solved):
             return random[0], solved
     return None
+
+
+def _one_to_one(function: Expr, name: Symbol, problem: Problem) -> OneToOne | None:
+    """Within the model's ranges: σ² gives a positive σ, but μ² doesn't give μ."""
+    return one_to_one(function, name, find_ranges(problem, None).facts)
 
 
 def _whole_variable(item: Expr, random: list[Symbol], problem: Problem) -> Symbol:
@@ -139,7 +148,7 @@ def _whole_variable(item: Expr, random: list[Symbol], problem: Problem) -> Symbo
         i.is_Symbol and i not in problem.values for i in name.indices
     ):
         return name.base
-    if len(random) == 1 and invert(item, random[0], Symbol("#value")) is not None:
+    if len(random) == 1 and _one_to_one(item, random[0], problem):
         return random[0]
     raise NoAnswerError(
         f"A question can be conditional on whole variables, but not on {item} alone. "

@@ -97,9 +97,11 @@ class Setting:
 
     def without_data(self) -> "Setting":
         """The same condition on the other unknowns, before any data are seen."""
-        others = frozenset(self.problem.observed) - set(self.context.problem.data)
+        data = self.context.problem.data
+        others = frozenset(self.problem.observed) - set(data)
+        events = tuple(e for e in self.given.events if names_in(e.condition).isdisjoint(data))
         values = tuple(item for item in self.problem.values.items() if item[0] in others)
-        return self.context.setting(Given(others, values))
+        return self.context.setting(Given(others, values, events))
 
     def unknown_is_plated(self, part: Basic) -> bool:
         return part in self._places and bool(self.unknown(part).plates)

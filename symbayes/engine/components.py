@@ -70,6 +70,8 @@ def with_stand_in(expression: Expr, name: Symbol, indices: Indices, stand_in: Sy
     def visit(node: Basic) -> Basic:
         if not node.args or not uses(node, name):
             return node
+        if isinstance(node, Reduction) and any(uses(i, node.plate.index) for i in indices):
+            return node  # Inside it, the same letter runs over all the components.
         if isinstance(node, Element) and node.base == name and node.indices[:count] == indices:
             return Element(stand_in, *node.indices[count:]) if node.indices[count:] else stand_in
         return node.func(*map(visit, node.args))

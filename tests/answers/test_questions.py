@@ -142,3 +142,29 @@ def test_a_kalman_step():
 def test_bad_models_with_several_unknowns(text, error, words):
     with pytest.raises(error, match=words):
         sb.parse(text).derive()
+
+
+@pytest.mark.parametrize(
+    ("question", "reason"),
+    [
+        ("E(p | y = 7)", "impossible"),
+        ("E(p | 2 y = 3)", "impossible"),
+        ("E(y | p = 1.5)", "impossible"),
+        ("E(a | b = 2, b = 3)", "contradict"),
+        ("E(a | b = 2, b > 3)", "contradict"),
+        ("E(b | b^2 = 4)", "probability zero"),
+        ("E(a | a + b = 1)", "probability zero"),
+        ("E(b | b^2)", "whole variables"),
+    ],
+)
+def test_a_condition_that_cannot_be_used_gets_no_answer(question, reason):
+    model = "p ~ Beta(2, 3)\nx ~ Binomial(5, p)\ny ~ Binomial(4, p)\nx = 3\n"
+    text = f"{model}a ~ Normal(0, 1)\nb ~ Normal(0, 1)\nfind {question}"
+    (answer,) = solve(read_problem(text)).answers
+    assert answer.method == "none"
+    assert reason in answer.message
+
+
+def test_a_parameter_may_be_set_outside_its_prior():
+    problem = sb.parse("p ~ Beta(2, 3) on (0.6, 1)\nx ~ Binomial(3, p)")
+    assert problem.find("P(x = 3 | p = 1/2)") == sp.Rational(1, 8)

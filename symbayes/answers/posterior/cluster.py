@@ -113,6 +113,13 @@ class Cluster:
                 raise NoAnswerError(error.cause) from error
             names = ", ".join(map(str, self.names))
             raise NoAnswerError(f"The prior of {names} is improper.") from error
+        except DataError as error:
+            if set(self.setting.given.events) <= set(self.setting.context.problem.events):
+                raise
+            raise NoAnswerError(
+                "The condition after the bar has probability zero. To fix a function of "
+                "continuous unknowns, make it an unknown with a law of its own."
+            ) from error
 
     @cached_property
     def _has_mass(self) -> bool:

@@ -28,6 +28,7 @@ from symbayes.families.arrays.dirichlet import Dirichlet
 from symbayes.families.base import Distribution
 from symbayes.families.continuous.beta import Beta
 from symbayes.families.continuous.beta_prime import BetaPrime
+from symbayes.families.discrete import Discrete
 
 
 def with_zero_sides(expression: Expr, names: Collection[Symbol]) -> Expr:
@@ -73,7 +74,7 @@ def law_of_form(form: Expr, subject: Array, law: Distribution, facts: Facts) -> 
         return None if spread is None else ellipse.scalar(centre, spread)
     if isinstance(form, Element) and len(set(form.indices)) == 1:
         return law.component(form.indices[0])
-    return _share(form, subject, law) if isinstance(law, Dirichlet) else None
+    return _share(form, subject, law, facts) if isinstance(law, Dirichlet) else None
 
 
 def _at_zero(form: Expr, subject: Array, facts: Facts) -> Expr | None:
@@ -112,14 +113,15 @@ def _bilinear(first: Expr, second: Expr, subject: Array, matrix: Expr, facts: Fa
     return trace(multiply(transpose(a), matrix, b))
 
 
-def _share(form: Expr, subject: Array, law: Dirichlet) -> Distribution | None:
+def _share(form: Expr, subject: Array, law: Dirichlet, facts: Facts) -> Distribution | None:
     """Entries add as their concentrations do, and a ratio of two groups is free of the rest."""
     top, bottom = (_entries_in(part, subject) for part in form.as_numer_denom())
     if not top or bottom is None or not _plain_sums(form, top, bottom):
         return None
     above, below = (Add(*(entry(law.alpha, *e.indices) for e in group)) for group in (top, bottom))
     if not bottom or top.keys() < bottom.keys():
-        return Beta(above, (below if bottom else law.concentration) - above)
+        rest = (below if bottom else law.concentration) - above
+        return Beta(above, rest) if facts.require(rest > 0) else Discrete([1])
     return BetaPrime(above, below) if top.keys().isdisjoint(bottom) else None
 
 

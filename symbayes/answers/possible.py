@@ -1,0 +1,34 @@
+"""Whether what a question puts after its bar can be so."""
+
+from dataclasses import replace
+
+from sympy import Expr
+
+from symbayes.algebra.support import conjuncts
+from symbayes.answers.setting import Setting
+from symbayes.errors import DataError, ModelError, NoAnswerError
+from symbayes.model.problem import Law
+from symbayes.model.questions import Ask
+from symbayes.numerics.validate import validate
+
+
+def require_possible(ask: Ask, setting: Setting) -> None:
+    """Values must agree with the other conditions and with the model."""
+    problem, env = setting.problem, setting.env
+    if not setting.given.values:
+        return
+    for item in (part for whole in ask.given for part in conjuncts(problem.written_out(whole))):
+        if not isinstance(item, Expr) and env.knows(item) and not env.holds(item):
+            raise NoAnswerError("The conditions after the bar contradict one another.")
+    laws = tuple(law for law in problem.laws if not _is_set_aside(law, setting))
+    try:
+        validate(replace(problem, laws=laws), env)
+    except (DataError, ModelError) as error:
+        raise NoAnswerError(f"The values after the bar are impossible. {error.cause}") from error
+
+
+def _is_set_aside(law: Law, setting: Setting) -> bool:
+    """A question may set a parameter to a value that its prior leaves out, as a p-value does."""
+    whole = setting.context.problem
+    is_parameter = law.variable in whole.unknowns and not setting.parents(law)
+    return is_parameter and law.variable in setting.problem.values
