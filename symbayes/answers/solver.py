@@ -10,6 +10,7 @@ from sympy import Expr
 from symbayes.algebra.indexed import names_in
 from symbayes.algebra.matrices import Array
 from symbayes.answers.context import Context
+from symbayes.answers.given import given_in
 from symbayes.answers.quantities import agree, quantity_of, with_parameters
 from symbayes.answers.questions.laws import law_asked
 from symbayes.answers.questions.prior_weight import weighted_average
@@ -134,8 +135,9 @@ def _in_full(context: Context, question: Expr) -> Expr:
         if ask.kind in (Kind.CONJUGATE_PRIOR, Kind.SUFFICIENT, Kind.PRIOR_SAMPLE_SIZE):
             return ask
         setting = context.setting_of(ask)
-        named = frozenset().union(*(names_in(context.problem.written_out(g)) for g in ask.given))
-        given = [*ask.given, *(item for item in setting.bar if names_in(item).isdisjoint(named))]
+        stated = given_in(Ask.of(ask.kind, given=ask.given, scope=Scope.PRIOR), context.problem)
+        already = set(stated.bar(context.problem))
+        given = [*ask.given, *(item for item in setting.bar if item not in already)]
         operands = ask.operands
         if ask.kind is Kind.LAW and not operands:
             unknowns = [name for name in context.problem.unknowns if name in setting.unknowns]

@@ -4,13 +4,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from sympy import Basic, Expr, Gt, S, Symbol, Tuple
+from sympy import Basic, Expr, Ge, Gt, Le, Lt, S, Symbol, Tuple
 
-from symbayes.algebra.indexed import Element, Reduction, names_in, ordered, substitute
-from symbayes.algebra.inversion import invert
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import Indicator
+from symbayes.algebra.indexed import (
+    Element,
+    Plate,
+    Product,
+    Reduction,
+    Smallest,
+    names_in,
+    ordered,
+    over,
+    substitute,
+)
+from symbayes.algebra.inversion import invert, one_to_one
 from symbayes.algebra.matrices import is_matrix, name_and_indices, without_shape
 from symbayes.algebra.support import Interval, conjuncts
-from symbayes.errors import DataError, ModelError, UnsupportedError
+from symbayes.errors import AmbiguityError, DataError, ModelError, UnsupportedError
+from symbayes.families.written import Flat
 from symbayes.model.positions import on_line
 from symbayes.model.problem import Event, Summary, Value
 from symbayes.model.questions import Ask
@@ -62,6 +75,7 @@ class Observations:
         names = self.known.variables_in(left) or ordered(names_in(left))
         formula = right if left.is_Symbol else None
         if formula is None and len(names) == 1 and not is_matrix(left) and not left.has(Element):
+            self._require_one_root(left, names[0], equation.left)
             formula = invert(left, names[0], right)
         if formula is None:
             raise UnsupportedError(
@@ -72,6 +86,21 @@ class Observations:
             raise DataError(f"{names[0]} is given two values.", "Keep one.")
         self.known.values[names[0]] = self.data.worked_out(formula, names[0])
         self.lines[names[0]] = equation.line
+
+    def _require_one_root(self, function: Expr, name: Symbol, tree: Tree) -> None:
+        """x² = 4 gives x only if its law rules out -2. A flat prior is cut to size later."""
+        for law in self.known.laws.get(name, ()):
+            support = law.distribution.support
+            if isinstance(law.distribution, Flat) or not isinstance(support, Interval):
+                continue
+            facts = Facts().assuming(
+                [*support.interior(name), *(c > 0 for c in names_in(support.lower))]
+            )
+            if one_to_one(function, name, None) and not one_to_one(function, name, facts):
+                raise AmbiguityError(
+                    f"More than one value of {name} gives this value of {quoted(tree)}.",
+                    f"Write `{name} = …`.",
+                )
 
     def _observe(self, tree: Tree) -> None:
         body, ranges = without_ranges(tree)
@@ -117,7 +146,8 @@ class Observations:
 
     def _assume(self, tree: Tree, seen: set[Symbol]) -> None:
         body, ranges = without_ranges(tree)
-        builder = self.builder.within(self.builder.plates(ranges))
+        plates = self.builder.plates(ranges)
+        builder = self.builder.within(plates)
         for condition in conjuncts(_for_each_entry(builder, _shared_bound(body))):
             if condition is S.false or condition.has(Ask):
                 raise ModelError(f"{quoted(body)} can't be assumed.", "Check the condition.")
@@ -128,7 +158,20 @@ class Observations:
                     "Cut its prior with `on (a, b)` instead.",
                 )
             if not unknowns and condition.args:
-                self.assumptions.append(condition)
+                self.assumptions.append(self._over_part(condition, plates))
+
+    def _over_part(self, condition: Basic, plates: Sequence[Plate]) -> Basic:
+        """A condition on `t[i]` holds for every i, so one on some entries must name their range."""
+        arrays = {element.base for element in condition.atoms(Element)}
+        users = (law for name in arrays for law in self.known.users.get(name, ()))
+        sizes = {plate.upper for law in users for plate in law.plates}
+        sizes.update(size for name in arrays for size in self.known.shape(name))
+        if all(plate.lower == 1 and plate.upper in sizes for plate in plates):
+            return condition
+        if isinstance(condition, Gt | Ge | Lt | Le):
+            order = Gt if isinstance(condition, Gt | Lt) else Ge
+            return order(over(Smallest, condition.gts - condition.lts, plates), 0)
+        return Gt(over(Product, Indicator(condition), plates), 0)
 
     def _is_idle(self, condition: Basic, name: Symbol) -> bool:
         """`assume sigma > 0` says nothing new if the prior is on the positive numbers."""
