@@ -135,7 +135,9 @@ def _one_turn(spans: list[Interval]) -> Interval:
     if not straight:
         return spans[0] if len(set(spans)) == 1 else Interval(-pi, pi, periodic=True)
     turn = straight.pop()
-    if straight or turn.upper - turn.lower != 2 * pi:
+    excess = turn.upper - turn.lower - 2 * pi
+    # People type π as 3.14.
+    if straight or not (excess.is_number and abs(excess) < 0.01):
         raise UnsupportedError(
             "A law on the circle can be mixed only with laws that cover one turn.",
             "Give the other components the range (-pi, pi) or (0, 2 pi).",
