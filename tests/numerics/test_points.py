@@ -57,7 +57,10 @@ def test_each_point_is_possible(text):
     points = list(model_points(problem, {}, 5))
     assert len(points) == 5
     assert all(joint_density(problem, Environment(point)) > 0 for point in points)
-    assert points == list(model_points(problem, {}, 5))
+
+
+def test_the_points_are_the_same_on_every_run():
+    assert points_of(RAGGED) == points_of(RAGGED)
 
 
 def test_points_vary_in_size_and_sign_and_avoid_coincidence():

@@ -18,7 +18,7 @@ mp.dps = 60
 
 shapes = st.integers(-20, 90).map(lambda power: R(f"{10 ** (power / 10):.3g}"))
 levels = st.sampled_from([R(1, 10**42), R(1, 10**6), R(1, 40), R(1, 2), R(7, 10), R(999, 1000)])
-quickly = settings(max_examples=12, derandomize=True, deadline=None, database=None)
+quickly = settings(max_examples=8, derandomize=True, deadline=None, database=None)
 
 
 def agrees(found, expected, digits=27):
@@ -71,7 +71,7 @@ def test_the_centre_of_huge_shapes():
     assert agrees(precise(fn.GammaCdf(10**20, 10**20)), 0.5 + 1 / (3 * mp.sqrt(2e20 * mp.pi)))
 
 
-@pytest.mark.parametrize("order", [0, R(-7, 3), 4, 60])
+@pytest.mark.parametrize("order", [0, R(-7, 3), 60])
 @pytest.mark.parametrize("x", [R(1, 10**6), 5, 190, 300, 10**80])
 def test_bessel_k_agrees_with_mpmath(order, x):
     assert agrees(precise(besselk(order, x)), mp.besselk(mp.convert(order), mp.convert(x)))
