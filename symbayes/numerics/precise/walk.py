@@ -13,12 +13,11 @@ from symbayes.algebra import indexed as ix
 from symbayes.algebra import kernel as kn
 from symbayes.algebra import matrices as mx
 from symbayes.model.problem import Value
-from symbayes.numerics.precise import functions, reductions
+from symbayes.numerics.precise import functions, near_one, reductions
 from symbayes.numerics.precise.arithmetic import (
     MASKED,
     Arithmetic,
     Number,
-    is_exact,
     is_finite,
     is_nan,
     ratio,
@@ -37,8 +36,6 @@ from symbayes.numerics.precise.store import is_array, is_bulk, key_of
 
 if TYPE_CHECKING:
     from symbayes.numerics.environment import Environment
-
-_NEAR_ONE = 1e-3
 
 
 class Definite(ix.Node):
@@ -177,7 +174,7 @@ class Walk:
         if (key := (Sides, node)) not in self._known:
             arguments = [self.scalar(arg) for arg in node.args]
             if isinstance(node, fn.BetaCdf):
-                arguments.append(-_less_one(self, node.args[2]))
+                arguments.append(-near_one.less_one(self, node.args[2]))
             undefined = any(map(is_nan, arguments))
             function = functions.SIDES[type(node)]
             nans = Sides(self.ar.nan, self.ar.nan)
@@ -226,44 +223,7 @@ def _ordered_names(node: Basic) -> tuple[Symbol, ...]:
 
 
 def _add(walk: Walk, node: Basic) -> Any:
-    return walk.total([part for term in node.args for part in _parts(walk, term)])
-
-
-def _parts(walk: Walk, term: Basic) -> list[Any]:
-    """A term's value; as a weight and a remainder, if rounding would lose the remainder."""
-    weight, rest = term.as_coeff_Mul() if term.is_commutative else (sp.S.One, term)
-    if weight.is_Rational and (excess := _excess(walk, rest)) is not None:
-        return [walk(weight), walk.ar.multiply((walk(weight), excess))]
-    return [walk(term)]
-
-
-def _excess(walk: Walk, node: Basic) -> Number | None:
-    """The value less 1, with digits of its own, for a probability or a power that is near 1."""
-    if type(node) in functions.SIDES:
-        below, above, _ = walk.sides(node)
-        return -above if 2 * below > 1 else None
-    if isinstance(node, fn.When):
-        return _excess(walk, node.args[1 if walk(node.args[0]) else 2])
-    if not (node.is_Pow or isinstance(node, sp.exp)) or not node.is_commutative:
-        return None
-    if is_exact(value := walk.scalar(node)) or not abs(value - 1) < _NEAR_ONE:
-        return None
-    base, exponent = (1 if node.base is sp.E else _log_of(walk, node.base)), walk.scalar(node.exp)
-    logarithm = walk.ar.real(walk.ar.multiply((base, exponent)))
-    return None if is_nan(logarithm) else walk.ar.mp.expm1(logarithm)
-
-
-def _less_one(walk: Walk, node: Basic) -> Number:
-    """A scalar less 1, with no more digits lost than its form demands."""
-    parts = (part for term in sp.Add.make_args(node) for part in _parts(walk, term))
-    return walk.ar.add([-1, *map(walk.as_scalar, parts)])
-
-
-def _log_of(walk: Walk, node: Basic) -> Number:
-    ar, value = walk.ar, walk.scalar(node)
-    if is_exact(value) or not abs(value - 1) < _NEAR_ONE:
-        return ar.log(value)
-    return ar.mp.log1p(ar.real(_less_one(walk, node)))
+    return walk.total([part for term in node.args for part in near_one.parts(walk, term)])
 
 
 def _multiply(walk: Walk, node: Basic) -> Any:
@@ -294,7 +254,7 @@ def _function(walk: Walk, node: Basic) -> Number:
 
 
 def _log(walk: Walk, node: Basic) -> Number:
-    return _log_of(walk, node.args[0]) if len(node.args) == 1 else _function(walk, node)
+    return near_one.log_of(walk, node.args[0]) if len(node.args) == 1 else _function(walk, node)
 
 
 def _element(walk: Walk, node: Basic) -> Any:

@@ -1,0 +1,52 @@
+"""Values near 1, kept as 1 and a remainder, so that 1 - (1 - p)⁷ has digits however small p is."""
+
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+from sympy import Basic
+
+from symbayes.algebra import functions as fn
+from symbayes.numerics.precise import functions
+from symbayes.numerics.precise.arithmetic import Number, is_exact, is_nan
+
+if TYPE_CHECKING:
+    from symbayes.numerics.precise.walk import Walk
+
+_NEAR_ONE = 1e-3
+
+
+def parts(walk: "Walk", term: Basic) -> list[Any]:
+    """A term's value; as a weight and a remainder, if rounding would lose the remainder."""
+    weight, rest = term.as_coeff_Mul() if term.is_commutative else (sp.S.One, term)
+    if weight.is_Rational and (excess := _excess(walk, rest)) is not None:
+        return [walk(weight), walk.ar.multiply((walk(weight), excess))]
+    return [walk(term)]
+
+
+def _excess(walk: "Walk", node: Basic) -> Number | None:
+    """The value less 1, with digits of its own, for a probability or a power that is near 1."""
+    if type(node) in functions.SIDES:
+        below, above, _ = walk.sides(node)
+        return -above if 2 * below > 1 else None
+    if isinstance(node, fn.When):
+        return _excess(walk, node.args[1 if walk(node.args[0]) else 2])
+    if not (node.is_Pow or isinstance(node, sp.exp)) or not node.is_commutative:
+        return None
+    if is_exact(value := walk.scalar(node)) or not abs(value - 1) < _NEAR_ONE:
+        return None
+    base, exponent = (1 if node.base is sp.E else log_of(walk, node.base)), walk.scalar(node.exp)
+    logarithm = walk.ar.real(walk.ar.multiply((base, exponent)))
+    return None if is_nan(logarithm) else walk.ar.mp.expm1(logarithm)
+
+
+def less_one(walk: "Walk", node: Basic) -> Number:
+    """A scalar less 1, with no more digits lost than its form demands."""
+    pieces = (part for term in sp.Add.make_args(node) for part in parts(walk, term))
+    return walk.ar.add([-1, *map(walk.as_scalar, pieces)])
+
+
+def log_of(walk: "Walk", node: Basic) -> Number:
+    ar, value = walk.ar, walk.scalar(node)
+    if is_exact(value) or not abs(value - 1) < _NEAR_ONE:
+        return ar.log(value)
+    return ar.mp.log1p(ar.real(less_one(walk, node)))
