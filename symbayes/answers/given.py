@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from sympy import Basic, Eq, Expr, Symbol
+from sympy import Basic, Eq, Expr, Symbol, Tuple
 
 from symbayes.algebra.indexed import Element, names_in, ordered, uses
 from symbayes.algebra.inversion import OneToOne, one_to_one
 from symbayes.algebra.matrices import Entries, shape_of, without_shape
 from symbayes.algebra.support import conjuncts
+from symbayes.engine.components import distinct_occurrences
 from symbayes.engine.ranges import find_ranges
 from symbayes.errors import NoAnswerError
-from symbayes.model.problem import Event, Problem, Value
+from symbayes.model.problem import Event, Law, Problem, Value
 from symbayes.model.questions import Ask, Scope
 
 
@@ -77,7 +78,28 @@ def given_in(ask: Ask, problem: Problem) -> Given:
     same = {name for name, value in values.items() if _same(problem.values.get(name), value)}
     kept = tuple((name, values[name]) for name in ordered(values) if name not in same)
     single = ask.scope is Scope.REST and problem.written_out(ask.args[1]).has(Element)
+    if single:
+        _require_separate(problem.written_out(ask.args[1]), problem)
     return Given(frozenset(variables), kept, tuple(events), single)
+
+
+def _require_separate(targets: Basic, problem: Problem) -> None:
+    """`rest` includes the other components. Those asked about must not depend on one another."""
+    asked = [name for name in problem.variables if uses(targets, name)]
+    parts = [element for element in targets.atoms(Element) if element.base in asked]
+    if not parts:
+        return
+
+    def is_tie(law: Law) -> bool:
+        used = Tuple(law.subject, *law.distribution.expressions)
+        places = distinct_occurrences(used, asked[0], len(parts[0].indices))
+        return places is None or len(places) > 1
+
+    if asked[1:] or (parts[1:] and any(map(is_tie, problem.laws))):
+        raise NoAnswerError(
+            "`| rest` is answered for one component, or for whole variables. "
+            "Ask about each part by itself."
+        )
 
 
 def _items_after_bar(ask: Ask, problem: Problem) -> Iterator[Basic]:

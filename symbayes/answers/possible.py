@@ -5,7 +5,7 @@ from dataclasses import replace
 from sympy import Expr
 
 from symbayes.algebra.support import conjuncts
-from symbayes.answers.setting import Setting
+from symbayes.answers.setting import Observation, Setting
 from symbayes.errors import DataError, ModelError, NoAnswerError
 from symbayes.model.problem import Law
 from symbayes.model.questions import Ask
@@ -15,6 +15,9 @@ from symbayes.numerics.validate import validate
 def require_possible(ask: Ask, setting: Setting) -> None:
     """Values must agree with the other conditions and with the model."""
     problem, env = setting.problem, setting.env
+    constants = (o.factor for o in setting.observations if _is_asked_event(o, setting))
+    if any(env.knows(factor) and env.precise(factor, 10) == 0 for factor in constants):
+        raise without_probability()
     if not setting.given.values:
         return
     for item in (part for whole in ask.given for part in conjuncts(problem.written_out(whole))):
@@ -25,6 +28,18 @@ def require_possible(ask: Ask, setting: Setting) -> None:
         validate(replace(problem, laws=laws), env)
     except (DataError, ModelError) as error:
         raise NoAnswerError(f"The values after the bar are impossible. {error.cause}") from error
+
+
+def without_probability() -> NoAnswerError:
+    return NoAnswerError(
+        "The condition after the bar has probability zero. To fix a continuous variable z, write "
+        "`| z` or `| z = 2`. To fix a function of several, give it a law of its own."
+    )
+
+
+def _is_asked_event(observation: Observation, setting: Setting) -> bool:
+    asked = set(setting.given.events) - set(setting.context.problem.events)
+    return any(event.variable == observation.variable for event in asked)
 
 
 def _is_set_aside(law: Law, setting: Setting) -> bool:

@@ -129,6 +129,7 @@ class _Reach(NamedTuple):
     end: Expr
     line: int | None
     over_a_law: bool
+    looped: bool
 
 
 def _link_by_indices(problem: Problem, places: list[Place], sizes: Sizes) -> None:
@@ -140,12 +141,13 @@ def _link_by_indices(problem: Problem, places: list[Place], sizes: Sizes) -> Non
                 if (end := _last_index(problem, index, plates)) is not None:
                     whole = law is not None and any(index == p.index for p in law.plates)
                     reaches.setdefault(OpenSize(node.base, axis), []).append(
-                        _Reach(end, line, whole)
+                        _Reach(end, line, whole, any(index == p.index for p in plates))
                     )
     for size, found in reaches.items():
-        end, line, _ = found[0]
+        end, line, *_ = found[0]
         agreed = all(r.end == end for r in found) and any(r.over_a_law for r in found)
-        if agreed and not problem.laws_of(size.owner):
+        summed_whole = all(r.looped and r.end == end for r in found) and _is_all(problem, size, end)
+        if (agreed or summed_whole) and not problem.laws_of(size.owner):
             sizes.link(size, end, line)
     for size, found in reaches.items():
         end = _largest([r.end for r in found])
@@ -153,11 +155,24 @@ def _link_by_indices(problem: Problem, places: list[Place], sizes: Sizes) -> Non
             sizes.link(size, end, found[0].line)
 
 
+def _is_all(problem: Problem, size: OpenSize, end: Expr) -> bool:
+    """Whether a sum from 1 to this number can be taken to cover the array."""
+    declared = problem.shapes.get(size.owner, ())[size.axis : size.axis + 1]
+    if not end.is_Integer or declared not in ((), (size,)):
+        return False
+    value = problem.first_values.get(size.owner)
+    return value is None or lengths(value, size.owner)[size.axis] == end
+
+
 def _last_index(problem: Problem, index: Expr, plates: tuple[Plate, ...]) -> Expr | None:
     for law in problem.laws_of(index.base if isinstance(index, Element) else index):
         support = law.distribution.support
         return support.upper if isinstance(support, Interval) and support.bounded else None
     span = reach(index, plates)
+    # In `assume c[i] > 0`, the index stands for every entry and says nothing of their number.
+    running = {plate.index for law in problem.laws for plate in law.plates} - {*problem.values}
+    if span is not None and not running.isdisjoint(names_in(span[1]) - {p.index for p in plates}):
+        return None
     if span is None or (isinstance(index, Element) and index.base in problem.values):
         return None
     return None if any(map(problem.laws_of, names_in(span[1]))) else span[1]

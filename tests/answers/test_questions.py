@@ -154,6 +154,9 @@ def test_bad_models_with_several_unknowns(text, error, words):
         ("E(a | b = 2, b > 3)", "contradict"),
         ("E(b | b^2 = 4)", "probability zero"),
         ("E(a | a + b = 1)", "probability zero"),
+        ("E(p | b = c)", "probability zero"),
+        ("bayes_factor(p > x/5)", "no prior odds"),
+        ("asymptotic(abs(p - 1/2))", "smooth"),
         ("E(b | b^2)", "whole variables"),
     ],
 )
@@ -168,3 +171,31 @@ def test_a_condition_that_cannot_be_used_gets_no_answer(question, reason):
 def test_a_parameter_may_be_set_outside_its_prior():
     problem = sb.parse("p ~ Beta(2, 3) on (0.6, 1)\nx ~ Binomial(3, p)")
     assert problem.find("P(x = 3 | p = 1/2)") == sp.Rational(1, 8)
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("E(a c)", sp.nan),
+        ("E(c/u)", sp.nan),
+        ("E(1/u + 1/w)", sp.oo),
+        ("E(1/u - w)", sp.oo),
+        ("E(1/u - 1/w)", None),
+    ],
+)
+def test_a_mean_exists_only_if_its_terms_allow_it(question, expected):
+    model = "a ~ Cauchy(0, 1)\nc ~ Normal(0, 1)\nu ~ Exponential(rate=1)\nw ~ Exponential(rate=1)"
+    (answer,) = solve(read_problem(f"{model}\nfind prior {question}")).answers
+    assert answer.quantity.formula is expected
+
+
+def test_rest_is_not_taken_for_less_than_it_is():
+    model = "m ~ Normal(0, 1)\nt[j] ~ Normal(m, 1) for j in 1..3\n"
+    (answer,) = solve(read_problem(f"{model}find m, t[1] | rest")).answers
+    assert answer.method == "none"
+
+
+def test_an_assumption_on_each_entry_gives_no_size():
+    model = "mu ~ Normal(0, 1)\nx[i] ~ Normal(c[i] mu, 1) for i in 1..3\nobserve x\n"
+    problem = read_problem(f"{model}assume c[i] > 0 for i in 1..3")
+    assert problem.shapes[sp.Symbol("c")] == (3,)

@@ -10,6 +10,7 @@ from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.quick import times
 from symbayes.algebra.support import Interval
+from symbayes.answers.possible import without_probability
 from symbayes.answers.posterior.region import Region
 from symbayes.answers.posterior.telling import kernel_law, tell_posterior
 from symbayes.answers.selfcheck import verify
@@ -116,10 +117,7 @@ class Cluster:
         except DataError as error:
             if set(self.setting.given.events) <= set(self.setting.context.problem.events):
                 raise
-            raise NoAnswerError(
-                "The condition after the bar has probability zero. To fix a function of "
-                "continuous unknowns, make it an unknown with a law of its own."
-            ) from error
+            raise without_probability() from error
 
     @cached_property
     def _has_mass(self) -> bool:

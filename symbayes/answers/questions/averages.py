@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sympy import Abs, Add, Expr, S, Symbol
+from sympy import Abs, Add, Expr, S, Symbol, oo
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias
@@ -17,7 +17,7 @@ from symbayes.algebra.indexed import (
     uses,
 )
 from symbayes.algebra.matrices import Array, is_matrix, without_shape
-from symbayes.algebra.support import REALS, Interval
+from symbayes.algebra.support import REALS, Interval, Support
 from symbayes.answers.posterior.marginals import marginal_of
 from symbayes.answers.posterior.network import Network, include, independent_groups, network_of
 from symbayes.answers.posterior.region import MOST_DIMENSIONS, Region
@@ -60,6 +60,8 @@ class Reduced:
     done: list[Averaging] = field(default_factory=list)
     guards: list["Reduced"] = field(default_factory=list)
     """Expectations that must be finite, or else the order of averaging would matter."""
+    rivals: list["Reduced"] = field(default_factory=list)
+    """Expectations that must be finite, or else they might offset an infinite one."""
 
     @property
     def closed(self) -> bool:
@@ -77,6 +79,8 @@ def expectation(setting: Setting, g: Expr, trail: Trail) -> tuple[Expr, list[Ave
     reduced = reduce(setting, g, trail)
     if not all(_value(guard, g, Trail()) not in NOT_FINITE for guard in reduced.guards):
         return S.NaN, []
+    if any(_value(rival, g, Trail()) in NOT_FINITE for rival in reduced.rivals):
+        raise NoAnswerError("Terms of both signs have no finite mean, so the sum may have none.")
     return _value(reduced, g, trail), reduced.done
 
 
@@ -173,6 +177,9 @@ def _run(network: Network, g: Expr, start: int) -> Reduced:
         reduced.done.append(Averaging(law, before, after))
         reduced.left = after
         reduced.guards += [_run(network, size, place + 1) for size in _sizes(before, law, facts)]
+        if after in (oo, -oo):
+            rivals = _weights_against(before if after == oo else -before, law, facts)
+            reduced.rivals += [_run(network, weight, place + 1) for weight in rivals]
     return reduced
 
 
@@ -209,6 +216,19 @@ def _over_plate(g: Expr, law: Law, facts: Facts) -> Expr | None:
     return Add(*terms)
 
 
+def _weights_against(g: Expr, law: Law, facts: Facts) -> list[Expr]:
+    """The random coefficients of those terms of g that may be negative."""
+    if not law.subject.is_Symbol:
+        return [
+            term
+            for term in Add.make_args(g)
+            if not uses(term, law.variable) and not facts.is_constant(term)
+        ]
+    facts = facts.afresh()
+    terms = statistics(g, law.subject, facts).items()
+    return [c for h, c in terms if not facts.is_constant(c) and facts.sign(c * h) <= 0]
+
+
 def _sizes(g: Expr, law: Law, facts: Facts) -> list[Expr]:
     """How far g strays from its conditional mean, where that depends on other unknowns.
 
@@ -224,19 +244,19 @@ def _sizes(g: Expr, law: Law, facts: Facts) -> list[Expr]:
         if found is None:
             return []
         g, x, scalar = replaced(g, form, Alias(form)), Alias(form), found
-    spread = scalar.variance
-    widest = widest_support(scalar, facts)
-    if (
-        spread is None
-        or facts.is_constant(spread)
-        or (isinstance(widest, Interval) and widest.bounded)
-    ):
-        return []
-    powers = ((h.as_base_exp(), c) for h, c in statistics(g, x, facts.afresh()).items())
+    spread, widest = scalar.variance, widest_support(scalar, facts)
+    terms = statistics(g, x, facts.afresh()).items()
+    if spread is None or facts.is_constant(spread) or _is_bounded(widest):
+        # A coefficient with no finite mean is lost if what it multiplies averages to 0.
+        return [c for h, c in terms if not facts.is_constant(c) and not facts.afresh().sign(h)]
+    powers = ((h.as_base_exp(), c) for h, c in terms)
     return [
-        facts.resolve(Abs(c, evaluate=False)) * spread ** (power / 2)
-        if not facts.is_constant(c)
-        else spread ** (power / 2)
+        spread ** (power / 2)
+        * (1 if facts.is_constant(c) else facts.resolve(Abs(c, evaluate=False)))
         for (base, power), c in powers
         if base == x and power.is_Integer and power > 0
     ]
+
+
+def _is_bounded(support: Support) -> bool:
+    return isinstance(support, Interval) and support.bounded

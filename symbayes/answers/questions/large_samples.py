@@ -1,6 +1,23 @@
 """Limits of a posterior, and its normal form in large samples."""
 
-from sympy import Abs, And, Expr, Float, Mul, Rational, S, Symbol, log, oo
+from sympy import (
+    Abs,
+    And,
+    Derivative,
+    Expr,
+    Float,
+    Max,
+    Min,
+    Mul,
+    Rational,
+    S,
+    Subs,
+    Symbol,
+    ceiling,
+    floor,
+    log,
+    oo,
+)
 
 from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import Factors, substitute, uses
@@ -26,6 +43,8 @@ from symbayes.families.discrete import Discrete
 from symbayes.model.questions import Ask
 from symbayes.numerics.density import joint_formula
 from symbayes.numerics.environment import Environment
+
+_KINKS = (Indicator, When, Abs, Max, Min, floor, ceiling)
 
 
 def limit_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
@@ -101,7 +120,7 @@ def asymptotic_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
     information = factored(tidy(substitute(curvature, {theta: estimate})))
     if not facts.require(information > 0):
         raise NoAnswerError("The likelihood is flat at its maximum, so the model is not regular.")
-    slope = substitute(target.diff(theta), {theta: estimate})
+    slope = substitute(_slope(target, theta), {theta: estimate})
     law = Normal(mean=tidy(substitute(target, {theta: estimate})), var=tidy(slope**2 / information))
     trail.follow(setting.trail)
     trail.rest_on(facts.relied_on)
@@ -127,6 +146,13 @@ def asymptotic_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
     return law
 
 
+def _slope(function: Expr, theta: Symbol) -> Expr:
+    slope = function.diff(theta)
+    if slope.has(Derivative, Subs) or any(uses(kink, theta) for kink in function.atoms(*_KINKS)):
+        raise NoAnswerError("The large-sample form is found for a smooth function only.")
+    return slope
+
+
 def _regular_likelihood(setting: Setting, target: Expr) -> tuple[Symbol, Interval, list[Expr]]:
     names = setting.unknowns_in(target)
     factors = [observation.factor for observation in setting.observations_of(names)]
@@ -135,7 +161,7 @@ def _regular_likelihood(setting: Setting, target: Expr) -> tuple[Symbol, Interva
     theta = names[0]
     unknown = setting.unknown(theta)
     support = widest_support(unknown.prior, setting.facts)
-    smooth = not any(uses(kink, theta) for kink in Mul(*factors).atoms(Indicator, When, Abs))
+    smooth = not any(uses(kink, theta) for kink in Mul(*factors).atoms(*_KINKS))
     if unknown.plates or not isinstance(support, Interval) or support.discrete or not smooth:
         raise NoAnswerError(
             f"The model is not regular: {theta} must be continuous, with a smooth likelihood "

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from sympy import Basic, Expr, S, sqrt
 
+from symbayes.algebra.indexed import uses
 from symbayes.algebra.matrices import Stack, entry, is_matrix, positions
 from symbayes.algebra.tidy import square_root
 from symbayes.answers.context import Context
@@ -47,6 +48,8 @@ def _median(setting: Setting, g: Expr, trail: Trail) -> Expr:
 
 
 def _bayes_factor(setting: Setting, condition: Basic, trail: Trail) -> Expr:
+    if uses(condition, *setting.context.problem.data):
+        raise NoAnswerError("A hypothesis that is stated in the data has no prior odds.")
     before = setting.without_data()
     after_odds, before_odds = (
         moments.probability(each, condition, trail) / moments.probability(each, ~condition, trail)
