@@ -19,7 +19,7 @@ from sympy import (
     sqrt,
 )
 
-from symbayes.algebra.indexed import LARGEST_GAMMA_WORKED_OUT, LARGEST_WORKED_OUT, Node, raised
+from symbayes.algebra.nodes import LARGEST_GAMMA_WORKED_OUT, LARGEST_WORKED_OUT, Node, raised
 from symbayes.algebra.quick import quotient, times
 
 

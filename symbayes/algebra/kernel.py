@@ -6,7 +6,7 @@ from functools import cached_property
 
 from sympy import Add, Expr, S, exp, gamma, log, loggamma
 
-from symbayes.algebra.indexed import Node, Product, names_in, substitute
+from symbayes.algebra.indexed import Product, names_in, substitute
 from symbayes.algebra.matrices import (
     entry,
     inverse,
@@ -16,6 +16,7 @@ from symbayes.algebra.matrices import (
     quadratic_form,
     trace,
 )
+from symbayes.algebra.nodes import Node
 from symbayes.algebra.quick import power, times
 from symbayes.algebra.support import Interval, Support
 

@@ -13,7 +13,6 @@ from sympy import Add, Basic, Expr, Mul, S, Symbol, Tuple, sympify
 from symbayes.algebra.indexed import (
     Element,
     Mean,
-    Node,
     Plate,
     Reduction,
     Total,
@@ -25,6 +24,7 @@ from symbayes.algebra.indexed import (
     total,
     uses,
 )
+from symbayes.algebra.nodes import Node
 
 Shape = tuple[Expr, Expr]
 

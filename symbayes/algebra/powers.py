@@ -4,7 +4,7 @@ from sympy import Expr, Mul, S, binomial, factorial
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import in_gammas
-from symbayes.algebra.indexed import raised
+from symbayes.algebra.nodes import raised
 from symbayes.algebra.tidy import length, tidy
 
 

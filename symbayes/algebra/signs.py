@@ -11,7 +11,6 @@ import sympy as sp
 from sympy import Basic, Expr, Mul, S, Symbol
 
 from symbayes.algebra import functions as fn
-from symbayes.algebra import indexed as ix
 from symbayes.algebra.bounds import ANY, CLOSED_UNIT, NONNEGATIVE, OPEN_UNIT, POSITIVE, Bounds, End
 from symbayes.algebra.indexed import (
     Element,
@@ -34,6 +33,7 @@ from symbayes.algebra.matrices import (
     scalar_and_word,
     transpose,
 )
+from symbayes.algebra.nodes import Factors
 from symbayes.algebra.quick import IN_SYMPY_ORDER
 from symbayes.algebra.tidy import factored
 
@@ -137,7 +137,7 @@ class Signs:
             return _of_number(node)
         if node.is_Add:
             return reduce(Bounds.__add__, map(self.bounds, node.args))
-        if node.is_Mul or isinstance(node, ix.Factors):
+        if node.is_Mul or isinstance(node, Factors):
             return reduce(Bounds.__mul__, map(self.bounds, node.args))
         if node.is_Pow or isinstance(node, sp.exp):
             return self._of_power(*node.as_base_exp())

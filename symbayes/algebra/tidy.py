@@ -18,8 +18,9 @@ from sympy import (
 )
 
 from symbayes.algebra.functions import gamma_function
-from symbayes.algebra.indexed import Element, Reduction, raised
+from symbayes.algebra.indexed import Element, Reduction
 from symbayes.algebra.matrices import Array
+from symbayes.algebra.nodes import raised
 from symbayes.algebra.quick import times
 
 MOST_TERMS = 120

@@ -9,6 +9,7 @@ from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
 from symbayes.algebra.exchange import from_user
+from symbayes.algebra.nodes import Factors, rebuilt
 from symbayes.answers.results import Quantity
 from symbayes.numerics.environment import Environment
 
@@ -59,7 +60,7 @@ _SCALARS: dict[type, Any] = {
     **_COMPUTED,
     fn.Indicator: lambda condition: sp.Piecewise((1, condition), (0, True)),
     fn.When: lambda condition, then, otherwise: sp.Piecewise((then, condition), (otherwise, True)),
-    ix.Factors: sp.Mul,
+    Factors: sp.Mul,
     fn.Expit: lambda x: 1 / (1 + sp.exp(-x)),
     fn.Logit: lambda p: sp.log(p / (1 - p)),
     fn.Phi: lambda z: sp.erfc(-z / sp.sqrt(2)) / 2,
@@ -121,7 +122,7 @@ def to_user(expression: Any, originals: Originals) -> Any:
             return sp.Identity(*args)
         if type(node) in _SCALARS:
             return _SCALARS[type(node)](*args)
-        return node if args == list(node.args) else ix.rebuilt(node, args)
+        return node if args == list(node.args) else rebuilt(node, args)
 
     return visit(expression)
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from sympy import Basic, Eq, Expr, Symbol, Tuple
 
-from symbayes.algebra.indexed import Factors, names_in
+from symbayes.algebra.indexed import names_in
 from symbayes.algebra.matrices import column, without_shape
+from symbayes.algebra.nodes import Factors
 from symbayes.algebra.support import Space, conjuncts
 from symbayes.answers.given import given_in
 from symbayes.families.base import Distribution

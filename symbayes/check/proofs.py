@@ -4,8 +4,9 @@ from collections import defaultdict
 
 from sympy import Add, Basic, Expr, Mul, S, Symbol, exp
 
-from symbayes.algebra.indexed import Factors, Mean, Product, Total, product, total, uses
+from symbayes.algebra.indexed import Mean, Product, Total, product, total, uses
 from symbayes.algebra.matrices import name_of
+from symbayes.algebra.nodes import Factors
 from symbayes.algebra.tidy import is_zero, multiplied_out, reduce_gammas
 from symbayes.answers.results import Method
 from symbayes.check.laws import law_question

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from sympy import Basic, Expr, Mul, S, Symbol, exp, oo
 
 from symbayes.algebra.functions import Indicator
-from symbayes.algebra.indexed import Factors, Integral, Total, uses
+from symbayes.algebra.indexed import Integral, Total, uses
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.matrices import (
     inner,
@@ -14,6 +14,7 @@ from symbayes.algebra.matrices import (
     quadratic_form,
     without_shape,
 )
+from symbayes.algebra.nodes import Factors
 from symbayes.algebra.quick import exponential, times
 from symbayes.algebra.support import Interval, Support
 from symbayes.algebra.tidy import length

@@ -5,8 +5,8 @@ from typing import Any
 from sympy import Expr
 from sympy.core.symbol import Str
 
-from symbayes.algebra.indexed import Node
 from symbayes.algebra.matrices import MatrixNode
+from symbayes.algebra.nodes import Node
 
 
 class Call(Node):

@@ -7,7 +7,7 @@ from typing import Any
 from sympy import Basic, Symbol, Tuple
 from sympy.core.symbol import Str
 
-from symbayes.algebra.indexed import Node
+from symbayes.algebra.nodes import Node
 
 
 class Kind(StrEnum):

@@ -9,17 +9,9 @@ from sympy import Basic, Expr, S, Symbol, oo
 
 from symbayes.algebra.constraints import Constraint
 from symbayes.algebra.functions import Indicator
-from symbayes.algebra.indexed import (
-    Factors,
-    Integral,
-    Product,
-    Total,
-    names_in,
-    over,
-    substitute,
-    uses,
-)
+from symbayes.algebra.indexed import Integral, Product, Total, names_in, over, substitute, uses
 from symbayes.algebra.matrices import Array
+from symbayes.algebra.nodes import Factors
 from symbayes.algebra.support import Interval, PositiveDefinite, Space, Support, conjuncts
 from symbayes.families.base import VALUE, Distribution
 from symbayes.families.discrete import Discrete

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from notation.reading import read_expression
 
 from symbayes.algebra.functions import Alias
-from symbayes.algebra.indexed import Factors
+from symbayes.algebra.nodes import Factors
 from symbayes.families.continuous.gamma import Gamma
 from symbayes.families.continuous.normal import Normal
 from symbayes.notation import read_problem

@@ -20,7 +20,8 @@ from sympy import (
 )
 
 from symbayes.algebra.functions import Indicator, When
-from symbayes.algebra.indexed import Factors, substitute, uses
+from symbayes.algebra.indexed import substitute, uses
+from symbayes.algebra.nodes import Factors
 from symbayes.algebra.support import Interval
 from symbayes.algebra.tidy import factored, tidy
 from symbayes.answers.posterior.region import Region

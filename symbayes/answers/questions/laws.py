@@ -52,7 +52,8 @@ def _scalar_law(setting: Setting, target: Expr, label: Expr, trail: Trail) -> Di
     trail.follow(marginal.trail)
     if not marginal.proper:
         trail.message = "This is the posterior provided that it has finite mass."
-    if marginal.region is not None and marginal.region.computable:
+    has_mass_one = marginal.distribution is not None and marginal.distribution.normalised
+    if marginal.region is not None and marginal.region.computable and not has_mass_one:
         trail.weaken(Method.NUMERIC)
         mass, error = marginal.region.mass
         trail.estimate(1, float(error / mass))

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from itertools import groupby
+from typing import Any
 
 from sympy import Expr, Integer, S, Tuple
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.matrices import is_matrix
 from symbayes.algebra.support import Interval
+from symbayes.answers.posterior.marginals import Marginal
 from symbayes.answers.posterior.network import network_of
 from symbayes.answers.questions.quantiles import interval, require_level
 from symbayes.answers.questions.summarised import (
@@ -44,15 +46,20 @@ def mode(setting: Setting, target: Expr, trail: Trail) -> Expr:
             and _is_the_peak(setting, law, formula, facts, trail)
         ):
             return formula
-    if law is None and marginal.region is None and target.is_Symbol:
-        network = network_of(setting, target)
-        trail.follow(network.trail)
-        marginal = replace(marginal, region=network.region(target))
-    if (numeric := numeric_law(setting, marginal)) is None:
+    if (numeric := _numeric(setting, marginal, target, trail)) is None:
         raise NoAnswerError("No closed form was found for the density, so none for its mode.")
     value, error = numeric.mode()
     whole = law is not None and law.support.discrete and marginal.named
     return Integer(int(value)) if whole else trail.estimate(value, error)
+
+
+def _numeric(setting: Setting, marginal: Marginal, target: Expr, trail: Trail) -> Any:
+    """A marginal that has no formula is taken from the joint law."""
+    if marginal.distribution is None and marginal.region is None and target.is_Symbol:
+        network = network_of(setting, target)
+        trail.follow(network.trail)
+        marginal = replace(marginal, region=network.region(target))
+    return numeric_law(setting, marginal)
 
 
 def _is_the_peak(
@@ -97,7 +104,9 @@ def hdi(setting: Setting, target: Expr, level: Expr, trail: Trail) -> Expr:
         return interval(setting, target, level, trail)
     if isinstance(law, Discrete):
         pieces = _likeliest_runs(setting, law, level)
-    elif (numeric := numeric_law(setting, marginal)) is None or not hasattr(numeric, "hdi"):
+    elif (numeric := _numeric(setting, marginal, target, trail)) is None or not hasattr(
+        numeric, "hdi"
+    ):
         raise NoAnswerError("A highest-density region needs the density, which has no closed form.")
     else:
         found = numeric.hdi(value_of(setting, level))

@@ -13,17 +13,9 @@ from typing import TYPE_CHECKING, Any
 from sympy import Abs, Basic, Expr, Float, Rational, S, Symbol, Tuple, oo
 
 from symbayes.algebra.functions import Indicator
-from symbayes.algebra.indexed import (
-    Element,
-    Factors,
-    Integral,
-    Product,
-    Total,
-    names_in,
-    over,
-    substitute,
-)
+from symbayes.algebra.indexed import Element, Integral, Product, Total, names_in, over, substitute
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.nodes import Factors
 from symbayes.answers.selfcheck.points import long_enough, nudged, part_of, points, with_moves
 from symbayes.answers.setting import Setting
 from symbayes.engine.change import Change

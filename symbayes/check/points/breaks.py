@@ -8,7 +8,6 @@ from sympy import Basic, Expr, Symbol
 
 from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import (
-    Factors,
     Integral,
     Largest,
     Plate,
@@ -20,6 +19,7 @@ from symbayes.algebra.indexed import (
 )
 from symbayes.algebra.inversion import invert
 from symbayes.algebra.matrices import is_matrix
+from symbayes.algebra.nodes import Factors
 from symbayes.numerics.conditions import Condition
 
 _MOST_BREAKS = 300

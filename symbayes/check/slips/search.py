@@ -8,8 +8,9 @@ from itertools import chain, islice
 from sympy import Expr, Gt, Mul, Tuple
 
 from symbayes.algebra.functions import Indicator
-from symbayes.algebra.indexed import Factors, Product, names_in, over, uses
+from symbayes.algebra.indexed import Product, names_in, over, uses
 from symbayes.algebra.matrices import name_of
+from symbayes.algebra.nodes import Factors
 from symbayes.check.laws import law_question, members
 from symbayes.check.links import Finding, Link, State, written_names
 from symbayes.check.points.measures import Agreement, compare

@@ -9,7 +9,6 @@ from sympy import Abs, And, Basic, Expr, S, Symbol, Tuple
 from symbayes.algebra.functions import When
 from symbayes.algebra.indexed import (
     Element,
-    Factors,
     Integral,
     Total,
     indices_of,
@@ -19,6 +18,7 @@ from symbayes.algebra.indexed import (
 )
 from symbayes.algebra.inversion import one_to_one
 from symbayes.algebra.matrices import name_of, without_shape
+from symbayes.algebra.nodes import Factors
 from symbayes.algebra.support import Interval, Simplex, Support
 from symbayes.answers.context import Context
 from symbayes.answers.given import Given, given_in

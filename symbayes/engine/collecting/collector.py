@@ -9,7 +9,6 @@ from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Expit, Indicator, When, in_gammas, log_gamma
 from symbayes.algebra.indexed import (
     Element,
-    Factors,
     Plates,
     Product,
     Reduction,
@@ -19,7 +18,6 @@ from symbayes.algebra.indexed import (
     names_in,
     over,
     product,
-    raised,
     split_factors,
     substitute,
     uses,
@@ -27,6 +25,7 @@ from symbayes.algebra.indexed import (
 from symbayes.algebra.kernel import LogBump
 from symbayes.algebra.linear import slope_and_offset
 from symbayes.algebra.matrices import Entries, Entry, Trace, at_index
+from symbayes.algebra.nodes import Factors, raised
 from symbayes.algebra.quick import exponential, times
 from symbayes.algebra.support import equal
 from symbayes.algebra.tidy import common_factor, factored, is_zero

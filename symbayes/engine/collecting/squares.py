@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sympy import Add, Expr, S, Symbol
 
-from symbayes.algebra.indexed import Plates, indices_of, mean, raised, total, uses
+from symbayes.algebra.indexed import Plates, indices_of, mean, total, uses
 from symbayes.algebra.kernel import Square
 from symbayes.algebra.linear import slope_and_offset
 from symbayes.algebra.matrices import (
@@ -22,6 +22,7 @@ from symbayes.algebra.matrices import (
     shape_of,
     transpose,
 )
+from symbayes.algebra.nodes import raised
 from symbayes.algebra.quick import quotient, times
 from symbayes.algebra.tidy import clutter, common_factor, is_zero
 

@@ -10,8 +10,9 @@ import numpy as np
 import sympy as sp
 from sympy import Basic, Expr, Rational, Symbol
 
-from symbayes.algebra.indexed import Factors, ordered
+from symbayes.algebra.indexed import ordered
 from symbayes.algebra.matrices import Stack, is_matrix
+from symbayes.algebra.nodes import Factors
 from symbayes.errors import SymbayesError
 from symbayes.export.calls import Call, Logarithm
 from symbayes.export.names import Names

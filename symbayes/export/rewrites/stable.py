@@ -6,11 +6,11 @@ import sympy as sp
 from sympy import Add, And, Basic, Expr, Mul, S, Symbol
 
 from symbayes.algebra import functions as fn
-from symbayes.algebra import indexed as ix
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import Largest, Product, Total, apart_from, names_in
 from symbayes.algebra.matrices import Det, Entries, Stack, is_matrix
+from symbayes.algebra.nodes import Factors
 from symbayes.export.calls import Logarithm, call, is_call
 from symbayes.export.rewrites.logsums import LogSum, Regrouping, combined, log_gammas, log_of
 
@@ -92,7 +92,7 @@ class Stabiliser:
             return node
         if isinstance(node, Logarithm | sp.log) and len(node.args) == 1:
             return self.log(node.args[0])
-        if isinstance(node, ix.Factors):
+        if isinstance(node, Factors):
             return self.value(node.multiplied())
         if isinstance(node, _QUANTILES):
             return self._quantile(node)
@@ -166,7 +166,7 @@ class Stabiliser:
         return When(And(level > 0, above > 0), nearer, S.NaN)
 
     def log(self, node: Expr) -> Expr:
-        test, node = _masked(node.multiplied() if isinstance(node, ix.Factors) else node)
+        test, node = _masked(node.multiplied() if isinstance(node, Factors) else node)
         if isinstance(node, When):
             inside = When(self.value(node.args[0]), *map(self.log, node.args[1:]))
         elif node in (S.Zero, S.Infinity, S.NaN):

@@ -8,16 +8,9 @@ from sympy import And, Basic, Dummy, Expr, Mul, S, Symbol, Tuple
 
 from symbayes.algebra.constraints import Constraint, Range
 from symbayes.algebra.functions import Indicator
-from symbayes.algebra.indexed import (
-    Element,
-    Factors,
-    Plate,
-    Product,
-    over,
-    substitute,
-    uses,
-)
+from symbayes.algebra.indexed import Element, Plate, Product, over, substitute, uses
 from symbayes.algebra.matrices import Array, Stack, name_of, shape_of
+from symbayes.algebra.nodes import Factors
 from symbayes.algebra.support import Interval, PositiveDefinite, Space
 from symbayes.errors import UnsupportedError
 from symbayes.export.calls import Logarithm

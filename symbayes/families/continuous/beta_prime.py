@@ -6,8 +6,8 @@ from sympy import Expr, S, log, oo
 
 from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.functions import BetaCdf, BetaQuantile, When, beta_constant
-from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.nodes import raised
 from symbayes.algebra.support import POSITIVE, Support
 from symbayes.families.base import Family, Match
 

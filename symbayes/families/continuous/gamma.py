@@ -7,8 +7,8 @@ from sympy import Expr, log
 
 from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.functions import GammaCdf, GammaQuantile, GammaTail, When, gamma_function
-from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.nodes import raised
 from symbayes.algebra.quick import exponential, power, quotient, times
 from symbayes.families.base import Forms, Match
 from symbayes.families.continuous.kinds import Positive

@@ -6,8 +6,8 @@ from typing import Self
 from sympy import Expr, exp, log, oo
 
 from symbayes.algebra.functions import GammaCdf, GammaQuantile, GammaTail, When, gamma_function
-from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.nodes import raised
 from symbayes.families.base import Match
 from symbayes.families.continuous.kinds import Positive
 

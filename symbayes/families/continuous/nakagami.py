@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from sympy import Expr, S, exp, log, sqrt
 
 from symbayes.algebra.functions import GammaCdf, GammaQuantile, GammaTail, When, gamma_function
-from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.nodes import raised
 from symbayes.families.base import Match
 from symbayes.families.continuous.kinds import Positive
 

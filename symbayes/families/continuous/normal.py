@@ -6,8 +6,8 @@ from sympy import Expr, S
 
 from symbayes.algebra.constraints import Constraint
 from symbayes.algebra.functions import Phi, PhiInverse
-from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.nodes import raised
 from symbayes.algebra.quick import times
 from symbayes.algebra.support import REALS, Support
 from symbayes.families.base import Family, Match

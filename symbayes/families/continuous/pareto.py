@@ -6,8 +6,8 @@ from sympy import Expr, log, oo
 
 from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.functions import When
-from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.nodes import raised
 from symbayes.algebra.quick import power, quotient, times
 from symbayes.algebra.support import Interval, Support
 from symbayes.families.base import Family, Match

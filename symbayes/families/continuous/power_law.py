@@ -6,8 +6,8 @@ from sympy import Expr, log
 
 from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.functions import When
-from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.nodes import raised
 from symbayes.algebra.support import Interval, Support, equal
 from symbayes.families.base import UNDEFINED, Family, Match
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from sympy import Expr, S, pi, sqrt
 
 from symbayes.algebra.constraints import positive
-from symbayes.algebra.indexed import raised
+from symbayes.algebra.nodes import raised
 from symbayes.algebra.quick import exponential, times
 from symbayes.algebra.tidy import square_root
 

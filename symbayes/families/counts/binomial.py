@@ -6,8 +6,8 @@ from sympy import Expr, S, exp
 
 from symbayes.algebra.constraints import Constraint, Range, within
 from symbayes.algebra.functions import BetaCdf, When, choose, gamma_function, log_gamma
-from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.nodes import raised
 from symbayes.algebra.quick import power, times
 from symbayes.algebra.support import Interval, Support
 from symbayes.algebra.tidy import tidy

@@ -7,8 +7,8 @@ from sympy import Expr, S, exp, oo
 
 from symbayes.algebra.constraints import Constraint, Range, positive, within
 from symbayes.algebra.functions import BetaCdf, choose, gamma_function, log_gamma
-from symbayes.algebra.indexed import raised
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.nodes import raised
 from symbayes.algebra.support import Interval, Support
 from symbayes.algebra.tidy import factored
 from symbayes.families.base import Family, Forms, Match

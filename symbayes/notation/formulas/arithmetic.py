@@ -6,7 +6,8 @@ from math import log10
 from sympy import Add, Basic, Expr, Mul, S, Tuple, exp
 
 from symbayes.algebra import matrices as mx
-from symbayes.algebra.indexed import LARGEST_WORKED_OUT, names_in
+from symbayes.algebra.indexed import names_in
+from symbayes.algebra.nodes import LARGEST_WORKED_OUT
 from symbayes.errors import ModelError, UnsupportedError
 from symbayes.model.questions import Ask, Kind, asks_in
 from symbayes.model.sizes import OpenSize

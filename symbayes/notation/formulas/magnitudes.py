@@ -8,7 +8,8 @@ from typing import Any
 import mpmath
 from sympy import Add, Basic, Expr, Mul, Symbol, exp, factorial, gamma, log
 
-from symbayes.algebra.indexed import Node, Reduction
+from symbayes.algebra.indexed import Reduction
+from symbayes.algebra.nodes import Node
 from symbayes.notation.limits import (
     MOST_DIGITS,
     MOST_FACTORIAL_DIGITS,

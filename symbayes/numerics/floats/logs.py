@@ -12,6 +12,7 @@ from sympy import Add, Expr, Mul, S, cacheit
 from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra.matrices import Det
+from symbayes.algebra.nodes import Factors
 from symbayes.numerics.floats import special as logs_of
 from symbayes.numerics.floats.loops import Loop, Part
 from symbayes.numerics.floats.ratios import ReducedGamma
@@ -72,7 +73,7 @@ def is_steep(expr: Expr) -> bool:
     """Whether it may overflow or vanish at ordinary values of its names."""
     if expr.is_Pow:
         return not (expr.exp.is_Number and abs(expr.exp) <= 4) or is_steep(expr.base)
-    if expr.is_Add or expr.is_Mul or isinstance(expr, sp.Abs | ix.Factors):
+    if expr.is_Add or expr.is_Mul or isinstance(expr, sp.Abs | Factors):
         return any(map(is_steep, expr.args))
     if isinstance(expr, fn.When):
         return any(map(is_steep, expr.args[1:]))
@@ -149,7 +150,7 @@ class LogRules(Scope):
         return moved
 
     def _computed_log(self, expr: Expr) -> Closure:
-        if isinstance(expr, ix.Factors):
+        if isinstance(expr, Factors):
             return self.log(expr.multiplied())
         if expr.is_Mul:
             return self._log_product(expr)

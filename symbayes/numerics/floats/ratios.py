@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import sympy as sp
 from sympy import Add, Basic, Expr, Mul, S, Symbol
 
-from symbayes.algebra.indexed import Node, Product, total, uses
+from symbayes.algebra.indexed import Product, total, uses
+from symbayes.algebra.nodes import Node
 from symbayes.algebra.tidy import is_zero
 
 

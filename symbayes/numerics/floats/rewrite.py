@@ -9,7 +9,6 @@ from sympy import Add, Basic, Expr, Ge, Gt, Le, Lt, Max, Mul, Pow, S, Symbol, lo
 
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import (
-    Factors,
     Largest,
     Mean,
     Plate,
@@ -22,6 +21,7 @@ from symbayes.algebra.indexed import (
     uses,
 )
 from symbayes.algebra.kernel import LogBump
+from symbayes.algebra.nodes import Factors
 from symbayes.algebra.support import conjuncts
 
 if TYPE_CHECKING:

@@ -12,6 +12,7 @@ from sympy import Basic, Expr, Mul
 from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra.matrices import Entry, Trace
+from symbayes.algebra.nodes import Factors
 from symbayes.errors import NoAnswerError
 from symbayes.numerics.floats.logs import LOG_ONLY, guards_of, is_steep
 from symbayes.numerics.floats.loops import Loop
@@ -141,7 +142,7 @@ class ValueRules(Scope):
         if isinstance(expr, fn.When):
             cases = [self.condition(expr.args[0]), *map(self.value, expr.args[1:])]
             return applied(np.where, cases)
-        if isinstance(expr, ix.Factors):
+        if isinstance(expr, Factors):
             return self.value(expr.multiplied())
         if isinstance(expr, Trace | Entry):
             return self.matrix_scalar(expr)

@@ -10,6 +10,7 @@ from sympy.logic.boolalg import Boolean
 from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
+from symbayes.algebra.nodes import Factors
 from symbayes.errors import LimitError, NoAnswerError
 from symbayes.numerics.precise.arithmetic import Number, bits, is_exact, is_finite
 from symbayes.numerics.precise.matrices import is_matrix_value
@@ -168,7 +169,7 @@ class _Writer:
 
     def _built(self, kind: Any, args: list[Basic]) -> Basic:
         held = self.shared.held
-        if kind is ix.Factors:
+        if kind is Factors:
             kind = sp.Mul
         if kind is sp.Mul and sp.S.Zero in args and not any(_undefined(arg) for arg in args):
             return sp.S.Zero

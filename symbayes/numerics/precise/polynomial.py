@@ -16,6 +16,7 @@ from sympy import Basic, Expr, Symbol
 from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
+from symbayes.algebra.nodes import Factors
 from symbayes.numerics.precise.arithmetic import Arithmetic, Number, is_exact, is_finite
 from symbayes.numerics.precise.matrices import is_matrix_value
 
@@ -132,7 +133,7 @@ class Expansion:
     def _opened(self, node: Expr) -> Polynomial:
         if node.is_Add:
             return self.sum(map(self.scalar, node.args))
-        if node.is_Mul or isinstance(node, ix.Factors):
+        if node.is_Mul or isinstance(node, Factors):
             return reduce(self.times, map(self.scalar, node.args))
         if node.is_Pow and not ix.uses(node.exp, self.index):
             return self._power(self.scalar(node.base), self.walk.scalar(node.exp))

@@ -9,6 +9,7 @@ from sympy import Basic, Expr, Symbol, cacheit, preorder_traversal
 from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra.matrices import Stack, is_matrix
+from symbayes.algebra.nodes import Factors
 from symbayes.errors import LimitError, UnsupportedError
 from symbayes.numerics.precise import functions, series
 from symbayes.numerics.precise.arithmetic import MASKED, Number, is_finite, is_nan
@@ -186,7 +187,7 @@ class _Whole:
         return self.ar.add((shift, self.ar.multiply((slope, reached))))
 
     def product(self, body: Expr) -> Number:
-        if isinstance(body, ix.Factors):
+        if isinstance(body, Factors):
             body = body.multiplied()
         factors = sp.Mul.make_args(body)
         masks = [factor for factor in factors if isinstance(factor, fn.Indicator)]

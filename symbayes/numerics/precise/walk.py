@@ -12,6 +12,7 @@ from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import kernel as kn
 from symbayes.algebra import matrices as mx
+from symbayes.algebra.nodes import Factors, Node
 from symbayes.model.problem import Value
 from symbayes.numerics.precise import functions, near_one, reductions
 from symbayes.numerics.precise.arithmetic import (
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
     from symbayes.numerics.environment import Environment
 
 
-class Definite(ix.Node):
+class Definite(Node):
     """1 if a matrix is symmetric and positive definite, else 0."""
 
 
@@ -201,7 +202,7 @@ class Walk:
 
     def factors(self, node: Basic) -> tuple[Number, list[Matrix]]:
         """A product's scalar, and its matrices in order."""
-        parts = node.args if node.is_Mul or isinstance(node, ix.Factors) else (node,)
+        parts = node.args if node.is_Mul or isinstance(node, Factors) else (node,)
         if any(isinstance(part, fn.Indicator) and self(part) is MASKED for part in parts):
             return MASKED, []
         scalars, word = list[Number](), list[Matrix]()
@@ -365,7 +366,7 @@ _RULES: dict[type, Callable[[Walk, Any], Any]] = {
     sp.Not: lambda walk, node: not walk(node.args[0]),
     fn.Indicator: lambda walk, node: 1 if walk(node.condition) else MASKED,
     fn.When: lambda walk, node: walk(node.args[1 if walk(node.args[0]) else 2]),
-    ix.Factors: _multiply,
+    Factors: _multiply,
     ix.Element: _element,
     ix.Reduction: reductions.reduced,
     kn.LogBump: lambda walk, node: walk.ar.log(walk.scalar(node.inside)),

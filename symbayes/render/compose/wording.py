@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping
 from sympy import Basic, Expr, Mul
 
 from symbayes.algebra import functions as fn
-from symbayes.algebra.indexed import Factors, names_in
+from symbayes.algebra.indexed import names_in
+from symbayes.algebra.nodes import Factors
 from symbayes.algebra.support import conjuncts
 from symbayes.engine.steps import Derivation, Purpose, Rule, Step
 from symbayes.families.base import Distribution

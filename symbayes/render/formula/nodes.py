@@ -9,6 +9,7 @@ from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import kernel as kn
 from symbayes.algebra import matrices as mx
+from symbayes.algebra.nodes import Factors, Node
 from symbayes.render.formula import boxes as bx
 from symbayes.render.formula.boxes import Box, Brackets, Glyph, Level, call, literal, row
 from symbayes.render.formula.linear import size
@@ -51,7 +52,7 @@ def _indexed(printer: Printer, base: sp.Expr, *indices: sp.Expr) -> Box:
 
 def _big(printer: Printer, node: ix.Reduction) -> Box:
     index, lower, upper = map(printer, node.plate)
-    if isinstance(node.body, ix.Factors):
+    if isinstance(node.body, Factors):
         body = _factors(printer, node.body, under_a_sign=True)
     else:
         body = bx.held(printer(node.body), Level.QUOTIENT)
@@ -103,10 +104,10 @@ def _extreme(word: str) -> Rule:
     return rule
 
 
-def _factors(printer: Printer, node: ix.Factors, under_a_sign: bool = False) -> Box:
+def _factors(printer: Printer, node: Factors, under_a_sign: bool = False) -> Box:
     """Named densities stand side by side, and formulas have a dot between them."""
     boxes = [printer(factor) for factor in node.args if factor != 1 or len(node.args) == 1]
-    named = all(isinstance(f, ix.Node) and not isinstance(f, ix.Factors) for f in node.args)
+    named = all(isinstance(f, Node) and not isinstance(f, Factors) for f in node.args)
     return side_by_side(boxes, None if named or under_a_sign else bx.DOT)
 
 
@@ -292,7 +293,7 @@ NODES: Rules = {
         Glyph(r"\mathbf{1}", "1"), Brackets(printer(node.condition), "{}")
     ),
     fn.When: _when,
-    ix.Factors: _factors,
+    Factors: _factors,
     fn.Expit: call_of("expit"),
     fn.Logit: call_of("logit"),
     **dict.fromkeys(FUNCTION_SYMBOLS, _distribution_function),

@@ -7,8 +7,9 @@ from sympy import Abs, Add, Expr, Integer, Mul, S, binomial, cos, exp, log, sin
 
 from symbayes.algebra import functions as fn
 from symbayes.algebra.functions import Indicator, When
-from symbayes.algebra.indexed import Element, Factors, Integral, Mean, Product, Reduction, Total
+from symbayes.algebra.indexed import Element, Integral, Mean, Product, Reduction, Total
 from symbayes.algebra.matrices import Det, Trace, is_matrix
+from symbayes.algebra.nodes import Factors
 from symbayes.model.questions import Ask
 from symbayes.render.formula.boxes import (
     Box,

@@ -1,0 +1,72 @@
+"""Inert nodes, and ways to build SymPy's own without its working out huge numbers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sympy import (
+    Basic,
+    Expr,
+    Mul,
+    S,
+    beta,
+    binomial,
+    factorial,
+    gamma,
+    loggamma,
+    polygamma,
+    sympify,
+)
+
+from symbayes.algebra.quick import is_undefined, power, times
+
+LARGEST_WORKED_OUT = 30
+LARGEST_GAMMA_WORKED_OUT = 7
+"""A reader knows 720 for Γ(7), but would rather see Γ(15) than 87178291200."""
+_MOST_BITS = 64
+
+
+class Node(Expr):
+    """An inert scalar expression."""
+
+    is_commutative = True
+    is_number = False
+
+    def __new__(cls, *args: Any) -> Any:
+        return Expr.__new__(cls, *(sympify(arg, strict=True) for arg in args))
+
+
+class Factors(Node):
+    """A product that keeps its order and its groups, as in likelihood times prior."""
+
+    def multiplied(self) -> Expr:
+        return Mul(*(arg.multiplied() if isinstance(arg, Factors) else arg for arg in self.args))
+
+
+def raised(base: Expr, exponent: Expr) -> Expr:
+    """A real power, without the work that SymPy might do on it.
+
+    (1/b)^e is b^-e, which it would try at length to prove for complex b. A high power or
+    root of a number is left standing.
+    """
+    base, exponent = S(base), S(exponent)
+    if base.is_Pow and base.exp.is_Integer and base.exp.is_odd:
+        return raised(base.base, base.exp * exponent)
+    number, rest = base.as_coeff_Mul(rational=True)
+    bits = max(abs(number.p), number.q).bit_length() - 1
+    high = exponent.is_Rational and bits * abs(exponent) > _MOST_BITS and abs(exponent) > 2
+    if high or (exponent.is_Rational and exponent.q > 12 and bits):
+        return Factors(abs(number)) ** exponent * (rest if number > 0 else -rest) ** exponent
+    return power(base, exponent)
+
+
+def rebuilt(node: Basic, args: Sequence[Basic]) -> Basic:
+    """The node with new arguments. SymPy is kept from working out the factorials in Γ(10**7)."""
+    costly = isinstance(node, gamma | loggamma | polygamma | factorial | binomial | beta)
+    largest = LARGEST_GAMMA_WORKED_OUT if isinstance(node, gamma) else LARGEST_WORKED_OUT
+    if costly and any(arg.is_Number and abs(arg) > largest for arg in args):
+        return node.func(*args, evaluate=False)
+    if node.is_Relational and any(map(is_undefined, args)):
+        return node.func(*args, evaluate=False)
+    if node.is_Mul:
+        return times(*args)
+    return raised(*args) if node.is_Pow else node.func(*args)
