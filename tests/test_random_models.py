@@ -38,7 +38,7 @@ def test_a_random_problem_has_no_fault(seed, symbolic):
 
 
 @pytest.mark.parametrize(
-    "seed", [738, 186], ids=["a trial family's parameter is 1/0", "too many letters to factor"]
+    "seed", [738, 3526], ids=["a trial parameter is 1/0", "rounding shows roots in a far tail"]
 )
 def test_an_awkward_problem_is_answered_rightly(seed):
     trial = Trial(seed)

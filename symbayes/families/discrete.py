@@ -47,7 +47,9 @@ class Discrete(Distribution):
 
     @property
     def parameters(self) -> Mapping[str, Expr]:
-        return {"values": column(self.values), "weights": column(self.weights) / self.total}
+        # A lone point mass has all the probability, even in a component that the data rule out.
+        weights = column(self.weights) / self.total if self.weights[1:] else column([S.One])
+        return {"values": column(self.values), "weights": weights}
 
     @property
     def support(self) -> Points:

@@ -20,6 +20,8 @@ def bessel_k(ar: Arithmetic, order: Number, x: Number) -> Number:
         return ar.inf if x == 0 else 0 if x == ar.inf else ar.nan
     if x < _LARGEST_SERIES_ARGUMENT and abs(order) < _HIGHEST_SERIES_ORDER:
         return +ar.real(_by_series(ar.digits, order, x))
+    if ar.real(abs(order)) > max(ar.real(x) ** 2, _HIGHEST_SERIES_ORDER + ar.digits):
+        return +ar.real(_at_high_order(ar.digits, abs(order), x))
     if ar.real(x) > 10 * (ar.digits + ar.real(order) ** 2):
         # Its asymptotic series settles at once.
         return ar.by_mpmath("besselk", order, x)
@@ -54,6 +56,19 @@ def _series(fine: Arithmetic, order: Number, square: Number) -> Number:
                 break
             total += term
         return fine.read(total)
+
+
+def _at_high_order(digits: int, order: Number, x: Number) -> Any:
+    """The first half of the series, whose terms die out long before the order is reached."""
+    fine = Arithmetic(digits + _GUARD_DIGITS)
+    order, half = fine.real(order), fine.real(x) / 2
+    term = total = fine.mp.one
+    for k in count(1):
+        term *= half**2 / (k * (k - order))
+        if total + term == total:
+            break
+        total += term
+    return gamma(fine, order) * half**-order * total / 2
 
 
 def _by_trapezoids(digits: int, order: Number, x: Number) -> Any:

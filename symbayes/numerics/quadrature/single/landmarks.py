@@ -33,6 +33,8 @@ _MOST_KINKS_AS_SITES = 16
 _MOST_HINTS = 64
 _MOST_CELLS_SEARCHED = 2_000_000
 _POLE_DIGITS = 330
+_SIGN_DIGITS = 30
+_MOST_MIRAGES = 6
 _DISTANCES = np.exp(
     np.concatenate([np.arange(-120, -30, 5), np.arange(-30, 30, 0.25), np.arange(30, 300, 5)])
 )
@@ -176,9 +178,14 @@ class _Locator:
             if self.pole:
                 raise NoAnswerError("The integrand may be infinite at too many points.")
             return
-        for row, low, high in brackets:
+        # Far out, rounding can change the sign at every step. The search ends where that begins.
+        mirages = 0
+        for row, low, high in sorted(brackets, key=lambda bracket: abs(bracket[1])):
             own = self._in_row(zero, row, values.shape[1:]) if plates else zero
-            yield from self._root(own, low, high)
+            if self._value(own, low, _SIGN_DIGITS) * self._value(own, high, _SIGN_DIGITS) <= 0:
+                yield from self._root(own, low, high)
+            elif (mirages := mirages + 1) == _MOST_MIRAGES:
+                break
         for point in bottoms:
             yield from self._simple_root(zero, Fraction(point).limit_denominator(10**4))
 
