@@ -175,6 +175,10 @@ class Reader:
                 found += own or [name]
         return tuple(dict.fromkeys(found))
 
+    def _given_items(self, densities: Sequence[Ask]) -> tuple[Expr, ...]:
+        """What the densities are functions of. Given `a > b`, they are of neither a nor b."""
+        return self._items([g for ask in densities for g in ask.given if isinstance(g, Expr)])
+
     def _unknowns(self, claim: ChainClaim, sides: list[Expr]) -> list[tuple[Expr, ...]]:
         """What ∝ may be about: the first density's subject or, if that is data, its parameters."""
         if Relation.PROPORTIONAL not in claim.relations:
@@ -185,7 +189,7 @@ class Reader:
                 continue
             items = self._items([t for ask in densities for t in targets_of(ask, problem)])
             if unknown := tuple(item for item in items if not uses(item, *problem.data)):
-                given = self._items(densities[0].given) if len(densities) == 1 else ()
+                given = self._given_items(densities) if len(densities) == 1 else ()
                 # A future observation's law given its parents is a sampling density too.
                 leaf = not any(uses(Tuple(*unknown), *law.names) for law in problem.laws)
                 sampling = leaf and given and not uses(Tuple(*given), *problem.data)
@@ -194,7 +198,7 @@ class Reader:
                     if sampling and densities[0].scope is Scope.PRIOR
                     else [unknown]
                 )
-            given = self._items([item for ask in densities for item in ask.given])
+            given = self._given_items(densities)
             parameters = tuple(item for item in given if not uses(item, *problem.data))
             return [option for option in (parameters, items) if option]
         used = names_in(Tuple(*sides))
@@ -204,8 +208,14 @@ class Reader:
         self, claim: ChainClaim, sides: list[list[Expr]], moving: tuple[Expr, ...]
     ) -> Iterator[Step]:
         typed = zip(claim.relations, pairwise(claim.sides), pairwise(sides), strict=True)
+        unrounded: list[Expr] = []
         for relation, (before, after), (lefts, rights) in typed:
             places = [side.last_digit for side in (before, after) if side.last_digit is not None]
+            # Each decimal of a run rounds the true value, and not the decimal before it.
+            if len(places) == 2 and unrounded:
+                lefts, places = unrounded, places[1:]
+            unrounded = lefts if places == [after.last_digit] else []
+            unrounded = [] if relation is Relation.PROPORTIONAL else unrounded
             template = Link(lefts[0], rights[0], (), claim.plates, max(places, default=None))
             template = replace(template, provided=self._provided(claim))
             if relation is Relation.PROPORTIONAL:

@@ -9,7 +9,7 @@ from sympy import Eq, Expr, Rational, Symbol
 
 from symbayes.algebra.indexed import Element
 from symbayes.algebra.matrices import name_of
-from symbayes.algebra.support import Interval, equal
+from symbayes.algebra.support import Counts, Interval, Simplex, equal
 from symbayes.check.points.breaks import breaks_in, roots_of
 from symbayes.check.points.cases import Spot
 from symbayes.model.problem import Problem, Value
@@ -35,10 +35,21 @@ class Mover:
             found = []
             if name in values and not is_bulk(values[name]):
                 found = other_values(self.model, values, name, count, outside)
+            item = self._with_ties(item)
             cell = self._cell(spot, item)
+            # A move to the same value would show any two sides to be proportional.
+            idle = (None, _part(values.get(name), cell))
             parts = (_part(value, cell) for value in found)
-            spot.notes[key] = [self._put(spot, item, part) for part in parts if part is not None]
+            spot.notes[key] = [self._put(spot, item, part) for part in parts if part not in idle]
         return spot.notes[key]
+
+    def _with_ties(self, item: Expr) -> Expr:
+        """An entry of a vector with a fixed total can move only if the others do."""
+        for law in self.model.laws_of(name_of(item)) if isinstance(item, Element) else ():
+            if isinstance(law.distribution.support, Counts | Simplex):
+                row = item.indices[: len(law.indices)]
+                return Element(item.base, *row) if row else item.base
+        return item
 
     def between_breaks(self, spot: Spot, item: Expr, sides: Sequence[Expr]) -> list[Spot]:
         """A value in each stretch between the places where a side turns, and each point mass."""

@@ -1,12 +1,13 @@
 """A link against one exercise: with the file's values, and then with others."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from sympy import Basic, Expr, Symbol, Tuple
+from sympy import Basic, Expr, Integer, Rational, Symbol, Tuple
 
-from symbayes.algebra.indexed import indices_of, uses
+from symbayes.algebra.indexed import indices_of, ordered, uses
 from symbayes.algebra.matrices import name_of
 from symbayes.answers.given import given_in
 from symbayes.answers.selfcheck.points import long_enough
@@ -16,10 +17,13 @@ from symbayes.check.points.cases import Cases, Spot, Tier
 from symbayes.check.trials.comparison import Comparison
 from symbayes.check.trials.trial import Trial
 from symbayes.check.truths.truths import Effort, Truths
+from symbayes.check.verdicts import Counterexample
 from symbayes.errors import NoAnswerError, SymbayesError
 from symbayes.model.problem import Problem, Value
 from symbayes.model.questions import Ask, Kind, asks_in
 from symbayes.numerics.environment import MissingNameError
+
+_FAR_LEVELS = (Rational(-2, 5), Integer(3), Integer(-2), Rational(17, 2))
 
 
 class Tester:
@@ -54,7 +58,8 @@ class Tester:
         tiers = [base._replace(pinned=(*row.items(), *base.pinned)) for row in self.model.rows]
         found = []
         for tier in tiers or [base]:
-            found.append(Trial(link, tier, cases, self.truths, careful).run())
+            trial = Trial(link, tier, cases, self.truths, careful)
+            found.append(self._at_any_level(trial, trial.run()))
             if found[-1].fails:
                 return self._allowing_for_constants(link, found[-1])
         if (doubt := next((each for each in found if not each.holds), None)) is not None:
@@ -68,6 +73,18 @@ class Tester:
         if other.fails and other.counterexample is not None:
             return replace(other, state=State.ONLY_HERE)
         return replace(finding, points=finding.points + other.points)
+
+    def _at_any_level(self, trial: Trial, finding: Finding) -> Finding:
+        """The c of SD(c θ) may be negative or large, though its author may not have meant that."""
+        if not (finding.holds and trial.levelled and trial.careful):
+            return finding
+        other = Trial(trial.link, trial.tier, self.cases, self.truths, levels=_FAR_LEVELS).run()
+        if other.state is not State.DIFFERS or not _has_both_sides(other.counterexample):
+            return finding
+        names = ordered(trial.levelled)
+        values = ", ".join(f"{name} = {other.witnesses[0].drawn[name]}" for name in names)
+        reason = f"It holds between 0 and 1, but not at {values}. Say what is meant with `assume`."
+        return Finding(State.UNSURE, reason)
 
     def _demands(self, link: Link) -> tuple[Basic, ...]:
         """What test points are made to meet. A side condition may hold for some indices only."""
@@ -126,3 +143,9 @@ class Tester:
             and ask.args[1].has(*loose)
             and self.truths.given(ask).isdisjoint(self.model.data)
         )
+
+
+def _has_both_sides(example: Counterexample | None) -> bool:
+    """A formula says nothing of values at which the truth is infinite, as E(θ^k) may be."""
+    sides = (example.left, example.right) if example else (math.nan,)
+    return all(isinstance(side, list) or math.isfinite(side) for side in sides)

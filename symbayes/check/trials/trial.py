@@ -34,15 +34,25 @@ _WIDE_CASES = 2
 _FEWEST_CASES = 3
 _MOST_SOLVES = 6
 _MOST_TARGETED = 6
-_LEVELS = [Rational(k, 20) for k in (6, 15, 2, 19, 11, 7, 1, 16)]
+_LEVELS = tuple(Rational(k, 20) for k in (6, 15, 2, 19, 11, 7, 1, 16))
 
 
 class Trial:
-    """`careful` solves afresh at a counterexample, before it is believed."""
+    """`careful` solves afresh at a counterexample, before it is believed.
+
+    A name that the model knows nothing of takes the `levels` in turn, and is then in `levelled`.
+    """
 
     def __init__(
-        self, link: Link, tier: Tier, cases: Cases, truths: Truths, careful: bool = True
+        self,
+        link: Link,
+        tier: Tier,
+        cases: Cases,
+        truths: Truths,
+        careful: bool = True,
+        levels: Sequence[Expr] = _LEVELS,
     ) -> None:
+        self.levels, self.levelled = levels, set[Symbol]()
         self.link, self.tier, self.cases, self.truths = link, tier, cases, truths
         self.careful, self.effort = careful, Effort(_MOST_SOLVES)
         self._sights: list[Sight] = []
@@ -60,7 +70,7 @@ class Trial:
 
     def run(self) -> Finding:
         for number, bare in enumerate(self._cases()):
-            case = self._filled(bare, _LEVELS[number % len(_LEVELS)])
+            case = self._filled(bare, self.levels[number % len(self.levels)])
             self._tried.append(case)
             try:
                 for spot in case.along(self.link.plates):
@@ -104,6 +114,7 @@ class Trial:
                 found = [case.measure(e) for e in self._partners(name) if case.env.knows(e)]
                 usable = [_plain(each) for each in found if each.finite and len(each.numbers) == 1]
                 values[name] = usable[0] if usable else level
+                self.levelled.update(() if usable else [name])
         return case.moved(values)
 
     def _partners(self, name: Symbol) -> Iterator[Expr]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import product, starmap
 from typing import NamedTuple
 
-from sympy import Abs, And, Basic, Expr, S, Symbol, Tuple
+from sympy import Abs, And, Basic, Dummy, Expr, Mul, S, Symbol, Tuple
 
 from symbayes.algebra.functions import When
 from symbayes.algebra.indexed import (
@@ -24,7 +25,7 @@ from symbayes.answers.context import Context
 from symbayes.answers.given import Given, given_in
 from symbayes.check.laws import parents_of
 from symbayes.errors import NoAnswerError
-from symbayes.model.problem import Law, Problem
+from symbayes.model.problem import Event, Law, Problem
 from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.numerics.density import guarded_density, joint_formula
 
@@ -59,7 +60,8 @@ class Densities:
         targets = self.targets(ask)
         names = frozenset(target.variable for target in targets)
         given = self._given(ask)
-        seen = given.variables.union(event.variable for event in given.events) - names
+        in_events = self._in_events(given.events)
+        seen = (given.variables | in_events) - names
         whole = [target for target in targets if target.element is None]
         factors = [self._of_element(t.element, ask) for t in targets if t.element is not None]
         parents = (
@@ -69,11 +71,14 @@ class Densities:
         if not (
             parents <= names | given.variables
             and names.isdisjoint(self._ancestors(seen))
-            and names.isdisjoint(event.variable for event in given.events)
+            and names.isdisjoint(in_events)
             and not given.other_components
+            and not any(self._tells_of(part, targets) for part in _given_parts(ask))
         ):
             raise NoAnswerError("The model doesn't state this density.")
         formula = Factors(self._joint((t.variable for t in whole), given, targets), *factors)
+        if self._needs_other_parts(formula, ask, targets):
+            raise NoAnswerError("The model doesn't state this density.")
         return _stretched(formula, targets)
 
     def kernel(self, ask: Ask) -> Expr:
@@ -81,15 +86,15 @@ class Densities:
         targets, given = self.targets(ask), given_in(ask, self.model)
         names = frozenset(target.variable for target in targets)
         known = names | given.variables | self._collapsed(given, names)
-        counted = self._ancestors(known.union(event.variable for event in given.events))
+        in_events = self._in_events(given.events)
+        counted = self._ancestors(known | in_events)
         laws = [
             law
             for law in self.model.laws
             if law.variable in counted and (law.variable in names or names & law.names)
         ]
         involved = frozenset(law.variable for law in laws)
-        events = Tuple(*(event.condition for event in given.events))
-        if not involved | parents_of(self.model, involved) <= known or uses(events, *names):
+        if not involved | parents_of(self.model, involved) <= known or names & in_events:
             raise NoAnswerError("Other unknowns must first be integrated out.")
         for target in targets:
             if target.element is not None and not self._moves_alone(target.element, laws, given):
@@ -150,6 +155,39 @@ class Densities:
         whole = [*map(name_of, ask.given)]
         return given_in(Ask.of(ask.kind, *ask.operands, given=whole, scope=ask.scope), self.model)
 
+    def _in_events(self, events: Iterable[Event]) -> Names:
+        """Every variable that the conditions bear on: `a > b` tells of a as well as of b."""
+        return names_in(Tuple(*(event.condition for event in events))) & self._variables
+
+    def _tells_of(self, part: Element, targets: list[Target]) -> bool:
+        """Whether a given component of a target's variable may descend from a target."""
+        own = [t.element for t in targets if t.variable == part.base and t.element is not None]
+        if not own:
+            return False
+        others = {target.variable for target in targets} - {part.base}
+        if others & self._ancestors(frozenset([part.base])):
+            return True
+        links = [
+            (parent, law.subject)
+            for law in self.model.laws_of(part.base)
+            for parent in Tuple(*law.distribution.expressions).atoms(Element)
+            if parent.base == part.base
+        ]
+        return bool(links) and not all(starmap(_is_earlier, [*links, *product([part], own)]))
+
+    def _needs_other_parts(self, formula: Expr, ask: Ask, targets: list[Target]) -> bool:
+        """Whether the formula uses more of a variable than the numbered components given."""
+        parts = _given_parts(ask)
+        at_hand = [*parts, *(t.element for t in targets if t.element is not None)]
+        rest = substitute(formula, {part: Dummy() for part in at_hand})
+        for name in {part.base for part in parts}:
+            own = {part for part in parts if part.base == name}
+            if uses(rest, name) and all(i.is_Integer for part in own for i in part.indices):
+                sizes = self.model.shapes[name][: min(len(part.indices) for part in own)]
+                if len(own) != Mul(*(self.model.values.get(size, size) for size in sizes)):
+                    return True
+        return False
+
     def _of_element(self, element: Element, ask: Ask) -> Expr:
         laws = self.model.laws_of(element.base)
         fitting = [law for law in laws if law.indices == element.indices] or [
@@ -195,14 +233,25 @@ class Densities:
     def _collapsed(self, given: Given, targets: Names) -> Names:
         """The censored variables that enter by their event's probability alone."""
         needed = targets.union(*(law.names for law in self.model.laws))
-        own = (e for e in given.events if names_in(e.condition) & self._variables == {e.variable})
-        return frozenset(event.variable for event in own) - needed
+        shared = self._in_events(e for e in given.events if self._in_events([e]) != {e.variable})
+        return self._in_events(given.events) - shared - needed
 
     def _ancestors(self, names: Names) -> Names:
         """The variables, and all that they depend on."""
         for law in reversed(self.model.laws):
             names |= law.names & self._variables if law.variable in names else frozenset()
         return names
+
+
+def _given_parts(ask: Ask) -> list[Element]:
+    return [item for item in ask.given if isinstance(item, Element)]
+
+
+def _is_earlier(first: Expr, second: Expr) -> bool:
+    if not (isinstance(first, Element) and isinstance(second, Element)):
+        return False
+    gaps = (b - a for a, b in zip(first.indices, second.indices, strict=False))
+    return all(gap.is_Integer and gap >= 0 for gap in gaps)
 
 
 def _stretched(density: Expr, targets: list[Target]) -> Expr:
