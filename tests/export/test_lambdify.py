@@ -176,3 +176,28 @@ def test_no_closed_form_is_refused():
     for what in ("pdf", "mean"):
         with pytest.raises(UnsupportedError, match="closed form"):
             own.lambdify(what)
+
+
+FUTURE = (
+    "p ~ Beta(a, b)\nx ~ Binomial(n, p)\ny ~ Binomial(m, p)\nx = 4\nn = 10\na = 1\nb = 1\nm = 5"
+)
+
+
+@pytest.mark.parametrize("backend", ["numpy", "mpmath"])
+def test_a_value_after_the_bar_is_part_of_the_formula(backend):
+    problem = sb.parse(FUTURE)
+    mean = problem.lambdify("E(p | x = 7)", backend)
+    assert float(mean(n=8)) == pytest.approx(stats.beta.mean(8, 2))
+    with pytest.raises(ValueError, match="from 0 to n"):
+        mean(n=6)
+    assert float(problem.lambdify("E(p | x = 4)", backend)(x=0)) == pytest.approx(5 / 12)
+    density = problem.find("p | x, y = 3").lambdify("pdf", backend=backend)
+    assert float(density(0.3, x=0)) == pytest.approx(stats.beta.pdf(0.3, 4, 13))
+    with pytest.raises(ValueError, match="y must be a whole number"):
+        problem.lambdify("E(p | x, y)", backend)(y=-0.5)
+
+
+@pytest.mark.parametrize("question", ["mode(y)", "median(y)", "1 + quantile(y, 0.9)"])
+def test_what_was_searched_for_at_the_files_values_is_no_formula(question):
+    with pytest.raises(UnsupportedError, match="search"):
+        sb.parse(FUTURE).lambdify(question)

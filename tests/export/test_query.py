@@ -144,3 +144,10 @@ def test_sqlite_reads_no_text_as_zero(run):
 def test_vectors_are_refused():
     with pytest.raises(UnsupportedError, match="SQL has no vectors"):
         query("p ~ Dirichlet([1, 1])\nx ~ Multinomial(n, p)\nobserve x", "duckdb")
+
+
+def test_a_question_about_one_row_is_left_out(run):
+    text = COIN + "\nfind P(p > x/n)\nfind E(p | x = 3)"
+    assert sum("single row" in note for note in query(text, run.dialect).left_out) == 2
+    (row,) = run(text, "x INTEGER, n INTEGER", [(1, 4), (2, 3)])
+    has(row, alpha=5, beta=7)

@@ -13,7 +13,7 @@ from symbayes.algebra.matrices import Entries, entry, is_matrix, shape_of
 from symbayes.answers.solver import Solver
 from symbayes.errors import ModelError, UnsupportedError
 from symbayes.export.files.modules import Exported, heading
-from symbayes.export.files.rows import by_rows
+from symbayes.export.files.rows import about_one_row, by_rows
 from symbayes.export.languages.spelling import Level, paragraphs
 from symbayes.export.languages.sql import Sql, quoted
 from symbayes.export.names import Names
@@ -45,13 +45,18 @@ def query_for(
     if not all([path, *path, *groups]) or not all(n.isprintable() for n in (table, *groups)):
         raise ModelError("A table's or column's name is empty, or has a control character.")
     Solver(problem).validate()
-    problem = by_rows(problem)
+    unpooled = about_one_row(problem)
+    problem = by_rows(replace(problem, finds=tuple(f for f in problem.finds if f not in unpooled)))
     scalars = [n for n in Inputs(problem).parameters if n not in problem.shapes]
     usual = [Ask.of(kind, name) for name in scalars for kind in (Kind.MEAN, Kind.SD)]
     asked = {find.question for find in problem.finds}
     extra = tuple(Find(question) for question in usual if question not in asked)
     names = Names([POSTERIOR], ignore_case=True)
     contents = Contents(Answering(problem, general=True), names, wording, None, extra)
+    contents.left_out += [
+        f"`find {wording.formula(find.question)}` is left out. It uses the data of a single row."
+        for find in unpooled
+    ]
     query = _Query(contents, list(dict.fromkeys(groups)), Sql(dialect))
     text = sqlglot.transpile(query.text(path), write=dialect, pretty=True, identify=True)[0]
     left_out = [*contents.left_out, *query.left_out]

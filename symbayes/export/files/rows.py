@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from sympy import S, Symbol
 
-from symbayes.algebra.indexed import Element, Plate, fresh, fresh_index, names_in, ordered
+from symbayes.algebra.indexed import Element, Plate, fresh, fresh_index, names_in, ordered, uses
 from symbayes.errors import UnsupportedError
 from symbayes.export.tasks.inputs import Inputs
-from symbayes.model.problem import Problem
+from symbayes.model.problem import Find, Problem
+from symbayes.model.questions import Ask
 
 
 def by_rows(problem: Problem) -> Problem:
@@ -30,6 +31,21 @@ def by_rows(problem: Problem) -> Problem:
             "Write `for i in 1..n` for all the data, or export to Python or R.",
         )
     return _without(problem, {*inputs.rows, *problem.observed, *inputs.sample_sizes})
+
+
+def about_one_row(problem: Problem) -> list[Find]:
+    """The questions that use a single datum's value, which pooled rows don't have."""
+    single = [name for name in problem.observed if name not in problem.shapes]
+
+    def without_bare_names(ask: Ask) -> Ask:
+        given = [item for item in ask.given if item not in single]
+        return Ask.of(ask.kind, *ask.operands, given=given)
+
+    def uses_a_value(find: Find) -> bool:
+        question = problem.written_out(find.question)
+        return uses(question.replace(lambda e: isinstance(e, Ask), without_bare_names), *single)
+
+    return [find for find in problem.finds if uses_a_value(find)]
 
 
 def _without(problem: Problem, names: set[Symbol]) -> Problem:

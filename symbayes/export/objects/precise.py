@@ -75,7 +75,8 @@ class _Evaluator:
     def __init__(self, inputs: Inputs, task: Task, names: Names, needs: list[Symbol]) -> None:
         self.names, self.result = names, task.result
         own = [r for name in needs for r in inputs.assumed_of(name)]
-        own += [r for r in inputs.requirements if r.names <= set(needs)]
+        general = [*inputs.of_unknowns(needs), *inputs.requirements]
+        own += [r for r in general if r.names <= set(needs)]
         # A check on the rounding of floats has no bearing here.
         own += [r for r in task.requirements if not any(test.has(Call) for test in r.tests)]
         if task.without_data:

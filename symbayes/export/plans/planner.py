@@ -185,9 +185,7 @@ class Planner:
         inputs = self.inputs
         unread = set(symbols).intersection(inputs.sizes).difference(scope.sizes_read(symbols))
         found = [r for size in ordered(unread) for r in inputs.is_size(size)]
-        for unknown in (symbol for symbol in symbols if symbol in inputs.unknowns):
-            for law in inputs.problem.laws_of(unknown):
-                found += inputs.in_support(law.distribution.support, law.subject, law.plates)
+        found += inputs.of_unknowns(symbols)
         usable = [r for r in (*found, *inputs.requirements) if r.names <= scope.known]
         return sorted(usable, key=lambda requirement: len(requirement.names))
 

@@ -5,25 +5,28 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 
-from sympy import Basic, Expr, Pow, S, Tuple, sqrt
+from sympy import Basic, Dummy, Expr, Pow, S, Tuple, sqrt
 
-from symbayes.algebra.indexed import names_in
+from symbayes.algebra.indexed import names_in, substitute
 from symbayes.algebra.matrices import Stack
-from symbayes.answers.results import Answer, Method
+from symbayes.answers.results import Answer, Method, Quantity
 from symbayes.answers.solver import Solver
 from symbayes.answers.trail import is_estimate
 from symbayes.errors import LimitError, NoAnswerError, SymbayesError, UnsupportedError
 from symbayes.export.tasks.inputs import Inputs
+from symbayes.export.tasks.pinned import still_possible, values_after_bars
 from symbayes.export.tasks.requirements import Requirement, condition_holds
 from symbayes.export.tasks.spreads import centred_variance, keeps_digits
 from symbayes.export.tasks.subjects import Subject, subject_of
 from symbayes.export.tasks.task import Task
 from symbayes.families.discrete import Discrete
+from symbayes.families.joint import Joint
 from symbayes.families.mixture import Mixture
 from symbayes.model.problem import Find, Problem
-from symbayes.model.questions import Ask, Kind
+from symbayes.model.questions import Ask, Kind, asks_in
 
 MOST_POINTS = 200
+_PICKED = (Kind.MODE, Kind.MEDIAN, Kind.QUANTILE, Kind.INTERVAL, Kind.HDI)
 _SPREADS: dict[Kind, Callable[[Expr], Expr]] = {Kind.VARIANCE: lambda v: v, Kind.SD: sqrt}
 
 
@@ -79,20 +82,51 @@ class Answering:
         found = map(condition_holds, answer.formula_conditions)
         return [replace(r, plates=self.inputs.plates_for(Tuple(*r.tests))) for r in found]
 
+    def _pinned(self, answer: Answer) -> tuple[Answer, list[Requirement]]:
+        """The answer with the values after its bar put in, and all that it then rests on."""
+        law, problem = answer.distribution, self.inputs.problem
+        formulas = law.expressions if law else [answer.quantity.formula]
+        used = names_in(Tuple(*formulas, *answer.formula_conditions))
+        values = values_after_bars(answer.question, problem, used)
+        if not values:
+            return answer, self.conditions(answer)
+        conditions = (substitute(test, values) for test in answer.formula_conditions)
+        answer = replace(answer, formula_conditions=tuple(c for c in conditions if c is not S.true))
+        if law:
+            answer = replace(answer, distribution=law.substituted(values))
+        else:
+            answer = replace(answer, quantity=Quantity(substitute(formulas[0], values)))
+        return answer, [*still_possible(values, self.inputs), *self.conditions(answer)]
+
+    def _is_searched_for(self, ask: Ask) -> bool:
+        """Whether the answer is a whole number or an atom that was picked at the file's values."""
+        if ask.kind not in _PICKED:
+            return False
+        law = self.answer(ask.asking(Kind.LAW, ask.operands[0])).distribution
+        if law is None or isinstance(law, Joint) or not (law.atoms or law.support.discrete):
+            return False
+        by_formula = ask.kind not in (Kind.MODE, Kind.HDI) and law.quantile(Dummy()) is not None
+        return not by_formula and bool(names_in(Tuple(*law.expressions, *ask.operands[1:])))
+
     def subject(self, answer: Answer, owner: str = "posterior's") -> Subject:
         if answer.distribution is None or not is_closed(answer):
             raise _no_formula(answer)
         targets = [*map(self.problem.written_out, answer.question.operands)]
         plates = self.inputs.plates_for(Tuple(*targets))
-        return subject_of(answer.distribution, targets, plates, self.conditions(answer), owner)
+        answer, conditions = self._pinned(answer)
+        assert answer.distribution is not None
+        return subject_of(answer.distribution, targets, plates, conditions, owner)
 
     def formula_task(self, name: str, doc: tuple[str, ...], answer: Answer) -> Task:
         if answer.distribution is not None:
             raise UnsupportedError("The answer is a distribution.", "Say which function of it.")
         if not is_closed(answer):
             raise _no_formula(answer)
-        formula, conditions = answer.quantity.formula, self.conditions(answer)
         question = answer.question
+        if any(map(self._is_searched_for, asks_in(self.problem.written_out(question)))):
+            raise UnsupportedError("It is found by a search, so it has no formula.")
+        pinned, conditions = self._pinned(answer)
+        formula = pinned.quantity.formula
         if isinstance(question, Ask) and question.kind in _SPREADS:
             if centred := self._centred(name, doc, question):
                 return centred
@@ -155,7 +189,10 @@ class Answering:
             prior = solver.answer(Find(question))
         except (SymbayesError, NoAnswerError):
             return None
-        return (prior.quantity.formula, prior.formula_conditions) if is_closed(prior) else None
+        if not is_closed(prior):
+            return None
+        prior, _ = self._pinned(prior)
+        return prior.quantity.formula, prior.formula_conditions
 
 
 def _no_formula(answer: Answer) -> UnsupportedError:

@@ -212,6 +212,12 @@ class Inputs:
             message, formulas = "{} must be " + ", ".join(words), [subject, *ends.values()]
         return grouped(known, plates, message, tuple(formulas), "a value is outside its support")
 
+    def of_unknowns(self, names: Iterable[Symbol]) -> Iterator[Requirement]:
+        """That the unknowns among the names, whose values are passed, lie in their supports."""
+        for name in (name for name in names if name in self.unknowns):
+            for law in self.problem.laws_of(name):
+                yield from self.in_support(law.distribution.support, law.subject, law.plates)
+
     def places_exist(self, expression: Basic, plates: Sequence[Plate] = ()) -> list[Requirement]:
         """That each index which is a number, or is itself looked up, lies within its array."""
         found = []
