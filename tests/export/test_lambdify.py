@@ -201,3 +201,8 @@ def test_a_value_after_the_bar_is_part_of_the_formula(backend):
 def test_what_was_searched_for_at_the_files_values_is_no_formula(question):
     with pytest.raises(UnsupportedError, match="search"):
         sb.parse(FUTURE).lambdify(question)
+
+
+def test_a_discrete_median_follows_the_data():
+    median = sb.parse(FUTURE).find("y").lambdify("median")
+    assert list(median(x=[0, 4, 10])) == list(stats.betabinom.median(5, [1, 5, 11], [11, 7, 1]))

@@ -147,7 +147,15 @@ def test_vectors_are_refused():
 
 
 def test_a_question_about_one_row_is_left_out(run):
-    text = COIN + "\nfind P(p > x/n)\nfind E(p | x = 3)"
-    assert sum("single row" in note for note in query(text, run.dialect).left_out) == 2
+    text = COIN + "\nfind P(p > x/n)\nfind E(p | x = 3)\nfind E(n p)"
+    assert sum("single row" in note for note in query(text, run.dialect).left_out) == 3
     (row,) = run(text, "x INTEGER, n INTEGER", [(1, 4), (2, 3)])
     has(row, alpha=5, beta=7)
+
+
+def test_counts_with_exposures(run):
+    text = "l ~ Gamma(1, rate=1)\nx[i] ~ Poisson(l t[i]) for i in 1..n\nobserve x"
+    (row,) = run(text, "x INTEGER, t DOUBLE", [(0, 0), (1, 2), (3, 0.5)])
+    has(row, shape=5, rate=3.5)
+    (row,) = run(text, "x INTEGER, t DOUBLE", [(0, -1), (1, 2)])
+    has(row, invalid_rows=1, shape=None)

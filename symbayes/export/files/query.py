@@ -54,7 +54,7 @@ def query_for(
     names = Names([POSTERIOR], ignore_case=True)
     contents = Contents(Answering(problem, general=True), names, wording, None, extra)
     contents.left_out += [
-        f"`find {wording.formula(find.question)}` is left out. It uses the data of a single row."
+        f"`find {wording.formula(find.question)}` is left out. It uses a value of a single row."
         for find in unpooled
     ]
     query = _Query(contents, list(dict.fromkeys(groups)), Sql(dialect))

@@ -34,8 +34,9 @@ def by_rows(problem: Problem) -> Problem:
 
 
 def about_one_row(problem: Problem) -> list[Find]:
-    """The questions that use a single datum's value, which pooled rows don't have."""
-    single = [name for name in problem.observed if name not in problem.shapes]
+    """The questions that use a number which each row has for itself, once rows are pooled."""
+    inputs = Inputs(problem)
+    single = [] if inputs.rows else _columns(problem, inputs)
 
     def without_bare_names(ask: Ask) -> Ask:
         given = [item for item in ask.given if item not in single]
@@ -53,18 +54,22 @@ def _without(problem: Problem, names: set[Symbol]) -> Problem:
     return replace(problem, values=values, summaries=(), rows=())
 
 
-def _repeated(problem: Problem, inputs: Inputs) -> Problem:
+def _columns(problem: Problem, inputs: Inputs) -> list[Symbol]:
+    """The data, and the constants that only their laws use."""
     others = [law.names for law in problem.laws if law.variable not in problem.observed]
-    others += [names_in(each) for each in (*problem.assumptions, *problem.definitions.values())]
-    others += [names_in(find.question) for find in problem.finds]
+    others += [names_in(assumption) for assumption in problem.assumptions]
     elsewhere = frozenset().union(*others).difference(problem.observed)
+    return ordered(n for n in inputs.must_be_passed - elsewhere if n not in problem.shapes)
+
+
+def _repeated(problem: Problem, inputs: Inputs) -> Problem:
     if any(
         not law.names.isdisjoint(problem.observed)
         for law in problem.laws
         if law.variable in problem.unknowns
     ):
         raise UnsupportedError("An unknown's law depends on the data, so rows can't be pooled.")
-    columns = ordered(n for n in inputs.must_be_passed - elsewhere if n not in problem.shapes)
+    columns = _columns(problem, inputs)
     plate = Plate(fresh_index(problem.names, "ijk"), S.One, fresh("used_rows", problem.names))
     cells = {name: Element(name, plate.index) for name in columns}
     laws = tuple(

@@ -15,7 +15,7 @@ from symbayes.export.files.modules import spelt_routines
 from symbayes.export.languages.python import Python
 from symbayes.export.names import Names
 from symbayes.export.objects.precise import precise_function
-from symbayes.export.objects.search import searching
+from symbayes.export.objects.search import halving, searching
 from symbayes.export.plans.planner import OWN_NAMES, Planner
 from symbayes.export.tasks.answering import Answering
 from symbayes.export.tasks.inputs import Inputs
@@ -58,7 +58,7 @@ def callable_for(problem: Problem, answer: Answer, what: str | None, backend: st
     if backend not in ("numpy", "mpmath"):
         raise ModelError(f"There is no backend called {backend!r}.", "Choose numpy or mpmath.")
     answering = Answering(problem, general=False)
-    searched = what == "quantile" and backend == "numpy" and _is_searched(answering, answer)
+    searched = backend == "numpy" and _is_searched(answering, answer, what)
     task = _task(answering, answer, "cdf" if searched else what)
     inputs = answering.new_inputs(task.formulas)
     names = Names([*Python().reserved, *OWN_NAMES, _RECORD, _NAME])
@@ -66,7 +66,9 @@ def callable_for(problem: Problem, answer: Answer, what: str | None, backend: st
         function = precise_function(inputs, task, names)
     else:
         function = _compiled(Planner(inputs, [task], names, {}, lambda _: "..."))
-    function = _with_values(searching(function) if searched else function, inputs, task, names)
+    if searched:
+        function = searching(function) if what == "quantile" else halving(function)
+    function = _with_values(function, inputs, task, names)
     formula = str(task.result).replace("Logarithm", "log")
     shown = [] if searched or len(formula) > _LONGEST_FORMULA else [f"    {formula}"]
     function.__name__ = function.__qualname__ = what or "answer"
@@ -80,7 +82,13 @@ def callable_for(problem: Problem, answer: Answer, what: str | None, backend: st
     return function
 
 
-def _is_searched(answering: Answering, answer: Answer) -> bool:
+def _is_searched(answering: Answering, answer: Answer, what: str | None) -> bool:
+    law = answer.distribution
+    has_steps = (
+        law is not None and not isinstance(law, Joint) and (law.atoms or law.support.discrete)
+    )
+    if not (what == "quantile" or (what == "median" and has_steps)):
+        return False
     return answering.subject(answer).scalar().quantile(Symbol("level")) is None
 
 

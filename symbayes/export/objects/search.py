@@ -45,3 +45,14 @@ def searching(cdf: Callable[..., Any]) -> Callable[..., Any]:
     signature = inspect.Signature([point.replace(name="level"), *others])
     quantile.__signature__ = signature  # type: ignore[attr-defined]
     return quantile
+
+
+def halving(cdf: Callable[..., Any]) -> Callable[..., Any]:
+    """The median, as a function of the same keywords."""
+
+    def median(**keywords: Any) -> Any:
+        return least_reaching(lambda value: cdf(value, **keywords), 0.5)
+
+    _, *others = inspect.signature(cdf).parameters.values()
+    median.__signature__ = inspect.Signature(others)  # type: ignore[attr-defined]
+    return median

@@ -1,6 +1,6 @@
 """What generated code takes, and what the model demands of it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -10,8 +10,10 @@ from sympy import Basic, Expr, Mul, S, Symbol
 from symbayes.algebra.constraints import Constraint, Range
 from symbayes.algebra.indexed import (
     Element,
+    Largest,
     Plate,
     Reduction,
+    Smallest,
     names_in,
     ordered,
     split_factors,
@@ -72,7 +74,10 @@ class Inputs:
         others = self.unknowns | indices | unnamed
         self.core = self.with_sizes(name for name in names if name not in others)
         """The data, and the constants of the likelihood and the prior."""
-        self.requirements = list(dict.fromkeys(self._requirements()))
+        distinct: dict[Hashable, Requirement] = {}
+        for requirement in self._requirements():
+            distinct.setdefault((requirement.tests, requirement.plates), requirement)
+        self.requirements = list(distinct.values())
 
     def with_sizes(self, names: Iterable[Symbol]) -> list[Symbol]:
         names = list(names)
@@ -143,9 +148,10 @@ class Inputs:
             if law.variable in self.problem.observed:
                 yield from self.in_support(law.distribution.support, law.subject, law.plates)
         for assumption in self.problem.assumptions:
-            plates = self.plates_for(assumption)
+            test, own = _entry_by_entry(assumption)
+            plates = (*self.plates_for(assumption), *own)
             message = "the model assumes that {}"
-            yield Requirement(tuple(conjuncts(assumption)), message, (assumption,), plates)
+            yield Requirement(tuple(conjuncts(test)), message, (test,), plates)
 
     def plates_for(self, expression: Basic) -> tuple[Plate, ...]:
         """The model's plates for the indices that are free in an expression."""
@@ -254,6 +260,17 @@ class Inputs:
             below = Range.POSITIVE if holds.get("negative") else Range.NONNEGATIVE
             found.append(Constraint(-each, below, "minus a value"))
         return [r for constraint in found for r in constraint_met(constraint, plates)]
+
+
+def _entry_by_entry(test: Basic) -> tuple[Basic, tuple[Plate, ...]]:
+    """A floor under the least entry is one under each, so a row can be checked by itself."""
+    if isinstance(test, sp.Ge | sp.Gt | sp.Le | sp.Lt):
+        high, low = test.gts, test.lts
+        for end, kind, other in ((high, Smallest, low), (low, Largest, high)):
+            if isinstance(end, kind) and not uses(other, end.plate.index):
+                inner, plates = _entry_by_entry(test.xreplace({end: end.body}))
+                return inner, (end.plate, *plates)
+    return test, ()
 
 
 def _needed_by_data(problem: Problem) -> list[Symbol]:
