@@ -38,7 +38,9 @@ def test_a_random_problem_has_no_fault(seed, symbolic):
 
 
 @pytest.mark.parametrize(
-    "seed", [738, 3526], ids=["a trial parameter is 1/0", "rounding shows roots in a far tail"]
+    "seed",
+    [738, 3526, 3725],
+    ids=["a trial parameter is 1/0", "rounding shows roots in a far tail", "a log-t predictive"],
 )
 def test_an_awkward_problem_is_answered_rightly(seed):
     trial = Trial(seed)

@@ -14,6 +14,7 @@ from sympy import (
     Mul,
     S,
     Symbol,
+    Tuple,
     cacheit,
     exp,
     sympify,
@@ -33,6 +34,10 @@ class Plate(NamedTuple):
     @property
     def size(self) -> Expr:
         return self.upper if self.lower is S.One else self.upper - self.lower + 1
+
+    @property
+    def ends(self) -> Tuple:
+        return Tuple(self.lower, self.upper)
 
 
 Plates = tuple[Plate, ...]

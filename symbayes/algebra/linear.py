@@ -38,7 +38,7 @@ def slope_and_offset(expression: Expr, basis: Expr, name: Expr) -> tuple[Expr, E
     if isinstance(expression, Total | Mean):
         plate = expression.plate
         line = slope_and_offset(expression.body, basis, name)
-        if line is None or name in names_in(plate.size) or plate.index in names_in(basis):
+        if line is None or name in names_in(plate.ends) or plate.index in names_in(basis):
             return None
         if isinstance(expression, Mean):
             return mean(line[0], plate), mean(line[1], plate)

@@ -1,6 +1,6 @@
 """What all the questions about one problem share."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import replace
 
 from sympy import Expr, Symbol
@@ -71,11 +71,6 @@ class Context:
     def guessed(self) -> list[Expr]:
         environments = [self.env, *(setting.env for setting in self._settings.values())]
         return list(dict.fromkeys(statistic for env in environments for statistic in env.guessed))
-
-    def environment_for(self, asks: Sequence[Ask]) -> Environment:
-        """The file's values, and those that the questions give after their bars."""
-        extra = {name: value for ask in asks for name, value in self.setting_of(ask).given.values}
-        return self.env.with_values(extra) if extra else self.env
 
     def setting_of(self, ask: Ask) -> Setting:
         # Apart from `rest`, a bar means the same whatever stands before it.

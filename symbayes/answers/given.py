@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from sympy import Basic, Eq, Expr, Symbol, Tuple
 
 from symbayes.algebra.indexed import Element, names_in, ordered, uses
-from symbayes.algebra.inversion import OneToOne, one_to_one
+from symbayes.algebra.inversion import OneToOne, invert, one_to_one
 from symbayes.algebra.matrices import Entries, shape_of, without_shape
 from symbayes.algebra.support import conjuncts
 from symbayes.engine.components import distinct_occurrences
@@ -148,12 +148,22 @@ def _assignment(
             return name, right
         rows = tuple(tuple(row) for row in right.args)
         return name, tuple(row[0] for row in rows) if shape_of(right)[1] == 1 else rows
+    if not names_in(right) and not random and len(names_in(left)) == 1:
+        (constant,) = names_in(left)
+        solved = None if left.has(Element) else invert(left, constant, right)
+        return (constant, solved) if solved is not None and solved.is_real else None
     if not names_in(right) and names_in(left) == set(random[:1]):
         function = _one_to_one(left, random[0], problem)
         solved = function and function.backward(right)
         if solved is not None and not names_in(solved):
             return random[0], solved
     return None
+
+
+def _is_running(index: Expr, problem: Problem) -> bool:
+    """Whether it is a letter for every position, and not a size, a constant or a variable."""
+    running = {plate.index for law in problem.laws for plate in law.plates} - {*problem.values}
+    return bool(index.is_Symbol and (index in running or index not in problem.names))
 
 
 def _one_to_one(function: Expr, name: Symbol, problem: Problem) -> OneToOne | None:
@@ -166,9 +176,7 @@ def _whole_variable(item: Expr, random: list[Symbol], problem: Problem) -> Symbo
     name = without_shape(item)
     if name.is_Symbol:
         return name
-    if isinstance(name, Element) and all(
-        i.is_Symbol and i not in problem.values for i in name.indices
-    ):
+    if isinstance(name, Element) and all(_is_running(i, problem) for i in name.indices):
         return name.base
     if len(random) == 1 and _one_to_one(item, random[0], problem):
         return random[0]

@@ -18,11 +18,13 @@ def require_possible(ask: Ask, setting: Setting) -> None:
     constants = (o.factor for o in setting.observations if _is_asked_event(o, setting))
     if any(env.knows(factor) and env.precise(factor, 10) == 0 for factor in constants):
         raise without_probability()
-    if not setting.given.values:
-        return
     for item in (part for whole in ask.given for part in conjuncts(problem.written_out(whole))):
         if not isinstance(item, Expr) and env.knows(item) and not env.holds(item):
-            raise NoAnswerError("The conditions after the bar contradict one another.")
+            raise NoAnswerError(
+                "The conditions after the bar contradict one another, or the values given."
+            )
+    if not setting.given.values:
+        return
     laws = tuple(law for law in problem.laws if not _is_set_aside(law, setting))
     try:
         validate(replace(problem, laws=laws), env)
@@ -33,7 +35,7 @@ def require_possible(ask: Ask, setting: Setting) -> None:
 def without_probability() -> NoAnswerError:
     return NoAnswerError(
         "The condition after the bar has probability zero. To fix a continuous variable z, write "
-        "`| z` or `| z = 2`. To fix a function of several, give it a law of its own."
+        "`| z`, or `| z = 2` with a number. To fix a function of several, give it a law of its own."
     )
 
 

@@ -23,6 +23,7 @@ from symbayes.engine.eliminate import Unknown
 from symbayes.engine.factors import law_factor
 from symbayes.engine.narrate import density_of
 from symbayes.engine.summaries.probability import censored
+from symbayes.errors import NoAnswerError
 from symbayes.families.base import Distribution, Family
 from symbayes.families.truncated import Truncated
 from symbayes.model.conformity import families_in
@@ -100,6 +101,11 @@ class Setting:
         data = self.context.problem.data
         others = frozenset(self.problem.observed) - set(data)
         events = tuple(e for e in self.given.events if names_in(e.condition).isdisjoint(data))
+        asked = set(self.given.events) - {*events, *self.context.problem.events}
+        if any(
+            self.unknowns_in(e.condition) != [e.variable] or e.variable not in data for e in asked
+        ):
+            raise NoAnswerError("A condition that ties the data to an unknown has no prior.")
         values = tuple(item for item in self.problem.values.items() if item[0] in others)
         return self.context.setting(Given(others, values, events))
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from threading import RLock
 
-from sympy import Expr
+from sympy import Expr, Symbol
 
 from symbayes.algebra.indexed import names_in
 from symbayes.algebra.matrices import Array
@@ -15,7 +15,8 @@ from symbayes.answers.quantities import agree, quantity_of, with_parameters
 from symbayes.answers.questions.laws import law_asked
 from symbayes.answers.questions.prior_weight import weighted_average
 from symbayes.answers.questions.values import worked_out
-from symbayes.answers.results import Answer, Method, Solution
+from symbayes.answers.results import Answer, Method, Quantity, Solution
+from symbayes.answers.setting import Setting
 from symbayes.answers.trail import Trail
 from symbayes.engine.eliminate import Unknown
 from symbayes.errors import DataError, ImproperError, NoAnswerError, SelfCheckError, SymbayesError
@@ -159,30 +160,36 @@ def _answered(context: Context, find: Find, question: Expr) -> Answer:
         law = law_asked(setting, written, question.operands, trail)
         answer = with_parameters(answer, law, setting, trail)
     else:
-        formula = worked_out(context, written, trail)
-        asks = asks_in(written)
-        setting = context.setting_of(asks[0]) if asks else context.setting_of(Ask.of(Kind.LAW))
-        answer = replace(
-            answer, quantity=quantity_of(formula, context.environment_for(asks), context, trail)
-        )
+        formula, env = worked_out(context, written, trail)
+        asks = asks_in(written) or [Ask.of(Kind.LAW)]
+        setting = context.setting_of(asks[0])
+        answer = replace(answer, quantity=quantity_of(formula, env, context, trail))
     if kind is Kind.LAW and len(written.operands) == 1:
         answer = replace(answer, average=weighted_average(setting, written.operands[0]))
-    names = {name: formula for d in trail.derivations for name, formula in d.names.items()}
-    named_values = {
-        name: quantity_of(formula, setting.env, context, Trail())
-        for name, formula in names.items()
-        if not names_in(context.namer.spelt_out(formula)).isdisjoint(setting.env.values)
-    }
     return replace(
         answer,
         method=trail.method,
         derivations=tuple(dict.fromkeys(trail.derivations)),
-        named_values=named_values,
+        named_values=_named_values(written, setting, trail),
         conditions=setting.open_conditions(trail.conditions),
         formula_conditions=setting.essential(trail.conditions),
         checked=trail.checked and context.self_check,
         message=trail.message,
     )
+
+
+def _named_values(question: Expr, setting: Setting, trail: Trail) -> dict[Symbol, Quantity]:
+    """The value of each abbreviation, unless the question's terms give it different ones."""
+    context, env = setting.context, setting.env
+    bars = {context.setting_of(ask).given.values for ask in asks_in(question)}
+    disputed = {name for bar in bars for name, _ in bar} if len(bars) > 1 else set()
+    names = {name: formula for d in trail.derivations for name, formula in d.names.items()}
+    used = {name: names_in(context.namer.spelt_out(formula)) for name, formula in names.items()}
+    return {
+        name: quantity_of(formula, env, context, Trail())
+        for name, formula in names.items()
+        if not used[name].isdisjoint(env.values) and used[name].isdisjoint(disputed)
+    }
 
 
 def _conditionals(context: Context, find: Find, question: Ask) -> Answer:

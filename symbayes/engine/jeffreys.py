@@ -33,6 +33,8 @@ def jeffreys_prior(problem: Problem, prior: Law, facts: Facts) -> tuple[Law, lis
         *(_information(c, prior, support, facts) for c in children), strict=True
     )
     information = Add(*informations)
+    if uses(information, *(_descendants(problem, theta) - {theta})):
+        raise _refusal(prior, "the information depends on data that themselves depend on it")
     root = sqrt(factored(information))
     kernel = collect([root], theta, support, facts)
     if kernel is None or not facts.is_constant(substitute(kernel.expression, {theta: VALUE})):
@@ -46,6 +48,14 @@ def jeffreys_prior(problem: Problem, prior: Law, facts: Facts) -> tuple[Law, lis
     working = [derivation for part in steps for derivation in part]
     concluded = Derivation(Purpose.JEFFREYS, subject, chain, law)
     return replace(prior, distribution=law), [*working, concluded]
+
+
+def _descendants(problem: Problem, name: Symbol) -> set[Symbol]:
+    found = {name}
+    for law in problem.laws:
+        if not law.names.isdisjoint(found):
+            found.add(law.variable)
+    return found
 
 
 def _information(

@@ -4,10 +4,12 @@ import mpmath
 import numpy as np
 import pytest
 import sympy as sp
+from answers.asking import answer_to
 from scipy import stats
 
 import symbayes as sb
 from symbayes.answers.solver import solve
+from symbayes.errors import UnsupportedError
 from symbayes.notation import read_problem
 
 NORMAL = "mu ~ Normal(m, var=v)\nx[i] ~ Normal(mu, var=w) for i in 1..n\nobserve x"
@@ -144,58 +146,53 @@ def test_bad_models_with_several_unknowns(text, error, words):
         sb.parse(text).derive()
 
 
-@pytest.mark.parametrize(
-    ("question", "reason"),
-    [
-        ("E(p | y = 7)", "impossible"),
-        ("E(p | 2 y = 3)", "impossible"),
-        ("E(y | p = 1.5)", "impossible"),
-        ("E(a | b = 2, b = 3)", "contradict"),
-        ("E(a | b = 2, b > 3)", "contradict"),
-        ("E(b | b^2 = 4)", "probability zero"),
-        ("E(a | a + b = 1)", "probability zero"),
-        ("E(p | b = c)", "probability zero"),
-        ("bayes_factor(p > x/5)", "no prior odds"),
-        ("asymptotic(abs(p - 1/2))", "smooth"),
-        ("E(b | b^2)", "whole variables"),
-    ],
-)
-def test_a_condition_that_cannot_be_used_gets_no_answer(question, reason):
-    model = "p ~ Beta(2, 3)\nx ~ Binomial(5, p)\ny ~ Binomial(4, p)\nx = 3\n"
-    text = f"{model}a ~ Normal(0, 1)\nb ~ Normal(0, 1)\nfind {question}"
-    (answer,) = solve(read_problem(text)).answers
-    assert answer.method == "none"
-    assert reason in answer.message
-
-
-def test_a_parameter_may_be_set_outside_its_prior():
-    problem = sb.parse("p ~ Beta(2, 3) on (0.6, 1)\nx ~ Binomial(3, p)")
-    assert problem.find("P(x = 3 | p = 1/2)") == sp.Rational(1, 8)
-
-
-@pytest.mark.parametrize(
-    ("question", "expected"),
-    [
-        ("E(a c)", sp.nan),
-        ("E(c/u)", sp.nan),
-        ("E(1/u + 1/w)", sp.oo),
-        ("E(1/u - w)", sp.oo),
-        ("E(1/u - 1/w)", None),
-    ],
-)
-def test_a_mean_exists_only_if_its_terms_allow_it(question, expected):
-    model = "a ~ Cauchy(0, 1)\nc ~ Normal(0, 1)\nu ~ Exponential(rate=1)\nw ~ Exponential(rate=1)"
-    (answer,) = solve(read_problem(f"{model}\nfind prior {question}")).answers
-    assert answer.quantity.formula is expected
-
-
-def test_rest_is_not_taken_for_less_than_it_is():
-    model = "m ~ Normal(0, 1)\nt[j] ~ Normal(m, 1) for j in 1..3\n"
-    (answer,) = solve(read_problem(f"{model}find m, t[1] | rest")).answers
-    assert answer.method == "none"
-
-
 def test_an_assumption_on_each_entry_gives_no_size():
     model = "mu ~ Normal(0, 1)\nx[i] ~ Normal(c[i] mu, 1) for i in 1..3\nobserve x\n"
     problem = read_problem(f"{model}assume c[i] > 0 for i in 1..3")
     assert problem.shapes[sp.Symbol("c")] == (3,)
+
+
+@pytest.mark.parametrize(
+    ("model", "question", "expected"),
+    [
+        (
+            "q ~ Beta(2, 1); y ~ Bernoulli(q); y = 1; w ~ kernel(exp(-w^2)) on (-oo, oo)",
+            "evidence()",
+            2 / 3,
+        ),
+        ("d ~ DiscreteUniform(1, 6); c ~ Bernoulli(0.5)", "prior median(d/2 + c/3)", 11 / 6),
+        (
+            "m ~ Normal(0, 1); log(y[i]) ~ Normal(m, 1) for i in 1..2; y = [2, 3]",
+            "E(m)",
+            np.log(6) / 3,
+        ),
+        # By SciPy's quad.
+        ("t ~ Uniform(0, 1); x ~ StudentT(1, 1, scale2=-log(t)); x = 0.1469", "E(t)", 0.4763573592),
+    ],
+)
+def test_an_unusual_problem_has_its_value(model, question, expected):
+    assert float(answer_to(model, question).quantity.value) == pytest.approx(expected, 1e-8)
+
+
+def test_the_large_sample_form_of_a_logistic_model_is_at_its_peak():
+    model = "t ~ Normal(0, 1); x[i] ~ Bernoulli(expit(t + c[i])) for i in 1..3"
+    law = answer_to(f"{model}; x = [1, 0, 1]; c = [0, 1, 2]", "asymptotic(t)").parameters
+    chances = stats.logistic.cdf(float(law["mean"].value) + np.arange(3))
+    assert chances.sum() == pytest.approx(2)
+    assert float(law["var"].value) == pytest.approx(1 / (chances @ (1 - chances)))
+
+
+def test_a_limit_holds_the_share_of_successes_fixed():
+    law = answer_to("p ~ Beta(a, b); x ~ Binomial(2 n, p); observe x", "limit(p, n -> oo)")
+    assert law.distribution.values == (x / (2 * n),)
+
+
+def test_no_limit_is_claimed_where_the_precision_stays_finite():
+    model = "mu ~ Normal(0, 1); x[i] ~ Normal(mu, var=i^2) for i in 1..n; observe x"
+    assert answer_to(model, "limit(mu, n -> oo)").method == "none"
+
+
+def test_jeffreys_prior_is_not_made_from_a_count_that_depends_on_it():
+    model = "p ~ Jeffreys(); x ~ Binomial(10, p); y ~ Binomial(x, p); x = 4; y = 1"
+    with pytest.raises(UnsupportedError, match="themselves depend"):
+        answer_to(model, "p")

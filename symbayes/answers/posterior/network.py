@@ -35,6 +35,7 @@ class Network:
     meanings: dict[Symbol, Expr] = field(default_factory=dict)
     trail: Trail = field(default_factory=Trail)
     proper: bool = True
+    through_marginals: bool = False
 
     def add(self, law: Law) -> None:
         """Take in a law, if anything so far uses its variable."""

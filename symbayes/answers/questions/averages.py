@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sympy import Abs, Add, Expr, S, Symbol, oo
+from sympy import Add, Expr, S, Symbol
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias
@@ -17,29 +17,29 @@ from symbayes.algebra.indexed import (
     uses,
 )
 from symbayes.algebra.matrices import Array, is_matrix, without_shape
-from symbayes.algebra.support import REALS, Interval, Support
+from symbayes.algebra.support import REALS
 from symbayes.answers.posterior.marginals import marginal_of
 from symbayes.answers.posterior.network import Network, include, independent_groups, network_of
 from symbayes.answers.posterior.region import MOST_DIMENSIONS, Region
+from symbayes.answers.questions.existence import risks
 from symbayes.answers.results import Method
 from symbayes.answers.selfcheck.summaries import SummaryCheck
 from symbayes.answers.setting import Setting
 from symbayes.answers.trail import Trail
 from symbayes.engine.components import with_stand_in
-from symbayes.engine.factors import widest_support
 from symbayes.engine.summaries.array_averages import (
     expect_array,
-    law_of_form,
     replaced,
     smallest_part,
     with_zero_sides,
 )
-from symbayes.engine.summaries.expectation import NOT_FINITE, expect, statistics
-from symbayes.errors import NoAnswerError
+from symbayes.engine.summaries.expectation import NOT_FINITE, expect
+from symbayes.errors import ImproperError, NoAnswerError
 from symbayes.model.problem import Law
 
 THRESHOLD = Symbol("#threshold")
 """The free end of a probability whose quantile is being sought."""
+_NO_QUADRATURE = "Quadrature can't follow the tails of this distribution."
 
 
 class Averaging(NamedTuple):
@@ -60,8 +60,8 @@ class Reduced:
     done: list[Averaging] = field(default_factory=list)
     guards: list["Reduced"] = field(default_factory=list)
     """Expectations that must be finite, or else the order of averaging would matter."""
-    rivals: list["Reduced"] = field(default_factory=list)
-    """Expectations that must be finite, or else they might offset an infinite one."""
+    doubts: list["Reduced"] = field(default_factory=list)
+    """Expectations that must be finite, or else nothing can be said."""
 
     @property
     def closed(self) -> bool:
@@ -76,18 +76,39 @@ def expectation(setting: Setting, g: Expr, trail: Trail) -> tuple[Expr, list[Ave
     """E(g), as a formula that may hold the trail's estimates, and the closed steps to it."""
     if not setting.unknowns_in(g):
         return g, []
-    reduced = reduce(setting, g, trail)
-    if not all(_value(guard, g, Trail()) not in NOT_FINITE for guard in reduced.guards):
+    attempt = Trail()
+    try:
+        found = _by_route(reduce(setting, g, attempt), g, attempt)
+    except _MarginalError:
+        attempt = Trail()
+        found = _by_route(reduce(setting, g, attempt, marginals=False), g, attempt)
+    trail.follow(attempt)
+    return found
+
+
+class _MarginalError(NoAnswerError):
+    """Quadrature failed on a marginal law, whose tails can be far heavier than a conditional's."""
+
+
+def _by_route(reduced: Reduced, g: Expr, trail: Trail) -> tuple[Expr, list[Averaging]]:
+    if any(_value(guard, g, Trail()) in NOT_FINITE for guard in reduced.guards):
         return S.NaN, []
-    if any(_value(rival, g, Trail()) in NOT_FINITE for rival in reduced.rivals):
+    try:
+        value = _value(reduced, g, trail)
+    except (ImproperError, NoAnswerError) as error:
+        # Each factor of the region has mass 1 or was shown to be proper, so this is no refusal.
+        failure = _MarginalError if reduced.network.through_marginals else NoAnswerError
+        raise failure(_NO_QUADRATURE if isinstance(error, ImproperError) else str(error)) from error
+    doubts = reduced.doubts if value is not S.NaN else []
+    if any(_value(doubt, g, Trail()) in NOT_FINITE for doubt in doubts):
         raise NoAnswerError("Terms of both signs have no finite mean, so the sum may have none.")
-    return _value(reduced, g, trail), reduced.done
+    return value, reduced.done
 
 
-def reduce(setting: Setting, g: Expr, trail: Trail) -> Reduced:
+def reduce(setting: Setting, g: Expr, trail: Trail, marginals: bool = True) -> Reduced:
     """The route that leaves least to numeric work, with its closed steps checked."""
     routes = []
-    for network in _networks(setting, g):
+    for network in _networks(setting, g) if marginals else [network_of(setting, g)]:
         routes.append(_run(network, network.expression, 0))
         if routes[-1].closed:
             break
@@ -157,7 +178,7 @@ def _add_view(network: Network, group: list[Symbol]) -> bool:
         part
     ):
         return False
-    network.expression = replaced(g, part, symbol)
+    network.expression, network.through_marginals = replaced(g, part, symbol), True
     network.add_stand_in(Law(name, marginal.distribution), without_shape(part))
     network.trail.follow(marginal.trail)
     network.proper &= marginal.proper
@@ -176,10 +197,9 @@ def _run(network: Network, g: Expr, start: int) -> Reduced:
             break
         reduced.done.append(Averaging(law, before, after))
         reduced.left = after
-        reduced.guards += [_run(network, size, place + 1) for size in _sizes(before, law, facts)]
-        if after in (oo, -oo):
-            rivals = _weights_against(before if after == oo else -before, law, facts)
-            reduced.rivals += [_run(network, weight, place + 1) for weight in rivals]
+        sizes, doubts = risks(before, after, law, facts)
+        reduced.guards += [_run(network, size, place + 1) for size in sizes]
+        reduced.doubts += [_run(network, doubt, place + 1) for doubt in doubts]
     return reduced
 
 
@@ -212,51 +232,7 @@ def _over_plate(g: Expr, law: Law, facts: Facts) -> Expr | None:
         )
         if each is None:
             return None
-        terms.append(outside * inside.func(each, *inside.plate))
+        if each in NOT_FINITE and not (outside.is_Number or each is S.NaN):
+            return None
+        terms.append(outside * (each if each in NOT_FINITE else inside.func(each, *inside.plate)))
     return Add(*terms)
-
-
-def _weights_against(g: Expr, law: Law, facts: Facts) -> list[Expr]:
-    """The random coefficients of those terms of g that may be negative."""
-    if not law.subject.is_Symbol:
-        return [
-            term
-            for term in Add.make_args(g)
-            if not uses(term, law.variable) and not facts.is_constant(term)
-        ]
-    facts = facts.afresh()
-    terms = statistics(g, law.subject, facts).items()
-    return [c for h, c in terms if not facts.is_constant(c) and facts.sign(c * h) <= 0]
-
-
-def _sizes(g: Expr, law: Law, facts: Facts) -> list[Expr]:
-    """How far g strays from its conditional mean, where that depends on other unknowns.
-
-    A mean of conditional means can exist where the mean itself does not, as for a Cauchy that is
-    a mixture of normals. A g of one sign is safe, by Tonelli's theorem.
-    """
-    if law.plates or is_matrix(g) or facts.afresh().sign(g):
-        return []
-    x, scalar = law.subject, law.distribution
-    if isinstance(x, Array):
-        form = smallest_part(g, [law.variable])
-        found = law_of_form(form, x, scalar, facts)
-        if found is None:
-            return []
-        g, x, scalar = replaced(g, form, Alias(form)), Alias(form), found
-    spread, widest = scalar.variance, widest_support(scalar, facts)
-    terms = statistics(g, x, facts.afresh()).items()
-    if spread is None or facts.is_constant(spread) or _is_bounded(widest):
-        # A coefficient with no finite mean is lost if what it multiplies averages to 0.
-        return [c for h, c in terms if not facts.is_constant(c) and not facts.afresh().sign(h)]
-    powers = ((h.as_base_exp(), c) for h, c in terms)
-    return [
-        spread ** (power / 2)
-        * (1 if facts.is_constant(c) else facts.resolve(Abs(c, evaluate=False)))
-        for (base, power), c in powers
-        if base == x and power.is_Integer and power > 0
-    ]
-
-
-def _is_bounded(support: Support) -> bool:
-    return isinstance(support, Interval) and support.bounded

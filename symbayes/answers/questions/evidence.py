@@ -2,6 +2,7 @@
 
 from sympy import Expr, Mul
 
+from symbayes.algebra.functions import Alias
 from symbayes.algebra.powers import merged_powers
 from symbayes.answers.posterior.cluster import cluster_of
 from symbayes.answers.posterior.region import MOST_DIMENSIONS
@@ -18,19 +19,25 @@ from symbayes.model.questions import Ask, Kind
 
 def evidence(setting: Setting, trail: Trail) -> Expr:
     before, quiet = setting.without_data(), Trail()
-    in_prior = [name for name in before.groups if name in setting.groups or before.given.variables]
+    updated = _updated(setting)
+    in_prior = [name for name in before.groups if name in {*updated, *_updated(before)}]
     try:
         prior = _mass(before, in_prior, quiet)
     except NoAnswerError as error:
         raise NoAnswerError(f"There is no evidence without a proper prior. {error}") from error
-    updated = [name for name, group in setting.groups.items() if setting.observations_of(group)]
     result = _mass(setting, updated, trail) / prior
     quiet.derivations = []
     trail.follow(quiet)
     result = merged_powers(result, setting.facts.afresh())
+    if functions := [name for name in setting.problem.data if isinstance(name, Alias)]:
+        trail.message = f"This is the density of {functions[0]}, to which the law is given."
     if not trail.estimates:
         _tell(setting, result, prior == 1, trail)
     return result
+
+
+def _updated(setting: Setting) -> list[Expr]:
+    return [name for name, group in setting.groups.items() if setting.observations_of(group)]
 
 
 def _mass(setting: Setting, names: list[Expr], trail: Trail) -> Expr:

@@ -37,7 +37,7 @@ from symbayes.engine.steps import Derivation, Purpose, Rule
 from symbayes.engine.summaries.expectation import settled
 from symbayes.engine.summaries.limits import FAR, far_limit, on_the_way
 from symbayes.engine.summaries.peaks import log_of, log_of_weight, root_of
-from symbayes.errors import NoAnswerError
+from symbayes.errors import ImproperError, NoAnswerError
 from symbayes.families.base import Distribution, Family
 from symbayes.families.continuous.normal import Normal
 from symbayes.families.discrete import Discrete
@@ -60,7 +60,7 @@ def limit_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
         for each in setting.problem.laws
         if each.variable in setting.problem.observed and not each.indices
         if isinstance(each.distribution.support, Interval)
-        and each.distribution.support.upper == constant
+        and (each.distribution.support.upper / constant).is_Number
     }
     facts = setting.facts.afresh()
 
@@ -109,15 +109,18 @@ def asymptotic_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
     kernel = collect(factors, theta, support, facts)
     assert kernel is not None
     logarithm = log_of(kernel)
-    estimate = root_of(logarithm.diff(theta), theta, inside)
+    estimate = root_of(_slope(logarithm, theta), theta, inside)
     if estimate is None:
         region = Region(kernel.expression, {theta: support}, setting)
-        estimate = trail.numbers(trail.estimate(*region.law.mode()))
+        try:
+            estimate = trail.numbers(trail.estimate(*region.law.mode()))
+        except ImproperError as error:
+            raise NoAnswerError("No maximum of the likelihood was found.") from error
     if not facts.require(And(*support.interior(estimate))):
         raise NoAnswerError(
             "These data put the maximum-likelihood estimate at an end of the support."
         )
-    curvature = -logarithm.diff(theta, 2)
+    curvature = -_slope(logarithm.diff(theta), theta)
     information = factored(tidy(substitute(curvature, {theta: estimate})))
     if not facts.require(information > 0):
         raise NoAnswerError("The likelihood is flat at its maximum, so the model is not regular.")

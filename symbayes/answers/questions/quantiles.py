@@ -19,6 +19,9 @@ from symbayes.errors import NoAnswerError
 from symbayes.families.base import VALUE, Distribution
 from symbayes.families.discrete import Discrete
 
+_TIE = 1e-14
+"""A probability this close to the level is taken to reach it."""
+
 
 def require_level(setting: Setting, level: Expr) -> None:
     if setting.env.knows(level) and not 0 < setting.env.precise(level) < 1:
@@ -116,8 +119,11 @@ def _solved(reduced: Reduced, sign: int, whole: bool, level: Expr, trail: Trail)
         errors.append(float(error))
         return float(value) - wanted
 
-    if whole:
-        return trail.estimate(least_reaching(lambda k: excess(k) >= 0, 0, 1, True), 0)
+    # A distribution function with steps can stay at the level, and its least point is wanted.
+    steps = any(law.distribution.support.discrete for law in reduced.network.laws)
+    if whole or (steps and reduced.closed):
+        least = least_reaching(lambda t: excess(t) >= -_TIE, 0, 1, whole)
+        return trail.estimate(least, 0 if whole else 1e-10 * abs(least))
     low, high = bracket(lambda t: excess(t) >= 0, 0.0, 1.0)
     root = brentq(excess, low, high, xtol=1e-13 * (high - low), rtol=1e-12)
     step = 1e-5 * (abs(root) or high - low)

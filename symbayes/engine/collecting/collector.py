@@ -67,7 +67,7 @@ class Collector:
             self._absorb_product(factor, power, plates)
         elif factor.is_Pow:
             self._absorb_power(factor, power, plates)
-        elif isinstance(factor, Product) and not self._depends(factor.plate.size):
+        elif isinstance(factor, Product) and not self._depends(factor.plate.ends):
             body, plate = apart_from(factor, names_in(power).union(indices_of(plates)))
             if plate.size.is_Integer and any(map(self._depends, body.atoms(Entries))):
                 for step in range(plate.size):
@@ -241,6 +241,9 @@ class Collector:
         # A constant alone isn't worth taking out: it costs the signs of the terms that are left.
         if split_factors(parts, self.variable)[1].is_Add:
             return False
+        # Nor is a minus sign, which would leave a negative kernel where no sign can be proved.
+        if {-1, 0} <= set(map(self.facts.sign, Mul.make_args(parts))):
+            return False
         self.absorb(parts, power, plates)
         return True
 
@@ -268,7 +271,7 @@ class Collector:
         scale = times(scale, outside)
         if inside.is_Add:
             return [rest for term in inside.args for rest in self._sort(term, plates, scale)]
-        if isinstance(inside, Total) and not self._depends(inside.plate.size):
+        if isinstance(inside, Total) and not self._depends(inside.plate.ends):
             body, plate = apart_from(inside, names_in(scale).union(indices_of(plates)))
             return self._sort(body, (*plates, plate), scale)
         if inside.is_Pow and inside.exp == 2:

@@ -53,7 +53,7 @@ class Expander:
             return self._power_monomials(node)
         if isinstance(node, log):
             return self._log_monomials(node.args[0])
-        if isinstance(node, Total | Mean) and not self._depends(node.plate.size):
+        if isinstance(node, Total | Mean) and not self._depends(node.plate.ends):
             return self._summed_monomials(node)
         return self._function_monomials(node)
 

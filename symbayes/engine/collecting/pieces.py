@@ -35,7 +35,7 @@ def pieces(factors: Iterable[Expr], name: Symbol, plates: Plates = ()) -> Iterat
             yield from pieces(factor.args, name, plates)
         elif not uses(base, name):
             yield from (Piece(base, term, inner) for term, inner in terms(power, name, plates))
-        elif isinstance(base, Product) and not uses(base.plate.size, name):
+        elif isinstance(base, Product) and not uses(base.plate.ends, name):
             body, plate = apart_from(base, names_in(power).union(indices_of(plates)))
             for inner in pieces([body], name, (*plates, plate)):
                 yield inner._replace(power=inner.power * power)
@@ -49,7 +49,7 @@ def terms(exponent: Expr, name: Symbol, plates: Plates = ()) -> Iterator[tuple[E
     if inside.is_Add:
         for term in inside.args:
             yield from terms(outside * term, name, plates)
-    elif isinstance(inside, Total) and not uses(inside.plate.size, name):
+    elif isinstance(inside, Total) and not uses(inside.plate.ends, name):
         body, plate = apart_from(inside, names_in(outside).union(indices_of(plates)))
         for term, inner in terms(body, name, (*plates, plate)):
             yield outside * term, inner

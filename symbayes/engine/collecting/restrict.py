@@ -85,7 +85,7 @@ class Restriction:
         elif factor.is_Mul:
             for part in factor.args:
                 yield from self.take(part, plates)
-        elif isinstance(factor, Product) and not uses(factor.plate.size, self.variable):
+        elif isinstance(factor, Product) and not uses(factor.plate.ends, self.variable):
             body = Mul(*self.take(factor.body, (*plates, factor.plate)))
             yield S.One if body == 1 else over(Product, body, [factor.plate])
         elif isinstance(factor, Indicator):

@@ -48,7 +48,8 @@ def _expect(g: Expr, x: Symbol, law: Distribution, facts: Facts) -> Expr | None:
     if not isinstance(support, Interval) or g.has(*NOT_FINITE):
         return None
     if isinstance(law, Finite):
-        return _unevaluated(g, x, law, support)
+        assert isinstance(law.support, Interval)
+        return _unevaluated(g, x, law, law.support)
     if support.periodic and g != x:
         return None
     inside = facts.assuming(law.support.interior(x)).with_integers([x] * support.discrete)  # type: ignore[union-attr]

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from sympy import Abs, Expr, Max, Min, S, Symbol, oo
 
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.indexed import Mean, Reduction, Total, uses
+from symbayes.algebra.indexed import Element, Mean, Reduction, Total, uses
 from symbayes.algebra.tidy import as_rational_function, tidy
+from symbayes.errors import NoAnswerError
 
 FAR = Symbol("#far")
 """Grows without bound as the constant nears its destination."""
@@ -21,6 +22,8 @@ def on_the_way(node: Expr, constant: Symbol, position: Expr, counts: Mapping[Sym
     if node == constant or node in counts:
         return position * counts.get(node, S.One)
     if isinstance(node, Reduction) and uses(node.plate.size, constant):
+        if uses(node.body.xreplace(dict.fromkeys(node.body.atoms(Element), FAR)), node.plate.index):
+            raise NoAnswerError("A limit isn't found where the laws change with the index itself.")
         size = on_the_way(node.plate.size, constant, position, counts)
         return size * Mean(*node.args) if isinstance(node, Total) else node
     if not node.args or not uses(node, constant, *counts):

@@ -3,7 +3,7 @@
 from sympy import Add, Expr, Mul, S, Symbol, log
 
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.indexed import Reduction, substitute, uses
+from symbayes.algebra.indexed import Product, Reduction, Total, substitute, uses
 from symbayes.algebra.inversion import one_to_one
 from symbayes.algebra.kernel import Kernel, LogBump
 from symbayes.algebra.support import Interval
@@ -15,11 +15,18 @@ from symbayes.families.transformed import Transformed
 
 def log_of(kernel: Kernel) -> Expr:
     """The kernel's logarithm, without its weight."""
-    terms = [
-        coefficient * (log(statistic.inside) if isinstance(statistic, LogBump) else statistic)
-        for statistic, coefficient in kernel.terms.items()
-    ]
+    terms = [coefficient * _as_sum(statistic) for statistic, coefficient in kernel.terms.items()]
     return Add(*terms, kernel.square.exponent if kernel.square else 0)
+
+
+def _as_sum(statistic: Expr) -> Expr:
+    """The log of a product over the data as a sum of logs, which can be differentiated."""
+    if isinstance(statistic, LogBump):
+        return log(statistic.inside)
+    if isinstance(statistic, log) and isinstance(whole := statistic.args[0], Product):
+        base, power = whole.body.as_base_exp()
+        return Total(power * _as_sum(log(base, evaluate=False)), *whole.plate)
+    return statistic
 
 
 def log_of_weight(kernel: Kernel, facts: Facts) -> Expr:

@@ -7,7 +7,7 @@ from itertools import chain
 from sympy import Basic, Expr, Ge, Gt, Le, Lt, S, Symbol, Tuple
 
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.functions import Indicator
+from symbayes.algebra.functions import Alias, Indicator
 from symbayes.algebra.indexed import (
     Element,
     Plate,
@@ -20,7 +20,14 @@ from symbayes.algebra.indexed import (
     substitute,
 )
 from symbayes.algebra.inversion import invert, one_to_one
-from symbayes.algebra.matrices import is_matrix, name_and_indices, without_shape
+from symbayes.algebra.matrices import (
+    Entries,
+    Stack,
+    column,
+    is_matrix,
+    name_and_indices,
+    without_shape,
+)
 from symbayes.algebra.support import Interval, conjuncts
 from symbayes.errors import AmbiguityError, DataError, ModelError, UnsupportedError
 from symbayes.families.written import Flat
@@ -67,6 +74,10 @@ class Observations:
         left, right = self.builder.formula(equation.left), self.builder.formula(equation.right)
         if left.has(Ask) or right.has(Ask):
             raise ModelError("A question can't be given a value.", "Put `claim` before it.")
+        if isinstance(left, Stack) and (
+            aliases := [a for a in left.atoms(Alias) if a in self.known.laws]
+        ):
+            left, right = aliases[0], _solved_entries(left, right, equation.left)
         if left.has(Reduction) and not left.is_Symbol:
             check_alike([left, right], [equation.left, equation.right])
             self.summaries.append(Summary(left, right, equation.line))
@@ -181,6 +192,20 @@ class Observations:
             return False
         side: Expr = condition.lhs
         return bool(side.as_base_exp()[0] == name)
+
+
+def _solved_entries(function: Stack, values: Expr, tree: Tree) -> Expr:
+    """For `y = [2, 3]` after `log(y[i]) ~ …`: the values of what has the law."""
+    entry = Symbol("#entry")
+    each = function.body.xreplace(dict.fromkeys(function.body.atoms(Element), entry))
+    listed = values.args if isinstance(values, Entries) else ()
+    solved = [invert(each, entry, row[0]) for row in listed]
+    if not solved or not all(value is not None and value.is_real for value in solved):
+        raise UnsupportedError(
+            f"The law is for a function of {quoted(tree)}, which needs a list that it allows.",
+            "Type the values out, or give the law to a name that holds the function's values.",
+        )
+    return column(solved)
 
 
 def _for_each_entry(builder: Builder, tree: Tree) -> Basic:

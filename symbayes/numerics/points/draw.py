@@ -73,7 +73,8 @@ class Draws:
             low = min(-reach if self.signed else 1, high - reach)
         if high == math.inf:
             high = max(low, 0) + reach
-        inside, anywhere = (low + margin, high - margin), (low, max(low, high))
+        high = max(low, high)
+        inside, anywhere = (low + margin, high - margin), (low, high)
         return self._new(lambda tries: self.random.randint(*(anywhere if tries > 2 else inside)))
 
     def simplex(self, size: int) -> Plain:

@@ -80,7 +80,7 @@ class FeatureFinder:
         if not self._varies(node) or isinstance(node, ix.Element):
             return
         if isinstance(node, ix.Reduction):
-            if not isinstance(node, ix.Integral) and not self._varies(node.plate.size):
+            if not isinstance(node, ix.Integral) and not self._varies(node.plate.ends):
                 yield from self._visit(node.body, (*plates, node.plate))
             return
         for arg in node.args:
@@ -115,7 +115,7 @@ class FeatureFinder:
         if expr.is_Mul or expr.is_Pow or isinstance(expr, sp.Abs):
             for part in expr.args if expr.is_Mul else expr.args[:1]:
                 yield from self._zeros(part, plates, kind)
-        elif isinstance(expr, ix.Product) and not self._varies(expr.plate.size):
+        elif isinstance(expr, ix.Product) and not self._varies(expr.plate.ends):
             yield from self._zeros(expr.body, (*plates, expr.plate), kind)
         elif expr.is_Add and all(map(self._is_nonnegative, expr.args)):
             # Such a sum vanishes only where every term does.

@@ -1,0 +1,59 @@
+"""What follows a question's bar. The values are by conjugate updates, or by SciPy's quad."""
+
+import pytest
+from answers.asking import answer_to
+
+COUNTS = "p ~ Beta(2, 3); x ~ Binomial(5, p); y ~ Binomial(4, p); z ~ Binomial(3, p); x = 3"
+READING = "mu ~ Normal(m, s^2); x ~ Normal(mu, 1); x = 2; m = 0; s = 1"
+SAMPLE = "mu ~ Normal(0, 1); x[i] ~ Normal(mu, 1) for i in 1..n; x = [1, 2, 6]"
+CALLED_K = "p ~ Beta(2, 3); x ~ Binomial(k, p); x = 2; k = 5; y ~ Binomial(3, p)"
+PAIR = "a ~ Normal(0, 1); b ~ Normal(0, 1)"
+GROUPS = "m ~ Normal(0, 1); t[j] ~ Normal(m, 1) for j in 1..3"
+
+
+@pytest.mark.parametrize(
+    ("model", "question", "expected"),
+    [
+        (COUNTS, "E(p | y = 2) / E(p | y = 1)", 7 / 6),
+        (COUNTS, "E(p | x = 1) / E(p)", 0.6),
+        (COUNTS, "E(p | y = 2) / prior E(p | y = 1)", 1.5),
+        (COUNTS, "E(p | x = 1) + x", 3.3),
+        (COUNTS, "E(p | y + z = 3)", 8 / 17),
+        (COUNTS, "E(p | y >= z)", 0.5067722305830007),
+        (COUNTS, "sum(E(p | x = k) for k in 0..2)", 0.9),
+        (READING, "E(mu | m = 4) - m", 3),
+        (READING, "E(mu | s^2 = 4)", 1.6),
+        (READING, "E(mu - E(mu | x = 0))", 1),
+        (SAMPLE, "E(mu | x = [0, 0, 4]) - E(mu)", -1.25),
+        (CALLED_K, "sum(P(y = k) for k in 0..1)", 7 / 11),
+        ("p ~ Beta(2, 3) on (0.6, 1); x ~ Binomial(3, p)", "P(x = 3 | p = 1/2)", 1 / 8),
+    ],
+)
+def test_each_term_has_its_own_condition(model, question, expected):
+    assert float(answer_to(model, question).quantity.value) == pytest.approx(expected, 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("model", "question", "reason"),
+    [
+        (COUNTS, "E(p | y = 7)", "impossible"),
+        (COUNTS, "E(p | 2 y = 3)", "impossible"),
+        (COUNTS, "E(y | p = 1.5)", "impossible"),
+        (COUNTS, "bayes_factor(p > x/5)", "no prior odds"),
+        (COUNTS, "bayes_factor(p > 0.75 | p > x/8)", "has no prior"),
+        (PAIR, "E(a | b = 2, b = 3)", "contradict"),
+        (PAIR, "E(a | b = 2, b > 3)", "contradict"),
+        (PAIR, "prior E(b | b^2 = 4)", "probability zero"),
+        (PAIR, "prior E(a | a + b = 1)", "probability zero"),
+        (PAIR, "prior E(a | b = c)", "probability zero"),
+        (PAIR, "E(b | b^2)", "whole variables"),
+        (READING, "E(mu | m > 3)", "contradict"),
+        (READING, "E(mu - E(mu) | x = 0)", "inner question"),
+        (SAMPLE, "E(mu | x[n])", "whole variables"),
+        (GROUPS, "m, t[1] | rest", "one component"),
+    ],
+)
+def test_a_condition_that_cannot_be_used_gets_no_answer(model, question, reason):
+    answer = answer_to(model, question)
+    assert answer.method == "none"
+    assert reason in answer.message
