@@ -39,8 +39,13 @@ def test_a_random_problem_has_no_fault(seed, symbolic):
 
 @pytest.mark.parametrize(
     "seed",
-    [738, 3526, 3725],
-    ids=["a trial parameter is 1/0", "rounding shows roots in a far tail", "a log-t predictive"],
+    [738, 3526, 3725, 4504],
+    ids=[
+        "a trial parameter is 1/0",
+        "rounding shows roots in a far tail",
+        "a log-t predictive",
+        "a level within 1e-600 of 1",
+    ],
 )
 def test_an_awkward_problem_is_answered_rightly(seed):
     trial = Trial(seed)

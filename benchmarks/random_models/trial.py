@@ -105,9 +105,19 @@ def _refusal_verdict(error, oracle):
     if error.kind in ("limit", "unsupported"):
         return "unanswered"
     try:
+        if error.kind == "model" and _leaves_no_support(oracle):
+            return "right"
         return "right" if error.kind == "improper" and not oracle.proper else "wrongly refused"
     except UntrustedError:
         return "oracle failure"
+
+
+def _leaves_no_support(oracle):
+    """Whether the prior allows values for which a truncated likelihood has an empty range."""
+    model = oracle.model
+    allowed = oracle.prior.draw(np.random.default_rng(0), 5000, model.truth)[:, None]
+    lower, upper = model.law.support(model.truth | {"theta": allowed, "t": model.covariate})
+    return np.any(lower >= upper)
 
 
 def _verdict(question, oracle, answer):

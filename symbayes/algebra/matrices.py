@@ -234,6 +234,8 @@ def entry(matrix: Expr, row: Expr, col: Expr | None = None) -> Expr:
         return matrix.args[0][0]
     if isinstance(matrix, Entries) and all(index.is_Integer for index in indices):
         return matrix.args[int(row) - 1][int(col or 1) - 1]
+    if isinstance(matrix, Eye) and len(indices) == 2 and (row - indices[1]).is_Integer:
+        return S(int(row == col))
     scalar, word = scalar_and_word(matrix)
     if scalar != 1:
         return scalar * entry(Mul(*word), row, col)

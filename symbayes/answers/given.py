@@ -14,6 +14,7 @@ from symbayes.engine.ranges import find_ranges
 from symbayes.errors import NoAnswerError
 from symbayes.model.problem import Event, Law, Problem, Value
 from symbayes.model.questions import Ask, Scope
+from symbayes.numerics.wording import describe
 
 
 @dataclass(frozen=True)
@@ -181,6 +182,6 @@ def _whole_variable(item: Expr, random: list[Symbol], problem: Problem) -> Symbo
     if len(random) == 1 and _one_to_one(item, random[0], problem):
         return random[0]
     raise NoAnswerError(
-        f"A question can be conditional on whole variables, but not on {item} alone. "
+        f"A question can be conditional on whole variables, but not on {describe(item)} alone. "
         "Give that part a name and a law of its own."
     )

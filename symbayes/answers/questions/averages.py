@@ -234,5 +234,6 @@ def _over_plate(g: Expr, law: Law, facts: Facts) -> Expr | None:
             return None
         if each in NOT_FINITE and not (outside.is_Number or each is S.NaN):
             return None
-        terms.append(outside * (each if each in NOT_FINITE else inside.func(each, *inside.plate)))
+        summed = each if each in (0, *NOT_FINITE) else inside.func(each, *inside.plate)
+        terms.append(outside * summed)
     return Add(*terms)

@@ -1,5 +1,6 @@
 """Values near 1, kept as 1 and a remainder, so that 1 - (1 - p)⁷ has digits however small p is."""
 
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from symbayes.numerics.precise.walk import Walk
 
 _NEAR_ONE = 1e-3
+_DEEPEST_BITS = 100_000
 
 
 def parts(walk: "Walk", term: Basic) -> list[Any]:
@@ -50,3 +52,14 @@ def log_of(walk: "Walk", node: Basic) -> Number:
     if is_exact(value) or not abs(value - 1) < _NEAR_ONE:
         return ar.log(value)
     return ar.mp.log1p(ar.real(less_one(walk, node)))
+
+
+def as_level(walk: "Walk", node: Basic) -> Number:
+    """A quantile's level: near 1, as an exact fraction, so that the upper tail keeps its digits."""
+    value = walk.scalar(node)
+    if is_exact(value) or not abs(value - 1) < _NEAR_ONE:
+        return value
+    tail = -walk.ar.real(less_one(walk, node))
+    if not tail > 0 or tail.exp < -_DEEPEST_BITS:
+        return value
+    return 1 - Fraction(int(tail.man), 2**-tail.exp)

@@ -250,6 +250,10 @@ def _inverted(walk: Walk, value: Any) -> Any:
 def _function(walk: Walk, node: Basic) -> Number:
     if type(node) in functions.SIDES:
         return walk.sides(node).below
+    if isinstance(node, fn.PhiInverse | fn.BetaQuantile | fn.GammaQuantile | fn.StudentQuantile):
+        *shapes, level = node.args
+        arguments = [*map(walk.scalar, shapes), near_one.as_level(walk, level)]
+        return functions.apply(walk.ar, type(node), arguments)
     named = isinstance(node, sp.Function | sp.Max | sp.Min)
     return functions.apply(walk.ar, type(node), [walk.scalar(a) for a in node.args if named])
 
