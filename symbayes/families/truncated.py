@@ -9,7 +9,7 @@ from sympy import Expr, Max, Min, S, ceiling, floor, oo
 from symbayes.algebra.constraints import Constraint, Range
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Integral, fresh_index
-from symbayes.algebra.support import Interval
+from symbayes.algebra.support import Interval, Support
 from symbayes.errors import ModelError, UnsupportedError
 from symbayes.families.base import Distribution, Rewrite
 from symbayes.families.discrete import Discrete
@@ -99,9 +99,26 @@ def truncated(law: Distribution, on: Interval) -> Distribution:
         return Discrete(law.values, [w * k for w, k in zip(law.weights, inside, strict=True)])
     if isinstance(law, Mixture):
         parts = [truncated(component, on) for component in law.components]
+        if any(_may_vanish(part, whole, on) for part in parts):
+            return _cut_whole(law, on)
         shares = [_share(old, new) for old, new in zip(law.components, parts, strict=True)]
         kept = [(p, w * s) for p, w, s in zip(parts, law.weights, shares, strict=True) if s != 0]
         return Mixture([part for part, _ in kept], [weight for _, weight in kept])
+    return _cut_whole(law, on)
+
+
+def _may_vanish(part: Distribution, whole: Support, on: Interval) -> bool:
+    """Whether symbols decide if this component is cut away, while others are left."""
+    if not (isinstance(part, Truncated) and isinstance(whole, Interval) and part.support.bounded):
+        return False
+    ends = Max(whole.lower, on.lower), Min(whole.upper, on.upper)
+    return (part.upper - part.lower).is_negative is None and part.support.expressions != ends
+
+
+def _cut_whole(law: Distribution, on: Interval) -> Distribution:
+    whole = law.support
+    if law.atoms:
+        raise UnsupportedError("A mixture with point masses can be cut at numbers only.")
     if not isinstance(whole, Interval) or whole.periodic:
         raise UnsupportedError("Only a law on the real line or the integers can be truncated.")
     if on.discrete and not whole.discrete:

@@ -304,7 +304,7 @@ def test_only_the_priors_constants_have_defaults():
 def test_values_and_parameters_broadcast():
     points, x = np.array([[0.2], [0.7]]), np.array([0, 4, 10], dtype=np.uint8)
     found = python_for(COIN).logpdf(points, x=x, n=10)
-    np.testing.assert_allclose(found, stats.beta.logpdf(points, 2 + x, 13 - x), 1e-12)
+    np.testing.assert_allclose(found, stats.beta.logpdf(points, 2.0 + x, 13.0 - x), 1e-12)
     assert python_for(DISTANCES).posterior(x=[1, 5], m=[0, 2]).scale.tolist() == [7, 5]
 
 

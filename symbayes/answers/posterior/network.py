@@ -64,6 +64,9 @@ class Network:
         ]
         single = law.distribution.substituted(dict(zip(law.indices, place, strict=True)))
         self.add_stand_in(Law(stand_in, single), stand_in.meaning)
+        # In t[k], a random k is now a parent of the component, so its law must come later.
+        parents = self.needed_for(Tuple(*place))[0]
+        self.laws = [each for each in self.laws if each not in parents] + parents
 
     def add_stand_in(self, law: Law, meaning: Expr) -> None:
         self.laws.append(law)

@@ -7,7 +7,7 @@ from sympy import Add, And, Basic, Expr, Ge, Le, Mul, Ne, Not, Or, S, Symbol, oo
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Plate, uses
-from symbayes.algebra.support import Interval, equal
+from symbayes.algebra.support import Interval, conjuncts, equal
 from symbayes.engine.collecting.restrict import Restriction, not_empty
 from symbayes.engine.collecting.sums import extreme_over
 from symbayes.engine.factors import widest_support
@@ -109,7 +109,10 @@ def censored(
     cut = Truncated(
         law, whole.lower if lower == -oo else lower, whole.upper if upper == oo else upper
     )
-    if not plates and facts.decide(not_empty(cut.support)) is False:
+    some = not_empty(cut.support)
+    if not plates and facts.decide(some) is False:
         return S.Zero, cut
+    # Where the support ends at an unknown, the range that was observed may lie beyond it.
+    inside = Indicator(And(*(part for part in conjuncts(some) if not facts.is_constant(part))))
     mass = _listed(law, cut.lower, cut.upper, facts)
-    return facts.resolve(cut.mass if mass is None else mass, by_values=True), cut
+    return facts.resolve(inside * (cut.mass if mass is None else mass), by_values=True), cut

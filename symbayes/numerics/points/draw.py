@@ -78,11 +78,11 @@ class Draws:
         return self._new(lambda tries: self.random.randint(*(anywhere if tries > 2 else inside)))
 
     def simplex(self, size: int) -> Plain:
-        weights = self.random.sample(range(1, size + 4), size)
+        weights = self.random.sample(range(3, size + 30), size)
         total = sum(weights)
-        if total < 20:
+        if total < 100:
             top = weights.index(max(weights))
-            weights[top] += -total % 10
+            weights[top] += -total % 50
         return tuple(Fraction(weight, sum(weights)) for weight in weights)
 
     def counts(self, size: int, trials: int) -> Plain:
