@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sympy import Expr, Max, Min, Symbol
+from sympy import Expr, Max, Min, S, Symbol, oo
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator
@@ -14,11 +14,13 @@ from symbayes.model.problem import Law
 
 
 def widest_support(distribution: Distribution, facts: Facts) -> Support:
-    """The support without those bounds that depend on an unknown."""
+    """The support without those bounds that depend on an unknown, though it keeps their sign."""
     support = distribution.support
     if not isinstance(support, Interval) or support.periodic:
         return support
     lower, upper = map(facts.resolve, _ends(support, facts, constant=True))
+    if lower == -oo and support.lower != -oo and facts.holds(support.lower >= 0):
+        lower = S.Zero
     return Interval(lower, upper, support.discrete)
 
 

@@ -3,6 +3,8 @@
 import pytest
 import sympy as sp
 from answers.asking import answer_to
+from scipy import special, stats
+from scipy.integrate import quad
 
 SCALARS = (
     "a ~ Cauchy(0, 1); b ~ Bernoulli(0.5); c ~ Normal(0, 1); g ~ InverseGamma(1, 1); "
@@ -23,6 +25,7 @@ PRODUCTS = "t[j] ~ Cauchy(0, 1) for j in 1..2; z[j] ~ Normal(0, 1) for j in 1..2
         (SCALARS, "1/u + 1/w", sp.oo),
         (SCALARS, "1/u - w", sp.oo),
         (SCALARS, "x - a", 0),
+        ("a ~ Gamma(2, rate=1); s ~ Uniform(0, 3); z ~ Pareto(shape=a, scale=s)", "z", sp.oo),
         (SCALED.format(0.4), "sum(c)", sp.nan),
         (SCALED.format(0.4), "b[1] b[2]", sp.nan),
         (SCALED.format(3), "sum(c)", 0),
@@ -39,3 +42,16 @@ def test_a_mean_exists_only_if_its_terms_allow_it(model, g, expected):
 )
 def test_infinite_terms_are_not_left_to_cancel(g):
     assert answer_to(SCALARS, f"prior E({g})").quantity.formula in (None, sp.nan)
+
+
+def test_a_probability_always_exists():
+    model = "t ~ Exponential(rate=1); z ~ Normal(0, 1); s ~ Uniform(0, t)"
+    # The mean of Φ(s), whose density is the exponential integral E₁.
+    expected = quad(lambda s: stats.norm.cdf(s) * special.exp1(s), 0, 60, points=[1])[0]
+    found = answer_to(model, "prior P(z < s)").quantity.value
+    assert float(found) == pytest.approx(expected, 1e-6)
+
+
+def test_terms_that_cancel_do_not_make_a_mean_undefined():
+    model = "l ~ Exponential(rate=1); y ~ Poisson(l)"
+    assert answer_to(model, "prior E(y (y - 1)/l^2)").quantity.value in (None, 1)

@@ -187,6 +187,7 @@ def _add_view(network: Network, group: list[Symbol]) -> bool:
 
 def _run(network: Network, g: Expr, start: int) -> Reduced:
     reduced, facts = Reduced(network, g, len(network.laws)), network.facts
+    one_sign = not is_matrix(g) and facts.afresh().sign(g)
     for place, law in enumerate(network.laws[start:], start):
         before = reduced.left
         if not uses(before, law.variable):
@@ -197,7 +198,7 @@ def _run(network: Network, g: Expr, start: int) -> Reduced:
             break
         reduced.done.append(Averaging(law, before, after))
         reduced.left = after
-        sizes, doubts = risks(before, after, law, facts)
+        sizes, doubts = ((), ()) if one_sign else risks(before, after, law, facts)
         reduced.guards += [_run(network, size, place + 1) for size in sizes]
         reduced.doubts += [_run(network, doubt, place + 1) for doubt in doubts]
     return reduced

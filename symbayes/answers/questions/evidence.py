@@ -20,7 +20,7 @@ from symbayes.model.questions import Ask, Kind
 def evidence(setting: Setting, trail: Trail) -> Expr:
     before, quiet = setting.without_data(), Trail()
     updated = _updated(setting)
-    in_prior = [name for name in before.groups if name in {*updated, *_updated(before)}]
+    in_prior = [name for name in before.groups if _needs_mass(name, before, updated)]
     try:
         prior = _mass(before, in_prior, quiet)
     except NoAnswerError as error:
@@ -34,6 +34,14 @@ def evidence(setting: Setting, trail: Trail) -> Expr:
     if not trail.estimates:
         _tell(setting, result, prior == 1, trail)
     return result
+
+
+def _needs_mass(name: Expr, before: Setting, updated: list[Expr]) -> bool:
+    """Whether the prior of its cluster bears on the data, and might not have mass 1."""
+    group = before.groups[name]
+    laws = (law for each in group for law in before.problem.laws_of(each))
+    normalised = all(law.distribution.normalised for law in laws)
+    return bool(before.observations_of(group)) or (name in updated and not normalised)
 
 
 def _updated(setting: Setting) -> list[Expr]:

@@ -51,24 +51,21 @@ def _of_scalar(g: Expr, side: int, law: Law, facts: Facts) -> Risks:
     bounded = isinstance(support, Interval) and support.bounded
     varying = None if spread is None or bounded or facts.is_constant(spread) else spread
     independent = all(map(facts.is_constant, own.expressions))
-    found = Risks([], [])
+    sure, unsure, plain = list[Expr](), list[Expr](), list[Expr]()
     for statistic, coefficient in statistics(g, x, facts).items():
         base, power = statistic.as_base_exp()
+        signed = facts.sign(statistic)
         if varying is not None and base == x and power.is_Integer and power > 0:
-            found.sizes.append(_size(coefficient, facts) * varying ** (power / 2))
+            (unsure if signed else sure).append(_size(coefficient, facts) * varying ** (power / 2))
         elif facts.is_constant(coefficient) or side * facts.sign(coefficient * statistic) > 0:
             continue
-        elif not facts.sign(statistic):
-            found.sizes.append(coefficient)
-        elif side or (statistic != 1 and (independent or bounded)):
-            found.doubts.append(coefficient)
-    return found if side or not _keeps_its_terms(g, law, facts) else Risks(found.sizes, [])
-
-
-def _keeps_its_terms(g: Expr, law: Law, facts: Facts) -> bool:
-    """Whether no term of g can cancel another, because only one has a random coefficient."""
-    coefficients = statistics(g, law.subject, facts).values()
-    return sum(not facts.is_constant(coefficient) for coefficient in coefficients) < 2
+        elif not signed:
+            (sure if independent else unsure).append(coefficient)
+        elif side or independent or statistic != 1:
+            plain.append(coefficient)
+    # Terms of one sign do no harm alone. With several terms, one may make up for another.
+    unsure += plain if side or plain[1:] else []
+    return Risks([], sure + unsure) if sure[1:] or unsure else Risks(sure, [])
 
 
 def _size(coefficient: Expr, facts: Facts) -> Expr:

@@ -174,6 +174,8 @@ def magnitude_of(expr: Basic, variables: Sequence[Symbol], env: Environment) -> 
         return float(sizes.max(where=np.isfinite(sizes), initial=0))
     scalar = isinstance(expr, Expr) and expr.is_commutative and not (expr.is_Add or expr.is_Mul)
     if scalar and not uses(expr, *variables) and env.knows(expr):
-        size = abs(env.precise(expr, 15))
+        if isinstance(value := env.precise(expr, 15), list):  # A row of the data, as in y[i].
+            return magnitude_of(expr.args[0], variables, env)
+        size = abs(value)
         return min(abs(size.context.mag(size)), 10**9) * 0.7 if 0 < size < np.inf else 0.0
     return max((magnitude_of(part, variables, env) for part in expr.args), default=0.0)
