@@ -1,6 +1,6 @@
 """Stationary points of log densities, where the equation for them is a straight line."""
 
-from sympy import Add, Expr, Mul, S, Symbol, log
+from sympy import Add, Expr, Mul, S, Symbol, log, polygamma
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import Product, Reduction, Total, substitute, uses
@@ -46,7 +46,7 @@ def log_of_weight(kernel: Kernel, facts: Facts) -> Expr:
 
 def root_of(score: Expr, x: Symbol, facts: Facts) -> Expr | None:
     """A derivative's root, if just one factor can vanish in the range that the facts give x."""
-    if any(uses(node, x) for node in score.atoms(Reduction)):
+    if any(uses(node, x) for node in score.atoms(Reduction, polygamma)):
         return None
     top = factored(score).as_numer_denom()[0]
     factors = [f for f in Mul.make_args(top) if uses(f, x) and not facts.afresh().sign(f, True)]
