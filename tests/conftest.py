@@ -1,8 +1,18 @@
+import compileall
 import gc
+import os
+from pathlib import Path
 
 import pytest
 
 from symbayes.answers.solver import Solver
+
+
+def pytest_configure(config):
+    """Spare the workers and the commands that they start some work that is no part of a test."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin.
+    if not hasattr(config, "workerinput"):
+        compileall.compile_dir(Path(__file__).parents[1] / "symbayes", quiet=2)
 
 
 def pytest_collection_finish():
