@@ -129,7 +129,7 @@ def _on_open_variable(event: Event, given: set[Symbol], problem: Problem) -> Eve
     if not still_open:
         return None
     own = {plate.index for law in problem.laws_of(still_open[-1]) for plate in law.plates}
-    others = {plate.index for law in problem.laws for plate in law.plates} - own
+    others = problem.indices - own
     if not used.isdisjoint(others):
         raise NoAnswerError(
             f"A condition on each entry of {event.variable} can't be combined with its value."
@@ -163,7 +163,7 @@ def _assignment(
 
 def _is_running(index: Expr, problem: Problem) -> bool:
     """Whether it is a letter for every position, and not a size, a constant or a variable."""
-    running = {plate.index for law in problem.laws for plate in law.plates} - {*problem.values}
+    running = problem.indices - {*problem.values}
     return bool(index.is_Symbol and (index in running or index not in problem.names))
 
 

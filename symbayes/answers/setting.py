@@ -83,10 +83,6 @@ class Setting:
         self.regions: dict[Hashable, Region] = {}
         self.numeric_laws: dict[Hashable, Any] = {}
 
-    @cached_property
-    def indices(self) -> frozenset[Symbol]:
-        return frozenset(plate.index for law in self.problem.laws for plate in law.plates)
-
     @contextmanager
     def assuming(self, conditions: Iterable[Basic]) -> Iterator[None]:
         """Know more for a while, about a symbol that nothing cached can involve."""

@@ -148,10 +148,14 @@ class Problem:
         return {**self.values, **self.rows[0]} if self.rows else self.values
 
     @cached_property
+    def indices(self) -> frozenset[Symbol]:
+        """The letters that the laws' plates run over."""
+        return frozenset(plate.index for law in self.laws for plate in law.plates)
+
+    @cached_property
     def names(self) -> frozenset[Symbol]:
         """Every name in use, indices too, so that a new one can avoid them."""
-        indices = [plate.index for law in self.laws for plate in law.plates]
-        own = frozenset([*self.variables, *self.values, *self.definitions, *indices])
+        own = frozenset([*self.variables, *self.values, *self.definitions, *self.indices])
         return own.union(*(law.names for law in self.laws))
 
     def laws_of(self, variable: Symbol) -> tuple[Law, ...]:

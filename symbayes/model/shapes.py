@@ -170,7 +170,7 @@ def _last_index(problem: Problem, index: Expr, plates: tuple[Plate, ...]) -> Exp
         return support.upper if isinstance(support, Interval) and support.bounded else None
     span = reach(index, plates)
     # In `assume c[i] > 0`, the index stands for every entry and says nothing of their number.
-    running = {plate.index for law in problem.laws for plate in law.plates} - {*problem.values}
+    running = problem.indices - {*problem.values}
     if span is not None and not running.isdisjoint(names_in(span[1]) - {p.index for p in plates}):
         return None
     if span is None or (isinstance(index, Element) and index.base in problem.values):

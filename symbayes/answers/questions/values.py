@@ -45,8 +45,7 @@ def _with_own_indices(node: Basic, problem: Problem) -> Basic:
     if isinstance(node, Ask) or not node.has(Ask):
         return node
     if isinstance(node, Reduction):
-        running = {plate.index for law in problem.laws for plate in law.plates}
-        taken = () if node.plate.index in running else problem.names
+        taken = () if node.plate.index in problem.indices else problem.names
         body, plate = apart_from(node, taken)
         return node.func(_with_own_indices(body, problem), *plate)
     return rebuilt(node, [_with_own_indices(arg, problem) for arg in node.args])

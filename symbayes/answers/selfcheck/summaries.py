@@ -45,7 +45,7 @@ class SummaryCheck:
         named = {name for name in setting.problem.variables if name in used}
         problem = part_of(setting, named or set(setting.problem.variables), used)
         loose = [name >= 1 for name in ordered(names_in(whole) - problem.names - {VALUE})]
-        indices = dict.fromkeys(names_in(whole) & setting.indices, S.One)
+        indices = dict.fromkeys(names_in(whole) & setting.problem.indices, S.One)
         also = [*self.conditions, *loose, *long_enough(whole, problem)]
         for point in points(setting, problem, also, free=1):
             if (env := Environment({**point, **indices})).with_values({VALUE: S.One}).knows(whole):

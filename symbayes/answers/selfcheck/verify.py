@@ -198,7 +198,7 @@ def same_in_model(
         return False
     expected, found = (meant(setting.namer.spelt_out(e), meanings) for e in (expected, found))
     used = names_in(expected) | names_in(found)
-    free = dict.fromkeys(used & setting.indices, S.One)
+    free = dict.fromkeys(used & setting.problem.indices, S.One)
     expected, found = substitute(expected, free), substitute(found, free)
     moving = [name for name in reversed(setting.unknowns) if name in used]
     laws = setting.problem.laws
