@@ -1,18 +1,14 @@
-import compileall
 import gc
 import os
-from pathlib import Path
+import sys
 
 import pytest
 
-from symbayes.answers.solver import Solver
-
-
-def pytest_configure(config):
-    """Spare the workers and the commands that they start some work that is no part of a test."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin.
-    if not hasattr(config, "workerinput"):
-        compileall.compile_dir(Path(__file__).parents[1] / "symbayes", quiet=2)
+# Nothing is compiled at installation, so each process would otherwise compile SymPy anew.
+sys.dont_write_bytecode = False
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin.
+gc.set_threshold(100_000)
 
 
 def pytest_collection_finish():
@@ -23,6 +19,8 @@ def pytest_collection_finish():
 @pytest.fixture(scope="module")
 def without_self_check():
     """For a module whose tests are about what is done with answers, and not about the answers."""
+    from symbayes.answers.solver import Solver
+
     construct = Solver.__init__
 
     def unchecked(solver, problem, self_check=False):

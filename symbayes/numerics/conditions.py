@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from sympy import Basic, Eq, Expr, Ge, Gt, Le, Or, Rational, S, Symbol, floor, oo
+from sympy import Basic, Eq, Expr, Ge, Gt, Le, Or, Rational, S, Symbol, cacheit, floor, oo
 
 from symbayes.algebra.constraints import Constraint, Range
 from symbayes.algebra.functions import Indicator
@@ -33,7 +33,7 @@ class Condition(NamedTuple):
 
     @property
     def indicator(self) -> Expr:
-        return over(Product, Indicator(self.test), self.plates)
+        return _indicator(self.test, self.plates)
 
     @property
     def names(self) -> frozenset[Symbol]:
@@ -46,6 +46,11 @@ class Condition(NamedTuple):
             if uses(condition.indicator, plate.index):
                 condition = Condition(self.test, (plate, *condition.plates))
         return condition
+
+
+@cacheit
+def _indicator(test: Basic, plates: tuple[Plate, ...]) -> Expr:
+    return over(Product, Indicator(test), plates)
 
 
 def whole(value: Expr) -> Basic:

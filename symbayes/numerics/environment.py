@@ -106,6 +106,17 @@ class Environment:
         walk = self.walk(digits)
         return _mapped(walk.ar.real, _listed(walk, _node(expression)))
 
+    def quick_after_moves(self, *nodes: Basic) -> Callable[[Mapping[Symbol, Value]], list[Any]]:
+        """`quick`, as a function of a few changed values. What they don't touch is found once."""
+        start = self.walk()
+
+        def after(move: Mapping[Symbol, Value]) -> list[Any]:
+            walk = start.bound({name: _stored(value) for name, value in move.items()})
+            walk.shared.terms = 0
+            return [_mapped(walk.ar.real, _listed(walk, node)) for node in nodes]
+
+        return after
+
     def precise(self, expression: Basic, digits: int = 30) -> Any:
         """An mpmath real, or nested lists of them, right to this many digits."""
         node = _node(expression)

@@ -77,18 +77,17 @@ def _count(value: Value) -> int:
     return sum(map(_count, value)) if isinstance(value, tuple) else getattr(value, "size", 1)
 
 
-def with_moves(
-    problem: Problem, found: Iterator[Point], moving: Sequence[Symbol]
+def moves(
+    problem: Problem, point: Point, moving: Sequence[Symbol], thorough: bool
 ) -> Iterator[Point]:
-    """Each point, and the same with one unknown moved, to both sides of its bounds too."""
-    for number, point in enumerate(found):
-        yield point
-        for name in moving if number == 0 else moving[:1]:
-            if name in point and problem.laws_of(name):
-                others = other_values(problem, point, name, 3 if number == 0 else 2)
-                if number == 0:
-                    others += other_values(problem, point, name, 2, outside=True)
-                yield from ({**point, name: value} for value in others)
+    """No move, then other values for one unknown. If thorough: for each, past its bounds too."""
+    yield {}
+    for name in moving if thorough else moving[:1]:
+        if name in point and problem.laws_of(name):
+            others = other_values(problem, point, name, 3 if thorough else 2)
+            if thorough:
+                others += other_values(problem, point, name, 2, outside=True)
+            yield from ({name: value} for value in others)
 
 
 def long_enough(expression: Basic, problem: Problem) -> list[Basic]:

@@ -16,7 +16,7 @@ from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Element, Integral, Product, Total, names_in, over, substitute
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import Factors
-from symbayes.answers.selfcheck.points import long_enough, nudged, part_of, points, with_moves
+from symbayes.answers.selfcheck.points import Point, long_enough, moves, nudged, part_of, points
 from symbayes.answers.setting import Setting
 from symbayes.engine.change import Change
 from symbayes.errors import LimitError, NoAnswerError, SelfCheckError
@@ -127,25 +127,32 @@ def same(
     tolerance = 1e-6 if found.has(Integral) or expected.has(Integral) else 1e-11
     enough = POINTS_IF_COSTLY if _is_costly(found) or _is_costly(expected) else inf
     compared, shared = 0, Environment({})
-    for point in with_moves(problem, points(setting, problem, conditions), moving):
-        env = shared.with_values(point)
+    for number, start in enumerate(points(setting, problem, conditions)):
+        env = shared.with_values(start)
         if not (env.knows(found) and env.knows(expected)):
             return False
-        try:
-            pair = env.quick(expected), env.quick(found)
-            if not close(*pair, tolerance):
-                env = env.with_values(nudged(point, problem, moving))
-                pair = env.precise(expected, 20), env.precise(found, 20)
-        except (LimitError, NoAnswerError):
-            continue
-        # Where the model's density is zero, a formula for its inside may be undefined.
-        outside = pair[0] == 0 and pair[1] != pair[1]
-        if _is_number(pair[0]) and not outside and not close(*pair, tolerance):
-            raise disagreement(pair[0], pair[1], point)
-        compared += _is_number(pair[0]) and pair[0] != 0
-        if compared >= enough:
-            break
+        quick = env.quick_after_moves(expected, found)
+        for move in moves(problem, start, moving, thorough=number == 0):
+            point = {**start, **move}
+            try:
+                pair = quick(move)
+                if not close(pair[0], pair[1], tolerance):
+                    near = env.with_values({**move, **nudged(point, problem, moving)})
+                    pair = [near.precise(expected, 20), near.precise(found, 20)]
+            except (LimitError, NoAnswerError):
+                continue
+            compared += _counts_as_agreement(pair[0], pair[1], tolerance, point)
+            if compared >= enough:
+                return True
     return compared > 0
+
+
+def _counts_as_agreement(expected: Any, found: Any, tolerance: float, point: Point) -> bool:
+    # Where the model's density is zero, a formula for its inside may be undefined.
+    outside = expected == 0 and found != found
+    if _is_number(expected) and not outside and not close(expected, found, tolerance):
+        raise disagreement(expected, found, point)
+    return _is_number(expected) and expected != 0
 
 
 def _is_costly(formula: Expr) -> bool:

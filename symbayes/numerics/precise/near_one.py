@@ -9,6 +9,7 @@ from sympy import Basic
 from symbayes.algebra import functions as fn
 from symbayes.numerics.precise import functions
 from symbayes.numerics.precise.arithmetic import Number, is_exact, is_nan
+from symbayes.numerics.precise.prepared import prepared
 
 if TYPE_CHECKING:
     from symbayes.numerics.precise.walk import Walk
@@ -19,8 +20,8 @@ _DEEPEST_BITS = 100_000
 
 def parts(walk: "Walk", term: Basic) -> list[Any]:
     """A term's value; as a weight and a remainder, if rounding would lose the remainder."""
-    weight, rest = term.as_coeff_Mul() if term.is_commutative else (sp.S.One, term)
-    if weight.is_Rational and (excess := _excess(walk, rest)) is not None:
+    weight, rest = prepared(term).weighted
+    if not rest.is_Atom and weight.is_Rational and (excess := _excess(walk, rest)) is not None:
         return [walk(weight), walk.ar.multiply((walk(weight), excess))]
     return [walk(term)]
 
@@ -32,7 +33,7 @@ def _excess(walk: "Walk", node: Basic) -> Number | None:
         return -above if 2 * below > 1 else None
     if isinstance(node, fn.When):
         return _excess(walk, node.args[1 if walk(node.args[0]) else 2])
-    if not (node.is_Pow or isinstance(node, sp.exp)) or not node.is_commutative:
+    if not (node.is_Pow or type(node) is sp.exp) or not node.is_commutative:
         return None
     if is_exact(value := walk.scalar(node)) or not abs(value - 1) < _NEAR_ONE:
         return None

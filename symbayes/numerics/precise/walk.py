@@ -2,11 +2,12 @@
 
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import reduce
+from functools import cache, reduce
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
-from sympy import Basic, Symbol
+from sympy import Basic, Rational, Symbol
 
 from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
@@ -33,6 +34,7 @@ from symbayes.numerics.precise.matrices import (
     is_matrix_value,
     rests_on_floats,
 )
+from symbayes.numerics.precise.prepared import Prepared, prepared
 from symbayes.numerics.precise.store import is_array, is_bulk, key_of
 
 if TYPE_CHECKING:
@@ -82,12 +84,12 @@ class Walk:
         self.ar: Arithmetic = shared.ar
         self.matrices: Matrices = shared.matrices
         self._parent: Walk | None = None
-        self._own: Mapping[Symbol, Value] = {}
+        self._own = frozenset[Symbol]()
         self._known: dict[Any, Any] = {}
 
     def bound(self, values: Mapping[Symbol, Value]) -> "Walk":
         inner = Walk(self.shared, {**self.values, **values})
-        inner._parent, inner._own = self, values
+        inner._parent, inner._own = self, frozenset(values)
         return inner
 
     def each(self, plates: Sequence[ix.Plate]) -> Iterator["Walk"]:
@@ -106,40 +108,45 @@ class Walk:
         return env.with_values({k: v for k, v in self.values.items() if env.values.get(k) is not v})
 
     def __call__(self, node: Basic) -> Any:
-        if node.is_Rational:
-            return self.ar.settled(ratio(node.p, node.q)) if node.q != 1 else node.p
-        value = self._known.get(node)
-        if value is None:
-            if self._parent is not None and ix.names_in(node).isdisjoint(self._own):
-                return self._parent(node)
-            value = self._known[node] = self._worked_out(node)
+        if node.is_Integer:
+            return node.p
+        key, walk = prepared(node), self
+        while walk._parent is not None and key.names.isdisjoint(walk._own):
+            walk = walk._parent
+        if (value := walk._known.get(key)) is None:
+            value = walk._known[key] = walk._worked_out(key)
         return value
 
-    def _worked_out(self, node: Basic) -> Any:
-        shared, whole = self.shared, self._parent is None
-        if whole and node in shared.env.reduced:
+    def _worked_out(self, key: Prepared) -> Any:
+        shared, node = self.shared, key.node
+        rule = _rule(type(node))
+        if self._parent is not None:
+            return rule(self, node)
+        if shared.env.reduced and node in shared.env.reduced:
             return shared.env.reduced[node]
-        value = _rule(type(node))(self, node)
+        value = rule(self, node)
         sound = self.ar.digits >= DIGITS_PAST_FLOATS and not (self.ar.cancelled or shared.rough)
-        if whole and sound and rests_on_floats(value):
+        if sound and is_matrix_value(value) and rests_on_floats(value):
             shared.env.reduced[node] = value
         return value
 
     def key_of(self, node: Basic) -> tuple[Any, ...]:
         """The node, with all that its value rests on."""
-        values = (key_of(self.values.get(name)) for name in _ordered_names(node))
+        values = (key_of(self.values.get(name)) for name in prepared(node).ordered_names)
         return node, self.shared.env.summaries, *values
 
     def given(self, name: Symbol) -> Value:
-        if name not in self.values:
+        if (value := self.values.get(name)) is None:
             raise MissingNameError(name)
-        return self.values[name]
+        return value
 
     def number(self, value: Value) -> Number:
         return self(value) if isinstance(value, Basic) else self.ar.read(value)
 
     def read(self, value: Value) -> Any:
         """A given value as a number or a matrix."""
+        if isinstance(value, Rational):
+            return self(value)
         if is_bulk(value):
             return self.matrices.bulk.of(value)
         if not is_array(value):
@@ -164,7 +171,8 @@ class Walk:
         return value if is_matrix_value(value) else self.matrices.column([value])
 
     def scalar(self, node: Basic) -> Number:
-        return self.as_scalar(self(node))
+        value = self(node)
+        return self.as_scalar(value) if is_matrix_value(value) else value
 
     def as_scalar(self, value: Any) -> Number:
         if is_matrix_value(value):
@@ -184,8 +192,8 @@ class Walk:
 
     def total(self, terms: list[Any]) -> Any:
         """The sum of numbers or of matrices; the number 0 is a zero of any shape."""
-        matrices = [term for term in terms if is_matrix_value(term)]
-        scalar = self.ar.add(term for term in terms if not is_matrix_value(term))
+        scalars, matrices = _scalars_and_matrices(terms)
+        scalar = self.ar.add(scalars)
         if not matrices:
             return scalar
         result = reduce(self.matrices.sum, matrices)
@@ -202,25 +210,17 @@ class Walk:
 
     def factors(self, node: Basic) -> tuple[Number, list[Matrix]]:
         """A product's scalar, and its matrices in order."""
-        parts = node.args if node.is_Mul or isinstance(node, Factors) else (node,)
-        if any(isinstance(part, fn.Indicator) and self(part) is MASKED for part in parts):
-            return MASKED, []
-        scalars, word = list[Number](), list[Matrix]()
-        for part in parts:
-            for value in self._letters(part):
-                (word if is_matrix_value(value) else scalars).append(value)
+        product = prepared(node)
+        for indicator in product.indicators:
+            if self(indicator) is MASKED:
+                return MASKED, []
+        scalars, word = _scalars_and_matrices([self(part) for part in product.factors])
         return self.ar.multiply(scalars), word
 
-    def _letters(self, factor: Basic) -> list[Any]:
-        """A matrix's square as two letters, so that a vector beside it keeps both steps cheap."""
-        if factor.is_Pow and factor.exp == 2 and not factor.is_commutative:
-            return [self(factor.base)] * 2
-        return [self(factor)]
 
-
-@sp.cacheit
-def _ordered_names(node: Basic) -> tuple[Symbol, ...]:
-    return tuple(ix.ordered(ix.names_in(node)))
+def _scalars_and_matrices(values: list[Any]) -> tuple[list[Number], list[Matrix]]:
+    matrices = [*filter(is_matrix_value, values)]
+    return [*filterfalse(is_matrix_value, values)] if matrices else values, matrices
 
 
 def _add(walk: Walk, node: Basic) -> Any:
@@ -264,6 +264,8 @@ def _log(walk: Walk, node: Basic) -> Number:
 
 def _element(walk: Walk, node: Basic) -> Any:
     value = walk.part(node)
+    if isinstance(value, Rational):
+        return walk(value)
     if is_array(value) and len(value) == 1 and not is_array(value[0]):
         return walk.number(value[0])
     return walk.read(value)
@@ -350,6 +352,7 @@ def _symbol(walk: Walk, node: Basic) -> Any:
 
 _RULES: dict[type, Callable[[Walk, Any], Any]] = {
     Symbol: _symbol,
+    sp.Rational: lambda walk, node: walk.ar.settled(ratio(node.p, node.q)),
     sp.Float: lambda walk, node: walk.ar.read(node),
     sp.NumberSymbol: lambda walk, node: walk.ar.mp.make_mpf(node._as_mpf_val(walk.ar.mp.prec)),
     type(sp.oo): lambda walk, node: walk.ar.inf,
@@ -387,10 +390,8 @@ _RULES: dict[type, Callable[[Walk, Any], Any]] = {
     mx.Entry: _entry,
     Definite: _definite,
 }
-_RULE_OF: dict[type, Callable[[Walk, Any], Any]] = {}
 
 
+@cache
 def _rule(kind: type) -> Callable[[Walk, Any], Any]:
-    if kind not in _RULE_OF:
-        _RULE_OF[kind] = next((_RULES[base] for base in kind.__mro__ if base in _RULES), _function)
-    return _RULE_OF[kind]
+    return next((_RULES[base] for base in kind.__mro__ if base in _RULES), _function)

@@ -1,0 +1,51 @@
+"""What a walk needs to know of a node, found once for all the points at which it is worked out."""
+
+from functools import cached_property
+
+import sympy as sp
+from sympy import Basic, Symbol
+
+from symbayes.algebra.functions import Indicator
+from symbayes.algebra.indexed import names_in, ordered
+from symbayes.algebra.nodes import Factors
+from symbayes.numerics.precise.store import Store
+
+
+class Prepared:
+    """Equal nodes share one of these, which is a far quicker key than a SymPy expression."""
+
+    def __init__(self, node: Basic) -> None:
+        self.node, self.names = node, names_in(node)
+
+    @cached_property
+    def ordered_names(self) -> list[Symbol]:
+        return ordered(self.names)
+
+    @cached_property
+    def factors(self) -> list[Basic]:
+        """A matrix's square counts as two, so that a vector beside it keeps both steps cheap."""
+        node, found = self.node, []
+        for part in node.args if node.is_Mul or isinstance(node, Factors) else (node,):
+            squared = part.is_Pow and part.exp == 2 and not part.is_commutative
+            found += [part.base] * 2 if squared else [part]
+        return found
+
+    @cached_property
+    def indicators(self) -> list[Basic]:
+        return [part for part in self.factors if isinstance(part, Indicator)]
+
+    @cached_property
+    def weighted(self) -> tuple[Basic, Basic]:
+        """The number in front of a term, and the rest."""
+        return self.node.as_coeff_Mul() if self.node.is_commutative else (sp.S.One, self.node)
+
+
+_by_value, _by_identity = Store(), Store()
+
+
+def prepared(node: Basic) -> Prepared:
+    if (entry := _by_identity.get(id(node))) is None:
+        shared = _by_value.get(node) or _by_value.keep(node, Prepared(node))
+        # The entry holds the node, so that no other object can come by its identity.
+        entry = _by_identity.keep(id(node), (shared, node))
+    return entry[0]
