@@ -2,7 +2,23 @@
 
 from functools import cache
 
-from sympy import Abs, Add, Expr, Integer, Max, Min, Mul, Rational, S, ceiling, cos, exp, log, sin
+from sympy import (
+    Abs,
+    Add,
+    Expr,
+    Integer,
+    Max,
+    Min,
+    Mul,
+    Rational,
+    S,
+    ceiling,
+    cos,
+    exp,
+    floor,
+    log,
+    sin,
+)
 
 from symbayes.algebra.functions import Expit, Indicator, Phi, When
 from symbayes.algebra.indexed import (
@@ -54,7 +70,7 @@ class Moments:
     def _by_parts(self, g: Expr, order: Expr) -> bool:
         """By the triangle inequality and Hölder's."""
         setting, env = self.setting, self.setting.env
-        if isinstance(g, Add | Abs | Max | Min | When):
+        if isinstance(g, Add | Abs | Max | Min | When | floor | ceiling):
             return all(self.exists(part, order) for part in g.args if isinstance(part, Expr))
         if g.is_Mul:
             parts = [part for part in g.args if not self.is_bounded(part)]

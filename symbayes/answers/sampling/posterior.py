@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
+from typing import Any
 
 import numpy as np
 from sympy import Basic, Expr, S, Symbol
@@ -27,6 +28,19 @@ from symbayes.numerics.floats.scope import Floats
 LONGEST_CHAIN_SOLVED = 40
 """A longer chain is not eliminated as one vector, which takes the cube of its length."""
 
+_FAR = 1e280
+"""A draw beyond this, or nearer to 0 than its reciprocal, may stand for any that is further out."""
+
+
+def _shaken(draws: Floats, rng: Rng) -> Floats:
+    """Each moved by a few roundings, and half of those at the limits of floats moved right out."""
+    size, chosen = np.abs(draws), rng.random(draws.shape) < 0.5
+    with np.errstate(all="ignore"):
+        moved = draws * (1 + 2.0**-52 * rng.integers(-2, 3, draws.shape))
+        limits = [size == 0, size < 1 / _FAR, size == np.inf, size > _FAR]
+        others: list[Any] = [1 / _FAR, 0.0, np.copysign(_FAR, draws), draws * np.inf]
+        return np.where(chosen, np.select(limits, others, moved), moved)
+
 
 @dataclass
 class Run:
@@ -44,7 +58,14 @@ class Run:
 
     @cached_property
     def sheet(self) -> Sheet:
-        return Sheet(self.setting.env, self.setting.unknowns)
+        setting = self.setting
+        laws = (law for name in setting.unknowns for law in setting.problem.laws_of(name))
+        discrete = frozenset(
+            law.variable
+            for law in laws
+            if law.distribution.support.discrete or law.distribution.atoms
+        )
+        return Sheet(setting.env, setting.unknowns, discrete=discrete)
 
     @cached_property
     def region(self) -> Region:
@@ -89,6 +110,16 @@ class Run:
             self.values[expression] if expression in self.values else self._at_draws(expression)
         )
         return values.reshape(self.chains, self.length, *values.shape[1:])
+
+    def shaken_values_of(self, expression: Expr) -> Floats:
+        """A scalar as it might be at the same draws, were they and it computed without rounding."""
+        rng, sheet = np.random.default_rng(self.seed), self.sheet
+        state = {
+            name: self.values[name] if name in sheet.discrete else _shaken(self.values[name], rng)
+            for name in sheet.inputs(expression)
+        }
+        values = sheet.values(expression, doubting=True)(state)
+        return np.broadcast_to(values, self.count).reshape(self.chains, self.length)
 
     def _at_draws(self, expression: Basic) -> Floats:
         is_array = isinstance(expression, Expr) and is_matrix(expression)

@@ -36,6 +36,8 @@ class Sheet:
     env: Environment
     names: tuple[Symbol, ...] = ()
     plates: tuple[Plate, ...] = ()
+    discrete: frozenset[Symbol] = frozenset()
+    """The names that have point masses."""
 
     def over(self, plates: Sequence[Plate]) -> "Sheet":
         if any(self.inputs(end) for plate in plates for end in plate[1:]):
@@ -65,9 +67,10 @@ class Sheet:
     def whole(self, size: Expr) -> int:
         return int(self.env.precise(size))
 
-    def values(self, expression: Basic) -> Formula:
-        inputs = self.inputs(expression)
-        return _bound(compile_values(_masked(expression), self.env, inputs, self.plates), inputs)
+    def values(self, expression: Basic, doubting: bool = False) -> Formula:
+        inputs, masked = self.inputs(expression), _masked(expression)
+        compiled = compile_values(masked, self.env, inputs, self.plates, self.discrete, doubting)
+        return _bound(compiled, inputs)
 
     def vector(self, expression: Expr) -> Formula:
         """A column's entries on the last axis. A scalar stands for each of them."""
@@ -78,7 +81,9 @@ class Sheet:
     def logs(self, expression: Expr) -> Formula:
         """The log of a density or a weight: -inf unless it is positive and finite."""
         inputs = self.inputs(expression)
-        compiled = compile_log(_masked(expression), self.env, inputs, self.plates)
+        compiled = compile_log(
+            _masked(expression), self.env, inputs, self.plates, discrete=self.discrete
+        )
 
         def run(*arrays: Floats) -> Floats:
             logs, signs = compiled(*arrays)
@@ -106,7 +111,7 @@ class Sheet:
         return uses(expression, *self.names, *(plate.index for plate in self.plates))
 
     def _with_points(self, plates: Sequence[Plate]) -> "Sheet":
-        return Sheet(self.env, (*self.names, _POINTS), tuple(plates))
+        return replace(self, names=(*self.names, _POINTS), plates=tuple(plates))
 
     def _at_points(self, formula: Expr, *more: Symbol) -> Expr:
         indices = [plate.index for plate in self.plates]

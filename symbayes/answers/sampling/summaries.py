@@ -1,29 +1,39 @@
 """Means and quantiles by sampling, each with its Monte Carlo error."""
 
-from math import ceil, sqrt
+from collections.abc import Iterator
+from itertools import islice
+from math import ceil, hypot, sqrt
+from typing import Any
 
 import numpy as np
-from sympy import Basic, Expr
+from sympy import Basic, Expr, Max, Min, S
 
-from symbayes.algebra.functions import Indicator
+from symbayes.algebra.functions import Indicator, When
 from symbayes.answers.sampling.diagnostics import LEAST_ESS, effective_size
 from symbayes.answers.sampling.existence import Moments
 from symbayes.answers.sampling.posterior import Run
 from symbayes.answers.setting import Setting
+from symbayes.engine.summaries.expectation import NOT_FINITE
 from symbayes.errors import LimitError, NoAnswerError, UnsupportedError
 from symbayes.numerics.floats.scope import Floats
 
 DRAWS, CHAINS, SEED = 20_000, 16, 0
 _FEWEST_BEYOND = 10
 """Effective draws that must lie beyond a quantile."""
+_NEGLIGIBLE = 1e-10
+_MOST_CASES = 16
+
+
+def _run(setting: Setting, count: int) -> Run:
+    key = Run, count
+    if key not in setting.numeric_laws:
+        setting.numeric_laws[key] = Run(setting, CHAINS, ceil(count / CHAINS), SEED)
+    return setting.numeric_laws[key]
 
 
 def draws_of(setting: Setting, expression: Basic, count: int = 4000) -> Floats:
     """Its value at each draw, with shape (chain, draw, …), from chains that have mixed."""
-    key = Run, count
-    if key not in setting.numeric_laws:
-        setting.numeric_laws[key] = Run(setting, CHAINS, ceil(count / CHAINS), SEED)
-    run, expression = setting.numeric_laws[key], setting.namer.spelt_out(expression)
+    run, expression = _run(setting, count), setting.namer.spelt_out(expression)
     names = frozenset().union(*map(setting.roots_of, setting.unknowns_in(expression)))
     run.region.require_values(expression, *run.missing(names))
     try:
@@ -54,14 +64,38 @@ def mean(setting: Setting, g: Expr) -> tuple[float, float]:
     squares = (values - values.mean()) ** 2
     if not (squares.max() <= squares.sum() / 2 or moments.is_bounded(g)):
         raise NoAnswerError("This mean rests on a few extreme draws, so sampling can't find it.")
-    # What no draw has shown may still have a probability of a few in the number of draws.
-    unseen = 1 / values.size if g.has(Indicator) else 0.0
-    error = values.std() / sqrt(_effective(values)) if values.min() < values.max() else unseen
-    return float(values.mean()), float(error)
+    if values.min() < values.max():
+        error, furthest = values.std() / sqrt(_effective(values)), 2 * sqrt(squares.max())
+    else:
+        error, furthest = 0.0, 1.0
+    # What few draws or none have shown may still have a chance of a few in the number of draws.
+    unseen = max([furthest, *_gaps_to_other_cases(setting, g, values)]) / values.size
+    return float(values.mean()), _with_rounding(hypot(error, unseen), setting, g, values)
+
+
+def _gaps_to_other_cases(setting: Setting, g: Expr, values: Floats) -> Iterator[float]:
+    """About how far g would move, if one of its choices went another way."""
+    g = setting.namer.spelt_out(g)
+    for choice, case in islice(_cases(g), _MOST_CASES):
+        with np.errstate(all="ignore"):
+            gaps = np.abs(_run(setting, DRAWS).values_of(g.xreplace({choice: case})) - values)
+        if (gaps := gaps[(gaps > 0) & (gaps < np.inf)]).size:
+            yield float(np.median(gaps))
+
+
+def _cases(node: Basic) -> Iterator[tuple[Basic, Expr]]:
+    """Each choice outside a condition, with each value that it can take."""
+    if isinstance(node, Indicator):
+        yield from ((node, S.Zero), (node, S.One))
+    parts = [part for part in node.args if isinstance(part, Expr)]
+    if isinstance(node, When | Max | Min):
+        yield from ((node, part) for part in parts if not part.has(*NOT_FINITE))
+    for part in parts:
+        yield from _cases(part)
 
 
 def quantile(setting: Setting, g: Expr, level: float) -> tuple[float, float]:
-    """The error is half the distance between the quantiles one standard error to either side."""
+    """The error comes from the quantiles at levels a few standard errors to either side."""
     values = draws_of(setting, g, DRAWS)
     _require_defined(values)
     point = np.quantile(values, level, method="inverted_cdf")
@@ -69,8 +103,30 @@ def quantile(setting: Setting, g: Expr, level: float) -> tuple[float, float]:
     if size * min(level, 1 - level) < _FEWEST_BEYOND:
         raise NoAnswerError("That level is too far out in the tail to be found by sampling.")
     spread = sqrt(level * (1 - level) / size)
-    low, high = np.quantile(values, [level - spread, level + spread], method="inverted_cdf")
-    return float(point), float(high - low) / 2
+    levels = level + spread * np.array([-3, -1, 1, 3])
+    lowest, low, high, highest = np.quantile(values, levels, method="inverted_cdf")
+    # A step in the distribution function may lie just beyond one standard error.
+    error = max((high - low) / 2, (highest - point) / 3, (point - lowest) / 3)
+    around = (low <= values) & (values <= high)
+    return float(point), _with_rounding(float(error), setting, g, values, around)
+
+
+def _with_rounding(
+    error: float, setting: Setting, g: Expr, values: Floats, counted: Any = ...
+) -> float:
+    """The error with what rounding may do to the counted draws, which must be the smaller part."""
+    shaken = _run(setting, DRAWS).shaken_values_of(setting.namer.spelt_out(g))
+    with np.errstate(all="ignore"):
+        # A shake finds about half of the draws that are in doubt.
+        doubt = 2 * float(np.fmax(np.abs(shaken - values), 0)[counted].mean())
+    if doubt <= _NEGLIGIBLE * np.abs(values[counted]).mean():
+        return error
+    if doubt > error:
+        raise NoAnswerError(
+            "No closed form was found, and sampling can't settle this, because rounding would "
+            "decide it: many draws are too close to a bound, or to each other, for floating point."
+        )
+    return error + doubt
 
 
 def _require_defined(values: Floats) -> None:

@@ -8,7 +8,7 @@ undefined, and in the unused cells of ragged plates. A result may be a view of a
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -143,12 +143,25 @@ def shaken(values: Floats, copy: int = 0) -> Floats:
     return values * (1 + (_SHAKE if copy else -_SHAKE) / 2)
 
 
+def _without(inputs: Sequence[Symbol], discrete: Collection[Symbol]) -> tuple[Symbol, ...]:
+    return tuple(name for name in inputs if name not in discrete)
+
+
 def compile_values(
-    expr: Basic, env: Environment, inputs: Sequence[Symbol], plates: Sequence[Plate] = ()
+    expr: Basic,
+    env: Environment,
+    inputs: Sequence[Symbol],
+    plates: Sequence[Plate] = (),
+    discrete: Collection[Symbol] = (),
+    doubting: bool = False,
 ) -> ValueFunction:
-    """The values of a scalar or a matrix; a condition gives 1 or 0."""
+    """The values of a scalar or a matrix; a condition gives 1 or 0.
+
+    Formulas in `discrete` inputs and data are equal where they differ by rounding alone. A
+    `doubting` function gives the other result wherever floats can't decide a comparison.
+    """
     ready = with_reduced_gammas(prepared(expr, env, inputs), inputs)
-    job = Job(env, tuple(inputs))
+    job = Job(env, tuple(inputs), rounded=_without(inputs, discrete), doubting=doubting)
     if not isinstance(expr, Expr):
         return ValueFunction(job, plates, lambda scope: scope.indicator(ready))
     if is_matrix(expr):
@@ -162,12 +175,12 @@ def compile_log(
     inputs: Sequence[Symbol],
     plates: Sequence[Plate] = (),
     shaky: bool = False,
-    whole: Sequence[Symbol] = (),
+    discrete: Collection[Symbol] = (),
 ) -> LogFunction:
     """The log of a scalar's size, and its sign, computed so that nothing overflows.
 
-    A `shaky` function can measure its noise. Conditions on `whole` inputs alone are taken as exact.
+    A `shaky` function can measure its noise. `discrete` is as for `compile_values`.
     """
     ready = with_reduced_gammas(prepared(expr, env, inputs), inputs)
-    job = Job(env, tuple(inputs), shaky, tuple(name for name in inputs if name not in whole))
+    job = Job(env, tuple(inputs), shaky, _without(inputs, discrete))
     return LogFunction(job, plates, lambda scope: scope.log(ready))

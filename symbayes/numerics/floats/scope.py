@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from mpmath import libmp
 from numpy.typing import NDArray
-from sympy import Basic, Expr, Symbol
+from sympy import Basic, Expr, Integer, Pow, Rational, Symbol
 
 from symbayes.algebra.indexed import names_in
 from symbayes.errors import NoAnswerError
@@ -40,7 +40,9 @@ class Job:
     inputs: tuple[Symbol, ...]
     shaky: bool = False
     rounded: tuple[Symbol, ...] = ()
-    """The inputs that are not whole numbers."""
+    """The inputs that are continuous."""
+    doubting: bool = False
+    """Whether to turn round each comparison that rounding leaves in doubt."""
     cells: int = 1
     rows: int = 1
     shakes: count[int] = field(default_factory=count)
@@ -244,12 +246,24 @@ class Scope(ABC):
             return None
         return last.size or None
 
+    def position(self, index: Expr) -> Closure:
+        """The value of an index or of a range's end, which is whole if only rounding says not."""
+        value = self.value(index)
+        if index.is_Atom or not (index.has(Pow) or index.atoms(Rational) - index.atoms(Integer)):
+            return value
+        return applied(_whole_if_nearly, [value])
+
     def _places(self, index: Expr) -> Closure:
         def build(scope: Scope) -> Closure:
-            position, shape = scope.value(index), (1,) * (1 + self.depth)
+            position, shape = scope.position(index), (1,) * (1 + self.depth)
             return lambda frame: _counted_from_zero(position(frame), shape)
 
         return always(self.folded(build)) if self.is_fixed(index) else build(self.unshaken())
+
+
+def _whole_if_nearly(value: Any) -> Any:
+    whole = np.rint(value)
+    return np.where(np.abs(value - whole) <= 2.0**-50 * np.abs(whole), whole, value)
 
 
 def _counted_from_zero(position: Any, least_shape: tuple[int, ...]) -> tuple[Any, int, int]:

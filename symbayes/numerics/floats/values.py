@@ -6,84 +6,19 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
-from scipy import special
-from sympy import Basic, Expr, Mul
+from sympy import Basic, Expr, Mul, S, Symbol
 
 from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
-from symbayes.algebra.matrices import Entry, Trace
+from symbayes.algebra.matrices import Entry, Trace, entry, is_matrix, shape_of
 from symbayes.algebra.nodes import Factors
 from symbayes.errors import NoAnswerError
+from symbayes.numerics.floats.functions import FUNCTIONS, STEPPED
 from symbayes.numerics.floats.logs import LOG_ONLY, guards_of, is_steep
 from symbayes.numerics.floats.loops import Loop
-from symbayes.numerics.floats.scope import Closure, Frame, Scope, always, applied, chained
+from symbayes.numerics.floats.scope import Closure, Frame, always, applied, chained
 from symbayes.numerics.floats.special import from_log
-
-
-def _polygamma(order: Any, x: Any) -> Any:
-    return special.digamma(x) if np.all(order == 0) else special.polygamma(order, x)
-
-
-FUNCTIONS: dict[Any, Callable[..., Any]] = {
-    sp.exp: np.exp,
-    sp.Abs: np.abs,
-    sp.sign: np.sign,
-    sp.floor: np.floor,
-    sp.ceiling: np.ceil,
-    sp.frac: lambda x: x - np.floor(x),
-    sp.Mod: np.mod,
-    sp.Max: lambda *parts: reduce(np.maximum, parts),
-    sp.Min: lambda *parts: reduce(np.minimum, parts),
-    sp.re: np.positive,
-    sp.im: lambda x: 0 * x,
-    sp.conjugate: np.positive,
-    sp.sin: np.sin,
-    sp.cos: np.cos,
-    sp.tan: np.tan,
-    sp.cot: lambda x: 1 / np.tan(x),
-    sp.sec: lambda x: 1 / np.cos(x),
-    sp.csc: lambda x: 1 / np.sin(x),
-    sp.asin: np.arcsin,
-    sp.acos: np.arccos,
-    sp.atan: np.arctan,
-    sp.acot: lambda x: np.arctan(1 / x),
-    sp.atan2: np.arctan2,
-    sp.sinh: np.sinh,
-    sp.cosh: np.cosh,
-    sp.tanh: np.tanh,
-    sp.coth: lambda x: 1 / np.tanh(x),
-    sp.sech: lambda x: 1 / np.cosh(x),
-    sp.csch: lambda x: 1 / np.sinh(x),
-    sp.asinh: np.arcsinh,
-    sp.acosh: np.arccosh,
-    sp.atanh: np.arctanh,
-    sp.erf: special.erf,
-    sp.erfc: special.erfc,
-    sp.erfinv: special.erfinv,
-    sp.gamma: special.gamma,
-    sp.loggamma: special.gammaln,
-    sp.digamma: special.digamma,
-    sp.trigamma: lambda x: special.polygamma(1, x),
-    sp.polygamma: _polygamma,
-    sp.zeta: special.zeta,
-    sp.harmonic: lambda n: special.digamma(n + 1) + np.euler_gamma,
-    sp.besselj: special.jv,
-    sp.lowergamma: lambda a, x: special.gammainc(a, x) * special.gamma(a),
-    sp.uppergamma: lambda a, x: special.gammaincc(a, x) * special.gamma(a),
-    sp.KroneckerDelta: lambda a, b: np.equal(a, b) * 1.0,
-    sp.Heaviside: np.heaviside,
-    fn.Expit: special.expit,
-    fn.Logit: special.logit,
-    fn.Phi: special.ndtr,
-    fn.PhiInverse: special.ndtri,
-    fn.BetaCdf: special.betainc,
-    fn.BetaQuantile: special.betaincinv,
-    fn.GammaQuantile: special.gammaincinv,
-    fn.StudentCdf: special.stdtr,
-    fn.StudentQuantile: special.stdtrit,
-}
-
-_STEPPED = (sp.floor, sp.ceiling, sp.frac, sp.Mod, sp.sign, sp.KroneckerDelta, sp.Heaviside)
+from symbayes.numerics.floats.ties import TieRules, tie, tie_with_whole
 
 _CONDITIONS: dict[Any, Callable[..., Any]] = {
     sp.Lt: np.less,
@@ -102,7 +37,16 @@ _CONDITIONS: dict[Any, Callable[..., Any]] = {
 _EXTREMES = {ix.Largest: (np.maximum, -np.inf), ix.Smallest: (np.minimum, np.inf)}
 
 
-class ValueRules(Scope):
+def _unequal_entries(left: Expr, right: Expr) -> Expr:
+    """How many entries of two vectors or matrices differ."""
+    rows, columns = shape_of(left if is_matrix(left) else right)
+    plates = [ix.Plate(Symbol("#row"), S.One, rows)]
+    plates += [ix.Plate(Symbol("#across"), S.One, columns)] if columns != 1 else []
+    sides = (entry(side, *ix.indices_of(plates)) for side in (left, right))
+    return ix.over(ix.Total, fn.Indicator(sp.Ne(*sides, evaluate=False)), plates)
+
+
+class ValueRules(TieRules):
     def value(self, expr: Expr) -> Closure:
         if self.is_constant(expr):
             known = self.job.constant(expr)
@@ -152,8 +96,40 @@ class ValueRules(Scope):
             return self._reduction(expr)
         if expr.func not in FUNCTIONS:
             raise NoAnswerError(f"{expr.func.__name__} can't be computed in floating point.")
-        scope = self.unshaken() if isinstance(expr, _STEPPED) else self
-        return applied(FUNCTIONS[expr.func], [scope.value(arg) for arg in expr.args])
+        if isinstance(expr, STEPPED):
+            return self._stepped(expr)
+        return applied(FUNCTIONS[expr.func], [*map(self.value, expr.args)])
+
+    def _stepped(self, expr: Expr) -> Closure:
+        scope, function = self.unshaken(), FUNCTIONS[expr.func]
+        plain = applied(function, [*map(scope.value, expr.args)])
+        if isinstance(expr, sp.KroneckerDelta):
+            return self.indicator(sp.Eq(*expr.args, evaluate=False))
+        inside = expr.args[0] / expr.args[1] if isinstance(expr, sp.Mod) else expr.args[0]
+        if not self.may_tie(inside):
+            return plain
+        if isinstance(expr, sp.floor | sp.ceiling):
+            at_step = applied(np.rint, [scope.value(inside)])
+        else:
+            at_step = scope.value(expr.func(0, *expr.args[1:]))
+        if isinstance(expr, sp.sign | sp.Heaviside):
+            ties = applied(tie, [scope.traced(inside), scope.traced(S.Zero)])
+        else:
+            ties = applied(tie_with_whole, [scope.traced(inside)])
+        return self._settled(ties, at_step, plain, np.add)
+
+    def _settled(
+        self, ties: Closure, at_tie: Closure, plain: Closure, upset: Callable[[Any, Any], Any]
+    ) -> Closure:
+        """The right result at each tie. A run that tests for noise upsets those in doubt."""
+        doubting, shaky = self.job.doubting, self.job.shaky and not self.steady
+
+        def run(frame: Frame) -> Any:
+            equal, in_doubt = ties(frame)
+            result = np.where(equal, at_tie(frame), plain(frame))
+            return upset(result, in_doubt) if doubting or (shaky and frame[0]) else result
+
+        return run
 
     def _through_log(self, expr: Expr) -> Closure:
         return applied(from_log, [self.log(expr)])
@@ -217,6 +193,17 @@ class ValueRules(Scope):
             return always(self.folded(lambda scope: scope.condition(condition)))
         if condition.func not in _CONDITIONS:
             raise NoAnswerError(f"The condition {condition} can't be computed in floating point.")
-        scope = self if ix.uses(condition, *self.job.rounded) else self.unshaken()
-        compile_part = scope.value if condition.is_Relational else self.condition
-        return applied(_CONDITIONS[condition.func], [*map(compile_part, condition.args)])
+        if condition.is_Relational:
+            return self._comparison(condition.func, *condition.args)
+        return applied(_CONDITIONS[condition.func], [*map(self.condition, condition.args)])
+
+    def _comparison(self, relation: type, *sides: Expr) -> Closure:
+        compare = _CONDITIONS[relation]
+        if relation in (sp.Eq, sp.Ne) and any(map(is_matrix, sides)):
+            return self._comparison(relation, _unequal_entries(*sides), S.Zero)
+        rounded = any(ix.uses(side, *self.job.rounded) for side in sides)
+        plain = applied(compare, [*map((self if rounded else self.unshaken()).value, sides)])
+        if not self.may_tie(*sides):
+            return plain
+        ties = applied(tie, [*map(self.unshaken().traced, sides)])
+        return self._settled(ties, always(compare(0, 0)), plain, np.logical_xor)

@@ -60,7 +60,9 @@ class _Filler:
         self.indices = indices_of(steps)
         self.ranges = list(steps.values())
         inner = sheet.over([plate for plate in law.plates if plate not in steps])
-        self.sheet = replace(inner, names=(*sheet.names, *self.indices))
+        self.sheet = replace(
+            inner, names=(*sheet.names, *self.indices), discrete=sheet.discrete.union(self.indices)
+        )
         self.drawer = drawer_of(law.distribution, self.sheet)
         self.places = [*map(self.sheet.values, law.indices)]
 

@@ -53,7 +53,7 @@ class Layer:
         variables, whole = [name for name, _ in axes], [name for name, on in axes if on.discrete]
         constant, self.expr = split_factors(prepared(expr, env, variables), *variables)
         self.constant = real(env.precise(constant))
-        self.floats = compile_log(self.expr, env, variables, shaky=True, whole=whole)
+        self.floats = compile_log(self.expr, env, variables, shaky=True, discrete=whole)
 
 
 class Plane:

@@ -54,7 +54,7 @@ class Factor:
         open_sides = (-1,) * (support.lower == -sp.oo) + (1,) * (support.upper == sp.oo)
         self._formula = self.towers.levelled(self.expr, open_sides)
         whole = [variable] * support.discrete
-        self.floats = compile_log(self._formula, env, [variable], shaky=True, whole=whole)
+        self.floats = compile_log(self._formula, env, [variable], shaky=True, discrete=whole)
         self._named: dict[int, Environment] = {}
         self._known: dict[tuple[Real, int], Signed] = {}
 

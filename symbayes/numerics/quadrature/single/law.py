@@ -177,8 +177,9 @@ class NumericLaw:
         places, logs, _ = table.nodes()
         x = table.floats(places[logs > -np.inf])
         x = np.rint(x) if self.support.discrete else x
-        x = x[compile_values(case, self.env, [self.variable])(x) > 0]
-        values = compile_values(g, self.env, [self.variable])(x)
+        whole = [self.variable] * self.support.discrete
+        x = x[compile_values(case, self.env, [self.variable], discrete=whole)(x) > 0]
+        values = compile_values(g, self.env, [self.variable], discrete=whole)(x)
         return None if np.isfinite(values).all() else real(values[~np.isfinite(values)].sum())
 
     def _mean_of(self, g: Expr) -> Estimate:
