@@ -1,24 +1,56 @@
 """Putting questions to one problem, and handing the answers back in the user's terms."""
 
+from dataclasses import dataclass, replace
+from functools import cached_property
+from keyword import iskeyword
 from typing import Any
 
 import sympy as sp
 
 from symbayes.algebra.exchange import from_user
+from symbayes.algebra.indexed import Element, ordered, substitute
+from symbayes.algebra.matrices import Array
 from symbayes.answers.results import Answer, Method
 from symbayes.answers.solver import Solver
 from symbayes.api.outgoing import Originals, shown
-from symbayes.errors import NoAnswerError
+from symbayes.api.renaming import all_names, renamed, stand_ins
+from symbayes.errors import ModelError, NoAnswerError
 from symbayes.model.problem import Find, Problem
 
 
+def bare_names(expression: sp.Basic) -> frozenset[sp.Symbol]:
+    """The names that stand somewhere with neither an index nor a shape."""
+    if isinstance(expression, Element | Array):
+        return frozenset()
+    if expression.is_Symbol:
+        return frozenset([expression])
+    return frozenset().union(*map(bare_names, expression.args))
+
+
+@dataclass(frozen=True, eq=False)
 class Asker:
-    def __init__(self, problem: Problem, originals: Originals, self_check: bool = True) -> None:
-        self.problem, self.originals, self.self_check = problem, originals, self_check
-        self.solver = Solver(problem, self_check)
+    problem: Problem
+    originals: Originals
+    self_check: bool = True
+    made_up: frozenset[sp.Symbol] = frozenset()
+    """Names that the user never chose, such as those of listed data and their size."""
+
+    @cached_property
+    def solver(self) -> Solver:
+        return Solver(self.problem, self.self_check)
 
     def about(self, problem: Problem, originals: Originals | None = None) -> "Asker":
-        return Asker(problem, {**self.originals, **(originals or {})}, self.self_check)
+        return replace(self, problem=problem, originals={**self.originals, **(originals or {})})
+
+    def making_way(self, symbols: frozenset[sp.Symbol], question: Any) -> tuple["Asker", Any]:
+        """The same problem and question, with no made-up name that is spelt like these."""
+        spellings = {symbol.name for symbol in symbols}
+        if not (clashes := [name for name in self.made_up if name.name in spellings]):
+            return self, question
+        names = stand_ins(clashes, all_names(self.problem) | symbols)
+        made_up = frozenset(names.get(name, name) for name in self.made_up)
+        asker = replace(self, problem=renamed(self.problem, names), made_up=made_up)
+        return asker, substitute(question, names)
 
     def answer(self, question: sp.Expr) -> Answer:
         answer = self.solver.answer(Find(question))
@@ -37,11 +69,26 @@ class Asker:
 
     def incoming(self, value: Any) -> Any:
         """A user's expression in the problem's own symbols, which are matched by name."""
-        expression = (
-            sp.Symbol(value)
-            if isinstance(value, str) and value.isidentifier()
-            else from_user(value)
-        )
-        own = {name.name.replace("_", ""): name for name in self.problem.names}
-        foreign = expression.atoms(sp.Symbol) - self.problem.names
-        return expression.xreplace({s: own.get(s.name.replace("_", ""), s) for s in foreign})
+        if isinstance(value, str) and value.isidentifier():
+            return self._called(value, loosely=True) or sp.Symbol(value)
+        expression, in_notation = from_user(value), self.problem.text is not None
+        foreign = (s for s in expression.atoms(sp.Symbol) - self.problem.names if not s.is_Dummy)
+        return expression.xreplace({s: self._called(s.name, in_notation) or s for s in foreign})
+
+    def require_numbers(self, expression: sp.Basic) -> None:
+        """Refuse the bare name of an array where a number is needed."""
+        for name in ordered(bare_names(expression)):
+            if self.problem.shapes.get(name):
+                raise ModelError(
+                    f"A number is needed here, but the model's {name} is an array.",
+                    f'Pick one entry, as in sympy.IndexedBase("{name}")[1].',
+                )
+
+    def _called(self, spelling: str, loosely: bool) -> sp.Symbol | None:
+        """Loosely, `mu_0` is `mu0`, as in the notation, and `lambda_` is `lambda`."""
+        names = [name for name in ordered(all_names(self.problem)) if loosely or not name.is_Dummy]
+        found = [name for name in names if name.name == spelling]
+        if loosely and (iskeyword(spelling[:-1]) or not spelling.endswith("_")):
+            bare = spelling.replace("_", "")
+            found += [name for name in names if name.name.replace("_", "") == bare]
+        return found[0] if found else None

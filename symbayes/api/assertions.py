@@ -11,7 +11,7 @@ import sympy as sp
 from symbayes.algebra.exchange import from_user
 from symbayes.answers.results import Answer
 from symbayes.api.asking import Asker
-from symbayes.api.checks import Verdict, claim_about, judged
+from symbayes.api.checks import Verdict, judged
 from symbayes.api.distributions import Distribution
 from symbayes.api.posteriors import Posterior
 from symbayes.api.problems import Problem, parse
@@ -45,7 +45,7 @@ def assert_posterior(model: str | Problem | Posterior, update: Any) -> None:
     elif callable(update) and not hasattr(update, "free_symbols"):
         faults = list(_trials(asker, subject, update))
     else:
-        faults = [_fault(judged(asker.problem, claim_about(asker, subject, update)))]
+        faults = [_fault(posterior.check(update))]
     if not faults:
         raise AssertionError("undecided: no values were found at which to try the function.")
     for fault in filter(None, faults):

@@ -7,16 +7,27 @@ from typing import Any
 import sympy as sp
 
 from symbayes.algebra.exchange import from_user
-from symbayes.algebra.indexed import Element, Plate, fresh, fresh_index, names_in, ordered
-from symbayes.algebra.matrices import without_shape
-from symbayes.algebra.support import REALS, Interval, rank_of
+from symbayes.algebra.indexed import (
+    Element,
+    Plate,
+    fresh,
+    fresh_index,
+    names_in,
+    ordered,
+    substitute,
+)
+from symbayes.algebra.matrices import is_matrix, name_of, without_shape
+from symbayes.algebra.support import REALS, rank_of
+from symbayes.api.asking import Asker, bare_names
+from symbayes.api.assumptions import is_overruled
+from symbayes.api.densities import is_joint, require_shape, shape_of_draw
 from symbayes.api.distributions import Distribution, Likelihood, by_its_name
 from symbayes.api.outgoing import originals_in
-from symbayes.api.supports import interval_of, support_of
-from symbayes.errors import ModelError
+from symbayes.api.renaming import renamed, stand_ins
+from symbayes.api.supports import cut_to, support_of
+from symbayes.errors import DataError, ModelError, UnsupportedError
 from symbayes.families import base, written
-from symbayes.families.joint import NormalCompound
-from symbayes.families.truncated import truncated
+from symbayes.families.joint import Joint, NormalCompound
 from symbayes.model.problem import Law, Problem, Value
 from symbayes.model.structure import validated
 from symbayes.model.values import as_value
@@ -32,20 +43,41 @@ class Builder:
             raise ModelError("An unknown must be a SymPy Symbol or MatrixSymbol.")
         _check_no_namesakes(self.names, taken)
         self.taken = set(taken) | set(self.names)
+        self.made_up: set[sp.Symbol] = set()
         self.originals = originals_in(unknowns)
         self.laws: list[Law] = []
         self.observed: list[sp.Symbol] = []
         self.values: dict[sp.Symbol, Value] = {}
         self.assumptions: list[sp.Basic] = []
 
-    def problem(self) -> Problem:
+    def asker(self, self_check: bool) -> Asker:
+        """A named prior's support comes before its symbol's assumptions, which then have to go."""
         raw = Problem(
             tuple(self.laws),
             tuple(self.observed),
             values=self.values,
             assumptions=tuple(self.assumptions),
         )
-        return validated(raw)
+        self._check_arrays(raw)
+        overruled = [n for n in self.names if is_overruled(n, raw.laws_of(n)[0].distribution)]
+        plain = stand_ins(overruled, raw.names.difference(overruled))
+        problem = validated(renamed(raw, plain) if plain else raw)
+        originals = self.originals | {new: old for old, new in plain.items()}
+        return Asker(problem, originals, self_check, frozenset(self.made_up))
+
+    def _check_arrays(self, problem: Problem) -> None:
+        """A plain Symbol may name a vector only if no formula would take it for a number."""
+        for subject, name in zip(self.subjects, self.names, strict=True):
+            shape = shape_of_draw(problem.laws_of(name)[0].distribution)
+            if shape is None:
+                continue
+            if is_matrix(subject):
+                require_shape(subject, shape)
+            elif any(_takes_as_number(law, name) for law in problem.laws):
+                raise ModelError(
+                    f"The prior of {name} is for an array, but {name} is a plain Symbol.",
+                    f'Make it with sympy.MatrixSymbol("{name}", {shape[0]}, {shape[1]}).',
+                )
 
     def _fresh(self, *letters: str) -> sp.Symbol:
         used = {name.name for name in self.taken}
@@ -53,7 +85,19 @@ class Builder:
             next((letter for letter in letters if letter not in used), letters[0]), self.taken
         )
         self.taken.add(name)
+        self.made_up.add(name)
         return name
+
+    def carry_over(
+        self, earlier: Distribution, values: Mapping[sp.Symbol, Value], conditions: Sequence[Any]
+    ) -> Distribution:
+        """An earlier posterior as a prior. Data that its formula still names get new names."""
+        law = earlier._law
+        held = law.names.union(*map(names_in, conditions)).intersection(values)
+        names = {name: self._fresh(name.name) for name in ordered(held)}
+        self.values |= {new: values[old] for old, new in names.items()}
+        self.assumptions += [substitute(condition, names) for condition in conditions]
+        return Distribution(law.substituted(names), earlier._originals)
 
     def add_priors(self, prior: Any, support: Any) -> None:
         supports = self._supports(support)
@@ -81,25 +125,35 @@ class Builder:
         return [given.get(subject) for subject in self.subjects]
 
     def _add_joint(self, prior: Distribution, support: Any) -> None:
-        law = by_its_name(prior._law)
-        if not isinstance(law, NormalCompound) or len(self.names) != 2:
-            raise ModelError("Several unknowns need a prior each.", "Give prior={name: law, ...}.")
+        """An earlier posterior of these unknowns keeps their roles, in whatever order they come."""
+        law, family = prior._law, by_its_name(prior._law)
+        if not (isinstance(law, Joint) and set(map(name_of, law.subjects)) == set(self.names)):
+            if not isinstance(family, NormalCompound) or len(self.names) != 2:
+                raise ModelError(
+                    "This prior is not a law for just these unknowns.",
+                    "Give prior={name: law, ...}, with the `marginal` of a joint posterior.",
+                )
+            law = family.joint(self.subjects[0], Law(self.names[1], family.spread).subject)
         if support is not None:
             raise ModelError(
-                f"A {law.name} prior has its own support, and can't be cut to another.",
+                "A joint prior has its own support, and can't be cut to another.",
                 "Leave out `support`, or give prior={name: law, ...}.",
             )
+        if any(part.plates or part.subject.has(Element) for part in law.parts):
+            raise UnsupportedError("A law of indexed unknowns can't be a prior here.", "Use parse.")
         self.originals |= prior._originals
-        second = Law(self.names[1], law.spread)
-        first = law.joint(self.subjects[0], second.subject).parts[1]
-        self.laws += [second, Law(self.names[0], first.distribution)]
+        self.laws += [Law(name_of(part.subject), part.distribution) for part in law.parts]
 
     def _add_prior(self, name: sp.Symbol, prior: Any, support: Any) -> None:
         if not isinstance(prior, Distribution):
+            if not isinstance(kernel := from_user(prior), sp.Expr) or kernel == 0:
+                raise ModelError(f"{prior} is no prior.", "Give a distribution or a kernel.")
             self.originals |= originals_in([prior])
-            law = written.Written.of(from_user(prior), name, support_of(name, support), False)
+            law = written.Written.of(kernel, name, support_of(name, support), False)
             self.laws.append(Law(name, law))
             return
+        if is_joint(prior._law):
+            raise ModelError(f"The prior of {name} is a joint law.", "Give its `marginal`.")
         self.originals |= prior._originals
         self.laws.append(Law(name, _cut_to(prior._law, name, support)))
 
@@ -113,6 +167,12 @@ class Builder:
         elif isinstance(likelihood, Distribution):
             raise ModelError("A law is no likelihood without data.", "Write law.likelihood(data).")
         elif (formula := from_user(likelihood)) != 1:
+            random = [*self.names, *self.observed]
+            if not isinstance(formula, sp.Expr) or names_in(formula).isdisjoint(random):
+                raise ModelError(
+                    f"The likelihood is no formula in {' or '.join(map(str, self.names))}.",
+                    "Give one, or law.likelihood(data), or 1 for no data.",
+                )
             self.originals |= originals_in([likelihood])
             data = self._fresh("data")
             self.laws.append(Law(data, written.Likelihood.given(formula)))
@@ -123,28 +183,41 @@ class Builder:
         self.originals |= public._originals | originals_in([data])
         name = without_shape(from_user(data)) if isinstance(data, sp.Basic) else None
         if isinstance(name, sp.Symbol):
+            if name in self.observed:
+                raise ModelError(
+                    f"Two likelihoods call their data {name}.", "Give each its own name."
+                )
             self.observed.append(name)
         else:
             name = self._fresh("x", "y", "z", "w")
             self.values[name] = as_value(data)
-            if _depth(self.values[name]) > rank_of(law.support) and size is None:
-                size = self._fresh("n", "m", "N")
+            if _depth(self.values[name]) > rank_of(law.support):
+                size = self._size_of(self.values[name], size)
         if size is None:
             self.laws.append(Law(name, law))
             return
         free = {i for part in law.expressions for i in _free_indices(part)}
         index = ordered(free)[0] if len(free) == 1 else fresh_index(self.taken, "ijk")
+        self.made_up |= {index} - free
         self.laws.append(Law(name, law, (index,), (Plate(index, sp.S.One, from_user(size)),)))
+
+    def _size_of(self, data: Value, stated: Any) -> Any:
+        if stated is None:
+            return self._fresh("n", "m", "N")
+        if (from_user(stated) - len(data)).is_nonzero:
+            raise DataError(f"There are {len(data)} data, but size={stated}.", "Leave out `size`.")
+        return stated
+
+
+def _takes_as_number(law: Law, name: sp.Symbol) -> bool:
+    return any(name in bare_names(part) for part in law.distribution.expressions)
 
 
 def _cut_to(law: base.Distribution, name: sp.Symbol, support: Any) -> base.Distribution:
     """A flat prior has no support of its own, so it heeds the symbol's assumptions too."""
     if isinstance(law, written.Flat) and law.on == REALS and name.assumptions0.get("real"):
         return replace(law, on=support_of(name, support))
-    if support is None:
-        return law
-    on_integers = isinstance(law.support, Interval) and law.support.discrete
-    return truncated(law, interval_of(support, on_integers))
+    return law if support is None else cut_to(law, support)
 
 
 def _check_no_namesakes(unknowns: Sequence[sp.Symbol], used: frozenset[sp.Symbol]) -> None:
@@ -159,20 +232,29 @@ def _check_no_namesakes(unknowns: Sequence[sp.Symbol], used: frozenset[sp.Symbol
                 )
 
 
-def names_used(*objects: Any) -> frozenset[sp.Symbol]:
+def names_used(*objects: Any, bound_too: bool = True) -> frozenset[sp.Symbol]:
+    """The symbols in whatever a user may pass, with or without the indices of sums."""
     found: set[sp.Symbol] = set()
     for each in objects:
         if isinstance(each, Distribution):
             found |= each._law.names
-        elif isinstance(each, Likelihood):
-            found |= names_used(*(part for sample in each.samples for part in sample))
-        elif isinstance(each, Mapping):
-            found |= names_used(*each.values())
-        elif isinstance(each, list | tuple) and each and not isinstance(each[0], int | float):
-            found |= names_used(*each)
-        elif isinstance(each, sp.Basic):
-            found |= from_user(each).atoms(sp.Symbol)
+        elif isinstance(each, sp.Basic | sp.MatrixBase):
+            expression = from_user(each)
+            found |= expression.atoms(sp.Symbol) if bound_too else names_in(expression)
+        else:
+            found |= names_used(*parts, bound_too=bound_too) if (parts := _parts(each)) else set()
     return frozenset(found)
+
+
+def _parts(container: Any) -> Sequence[Any]:
+    if isinstance(container, Likelihood):
+        return [part for sample in container.samples for part in sample]
+    if isinstance(container, Mapping):
+        return [*container, *container.values()]
+    is_listed = isinstance(container, list | tuple) and container
+    # Long data are not worth a search, but a support may start with a number.
+    is_data = is_listed and len(container) > 2 and isinstance(container[0], int | float)
+    return container if is_listed and not is_data else ()
 
 
 def _free_indices(expression: sp.Basic) -> frozenset[sp.Symbol]:

@@ -8,7 +8,11 @@ import sympy as sp
 
 from symbayes.algebra.exchange import from_user
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.matrices import declared_symmetric
+from symbayes.algebra.indexed import names_in, ordered
+from symbayes.algebra.matrices import Entries, declared_symmetric, is_matrix
+from symbayes.algebra.support import rank_of
+from symbayes.api.assumptions import require_allowed
+from symbayes.api.densities import density_of, is_joint, point_of
 from symbayes.api.outgoing import Originals, originals_in, to_user
 from symbayes.api.supports import interval_of
 from symbayes.errors import AmbiguityError, ModelError, NoAnswerError
@@ -17,6 +21,7 @@ from symbayes.families.joint import Joint
 from symbayes.families.registry import FAMILIES
 from symbayes.families.truncated import Truncated, truncated
 from symbayes.model.spelling import check_keywords
+from symbayes.numerics.density import satisfied
 from symbayes.numerics.environment import Environment
 from symbayes.render.formula import plain_printer, typesetter
 from symbayes.render.formula.laws import law_box
@@ -29,6 +34,13 @@ def by_its_name(law: base.Distribution) -> base.Distribution:
     return law.family if isinstance(law, Joint) and law.family else law
 
 
+def _printable(law: base.Distribution) -> base.Distribution:
+    """A family or a sum of densities that has no name is shown by its formula."""
+    if law.name is None and isinstance(law, base.Family | mixture.Mixture):
+        return written.Written(law.density(base.VALUE), law.support)
+    return law
+
+
 class Distribution:
     """A law with SymPy parameters. Each keyword of its family is an attribute."""
 
@@ -38,11 +50,18 @@ class Distribution:
     def _out(self, expression: Any, what: str) -> Any:
         if expression is None:
             raise NoAnswerError(f"This distribution has no formula for its {what}.")
-        constraints = self._law.constraints
-        if broken := next((c for c in constraints if sp.false in c.inequalities), None):
-            raise ModelError(f"In {self!r}, {broken.role} must be {broken.range.value}.")
-        facts = Facts().assuming(i for c in constraints for i in c.inequalities)
-        return to_user(facts.resolve(expression), self._originals)
+        self._require_valid()
+        facts = Facts().assuming(i for c in self._law.constraints for i in c.inequalities)
+        resolved = facts.resolve(expression)
+        if resolved.has(Entries) and (worked_out := Environment({}).exact(resolved)) is not None:
+            resolved = worked_out
+        return to_user(resolved, self._originals)
+
+    def _require_valid(self) -> None:
+        for each in self._law.constraints:
+            is_known = not names_in(each.expression)
+            if sp.false in each.inequalities or (is_known and not satisfied(each, Environment({}))):
+                raise ModelError(f"In {self!r}, {each.role} must be {each.range.value}.")
 
     @property
     def _normalised(self) -> base.Distribution:
@@ -65,6 +84,8 @@ class Distribution:
     @property
     def support(self) -> tuple[Any, ...]:
         """The two ends, or the values of a law on a few."""
+        if is_joint(self._law):
+            raise NoAnswerError("This is a joint law. Each marginal has a support of its own.")
         return tuple(to_user(end, self._originals) for end in self._law.support.expressions)
 
     def __getattr__(self, keyword: str) -> Any:
@@ -86,20 +107,19 @@ class Distribution:
 
     def pdf(self, x: Any) -> Any:
         """The density or mass. At a symbol, it is the formula that holds inside the support."""
-        return self._density(self._normalised, from_user(x))
+        return self._out(density_of(self._normalised, x), "density")
 
     def kernel(self, x: Any) -> Any:
         """The density up to a constant factor, which an improper or unnamed law has too."""
         if isinstance(self._law, written.Jeffreys):
             raise NoAnswerError("Jeffreys's prior has no formula until it meets a likelihood.")
-        return self._density(self._law, from_user(x))
-
-    def _density(self, law: base.Distribution, point: sp.Expr) -> Any:
-        density = law.density if point.free_symbols else law.density_anywhere
-        return self._out(density(point), "density")
+        return self._out(density_of(self._law, x), "density")
 
     def cdf(self, x: Any) -> Any:
-        law, point = self._normalised, from_user(x)
+        law = self._normalised
+        if is_joint(law) or rank_of(law.support):
+            raise NoAnswerError("Only the law of one number has a cdf.")
+        point = point_of(law, x)
         return self._out(law.cdf(point) if point.free_symbols else law.cdf_anywhere(point), "cdf")
 
     def quantile(self, level: Any) -> Any:
@@ -110,11 +130,20 @@ class Distribution:
 
     def truncate(self, lower: Any, upper: Any) -> "Distribution":
         """The law given that it falls between the bounds, which are included."""
+        if is_joint(self._law):
+            raise ModelError("A joint law can't be truncated.", "Truncate a marginal.")
         originals = self._originals | originals_in([lower, upper])
         return wrapped(truncated(self._law, interval_of((lower, upper))), originals)
 
     def subs(self, values: Mapping[Any, Any]) -> "Distribution":
-        replacements = {from_user(name): from_user(value) for name, value in values.items()}
+        own = {name.name: name for name in ordered(self._law.names)}
+        replacements = {}
+        for key, value in values.items():
+            name = sp.Symbol(key) if isinstance(key, str) else from_user(key)
+            if name.is_Symbol and name not in self._law.names and not name.is_Dummy:
+                name = own.get(name.name, name)
+            replacements[name] = from_user(value)
+            require_allowed(name, replacements[name])
         return wrapped(self._law.substituted(replacements), self._originals)
 
     def likelihood(self, data: Any, size: Any = None) -> "Likelihood":
@@ -135,19 +164,19 @@ class Distribution:
 
     def __repr__(self) -> str:
         law = by_its_name(self._law)
-        if isinstance(law, mixture.Mixture):
+        if isinstance(law, mixture.Mixture) and law.name:
             return f"Mixture({list(self.components)}, weights={list(self.weights)})"
         if isinstance(law, discrete.Discrete):
             return f"Discrete({dict(zip(self.values, self.weights, strict=True))})"
         if isinstance(law, Truncated):
             return f"{wrapped(law.base, self._originals)!r}.truncate{self.support}"
         if not isinstance(law, base.Family) or law.name is None:
-            return as_plain(law_box(plain_printer(), law))
+            return as_plain(law_box(plain_printer(), _printable(law)))
         arguments = {**self.parameters, **law.chosen}
         return f"{law.name}({', '.join(f'{key}={value}' for key, value in arguments.items())})"
 
     def _repr_latex_(self) -> str:
-        return f"${as_tex(law_box(typesetter(), self._law))}$"
+        return f"${as_tex(law_box(typesetter(), _printable(self._law)))}$"
 
 
 @dataclass(frozen=True)
@@ -173,8 +202,25 @@ class Named(Distribution):
             law = self._family(*positional, **keywords)
         except AmbiguityError as error:
             raise AmbiguityError(error.cause, error.remedy_anywhere) from None
+        _check_ranks(law)
         matrices = [value for key, value in law.given.items() if ranks.get(key) == 2]
         super().__init__(law.mapped(lambda value: declared_symmetric(value, matrices)), originals)
+
+
+def _check_ranks(law: base.Family) -> None:
+    arrays = [key for key, value in law.given.items() if is_matrix(value)]
+    if scalars := [key for key in arrays if key not in law.ranks]:
+        raise ModelError(
+            f"The {scalars[0]} of a {law.name} is one number.",
+            "If it differs between observations, write it with an IndexedBase, as c[i], "
+            "and give the values to the posterior's `subs`.",
+        )
+    if law.ranks and not arrays:
+        key = next(key for key in law.given if key in law.ranks)
+        raise ModelError(
+            f"The {key} of a {law.name} is a {'vector' if law.ranks[key] == 1 else 'matrix'}.",
+            "Give a list, a Matrix or a MatrixSymbol.",
+        )
 
 
 class Mixture(Distribution):

@@ -14,7 +14,8 @@ from symbayes.answers.results import Quantity
 from symbayes.numerics.environment import Environment
 
 Originals = Mapping[sp.Symbol, sp.Basic]
-"""For a name, the `IndexedBase`, `Idx` or `MatrixSymbol` that the user wrote for it."""
+"""For a name, the `IndexedBase`, `Idx` or `MatrixSymbol` that the user wrote for it, or the
+`Symbol` whose assumptions its prior overruled."""
 
 
 def originals_in(values: Iterable[Any]) -> dict[sp.Symbol, sp.Basic]:
@@ -112,7 +113,7 @@ def to_user(expression: Any, originals: Originals) -> Any:
         if isinstance(node, mx.Array) and in_sympy:
             return sp.MatrixSymbol(node.name.name, *mx.shape_of(node))
         if not node.args or (isinstance(node, sp.Expr) and mx.is_matrix(node) and not in_sympy):
-            return originals[node] if isinstance(originals.get(node), sp.Idx) else node
+            return originals[node] if isinstance(originals.get(node), sp.Idx | sp.Symbol) else node
         args = [visit(arg) for arg in node.args]
         if isinstance(node, mx.Entries):
             return sp.ImmutableMatrix([list(row) for row in args])

@@ -7,14 +7,19 @@ from typing import Any
 import sympy as sp
 
 from symbayes.algebra.exchange import from_user
-from symbayes.algebra.indexed import fresh, names_in
-from symbayes.algebra.matrices import without_shape
+from symbayes.algebra.indexed import fresh, names_in, ordered
+from symbayes.algebra.matrices import is_matrix, shape_of, without_shape
 from symbayes.answers.given import given_in
+from symbayes.answers.posterior.marginals import marginal_of
+from symbayes.answers.setting import Setting
 from symbayes.api.asking import Asker
 from symbayes.api.building import Builder, names_used
 from symbayes.api.checks import Verdict, claim_about, judged
+from symbayes.api.densities import require_shape
 from symbayes.api.distributions import Distribution, wrapped
+from symbayes.api.negativity import require_nonnegative
 from symbayes.api.outgoing import to_user
+from symbayes.api.renaming import all_names
 from symbayes.api.shown import Shown
 from symbayes.api.substituting import substituted
 from symbayes.engine.steps import Derivation, Step
@@ -23,8 +28,11 @@ from symbayes.families.written import Likelihood, Written
 from symbayes.model.problem import Law
 from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.model.structure import validated
+from symbayes.numerics.environment import Environment
 from symbayes.render.document import Document
 from symbayes.render.writing import document_of
+
+_END_WITH_NUMBERS = (Kind.PROBABILITY, Kind.BAYES_FACTOR, Kind.QUANTILE, Kind.INTERVAL, Kind.HDI)
 
 
 def posterior(
@@ -38,39 +46,43 @@ def posterior(
     """
     unknowns = list(unknown) if isinstance(unknown, tuple | list) else [unknown]
     several = isinstance(prior, Mapping)
-    earlier = [p for p in (prior.values() if several else [prior]) if isinstance(p, Posterior)]
-    laws = {name: _as_law(each) for name, each in prior.items()} if several else _as_law(prior)
-    builder = Builder(unknowns, names_used(laws, likelihood))
-    for each in earlier:
-        needed = each.distribution._law.names
-        builder.values |= {n: v for n, v in each._asker.problem.values.items() if n in needed}
-        builder.assumptions += each._answer.conditions
+    priors = prior.values() if several else [prior]
+    builder = Builder(unknowns, names_used(*map(_open_names, priors), likelihood, support))
+
+    def as_law(each: Any) -> Any:
+        if not isinstance(each, Posterior):
+            return each
+        return builder.carry_over(each.distribution, each._env.values, each._answer.conditions)
+
+    laws = {name: as_law(each) for name, each in prior.items()} if several else as_law(prior)
     builder.add_priors(laws, support)
     builder.add_likelihood(likelihood)
-    problem = builder.problem()
-    subjects = [problem.laws_of(name)[0].subject for name in builder.names]
-    return Posterior(Asker(problem, builder.originals, self_check), Ask.of(Kind.LAW, *subjects))
+    asker = builder.asker(self_check)
+    require_nonnegative(asker.solver.context)
+    subjects = [asker.problem.laws_of(asker.incoming(name))[0].subject for name in builder.names]
+    return Posterior(asker, Ask.of(Kind.LAW, *subjects))
 
 
-def _as_law(prior: Any) -> Any:
-    return prior.distribution if isinstance(prior, Posterior) else prior
-
-
-def _event(condition: Any) -> Any:
-    if isinstance(condition, bool) or isinstance(from_user(condition), sp.Expr):
-        raise ModelError(
-            f"{condition} is not a condition on the unknowns.",
-            "Write an inequality, or sympy.Eq or sympy.Ne: `==` and `!=` only compare formulas.",
-        )
-    return condition
+def _open_names(prior: Any) -> Any:
+    """Of an earlier posterior, only the names that have no values go on as they are."""
+    if not isinstance(prior, Posterior):
+        return prior
+    return ordered(prior.distribution._law.names.difference(prior._env.values))
 
 
 def recognize(kernel: Any, variable: Any, support: Any = None) -> Distribution | None:
     """The distribution whose density is proportional to the kernel, or None if it has no name."""
     found = posterior(variable, prior=kernel, likelihood=1, support=support)
-    if found._answer.message and "improper" in found._answer.message:
-        raise ImproperError(f"The kernel has no finite mass in {variable}.", "Check its support.")
-    return None if isinstance(found.distribution._law, Written) else found.distribution
+    if not isinstance(found.distribution._law, Written):
+        return found.distribution
+    try:
+        marginal_of(found._setting, found._target)
+    except NoAnswerError as error:
+        if not isinstance(error.__cause__, ImproperError):
+            raise
+        cause = f"The kernel has no finite mass in {variable}."
+        raise ImproperError(cause, "Check its support.") from None
+    return None
 
 
 class Posterior(Shown):
@@ -97,21 +109,27 @@ class Posterior(Shown):
             raise NoAnswerError(
                 "The rows of `vary` have no one distribution. Use `subs` to choose."
             )
-        env = self._asker.solver.context.setting_of(self._question).env
-
-        def filled(expression: sp.Expr) -> sp.Expr:
-            has_values = not names_in(expression).isdisjoint(env.values) or env.knows(expression)
-            exact = env.exact(expression) if has_values else None
-            return expression if exact is None else exact
-
-        return wrapped(law.mapped(filled), self._asker.originals)
+        return wrapped(law.mapped(self._filled), self._asker.originals)
 
     @property
     def conditions(self) -> tuple[Any, ...]:
         """What the result rests on, beyond the ranges that its families allow."""
-        return tuple(
-            to_user(condition, self._asker.originals) for condition in self._answer.conditions
-        )
+        filled = map(self._filled, self._answer.conditions)
+        return tuple(to_user(condition, self._asker.originals) for condition in filled)
+
+    @property
+    def _setting(self) -> Setting:
+        return self._asker.solver.context.setting_of(self._question)
+
+    @property
+    def _env(self) -> Environment:
+        return self._setting.env
+
+    def _filled(self, expression: sp.Basic) -> Any:
+        env = self._env
+        has_values = not names_in(expression).isdisjoint(env.values) or env.knows(expression)
+        exact = env.exact(expression) if has_values else None
+        return expression if exact is None else exact
 
     @property
     def checked(self) -> bool:
@@ -139,9 +157,19 @@ class Posterior(Shown):
             raise NoAnswerError("This is a joint law. Ask `marginal(name)`, or use `expect`.")
         return targets[0]
 
+    def _meeting(self, *inputs: Any) -> "Posterior":
+        """The same law, with none of the user's symbols among the names that were made up."""
+        symbols = names_used(*inputs, bound_too=False)
+        asker, question = self._asker.making_way(symbols, self._question)
+        return self if asker is self._asker else Posterior(asker, question)
+
     def _ask(self, kind: Kind, *operands: Any) -> Any:
         self._require_a_posterior()
-        return self._asker.value(self._question.asking(kind, *map(self._asker.incoming, operands)))
+        own = self._meeting(*operands)
+        asked = [own._asker.incoming(operand) for operand in operands]
+        if kind in _END_WITH_NUMBERS:
+            own._asker.require_numbers(asked[-1])
+        return own._asker.value(own._question.asking(kind, *asked))
 
     def _law(self, kind: Kind, *operands: Any) -> "Posterior":
         return Posterior(self._asker, self._question.asking(kind, *map(self._subject, operands)))
@@ -150,6 +178,21 @@ class Posterior(Shown):
         expression = self._asker.incoming(value)
         laws = self._asker.problem.laws_of(without_shape(expression))
         return laws[0].subject if laws and not laws[0].indices else expression
+
+    def _event(self, condition: Any) -> Any:
+        if isinstance(condition, bool) or isinstance(from_user(condition), sp.Expr):
+            raise ModelError(
+                f"{condition} is not a condition on the unknowns.",
+                "Write an inequality, sympy.Eq or sympy.Ne: `==` and `!=` only compare formulas.",
+            )
+        overruled = [own for own in self._asker.originals.values() if isinstance(own, sp.Symbol)]
+        if overruled and not condition.free_symbols:
+            raise ModelError(
+                f"SymPy has already taken this condition to be {condition}, but the prior of "
+                f"{overruled[0]} allows values that the symbol's assumptions don't.",
+                f"Make {overruled[0]} without those assumptions.",
+            )
+        return condition
 
     @property
     def mean(self) -> Any:
@@ -190,14 +233,21 @@ class Posterior(Shown):
 
     def pdf(self, x: Any) -> Any:
         """The density or mass. At a symbol, it is the formula that holds inside the support."""
-        if self._asker.incoming(x).free_symbols and self.distribution._law.normalised:
-            return self.distribution.pdf(x)
+        is_joint = len(self._question.operands) > 1
+        point = None if is_joint else self._point(x)
+        if (point is None or point.free_symbols) and self.distribution._law.normalised:
+            return self._meeting(x).distribution.pdf(x)
         return self._ask(Kind.PDF, self._target, x)
 
     def cdf(self, x: Any) -> Any:
-        if self._asker.incoming(x).free_symbols:
-            return self.distribution.cdf(x)
-        return self.probability(self._target <= self._asker.incoming(x))
+        if (point := self._point(x)).free_symbols or is_matrix(point):
+            return self._meeting(x).distribution.cdf(x)
+        return self._ask(Kind.PROBABILITY, self._target <= point)
+
+    def _point(self, x: Any) -> Any:
+        point = self._asker.incoming(x)
+        require_shape(point, shape_of(self._target) if is_matrix(self._target) else None)
+        return point
 
     def quantile(self, level: Any) -> Any:
         return self._ask(Kind.QUANTILE, self._target, level)
@@ -211,7 +261,7 @@ class Posterior(Shown):
         return self._ask(Kind.HDI, self._target, level)
 
     def probability(self, condition: Any) -> Any:
-        return self._ask(Kind.PROBABILITY, _event(condition))
+        return self._ask(Kind.PROBABILITY, self._event(condition))
 
     def expect(self, expression: Any) -> Any:
         return self._ask(Kind.MEAN, expression)
@@ -221,11 +271,11 @@ class Posterior(Shown):
 
     def bayes_factor(self, condition: Any) -> Any:
         """The posterior odds of the condition over its prior odds."""
-        return self._ask(Kind.BAYES_FACTOR, _event(condition))
+        return self._ask(Kind.BAYES_FACTOR, self._event(condition))
 
     def marginal(self, expression: Any) -> "Posterior":
         """The law of one unknown, or of a function of the unknowns."""
-        return self._law(Kind.LAW, expression)
+        return self._meeting(expression)._law(Kind.LAW, expression)
 
     def conditional(self, unknown: Any) -> "Posterior":
         """The law of one unknown given the others."""
@@ -237,19 +287,21 @@ class Posterior(Shown):
 
     def predictive(self, law: Distribution, prior: bool = False) -> "Posterior":
         """The law of a further draw from `law`: given the data or, with `prior`, before them."""
-        problem = self._asker.problem
-        inner = law._law.mapped(self._asker.incoming)
+        if not isinstance(law, Distribution):
+            raise ModelError("A further draw needs a distribution, such as Poisson(rate).")
+        asker, question = self._asker.making_way(names_used(law), self._question)
+        problem, inner = asker.problem, law._law.mapped(asker.incoming)
         future = Law(fresh("x_new", problem.names | inner.names), inner)
-        asker = self._asker.about(
-            validated(replace(problem, laws=(*problem.laws, future))), law._originals
-        )
+        longer = validated(replace(problem, laws=(*problem.laws, future)))
         before = Ask.of(Kind.LAW, future.subject, scope=Scope.PRIOR)
-        return Posterior(
-            asker, before if prior else self._question.asking(Kind.LAW, future.subject)
-        )
+        asked = before if prior else question.asking(Kind.LAW, future.subject)
+        return Posterior(asker.about(longer, law._originals), asked)
 
     def limit(self, constant: Any, destination: Any) -> Distribution:
-        return self._law(Kind.LIMIT, self._target, constant, destination).distribution
+        own = self._meeting(destination)
+        if (name := own._asker.incoming(constant)) not in all_names(own._asker.problem):
+            raise ModelError(f"The model has no name {name}.")
+        return own._law(Kind.LIMIT, self._target, constant, destination).distribution
 
     def asymptotic(self) -> Distribution:
         """The normal at the maximum-likelihood estimate."""
@@ -260,11 +312,16 @@ class Posterior(Shown):
 
     def subs(self, values: Mapping[Any, Any]) -> "Posterior":
         """The same posterior with values, arrays of data or other expressions for its symbols."""
-        return Posterior(*substituted(self._asker, self._question, values))
+        symbols = names_used(values, bound_too=False)
+        asker, question = substituted(*self._asker.making_way(symbols, self._question), values)
+        if asker.problem.text is None:
+            require_nonnegative(asker.solver.context)
+        return Posterior(asker, question)
 
     def check(self, claim: Any) -> Verdict:
         """Judge a distribution or a kernel that is said to be this law, or any claim as text."""
-        return judged(self._asker.problem, claim_about(self._asker, self._question, claim))
+        own = self._meeting(claim)
+        return judged(own._asker.problem, claim_about(own._asker, own._question, claim))
 
     def lambdify(self, what: str = "pdf", backend: str = "numpy") -> Callable[..., Any]:
         """A numeric function whose arguments are keywords. See docs/export.md for `what`."""

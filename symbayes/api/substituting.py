@@ -6,30 +6,34 @@ from typing import Any
 
 import sympy as sp
 
-from symbayes.algebra.indexed import Plate, names_in, substitute
+from symbayes.algebra.exchange import from_user
+from symbayes.algebra.indexed import names_in, substitute
 from symbayes.algebra.matrices import without_shape
+from symbayes.algebra.support import equal
 from symbayes.api.asking import Asker
+from symbayes.api.assumptions import passed_on, require_allowed
 from symbayes.api.outgoing import originals_in
+from symbayes.api.renaming import all_names, with_formulas
 from symbayes.errors import ModelError
-from symbayes.model.problem import Law, Problem
+from symbayes.model.problem import Problem, Value
 from symbayes.model.questions import Ask
 from symbayes.model.spelling import suggestion
 from symbayes.model.structure import validated
-from symbayes.model.values import as_value
-
-Formulas = Mapping[sp.Basic, sp.Basic]
+from symbayes.model.values import as_value, lengths
 
 
 def substituted(asker: Asker, question: Ask, values: Mapping[Any, Any]) -> tuple[Asker, Ask]:
     problem = asker.problem
-    known = _all_names(problem) | names_in(question)
+    known = all_names(problem) | names_in(question)
     numbers, formulas = {}, {}
     for key, value in values.items():
         name = without_shape(asker.incoming(key))
         if name not in known:
-            raise ModelError(f"The model has no name {name}.", suggestion(name, known).strip())
+            hint = suggestion(name, known - asker.made_up) if name.is_Symbol else ""
+            raise ModelError(f"The model has no name {name}.", hint.strip())
         if not (isinstance(value, sp.Expr) and value.free_symbols):
             numbers[name] = as_value(value, name)
+            require_allowed(name, numbers[name])
         elif name in problem.variables or name in problem.definitions:
             raise ModelError(
                 f"{name} is not a constant, so no expression can take its place.",
@@ -37,32 +41,31 @@ def substituted(asker: Asker, question: Ask, values: Mapping[Any, Any]) -> tuple
             )
         else:
             formulas[name] = asker.incoming(value)
-    changed = validated(_with_formulas(problem.with_values(numbers), formulas))
+            require_allowed(name, formulas[name])
+    for name in [name for name in numbers if name in problem.unknowns]:
+        value = numbers.pop(name)
+        question = _given(question, name, value, problem)
+        for size, length in zip(problem.shapes.get(name, ()), lengths(value), strict=False):
+            if size.is_Symbol and size not in problem.values and isinstance(length, int):
+                numbers.setdefault(size, sp.Integer(length))
+    changed = with_formulas(problem.with_values(numbers), formulas)
+    inherited = [each for name, formula in formulas.items() for each in passed_on(name, formula)]
+    changed = validated(replace(changed, assumptions=(*changed.assumptions, *inherited)))
     return asker.about(changed, originals_in(values.values())), substitute(question, formulas)
 
 
-def _all_names(problem: Problem) -> frozenset[sp.Symbol]:
-    conditions = [*problem.assumptions, *(event.condition for event in problem.events)]
-    sizes = [size for shape in problem.shapes.values() for size in shape]
-    others = [*problem.definitions.values(), *conditions, *sizes]
-    return problem.names.union(*map(names_in, others), *problem.rows)
+def _given(question: Ask, unknown: sp.Symbol, value: Value, problem: Problem) -> Ask:
+    """A value for an unknown goes after the bar, in place of what stood there for it."""
+    if unknown in map(without_shape, question.operands):
+        raise ModelError(
+            f"This is the law of {unknown}, so {unknown} can't be given a value.",
+            "Use `pdf` for its density there, or `conditional` for the law of another unknown.",
+        )
 
+    def is_about_it(item: sp.Basic) -> bool:
+        return bool(without_shape(item.lhs if isinstance(item, sp.Eq) else item) == unknown)
 
-def _with_formulas(problem: Problem, formulas: Formulas) -> Problem:
-    def put(expression: sp.Basic) -> Any:
-        return substitute(expression, formulas)
-
-    def in_law(law: Law) -> Law:
-        plates = tuple(Plate(*map(put, plate)) for plate in law.plates)
-        return replace(law, distribution=law.distribution.mapped(put), plates=plates)
-
-    return replace(
-        problem,
-        laws=tuple(map(in_law, problem.laws)),
-        events=tuple(replace(event, condition=put(event.condition)) for event in problem.events),
-        summaries=tuple(replace(each, statistic=put(each.statistic)) for each in problem.summaries),
-        definitions={name: put(formula) for name, formula in problem.definitions.items()},
-        assumptions=tuple(map(put, problem.assumptions)),
-        shapes={name: tuple(map(put, shape)) for name, shape in problem.shapes.items()},
-        values={name: value for name, value in problem.values.items() if name not in formulas},
-    )
+    law = problem.laws_of(unknown)[0]
+    stated = equal(unknown if law.indices else law.subject, from_user(value))
+    given = [stated, *(item for item in question.given if not is_about_it(item))]
+    return Ask.of(question.kind, *question.operands, given=given, scope=question.scope)

@@ -1,12 +1,18 @@
 """The support of an unknown: as the user gives it, or as its symbol's assumptions state it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import sympy as sp
 
 from symbayes.algebra.exchange import from_user
-from symbayes.algebra.support import Interval
+from symbayes.algebra.functions import Indicator
+from symbayes.algebra.support import Interval, equal
 from symbayes.errors import ModelError
+from symbayes.families.base import Distribution
+from symbayes.families.discrete import Discrete
+from symbayes.families.mixture import Mixture
+from symbayes.families.truncated import truncated
 
 
 def interval_of(support: Any, whole_numbers: bool = False) -> Interval:
@@ -37,6 +43,43 @@ def _first(bound: sp.Expr, left_out: bool) -> sp.Expr:
     if left_out:
         return sp.floor(bound) + 1
     return sp.ceiling(bound) if bound.is_number else bound
+
+
+def cut_to(law: Distribution, support: Any) -> Distribution:
+    """The law, given that it falls in a support as `interval_of` takes it."""
+    on = interval_of(support, isinstance(law.support, Interval) and law.support.discrete)
+    if not law.atoms:
+        return truncated(law, on)
+    stated, open_ends = interval_of(support), []
+    if isinstance(support, sp.Interval):
+        ends = zip(stated.expressions, (support.left_open, support.right_open), strict=True)
+        open_ends = [end for end, is_open in ends if is_open and not end.is_infinite]
+
+    def stays(atom: sp.Expr) -> sp.Basic:
+        is_whole = equal(sp.floor(atom), atom) if stated.discrete else sp.true
+        return sp.And(is_whole, *(sp.Not(equal(atom, end)) for end in open_ends))
+
+    thinned, share = _keeping(law, stays)
+    if share == 0:
+        raise ModelError("The prior gives the support no probability.", "Widen one of them.")
+    return truncated(thinned, on)
+
+
+def _keeping(law: Distribution, stays: Callable[[sp.Expr], sp.Basic]) -> tuple[Distribution, Any]:
+    """The law with only the point masses that stay, and the share of its mass that is left."""
+    if all(stays(atom) is sp.true for atom in law.atoms):
+        return law, sp.S.One
+    assert isinstance(law, Discrete | Mixture)
+    if isinstance(law, Discrete):
+        parts = [(value, Indicator(stays(value))) for value in law.values]
+    else:
+        parts = [_keeping(component, stays) for component in law.components]
+    left = [(part, w * share) for (part, share), w in zip(parts, law.weights, strict=True) if share]
+    if not left:
+        return law, sp.S.Zero
+    members, weights = zip(*left, strict=True)
+    alone = isinstance(law, Mixture) and len(left) == 1
+    return members[0] if alone else type(law)(members, weights), sp.Add(*weights) / law.total
 
 
 def support_of(name: sp.Symbol, given: Any) -> Interval:

@@ -1,0 +1,57 @@
+"""A problem with other names, or with formulas, in place of some of its names."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import sympy as sp
+
+from symbayes.algebra.indexed import Plate, fresh, names_in, ordered, substitute
+from symbayes.model.problem import Law, Problem
+
+
+def all_names(problem: Problem) -> frozenset[sp.Symbol]:
+    conditions = [*problem.assumptions, *(event.condition for event in problem.events)]
+    sizes = [size for shape in problem.shapes.values() for size in shape]
+    others = [*problem.definitions.values(), *conditions, *sizes]
+    return problem.names.union(*map(names_in, others), *problem.rows)
+
+
+def stand_ins(names: Iterable[sp.Symbol], taken: Iterable[sp.Symbol]) -> dict[sp.Symbol, sp.Symbol]:
+    """A name like each of these that is none of the taken ones."""
+    used, chosen = set(taken), {}
+    for name in ordered(names):
+        chosen[name] = fresh(name.name, used)
+        used.add(chosen[name])
+    return chosen
+
+
+def renamed(problem: Problem, names: Mapping[sp.Symbol, sp.Symbol]) -> Problem:
+    moved = {names[name]: value for name, value in problem.values.items() if name in names}
+    changed = with_formulas(problem, names)
+    return replace(changed, values={**changed.values, **moved})
+
+
+def with_formulas(problem: Problem, formulas: Mapping[sp.Basic, sp.Basic]) -> Problem:
+    """The names that are replaced lose their values."""
+
+    def put(expression: sp.Basic) -> Any:
+        return substitute(expression, formulas)
+
+    def in_law(law: Law) -> Law:
+        plates = tuple(Plate(*map(put, plate)) for plate in law.plates)
+        indices = tuple(map(put, law.indices))
+        return Law(put(law.variable), law.distribution.mapped(put), indices, plates, law.line)
+
+    shapes = {put(name): tuple(map(put, shape)) for name, shape in problem.shapes.items()}
+    return replace(
+        problem,
+        laws=tuple(map(in_law, problem.laws)),
+        observed=tuple(map(put, problem.observed)),
+        events=tuple(replace(event, condition=put(event.condition)) for event in problem.events),
+        summaries=tuple(replace(each, statistic=put(each.statistic)) for each in problem.summaries),
+        definitions={name: put(formula) for name, formula in problem.definitions.items()},
+        assumptions=tuple(map(put, problem.assumptions)),
+        shapes={name: shape for name, shape in shapes.items() if name.is_Symbol},
+        values={name: value for name, value in problem.values.items() if name not in formulas},
+    )
