@@ -157,6 +157,20 @@ class MultiGamma(Special):
     """`MultiGamma(d, a)`: the multivariate gamma function Γ_d(a)."""
 
 
+CDFS = (Phi, BetaCdf, GammaCdf, GammaTail, StudentCdf)
+PROBABILITIES = (Expit, *CDFS)
+
+
+def complement(probability: Expr) -> Expr:
+    """One less one of the `PROBABILITIES`, as another, which keeps a far tail's digits."""
+    *parameters, x = probability.args
+    if isinstance(probability, BetaCdf):
+        return BetaCdf(*reversed(parameters), 1 - x)
+    if isinstance(probability, GammaCdf | GammaTail):
+        return (GammaTail if isinstance(probability, GammaCdf) else GammaCdf)(*parameters, x)
+    return probability.func(*parameters, -x)
+
+
 def _small(*arguments: Expr) -> bool:
     return all(not a.is_Number or abs(a) <= LARGEST_WORKED_OUT for a in arguments)
 

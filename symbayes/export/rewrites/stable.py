@@ -7,10 +7,11 @@ from sympy import Add, And, Basic, Expr, Mul, S, Symbol
 
 from symbayes.algebra import functions as fn
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.functions import Indicator, When
+from symbayes.algebra.functions import CDFS, Indicator, When, complement
 from symbayes.algebra.indexed import Largest, Product, Total, apart_from, names_in
 from symbayes.algebra.matrices import Det, Entries, Stack, is_matrix
 from symbayes.algebra.nodes import Factors
+from symbayes.algebra.quick import times
 from symbayes.export.calls import Logarithm, call, is_call
 from symbayes.export.rewrites.logsums import LogSum, Regrouping, combined, log_gammas, log_of
 
@@ -28,18 +29,7 @@ _LOGGED = {
     fn.GammaCdf: "log_gamma_cdf",
     fn.GammaTail: "log_gamma_tail",
 }
-CDFS = (fn.Phi, fn.BetaCdf, fn.GammaCdf, fn.GammaTail, fn.StudentCdf)
 _QUANTILES = (fn.PhiInverse, fn.BetaQuantile, fn.GammaQuantile, fn.StudentQuantile)
-
-
-def complement(node: Expr) -> Expr:
-    """One less a distribution function, as another."""
-    if isinstance(node, fn.BetaCdf):
-        a, b, x = node.args
-        return fn.BetaCdf(b, a, 1 - x)
-    if isinstance(node, fn.GammaCdf | fn.GammaTail):
-        return (fn.GammaTail if isinstance(node, fn.GammaCdf) else fn.GammaCdf)(*node.args)
-    return node.func(*node.args[:-1], -node.args[-1])
 
 
 def _one_less(level: Expr) -> Expr:
@@ -68,7 +58,7 @@ def _masked(product: Expr) -> tuple[Basic, Expr]:
     """The condition of a product's indicators, and its other factors."""
     factors = Mul.make_args(product)
     tests = [factor.condition for factor in factors if isinstance(factor, Indicator)]
-    return And(*tests), Mul(*(factor for factor in factors if not isinstance(factor, Indicator)))
+    return And(*tests), times(*(f for f in factors if not isinstance(f, Indicator)))
 
 
 def _between(node: Expr) -> tuple[Expr, Expr] | None:

@@ -46,15 +46,6 @@ _LOGS: dict[Any, Callable[..., Signed]] = {
     fn.StudentCdf: logs_of.log_student_cdf,
 }
 
-_COMPLEMENTS: dict[Any, Callable[..., Expr]] = {
-    fn.Expit: lambda x: fn.Expit(-x),
-    fn.Phi: lambda x: fn.Phi(-x),
-    fn.GammaCdf: fn.GammaTail,
-    fn.GammaTail: fn.GammaCdf,
-    fn.StudentCdf: lambda df, t: fn.StudentCdf(df, -t),
-    fn.BetaCdf: lambda a, b, x: fn.BetaCdf(b, a, 1 - x),
-}
-
 LOG_ONLY = (
     *(sp.factorial, sp.binomial, sp.beta, sp.besseli, sp.besselk),
     *(ReducedGamma, fn.GammaCdf, fn.GammaTail, fn.MultiGamma, ix.Product, ix.Integral, Det),
@@ -279,14 +270,14 @@ class LogRules(Scope):
     def _log_of_steep_terms(self, expr: Add) -> Closure:
         """F(b) - F(a) is taken from the upper tails where they are the smaller."""
         plus, minus = sorted(expr.args, key=lambda term: term.is_Mul)[:2]
-        if len(expr.args) > 2 or (-minus).func not in _COMPLEMENTS:
+        if len(expr.args) > 2 or not isinstance(-minus, fn.PROBABILITIES):
             return self._log_of_terms(expr)
-        above = _COMPLEMENTS[(-minus).func](*(-minus).args)
+        above = fn.complement(-minus)
         if plus == 1 and not isinstance(above, fn.BetaCdf):
             return self.log(above)
-        if plus != 1 and plus.func not in _COMPLEMENTS:
+        if plus != 1 and not isinstance(plus, fn.PROBABILITIES):
             return self._log_of_terms(expr)
-        tails = above - (0 if plus == 1 else _COMPLEMENTS[plus.func](*plus.args))
+        tails = above - (0 if plus == 1 else fn.complement(plus))
         from_tails = self._log_of_terms(tails) if tails.is_Add else self.log(tails)
         high = applied(lambda share: share > 0.5, [self.unshaken().value(-minus)])
         return applied(_either, [high, from_tails, self._log_of_terms(expr)])

@@ -27,7 +27,6 @@ _NEVER_ZERO = (
     *(sp.exp, sp.cosh, sp.gamma, sp.factorial, sp.binomial, sp.beta, sp.besselk),
     *(fn.Expit, fn.Phi, fn.StudentCdf, fn.GammaTail, fn.MultiGamma),
 )
-_PROBABILITIES = (fn.Expit, fn.Phi, fn.StudentCdf, fn.GammaCdf, fn.GammaTail, fn.BetaCdf)
 
 
 class Feature(NamedTuple):
@@ -47,7 +46,7 @@ def is_bounded(expr: Expr, variables: Sequence[Symbol]) -> bool:
     """True only if its form shows that it is bounded."""
     if not uses(expr, *variables):
         return not expr.has(S.Infinity, S.NegativeInfinity, S.NaN)
-    if isinstance(expr, (fn.Indicator, sp.sin, sp.cos, sp.atan, sp.tanh, *_PROBABILITIES)):
+    if isinstance(expr, (fn.Indicator, sp.sin, sp.cos, sp.atan, sp.tanh, *fn.PROBABILITIES)):
         return True
     if expr.is_Pow:
         return bool(expr.exp.is_positive and expr.exp.is_Number) and is_bounded(
@@ -121,7 +120,7 @@ class FeatureFinder:
             # Such a sum vanishes only where every term does.
             if all(self._varies(term) or not self._is_positive(term) for term in expr.args):
                 yield from self._zeros(next(filter(self._varies, expr.args)), plates, kind)
-        elif expr.is_commutative and (1 - expr).func not in _PROBABILITIES:
+        elif expr.is_commutative and (1 - expr).func not in fn.PROBABILITIES:
             yield Feature(expr, plates, kind)
 
     def _is_positive(self, constant: Expr) -> bool:
@@ -129,7 +128,7 @@ class FeatureFinder:
 
     def _is_nonnegative(self, expr: Expr) -> bool:
         if expr in self.positive or isinstance(
-            expr, (sp.exp, sp.Abs, fn.Indicator, *_PROBABILITIES)
+            expr, (sp.exp, sp.Abs, fn.Indicator, *fn.PROBABILITIES)
         ):
             return True
         if expr.is_Pow and expr.exp.is_even:
