@@ -25,8 +25,8 @@ def combined(sums: Iterable[Mapping[Expr, Expr]], times: Expr = S.One) -> LogSum
 
 
 def log_of(base: Expr, power: Expr = S.One) -> LogSum:
-    """SymPy writes (1/4)^x as 4^-x, so that is the one form here too."""
-    flipped = base.is_Rational and base.p == 1
+    """SymPy may write (3/4)^x as (4/3)^-x, so that is the one form here."""
+    flipped = base.is_Rational and 0 < base < 1
     return {call("log", 1 / base): -power} if flipped else {call("log", base): power}
 
 
@@ -97,7 +97,7 @@ class Regrouping:
         return [base for base, c in self._of("log").items() if self._is_small(c - power, power)]
 
     def _fractions(self, power: Expr) -> list[Expr]:
-        return self._raised_to(power) + [1 / b for b in self._raised_to(-power) if b.is_Integer]
+        return self._raised_to(power) + [1 / b for b in self._raised_to(-power) if b.is_Rational]
 
     def _beta_densities(self) -> None:
         for a, b in permutations((a for a in self._gammas(-1) if not a.is_Number), 2):
