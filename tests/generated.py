@@ -19,13 +19,21 @@ from symbayes.notation import read_problem
 DERIVATIONS = Path(__file__).parent.parent / "derivations"
 
 
+class PythonOrR(Python):
+    """Python, with identifiers that R allows too, so that one plan serves both."""
+
+    reserved = (*Python().reserved, *R().reserved)
+    called = R().called
+    sample = R.sample
+
+
 def module_for(problem, language):
     return Module(problem, language, wording_for(problem))
 
 
 @cache
-def exported(text, language="python"):
-    return module_for(read_problem(text), Python() if language == "python" else R()).exported
+def planned(text):
+    return module_for(read_problem(text), PythonOrR())
 
 
 def loaded(code):
@@ -36,7 +44,7 @@ def loaded(code):
 
 @cache
 def python_for(text):
-    return loaded(exported(text).code)
+    return loaded(planned(text).exported.code)
 
 
 def flat(result):
@@ -56,6 +64,7 @@ def in_r(value):
 
 _RUNNER = """
 options(warn = 2)
+invisible(compiler::enableJIT(0))
 flat <- function(x) if (is.list(x)) unlist(lapply(x, flat)) else as.numeric(t(x))
 report <- function(call) cat(tryCatch(
   paste0("[", paste0(sprintf('"%.17g"', flat(call)), collapse = ","), "]"),
@@ -71,7 +80,7 @@ def run_r(jobs, folder):
         lines.append(f'own <- new.env(); sys.source("{number}.R", own)')
         lines += [f"report(local({call}, own))" for call in calls]
     (folder / "run.R").write_text("\n".join(lines), encoding="utf-8")
-    command = [require("Rscript"), "--vanilla", "run.R"]
+    command = [require("Rscript"), "--vanilla", "--default-packages=stats", "run.R"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
     results = map(json.loads, done.stdout.splitlines())

@@ -73,11 +73,10 @@ def _exported(
     if language != "sql":
         spelling = Python() if language == "python" else R()
         return Module(problem, spelling, wording_for(problem)).exported
-    from symbayes.export.files.query import query_for
+    from symbayes.export.files.query import Queries
 
-    return query_for(
-        problem, wording_for(problem), table or "observations", group_by, dialect or "duckdb"
-    )
+    queries = Queries(problem, wording_for(problem))
+    return queries.over(table or "observations", group_by, dialect or "duckdb")
 
 
 def wording_for(problem: "Problem") -> "Wording":

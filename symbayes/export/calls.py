@@ -1,12 +1,14 @@
 """Nodes that put one of the plan's operations into a formula."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from sympy import Expr
+from sympy import Basic, Expr, exp
 from sympy.core.symbol import Str
 
 from symbayes.algebra.matrices import MatrixNode
-from symbayes.algebra.nodes import Node
+from symbayes.algebra.nodes import Node, rebuilt
+from symbayes.algebra.quick import exponential
 
 
 class Call(Node):
@@ -32,3 +34,10 @@ def call(op: str, *operands: Any) -> Expr:
 
 def is_call(node: Expr, op: str) -> bool:
     return isinstance(node, Call) and node.args[0].name == op
+
+
+def remade(node: Basic, args: Sequence[Basic]) -> Basic:
+    """The node with other arguments, quickly. A comparison stays for the code to make."""
+    if node.is_Relational:
+        return node.func(*args, evaluate=False)
+    return exponential(*args) if isinstance(node, exp) else rebuilt(node, args)

@@ -3,6 +3,8 @@ from click.testing import CliRunner
 
 from symbayes.cli import main
 
+pytestmark = pytest.mark.usefixtures("without_self_check")
+
 COIN = "p ~ Beta(1, 1)\nx ~ Binomial(n, p)\nobserve x\nfind P(p < 0.5)"
 
 

@@ -9,10 +9,9 @@ from functools import cache
 import numpy as np
 import pytest
 import sympy as sp
-from generated import DERIVATIONS, flat, floats, in_r, loaded, module_for, run_r
+from generated import DERIVATIONS, PythonOrR, flat, floats, in_r, loaded, module_for, run_r
 
 from symbayes.algebra.indexed import ordered
-from symbayes.export.languages.python import Python
 from symbayes.export.languages.r import R
 from symbayes.export.objects.precise import precise_value
 from symbayes.notation import load_problem
@@ -22,14 +21,6 @@ from symbayes.numerics.points import model_points
 pytestmark = pytest.mark.usefixtures("without_self_check")
 
 FILES = sorted(DERIVATIONS.glob("*.bayes"))
-
-
-class PythonOrR(Python):
-    """Python, with identifiers that R allows too, so that one plan serves both."""
-
-    reserved = (*Python().reserved, *R().reserved)
-    called = R().called
-    sample = R.sample
 
 
 class Case:

@@ -1,4 +1,5 @@
 import inspect
+from functools import cache
 
 import mpmath
 import numpy as np
@@ -28,8 +29,11 @@ def centre():
     return sb.posterior(mu, prior=prior, likelihood=sample, support=(-sp.oo, sp.oo))
 
 
+parsed = cache(sb.parse)
+
+
 def law(text, question="x"):
-    return sb.parse(text).find(question)
+    return parsed(text).find(question)
 
 
 @pytest.mark.parametrize("backend", ["numpy", "mpmath"])
@@ -136,8 +140,8 @@ def test_families_agree_with_scipy(family, frozen):
     own = law(f"x ~ {family}")
     points, levels = np.array([-np.inf, -1, 0, 1e-9, 0.5, 2, 7, 40]), [0.001, 0.37, 0.99]
     logpdf = getattr(frozen, "logpmf", None) if hasattr(frozen.dist, "pmf") else frozen.logpdf
-    np.testing.assert_allclose(own.lambdify("logpdf")(points), logpdf(points), 1e-11)
-    assert own.lambdify("logpdf")(np.inf) == -np.inf
+    found = own.lambdify("logpdf")([*points, np.inf])
+    np.testing.assert_allclose(found, [*logpdf(points), -np.inf], 1e-11)
     whole = np.floor(points) if hasattr(frozen.dist, "pmf") else points
     np.testing.assert_allclose(own.lambdify("cdf")(points), frozen.cdf(whole), 1e-10, 1e-15)
     np.testing.assert_allclose(own.lambdify("quantile")(levels), frozen.ppf(levels), 1e-9)
@@ -185,7 +189,7 @@ FUTURE = (
 
 @pytest.mark.parametrize("backend", ["numpy", "mpmath"])
 def test_a_value_after_the_bar_is_part_of_the_formula(backend):
-    problem = sb.parse(FUTURE)
+    problem = parsed(FUTURE)
     mean = problem.lambdify("E(p | x = 7)", backend)
     assert float(mean(n=8)) == pytest.approx(stats.beta.mean(8, 2))
     with pytest.raises(ValueError, match="from 0 to n"):
@@ -197,12 +201,56 @@ def test_a_value_after_the_bar_is_part_of_the_formula(backend):
         problem.lambdify("E(p | x, y)", backend)(y=-0.5)
 
 
+@pytest.mark.parametrize("backend", ["numpy", "mpmath"])
+def test_what_a_question_takes_for_granted_is_checked(backend):
+    problem = parsed("N ~ Poisson(4)\nx ~ Binomial(N, q)\nobserve x")
+    mean = problem.lambdify("E(N | x, x > 2)", backend)
+    assert float(mean(x=3, q=0.25)) == 6
+    with pytest.raises(ValueError, match="the case x > 2"):
+        mean(x=0, q=0.25)
+    with pytest.raises(ValueError, match="impossible where q is 0"):
+        mean(x=3, q=0)
+    with pytest.raises(ValueError, match="impossible where q is 0"):
+        problem.lambdify("E(N | x = 3)", backend)(q=0)
+
+
+def test_rounding_makes_no_exact_fit_proper():
+    text = """b ~ Flat()\nv ~ kernel(1/v) on (0, oo)
+    x[i] ~ Normal(b t[i], var=v) for i in 1..n\nobserve x"""
+    mean, t = sb.parse(text).lambdify("E(v)"), np.array([0.1, 0.7, 1.3, 2.9])
+    assert mean(x=1e9 + t, t=[1] * 4) == pytest.approx(4 * t.var(), rel=1e-6)
+    for slope in np.linspace(0.1, 2, 20):
+        with pytest.raises(ValueError, match=r"improper|does not hold"):
+            mean(x=slope * t, t=t)
+
+
+def test_collinear_data_leave_a_covariance_improper():
+    text = """S: matrix(2, 2)\nS ~ kernel(det(S)^(-3/2))
+    y[i] ~ MvNormal([0, 0], cov=S) for i in 1..n\nobserve y"""
+    mean, t = sb.parse(text).lambdify("E(S)"), np.array([0.1, 0.7, 1.3, 2.9, 3.3])
+    y = np.vander(t, 2)
+    np.testing.assert_allclose(mean(y=y), stats.invwishart(5, y.T @ y).mean())
+    for slope in np.linspace(0.1, 2, 20):
+        with pytest.raises(ValueError, match=r"improper|does not hold"):
+            mean(y=np.outer(t, [1, slope]))
+
+
+def test_an_exact_fit_has_no_posterior_under_an_improper_prior():
+    text = """b ~ Flat()\nb: vector(d)\nX: matrix(n, d)\nv ~ kernel(1/v) on (0, oo)
+    y ~ MvNormal(X @ b, cov=v eye(n))\nobserve y"""
+    mean, X = sb.parse(text).lambdify("E(v)"), np.vander([0.1, 0.7, 1.3, 2.9, 3.3], 2)
+    y = [1, 2, 2, 4, 3]
+    assert mean(X=X, y=y) == pytest.approx(np.linalg.lstsq(X, y)[1][0])
+    with pytest.raises(ValueError, match="improper"):
+        mean(X=X, y=X @ [0.3, 0.1])
+
+
 @pytest.mark.parametrize("question", ["mode(y)", "median(y)", "1 + quantile(y, 0.9)"])
 def test_what_was_searched_for_at_the_files_values_is_no_formula(question):
     with pytest.raises(UnsupportedError, match="search"):
-        sb.parse(FUTURE).lambdify(question)
+        parsed(FUTURE).lambdify(question)
 
 
 def test_a_discrete_median_follows_the_data():
-    median = sb.parse(FUTURE).find("y").lambdify("median")
+    median = parsed(FUTURE).find("y").lambdify("median")
     assert list(median(x=[0, 4, 10])) == list(stats.betabinom.median(5, [1, 5, 11], [11, 7, 1]))

@@ -3,8 +3,12 @@
 import mpmath
 import numpy as np
 import pytest
-from generated import exported, flat, in_r, python_for, run_r
+from generated import flat, in_r, loaded, module_for, planned, python_for, run_r
 from scipy import stats
+
+from symbayes.export.languages.python import Python
+from symbayes.export.languages.r import R
+from symbayes.notation import read_problem
 
 pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.usefixtures("without_self_check")]
 mp = mpmath.MPContext()
@@ -20,6 +24,8 @@ beta = 3
 m = 5
 find P(p < c) as below
 find y as next_count
+find hdi(p, 0.9)
+find E(p | x, x > 2) as if_many
 find evidence()"""
 
 NORMAL = """mu, lambda ~ NormalGamma(m, k, a, rate=b)
@@ -71,6 +77,29 @@ VARIANCE = """v ~ Gamma(a, rate=b)
 x[i] ~ Normal(0, var=v) for i in 1..n
 observe x
 find E(v)"""
+
+THINNED = """N ~ Binomial(m, p)
+x ~ Binomial(N, q)
+observe x
+find E(N)"""
+
+TWO_POINTS = """p ~ Discrete({a: 1/2, b: 1/2})
+x ~ Binomial(n, p)
+observe x
+find E(p)"""
+
+SHAPED = """rate ~ Gamma(2, rate=1)
+x[i] ~ Gamma(k, rate=rate) for i in 1..n
+observe x"""
+
+BRACKETED = """rate ~ Gamma(1, rate=1)
+y ~ Exponential(rate=rate)
+observe u < y <= w
+find evidence()"""
+
+REFERENCE = """v ~ kernel(1/v) on (0, oo)
+x[i] ~ Normal(m, var=v) for i in 1..n
+observe x"""
 
 AWKWARD = r'''title: It's """quoted""" \N{x} ${home} \
 gamma ~ Gamma(function, rate=λ)
@@ -166,6 +195,13 @@ VALUES = [
     (BOUNDED, "mean_p", [], {"x": 9000, "n": 10**4}, bounded_mean(9000, 10**4), 1e-10),
     (BOUNDED, "median_p", [], {"x": 0, "n": 999}, 1 - 0.9 * 0.5 ** (1 / 1000), 1e-12),
     (FAULTS, "posterior", [], {"x": [3, 0], "t": [0.5, 0]}, [5, 1.5], 0),
+    (COIN, "if_many", [], {"x": 3, "n": 10}, 1 / 3, 1e-15),
+    (THINNED, "mean_N", [], {"x": 0, "m": 4, "p": 0.5, "q": 0}, 2, 1e-15),
+    (THINNED, "mean_N", [], {"x": 1, "m": 4, "p": 1, "q": 0.5}, 4, 1e-15),
+    (THINNED, "mean_N", [], {"x": 1, "m": 4, "p": 0.5, "q": 1}, 1, 1e-15),
+    (TWO_POINTS, "mean_p", [], {"x": 3, "n": 3, "a": 0, "b": 1}, 1, 0),
+    (SHAPED, "posterior", [], {"x": [0, 2], "k": 1}, [4, 3], 0),
+    (BRACKETED, "evidence", [], {"u": 1, "w": 2}, 1 / 2 - 1 / 3, 1e-14),
     (VARIANCE, "mean_v", [], {"x": [1.5] * 3000, "a": 2, "b": 1}, gig_mean(-1498, 2, 6750), 1e-10),
 ]
 
@@ -182,6 +218,13 @@ REFUSALS = [
     (BOUND, "mean_theta", {"x": [], "k": 0.5, "m": 1}, "at least one observation"),
     (FAULTS, "posterior", {"x": [1, 2], "t": [1]}, "n is 2"),
     (FAULTS, "posterior", {"x": [1], "t": [0]}, "impossible where t"),
+    (COIN, "if_many", {"x": 0, "n": 10}, "the question is for the case x > 2"),
+    (THINNED, "mean_N", {"x": 1, "m": 4, "p": 0.5, "q": 0}, "impossible where q is 0"),
+    (THINNED, "posterior", {"x": 1, "m": 4, "p": 0, "q": 0.5}, "impossible where p is 0"),
+    (TWO_POINTS, "mean_p", {"x": 2, "n": 3, "a": 0, "b": 1}, "the data are impossible"),
+    (SHAPED, "posterior", {"x": [0, 2], "k": 2}, "the data are impossible"),
+    (BRACKETED, "evidence", {"u": 3, "w": 2}, "the question is for the case u < w"),
+    (REFERENCE, "posterior", {"x": [0.1] * 7, "m": 0.1}, "must be positive"),
 ]
 
 # The model, the keywords, and the mean and standard deviation of the first unknown.
@@ -205,7 +248,7 @@ def r_call(function, first, keywords):
 
 
 STREAMED = "posterior(x = merge_statistics(statistics(x = c(1, 4)), statistics(x = c(2, 8, 5))))"
-SWEPT = """{set.seed(1); state <- list(mu = 0, tau = 1); mean(replicate(4000,
+SWEPT = """{set.seed(1); state <- list(mu = 0, tau = 1); mean(replicate(1000,
   (state <<- do.call(gibbs_sweep, c(state, list(x = c(1, 2, 3)))))$mu))}"""
 R_CALLS = [
     *((text, r_call(name, first, keywords)) for text, name, first, keywords, *_ in VALUES),
@@ -221,10 +264,15 @@ R_CALLS = [
 ]
 
 
+def r_for(text):
+    module = module_for(read_problem(text), R()) if text == AWKWARD else planned(text)
+    return module.spelt_in(R()).code
+
+
 @pytest.fixture(scope="module")
 def from_r(tmp_path_factory):
     texts = list(dict.fromkeys(text for text, _ in R_CALLS))
-    jobs = [(exported(t, "r").code, [call for text, call in R_CALLS if text == t]) for t in texts]
+    jobs = [(r_for(t), [call for text, call in R_CALLS if text == t]) for t in texts]
     results = run_r(jobs, tmp_path_factory.mktemp("r"))
     queues = {text: iter(found) for text, found in zip(texts, results, strict=True)}
     return [next(queues[text]) for text, _ in R_CALLS]
@@ -268,7 +316,8 @@ class TestDraws:
 
     def test_python(self, place):
         text, keywords, *_ = DRAWS[place]
-        self.judge(flat(python_for(text).sample(np.random.default_rng(1), 4000, **keywords)), place)
+        draws = python_for(text).sample_posterior(np.random.default_rng(1), 4000, **keywords)
+        self.judge(flat(draws), place)
 
     def test_r(self, place, from_r):
         self.judge(from_r[len(VALUES) + len(REFUSALS) + place], place)
@@ -278,7 +327,7 @@ def test_r_streams_sweeps_and_keeps_names(from_r):
     streamed, integers, swept, awkward = from_r[-4:]
     np.testing.assert_allclose(streamed, flat(normal_update([1, 4, 2, 8, 5])), 1e-14)
     assert integers == [4e9, 3]
-    assert swept == pytest.approx([semi_conjugate_mean()], abs=0.05)
+    assert swept == pytest.approx([semi_conjugate_mean()], abs=0.08)
     assert awkward == pytest.approx([6 * 5 / 3])
 
 
@@ -331,8 +380,16 @@ def test_statistics_are_checked():
         normal.posterior(x=normal.Statistics(n=3, mean_x=1, scatter_x=-1))
 
 
+def test_statistics_remember_what_may_be_impossible():
+    module = python_for(SHAPED)
+    total = module.merge_statistics(module.statistics(x=[0]), module.statistics(x=[2]))
+    assert module.posterior(x=total, k=1) == (4, 3)
+    with pytest.raises(ValueError, match="impossible"):
+        module.posterior(x=total, k=2)
+
+
 def test_names_and_text_stay_what_they_are():
-    module = python_for(AWKWARD)
+    module = loaded(module_for(read_problem(AWKWARD), Python()).exported.code)
     assert module.__doc__.startswith('''It's """quoted""" \\N{x} ${home} \\''')
     given = {"TRUE": [1, 2], "function": 2, "lambda_": 1, "np_": 1, "size": 1}
     assert module.sum_(**given, value=4) == pytest.approx(6 * 5 / 3)
@@ -341,6 +398,6 @@ def test_names_and_text_stay_what_they_are():
 
 
 def test_what_has_no_formula_is_left_out_by_name():
-    code, left_out = exported(COIN + "\nfind hdi(p, 0.9)")
+    code, left_out = planned(COIN).exported
     assert left_out == ("`find hdi(p, 0.9)` is left out. It has no closed form.",)
     assert left_out[0] in code

@@ -11,7 +11,7 @@ from scipy import special, stats
 
 from symbayes.cli.export import wording_for
 from symbayes.errors import UnsupportedError
-from symbayes.export.files.query import query_for
+from symbayes.export.files.query import Queries
 from symbayes.notation import read_problem
 
 pytestmark = pytest.mark.usefixtures("without_self_check")
@@ -45,25 +45,38 @@ observe x"""
 
 
 @cache
-def query(text, dialect, table="observations", groups=()):
+def queries(text):
     problem = read_problem(text)
-    return query_for(problem, wording_for(problem), table, groups, dialect)
+    return Queries(problem, wording_for(problem))
 
 
-@pytest.fixture(params=["duckdb", "sqlite"])
-def run(request):
+@cache
+def query(text, dialect, table="observations", groups=()):
+    return queries(text).over(table, groups, dialect)
+
+
+@pytest.fixture(scope="module", params=["duckdb", "sqlite"])
+def database(request):
+    connect = duckdb.connect if request.param == "duckdb" else sqlite3.connect
+    with closing(connect(":memory:")) as connection:
+        yield connection
+
+
+@pytest.fixture
+def run(database):
+    dialect = "sqlite" if isinstance(database, sqlite3.Connection) else "duckdb"
+
     def rows_of(text, columns, rows, table="observations", groups=()):
-        connect = duckdb.connect if request.param == "duckdb" else sqlite3.connect
         name = '"' + table.replace('"', '""') + '"'
-        with closing(connect(":memory:")) as database:
-            database.execute(f"CREATE TABLE {name} ({columns})")
-            for row in rows:
-                database.execute(f"INSERT INTO {name} VALUES ({', '.join('?' * len(row))})", row)
-            cursor = database.execute(query(text, request.param, table, groups).code)
-            names = [column[0] for column in cursor.description]
-            return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+        database.execute(f"DROP TABLE IF EXISTS {name}")
+        database.execute(f"CREATE TABLE {name} ({columns})")
+        for row in rows:
+            database.execute(f"INSERT INTO {name} VALUES ({', '.join('?' * len(row))})", row)
+        cursor = database.execute(query(text, dialect, table, groups).code)
+        names = [column[0] for column in cursor.description]
+        return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
-    rows_of.dialect = request.param
+    rows_of.dialect = dialect
     return rows_of
 
 
@@ -157,5 +170,23 @@ def test_counts_with_exposures(run):
     text = "l ~ Gamma(1, rate=1)\nx[i] ~ Poisson(l t[i]) for i in 1..n\nobserve x"
     (row,) = run(text, "x INTEGER, t DOUBLE", [(0, 0), (1, 2), (3, 0.5)])
     has(row, shape=5, rate=3.5)
-    (row,) = run(text, "x INTEGER, t DOUBLE", [(0, -1), (1, 2)])
-    has(row, invalid_rows=1, shape=None)
+    (row,) = run(text, "x INTEGER, t DOUBLE", [(0, -1), (1, 2), (1, 0)])
+    has(row, invalid_rows=2, shape=None)
+
+
+def test_equal_data_leave_an_improper_posterior_null(run):
+    text = "v ~ kernel(1/v) on (0, oo)\nx[i] ~ Normal(m, var=v) for i in 1..n\nobserve x"
+    rows = [(1, 0.1, 0.1)] * 7 + [(2, 0.1, 0.0)] * 7
+    equal, apart = run(text, "g INTEGER, x DOUBLE, m DOUBLE", rows, groups=("g",))
+    has(equal, scale=None, mean_v=None)
+    has(apart, shape=3.5, scale=0.035)
+
+
+def test_a_result_whose_premise_fails_is_null(run):
+    text = """l ~ Gamma(1, rate=1)\nx[i] ~ Poisson(l c) for i in 1..n\nobserve x
+    find E(l | x, sum(x) > 2) as busy"""
+    rows = [(1, 3, 1), (2, 1, 1), (3, 1, 0)]
+    busy, quiet, impossible = run(text, "g INTEGER, x INTEGER, c DOUBLE", rows, groups=("g",))
+    has(busy, busy=2)
+    has(quiet, busy=None, mean_l=1)
+    has(impossible, shape=None, mean_l=None)

@@ -37,44 +37,49 @@ _NOTES = (
 )
 
 
-def query_for(
-    problem: Problem, wording: Wording, table: str, groups: Sequence[str], dialect: str
-) -> Exported:
-    """`table` may have dots, as in schema.table, and double quotes around a part with one."""
-    path = next(csv.reader([table.replace("\n", " ")], delimiter="."), [])
-    if not all([path, *path, *groups]) or not all(n.isprintable() for n in (table, *groups)):
-        raise ModelError("A table's or column's name is empty, or has a control character.")
-    Solver(problem).validate()
-    unpooled = about_one_row(problem)
-    problem = by_rows(replace(problem, finds=tuple(f for f in problem.finds if f not in unpooled)))
-    scalars = [n for n in Inputs(problem).parameters if n not in problem.shapes]
-    usual = [Ask.of(kind, name) for name in scalars for kind in (Kind.MEAN, Kind.SD)]
-    asked = {find.question for find in problem.finds}
-    extra = tuple(Find(question) for question in usual if question not in asked)
-    names = Names([POSTERIOR], ignore_case=True)
-    contents = Contents(Answering(problem, general=True), names, wording, None, extra)
-    contents.left_out += [
-        f"`find {wording.formula(find.question)}` is left out. It uses a value of a single row."
-        for find in unpooled
-    ]
-    query = _Query(contents, list(dict.fromkeys(groups)), Sql(dialect))
-    text = sqlglot.transpile(query.text(path), write=dialect, pretty=True, identify=True)[0]
-    left_out = [*contents.left_out, *query.left_out]
-    doc = paragraphs([*heading(problem, contents), _NOTES, *left_out], 96)
-    # Spark continues a comment after a backslash, and fills in ${...} even there.
-    comment = "".join(
-        f"-- {line}".replace("\\", "/").replace("${", "$ {").rstrip() + "\n" for line in doc
-    )
-    return Exported(f"{comment}{text};\n", tuple(left_out))
+class Queries:
+    """A problem's answers for a table, which serve any table and dialect."""
+
+    def __init__(self, problem: Problem, wording: Wording) -> None:
+        Solver(problem).validate()
+        unpooled = about_one_row(problem)
+        finds = tuple(find for find in problem.finds if find not in unpooled)
+        self.problem = problem = by_rows(replace(problem, finds=finds))
+        scalars = [n for n in Inputs(problem).parameters if n not in problem.shapes]
+        usual = [Ask.of(kind, name) for name in scalars for kind in (Kind.MEAN, Kind.SD)]
+        asked = {find.question for find in finds}
+        extra = tuple(Find(question) for question in usual if question not in asked)
+        names = Names([POSTERIOR], ignore_case=True)
+        self.contents = Contents(Answering(problem, general=True), names, wording, None, extra)
+        self.contents.left_out += [
+            f"`find {wording.formula(find.question)}` is left out. It uses a value of a single row."
+            for find in unpooled
+        ]
+        self.reduced = Reduced(self.contents.inputs, self.contents.tasks)
+        self.tasks = [*map(self.reduced, self.contents.tasks)]
+
+    def over(self, table: str, groups: Sequence[str], dialect: str) -> Exported:
+        """`table` may have dots, as in schema.table, and double quotes around a part with one."""
+        path = next(csv.reader([table.replace("\n", " ")], delimiter="."), [])
+        if not all([path, *path, *groups]) or not all(n.isprintable() for n in (table, *groups)):
+            raise ModelError("A table's or column's name is empty, or has a control character.")
+        query = _Query(self, list(dict.fromkeys(groups)), Sql(dialect))
+        text = sqlglot.transpile(query.text(path), write=dialect, pretty=True, identify=True)[0]
+        left_out = [*self.contents.left_out, *query.left_out]
+        doc = paragraphs([*heading(self.problem, self.contents), _NOTES, *left_out], 96)
+        # Spark continues a comment after a backslash, and fills in ${...} even there.
+        comment = "".join(
+            f"-- {line}".replace("\\", "/").replace("${", "$ {").rstrip() + "\n" for line in doc
+        )
+        return Exported(f"{comment}{text};\n", tuple(left_out))
 
 
 class _Query:
-    def __init__(self, contents: Contents, groups: list[str], sql: Sql) -> None:
+    def __init__(self, answers: Queries, groups: list[str], sql: Sql) -> None:
+        contents, tasks, self.reduced = answers.contents, answers.tasks, answers.reduced
         self.inputs, self.groups, self.sql = contents.inputs, groups, sql
         (self.size,) = self.inputs.sample_sizes
         self.left_out: list[str] = []
-        self.reduced = Reduced(self.inputs, contents.tasks)
-        tasks = [*map(self.reduced, contents.tasks)]
         names = Names(ignore_case=True)
         names.claim(frozenset(self.inputs.core).union(*(task.names for task in contents.tasks)))
         self.scope = Scope(self.inputs, names, self.reduced.large, broadcast=False)
@@ -203,10 +208,16 @@ class _Query:
 
     def _mean(self, statistic: Statistic, over: str = "") -> str:
         terms = self._if(self._spelt(statistic.summand))
-        if statistic.weight == 1:
-            return f"AVG({terms}){over}"
         weights = self._if(self._spelt(statistic.weight))
-        return f"SUM({terms}){over} / NULLIF(SUM({weights}){over}, 0)"
+        mean = f"SUM({terms}){over} / NULLIF(SUM({weights}){over}, 0)"
+        mean = f"AVG({terms}){over}" if statistic.weight == 1 else mean
+        return f"COALESCE({self._if_constant(statistic.body, over=over)}, {mean})"
+
+    def _if_constant(self, formula: Basic, then: str = "", over: str = "") -> str:
+        """`then`, or the formula's value, if a group has only one. Sums of it would be rounded."""
+        cell = self._if(self._spelt(formula))
+        least, most = f"MIN({cell}){over}", f"MAX({cell}){over}"
+        return f"CASE WHEN {least} = {most} THEN {then or least} END"
 
     def _windows(self) -> Iterator[str]:
         """Each row with its group's means, to be centred on them."""
@@ -221,7 +232,9 @@ class _Query:
         if statistic.kind == "scatter" and self._in_one_pass(statistic):
             parts = dict.fromkeys(self._if(self._spelt(part)) for part in statistic.body)
             function = "VAR_POP" if len(parts) == 1 else "COVAR_POP"
-            return f"COALESCE({function}({', '.join(parts)}) * COUNT({self._if('1')}), 0)"
+            zeros = (self._if_constant(part, "0") for part in dict.fromkeys(statistic.body))
+            scatter = f"{function}({', '.join(parts)}) * COUNT({self._if('1')})"
+            return f"COALESCE({', '.join(zeros)}, {scatter}, 0)"
         extremes = {"largest": ("MAX", "-1e308"), "smallest": ("MIN", "1e308")}
         function, empty = extremes.get(statistic.kind, ("SUM", "0"))
         return f"COALESCE({function}({self._if(self._spelt(statistic.summand))}), {empty})"
@@ -230,9 +243,8 @@ class _Query:
         yield f"CAST(COUNT({self._if('1')}) AS DOUBLE) AS {self._spelt(self.size)}"
         yield f"COUNT({self._if('1', 'skipped')}) AS {self.own['skipped_rows']}"
         yield f"COUNT({self._if('1', 'invalid')}) AS {self.own['invalid_rows']}"
-        for setting in map(self._spelt, self.settings):
-            least, most = (f"{function}({self._if(setting)})" for function in ("MIN", "MAX"))
-            yield f"CASE WHEN {least} = {most} THEN {least} END AS {setting}"
+        for setting in self.settings:
+            yield f"{self._if_constant(setting)} AS {self._spelt(setting)}"
         for statistic in self.statistics:
             yield f"{self._aggregate(statistic)} AS {self._spelt(statistic.symbol)}"
 

@@ -77,9 +77,10 @@
   as.numeric(found$modulus) + if (found$sign > 0) 0 else NaN
 }
 
+# By more than rounding could make of a singular matrix.
 .definite <- function(matrix) {
-  isSymmetric(matrix, tol = 1e-6) &&
-    !inherits(try(chol(matrix), silent = TRUE), "try-error")
+  isSymmetric(matrix, tol = 1e-6) && all(diag(matrix) > 0) &&
+    min(eigen(cov2cor(matrix), TRUE, only.values = TRUE)$values) > 1e-14
 }
 
 # What to take from logs so that the largest of their exponentials is 1.

@@ -92,10 +92,11 @@ def _log_det(matrix: Any) -> Any:
 
 
 def _definite(matrix: Any) -> Any:
+    """By more than rounding could make of a singular matrix."""
     scale = np.sqrt(np.linalg.diagonal(matrix))
     unit = matrix / scale[..., None] / scale[..., None, :]
     symmetric = np.all(np.abs(unit - unit.mT) < 1e-6, axis=(-2, -1))
-    return symmetric & (np.linalg.eigvalsh(np.nan_to_num(unit))[..., 0] > 0)
+    return symmetric & (np.linalg.eigvalsh(np.nan_to_num(unit))[..., 0] > 1e-14)
 
 
 def _peak(*logs: Any) -> Any:

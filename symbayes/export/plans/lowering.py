@@ -202,7 +202,10 @@ class Lowering:
         return None
 
     def _mean(self, node: ix.Mean) -> Shaped:
-        return self.each("share", self(ix.Total(*node.args)), self(node.plate.size))
+        """In two passes, so that equal numbers have exactly their own value as their mean."""
+        rough = call("share", ix.Total(*node.args), node.plate.size)
+        gaps = ix.Total(call("subtract", node.body, rough), *node.plate)
+        return self(call("add", rough, call("share", gaps, node.plate.size)))
 
     def _stack(self, node: mx.Stack) -> Shaped:
         body, plate = apart_from(node, self.known)

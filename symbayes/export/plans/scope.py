@@ -12,7 +12,7 @@ from symbayes.export.plans.plan import Assign, Callee, Check, Single, Step, Term
 from symbayes.export.plans.shaped import Shaped
 from symbayes.export.rewrites.stable import Stabiliser
 from symbayes.export.tasks.inputs import Inputs
-from symbayes.export.tasks.requirements import Requirement
+from symbayes.export.tasks.requirements import Requirement, learnt
 from symbayes.numerics.conditions import whole, whole_subject
 
 
@@ -78,10 +78,7 @@ class Scope:
     def learn(self, requirements: Iterable[Requirement]) -> None:
         for requirement in requirements:
             self._met.update(requirement.tests)
-            counted = [whole_subject(test) for test in requirement.tests]
-            self.facts = self.facts.with_integers(c for c in counted if c and c.is_Symbol)
-            bounds = [t for t in requirement.tests if t.is_Relational and not isinstance(t, Eq)]
-            self.facts = self.facts.assuming(bounds)
+            self.facts = learnt(self.facts, requirement)
 
     def is_met(self, test: Basic) -> bool:
         if test is S.true or test in self._met:

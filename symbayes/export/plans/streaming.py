@@ -113,13 +113,12 @@ class Stream:
         checks = scope.assumed(self.symbols) + scope.checks(own)
         values = []
         for statistic in self.all:
-            term = scope.term(statistic.formula)
-            if statistic in self.extra:
-                term = Term("if", (name(self.flag), term, Term("nan")))
-            values.append(Assign((self.names(statistic.symbol),), term))
-            scope.let(
-                statistic.symbol, batched=bool(scope.lower(scope.stable(statistic.formula)).batch)
-            )
+            for formula in statistic.passes:
+                term = scope.term(formula)
+                if statistic in self.extra:
+                    term = Term("if", (name(self.flag), term, Term("nan")))
+                values.append(Assign((self.names(statistic.symbol),), term))
+                scope.let(statistic.symbol, batched=bool(scope.lower(scope.stable(formula)).batch))
         flag = [Argument(self.flag, Takes.FLAG, Term("true"))] * bool(self.extra)
         doc = [
             "Reduce the data to their sufficient statistics.",
@@ -128,7 +127,8 @@ class Stream:
         ]
         result = self._validated(self._made([name(self.names(f)) for f in self.fields]))
         steps = (*scope.steps, *scope.singles(), *checks, *values)
-        arguments = (*map(argument, self.symbols), *flag)
+        sampling = frozenset(self.symbols).union(*(law.names for law in self.inputs.data_laws))
+        arguments = (*(argument(n) for n in self.inputs.core if n in sampling), *flag)
         return Routine(REDUCE, tuple(doc), arguments, steps, result, RECORD)
 
     def _agreement(self, setting: Symbol, statistics: str) -> Check:

@@ -8,6 +8,7 @@ from sympy import And, Basic, Ge, Or, S, Symbol, Tuple
 from symbayes.algebra.indexed import names_in, substitute, uses
 from symbayes.algebra.matrices import Array
 from symbayes.algebra.tidy import is_zero
+from symbayes.export.rewrites.rounding import beyond_rounding
 from symbayes.export.rewrites.sufficient import Reducer
 from symbayes.export.rewrites.updated import Updated
 from symbayes.export.tasks.inputs import Inputs
@@ -39,7 +40,9 @@ class Reduced:
         places = [r for formula in task.formulas for r in self.inputs.places_exist(formula)]
         places += self._enough_data(task, reduced)
         chosen = reduced if reduced.names.isdisjoint(self.inputs.rows) else task
-        return replace(chosen, requirements=(*dict.fromkeys(places), *chosen.requirements))
+        clear = beyond_rounding(task, self.inputs, self.reducer if chosen is reduced else None)
+        needs = (*dict.fromkeys(places), *chosen.requirements, *dict.fromkeys(clear))
+        return replace(chosen, requirements=needs)
 
     def _enough_data(self, task: Task, reduced: Task) -> list[Requirement]:
         """A formula was derived for one observation or more. With none, it must be the prior's."""

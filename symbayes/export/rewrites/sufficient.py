@@ -12,7 +12,7 @@ from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
 from symbayes.algebra.indexed import Element, Plate, names_in, split_factors, substitute, uses
 from symbayes.algebra.tidy import factored
-from symbayes.export.calls import Call, Logarithm, call
+from symbayes.export.calls import Call, Logarithm, call, remade
 from symbayes.export.names import spelt
 from symbayes.export.tasks.inputs import Inputs
 
@@ -74,6 +74,14 @@ class Statistic:
         return mx.Stack(value, *self.groups) if self.groups else value
 
     @property
+    def passes(self) -> list[Expr]:
+        """Its value, and for a mean a better one from that: equal data must have no scatter."""
+        if self.kind != "mean":
+            return [self.formula]
+        gaps = ix.Total(self.weight * (self.body - self.whole), *self.plate)
+        return [self.formula, call("add", self.whole, call("share", gaps, self.mass))]
+
+    @property
     def meaning(self) -> Expr:
         """The formula as a reader would write it."""
         plain = {INDEX: Symbol("i"), **({self.groups.index: Symbol("k")} if self.groups else {})}
@@ -132,7 +140,7 @@ class Reducer:
         args = [self(arg, groups) for arg in node.args]
         if node.is_Pow and node.exp.is_negative and args[0].is_Add and not mx.is_matrix(node):
             args[0] = self._without_reciprocals(args[0])
-        return node.func(*args, evaluate=False) if node.is_Relational else node.func(*args)
+        return remade(node, args)
 
     def _without_reciprocals(self, total: Expr) -> Expr:
         """1/n + 1/k as (n + k)/(n k), so that its reciprocal is right with no data."""

@@ -1,13 +1,14 @@
 """A formula in terms of the posterior's parameters, where they are all that it needs."""
 
 from collections.abc import Collection, Sequence
-from functools import cache
+from functools import cache, reduce
 
 from sympy import Basic, Dummy, Expr, Symbol
 
 from symbayes.algebra.indexed import names_in, ordered, uses
 from symbayes.algebra.matrices import Array, is_matrix, shape_of
 from symbayes.algebra.tidy import length
+from symbayes.export.calls import remade
 
 
 class Updated:
@@ -44,9 +45,15 @@ class Updated:
         return self._once(formula)
 
     def _rewritten(self, formula: Basic) -> Basic:
-        for rule in self._rules:
-            formula = formula.xreplace(rule)
-        return formula
+        return reduce(_replaced, self._rules, formula)
+
+
+def _replaced(node: Basic, rule: dict[Basic, Basic]) -> Basic:
+    """`node.xreplace(rule)`, without SymPy's search of each power for special cases."""
+    if node in rule:
+        return rule[node]
+    args = tuple(_replaced(arg, rule) for arg in node.args)
+    return node if args == node.args else remade(node, args)
 
 
 def _isolated(formula: Expr, name: Symbol, value: Expr) -> dict[Basic, Basic]:

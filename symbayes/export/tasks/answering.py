@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 
-from sympy import Basic, Dummy, Expr, Pow, S, Tuple, sqrt
+from sympy import Basic, Dummy, Expr, Pow, S, Symbol, Tuple, sqrt
 
 from symbayes.algebra.indexed import names_in, substitute
 from symbayes.algebra.matrices import Stack
@@ -15,6 +15,7 @@ from symbayes.answers.trail import is_estimate
 from symbayes.errors import LimitError, NoAnswerError, SymbayesError, UnsupportedError
 from symbayes.export.tasks.inputs import Inputs
 from symbayes.export.tasks.pinned import still_possible, values_after_bars
+from symbayes.export.tasks.premises import Premises
 from symbayes.export.tasks.requirements import Requirement, condition_holds
 from symbayes.export.tasks.spreads import centred_variance, keeps_digits
 from symbayes.export.tasks.subjects import Subject, subject_of
@@ -54,6 +55,9 @@ class Answering:
         filled = problem.with_values(problem.rows[0]) if problem.rows else problem
         self._valued, self._bare = Solver(filled), None
         self._valued.validate()
+        self._general: set[Basic] = set()
+        """The questions that were answered without the values."""
+        self._premises = cache(lambda solver: Premises(solver.context, self.inputs))
         if general and (problem.values or problem.summaries or problem.rows):
             self._bare = Solver(replace(problem, values={}, summaries=(), rows=()))
 
@@ -70,6 +74,7 @@ class Answering:
         with suppress(SymbayesError):
             answer = self._bare and self._bare.answer(Find(question))
             if answer and is_closed(answer) and self._suits(answer):
+                self._general.add(answer.question)
                 return answer
         return self._valued.answer(Find(question))
 
@@ -82,21 +87,25 @@ class Answering:
         found = map(condition_holds, answer.formula_conditions)
         return [replace(r, plates=self.inputs.plates_for(Tuple(*r.tests))) for r in found]
 
-    def _pinned(self, answer: Answer) -> tuple[Answer, list[Requirement]]:
+    def _guarded(self, answer: Answer) -> tuple[Answer, list[Requirement]]:
         """The answer with the values after its bar put in, and all that it then rests on."""
-        law, problem = answer.distribution, self.inputs.problem
-        formulas = law.expressions if law else [answer.quantity.formula]
-        used = names_in(Tuple(*formulas, *answer.formula_conditions))
-        values = values_after_bars(answer.question, problem, used)
+        solver = self._bare if answer.question in self._general else self._valued
+        premises = self._premises(solver).of(answer.question, _names_in(answer))
+        answer, possible = self._pinned(answer)
+        return answer, [*possible, *premises, *self.conditions(answer)]
+
+    def _pinned(self, answer: Answer) -> tuple[Answer, list[Requirement]]:
+        """The answer with the values after its bar put in, and what those demand."""
+        values = values_after_bars(answer.question, self.inputs.problem, _names_in(answer))
         if not values:
-            return answer, self.conditions(answer)
+            return answer, []
         conditions = (substitute(test, values) for test in answer.formula_conditions)
         answer = replace(answer, formula_conditions=tuple(c for c in conditions if c is not S.true))
-        if law:
+        if law := answer.distribution:
             answer = replace(answer, distribution=law.substituted(values))
         else:
-            answer = replace(answer, quantity=Quantity(substitute(formulas[0], values)))
-        return answer, [*still_possible(values, self.inputs), *self.conditions(answer)]
+            answer = replace(answer, quantity=Quantity(substitute(answer.quantity.formula, values)))
+        return answer, [*still_possible(values, self.inputs)]
 
     def _is_searched_for(self, ask: Ask) -> bool:
         """Whether the answer is a whole number or an atom that was picked at the file's values."""
@@ -113,7 +122,7 @@ class Answering:
             raise _no_formula(answer)
         targets = [*map(self.problem.written_out, answer.question.operands)]
         plates = self.inputs.plates_for(Tuple(*targets))
-        answer, conditions = self._pinned(answer)
+        answer, conditions = self._guarded(answer)
         assert answer.distribution is not None
         return subject_of(answer.distribution, targets, plates, conditions, owner)
 
@@ -125,7 +134,7 @@ class Answering:
         question = answer.question
         if any(map(self._is_searched_for, asks_in(self.problem.written_out(question)))):
             raise UnsupportedError("It is found by a search, so it has no formula.")
-        pinned, conditions = self._pinned(answer)
+        pinned, conditions = self._guarded(answer)
         formula = pinned.quantity.formula
         if isinstance(question, Ask) and question.kind in _SPREADS:
             if centred := self._centred(name, doc, question):
@@ -193,6 +202,12 @@ class Answering:
             return None
         prior, _ = self._pinned(prior)
         return prior.quantity.formula, prior.formula_conditions
+
+
+def _names_in(answer: Answer) -> frozenset[Symbol]:
+    law = answer.distribution
+    formulas = law.expressions if law else [answer.quantity.formula]
+    return names_in(Tuple(*formulas, *answer.formula_conditions))
 
 
 def _no_formula(answer: Answer) -> UnsupportedError:

@@ -2,12 +2,13 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import sympy as sp
 from sympy import Basic, Expr, Mul, S, Symbol
 
 from symbayes.algebra.constraints import Constraint, Range
+from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import (
     Element,
     Largest,
@@ -22,7 +23,14 @@ from symbayes.algebra.indexed import (
 from symbayes.algebra.matrices import Array, is_matrix, name_of, scalar_and_word
 from symbayes.algebra.support import Counts, Interval, Points, Simplex, Support, conjuncts
 from symbayes.errors import UnsupportedError
-from symbayes.export.tasks.requirements import Requirement, constraint_met, grouped
+from symbayes.export.tasks.requirements import (
+    Requirement,
+    constraint_met,
+    data_possible,
+    grouped,
+    learnt,
+)
+from symbayes.export.tasks.vanishing import Vanishing
 from symbayes.families.written import Jeffreys, Likelihood
 from symbayes.model.problem import Law, Problem
 from symbayes.numerics.conditions import Condition, of_support, whole
@@ -78,6 +86,11 @@ class Inputs:
         for requirement in self._requirements():
             distinct.setdefault((requirement.tests, requirement.plates), requirement)
         self.requirements = list(distinct.values())
+        self.facts = reduce(learnt, self.requirements, Facts()).assuming(
+            n >= 1 for n in ordered(self.sizes)
+        )
+        """What the checks show, where there are data."""
+        self.requirements += self._possible()
 
     def with_sizes(self, names: Iterable[Symbol]) -> list[Symbol]:
         names = list(names)
@@ -153,6 +166,30 @@ class Inputs:
             message = "the model assumes that {}"
             yield Requirement(tuple(conjuncts(test)), message, (test,), plates)
 
+    def _possible(self) -> list[Requirement]:
+        """That no factor of an observation's density is 0 whatever the unknowns are.
+
+        Statistics must not come to depend on a constant by this, so rows are tested alone.
+        """
+        vanishing, found = Vanishing(self.facts, self.unknowns, self._measured), []
+        for law in self.data_laws:
+            if law.variable in self.problem.observed and law.variable not in self.unnamed:
+                for test in conjuncts(vanishing.excluded(law.distribution.density(law.subject))):
+                    found.append(data_possible(*Condition(test).under(law.plates)))
+        found = [r for r in found if r.tests != (S.true,)]
+        return [r for r in found if not self.rows or r.names <= {*self.rows, *self.sizes}]
+
+    @cached_property
+    def _measured(self) -> frozenset[Symbol]:
+        laws = (law for law in self.data_laws if not law.distribution.support.discrete)
+        return frozenset(law.variable for law in laws)
+
+    @cached_property
+    def vanishing(self) -> Vanishing:
+        """For a marginal likelihood, as far as the requirements leave it open."""
+        checked = [(t, p) for r in self.requirements for t in r.tests for p in r.plates]
+        return Vanishing(self.facts, (), self._measured, checked)
+
     def plates_for(self, expression: Basic) -> tuple[Plate, ...]:
         """The model's plates for the indices that are free in an expression."""
         plates = {plate.index: plate for law in self.problem.laws for plate in law.plates}
@@ -174,17 +211,7 @@ class Inputs:
         signs = (Range.POSITIVE, Range.NONNEGATIVE, Range.POSITIVE_DEFINITE)
         if constraint.range not in signs or not all(map(self._unsigned, Mul.make_args(rest))):
             return []
-        found = constraint_met(replace(constraint, expression=known), law.plates)
-        if constraint.range is Range.NONNEGATIVE and law in self.data_laws and not known.is_number:
-            found += self._possible(known, value, law)
-        return found
-
-    def _possible(self, factor: Expr, parameter: Expr, law: Law) -> list[Requirement]:
-        """Where the density has a power of a parameter that may be 0, as a Poisson's has."""
-        powers = (f.as_base_exp() for f in Mul.make_args(law.distribution.density(law.subject)))
-        tests = [(factor > 0) | sp.Eq(power, 0) for base, power in powers if base == parameter]
-        message, formulas = "{} is impossible where {} is 0", (law.subject, factor)
-        return grouped(map(Condition, tests), law.plates, message, formulas, "impossible data")
+        return constraint_met(replace(constraint, expression=known), law.plates)
 
     def _unsigned(self, factor: Expr) -> bool:
         base, power = factor.as_base_exp()

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from sympy import Basic, S, Symbol
+from sympy import Basic, Eq, Ne, S, Symbol
 
 from symbayes.algebra.constraints import Constraint
+from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import (
     Plate,
     Reduction,
@@ -14,7 +15,7 @@ from symbayes.algebra.indexed import (
 from symbayes.algebra.matrices import Array, without_shape
 from symbayes.algebra.support import conjuncts
 from symbayes.export.names import Names
-from symbayes.numerics.conditions import Condition, of_constraint
+from symbayes.numerics.conditions import Condition, of_constraint, whole_subject
 
 NEEDS_DATA = "this formula needs at least one observation"
 _LONGEST_QUOTED = 40
@@ -41,6 +42,22 @@ class Requirement:
         if not quotable or any(formula.has(Reduction, Array) for formula in self.formulas):
             return self.otherwise
         return self.message.format(*texts)
+
+
+def learnt(facts: Facts, requirement: Requirement) -> Facts:
+    """The facts, once the requirement is known to be met."""
+    counted = [whole_subject(test) for test in requirement.tests]
+    facts = facts.with_integers(c for c in counted if c and c.is_Symbol)
+    return facts.assuming(t for t in requirement.tests if t.is_Relational and not isinstance(t, Eq))
+
+
+def data_possible(test: Basic, plates: tuple[Plate, ...] = ()) -> Requirement:
+    """For a test that the data's density is not 0."""
+    zeros = tuple(unequal.lhs for unequal in test.atoms(Ne) if unequal.rhs == 0)
+    otherwise = "the data are impossible under these constants"
+    if len(zeros) != 1:
+        return Requirement((test,), otherwise, plates=plates)
+    return Requirement((test,), "the data are impossible where {} is 0", zeros, plates, otherwise)
 
 
 def condition_holds(condition: Basic) -> Requirement:

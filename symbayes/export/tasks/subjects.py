@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import sympy as sp
-from sympy import And, Basic, Dummy, Expr, Mul, S, Symbol, Tuple
+from sympy import And, Basic, Dummy, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.constraints import Constraint, Range
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Element, Plate, Product, over, substitute, uses
 from symbayes.algebra.matrices import Array, Stack, name_of, shape_of
 from symbayes.algebra.nodes import Factors
+from symbayes.algebra.quick import times
 from symbayes.algebra.support import Interval, PositiveDefinite, Space
 from symbayes.errors import UnsupportedError
 from symbayes.export.calls import Logarithm
@@ -64,7 +65,7 @@ class Subject:
         stems = [f"{name.name}_value" if len(self.order) > 1 else "value" for name in self.order]
         points = dict(zip(self.order, map(Dummy, stems), strict=True))
         factors = [factor for part in self.parts for factor in _density(part, points)]
-        density = Mul(*factors)
+        density = times(*factors)
         shapes = {name_of(part.subject): shape_of_part(part) for part in self.parts}
         task = self.task(name, doc, Logarithm(density) if logged else density)
         return replace(task, points={point: shapes[name] for name, point in points.items()})
@@ -192,7 +193,7 @@ def _density(part: Part, points: Mapping[Symbol, Symbol]) -> list[Expr]:
         tests.append(sp.Lt(size, S.Infinity, evaluate=False))
     inside = [g.indicator for g in guards if g.plates]
     factors = [Indicator(And(*tests)), *(Indicator(sp.Gt(i, 0, evaluate=False)) for i in inside)]
-    return [over(Product, Mul(*factors, density), part.plates)]
+    return [over(Product, times(*factors, density), part.plates)]
 
 
 def _opened(bound: Basic, subject: Expr, density: Expr) -> Basic:
