@@ -265,6 +265,13 @@ def test_kinks_at_the_data(count):
         law_of(over_rows(exp(-Abs(ROW - x))), REALS, data[1:].tolist()).mode()
 
 
+@pytest.mark.parametrize(("step", "mode"), [("1.1", 1), ("1.719", 2)])
+def test_the_highest_of_several_jumps_is_the_mode(step, mode):
+    """The density falls by e from 1 to 2, and there it is multiplied by 1 + step."""
+    kernel = exp(-x) * (1 + Indicator(x >= 1) * 2) * (1 + Indicator(x >= 2) * Rational(step))
+    agrees(law_of(kernel, POSITIVE).mode(), mode)
+
+
 def test_a_support_cut_by_a_million_rows():
     data = np.random.default_rng(0).uniform(0, 7, 10**6)
     law = law_of(over_rows(Indicator(sp.And(ROW >= 0, x >= ROW)) / x), POSITIVE, data)

@@ -1,6 +1,7 @@
 """Where a density is highest."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,10 @@ from symbayes.numerics.quadrature.single.table import Table
 _MOST_RIVALS = 30
 _TIE = 1e-25
 _ROWS_IN_FLOATS = 200
+_CLEAR_LEAD = 0.02
+"""In the log of the height."""
+
+Bracket = tuple[Real, Real, Real]
 
 
 class Summit(NamedTuple):
@@ -32,7 +37,10 @@ def mode_of(table: Table, integrand: Integrand, periodic: bool) -> Estimate:
     )
     if poles:
         return _only([exactly(pole) for pole in poles], table, periodic)
-    found = [_summit(table, integrand, *bracket) for bracket in _brackets(table)]
+    brackets = _brackets(table)
+    if len(brackets) > 1 and integrand.rows <= _ROWS_IN_FLOATS and not table.arms.discrete:
+        brackets = _contenders(integrand, brackets)
+    found = [_summit(table, integrand, *bracket) for bracket in brackets]
     highest = max(found, key=lambda peak: peak.height)
     best = [p for p in found if p.height >= highest.height - _TIE - p.doubt - highest.doubt]
     if any(peak.flat for peak in best):
@@ -55,7 +63,7 @@ def _only(modes: list[Estimate], table: Table, periodic: bool) -> Estimate:
     return distinct[0]
 
 
-def _brackets(table: Table) -> list[tuple[Real, Real, Real]]:
+def _brackets(table: Table) -> list[Bracket]:
     """Left, middle and right for each peak that might be the highest."""
     places, logs, noise = table.nodes()
     padded = np.concatenate([[-np.inf], logs, [-np.inf]])
@@ -82,6 +90,27 @@ def _brackets(table: Table) -> list[tuple[Real, Real, Real]]:
         if not any(low <= start <= high for _, start, _ in spans):
             spans.append((max(low, marks.lower), site.value, min(high, marks.upper)))
     return spans
+
+
+def _contenders(integrand: Integrand, brackets: list[Bracket]) -> list[Bracket]:
+    """Those not clearly beaten in floats, since a search with more digits is slow."""
+    tops = np.array([_top_in_floats(integrand, *map(float, bracket)) for bracket in brackets])
+    beaten = tops < np.fmax.reduce(tops) - _CLEAR_LEAD
+    return [bracket for bracket, lost in zip(brackets, beaten, strict=True) if not lost]
+
+
+def _top_in_floats(integrand: Integrand, low: float, start: float, high: float) -> float:
+    """A peak's height, or nan if floats can't be trusted with it."""
+    noise = integrand.floats(np.array([start]))[2][0]
+    if not (noise < 1e-6 and 1e-9 * abs(start) < high - low < np.inf):
+        return np.nan
+    precision = max((high - low) * 1e-13, 4 * float(np.spacing(abs(start))))
+    top = _height(integrand, summit(partial(_height, integrand), low, start, high, precision))
+    return top if np.isfinite(top) else np.nan
+
+
+def _height(integrand: Integrand, x: float) -> float:
+    return float(sum(factor.floats(np.array([x]))[0][0] for factor in integrand.factors))
 
 
 def _summit(table: Table, integrand: Integrand, low: Real, start: Real, high: Real) -> Summit:
@@ -115,11 +144,7 @@ def _summit(table: Table, integrand: Integrand, low: Real, start: Real, high: Re
 
 def _rounded_summit(integrand: Integrand, low: float, start: float, high: float) -> Summit:
     """Over many rows heights are rounded, and parabolas find a smooth top better than a search."""
-
-    def height(x: float) -> float:
-        return float(integrand.floats(np.array([x]))[0][0])
-
-    width = high - low
+    height, width = partial(_height, integrand), high - low
     x = summit(height, low, start, high, max(width * 1e-10, 4 * np.spacing(abs(start))))
     steps = width * 2.0 ** np.arange(-32, 12)
     logs, _, noise = integrand.floats(x + np.concatenate([[0], -steps, steps]))
