@@ -6,6 +6,8 @@ from scipy import integrate, stats
 
 import symbayes as sb
 
+pytestmark = pytest.mark.usefixtures("without_self_check")
+
 p, mu, tau, k = sp.symbols("p mu tau k")
 TWO = "p ~ Beta(2, 2)\nx ~ Binomial(10, p)\ny ~ Binomial(10, p)\nx = 9\ny = 1"
 

@@ -33,7 +33,8 @@ def run(shell, source):
     return result, [output.data for output in captured.outputs], captured.stdout + captured.stderr
 
 
-def test_the_example_notebook_runs(shell):
+def test_the_example_notebook_runs(shell, monkeypatch):
+    monkeypatch.setattr("matplotlib.figure.Figure.draw", lambda *_: None)  # Blank will do.
     cells = [c for c in json.loads(NOTEBOOK.read_text())["cells"] if c["cell_type"] == "code"]
     shown = []
     for cell in cells:

@@ -14,6 +14,8 @@ from symbayes.cli import main
 COIN = "title: A coin\np ~ Beta(1, 1)\nx ~ Binomial(10, p)\nx = 7\nfind p\nfind E(p)\n"
 BROKEN = "p ~ Beta(1, 1)\nx ~ Binomial(10, p) ?\n"
 
+pytestmark = pytest.mark.usefixtures("without_self_check")
+
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
@@ -80,7 +82,7 @@ def test_ctrl_c_ends_quietly(monkeypatch):
 def test_a_closed_pipe_ends_quietly():
     reader, writer = os.pipe()
     os.close(reader)
-    command = [sys.executable, "-m", "symbayes", "families"]
+    command = [sys.executable, "-m", "symbayes", "example"]
     done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, timeout=60)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, b"")

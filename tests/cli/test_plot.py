@@ -13,12 +13,20 @@ from symbayes.cli import main
 COIN = "p ~ Beta(2, 2)\nx ~ Binomial(10, p)\nx = 7\nfind p\n"
 PNG = b"\x89PNG"
 
+pytestmark = pytest.mark.usefixtures("without_self_check")
+
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("coin.bayes").write_text(COIN)
     Path("symbols.bayes").write_text(COIN.replace("x = 7", "observe x"))
+
+
+@pytest.fixture
+def unpainted(monkeypatch):
+    """For a test of where a figure goes: a blank picture will do."""
+    monkeypatch.setattr("matplotlib.figure.Figure.draw", lambda *_: None)
 
 
 def run(*arguments):
@@ -66,26 +74,26 @@ def test_without_matplotlib_the_remedy_is_given(command, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["week 1.tex", "week 1.md"])
-def test_latex_and_markdown_keep_their_figures_beside_them(name):
+def test_latex_and_markdown_keep_their_figures_beside_them(name, unpainted):
     result = run("derive", "symbols.bayes", "coin.bayes", "--figures", "-o", name)
     assert result.exit_code == 0 and "symbols.bayes: No figure." in result.stderr
     assert Path(name).read_text().count("week-1-figure-") == 1
     assert Path("week-1-figure-1.png").read_bytes().startswith(PNG)
 
 
-def test_html_holds_a_figure_for_each_version():
+def test_html_holds_a_figure_for_each_version(unpainted):
     Path("vary.bayes").write_text(COIN.replace("x = 7", "vary x in [2, 7]"))
     result = run("derive", "vary.bayes", "--figures", "--versions", "--format", "html")
     assert result.stdout.count("data:image/png") == 2 and not list(Path().glob("*.png"))
 
 
-def test_a_pdf_holds_its_figure():
+def test_a_pdf_holds_its_figure(unpainted):
     require("pdflatex")
     assert run("derive", "coin.bayes", "--figures", "-o", "a.pdf").exit_code == 0
     assert b"/Image" in Path("a.pdf").read_bytes() and not list(Path().glob("*.png"))
 
 
-def test_a_failed_sheet_writes_no_figure():
+def test_a_failed_sheet_writes_no_figure(unpainted):
     assert run("derive", "coin.bayes", "missing.bayes", "--figures", "-o", "a.md").exit_code == 2
     assert not list(Path().glob("a*"))
 

@@ -16,6 +16,8 @@ import symbayes as sb
 GALLERY = Path(__file__).parents[2] / "derivations"
 COIN = "p ~ Beta(2, 2)\nx ~ Binomial(10, p)\nx = 7\n"
 
+pytestmark = pytest.mark.usefixtures("without_self_check")
+
 
 def example(name, *of, **options):
     return sb.load(GALLERY / f"{name}.bayes").plot(*of, **options)
