@@ -27,6 +27,7 @@ MATRIX = problem(
     "z[i] ~ MvNormal(beta, cov=Sigma) for i in 1..N",
     "observe y, z",
 )
+WAITS = problem("l ~ Gamma(a, rate=b)", "x[i] ~ Exponential(rate=l) for i in 1..n", "observe x")
 
 
 def side(model, latex):
@@ -47,6 +48,8 @@ def side(model, latex):
         (r"p(1-p)", "p (1 - p)"),
         (r"a^23", "3 a^2"),
         (r"10\,000 + 1{,}000 + 50\%", "11000.5"),
+        (r"0{,}588 + 2{,}5", "3.088"),
+        (r"\phi(a)", "exp(-a^2/2)/sqrt(2 pi)"),
         (r"\sqrt[3]{a}\sqrt b", "a^(1/3) sqrt(b)"),
         (r"\left[a+b\right]\Bigl\{a-b\Bigr\}", "(a + b) (a - b)"),
         (r"{(a+b)}^2 {\mu}_0^2", "(a + b)^2 mu_0^2"),
@@ -183,6 +186,40 @@ def test_laws(latex, plain):
     assert isinstance(typeset, LawClaim), typeset.reason
     assert (typeset.subject, typeset.plates) == (typed.subject, typed.plates)
     assert repr(typeset.distribution) == repr(typed.distribution)
+
+
+@pytest.mark.parametrize(
+    ("model", "typed", "meant"),
+    [
+        (SCALAR, r"\pi(p|k) = C p^k", r"\pi(p|k) \propto p^k"),
+        (SCALAR, r"\pi(p|k) = \frac{1}{Z} \cdot p^k, \; p < a", r"\pi(p|k) \propto p^k, \; p < a"),
+        (SCALAR, r"\log\pi(p|k) = a - p + \text{const.}", r"\pi(p|k) \propto e^{a - p}"),
+        (SCALAR, r"\ell(p) = a p = p a", r"L(p) \propto e^{a p} = e^{a p}"),
+        (SCALAR, r"f(k) = \int f(k|p') \pi(p') dp'", r"f(k) = \int f(k|p) \pi(p) dp"),
+        (SCALAR, r"E(p | X_1 = x_1, \dots, X_n = x_n) = a", "E(p | x) = a"),
+        (MATRIX, r"Cov(\beta) = \|m_0\|_2^2 V_0", r"Var(\beta) = \|m_0\|^2 V_0"),
+        (WAITS, r"L(l) = l^n", r"p(x | l) \propto l^n"),
+        (
+            WAITS,
+            r"\text{Posterior} \propto \text{likelihood} \times \text{prior}",
+            r"p(l|x) \propto p(x|l) p(l)",
+        ),
+    ],
+)
+def test_two_ways_to_write_one_chain(model, typed, meant):
+    first, second = (read_claim(model, f"$${latex}$$") for latex in (typed, meant))
+    assert (first.sides, first.relations) == (second.sides, second.relations)
+
+
+@pytest.mark.parametrize("formula", ["C p^k = 5 p^k", "C p^k + p", "C p^C"])
+def test_an_open_constant_is_not_dropped_where_that_would_change_the_claim(formula):
+    assert "no name C" in read_claim(SCALAR, rf"$\pi(p|k) = {formula}$").reason
+
+
+def test_a_list_of_entries_has_the_law_of_each_only_if_they_are_independent():
+    listed = read_claim(WAITS, r"$X_1, \dots, X_n | l \overset{iid}{\sim} Exp(l)$")
+    assert listed.subject == read_claim(WAITS, r"$x_i | l \sim Exp(l)$").subject
+    assert isinstance(read_claim(WAITS, r"$X_1, \dots, X_n \sim Exp(1)$"), UnreadClaim)
 
 
 def test_an_open_ended_product_keeps_every_extent():

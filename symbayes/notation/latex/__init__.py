@@ -6,6 +6,7 @@ factor. `documents` and `definitions` serve whole answers.
 """
 
 from symbayes.notation.formulas.vocabulary import Vocabulary
+from symbayes.notation.latex.constants import with_open_constants
 from symbayes.notation.latex.rows import Chain, Rows
 from symbayes.notation.latex.scanner import pieces_of
 from symbayes.notation.latex.source import Source, between_dollars
@@ -29,7 +30,8 @@ def chains_in(token: Token, lookup: Lookup) -> tuple[Source, list[Chain]]:
 def tree_of_chain(chain: Chain, source: Source, lookup: Lookup) -> Tree:
     if chain.pieces[0].kind == "link":
         raise source.error(chain.pieces[0].at, "This goes on from a formula that was not read.")
-    return parse(Translator(source, lookup, [*chain.pieces, *chain.ranges]).tokens())
+    tokens = Translator(source, lookup, [*chain.pieces, *chain.ranges]).tokens()
+    return parse(with_open_constants(tokens, lookup))
 
 
 def with_latex_read(tokens: list[Token], known: Vocabulary) -> list[Token]:

@@ -12,7 +12,7 @@ from symbayes.notation.text.words import DENSITY, LIKELIHOOD
 if TYPE_CHECKING:
     from symbayes.notation.latex.translation import Translator
 
-_SPARE_LETTERS = ("g", "h", "q", "m", "L")
+_SPARE_LETTERS = ("g", "h", "q", "m", "L", "ell")
 """These too are densities, where the model has no such name."""
 
 
@@ -25,7 +25,7 @@ def is_likelihood(tokens: list[Token]) -> bool:
 def density(reader: "Translator", item: Decorated, brackets: Piece) -> list[Token]:
     """The density that a letter and its brackets are, or else nothing."""
     lookup, stem = reader.lookup, item.stem
-    is_spare = stem in _SPARE_LETTERS and lookup(stem) is None
+    is_spare = stem in _SPARE_LETTERS and (lookup.exactly if stem == "L" else lookup)(stem) is None
     if not (stem in lookup.density_letters or is_spare) or item.above or not brackets.items:
         return []
     items = with_bar(brackets.items)
@@ -38,10 +38,27 @@ def density(reader: "Translator", item: Decorated, brackets: Piece) -> list[Toke
     if not (has_bar or is_relation or are_variables):
         return []
     reader.waiting.pop()
-    if stem == "L" and not any(lookup(token.value) in reader.known.observed for token in targets):
-        return reader.call(LIKELIHOOD, targets)
-    given = reader.inner(items[len(before) :]) if has_bar else _given_by_subscript(reader, item)
-    return reader.call("P" if is_relation and not are_variables else DENSITY, targets + given)
+    is_of_data = any(lookup(token.value) in reader.known.observed for token in targets)
+    if stem in ("L", "ell") and not is_of_data:
+        tokens = reader.call(LIKELIHOOD, targets)
+    else:
+        given = reader.inner(items[len(before) :]) if has_bar else _given_by_subscript(reader, item)
+        tokens = reader.call("P" if is_relation and not are_variables else DENSITY, targets + given)
+    return reader.call("log", tokens) if stem == "ell" else tokens
+
+
+def in_words(reader: "Translator", item: Decorated) -> list[Token]:
+    """The words of "posterior ∝ likelihood × prior", which are about all the parameters."""
+    known, word = reader.known, item.name.lower()
+    if word not in ("posterior", "likelihood", "prior") or reader.lookup(item.name) or item.above:
+        return []
+    parents = {name for laws in known.laws.values() for law in laws for name in law.names}
+    names = [name for name in known.laws if name in parents and name not in known.observed]
+    if not names or reader.next.is_bracket:
+        return []
+    targets = reader.bracketed(*([reader.token("NAME", name.name)] for name in names))[1:-1]
+    given = [reader.sign("|"), reader.token("NAME", "data")] if word == "posterior" else []
+    return reader.call(LIKELIHOOD if word == "likelihood" else DENSITY, targets + given)
 
 
 def _is_factor(reader: "Translator", item: Decorated) -> bool:

@@ -3,8 +3,11 @@ r"""Lists with `\dots` in them: all of the data, or a range."""
 from collections.abc import Iterator
 from itertools import pairwise
 
+from sympy import Symbol, Tuple
+
+from symbayes.algebra.indexed import names_in
 from symbayes.notation.latex.pieces import NOTHING, Piece, Pieces, split
-from symbayes.notation.latex.spelling import Lookup, is_base, spelling
+from symbayes.notation.latex.spelling import Decorated, Lookup, is_base, spelling
 from symbayes.notation.limits import MOST_ALTERNATIVES, at_most
 
 _FOLDS = {",": "", "+": "sum", "*": "prod", "": "prod"}
@@ -14,13 +17,28 @@ def without_ellipses(pieces: Pieces, lookup: Lookup) -> list[Piece]:
     """An ellipsis that is neither is left in, to be refused when it is read."""
     at_most(MOST_ALTERNATIVES, sum(piece.is_sign("…") for piece in pieces), "ellipses in a row")
     done: list[Piece] = []
-    waiting = list(reversed(pieces))
+    has_dots = any(piece.is_sign("…") for piece in pieces)
+    waiting = list(reversed(_without_capitals(pieces, lookup) if has_dots else pieces))
     while waiting:
         piece = waiting.pop()
         if not (
             piece.is_sign("…") and (_whole_array(done, waiting, lookup) or _range(done, waiting))
         ):
             done.append(piece)
+    return done
+
+
+def _without_capitals(pieces: Pieces, lookup: Lookup) -> list[Piece]:
+    """In a list, `X_1 = x_1` says no more than `x_1`."""
+    done: list[Piece] = []
+    for piece in pieces:
+        done.append(piece)
+        if [each.kind for each in done[-5:]] == ["word", "script", "link", "word", "script"]:
+            capital, small = spelling(done[-5:-3]), spelling(done[-2:])
+            array = lookup.array(done[-2].text)
+            is_same = array is not None and array == lookup.array(done[-5].text)
+            if is_same and done[-3].text == "=" and capital[0].lower() + capital[1:] == small:
+                del done[-5:-2]
     return done
 
 
@@ -76,10 +94,25 @@ def _whole_array(done: list[Piece], waiting: list[Piece], lookup: Lookup) -> boo
         if spelling(done[start + 1 : start + 2]) == "_1":
             name = Piece("text", array.name, base.at)
             call = [Piece("text", _FOLDS[joint], base.at), Piece("group", "()", base.at, (name,))]
-            done[start:] = call if _FOLDS[joint] else [name]
+            is_subject = joint == "," and all(piece.kind == "gap" for piece in done[:start])
+            index = _sample_index(array, after[-3::-1], lookup) if is_subject else ""
+            below = [Piece("script", "_", base.at, (Piece("word", index, base.at),))] * bool(index)
+            done[start:] = call if _FOLDS[joint] else [name, *below]
             waiting[:] = after[:-2]
             return True
     return False
+
+
+def _sample_index(array: Symbol, following: Pieces, lookup: Lookup) -> str:
+    """`x_1, …, x_n ~ …` gives each entry's law if it names all that makes them independent."""
+    law, *others = lookup.known.laws.get(array, [None])
+    links = [piece.text for piece in following if piece.kind == "link"]
+    if law is None or others or len(law.plates) != 1 or links != ["~"]:
+        return ""
+    letters = [piece for piece in _within(following) if is_base(piece)]
+    named = {name for p in letters for name in (lookup(p.text), lookup.square(Decorated(p)))}
+    parents = names_in(Tuple(*law.distribution.expressions)).intersection(lookup.known.laws)
+    return law.plates[0].index.name if array not in parents and parents <= named else ""
 
 
 def _range(done: list[Piece], waiting: list[Piece]) -> bool:

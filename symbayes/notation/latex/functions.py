@@ -8,7 +8,7 @@ from symbayes.notation.latex.pieces import INFIXES, NOTHING, Piece, split
 from symbayes.notation.latex.spelling import Decorated, is_base, spelling
 from symbayes.notation.latex.words import DISTRIBUTION_FUNCTIONS, WITHOUT_BRACKETS, function_for
 from symbayes.notation.text.syntax import Token
-from symbayes.notation.text.words import CALLED, EITHER, QUESTIONS
+from symbayes.notation.text.words import CALLED, EITHER, FAMILY_DENSITY, QUESTIONS
 
 if TYPE_CHECKING:
     from symbayes.notation.latex.translation import Translator
@@ -34,6 +34,8 @@ def applied(reader: "Translator", item: Decorated) -> list[Token]:
         return []
     if group is NOTHING:
         return _with_scripts(reader, word, item, _bare_argument(reader, word))
+    if word == "Cov" and len(split(split(group.items, "|")[0], ",")) == 1:
+        word = "Var"
     argument = reader.inner(reader.waiting.pop().items)
     is_compound = any(piece.is_sign(*INFIXES) or piece.kind == "frac" for piece in group.items)
     if not (word == "log" and is_compound and reader.next[:2] == ("script", "^")):
@@ -121,12 +123,16 @@ def _is_plain_factor(piece: Piece) -> bool:
 
 
 def _special(reader: "Translator", item: Decorated, group: Piece) -> list[Token]:
-    """Distribution functions, and Bessel's."""
+    """Distribution functions, the standard normal density, and Bessel's functions."""
     below, above = spelling(item.below), spelling(item.above)
     count = len(split(group.items, ",", ";"))
     if word := DISTRIBUTION_FUNCTIONS.get((item.stem, below, above)):
         point, *parameters = map(reader.inner, split(reader.waiting.pop().items, ";", ","))
         return reader.call(word, *parameters, point)
+    if item.name == "phi" and count == 1 and reader.known.is_complete and not above:
+        zero, one = ([reader.token("NUMBER", digit)] for digit in "01")
+        point = reader.bracketed(reader.inner(reader.waiting.pop().items))
+        return reader.call(FAMILY_DENSITY + "Normal", [*point, reader.sign("|"), *zero], one)
     if item.stem not in ("I", "K") or not below or reader.lookup.array(item.stem) or count > 2:
         return []
     order, argument = reader.inner(item.below), reader.inner(reader.waiting.pop().items)

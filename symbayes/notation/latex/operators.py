@@ -111,11 +111,38 @@ def _integrand(reader: "Translator") -> tuple[list[Piece], list[Token]]:
                     body = rest_of_term(reader)
                 while body and body[-1].is_sign("*"):
                     body.pop()
-                return body, reader.inner(variable)
+                return _without_mark(reader, body, variable)
             inner -= 1
         inner += piece[:2] == ("operator", "int")
         body.append(piece)
     raise reader.error("This integral has no differential.", r"End it with \,d\theta.")
+
+
+def _without_mark(
+    reader: "Translator", body: list[Piece], variable: list[Piece]
+) -> tuple[list[Piece], list[Token]]:
+    """The θ' of `∫ … dθ'` is θ, if the model has no θ' and the integrand no plain θ."""
+    letter, *marks = variable
+    is_primed = spelling(marks) in ("'", "^'") and not reader.lookup(f"{letter.text}'")
+    if is_primed and (plain := _unprimed(body, letter)) is not None:
+        return plain, reader.inner([letter])
+    return body, reader.inner(variable)
+
+
+def _unprimed(pieces: Pieces, letter: Piece) -> list[Piece] | None:
+    done, waiting = list[Piece](), list(reversed(pieces))
+    while waiting:
+        piece = waiting.pop()
+        if piece[:2] == letter[:2]:
+            if spelling(waiting[-1:]) not in ("'", "^'"):
+                return None
+            waiting.pop()
+        elif piece.kind == letter.kind == "word" and letter.text in piece.text:
+            return None
+        if (items := _unprimed(piece.items, letter)) is None:
+            return None
+        done.append(piece._replace(items=tuple(items)))
+    return done
 
 
 def _split_differential(reader: "Translator") -> None:

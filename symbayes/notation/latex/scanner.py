@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from symbayes.notation.latex import commands
 from symbayes.notation.latex.pieces import INFIXES, NOTHING, ORDERS, Piece, Pieces
-from symbayes.notation.latex.source import Raw, Source, Stream, joined
+from symbayes.notation.latex.source import THOUSANDS, Raw, Source, Stream, joined
 from symbayes.notation.limits import MOST_BRACKETS, too_deep
 
 _CLOSERS = {"(": ")]", "[": "])", "{": "}", "⌊": "⌋", "⌈": "⌉"}
@@ -89,7 +89,8 @@ class _Scanner:
         if text.isascii() and text.isalpha():
             return [Piece("word", text, at)]
         if text[-1] in "0123456789" and text[0] != "#":
-            return [Piece("number", re.sub(r"[^0-9.]", "", text), at)]
+            digits = text if THOUSANDS.fullmatch(text) else text.replace("{,}", ".")
+            return [Piece("number", re.sub(r"[^0-9.]", "", digits), at)]
         if text in ("&", "~"):
             return [Piece("gap", text, at)] if text == "&" else []
         if text in commands.LINKS:

@@ -10,8 +10,9 @@ from symbayes.notation.limits import MOST_LATEX_CHARACTERS, MOST_MACRO_PIECES, a
 from symbayes.notation.text.syntax import Token
 from symbayes.notation.text.tokens import LOOKALIKES
 
+THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(?:(?:\\,|\{,\})[0-9]{3}(?![0-9]))+")
 _TOKEN = re.compile(
-    r"\\[A-Za-z]+|\\.|[A-Za-z]+|[0-9]{1,3}(?:(?:\\,|\{,\})[0-9]{3}(?![0-9]))+|[0-9]*\.?[0-9]+"
+    rf"\\[A-Za-z]+|\\.|[A-Za-z]+|{THOUSANDS.pattern}|[0-9]+\{{,\}}[0-9]+|[0-9]*\.?[0-9]+"
     r"|#[1-9]|[:<>]=|\.\.\.|\s+|.",
     re.DOTALL,
 )

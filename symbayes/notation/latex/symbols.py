@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from sympy import Symbol
 
-from symbayes.notation.latex import functions, operators
+from symbayes.notation.latex import densities, functions, operators
 from symbayes.notation.latex.pieces import Piece, split
 from symbayes.notation.latex.spelling import Decorated, decorated, is_base, spelling
 from symbayes.notation.latex.words import is_function
@@ -28,7 +28,7 @@ def named(reader: "Translator") -> list[Token]:
     ):
         return _averaged(reader, item)
     tokens = functions.applied(reader, item) or operators.written_as_letter(reader, item)
-    return tokens or _symbol(reader, item)
+    return tokens or densities.in_words(reader, item) or _symbol(reader, item)
 
 
 def _split_word(reader: "Translator") -> None:

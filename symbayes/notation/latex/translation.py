@@ -117,6 +117,8 @@ class Translator:
         for _ in range(MOST_BRACKETS):
             if self.next[:2] == ("script", "^"):
                 tokens = self.raised(tokens, self.waiting.pop().items)
+            elif piece[:2] == ("group", "‖‖") and spelling([self.next]) == "_2":
+                self.waiting.pop()
             elif self.next[:2] == ("script", "_") and piece.kind == "group":
                 tokens = self._lowered(tokens, self.waiting.pop().items)
             elif self.next.is_sign("!", "'"):

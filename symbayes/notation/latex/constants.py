@@ -1,0 +1,101 @@
+"""Open constants: `= C f(θ)` is ∝, and `= g(θ) + const` is ∝ between the exponentials."""
+
+from symbayes.notation.latex.spelling import Lookup
+from symbayes.notation.text.names import loose
+from symbayes.notation.text.syntax import Token
+from symbayes.notation.text.words import DENSITY, LIKELIHOOD
+
+_WORDS = ("const", "constant", "constants", "cst", "cte", "c", "k", "z")
+_Side = list[Token]
+
+
+def with_open_constants(tokens: list[Token], lookup: Lookup) -> list[Token]:
+    """A chain that starts with a density, rewritten without its constants if that is sound."""
+    links = [token for token in tokens if token.type == "LINK"]
+    sides, tails = _sides(tokens)
+    words = [token.value for token in sides[0]]
+    if not links or (DENSITY not in words and LIKELIHOOD not in words):
+        return tokens
+    signs = [link.value for link in links]
+    bodies = [sides[0], *(_without_term(side, lookup) for side in sides[1:])]
+    # The logarithm of a likelihood is defined only up to a term.
+    is_open = words[0] == "log" and LIKELIHOOD in words[1:4] and _is_one_factor(sides[0][1:])
+    is_added = (is_open or bodies != sides) and set(signs) == {"="}
+    if not is_added:
+        bodies = [sides[0], *(_without_factor(side, lookup) for side in sides[1:])]
+    had = [body != side for body, side in zip(bodies, sides, strict=True)]
+    # Dropping the C of `C f = g` would let g be out by a factor.
+    if any(had[k] and not had[k + 1] and sign != "propto" for k, sign in enumerate(signs)):
+        return tokens
+    done: list[Token] = []
+    for place, (body, tail) in enumerate(zip(bodies, tails, strict=True)):
+        if place:
+            is_loose = had[place] or (is_added and is_open and place == 1)
+            done.append(links[place - 1]._replace(value="propto") if is_loose else links[place - 1])
+        done += [*(_exponential(body) if is_added and body else body), *tail]
+    # A name that is also used in another way, as an index may be, is no open constant.
+    return tokens if any(_is_constant(token, lookup) for token in done) and any(had) else done
+
+
+def _sides(tokens: list[Token]) -> tuple[list[_Side], list[_Side]]:
+    """Each side's formula, and the support or range that follows it."""
+    sides, tails, depth = [_Side()], [_Side()], 0
+    for token in tokens:
+        depth += _opens(token)
+        if token.type == "LINK":
+            sides.append([])
+            tails.append([])
+        elif tails[-1] or (not depth and token.type in ("ON", "FOR")):
+            tails[-1].append(token)
+        else:
+            sides[-1].append(token)
+    return sides, tails
+
+
+def _opens(token: Token) -> int:
+    return (token.type in ("OPEN", "INDEX")) - (token.type == "CLOSE")
+
+
+def _outermost(side: _Side) -> list[str]:
+    found, depth = [], 0
+    for token in side:
+        found += [] if depth else [token.value]
+        depth += _opens(token)
+    return found
+
+
+def _is_one_factor(side: _Side) -> bool:
+    return _outermost(side) == ["("]
+
+
+def _is_constant(token: Token, lookup: Lookup) -> bool:
+    is_new = not lookup(token.value) and loose(token.value) not in lookup.known.lost
+    return token.type == "NAME" and is_new and token.value.lower().rstrip(".") in _WORDS
+
+
+def _without_term(side: _Side, lookup: Lookup) -> _Side:
+    if len(side) > 2 and side[-2].value in ("+", "-") and _is_constant(side[-1], lookup):
+        return side[:-2]
+    if len(side) > 2 and side[1].value in ("+", "-") and _is_constant(side[0], lookup):
+        return side[1 + (side[1].value == "+") :]
+    return side
+
+
+def _without_factor(side: _Side, lookup: Lookup) -> _Side:
+    """Less a leading C or 1/C, if that multiplies all of the rest."""
+    spelt = ["C" if _is_constant(token, lookup) else token.value for token in side[:9]]
+    count = 9 if spelt == list("((1)/(C))") else 1
+    if not any(_is_constant(token, lookup) for token in side[:count]):
+        return side
+    rest = side[count:]
+    rest = rest[1:] if _outermost(rest)[:1] == ["*"] else rest
+    outer = _outermost(rest)
+    return (
+        rest if outer and outer[0] not in ("^", "/", "[") and not {"+", "-"} & set(outer) else side
+    )
+
+
+def _exponential(side: _Side) -> _Side:
+    marks = (("FUNCTION", "exp"), ("OPEN", "("), ("CLOSE", ")"))
+    word, opener, closer = (side[0]._replace(type=kind, value=value) for kind, value in marks)
+    return [word, opener, *side, closer]
