@@ -1,5 +1,6 @@
 """From a claim to its verdict."""
 
+import math
 import os
 from dataclasses import dataclass, replace
 from functools import cache
@@ -9,6 +10,7 @@ from sympy import Expr, Symbol, Tuple
 from symbayes.algebra.indexed import Element, names_in, ordered, uses
 from symbayes.answers.results import Answer
 from symbayes.check import wording
+from symbayes.check.decimals import has_inner_decimals
 from symbayes.check.laws import law_question
 from symbayes.check.links import Finding, Link, State
 from symbayes.check.proofs import proof_of
@@ -28,6 +30,7 @@ from symbayes.model.claims import (
 from symbayes.model.problem import Problem
 from symbayes.model.questions import Ask, Kind, asks_in
 
+_NEAR_MISS = 0.005
 _MATCHED = {
     "prior": "It restates the prior.",
     "posterior": "It gives the posterior.",
@@ -84,7 +87,7 @@ class Judge:
             return Verdict(claim, Outcome.UNDECIDED, reason, claim.line), None
         assert isinstance(claim, LawClaim | ChainClaim)
         try:
-            readings = Reader(problem, prose).readings(claim)
+            readings = Reader(problem, self.tester.truths, prose).readings(claim)
             result = self.best(readings, prose)
             verdict = self._verdict(claim, result, reveal, {r.matched for r in readings})
         except (SymbayesError, NoAnswerError) as error:
@@ -193,10 +196,13 @@ class Judge:
         example, explained = finding.counterexample, self.explain and finding.fails
         if example is not None and not reveal:
             example = wording.without_truths(link, example)
+        reason = _introduced(wording.failure_text(link, finding, example), result, tried)
+        if link.last_digit is None and _is_near_miss(finding) and has_inner_decimals(claim):
+            reason += " A decimal inside a formula is exact. If it is rounded, write ≈."
         return Verdict(
             claim,
             result.outcome,
-            _introduced(wording.failure_text(link, finding, example), result, tried),
+            reason,
             result.reading.steps[place].line,
             place + 1 if isinstance(claim, ChainClaim) else None,
             counterexample=example,
@@ -228,6 +234,15 @@ def _introduced(reason: str, result: Result, tried: set[str | None]) -> str:
     if len(result.reading.steps) > 1:
         return f"Link {result.place + 1}: {reason}"
     return reason[:1].upper() + reason[1:]
+
+
+def _is_near_miss(finding: Finding) -> bool:
+    example = finding.counterexample
+    if example is None or finding.state is not State.DIFFERS or example.moved:
+        return False
+    if any(isinstance(value, list) for value in (example.left, example.right)):
+        return False
+    return math.isclose(example.left, example.right, rel_tol=_NEAR_MISS)
 
 
 def _is_no_rounding(link: Link, example: Counterexample | None) -> bool:

@@ -98,6 +98,8 @@ class Finding:
     points: int = 0
     digits: int = 0
     rounded: bool = False
+    reach: tuple[str, ...] = ()
+    """What held at every test point, though the claim doesn't say so."""
 
     @property
     def holds(self) -> bool:

@@ -7,13 +7,15 @@ from enum import IntEnum, auto
 from itertools import permutations
 from typing import NamedTuple
 
-from sympy import Basic, Expr, S, Symbol, Tuple
+from sympy import Basic, Eq, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.indexed import Element, Integral, names_in, uses
 from symbayes.algebra.matrices import without_shape
+from symbayes.algebra.support import Interval
 from symbayes.answers.given import given_in
 from symbayes.check.judge import Judge
 from symbayes.check.laws import law_question, targets_of
+from symbayes.check.links import Link
 from symbayes.check.readings import Reading, Step
 from symbayes.check.verdicts import Grade, Mark, Outcome, Report, Verdict
 from symbayes.errors import NoAnswerError
@@ -119,13 +121,26 @@ class Marker:
             return
         sides = reading.sides
         worked = [k for k, side in enumerate(sides) if not side.has(Ask, Integral)]
-        for place, side in enumerate(sides):
-            if not (worked and side.has(Ask)):
-                continue
+        asked = [(place, side) for place, side in enumerate(sides) if worked and side.has(Ask)]
+        laws = [(place, law) for place, side in asked if (law := self._mass_function(side, first))]
+        for place, side in (*asked, *laws):
             is_law = isinstance(side, Ask) and law_question(side).kind in LAW_KINDS
             form = Form.GUESSED if guessed else Form.WORKING if is_law else Form.FINAL
             final = grade if grade is Grade.RIGHT else self._directly(reading, place, worked[-1])
             yield Attempt(self._key(side), form, final, reading.steps[max(worked[-1] - 1, 0)].line)
+
+    def _mass_function(self, side: Expr, link: Link) -> Ask | None:
+        """P(y = k), for any k that y can be, gives the law of y."""
+        if not (isinstance(side, Ask) and side.kind is Kind.PROBABILITY):
+            return None
+        model, (event,) = self.judge.tester.model, side.operands
+        for name, level in permutations(event.args) if isinstance(event, Eq) else ():
+            if name in model.unknowns and level.is_Symbol and level not in model.names:
+                support = model.laws_of(name)[0].distribution.support
+                ranges = [Interval(*p[1:], discrete=True) for p in link.plates if p.index == level]
+                if support.discrete and all(each == support for each in ranges):
+                    return side.asking(Kind.LAW, name)
+        return None
 
     def _directly(self, reading: Reading, asked: int, final: int) -> Grade:
         """The grade of a chain's last formula as an answer, whatever went wrong on the way."""

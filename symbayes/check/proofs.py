@@ -52,11 +52,11 @@ def _same_parameters(link: Link, truths: Truths) -> bool:
     return all(_equal(first[keyword], second[keyword]) for keyword in first)
 
 
-def _opened(node: Basic) -> Basic:
+def opened(node: Basic) -> Basic:
     """Means as sums, and sums and products with their common factors outside."""
     if not node.has(Mean, Total, Product, Factors):
         return node
-    args = [*map(_opened, node.args)]
+    args = [*map(opened, node.args)]
     if isinstance(node, Mean | Total):
         whole = total(multiplied_out(args[0]), [node.plate])
         return whole / node.plate.size if isinstance(node, Mean) else whole
@@ -66,7 +66,7 @@ def _opened(node: Basic) -> Basic:
 
 
 def _equal(left: Expr, right: Expr) -> bool:
-    left, right = _opened(left), _opened(right)
+    left, right = opened(left), opened(right)
     return is_zero(reduce_gammas(left - right)) or all(map(is_zero, _powers(left, right).values()))
 
 
@@ -83,7 +83,7 @@ def _powers(left: Expr, right: Expr) -> dict[Expr, Expr]:
 
 
 def _ratio_is_free(left: Expr, right: Expr, names: list[Symbol]) -> bool:
-    for base, exponent in _powers(_opened(left), _opened(right)).items():
+    for base, exponent in _powers(opened(left), opened(right)).items():
         if not uses(base, *names):
             exponent = Add(*(t for t in Add.make_args(multiplied_out(exponent)) if uses(t, *names)))
         if not is_zero(exponent):

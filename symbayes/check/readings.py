@@ -1,22 +1,22 @@
 """What a claim may mean, as links to be tested. It is right if one of its readings holds."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 
-from sympy import Basic, Expr, Rational, Symbol, Tuple
+from sympy import Basic, Expr, Symbol, Tuple
 
 from symbayes.algebra.indexed import Element, names_in, uses
-from symbayes.algebra.matrices import Entries, without_shape
-from symbayes.check.laws import members, parents_of, targets_of
+from symbayes.algebra.matrices import without_shape
+from symbayes.check.decimals import with_decimals
+from symbayes.check.laws import parents_of, targets_of
 from symbayes.check.links import Link, written_names
+from symbayes.check.statistics import given_all_data
+from symbayes.check.truths.truths import Truths
 from symbayes.errors import NoAnswerError
-from symbayes.families.base import Distribution, Family
-from symbayes.families.discrete import Discrete
+from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint
-from symbayes.families.mixture import Mixture
 from symbayes.families.written import Flat, Jeffreys
 from symbayes.model.claims import ChainClaim, Claim, LawClaim, Relation, Side
 from symbayes.model.problem import Problem
@@ -34,7 +34,6 @@ _ABOUT_THE_DATA = (
     Kind.ASYMPTOTIC,
 )
 """Questions that have no meaning for the prior alone."""
-_DECIMAL = re.compile(r"\d*\.(\d+)")
 
 
 def _same(side: Basic) -> Basic:
@@ -66,14 +65,14 @@ class Reading:
 class Reader:
     """In `prose`, a LaTeX or Markdown answer, a question with no data after its bar is open."""
 
-    def __init__(self, problem: Problem, prose: bool = False) -> None:
-        self.problem, self.prose = problem, prose
+    def __init__(self, problem: Problem, truths: Truths, prose: bool = False) -> None:
+        self.problem, self.truths, self.prose = problem, truths, prose
 
     def readings(self, claim: LawClaim | ChainClaim) -> list[Reading]:
         """The likeliest first."""
         if isinstance(claim, LawClaim):
             law = self._written_out(claim.distribution)
-            subject = self.problem.written_out(claim.subject)
+            subject = self._formula(claim.subject)
             return [
                 Reading((self._law_step(claim, rewrite(subject), law),), matched)
                 for matched, rewrite in self._conditions([subject, Tuple(*law.expressions)])
@@ -98,7 +97,11 @@ class Reader:
         return tuple(map(self.problem.written_out, claim.provided))
 
     def _forms(self, side: Side) -> list[Expr]:
-        return [*map(self.problem.written_out, (side.expression, *side.other_readings))]
+        return [*map(self._formula, (side.expression, *side.other_readings))]
+
+    def _formula(self, side: Expr) -> Expr:
+        whole = partial(given_all_data, truths=self.truths)
+        return _each_ask(whole, self.problem.written_out(side))
 
     def _censored(self, sides: list[list[Expr]], side: Expr) -> Expr:
         """The density of a censored observation is its event's probability, unless it is used."""
@@ -209,11 +212,16 @@ class Reader:
     ) -> Iterator[Step]:
         typed = zip(claim.relations, pairwise(claim.sides), pairwise(sides), strict=True)
         unrounded: list[Expr] = []
+        is_exact = True
         for relation, (before, after), (lefts, rights) in typed:
             places = [side.last_digit for side in (before, after) if side.last_digit is not None]
-            # Each decimal of a run rounds the true value, and not the decimal before it.
-            if len(places) == 2 and unrounded:
+            if unrounded and len(places) == 2:
+                # Each decimal of a run rounds the true value, and not the decimal before it.
                 lefts, places = unrounded, places[1:]
+            elif unrounded and relation is Relation.EQUAL:
+                # A decimal stands for what it rounds. Only after ≈ may it stand for itself.
+                lefts, places = unrounded if is_exact else [*unrounded, *lefts], []
+            is_exact = relation is Relation.EQUAL and (is_exact or before.last_digit is None)
             unrounded = lefts if places == [after.last_digit] else []
             unrounded = [] if relation is Relation.PROPORTIONAL else unrounded
             template = Link(lefts[0], rights[0], (), claim.plates, max(places, default=None))
@@ -239,7 +247,8 @@ class Reader:
                 (Link(left, self._shape(law, left), moving, claim.plates),),
                 claim.line,
             )
-        link = Link(left, left, moving, claim.plates, rounded=tuple(_rounded(claim, law).items()))
+        law, places = with_decimals(claim, law)
+        link = Link(left, left, moving, claim.plates, rounded=tuple(places.items()))
         return Step(
             Relation.PROPORTIONAL,
             (replace(link, provided=self._provided(claim)).claiming(law),),
@@ -258,22 +267,3 @@ class Reader:
 
 def _each_ask(change: Callable[[Ask], Ask], side: Basic) -> Basic:
     return side.xreplace({ask: change(ask) for ask in asks_in(side)})
-
-
-def _rounded(claim: LawClaim, law: Distribution) -> dict[Expr, int]:
-    """The decimals among the law's arguments, each with the place of its last digit."""
-    typed: dict[Expr, int] = {}
-    for found in _DECIMAL.finditer(claim.source):
-        value = Rational("0" + found[0])
-        typed[value] = typed[-value] = min(-len(found[1]), typed.get(value, 0))
-    if any(isinstance(member, Mixture | Discrete) for member in members(law)):
-        return typed
-    places: dict[Expr, int] = {}
-    for family in (member for member in members(law) if isinstance(member, Family)):
-        for keyword, place in claim.last_digits:
-            value = family.given.get(keyword)
-            if isinstance(value, Entries):
-                places |= {e: typed[e] for row in value.args for e in row if e in typed}
-            elif value is not None:
-                places[value] = place
-    return places

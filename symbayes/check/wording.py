@@ -146,6 +146,8 @@ def success_text(findings: list[Finding], proofs: list[str | None], links: list[
     digits += ["to the decimals written"] * (len(exact) < len(tested))
     where = f" at {points} points," if points > 1 else ","
     how = f"numerically{where} {' or '.join(digits)}."
+    if reach := dict.fromkeys(part for finding, _ in tested for part in finding.reach):
+        how += f" It was tested only where {' and '.join(reach)}."
     if (proved := len(proofs) - len(tested)) == 0:
         return f"Confirmed {how}"
     return f"{proved} of the {len(proofs)} links proved symbolically, and the rest confirmed {how}"

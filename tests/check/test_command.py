@@ -10,6 +10,8 @@ from programs import require
 
 from symbayes.cli import main
 
+pytestmark = pytest.mark.usefixtures("without_self_check", "few_points")
+
 # The posterior is Beta(41, 63), whose mean is 41/104 = 0.39423.
 COIN = "p ~ Beta(1, 3)\nx ~ Binomial(100, p)\nx = 40\nfind p\nfind E(p)\n"
 FILES = {

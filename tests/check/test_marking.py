@@ -8,7 +8,7 @@ import pytest
 from symbayes.check import Marker
 from symbayes.notation import load_problem, read_answer, read_problem
 
-pytestmark = pytest.mark.usefixtures("without_self_check")
+pytestmark = pytest.mark.usefixtures("without_self_check", "few_points")
 
 ANSWERS = Path(__file__).with_name("answers")
 COIN = "p ~ Beta(alpha, beta)\nx ~ Binomial(n, p)\nobserve x\nfind p\nfind E(p)"
@@ -76,10 +76,18 @@ def test_a_misprint_is_found_and_the_posterior_still_earns_its_mark():
         (r"$p|x \sim Be(\alpha + x, \beta + n - x)$ or $p|x \sim Be(1, 2)$", "wrong unanswered"),
         (r"$$E(p|x) = \frac{x}{n} = \frac{x+\alpha}{n+\alpha+\beta}$$", "unanswered right"),
         (r"$$E(p|x) \approx \frac{x}{n}$$", "unanswered undecided"),
+        (r"$$\log\pi(p|x) = (x+\alpha)\log p + C$$", "wrong unanswered"),
     ],
 )
 def test_marks(text, expected):
     assert grades(marked(COIN, text)) == expected.split()
+
+
+@pytest.mark.parametrize(("first", "grade"), [(0, "right"), (1, "unanswered")])
+def test_a_mass_function_answers_for_the_law(first, grade):
+    exercise = "p ~ Beta(1, 1)\ny ~ Binomial(2, p)\nfind prior y"
+    text = f"prior P(y = k) = 1/3 for k in {first}..2"
+    assert grades(marked(exercise, text, "bayes")) == [grade]
 
 
 def test_in_a_bayes_answer_prior_means_the_prior():

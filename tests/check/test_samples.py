@@ -8,7 +8,7 @@ from benchmarks.random_claims.models import KINDS
 from benchmarks.random_claims.trial import run_batch
 from benchmarks.round_trip import round_trip
 
-pytestmark = pytest.mark.usefixtures("without_self_check")
+pytestmark = pytest.mark.usefixtures("without_self_check", "fewer_densities")
 
 GALLERY = Path(__file__).parents[2] / "derivations"
 
@@ -19,6 +19,7 @@ def test_random_claims(kind):
     assert [verdict for _, verdict, _ in results] == ["right", "wrong"], results
 
 
+@pytest.mark.usefixtures("few_points")
 def test_a_solution_is_judged_right_until_a_line_is_spoilt():
     report, line, named = round_trip(GALLERY / "censored-lifetime.bayes")
     assert report.outcome == "right" and {mark.grade for mark in report.marks} == {"right"}

@@ -7,7 +7,7 @@ import pytest
 from symbayes.check import Judge
 from symbayes.notation import read_claim, read_problem
 
-pytestmark = pytest.mark.usefixtures("without_self_check")
+pytestmark = pytest.mark.usefixtures("without_self_check", "few_points")
 
 COUNTS = "t ~ Gamma(a, rate=b)\nx[i] ~ Poisson(t) for i in 1..n\nobserve x\nlife = 1/t"
 COIN = "p ~ Beta(a, b)\nx ~ Binomial(n, p)\nobserve x"

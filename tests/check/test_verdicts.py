@@ -10,7 +10,7 @@ from symbayes.check import Judge, check
 from symbayes.errors import DataError
 from symbayes.notation import load_problem, read_claim, read_problem
 
-pytestmark = pytest.mark.usefixtures("without_self_check")
+pytestmark = pytest.mark.usefixtures("without_self_check", "fewer_densities")
 
 CASES = sorted(Path(__file__).with_name("cases").glob("*.bayes"))
 COIN = "p ~ Beta(a, b)\nx ~ Binomial(n, p)\nobserve x\n"
@@ -61,6 +61,22 @@ def test_only_a_rewrite_counts_as_a_proof():
     assert proved.proved and proved.message.startswith("Proved symbolically")
     assert not confirmed.proved
     assert re.fullmatch(r"Confirmed numerically at \d+ points, to 30 digits.", confirmed.message)
+
+
+def test_a_verdict_says_which_levels_were_tried():
+    tail, whole = (
+        verdict_on("v ~ Exponential(rate=l)", f"P(v > c) = {formula}")
+        for formula in ("exp(-l c)", "exp(-l abs(c))")
+    )
+    assert tail.outcome == "right" and not tail.proved
+    assert tail.message.endswith("only where c is a value that v can take.")
+    assert whole.outcome == "wrong"
+
+
+@pytest.mark.parametrize(("formula", "is_told"), [("1 - 0.667", True), ("1 - 0.5", False)])
+def test_a_near_miss_is_told_that_its_decimals_are_exact(formula, is_told):
+    verdict = verdict_on("p ~ Beta(1, 2)", f"E(p) = {formula}")
+    assert (verdict.outcome, "formula is exact" in verdict.message) == ("wrong", is_told)
 
 
 def test_a_verdict_does_not_depend_on_the_claims_before_it():

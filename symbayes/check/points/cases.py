@@ -18,6 +18,7 @@ MOST_CASES = 16
 _MOST_REDRAWN = 400
 """Data with more entries are given other values only if their size may change too."""
 _MOST_INDICES = 6
+_STRETCH = Integer(7)
 _MOST_MEASURES = 2000
 
 
@@ -50,11 +51,18 @@ class Spot:
         if not plates:
             return [self]
         index, lower, upper = plates[0]
-        first, last = (int(self.env.quick(end)) for end in (lower, upper))
+        first, last = (int(self.env.quick(end)) for end in _finite(lower, upper))
         step = max(1, math.ceil((last - first) / (_MOST_INDICES - 1)))
         places = dict.fromkeys([*range(first, last, step), last] if first <= last else [])
         spots = (self.moved({index: Integer(k)}) for k in places)
         return [inner for spot in spots for inner in spot.along(plates[1:])]
+
+
+def _finite(lower: Expr, upper: Expr) -> tuple[Expr, Expr]:
+    """A stretch of a range that has no end."""
+    if lower.is_infinite:
+        lower = (0 if upper.is_infinite else upper) - _STRETCH
+    return lower, lower + 2 * _STRETCH if upper.is_infinite else upper
 
 
 class Tier(NamedTuple):
@@ -71,9 +79,8 @@ class Cases:
         summarised = frozenset().union(*(names_in(s.statistic) for s in model.summaries))
         self.summarised = summarised.intersection(model.data).difference(model.values)
         self.valued = self.summarised.union(model.values, *model.rows)
-        parts = Tuple(*model.assumptions, *(size for s in model.shapes.values() for size in s))
-        self.modelled = Problem(model.laws).names.union(names_in(parts), model.shapes)
-        """The names on which the model makes demands."""
+        sizes = Tuple(*(size for shape in model.shapes.values() for size in shape))
+        self.in_laws = Problem(model.laws).names.union(names_in(sizes), model.shapes)
         self._made: dict[Tier, tuple[list[Spot], Iterator[Spot]]] = {}
 
     def of(self, tier: Tier) -> Iterator[Spot]:

@@ -51,7 +51,9 @@ class Mover:
                 return Element(item.base, *row) if row else item.base
         return item
 
-    def between_breaks(self, spot: Spot, item: Expr, sides: Sequence[Expr]) -> list[Spot]:
+    def between_breaks(
+        self, spot: Spot, item: Expr, sides: Sequence[Expr], whole: bool
+    ) -> list[Spot]:
         """A value in each stretch between the places where a side turns, and each point mass."""
         name = name_of(item)
         if not isinstance(_part(spot.env.values.get(name), self._cell(spot, item)), Expr):
@@ -66,7 +68,7 @@ class Mover:
                     roots.add(Fraction(exact.p, exact.q))
                 elif (atom := spot.env.exact(root) if found.exact is None else exact) is not None:
                     atoms.append(atom)
-        values = (_whole_values if self.is_whole(name) else _real_values)(sorted(roots))
+        values = (_whole_values if whole else _real_values)(sorted(roots))
         rationals = [Rational(value.numerator, value.denominator) for value in values]
         return [self._put(spot, item, value) for value in dict.fromkeys([*rationals, *atoms])]
 

@@ -111,7 +111,8 @@ class Comparison:
         count = count or (4 if self.wide and not self.costly else 2 if self.link.moving else 1)
         for item in self.items:
             moved = mover.spread(self.case, item, count)
-            moved = moved + mover.between_breaks(self.case, item, self.sides)
+            whole = mover.is_whole(name_of(item))
+            moved = moved + mover.between_breaks(self.case, item, self.sides, whole)
             if item in self.truths.model.shapes:
                 # New values for a whole array seldom all stay where the data allow them.
                 moved.append(mover.nudged(self.case, [item], self.sides, _SMALL_STEP))

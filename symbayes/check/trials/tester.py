@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from sympy import Basic, Expr, Integer, Rational, Symbol, Tuple
+from sympy import Basic, Expr, Symbol, Tuple
 
 from symbayes.algebra.indexed import indices_of, ordered, uses
 from symbayes.algebra.matrices import name_of
@@ -15,6 +15,7 @@ from symbayes.check.laws import side_conditions
 from symbayes.check.links import Finding, Link, State
 from symbayes.check.points.cases import Cases, Spot, Tier
 from symbayes.check.trials.comparison import Comparison
+from symbayes.check.trials.levels import FAR
 from symbayes.check.trials.trial import Trial
 from symbayes.check.truths.truths import Effort, Truths
 from symbayes.check.verdicts import Counterexample
@@ -22,8 +23,6 @@ from symbayes.errors import NoAnswerError, SymbayesError
 from symbayes.model.problem import Problem, Value
 from symbayes.model.questions import Ask, Kind, asks_in
 from symbayes.numerics.environment import MissingNameError
-
-_FAR_LEVELS = (Rational(-2, 5), Integer(3), Integer(-2), Rational(17, 2))
 
 
 class Tester:
@@ -76,12 +75,12 @@ class Tester:
 
     def _at_any_level(self, trial: Trial, finding: Finding) -> Finding:
         """The c of SD(c θ) may be negative or large, though its author may not have meant that."""
-        if not (finding.holds and trial.levelled and trial.careful):
+        if not (finding.holds and trial.levels.unrelated and trial.careful):
             return finding
-        other = Trial(trial.link, trial.tier, self.cases, self.truths, levels=_FAR_LEVELS).run()
+        other = Trial(trial.link, trial.tier, self.cases, self.truths, levels=FAR).run()
         if other.state is not State.DIFFERS or not _has_both_sides(other.counterexample):
             return finding
-        names = ordered(trial.levelled)
+        names = ordered(trial.levels.unrelated)
         values = ", ".join(f"{name} = {other.witnesses[0].drawn[name]}" for name in names)
         reason = f"It holds between 0 and 1, but not at {values}. Say what is meant with `assume`."
         return Finding(State.UNSURE, reason)

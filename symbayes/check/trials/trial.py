@@ -4,16 +4,17 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from sympy import Basic, Expr, Not, Rational, Symbol, Tuple, preorder_traversal
+from sympy import Basic, Expr, Not, Symbol, Tuple
 
-from symbayes.algebra.indexed import Element, indices_of, names_in, ordered, uses
+from symbayes.algebra.indexed import Element, uses
 from symbayes.algebra.matrices import Array
 from symbayes.check.laws import law_question
 from symbayes.check.links import Finding, Link, State, is_meant, written_names
 from symbayes.check.points.breaks import breaks_in
 from symbayes.check.points.cases import MOST_CASES, Cases, Spot, Tier
-from symbayes.check.points.measures import Agreement, Measure, compare, is_wobble
+from symbayes.check.points.measures import Agreement, compare, is_wobble
 from symbayes.check.trials.comparison import Comparison, Seen, Sight
+from symbayes.check.trials.levels import NEAR, Levels
 from symbayes.check.trials.rounding import fits_rounded
 from symbayes.check.truths.truths import Effort, OutOfSolvesError, Truths
 from symbayes.check.verdicts import Counterexample
@@ -29,19 +30,15 @@ from symbayes.families.written import Written
 from symbayes.model.questions import Ask, Kind, asks_in
 from symbayes.numerics.environment import MissingNameError
 
-_CASES_WITH_MOVES, _COSTLY_CASES = 8, 4
+CASES_WITH_MOVES, _COSTLY_CASES = 8, 4
 _WIDE_CASES = 2
 _FEWEST_CASES = 3
 _MOST_SOLVES = 6
 _MOST_TARGETED = 6
-_LEVELS = tuple(Rational(k, 20) for k in (6, 15, 2, 19, 11, 7, 1, 16))
 
 
 class Trial:
-    """`careful` solves afresh at a counterexample, before it is believed.
-
-    A name that the model knows nothing of takes the `levels` in turn, and is then in `levelled`.
-    """
+    """`careful` solves afresh at a counterexample, before it is believed."""
 
     def __init__(
         self,
@@ -50,13 +47,14 @@ class Trial:
         cases: Cases,
         truths: Truths,
         careful: bool = True,
-        levels: Sequence[Expr] = _LEVELS,
+        levels: Sequence[Expr] = NEAR,
     ) -> None:
-        self.levels, self.levelled = levels, set[Symbol]()
+        self.levels = Levels(link, cases, levels)
         self.link, self.tier, self.cases, self.truths = link, tier, cases, truths
         self.careful, self.effort = careful, Effort(_MOST_SOLVES)
         self._sights: list[Sight] = []
         self._agreeing: set[Spot] = set()
+        self._passed_over: set[Spot] = set()
         self._tried: list[Spot] = []
         self._met: dict[Hashable, Seen] = {}
         self._breaks: dict[Basic, None] = {}
@@ -69,11 +67,11 @@ class Trial:
         self._most = MOST_CASES
 
     def run(self) -> Finding:
-        for number, bare in enumerate(self._cases()):
-            case = self._filled(bare, self.levels[number % len(self.levels)])
+        for number, case in enumerate(self._cases()):
             self._tried.append(case)
             try:
-                for spot in case.along(self.link.plates):
+                places = case.along(self.link.plates)
+                for spot in (each for at in places for each in self.levels.filled(at, number)):
                     if (failure := self._try(case, spot)) is not None:
                         return failure
             except OutOfSolvesError as error:
@@ -93,7 +91,7 @@ class Trial:
         """The usual points, then some on whichever side of a break they all missed."""
         for number, case in enumerate(self.cases.of(self.tier), start=1):
             yield case
-            if number >= self._most:
+            if number - len(self._passed_over - self._agreeing) >= self._most:
                 break
         for test in list(self._breaks)[:_MOST_TARGETED]:
             known = [case for case in self._tried if case.env.knows(test)]
@@ -104,27 +102,9 @@ class Trial:
                     self.cases.of(self.tier._replace(also=(*self.tier.also, wanted))), 2
                 )
 
-    def _filled(self, case: Spot, level: Expr) -> Spot:
-        """Give a name that only a question uses, as c in P(p < c), a value that makes sense."""
-        values = {}
-        for name in ordered(names_in(Tuple(*self.link.sides)) - self.cases.modelled):
-            if name in indices_of(self.link.plates) or uses(Tuple(*self.link.provided), name):
-                continue
-            if name in case.drawn or name not in case.env.values:
-                found = [case.measure(e) for e in self._partners(name) if case.env.knows(e)]
-                usable = [_plain(each) for each in found if each.finite and len(each.numbers) == 1]
-                values[name] = usable[0] if usable else level
-                self.levelled.update(() if usable else [name])
-        return case.moved(values)
-
-    def _partners(self, name: Symbol) -> Iterator[Expr]:
-        for ask in asks_in(Tuple(*self.link.sides)):
-            pairs = [node.args for node in preorder_traversal(ask.args[1]) if node.is_Relational]
-            for pair in [*pairs, *([ask.operands] if ask.kind is Kind.PDF else [])]:
-                yield from (b for a, b in (pair, pair[::-1]) if a == name and not b.has(Ask))
-
     def _try(self, case: Spot, spot: Spot) -> Finding | None:
         if not is_meant(self.link, spot):
+            self._passed_over.add(case)
             return None
         wide = len(self._tried) <= _WIDE_CASES
         comparison = Comparison(self.link, spot, self.truths, self.effort, wide)
@@ -148,7 +128,7 @@ class Trial:
         model, link = self.truths.model, self.link
         self._names = [name for name in comparison.names if not is_wobble(name)]
         if comparison.items:
-            self._most = _COSTLY_CASES if comparison.costly else _CASES_WITH_MOVES
+            self._most = _COSTLY_CASES if comparison.costly else CASES_WITH_MOVES
         elif comparison.costly:
             self._most = _COSTLY_CASES
         elif all(n in model.unknowns and n not in self._given for n in comparison.case.drawn):
@@ -260,7 +240,8 @@ class Trial:
         if agreeing and not self._in_doubt and (len(self._agreeing) >= needed or self._is_fixed):
             points = sum(sight.points for sight in agreeing)
             digits = min(sight.digits for sight in agreeing)
-            return Finding(State.HOLDS, points=points, digits=digits, rounded=self._rounded)
+            found = Finding(State.HOLDS, points=points, digits=digits, rounded=self._rounded)
+            return replace(found, reach=self.levels.reach)
         if self._improper and len(self._improper) == len(self._tried):
             return Finding(State.IMPOSSIBLE, "the posterior is improper")
         if set(seen) == {Seen.UNDEFINED} and not self._reasons:
@@ -270,15 +251,13 @@ class Trial:
     @property
     def _is_fixed(self) -> bool:
         """Whether the file's values leave nothing open but the unknowns."""
-        return all(name in self.truths.model.unknowns for name in self._tried[0].drawn)
+        case = self._tried[0]
+        is_set = all(name in case.env.values for name in self.levels.names)
+        return is_set and all(name in self.truths.model.unknowns for name in case.drawn)
 
 
 def _unsure(reason: str) -> Finding:
     return Finding(State.UNSURE, reason)
-
-
-def _plain(found: Measure) -> Expr:
-    return Rational(f"{float(found.numbers[0]):.3g}") if found.exact is None else found.exact
 
 
 def _same_gap(first: Sight, second: Sight) -> bool:

@@ -1,0 +1,70 @@
+"""Which arguments of a claimed law are rounded."""
+
+import re
+
+from sympy import Expr, Rational
+
+from symbayes.algebra.matrices import Entries
+from symbayes.check.laws import members
+from symbayes.families.base import Distribution, Family
+from symbayes.families.discrete import Discrete
+from symbayes.families.mixture import Mixture
+from symbayes.families.truncated import Truncated
+from symbayes.model.claims import ChainClaim, Claim, LawClaim
+
+_DECIMAL = re.compile(r"\d*\.(\d+)")
+_SQUARED = re.compile(_DECIMAL.pattern + r"[\s)}]*(?:²|(?:\^|\*\*)[\s({]*2)")
+_ROOTS = {"var": "sd", "scale2": "scale"}
+
+
+def with_decimals(claim: LawClaim, law: Distribution) -> tuple[Distribution, dict[Expr, int]]:
+    """The law, and the place of each rounded argument's last digit. In 0.86², 0.86 is one."""
+    roots = _typed(_SQUARED, claim.source)
+    rooted = _with_roots(law, roots) if roots else law
+    return rooted, _rounded(claim, law) | (roots if rooted != law else {})
+
+
+def has_inner_decimals(claim: Claim) -> bool:
+    """Whether a chain has a decimal that is part of a formula, and so is taken to be exact."""
+    if not isinstance(claim, ChainClaim):
+        return False
+    lone = sum(side.last_digit is not None for side in claim.sides)
+    return len(_DECIMAL.findall(claim.source)) > lone
+
+
+def _typed(pattern: re.Pattern[str], source: str) -> dict[Expr, int]:
+    places: dict[Expr, int] = {}
+    for found in pattern.finditer(source):
+        value = Rational("0" + found[0][: found.end(1) - found.start()])
+        places[value] = places[-value] = min(-len(found[1]), places.get(value, 0))
+    return places
+
+
+def _with_roots(law: Distribution, roots: dict[Expr, int]) -> Distribution:
+    if isinstance(law, Mixture):
+        return Mixture([_with_roots(part, roots) for part in law.components], law.weights)
+    if isinstance(law, Truncated):
+        return Truncated(_with_roots(law.base, roots), law.lower, law.upper)
+    if not isinstance(law, Family):
+        return law
+    squares = {root**2: abs(root) for root in roots}
+    given = dict(
+        (_ROOTS[key], squares[value]) if key in _ROOTS and value in squares else (key, value)
+        for key, value in law.given.items()
+    )
+    return type(law)(**given, **law.chosen) if set(given) in map(set, law.forms()) else law
+
+
+def _rounded(claim: LawClaim, law: Distribution) -> dict[Expr, int]:
+    typed = _typed(_DECIMAL, claim.source)
+    if any(isinstance(member, Mixture | Discrete) for member in members(law)):
+        return typed
+    places: dict[Expr, int] = {}
+    for family in (member for member in members(law) if isinstance(member, Family)):
+        for keyword, place in claim.last_digits:
+            value = family.given.get(keyword)
+            if isinstance(value, Entries):
+                places |= {e: typed[e] for row in value.args for e in row if e in typed}
+            elif value is not None:
+                places[value] = place
+    return places

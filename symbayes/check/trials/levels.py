@@ -1,0 +1,142 @@
+"""Values for the names that no law uses, such as c in P(θ < c) or in SD(c θ)."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, permutations
+
+from sympy import And, Expr, Ge, Gt, Le, Lt, Rational, Symbol, Tuple, ceiling, floor
+from sympy.core.traversal import preorder_traversal
+
+from symbayes.algebra.indexed import Element, indices_of, names_in, ordered, uses
+from symbayes.algebra.matrices import name_of
+from symbayes.check.links import Link
+from symbayes.check.points.breaks import breaks_in
+from symbayes.check.points.cases import Cases, Spot
+from symbayes.check.points.measures import Measure
+from symbayes.check.points.moves import Mover
+from symbayes.model.questions import Ask, Kind, asks_in
+from symbayes.numerics.wording import describe
+
+NEAR = tuple(Rational(k, 20) for k in (6, 15, 2, 19, 11, 7, 1, 16))
+FAR = (Rational(-2, 5), Rational(3), Rational(-2), Rational(17, 2))
+_MOST_VALUES = 6
+_CASES_WITH_BREAKS = 3
+
+
+class Levels:
+    """A name that is compared with a random quantity, its partner, takes that quantity's values.
+
+    Any other takes the `plain` values in turn, and is then in `unrelated`.
+    """
+
+    def __init__(self, link: Link, cases: Cases, plain: Sequence[Expr]) -> None:
+        self.model, self.mover, self.plain = cases.model, Mover(cases.model), plain
+        asks = asks_in(Tuple(*link.sides))
+        loose = names_in(Tuple(*link.sides)) - cases.in_laws - set(indices_of(link.plates))
+        self.names = ordered(loose)
+        self.unrelated: set[Symbol] = set()
+        self._confined: dict[Symbol, Expr] = {}
+        self._stated = (*self.model.assumptions, *link.provided)
+        self._partners = {name: [p for a in asks for p in _partners(name, a)] for name in loose}
+        self._ranges = [ends for ends in permutations(self.names, 2) if _is_range(*ends, asks)]
+        given = (test for ask in asks for test in ask.given if not isinstance(test, Expr))
+        self._known = [*(event.condition for event in self.model.events), *given]
+        self._formulas = [side for side in link.sides if not side.has(Ask)]
+
+    @property
+    def reach(self) -> tuple[str, ...]:
+        """What the points had in common, in words."""
+        among = [
+            f"{name} is a value that {describe(p)} can take" for name, p in self._confined.items()
+        ]
+        ranges = [ends for ends in self._ranges if self._confined.keys() >= set(ends)]
+        return (*among, *(f"{low} ≤ {high}" for low, high in ranges))
+
+    def filled(self, spot: Spot, number: int) -> Iterator[Spot]:
+        """The case with this number, and then the same in each piece of the claimed formula."""
+        chosen, others = dict[Symbol, Expr](), dict[Symbol, Iterator[Expr]]()
+        for place, name in enumerate(self.names):
+            if name in spot.env.values and name not in spot.drawn:
+                continue
+            # Each name goes at its own pace, so that two of them meet in either order.
+            turn = number * (place + 1) + place
+            partner = next(filter(spot.env.knows, self._partners[name]), None)
+            values = iter(()) if partner is None else self._values(spot, partner, turn)
+            if uses(Tuple(*self._stated), name):
+                chosen |= self._made_whole(spot, name, partner)
+            elif (value := next(values, None)) is not None:
+                chosen[name], others[name] = value, values
+                self._confined[name] = partner
+            else:
+                chosen[name] = self.plain[turn % len(self.plain)]
+                self.unrelated.add(name)
+        for low, high in self._ranges:
+            if low in others and high in others:
+                chosen[low], chosen[high] = sorted((chosen[low], chosen[high]))
+        yield (spot := spot.moved(chosen))
+        for name in others if number < _CASES_WITH_BREAKS else ():
+            yield from self._in_other_pieces(spot, name, others[name])
+
+    def _values(self, spot: Spot, partner: Expr, turn: int) -> Iterator[Expr]:
+        """With only its own value, a formula could have the partner in place of the name."""
+        items = [*sorted(partner.atoms(Element), key=str), *ordered(names_in(partner))]
+        item = next((each for each in items if name_of(each) in self.model.variables), None)
+        spots = [*(() if item is None else self.mover.spread(spot, item, _MOST_VALUES)), spot]
+        start = turn % len(spots)
+        allowed = (s for s in spots[start:] + spots[:start] if self._allows(s, name_of(item)))
+        for each in chain([next(allowed, spot)], allowed) if spots[1:] else spots:
+            if (found := each.measure(partner)).finite and len(found.numbers) == 1:
+                yield _plain(found)
+
+    def _allows(self, spot: Spot, name: Symbol) -> bool:
+        """Whether the data and the conditions leave the variable free to have its value there."""
+        laws = (law for law in self.model.laws if name in law.names)
+        seen = [law.variable for law in laws if law.variable in self.model.data]
+        tests = (test for test in self._known if uses(test, name) and spot.env.knows(test))
+        return all(map(spot.env.holds, tests)) and self.mover.allows(spot, [name, *seen])
+
+    def _is_whole(self, partner: Expr | None) -> bool:
+        name = None if partner is None else name_of(partner)
+        return name in self.model.variables and self.mover.is_whole(name)
+
+    def _made_whole(self, spot: Spot, name: Symbol, partner: Expr | None) -> dict[Symbol, Expr]:
+        """`k ≥ 0` after a formula for P(y = k) doesn't mean that k may be a fraction."""
+        if not (self._is_whole(partner) and isinstance(value := spot.drawn.get(name), Expr)):
+            return {}
+        tests = [test for test in self._stated if uses(test, name) and spot.env.knows(test)]
+        for whole in (floor(value), ceiling(value)):
+            if all(map(spot.moved({name: whole}).env.holds, tests)):
+                self._confined[name] = partner
+                return {name: whole}
+        return {}
+
+    def _in_other_pieces(self, spot: Spot, name: Symbol, values: Iterator[Expr]) -> list[Spot]:
+        """A formula with a piece for values that the partner can't take is held to that too."""
+        breaks = (c for side in self._formulas for c in breaks_in(side) if not c.plates)
+        tests = [c.test for c in breaks if uses(c.test, name) and spot.env.knows(c.test)]
+        if not tests or any(name in ends for ends in self._ranges):
+            return []
+        whole = self._is_whole(self._confined[name])
+        beyond = self.mover.between_breaks(spot, name, self._formulas, whole)
+        pieces: dict[tuple[bool, ...], Spot] = {}
+        for each in (spot, *(spot.moved({name: value}) for value in values), *beyond):
+            pieces.setdefault(tuple(map(each.env.holds, tests)), each)
+        return [*pieces.values()][1:]
+
+
+def _plain(found: Measure) -> Expr:
+    return Rational(f"{float(found.numbers[0]):.3g}") if found.exact is None else found.exact
+
+
+def _partners(name: Symbol, ask: Ask) -> Iterator[Expr]:
+    pairs = [node.args for node in preorder_traversal(ask.args[1]) if node.is_Relational]
+    for pair in [*pairs, *([ask.operands] if ask.kind is Kind.PDF else [])]:
+        yield from (b for a, b in (pair, pair[::-1]) if a == name and not b.has(Ask))
+
+
+def _is_range(low: Symbol, high: Symbol, asks: Sequence[Ask]) -> bool:
+    """Whether an event puts something between the two, as in P(c < θ < d)."""
+    for event in (operand for ask in asks for operand in ask.operands if operand.func is And):
+        orders = [(t.lts, t.gts) for t in event.args if isinstance(t, Lt | Le | Gt | Ge)]
+        if any((middle, high) in orders for first, middle in orders if first == low):
+            return True
+    return False

@@ -1,0 +1,15 @@
+import pytest
+
+from symbayes.check.trials import trial
+
+
+@pytest.fixture
+def fewer_densities(monkeypatch):
+    """Densities are compared at half of the usual settings. Most of the time goes on those."""
+    monkeypatch.setattr(trial, "CASES_WITH_MOVES", trial.CASES_WITH_MOVES // 2)
+
+
+@pytest.fixture
+def few_points(fewer_densities, monkeypatch):
+    """For tests of what is done with a verdict, and not of how it is reached."""
+    monkeypatch.setattr(trial, "MOST_CASES", trial.CASES_WITH_MOVES)
