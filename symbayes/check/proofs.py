@@ -4,13 +4,13 @@ from collections import defaultdict
 
 from sympy import Add, Basic, Expr, Mul, S, Symbol, exp
 
-from symbayes.algebra.indexed import Mean, Product, Total, product, total, uses
+from symbayes.algebra.indexed import uses
 from symbayes.algebra.matrices import name_of
-from symbayes.algebra.nodes import Factors
 from symbayes.algebra.tidy import is_zero, multiplied_out, reduce_gammas
 from symbayes.answers.results import Method
 from symbayes.check.laws import law_question
 from symbayes.check.links import Link
+from symbayes.check.sums import opened
 from symbayes.check.truths.truths import Truths
 from symbayes.families.base import Family
 from symbayes.model.questions import Kind, asks_in
@@ -50,19 +50,6 @@ def _same_parameters(link: Link, truths: Truths) -> bool:
         return False
     first, second = (law.restated(claimed.readings[0]).given for law in (true, claimed))
     return all(_equal(first[keyword], second[keyword]) for keyword in first)
-
-
-def opened(node: Basic) -> Basic:
-    """Means as sums, and sums and products with their common factors outside."""
-    if not node.has(Mean, Total, Product, Factors):
-        return node
-    args = [*map(opened, node.args)]
-    if isinstance(node, Mean | Total):
-        whole = total(multiplied_out(args[0]), [node.plate])
-        return whole / node.plate.size if isinstance(node, Mean) else whole
-    if isinstance(node, Product):
-        return product(args[0], [node.plate])
-    return Mul(*args) if isinstance(node, Factors) else node.func(*args)
 
 
 def _equal(left: Expr, right: Expr) -> bool:

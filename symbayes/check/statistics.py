@@ -4,7 +4,7 @@ from sympy import Basic, Dummy, Eq, Expr, Symbol, Tuple
 
 from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import Reduction, names_in, substitute, uses
-from symbayes.check.proofs import opened
+from symbayes.check.sums import opened
 from symbayes.check.truths.truths import Truths
 from symbayes.model.problem import Problem
 from symbayes.model.questions import Ask, Kind

@@ -17,7 +17,7 @@ COIN = "p ~ Beta(1, 3)\nx ~ Binomial(100, p)\nx = 40\nfind p\nfind E(p)\n"
 FILES = {
     "coin.bayes": COIN,
     "right.bayes": COIN + "claim E(p) = 0.394\n",
-    "wrong.bayes": COIN + "claim p | x ~ Beta(7, 8)\nclaim E(p) = 1/2\nclaim E(p) = 0.5\n",
+    "wrong.bayes": COIN + "claim p | x ~ Beta(1, 3)\nclaim E(p) = 1/4\nclaim E(p) = 0.25\n",
     "unread.bayes": COIN + "claim E(p) = <script>\n",
     "ann.md": "$p | x \\sim Be(41, 63)$ and\n$$E(p | x) = 0.394$$",
     "=bob.tex": "\\begin{align}\nE(p | x) &= 41/104 \\\\\n&= 0.41\n\\end{align}",

@@ -19,7 +19,6 @@ def test_random_claims(kind):
     assert [verdict for _, verdict, _ in results] == ["right", "wrong"], results
 
 
-@pytest.mark.usefixtures("few_points")
 def test_a_solution_is_judged_right_until_a_line_is_spoilt():
     report, line, named = round_trip(GALLERY / "censored-lifetime.bayes")
     assert report.outcome == "right" and {mark.grade for mark in report.marks} == {"right"}

@@ -127,11 +127,16 @@ class Trial:
         """Learn from the sides how many points are worth trying, and where they turn."""
         model, link = self.truths.model, self.link
         self._names = [name for name in comparison.names if not is_wobble(name)]
-        if comparison.items:
+        is_one_law = all(
+            n in model.unknowns and n not in self._given for n in comparison.case.drawn
+        )
+        if is_one_law and link.rounded:
+            self._most = _WIDE_CASES  # Further cases would repeat the same fit.
+        elif comparison.items:
             self._most = _COSTLY_CASES if comparison.costly else CASES_WITH_MOVES
         elif comparison.costly:
             self._most = _COSTLY_CASES
-        elif all(n in model.unknowns and n not in self._given for n in comparison.case.drawn):
+        elif is_one_law:
             self._most = self._most if uses(Tuple(*comparison.sides), *model.unknowns) else 1
         for typed, side in zip(link.sides, comparison.sides, strict=True):
             if not any(ask.kind is Kind.DENSITY for ask in asks_in(typed)):
