@@ -35,12 +35,21 @@ _PRECISIONS = (30, 60, 120, 200, 330, 640, 1280, 2560)
 _SLOW_TO_REFINE = (sp.gamma, sp.factorial, sp.beta, sp.binomial, sp.besseli, sp.besselk)
 """Constants that serve as weights, and so cancel with nothing."""
 _VERY_DEEP = 5500
+_LARGEST_EXPONENT = 2**4096
+"""Past this an exponential counts as 0 or infinite."""
 _COSTLY_CELLS = 40
 _SPOT_CHECKS = np.array([0, 8, 12, 16, SIZE - 1])
 _NEAREST_CHECKS = np.searchsorted(_SPOT_CHECKS, np.arange(SIZE)).clip(1)
 
 Signed = tuple[Real, int]
 """log|value| and the sign."""
+
+
+@sp.cacheit
+def _exponent_and_rest(expr: Expr) -> sp.Tuple:
+    """Far out, to take an exponential and then its log would be most of the work."""
+    powers, rest = sp.sift(Mul.make_args(expr), lambda f: isinstance(f, sp.exp), binary=True)
+    return sp.Tuple(sp.Add(*(power.exp for power in powers)), Mul(*rest, evaluate=False))
 
 
 class Factor:
@@ -103,13 +112,15 @@ class Factor:
                     }
                     self._named[digits] = self.env.with_values(values).as_nested()
                 at = self._named[digits].with_values({self.variable: x})
-                # A zero may be a sum that cancelled, which more digits will tell.
-                value = at.quick(expr, digits) or at.precise(expr, digits)
+                exponent, value = at.quick(_exponent_and_rest(expr), digits)
+                if not (value and abs(exponent) < _LARGEST_EXPONENT):
+                    # A zero may be a sum that cancelled, which more digits will tell.
+                    exponent, value = 0, at.quick(expr, digits) or at.precise(expr, digits)
             except (LimitError, UnsupportedError) as error:
                 where = f"{self.variable} = {shown(x)}"
                 raise NoAnswerError(f"The integrand can't be computed at {where}.") from error
             # The log keeps all its digits, as another factor's may cancel it.
-            logarithm = context(max(digits + 10, DIGITS)).ln(abs(value))
+            logarithm = context(max(digits + 10, DIGITS)).ln(abs(value)) + exponent
             self._known[x, digits] = logarithm, (value > 0) - (value < 0)
         return self._known[x, digits]
 
