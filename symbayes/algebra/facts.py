@@ -88,7 +88,7 @@ class Facts:
         extended._names = names
         return extended
 
-    def consulting(self, oracle: Oracle, unknowns: Iterable[Symbol]) -> Self:
+    def consulting(self, oracle: Oracle | None, unknowns: Iterable[Symbol]) -> Self:
         """The same knowledge under another condition, with nothing relied on yet."""
         extended = self.afresh()
         extended.oracle, extended.unknowns = oracle, frozenset(unknowns)

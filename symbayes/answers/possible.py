@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from sympy import Expr
+from sympy import Eq, Expr
 
+from symbayes.algebra.matrices import name_of
 from symbayes.algebra.support import conjuncts
 from symbayes.answers.setting import Observation, Setting
 from symbayes.errors import DataError, ModelError, NoAnswerError
-from symbayes.model.problem import Law
+from symbayes.model.problem import Event, Law
 from symbayes.model.questions import Ask
 from symbayes.numerics.validate import validate
 
@@ -23,6 +24,8 @@ def require_possible(ask: Ask, setting: Setting) -> None:
             raise NoAnswerError(
                 "The conditions after the bar contradict one another, or the values given."
             )
+    if any(_pins_a_part(event, setting) for event in setting.asked_events):
+        raise without_probability()
     if not setting.given.values:
         return
     laws = tuple(law for law in problem.laws if not _is_set_aside(law, setting))
@@ -35,13 +38,21 @@ def require_possible(ask: Ask, setting: Setting) -> None:
 def without_probability() -> NoAnswerError:
     return NoAnswerError(
         "The condition after the bar has probability zero. To fix a continuous variable z, write "
-        "`| z`, or `| z = 2` with a number. To fix a function of several, give it a law of its own."
+        "`| z`, or `| z = 2` with a number. To fix one entry, or a function of several, give it a "
+        "law of its own."
     )
 
 
 def _is_asked_event(observation: Observation, setting: Setting) -> bool:
-    asked = set(setting.given.events) - set(setting.context.problem.events)
-    return any(event.variable == observation.variable for event in asked)
+    return any(event.variable == observation.variable for event in setting.asked_events)
+
+
+def _pins_a_part(event: Event, setting: Setting) -> bool:
+    """Whether it gives a value to one entry of a continuous vector or plate."""
+    condition, laws = event.condition, setting.problem.laws_of(event.variable)
+    smooth = not any(law.distribution.support.discrete or law.distribution.atoms for law in laws)
+    pins = isinstance(condition, Eq) and any(name_of(s) == event.variable for s in condition.args)
+    return smooth and pins and sum(bool(setting.unknowns_in(s)) for s in condition.args) == 1
 
 
 def _is_set_aside(law: Law, setting: Setting) -> bool:

@@ -22,6 +22,7 @@ from symbayes.answers.trail import Trail
 from symbayes.engine.eliminate import Unknown
 from symbayes.engine.factors import law_factor
 from symbayes.engine.narrate import density_of
+from symbayes.engine.steps import Derivation
 from symbayes.engine.summaries.probability import censored
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import Distribution, Family
@@ -80,6 +81,7 @@ class Setting:
         self.trail.rest_on(self.facts.relied_on)
         self.clusters: dict[tuple[Symbol, tuple[Symbol, ...]], Cluster] = {}
         self.marginals: dict[Expr, Marginal] = {}
+        self.statistics: dict[Law, Derivation] = {}
         self.regions: dict[Hashable, Region] = {}
         self.numeric_laws: dict[Hashable, Any] = {}
 
@@ -92,12 +94,17 @@ class Setting:
         finally:
             self.facts = before
 
+    @property
+    def asked_events(self) -> list[Event]:
+        """The events that the question adds to the file's."""
+        return [event for event in self.given.events if event not in self.context.problem.events]
+
     def without_data(self) -> "Setting":
         """The same condition on the other unknowns, before any data are seen."""
         data = self.context.problem.data
         others = frozenset(self.problem.observed) - set(data)
         events = tuple(e for e in self.given.events if names_in(e.condition).isdisjoint(data))
-        asked = set(self.given.events) - {*events, *self.context.problem.events}
+        asked = set(self.asked_events) - set(events)
         if any(
             self.unknowns_in(e.condition) != [e.variable] or e.variable not in data for e in asked
         ):

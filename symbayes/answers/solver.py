@@ -24,7 +24,7 @@ from symbayes.model.asking import Examiner
 from symbayes.model.problem import Find, Problem
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope, asks_in
 from symbayes.numerics.environment import Environment
-from symbayes.numerics.validate import describe, validate
+from symbayes.numerics.validate import check_under_flat_priors, describe, validate
 
 _DEFAULT = Find(Ask.of(Kind.LAW))
 
@@ -50,9 +50,12 @@ class Solver:
     @cached_property
     def context(self) -> Context:
         env = Environment.of(self.problem)
-        if not self.rows:
-            validate(self.problem, env)
-        return Context(self.problem, env, self.self_check)
+        if self.rows:
+            return Context(self.problem, env, self.self_check)
+        validate(self.problem, env)
+        context = Context(self.problem, env, self.self_check)
+        check_under_flat_priors(context.ranges.problem, env)
+        return context
 
     def validate(self) -> None:
         """Raise the first fault that the values show, in any row."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from sympy import Add, Basic, Expr, Mul, S, Symbol, oo
 
 from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import (
     Plate,
     Plates,
@@ -213,7 +214,7 @@ def _lateness(unknown: Unknown, facts: Facts, evidence: Sequence[Expr]) -> tuple
     the covariates for the others.
     """
     support, name = unknown.support(facts), unknown.name
-    location = support == REALS or isinstance(support, Vectors)
+    location = (support == REALS and not isinstance(name, Alias)) or isinstance(support, Vectors)
     seen = [factor for factor in evidence if uses(factor, name)]
     far = location and evidence and not seen and unknown.prior.normalised and not unknown.plates
     sums = (node.args for factor in seen for node in factor.atoms(Add))

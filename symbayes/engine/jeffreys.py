@@ -2,16 +2,18 @@
 
 from dataclasses import replace
 
-from sympy import Add, Expr, S, Symbol, log, sqrt
+from sympy import Add, Derivative, Expr, S, Subs, Symbol, Tuple, log, sqrt
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import substitute, total, uses
+from symbayes.algebra.matrices import Array, is_matrix, without_shape
 from symbayes.algebra.powers import merged_powers
 from symbayes.algebra.support import Interval
 from symbayes.algebra.tidy import factored, tidy
 from symbayes.engine.collecting.collect import collect
 from symbayes.engine.steps import Derivation, Purpose, Rule, Step
+from symbayes.engine.summaries.array_averages import expect_array
 from symbayes.engine.summaries.expectation import expect
 from symbayes.engine.summaries.peaks import log_of, log_of_weight
 from symbayes.errors import UnsupportedError
@@ -29,11 +31,13 @@ def jeffreys_prior(problem: Problem, prior: Law, facts: Facts) -> tuple[Law, lis
     children = [law for law in children if law.variable in problem.data] or children
     if prior.indices or not children or not isinstance(support, Interval) or support.discrete:
         raise _refusal(prior, "it needs one continuous parameter on which some law depends")
+    if problem.has_hidden_path(theta) and children[0].variable in problem.data:
+        raise _refusal(prior, "some of the data depend on it through another unknown")
     informations, steps = zip(
         *(_information(c, prior, support, facts) for c in children), strict=True
     )
     information = Add(*informations)
-    if uses(information, *(_descendants(problem, theta) - {theta})):
+    if uses(information, *problem.descendants(theta)):
         raise _refusal(prior, "the information depends on data that themselves depend on it")
     root = sqrt(factored(information))
     kernel = collect([root], theta, support, facts)
@@ -50,29 +54,27 @@ def jeffreys_prior(problem: Problem, prior: Law, facts: Facts) -> tuple[Law, lis
     return replace(prior, distribution=law), [*working, concluded]
 
 
-def _descendants(problem: Problem, name: Symbol) -> set[Symbol]:
-    found = {name}
-    for law in problem.laws:
-        if not law.names.isdisjoint(found):
-            found.add(law.variable)
-    return found
-
-
 def _information(
     child: Law, prior: Law, support: Interval, facts: Facts
 ) -> tuple[Expr, list[Derivation]]:
     theta, law = prior.variable, child.distribution
-    if not isinstance(law.support, Interval) or uses(law.support.contains(VALUE), theta):
-        raise _refusal(prior, f"the support of {child.variable} depends on it, or is not scalar")
-    x = Alias(child.subject) if child.indices else child.subject
-    facts = facts.with_unknowns([x]).assuming(law.support.interior(x))
+    if uses(Tuple(*law.support.expressions), theta):
+        raise _refusal(prior, f"the support of {child.variable} depends on it")
+    name = Alias(without_shape(child.subject)) if child.indices else child.variable
+    x = Array(name, *child.subject.args[1:]) if is_matrix(child.subject) else name
+    facts = facts.with_unknowns([name])
+    if isinstance(law.support, Interval):
+        facts = facts.assuming(law.support.interior(x))
     density = facts.resolve(law.density(x))
     kernel = collect([density], theta, support, facts)
     assert kernel is not None
     logarithm = log_of(kernel)
     curvature = -logarithm.diff(theta, 2)
-    each = expect(curvature, x, law, facts)
+    average = expect_array if is_matrix(x) else expect
+    each = None if curvature.has(Derivative, Subs) else average(curvature, x, law, facts)
     if each is None or each.has(S.NaN, S.Infinity):
+        if is_matrix(x):
+            raise _refusal(prior, "the Fisher information has no closed form")
         return total(_by_invariance(density, x, prior, facts), child.plates), []
     each = merged_powers(factored(tidy(each)), facts)
     asked = Ask.of(Kind.MEAN, curvature, given=[theta], scope=Scope.PRIOR)

@@ -6,8 +6,9 @@ likelihood allows. Any other prior must stay within them, or the model is refuse
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
-from sympy import Basic, Expr, Ge, Gt, Le, Lt, S, Symbol, log, oo, pi
+from sympy import Basic, Expr, Ge, Gt, Le, Lt, Mul, S, Symbol, log, oo, pi
 
 from symbayes.algebra.constraints import Constraint, Range
 from symbayes.algebra.facts import Facts, Oracle
@@ -25,12 +26,14 @@ from symbayes.algebra.indexed import (
     uses,
 )
 from symbayes.algebra.inversion import one_to_one
-from symbayes.algebra.matrices import Array, is_matrix, name_of, positions, scalar_and_word
+from symbayes.algebra.matrices import Array, Entries, is_matrix, name_of, positions, scalar_and_word
 from symbayes.algebra.quick import compared
 from symbayes.algebra.support import Interval, Points, PositiveDefinite, Simplex, Space
+from symbayes.algebra.tidy import factored
 from symbayes.engine.collecting.restrict import restrict
 from symbayes.engine.collecting.sums import extreme_over
 from symbayes.engine.factors import widest_support
+from symbayes.engine.written_ranges import needed_by
 from symbayes.errors import ModelError
 from symbayes.families.written import Flat
 from symbayes.model.problem import Law, Problem
@@ -93,6 +96,8 @@ class _Finder:
         for assumption in self.problem.assumptions:
             if assumption.is_Relational and not self.facts.is_constant(assumption):
                 self._meet(assumption, None, "it")
+        for law in self.problem.laws:
+            self._fit_written(law)
         for constraint, law in sorted(open_demands, key=lambda d: len(names_in(d[0].expression))):
             for inequality in _inequalities(constraint):
                 self._meet(inequality, law, constraint.role)
@@ -160,6 +165,21 @@ class _Finder:
             if not flat:
                 raise self._conflict(name, law, constraint.role, constraint.range.value)
             self._cut(prior, kind(support.size))
+
+    def _fit_written(self, law: Law) -> None:
+        """Cut flat priors to where a written formula can be a density."""
+        flat = {each.variable for each in self.laws if isinstance(each.distribution, Flat)}
+        if flat.isdisjoint(law.names - {law.variable}):
+            return
+        needs = [need for need in needed_by(law.distribution, self.facts) if need.is_Relational]
+        for need in sorted(needs, key=lambda need: len(names_in(need))):
+            factors = Mul.make_args(need.gts - need.lts)
+            gap = Mul(*(factor for factor in factors if not self.facts.holds(factor > 0)))
+            gap = gap.base if gap.is_Pow and gap.exp.is_odd else gap
+            names = {*names_in(gap)} & self.facts.unknowns
+            if len(names) == 1 and names <= flat and not self.facts.holds(gap >= 0):
+                order = Gt if isinstance(need, Gt | Lt) else Ge
+                self._meet_by(names.pop(), order(gap, 0), law.plates)
 
     def _meet(self, inequality: Basic, law: Law | None, role: str) -> None:
         """Make an inequality on unknowns hold, by a prior's support or by the constants."""
@@ -256,6 +276,8 @@ def _inequalities(constraint: Constraint) -> list[Basic]:
         for factor in scalar.as_ordered_factors()
         if not factor.is_number and len(names_in(factor)) == 1
     ]
+    if isinstance(word[0], Entries) and not word[1:]:
+        return _of_entries(scalar, word[0], constraint.range) + found
     if (
         constraint.range is not Range.POSITIVE_DEFINITE
         and isinstance(word[0], Array)
@@ -264,6 +286,19 @@ def _inequalities(constraint: Constraint) -> list[Basic]:
         each = Element(word[0].name, positions(value).index)
         found.append(Gt(each, 0) if constraint.range is Range.POSITIVE else Ge(each, 0))
     return found
+
+
+def _of_entries(scalar: Expr, listed: Entries, allowed: Range) -> list[Basic]:
+    """Each entry of a vector; a symmetric matrix's diagonal, and its minors of two rows."""
+    rows = listed.args
+    if allowed is Range.POSITIVE_DEFINITE:
+        pairs = combinations(range(len(rows)), 2)
+        values = [scalar * row[k] for k, row in enumerate(rows)]
+        values += [factored(rows[i][i] * rows[j][j] - rows[i][j] ** 2) for i, j in pairs]
+    else:
+        values = [scalar * row[0] for row in rows]
+    order = Gt if allowed in (Range.POSITIVE, Range.POSITIVE_DEFINITE) else Ge
+    return [compared(order, value, 0) for value in values if not value.is_number]
 
 
 def _wording(inequality: Basic) -> str:

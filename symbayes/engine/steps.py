@@ -50,6 +50,7 @@ class Purpose(StrEnum):
     MARGINAL = auto()
     PREDICTIVE = auto()
     TRANSFORMED = auto()
+    STATISTIC = auto()  # no steps: the law of a total or an extreme of independent draws
     COMPONENT = auto()  # the likelihood times a mixture's component `part`; see `workings`
     LOG_LIKELIHOOD = auto()
     INFORMATION = auto()  # E(minus the second derivative), for one draw; or the observed one

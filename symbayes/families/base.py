@@ -99,6 +99,10 @@ class Distribution(ABC):
         """The law of one entry of a vector, or of one on a matrix's diagonal."""
         return None
 
+    def summed(self, plate: Plate) -> "Distribution | None":
+        """The law of the total of independent draws, whose parameters may vary over the plate."""
+        return None
+
     @property
     def inverted(self) -> "Distribution | None":
         """The law of a random matrix's inverse."""

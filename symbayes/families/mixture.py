@@ -93,7 +93,7 @@ class Mixture(Distribution):
         off_atoms = S.One
         if not self.support.discrete:
             off_atoms = Indicator(And(*(Not(equal(x, atom)) for atom in self.atoms)))
-        elif any(atom.is_integer is False for atom in self.atoms):
+        elif not all(atom.is_Integer for atom in self.atoms):
             off_atoms = Indicator(equal(floor(x), x))
 
         starts = {c.support.lower for c in self.components if isinstance(c.support, Interval)}

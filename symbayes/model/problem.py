@@ -168,6 +168,18 @@ class Problem:
             grouped.setdefault(law.variable, []).append(law)
         return {variable: tuple(laws) for variable, laws in grouped.items()}
 
+    def descendants(self, name: Symbol) -> set[Symbol]:
+        found = {name}
+        for law in self.laws:
+            if not law.names.isdisjoint(found):
+                found.add(law.variable)
+        return found - {name}
+
+    def has_hidden_path(self, name: Symbol) -> bool:
+        """Whether some data depend on the name through an unknown."""
+        children = {law.variable for law in self.laws if name in law.names} - {name, *self.data}
+        return any(not self.descendants(child).isdisjoint(self.data) for child in children)
+
     def written_out(self, expression: Basic) -> Basic:
         """The expression with every definition replaced by its formula."""
         places, below = self._places_of_definitions, len(self.definitions)

@@ -9,10 +9,19 @@ from sympy import Basic, Expr, Symbol
 
 from symbayes.algebra.constraints import Constraint, Range
 from symbayes.algebra.indexed import Element, Reduction, names_in, ordered, substitute, uses
-from symbayes.algebra.matrices import Array, is_matrix
-from symbayes.algebra.support import Counts, Interval, Points, PositiveDefinite, Support
+from symbayes.algebra.matrices import Array, entries_total, is_matrix
+from symbayes.algebra.support import (
+    REALS,
+    Counts,
+    Interval,
+    Points,
+    PositiveDefinite,
+    Space,
+    Support,
+)
 from symbayes.errors import DataError, ModelError
 from symbayes.families.base import VALUE
+from symbayes.families.written import Written
 from symbayes.model.problem import Law, Problem, Value
 from symbayes.numerics.conditions import Condition, of_constraint, of_support, whole_subject
 from symbayes.numerics.density import joint_formula
@@ -22,10 +31,10 @@ from symbayes.numerics.precise.arithmetic import is_finite
 from symbayes.numerics.precise.store import is_array, is_bulk
 from symbayes.numerics.precise.walk import Walk
 from symbayes.numerics.validate_summaries import check_summaries
-from symbayes.numerics.validate_written import check_written, trial_points
+from symbayes.numerics.validate_written import check_under_flat_priors, check_written, trial_points
 from symbayes.numerics.wording import describe, figure
 
-__all__ = ["describe", "validate"]
+__all__ = ["check_under_flat_priors", "describe", "validate"]
 
 _MOST_SHOWN_ENTRIES = 16
 
@@ -40,6 +49,7 @@ def validate(problem: Problem, env: Environment) -> None:
     checker.assumptions()
     for law in problem.laws:
         checker.parameters(law)
+        checker.probabilities(law)
         checker.data(law)
     for law in problem.laws:
         check_written(problem, law, env)
@@ -136,6 +146,34 @@ class _Checker:
                     "Correct the value.",
                     self._line(value, law.line),
                 )
+
+    def probabilities(self, law: Law) -> None:
+        """Probabilities that hold unknowns must sum to 1, whatever those turn out to be."""
+        for constraint in law.distribution.constraints:
+            if constraint.range is not Range.SIMPLEX or not self._is_free(constraint.expression):
+                continue
+            total = entries_total(constraint.expression)
+            stand_in = replace(law, distribution=Written(total, REALS, normalised=False))
+            for at in trial_points(self.problem, stand_in, self.env):
+                if at.knows(total) and abs((value := at.precise(total, 15)) - 1) > 1e-9:
+                    raise ModelError(
+                        f"In the law of {describe(law.subject)}, {constraint.role} must sum to 1, "
+                        f"but the priors allow a sum of {float(value):.4g}.",
+                        "Write the last one as 1 less the others, or give them a Dirichlet prior.",
+                        law.line,
+                    )
+
+    def _is_free(self, vector: Expr) -> bool:
+        """Whether it is made from scalar unknowns, and from constants with single values."""
+        names = names_in(vector) - self.problem.indices
+        laws = [law for name in names for law in self.problem.laws_of(name)]
+        constants = names.difference(self.problem.variables)
+        return (
+            not self._valued(vector)
+            and bool(laws)
+            and not any(isinstance(law.distribution.support, Space) for law in laws)
+            and all(not is_array(self.env.values.get(name, ())) for name in constants)
+        )
 
     def _known_part(self, constraint: Constraint, law: Law) -> Constraint:
         """A constraint on a product, less those factors without values that can't be negative."""

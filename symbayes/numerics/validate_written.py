@@ -13,7 +13,7 @@ from symbayes.errors import LimitError, ModelError, NoAnswerError
 from symbayes.families.base import VALUE, Distribution
 from symbayes.families.mixture import Mixture
 from symbayes.families.truncated import Truncated
-from symbayes.families.written import Written
+from symbayes.families.written import Flat, Written
 from symbayes.model.problem import Law, Problem
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.points import model_points
@@ -25,6 +25,7 @@ _TRIALS = 3
 _TOLERANCE = 1e-6
 _POWERS = [S.Zero, *(sign * Rational(k, 2) for k in (2, 4, 1, 6, 3) for sign in (-1, 1))]
 _MOST_FITTED_NAMES = 3
+_PROBES = [Rational(side * k, 100) for k in (37, 230, 1100) for side in (1, -1)]
 
 
 def trial_points(problem: Problem, law: Law, env: Environment) -> list[Environment]:
@@ -59,9 +60,30 @@ def trial_points(problem: Problem, law: Law, env: Environment) -> list[Environme
 
 
 def check_written(problem: Problem, law: Law, env: Environment) -> None:
+    """A law with a flat parent waits until that prior has been cut to size."""
+    for trial in [] if _flat_parents(problem, law) else _trials(problem, law, env):
+        trial.check()
+
+
+def check_under_flat_priors(problem: Problem, env: Environment) -> None:
+    """A written law must be a density over the whole range of each flat prior."""
+    for law in problem.laws:
+        parents = _flat_parents(problem, law)
+        for trial in _trials(problem, law, env) if parents else []:
+            for parent in parents:
+                trial.check_across(parent)
+            trial.check()
+
+
+def _flat_parents(problem: Problem, law: Law) -> list[Law]:
+    priors = (each for name in ordered(law.names) for each in problem.laws_of(name))
+    return [prior for prior in priors if isinstance(prior.distribution, Flat) and prior != law]
+
+
+def _trials(problem: Problem, law: Law, env: Environment) -> Iterator["_Trial"]:
     for written in _written_in(law.distribution):
         if isinstance(support := written.support, Interval):
-            _Trial(problem, law, written, support, env).check()
+            yield _Trial(problem, law, written, support, env)
 
 
 def _written_in(distribution: Distribution) -> Iterator[Written]:
@@ -124,6 +146,26 @@ class _Trial:
                 "Put in the missing factor or, for a prior, write kernel(...) instead.",
                 self.law.line,
             )
+
+    def check_across(self, prior: Law) -> None:
+        name, on = prior.variable, prior.distribution.support
+        if prior.plates or not isinstance(on, Interval) or on.discrete or not self.points:
+            return
+        inside = (self.points[0].with_values({name: value}) for value in _PROBES)
+        probes = [at for at in inside if at.knows(test := on.contains(name)) and at.holds(test)]
+        faults = [at for at in probes if not self._is_density(at)]
+        if faults and any(map(self._is_density, (*self.points, *probes))):
+            raise ModelError(
+                f"{self.what} is not a valid one{self._where(faults[0])}, and the values of "
+                f"{name} that it allows could not be worked out.",
+                f"Give the prior of {name} its range, with `on (lower, upper)`.",
+                prior.line,
+            )
+
+    def _is_density(self, at: Environment) -> bool:
+        if self._negative(at) is not None:
+            return False
+        return (mass := self._mass(self.formula, at)) is None or abs(mass - 1) < _TOLERANCE
 
     def _negative(self, at: Environment) -> Expr | None:
         walk = at.walk(10)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from sympy import Expr, S, Symbol, oo
+from sympy import Expr, Mul, Ne, S, Symbol, oo
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator
+from symbayes.algebra.indexed import Product, over, uses
 from symbayes.algebra.quick import times
 from symbayes.algebra.support import Interval
 from symbayes.answers.possible import without_probability
@@ -115,7 +116,7 @@ class Cluster:
             names = ", ".join(map(str, self.names))
             raise NoAnswerError(f"The prior of {names} is improper.") from error
         except DataError as error:
-            if set(self.setting.given.events) <= set(self.setting.context.problem.events):
+            if not self.setting.asked_events:
                 raise
             raise without_probability() from error
 
@@ -125,7 +126,7 @@ class Cluster:
         if self._failure is not None:
             raise self._refusal(self._failure)
         plain = all(isinstance(link.law.distribution, Family) for link in chain.links)
-        doubtful = not plain or chain.weight.has(Indicator)
+        doubtful = not plain or chain.weight.has(Indicator) or self._has_a_zero_base()
         if doubtful and env.knows(chain.weight) and env.precise(chain.weight, 10) == 0:
             raise self._impossible("")
         if self.by_component and not self.laws[0].distribution.normalised:
@@ -135,6 +136,20 @@ class Cluster:
         if self.region.computable:
             return bool(self.region.mass[0] > 0)
         return self.has_proper_priors
+
+    def _has_a_zero_base(self) -> bool:
+        """Whether the weight has a power of a constant that is 0, such as an exposure."""
+        env, variables = self.setting.env, self.setting.problem.variables
+        for factor in Mul.make_args(self.chain.weight):
+            plates = []
+            while isinstance(factor, Product):
+                factor, plates = factor.body, [*plates, factor.plate]
+            for power in Mul.make_args(factor):
+                if power.is_Pow and uses(power.exp, *variables) and not power.base.is_number:
+                    test = over(Product, Indicator(Ne(power.base, 0, evaluate=False)), plates)
+                    if not uses(power.base, *variables) and env.knows(test) and not env.quick(test):
+                        return True
+        return False
 
     def _refusal(self, link: Link) -> Exception:
         outcome, name, env = link.outcome, link.law.variable, self.setting.env

@@ -96,14 +96,22 @@ def _of_variable(network: Network, name: Symbol) -> Marginal:
         law = kernel_law(clusters[0].chain.stuck[name].outcome)
         subject = setting.unknown(name).laws[0].subject
         return Marginal(subject, law, trail, clusters[0].region, network.proper)
-    if clusters and name in setting.groups:
-        other = cluster_of(setting, name, [name])
-        links = [law.variable for law in other.laws]
-        if links[-1:] == [name] or list(other.chain.rest) == [name]:
-            return _of_variable(network_of(setting, name, [name]), name)
+    if clusters and (reordered := _eliminated_last(setting, name)):
+        return reordered
     if not laws:
         return Marginal(name, None, trail, clusters[0].region, network.proper)
-    return _eliminated(network, laws, None)
+    found = _eliminated(network, laws, None)
+    return found if found.distribution or clusters else _eliminated_last(setting, name) or found
+
+
+def _eliminated_last(setting: Setting, name: Symbol) -> Marginal | None:
+    """The marginal from a new chain, in which all the other unknowns go first."""
+    if name not in setting.groups:
+        return None
+    other = cluster_of(setting, name, [name])
+    links, rest = [law.variable for law in other.laws], list(other.chain.rest)
+    is_last = rest == [name] or (links[-1:] == [name] and not rest)
+    return _of_variable(network_of(setting, name, [name]), name) if is_last else None
 
 
 def _by_mean(network: Network, child: Law, parent: Law) -> Marginal | None:
@@ -227,6 +235,7 @@ def _of_form(inner: Marginal, form: Expr, symbol: Symbol, setting: Setting) -> M
 
 def _transformed(inner: Marginal, function: Expr, symbol: Symbol, setting: Setting) -> Marginal:
     trail, facts = Trail(), setting.facts.afresh().with_unknowns([inner.symbol, symbol])
+    facts = facts.assuming(inner.trail.conditions)
     trail.follow(inner.trail)
     x, old = inner.symbol, inner.distribution
     if old is not None and old.atoms:

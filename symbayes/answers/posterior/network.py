@@ -1,13 +1,13 @@
 """The part of the posterior that a question needs, as conditional laws with children first."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from sympy import Basic, Expr, Mul, Symbol, Tuple
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias
-from symbayes.algebra.indexed import Element, indices_of, names_in
+from symbayes.algebra.indexed import Element, indices_of, names_in, substitute
 from symbayes.answers.posterior.cluster import Cluster, cluster_of
 from symbayes.answers.posterior.region import Region, axis_of
 from symbayes.answers.setting import Setting
@@ -15,7 +15,10 @@ from symbayes.answers.trail import Trail
 from symbayes.engine.components import distinct_occurrences, with_stand_in
 from symbayes.engine.eliminate import Unknown
 from symbayes.engine.factors import law_factor, widest_support
+from symbayes.engine.narrate import density_of
 from symbayes.engine.ranges import support_facts
+from symbayes.engine.steps import Derivation, Purpose
+from symbayes.engine.totals import Statistic, statistic_of
 from symbayes.errors import NoAnswerError
 from symbayes.model.problem import Law
 
@@ -44,6 +47,9 @@ class Network:
         )
         if law.variable not in names_in(users):
             return
+        if statistic := statistic_of(law, users):
+            self._add_statistic(statistic)
+            return
         places = law.plates and distinct_occurrences(users, law.variable, len(law.indices))
         inner = {index for other in self.laws for index in indices_of(other.plates)}
         if not places or any(names_in(Tuple(*place)) & inner for place in places):
@@ -52,16 +58,24 @@ class Network:
         for place in places:
             self._add_component(law, place)
 
+    def _rewrite(self, rewrite: Callable[[Basic], Basic]) -> None:
+        self.expression = rewrite(self.expression)
+        self.laws = [
+            replace(each, distribution=each.distribution.mapped(rewrite)) for each in self.laws
+        ]
+
+    def _add_statistic(self, statistic: Statistic) -> None:
+        self._rewrite(lambda expression: substitute(expression, statistic.replacements))
+        law, setting = statistic.law, self.setting
+        self.add_stand_in(law, law.variable.meaning)
+        parents = setting.unknowns_in(setting.namer.spelt_out(Tuple(*law.distribution.expressions)))
+        subject = density_of([law.variable], [*parents, *setting.bar])
+        told = Derivation(Purpose.STATISTIC, subject, (), law.distribution)
+        self.trail.derivations.append(setting.statistics.setdefault(law, told))
+
     def _add_component(self, law: Law, place: tuple[Expr, ...]) -> None:
         stand_in = Alias(Element(law.variable, *place))
-
-        def renamed(expression: Basic) -> Basic:
-            return with_stand_in(expression, law.variable, place, stand_in)
-
-        self.expression = renamed(self.expression)
-        self.laws = [
-            replace(each, distribution=each.distribution.mapped(renamed)) for each in self.laws
-        ]
+        self._rewrite(lambda expression: with_stand_in(expression, law.variable, place, stand_in))
         single = law.distribution.substituted(dict(zip(law.indices, place, strict=True)))
         self.add_stand_in(Law(stand_in, single), stand_in.meaning)
         # In t[k], a random k is now a parent of the component, so its law must come later.

@@ -1,10 +1,10 @@
 """Expectations under the posterior: one unknown at a time in closed form, then numerically."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from sympy import Add, Expr, S, Symbol
+from sympy import Add, Expr, Mul, S, Symbol
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias
@@ -17,6 +17,7 @@ from symbayes.algebra.indexed import (
     uses,
 )
 from symbayes.algebra.matrices import Array, is_matrix, without_shape
+from symbayes.algebra.quick import is_undefined
 from symbayes.algebra.support import REALS
 from symbayes.answers.posterior.marginals import marginal_of
 from symbayes.answers.posterior.network import Network, include, independent_groups, network_of
@@ -34,6 +35,7 @@ from symbayes.engine.summaries.array_averages import (
     with_zero_sides,
 )
 from symbayes.engine.summaries.expectation import NOT_FINITE, expect
+from symbayes.engine.summaries.parts import without_empty_parts
 from symbayes.errors import ImproperError, NoAnswerError
 from symbayes.model.problem import Law
 
@@ -167,7 +169,7 @@ def _add_view(network: Network, group: list[Symbol]) -> bool:
     others = [name for name in network.setting.unknowns if name not in group]
     if not isinstance(part, Expr) or part.is_Relational or uses(part, *others, *network.meanings):
         return False
-    if several and (isinstance(part, Reduction) or part == g or not (part.is_Add or part.is_Mul)):
+    if several and (part == g or not isinstance(part, Add | Mul | Reduction)):
         return False
     marginal = marginal_of(network.setting, part)
     if marginal.distribution is None:
@@ -193,6 +195,10 @@ def _run(network: Network, g: Expr, start: int) -> Reduced:
         if not uses(before, law.variable):
             continue
         after = facts.attempt(_average, before, law, facts)
+        if after is not None and (after.has(*NOT_FINITE) or is_undefined(after)):
+            law = replace(law, distribution=without_empty_parts(law.distribution, facts))
+            network.laws[place] = law
+            after = facts.attempt(_average, before, law, facts)
         if after is None:
             reduced.start = place
             break

@@ -32,15 +32,17 @@ def parameter_in(setting: Setting, target: Expr) -> Symbol:
     return name
 
 
-def with_children_seen(context: Context, theta: Symbol) -> Setting:
+def with_children_seen(context: Context, theta: Symbol, censoring: bool = True) -> Setting:
     """The setting in which the parameter's children, and all other parameters, are given."""
     problem = context.problem
     children = [law.variable for law in problem.laws if theta in law.names]
     seen = [name for name in children if name in problem.data] or children
     if not seen:
         raise NoAnswerError(f"No law depends on {theta}, so there is no likelihood.")
+    if seen[0] in problem.data and problem.has_hidden_path(theta):
+        raise NoAnswerError(f"Some of the data depend on {theta} through another unknown.")
     others = frozenset().union(*(law.names for n in (*seen, theta) for law in problem.laws_of(n)))
-    events = tuple(event for event in problem.events if event.variable in seen)
+    events = tuple(event for event in problem.events if censoring and event.variable in seen)
     given = (others | {*seen}).intersection(problem.variables) - {
         theta,
         *(e.variable for e in events),

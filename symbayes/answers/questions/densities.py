@@ -7,7 +7,13 @@ from symbayes.algebra.matrices import is_matrix
 from symbayes.algebra.support import Interval, equal
 from symbayes.answers.posterior.network import network_of
 from symbayes.answers.questions.averages import expectation
-from symbayes.answers.questions.summarised import law_for, numeric_law, value_of
+from symbayes.answers.questions.summarised import (
+    is_of_one_kind,
+    law_for,
+    numeric_law,
+    value_of,
+    with_mass,
+)
 from symbayes.answers.selfcheck.verify import meant
 from symbayes.answers.setting import Setting
 from symbayes.answers.trail import Trail
@@ -17,12 +23,12 @@ from symbayes.numerics.density import guarded_density
 
 
 def density(setting: Setting, target: Expr, point: Expr, trail: Trail) -> Expr:
-    marginal, facts = law_for(setting, target, trail), setting.facts.afresh()
-    law = marginal.distribution
+    marginal = with_mass(setting, law_for(setting, target, trail), trail)
+    law, facts = marginal.distribution, setting.facts.afresh()
     if law is not None and law.normalised:
         found = facts.resolve(
             guarded_density(law, point).multiplied()
-            if is_matrix(point) or (law.support.discrete and point not in law.atoms)
+            if is_matrix(point) or (law.support.discrete and is_of_one_kind(law))
             else law.density_anywhere(point),
             by_values=True,
         )

@@ -1,4 +1,4 @@
-"""Limits of a posterior, and its normal form in large samples."""
+"""The normal form of a posterior in large samples."""
 
 from sympy import (
     Abs,
@@ -16,7 +16,6 @@ from sympy import (
     ceiling,
     floor,
     log,
-    oo,
 )
 
 from symbayes.algebra.functions import Indicator, When
@@ -26,7 +25,6 @@ from symbayes.algebra.support import Interval
 from symbayes.algebra.tidy import factored, tidy
 from symbayes.answers.posterior.region import Region
 from symbayes.answers.posterior.telling import told
-from symbayes.answers.questions.summarised import law_for
 from symbayes.answers.selfcheck import verify
 from symbayes.answers.setting import Setting
 from symbayes.answers.trail import Trail
@@ -34,71 +32,15 @@ from symbayes.engine.collecting.collect import collect
 from symbayes.engine.factors import widest_support
 from symbayes.engine.narrate import Chainer, density_of
 from symbayes.engine.steps import Derivation, Purpose, Rule
-from symbayes.engine.summaries.expectation import settled
-from symbayes.engine.summaries.limits import FAR, far_limit, on_the_way
 from symbayes.engine.summaries.peaks import log_of, log_of_weight, root_of
 from symbayes.errors import ImproperError, NoAnswerError
-from symbayes.families.base import Distribution, Family
+from symbayes.families.base import Distribution
 from symbayes.families.continuous.normal import Normal
-from symbayes.families.discrete import Discrete
 from symbayes.model.questions import Ask
 from symbayes.numerics.density import joint_formula
 from symbayes.numerics.environment import Environment
 
 _KINKS = (Indicator, When, Abs, Max, Min, floor, ceiling)
-
-
-def limit_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
-    target, constant, destination = ask.operands
-    marginal = law_for(setting, target, trail)
-    if not isinstance(marginal.distribution, Family) or not constant.is_Symbol:
-        raise NoAnswerError("A limit is found only for a posterior in a named family.")
-    law = marginal.distribution.mapped(setting.namer.spelt_out)
-    position = {oo: FAR, -oo: -FAR}.get(destination, destination + 1 / FAR)
-    counts = {
-        each.variable: each.variable / constant
-        for each in setting.problem.laws
-        if each.variable in setting.problem.observed and not each.indices
-        if isinstance(each.distribution.support, Interval)
-        and (each.distribution.support.upper / constant).is_Number
-    }
-    facts = setting.facts.afresh()
-
-    def limit(formula: Expr | None) -> Expr | None:
-        if formula is None or not formula.is_commutative:
-            return formula if formula is None or not uses(formula, constant) else None
-        moving = on_the_way(settled(formula, facts.afresh()), constant, position, counts)
-        if (found := far_limit(moving, facts)) is not None and found not in (oo, -oo):
-            trail.checked &= verify.tends_to(moving, FAR, found, setting, trail.conditions)
-        return found
-
-    found: Distribution | None = _member_at_limit(
-        law, {key: limit(value) for key, value in law.given.items()}, setting
-    )
-    if (
-        found is None
-        and limit(law.variance) == 0
-        and (centre := limit(law.mean)) not in (None, oo, -oo)
-    ):
-        found = Discrete([centre])
-    if found is None:
-        raise NoAnswerError(
-            f"No distribution was found that the posterior tends to, as {constant} → {destination}."
-        )
-    trail.rest_on(facts.relied_on)
-    trail.derivations.append(Derivation(Purpose.LIMIT, ask, (), found, source=law))
-    return found
-
-
-def _member_at_limit(
-    law: Family, limits: dict[str, Expr | None], setting: Setting
-) -> Family | None:
-    if any(value is None or value.has(oo, -oo) for value in limits.values()):
-        return None
-    if any(value == 0 and key in ("var", "sd", "scale", "scale2") for key, value in limits.items()):
-        return None
-    member = type(law)(**limits, **law.chosen)
-    return member if all(setting.facts.afresh().meets(c) for c in member.constraints) else None
 
 
 def asymptotic_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
@@ -160,7 +102,8 @@ def _slope(function: Expr, theta: Symbol) -> Expr:
 def _regular_likelihood(setting: Setting, target: Expr) -> tuple[Symbol, Interval, list[Expr]]:
     names = setting.unknowns_in(target)
     factors = [observation.factor for observation in setting.observations_of(names)]
-    if len(names) != 1 or not factors or setting.unknowns_in(Mul(*factors)) != names:
+    direct = len(names) == 1 and not setting.problem.has_hidden_path(names[0])
+    if not (direct and factors) or setting.unknowns_in(Mul(*factors)) != names:
         raise NoAnswerError("The large-sample form needs data whose law has just this one unknown.")
     theta = names[0]
     unknown = setting.unknown(theta)

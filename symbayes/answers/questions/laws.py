@@ -7,7 +7,8 @@ from symbayes.answers.posterior.marginals import marginal_of
 from symbayes.answers.posterior.network import network_of
 from symbayes.answers.questions.conjugacy import conjugate_law
 from symbayes.answers.questions.joints import joint_law
-from symbayes.answers.questions.large_samples import asymptotic_law, limit_law
+from symbayes.answers.questions.large_samples import asymptotic_law
+from symbayes.answers.questions.limits import limit_law
 from symbayes.answers.results import Method
 from symbayes.answers.setting import Setting
 from symbayes.answers.trail import Trail

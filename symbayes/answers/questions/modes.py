@@ -18,6 +18,7 @@ from symbayes.answers.questions.summarised import (
     law_for,
     numeric_law,
     value_of,
+    with_mass,
 )
 from symbayes.answers.selfcheck.summaries import SummaryCheck
 from symbayes.answers.setting import Setting
@@ -30,8 +31,8 @@ from symbayes.families.discrete import Discrete
 
 
 def mode(setting: Setting, target: Expr, trail: Trail) -> Expr:
-    marginal = law_for(setting, target, trail)
-    law, facts = as_table(marginal.distribution), setting.facts.afresh()
+    marginal = with_mass(setting, law_for(setting, target, trail), trail)
+    law, facts = as_table(setting, marginal.distribution), setting.facts.afresh()
     if isinstance(law, Discrete):
         return _likeliest(setting, law)
     if law is not None and not is_of_one_kind(law):
@@ -98,8 +99,8 @@ def _likeliest(setting: Setting, law: Discrete) -> Expr:
 
 def hdi(setting: Setting, target: Expr, level: Expr, trail: Trail) -> Expr:
     require_level(setting, level)
-    marginal = law_for(setting, target, trail)
-    law = as_table(marginal.distribution)
+    marginal = with_mass(setting, law_for(setting, target, trail), trail)
+    law = as_table(setting, marginal.distribution)
     if isinstance(law, Family) and law.symmetric:
         return interval(setting, target, level, trail)
     if isinstance(law, Discrete):

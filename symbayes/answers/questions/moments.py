@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from sympy import Add, Basic, Expr, Mul, S, Tuple, oo
+from sympy import Add, Basic, Expr, Mul, Ne, S, Tuple, oo
 
 from symbayes.algebra.functions import Indicator
-from symbayes.algebra.indexed import Element, split_factors, uses
+from symbayes.algebra.indexed import Element, Reduction, split_factors, uses
 from symbayes.algebra.matrices import Array, Entries, Inverse, entry, is_matrix, shape_of
 from symbayes.algebra.tidy import length, multiplied_out, tidy
 from symbayes.answers.posterior.marginals import marginal_of
@@ -131,12 +131,22 @@ def _by_parts(setting: Setting, g: Expr, trail: Trail) -> Expr | None:
     if parts == [(1, g)] or setting.unknowns_in(g - Add(*sums)):
         return None
     variances = [variance(setting, part, trail) for _, part in parts]
-    result = Add(*(c**2 * each for (c, _), each in zip(parts, variances, strict=True)))
+    scaled = zip((c for c, _ in parts), variances, strict=True)
+    result = Add(*(_scaled_variance(setting, c, each, trail) for c, each in scaled))
     meaning = Add(*(c**2 * asked(setting, Kind.VARIANCE, part) for c, part in parts))
     _tell_definition(
         setting, asked(setting, Kind.VARIANCE, g), meaning, result, trail, Rule.INDEPENDENCE
     )
     return result
+
+
+def _scaled_variance(setting: Setting, factor: Expr, variance: Expr, trail: Trail) -> Expr:
+    if variance not in NOT_FINITE:
+        return factor**2 * variance
+    facts = setting.facts.afresh()
+    matters = facts.require(Ne(factor, 0))
+    trail.rest_on(facts.relied_on)
+    return variance if matters else S.Zero
 
 
 def _difference(first: Expr, second: Expr) -> Expr:
@@ -160,7 +170,7 @@ def _tell_definition(
 
 def _own_variance(setting: Setting, g: Expr, trail: Trail) -> Expr | None:
     """The family's own formula, for one unknown or one of its entries."""
-    if not (g.is_Symbol or isinstance(g, Element)):
+    if not (g.is_Symbol or isinstance(g, Element | Reduction)):
         return None
     marginal, facts = marginal_of(setting, g), setting.facts.afresh()
     law = marginal.distribution

@@ -36,7 +36,7 @@ def _counting(
 
 def prior_sample_size(setting: Setting, target: Expr, trail: Trail) -> Expr:
     theta = parameter_in(setting, target)
-    local = with_children_seen(setting.context, theta)
+    local = with_children_seen(setting.context, theta, censoring=False)
     cluster = cluster_of(local, theta)
     laws = [law for o in cluster.observations for law in local.problem.laws_of(o.variable)]
     link = cluster.chain.links[0] if cluster.chain.links else None

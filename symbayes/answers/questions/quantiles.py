@@ -120,7 +120,8 @@ def _solved(reduced: Reduced, sign: int, whole: bool, level: Expr, trail: Trail)
         return float(value) - wanted
 
     # A distribution function with steps can stay at the level, and its least point is wanted.
-    steps = any(law.distribution.support.discrete for law in reduced.network.laws)
+    laws = [law.distribution for law in reduced.network.laws]
+    steps = any(law.support.discrete or law.atoms for law in laws)
     if whole or (steps and reduced.closed):
         least = least_reaching(lambda t: excess(t) >= -_TIE, 0, 1, whole)
         return trail.estimate(least, 0 if whole else 1e-10 * abs(least))
@@ -128,7 +129,8 @@ def _solved(reduced: Reduced, sign: int, whole: bool, level: Expr, trail: Trail)
     root = brentq(excess, low, high, xtol=1e-13 * (high - low), rtol=1e-12)
     step = 1e-5 * (abs(root) or high - low)
     slope = (excess(root + step) - excess(root - step)) / (2 * step)
-    return trail.estimate(root, 1e-12 * abs(root) + max(errors[-3:]) / (slope or float("inf")))
+    search_error = 1e-13 * (high - low) + 1e-12 * abs(root)
+    return trail.estimate(root, search_error + max(errors[-3:]) / (slope or float("inf")))
 
 
 def interval(setting: Setting, target: Expr, level: Expr, trail: Trail) -> Expr:

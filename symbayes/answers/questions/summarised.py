@@ -1,8 +1,10 @@
 """A marginal law made ready for a summary: shown to be proper, and in numbers."""
 
+from dataclasses import replace
 from typing import Any
 
-from sympy import Basic, Expr, S
+from mpmath import nstr
+from sympy import Basic, Expr, S, Tuple
 
 from symbayes.algebra.support import Interval, Points
 from symbayes.answers.posterior.marginals import Marginal, marginal_of
@@ -10,6 +12,7 @@ from symbayes.answers.posterior.network import network_of
 from symbayes.answers.posterior.region import MOST_DIMENSIONS, Region
 from symbayes.answers.setting import Setting
 from symbayes.answers.trail import Trail
+from symbayes.engine.summaries.parts import without_empty_parts
 from symbayes.families.base import VALUE, Distribution
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Mixture
@@ -29,11 +32,34 @@ def is_of_one_kind(law: Distribution) -> bool:
     return all(law.support.discrete and atom.is_Integer for atom in law.atoms)
 
 
-def as_table(law: Distribution | None) -> Distribution | None:
-    """A mixture of point masses alone as one list of them."""
-    if isinstance(law, Mixture) and isinstance(law.support, Points):
-        return Discrete(law.atoms, [*map(law.density, law.atoms)])
-    return law
+def as_table(setting: Setting, law: Distribution | None) -> Distribution | None:
+    """A law of point masses alone as one list, with those merged that the values make equal."""
+    if law is None or not isinstance(law.support, Points):
+        return law
+    points, masses = zip(*_point_masses(law), strict=True)
+    firsts: dict[str, Expr] = {}
+    places = value_of(setting, Tuple(*points))
+    merged = (firsts.setdefault(nstr(at, 25), p) for at, p in zip(places, points, strict=True))
+    return Discrete([*merged], masses)
+
+
+def _point_masses(law: Distribution) -> list[tuple[Expr, Expr]]:
+    if isinstance(law, Mixture):
+        shares = zip(law.components, law.probabilities, strict=True)
+        return [(at, share * mass) for part, share in shares for at, mass in _point_masses(part)]
+    if isinstance(law, Discrete):
+        return [*zip(law.values, law.probabilities, strict=True)]
+    return [(atom, law.density(atom)) for atom in law.atoms]
+
+
+def with_mass(setting: Setting, marginal: Marginal, trail: Trail) -> Marginal:
+    """The marginal without point masses that the data rule out, which would spoil its density."""
+    law, facts = marginal.distribution, setting.facts.afresh()
+    if not (isinstance(law, Mixture) and law.atoms):
+        return marginal
+    law = without_empty_parts(law, facts)
+    trail.rest_on(facts.relied_on)
+    return replace(marginal, distribution=law)
 
 
 def numeric_law(setting: Setting, marginal: Marginal) -> Any:

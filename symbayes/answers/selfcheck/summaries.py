@@ -5,6 +5,7 @@ from typing import Any
 
 from sympy import Basic, Expr, S, Symbol, Tuple
 
+from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Integral, Total, names_in, ordered, substitute
 from symbayes.algebra.support import Interval
 from symbayes.answers.selfcheck import verify
@@ -101,6 +102,8 @@ class SummaryCheck:
         if env is None or not self.setting.context.self_check:
             return False
         expected, found = env.precise(whole, 12), env.precise(formula, 15)
+        if expected != expected and g.has(Indicator):
+            return False  # At a point mass, a zero indicator has met an undefined factor.
         if not verify.close(expected, found, TOLERANCE, 1e-5):
             raise verify.disagreement(expected, found, env.values)
         return True

@@ -12,8 +12,16 @@ from typing import TYPE_CHECKING, Any
 
 from sympy import Abs, Basic, Expr, Float, Rational, S, Symbol, Tuple, oo
 
-from symbayes.algebra.functions import Indicator
-from symbayes.algebra.indexed import Element, Integral, Product, Total, names_in, over, substitute
+from symbayes.algebra.indexed import (
+    Element,
+    Integral,
+    Product,
+    Total,
+    names_in,
+    ordered,
+    over,
+    substitute,
+)
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import Factors
 from symbayes.answers.selfcheck.points import Point, long_enough, moves, nudged, part_of, points
@@ -103,8 +111,10 @@ def proportional(setting: Setting, variable: Symbol, kernel: Kernel) -> bool:
     """A likelihood's kernel, with its weight, must be the likelihood."""
     data = {observation.variable for observation in setting.observations_of([variable])}
     likelihood = joint_formula(setting.problem, Environment({}), data)
-    inside = Indicator(kernel.support.contains(kernel.variable))
-    return same_in_model(likelihood, kernel.weight * kernel.expression * inside, setting, {}, [])
+    inside = guarded_density(Flat(kernel.support), kernel.variable)
+    found = Factors(inside, kernel.weight * kernel.expression)
+    allowed = guarded_density(setting.unknown(variable).prior, kernel.variable)
+    return same_in_model(Factors(allowed, likelihood), found, setting, {}, [])
 
 
 def tends_to(
@@ -124,6 +134,8 @@ def same(
 ) -> bool:
     """Whether two formulas could be compared where they are not both zero."""
     found, expected = setting.namer.spelt_out(found), setting.namer.spelt_out(expected)
+    if loose := (names_in(found) - names_in(expected)) & setting.problem.indices:
+        raise _withheld(f"the index {ordered(loose)[0]} stands outside its sum")
     tolerance = 1e-6 if found.has(Integral) or expected.has(Integral) else 1e-11
     enough = POINTS_IF_COSTLY if _is_costly(found) or _is_costly(expected) else inf
     compared, shared = 0, Environment({})
@@ -173,9 +185,13 @@ def close(first: Any, second: Any, tolerance: float, scale: Any = 0) -> bool:
 
 def disagreement(expected: Any, found: Any, point: Mapping[Symbol, Value]) -> SelfCheckError:
     shown = ", ".join(f"{name} = {value}" for name, value in list(point.items())[:12])
+    return _withheld(f"{_short(found)} against {_short(expected)}, at {shown[:300]}")
+
+
+def _withheld(detail: str) -> SelfCheckError:
     return SelfCheckError(
-        f"The result was withheld, because it failed the independent check ({_short(found)} "
-        f"against {_short(expected)}, at {shown[:300]}). Please report this problem as a fault."
+        f"The result was withheld, because it failed the independent check ({detail}). "
+        "Please report this problem as a fault."
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sympy import Expr, S, exp, log, loggamma
 
 from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import log_gamma
 from symbayes.algebra.indexed import uses
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.quick import exponential, times
@@ -44,6 +45,8 @@ def _kernel(collector: Collector, support: Interval) -> Kernel:
     variable, square = collector.variable, None
     if not support.discrete:
         _cancel_gammas(collector)
+    else:
+        _absorb_into_gammas(collector)
     if collector.squares:
         on_line = collector.squares[0].basis == variable
         linear = collector.terms.get(variable, S.Zero) if on_line else S.Zero
@@ -77,3 +80,15 @@ def _cancel_gammas(collector: Collector) -> None:
                 terms[lower] += power
                 for step in range(int(rise)):
                     collector.absorb(start + step, power)
+
+
+def _absorb_into_gammas(collector: Collector) -> None:
+    """N!/N is Γ(N), and N Γ(N) is N!. Families of counts are known by their gammas."""
+    terms = collector.terms
+    for line in [statistic for statistic in terms if isinstance(statistic, log)]:
+        u, power = line.args[0], terms[line]
+        low, high = log_gamma(u), log_gamma(u + 1)
+        for old, new, count in ((high, low, -power), (low, high, power)):
+            if line in terms and terms.get(old) == count and collector.facts.holds(u > 0):
+                del terms[line], terms[old]
+                terms[new] = terms.get(new, S.Zero) + count

@@ -79,6 +79,8 @@ class Collector:
                 self.absorb(value, power * indicator, plates)
         elif factor.is_Add:
             self._absorb_sum(factor, power, plates)
+        elif self._absorb_sum_of_squares(factor, power, plates):
+            return
         elif isinstance(factor, sp.gamma):
             self._note(power, log_gamma(factor.args[0]), plates)
         elif (plainer := self._plainer(factor, plates)) is not None:
@@ -167,7 +169,10 @@ class Collector:
                 ]
         if not factor.is_Add:
             return None
-        parts = (part for term in factor.args for part in Mul.make_args(term))
+        parts = [part for term in factor.args for part in Mul.make_args(term)]
+        if choice := next((p for p in parts if isinstance(p, When) and selects(p.args[0])), None):
+            cases = self._cases(choice, plates) or ()
+            return [(chosen, substitute(factor, {choice: value})) for chosen, value in cases]
         switch = next((p for p in parts if isinstance(p, Indicator) and selects(p.condition)), None)
         if switch is None:
             return None
@@ -235,6 +240,11 @@ class Collector:
         spread = 2 * least / square.precision
         self._note(power, LogBump(self.variable, square.centre, spread), plates)
         return True
+
+    def _absorb_sum_of_squares(self, factor: Expr, power: Expr, plates: Plates) -> bool:
+        grants = (self.facts.holds, self.facts.require)
+        whole = isinstance(factor, Total | Trace)
+        return whole and any(self._absorb_bump(factor, power, plates, grant) for grant in grants)
 
     def _absorb_factored(self, factor: Expr, power: Expr, plates: Plates) -> bool:
         parts = factored(factor)

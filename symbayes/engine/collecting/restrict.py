@@ -27,9 +27,11 @@ from sympy import (
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator, When
-from symbayes.algebra.indexed import Plate, Plates, Product, over, uses
+from symbayes.algebra.indexed import Plate, Plates, Product, over, split_factors, uses
 from symbayes.algebra.inversion import one_to_one
+from symbayes.algebra.linear import slope_and_offset
 from symbayes.algebra.support import Interval, conjuncts
+from symbayes.algebra.tidy import factored
 from symbayes.engine.collecting.sums import extreme_over
 
 
@@ -141,7 +143,23 @@ class Restriction:
             edge = function.backward(S.Zero)
             return [(function.increasing, self._rounded(edge, function.increasing, strict))]
         verdict = self.facts.holds(relation)
-        return None if verdict is None else [] if verdict else [(True, oo)]
+        if verdict is None:
+            return self._between_roots(gap, strict)
+        return [] if verdict else [(True, oo)]
+
+    def _between_roots(self, gap: Expr, strict: bool) -> list[tuple[bool, Expr]] | None:
+        """A quadratic that opens downwards is positive between its roots."""
+        scale, rest = split_factors(factored(gap), self.variable)
+        lines = [slope_and_offset(f, self.variable, self.variable) for f in Mul.make_args(rest)]
+        if len(lines) != 2 or lines[0] is None or lines[1] is None:
+            return None
+        (a, b), (c, d) = lines[0], lines[1]
+        if not self.facts.holds(Lt(scale * a * c, 0)):
+            return None
+        for low, high in ((-b / a, -d / c), (-d / c, -b / a)):
+            if self.facts.holds(Lt(low, high)):
+                return [(end == low, self._rounded(end, end == low, strict)) for end in (low, high)]
+        return None
 
     def _settled(self, above: bool | None, below: bool | None) -> list[tuple[bool, Expr]] | None:
         """A curve that stays on one side of zero gives no bound, or leaves nothing."""

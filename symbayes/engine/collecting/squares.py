@@ -7,9 +7,9 @@ That is how books write it, and it loses no digits when the data are far from ze
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sympy import Add, Expr, S, Symbol
+from sympy import Add, Expr, S, Symbol, Tuple
 
-from symbayes.algebra.indexed import Plates, indices_of, mean, total, uses
+from symbayes.algebra.indexed import Plates, mean, total, uses
 from symbayes.algebra.kernel import Square
 from symbayes.algebra.linear import slope_and_offset
 from symbayes.algebra.matrices import (
@@ -95,7 +95,7 @@ def complete(squares: Sequence[Squared], linear: Expr) -> tuple[Square, list[Exp
 def _centred(square: Squared) -> tuple[Squared, Expr]:
     """Σ w (a θ + c[i])² is n w (a θ + c̄)² + w Σ (c[i] - c̄)², if only the offset varies."""
     basis, weight, slope, offset, plates = square
-    if len(plates) != 1 or is_matrix(weight) or uses(weight * slope, *indices_of(plates)):
+    if len(plates) != 1 or is_matrix(weight) or uses(Tuple(weight, slope), plates[0].index):
         return square, S.Zero
     middle = mean(offset, plates[0])
     scatter = total(times(weight, raised(middle - offset, 2)), plates)

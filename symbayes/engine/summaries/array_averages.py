@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
-from sympy import Add, Basic, Expr, S, Symbol
+from sympy import Add, Basic, Expr, Mul, S, Symbol, Tuple
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias, Indicator
-from symbayes.algebra.indexed import Element, Reduction, substitute, uses
+from symbayes.algebra.indexed import Element, Reduction, split_factors, substitute, uses
 from symbayes.algebra.matrices import (
     Array,
     Trace,
@@ -15,6 +15,8 @@ from symbayes.algebra.matrices import (
     multiply,
     positions,
     put_in,
+    scalar_and_word,
+    shape_of,
     stacked,
     trace,
     transpose,
@@ -23,7 +25,7 @@ from symbayes.algebra.powers import merged_powers
 from symbayes.algebra.tidy import MOST_TERMS, expanded_size
 from symbayes.engine.collecting.vector_forms import scalar_line, vector_line
 from symbayes.engine.integrate import integrate
-from symbayes.engine.summaries.expectation import expect, settled
+from symbayes.engine.summaries.expectation import NOT_FINITE, expect, settled
 from symbayes.families.arrays.dirichlet import Dirichlet
 from symbayes.families.base import Distribution
 from symbayes.families.continuous.beta import Beta
@@ -169,12 +171,32 @@ def expect_array(g: Expr, subject: Array, law: Distribution, facts: Facts) -> Ex
 def _through_one_form(g: Expr, subject: Array, law: Distribution, facts: Facts) -> Expr | None:
     if not uses(g, subject.name):
         return g
+    outside, inside = split_factors(g, subject.name)
+    if (quadratic := _of_quadratic_form(inside, subject, law, facts)) is not None:
+        return outside * quadratic
     form = smallest_part(g, [subject.name])
     scalar = law_of_form(form, subject, law, facts) if isinstance(form, Expr) else None
     if scalar is None:
         return _by_normaliser(g, subject, law, facts)
     u = Alias(form)
     return expect(replaced(g, form, u), u, scalar, facts.with_unknowns([u]))
+
+
+def _of_quadratic_form(form: Expr, subject: Array, law: Distribution, facts: Facts) -> Expr | None:
+    """E((A θ + a)' W (B θ + b)) is its value at the mean, plus tr(A' W B Var(θ))."""
+    word = scalar_and_word(form.args[0])[1] if isinstance(form, Trace) else []
+    if len(word) < 2 or law.mean is None or law.variance is None or shape_of(word[-1])[1] != 1:
+        return None
+    left, right = (vector_line(side, subject) for side in (transpose(word[0]), word[-1]))
+    if left is None or right is None or 0 in (left[0], right[0]) or shape_of(subject)[1] != 1:
+        return None
+    centre, spread = settled(law.mean, facts), settled(law.variance, facts)
+    if uses(Mul(*word[1:-1]), subject.name) or Tuple(centre, spread).has(*NOT_FINITE):
+        return None
+    first, second = (multiply(slope, centre) + offset for slope, offset in (left, right))
+    at_mean = trace(multiply(transpose(first), *word[1:-1], second))
+    scatter = trace(multiply(transpose(left[0]), *word[1:-1], right[0], spread))
+    return scalar_and_word(form.args[0])[0] * (at_mean + scatter)
 
 
 def _by_normaliser(g: Expr, subject: Array, law: Distribution, facts: Facts) -> Expr | None:

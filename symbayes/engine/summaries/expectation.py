@@ -8,6 +8,7 @@ from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias, Indicator, When
 from symbayes.algebra.indexed import Integral, Total, fresh_index, substitute, uses
 from symbayes.algebra.powers import merged_powers
+from symbayes.algebra.quick import is_undefined
 from symbayes.algebra.support import Interval
 from symbayes.algebra.tidy import length, tidy
 from symbayes.engine.branches import cases_of
@@ -29,10 +30,19 @@ def expect(g: Expr, x: Symbol, law: Distribution, facts: Facts) -> Expr | None:
     if not uses(g, x):
         return g
     if isinstance(law, Discrete):
-        return law.average(lambda value: substitute(g, {x: value}))
+        return law.average(lambda value: _at_point(g, x, value, facts))
     if not law.normalised:
         return None
     return facts.attempt(_expect, g, x, law, facts)
+
+
+def _at_point(g: Expr, x: Symbol, value: Expr, facts: Facts) -> Expr:
+    """Indicators go first, so that one that is zero hides a factor that is undefined there."""
+    if not is_undefined(found := substitute(g, {x: value})) and not found.has(*NOT_FINITE):
+        return found
+    indicators = sorted(g.atoms(Indicator), key=str)
+    tests = {i: facts.resolve(substitute(i, {x: value}), by_values=True) for i in indicators}
+    return substitute(substitute(g, tests), {x: value})
 
 
 def _expect(g: Expr, x: Symbol, law: Distribution, facts: Facts) -> Expr | None:

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from sympy import Abs, Expr, Max, Min, S, Symbol, oo
 
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.indexed import Element, Mean, Reduction, Total, uses
+from symbayes.algebra.indexed import Element, Mean, Reduction, Total, total, uses
+from symbayes.algebra.matrices import name_of
+from symbayes.algebra.support import equal
 from symbayes.algebra.tidy import as_rational_function, tidy
 from symbayes.errors import NoAnswerError
 
@@ -17,10 +19,12 @@ def on_the_way(node: Expr, constant: Symbol, position: Expr, counts: Mapping[Sym
     """The expression with the constant at `position`, a formula in `FAR`.
 
     Where the constant is a sample's size, the sample's means stay as they are. `counts` gives the
-    same for a count of successes.
+    factor by which a count of successes grows.
     """
-    if node == constant or node in counts:
-        return position * counts.get(node, S.One)
+    if node == constant:
+        return position
+    if name_of(node) in counts:
+        return node * counts[name_of(node)]
     if isinstance(node, Reduction) and uses(node.plate.size, constant):
         if uses(node.body.xreplace(dict.fromkeys(node.body.atoms(Element), FAR)), node.plate.index):
             raise NoAnswerError("A limit isn't found where the laws change with the index itself.")
@@ -28,7 +32,8 @@ def on_the_way(node: Expr, constant: Symbol, position: Expr, counts: Mapping[Sym
         return size * Mean(*node.args) if isinstance(node, Total) else node
     if not node.args or not uses(node, constant, *counts):
         return node
-    return node.func(*(on_the_way(arg, constant, position, counts) for arg in node.args))
+    args = [on_the_way(arg, constant, position, counts) for arg in node.args]
+    return total(args[0], [node.plate]) if isinstance(node, Total) else node.func(*args)
 
 
 def far_limit(expression: Expr, facts: Facts) -> Expr | None:
@@ -48,6 +53,10 @@ def far_limit(expression: Expr, facts: Facts) -> Expr | None:
     if not (top.is_polynomial(FAR) and bottom.is_polynomial(FAR)):
         return None
     (high, above), (low, below) = (_leading(part) for part in (top, bottom))
+    if facts.afresh().decide(equal(below, S.Zero)) or (
+        high > low and facts.afresh().decide(equal(above, S.Zero))
+    ):
+        return None
     if high <= low:
         return tidy(above / below) if high == low else S.Zero
     return (

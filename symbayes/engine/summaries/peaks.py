@@ -1,6 +1,6 @@
 """Stationary points of log densities, where the equation for them is a straight line."""
 
-from sympy import Add, Expr, Mul, S, Symbol, log, polygamma
+from sympy import Abs, Add, Expr, Mul, S, Symbol, log, polygamma
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import Product, Reduction, Total, substitute, uses
@@ -23,6 +23,8 @@ def _as_sum(statistic: Expr) -> Expr:
     """The log of a product over the data as a sum of logs, which can be differentiated."""
     if isinstance(statistic, LogBump):
         return log(statistic.inside)
+    if isinstance(statistic, log) and isinstance(size := statistic.args[0], Abs):
+        return log(size.args[0] ** 2, evaluate=False) / 2
     if isinstance(statistic, log) and isinstance(whole := statistic.args[0], Product):
         base, power = whole.body.as_base_exp()
         return Total(power * _as_sum(log(base, evaluate=False)), *whole.plate)

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 
 from sympy import Expr, S, exp, log
 
+from symbayes.algebra.indexed import Plate
 from symbayes.algebra.kernel import Kernel
 from symbayes.families.base import Match
+from symbayes.families.continuous.gamma import Gamma
 from symbayes.families.continuous.kinds import Positive
 
 
@@ -31,6 +33,9 @@ class Exponential(Positive):
     @property
     def mode(self) -> Expr:
         return S.Zero
+
+    def summed(self, plate: Plate) -> Gamma | None:
+        return Gamma(shape=1, rate=self.rate).summed(plate)
 
     def density(self, x: Expr) -> Expr:
         return self.rate * exp(-self.rate * x)

@@ -7,6 +7,7 @@ from sympy import Expr, log
 
 from symbayes.algebra.constraints import Constraint, positive
 from symbayes.algebra.functions import GammaCdf, GammaQuantile, GammaTail, When, gamma_function
+from symbayes.algebra.indexed import Plate, total, uses
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import raised
 from symbayes.algebra.quick import exponential, power, quotient, times
@@ -48,6 +49,10 @@ class Gamma(Positive):
     @property
     def mode(self) -> Expr:
         return When(self.shape >= 1, (self.shape - 1) * self.scale, 0)
+
+    def summed(self, plate: Plate) -> "Gamma | None":
+        shape = total(self.shape, [plate])
+        return None if uses(self.rate, plate.index) else Gamma(shape=shape, rate=self.rate)
 
     def density(self, x: Expr) -> Expr:
         shape = self.shape

@@ -6,6 +6,7 @@ from sympy import Expr, S
 
 from symbayes.algebra.constraints import Constraint
 from symbayes.algebra.functions import Phi, PhiInverse
+from symbayes.algebra.indexed import Plate, total
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import raised
 from symbayes.algebra.quick import times
@@ -56,6 +57,9 @@ class Normal(Family):
     @property
     def mode(self) -> Expr:
         return self.centre
+
+    def summed(self, plate: Plate) -> "Normal":
+        return Normal(mean=total(self.centre, [plate]), var=total(self.var, [plate]))
 
     def density(self, x: Expr) -> Expr:
         return self.spread.bell(x - self.centre)

@@ -6,11 +6,13 @@ from sympy import Expr, S
 
 from symbayes.algebra.constraints import Constraint, Range, within
 from symbayes.algebra.functions import When
+from symbayes.algebra.indexed import Plate
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.quick import power, times
 from symbayes.algebra.support import Interval, Support
 from symbayes.algebra.tidy import tidy
 from symbayes.families.base import Family, Match
+from symbayes.families.counts.binomial import Binomial
 
 
 class Bernoulli(Family):
@@ -37,6 +39,9 @@ class Bernoulli(Family):
     @property
     def variance(self) -> Expr:
         return self.p * (1 - self.p)
+
+    def summed(self, plate: Plate) -> Binomial | None:
+        return Binomial(1, self.p).summed(plate)
 
     def density(self, x: Expr) -> Expr:
         return times(power(self.p, x), power(1 - self.p, 1 - x))

@@ -6,6 +6,7 @@ from sympy import Expr, S, exp
 
 from symbayes.algebra.constraints import Constraint, Range, within
 from symbayes.algebra.functions import BetaCdf, When, choose, gamma_function, log_gamma
+from symbayes.algebra.indexed import Plate, total, uses
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import raised
 from symbayes.algebra.quick import power, times
@@ -40,6 +41,9 @@ class Binomial(Family):
     @property
     def variance(self) -> Expr:
         return self.n * self.p * (1 - self.p)
+
+    def summed(self, plate: Plate) -> "Binomial | None":
+        return None if uses(self.p, plate.index) else Binomial(total(self.n, [plate]), self.p)
 
     def density(self, x: Expr) -> Expr:
         return times(choose(self.n, x), power(self.p, x), power(1 - self.p, self.n - x))

@@ -7,6 +7,7 @@ from sympy import Expr, S, exp, oo
 
 from symbayes.algebra.constraints import Constraint, Range, positive, within
 from symbayes.algebra.functions import BetaCdf, choose, gamma_function, log_gamma
+from symbayes.algebra.indexed import Plate, total, uses
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import raised
 from symbayes.algebra.support import Interval, Support
@@ -44,6 +45,10 @@ class NegativeBinomial(Family):
     @property
     def variance(self) -> Expr:
         return self.r * (1 - self.p) / self.p**2
+
+    def summed(self, plate: Plate) -> "NegativeBinomial | None":
+        r = total(self.r, [plate])
+        return None if uses(self.p, plate.index) else NegativeBinomial(r, self.p, **self.chosen)
 
     def density(self, x: Expr) -> Expr:
         failures = x - self.least

@@ -6,6 +6,7 @@ from sympy import Expr, exp, factorial
 
 from symbayes.algebra.constraints import Constraint, Range, within
 from symbayes.algebra.functions import GammaCdf, GammaTail, log_gamma
+from symbayes.algebra.indexed import Plate, total
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.quick import exponential, power, quotient, times
 from symbayes.algebra.support import NATURALS, Support
@@ -37,6 +38,9 @@ class Poisson(Family):
     @property
     def variance(self) -> Expr:
         return self.rate
+
+    def summed(self, plate: Plate) -> "Poisson":
+        return Poisson(total(self.rate, [plate]))
 
     def density(self, x: Expr) -> Expr:
         top = times(power(self.rate, x), exponential(-self.rate))

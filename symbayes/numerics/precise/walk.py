@@ -119,7 +119,7 @@ class Walk:
 
     def _worked_out(self, key: Prepared) -> Any:
         shared, node = self.shared, key.node
-        rule = _rule(type(node))
+        rule = _rule(node.__class__)
         if self._parent is not None:
             return rule(self, node)
         if shared.env.reduced and node in shared.env.reduced:

@@ -50,6 +50,7 @@ _LEADS = {
     Purpose.LIMIT: "Taking the limit in each parameter gives",
     Purpose.ASYMPTOTIC: "In a large sample the posterior is close to the normal with that "
     "estimate as its mean and the inverse of that information as its variance:",
+    Purpose.STATISTIC: "The draws are independent, so",
     Purpose.TRANSFORMED: "By the rule for this family,",
 }
 

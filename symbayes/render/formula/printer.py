@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping
 from copy import copy
 from typing import Any, Self
 
-from sympy import Add, Basic, Expr, Mul, Pow, S, exp
+from sympy import Add, Basic, Expr, Mul, Pow, S, exp, log
 
+from symbayes.algebra.functions import Alias
 from symbayes.algebra.matrices import Trace
 from symbayes.algebra.tidy import has_minus_sign
 from symbayes.model.problem import Problem
@@ -40,6 +41,8 @@ class Printer:
         self.longest_exponent = 18
         self._laid_out: dict[tuple[object, ...], Box] = {}
         self.focus = frozenset(self.problem.unknowns)
+        aliases = (name for name in self.problem.variables if isinstance(name, Alias))
+        self._logs = {a: a.meaning.args[0] for a in aliases if isinstance(a.meaning, log)}
 
     def about(self, *subjects: Basic) -> Self:
         """A printer for which the names in these make the kernel, and all else is constant."""
@@ -59,8 +62,21 @@ class Printer:
     def __call__(self, node: Basic, in_exponential: bool = False) -> Box:
         key = (node, in_exponential, self.focus, self.longest_exponent)
         if key not in self._laid_out:
-            self._laid_out[key] = self._lay_out(node, in_exponential)
+            self._laid_out[key] = self._lay_out(self._without_exp_log(node), in_exponential)
         return self._laid_out[key]
+
+    def _without_exp_log(self, node: Basic) -> Basic:
+        """Where log σ is itself an unknown, exp(2 log σ) is written σ²."""
+        if not (self._logs and isinstance(node, Expr)):
+            return node
+        return node.xreplace(
+            {
+                each: self._logs[name] ** power
+                for each in node.atoms(exp)
+                for power, name in [each.exp.as_coeff_Mul()]
+                if name in self._logs
+            }
+        )
 
     def _lay_out(self, node: Basic, in_exponential: bool) -> Box:
         if node.is_Add:

@@ -1,0 +1,112 @@
+"""The law that a posterior tends to, as a constant goes to a limit."""
+
+from sympy import (
+    Expr,
+    Rational,
+    S,
+    Symbol,
+    oo,
+)
+
+from symbayes.algebra.indexed import substitute, uses
+from symbayes.algebra.support import Counts, Interval
+from symbayes.algebra.tidy import tidy
+from symbayes.answers.questions.summarised import law_for
+from symbayes.answers.selfcheck import verify
+from symbayes.answers.setting import Setting
+from symbayes.answers.trail import Trail
+from symbayes.engine.steps import Derivation, Purpose
+from symbayes.engine.summaries.expectation import settled
+from symbayes.engine.summaries.limits import FAR, far_limit, on_the_way
+from symbayes.errors import NoAnswerError
+from symbayes.families.base import Distribution, Family
+from symbayes.families.discrete import Discrete
+from symbayes.model.questions import Ask
+
+
+def limit_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
+    target, constant, destination = ask.operands
+    marginal = law_for(setting, target, trail)
+    if not isinstance(marginal.distribution, Family) or not constant.is_Symbol:
+        raise NoAnswerError("A limit is found only for a posterior in a named family.")
+    law = marginal.distribution.mapped(setting.namer.spelt_out)
+    position = {oo: FAR, -oo: -FAR}.get(destination, destination + 1 / FAR)
+    _require_reachable(setting, constant, destination)
+    counts = _growth_of_totals(setting, constant, position)
+    facts = setting.facts.afresh()
+
+    def limit(formula: Expr | None) -> Expr | None:
+        if formula is None or not formula.is_commutative:
+            return formula if formula is None or not uses(formula, constant, *counts) else None
+        moving = on_the_way(settled(formula, facts.afresh()), constant, position, counts)
+        if (found := far_limit(moving, facts)) is not None and found not in (oo, -oo):
+            trail.checked &= verify.tends_to(moving, FAR, found, setting, trail.conditions)
+        return found
+
+    found: Distribution | None = _member_at_limit(
+        law, {key: limit(value) for key, value in law.given.items()}, setting
+    )
+    if (
+        found is None
+        and limit(law.variance) == 0
+        and (centre := limit(law.mean)) not in (None, oo, -oo)
+    ):
+        found = Discrete([centre])
+    if found is None:
+        raise NoAnswerError(
+            f"No distribution was found that the posterior tends to, as {constant} → {destination}."
+        )
+    trail.rest_on(facts.relied_on)
+    trail.derivations.append(Derivation(Purpose.LIMIT, ask, (), found, source=law))
+    return found
+
+
+def _member_at_limit(
+    law: Family, limits: dict[str, Expr | None], setting: Setting
+) -> Family | None:
+    if any(value is None or value.has(oo, -oo) for value in limits.values()):
+        return None
+    if any(value == 0 and key in ("var", "sd", "scale", "scale2") for key, value in limits.items()):
+        return None
+    member = type(law)(**limits, **law.chosen)
+    return member if all(setting.facts.afresh().meets(c) for c in member.constraints) else None
+
+
+def _require_reachable(setting: Setting, constant: Symbol, destination: Expr) -> None:
+    """A constant may tend to an end of its range, and a size to 0."""
+    facts, margin = setting.facts, Rational(1, 10**9)
+    near = {oo: 1 / margin, -oo: -1 / margin}.get(destination, destination)
+    above, below = facts.holds(constant > near + margin), facts.holds(constant < near - margin)
+    outside = (above and destination != oo) or (below and destination != -oo)
+    if outside and not (destination == 0 and facts.is_integer(constant)):
+        raise NoAnswerError(f"The model doesn't allow {constant} to come near {destination}.")
+
+
+def _growth_of_totals(setting: Setting, constant: Symbol, position: Expr) -> dict[Symbol, Expr]:
+    """For each datum that is a total over a sample, the factor that keeps its mean fixed."""
+    found: dict[Symbol, Expr] = {}
+    for name in setting.problem.observed:
+        laws = setting.problem.laws_of(name)
+        sizes = {_size_of_sample(law.distribution, constant, position) for law in laws}
+        if sizes == {None}:
+            continue
+        size, plates = sizes.pop(), [plate for law in laws for plate in law.plates]
+        growth = None if size is None else tidy(substitute(size, {constant: position}) / size)
+        nested = any(uses(plate.ends, constant) for plate in plates)
+        varying = (*setting.problem.indices, *setting.unknowns)
+        if growth is None or sizes or nested or uses(growth, *varying):
+            raise NoAnswerError(f"It isn't clear how {name} should grow with {constant}.")
+        found[name] = growth
+    return found
+
+
+def _size_of_sample(law: Distribution, constant: Symbol, position: Expr) -> Expr | None:
+    """A count's number of trials, or the constant if the mean and the variance grow with it."""
+    support = law.support
+    most = support.expressions[-1] if isinstance(support, Interval | Counts) else S.One
+    if support.discrete and uses(most, constant):
+        return most
+    moments = (law.mean, law.variance)
+    if position == FAR and all(m and not uses(tidy(m / constant), constant) for m in moments):
+        return constant
+    return None

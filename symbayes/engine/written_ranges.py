@@ -1,0 +1,50 @@
+"""What a density that is written out demands of its parameters, as a family's constraints do."""
+
+from collections.abc import Iterator
+
+from sympy import Abs, Basic, Expr, Ge, Gt, Max, Min, S, Symbol, oo
+
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import Alias, Indicator, When
+from symbayes.algebra.indexed import names_in, ordered, substitute
+from symbayes.algebra.quick import compared, is_undefined
+from symbayes.algebra.support import Interval, conjuncts
+from symbayes.engine.collecting.restrict import not_empty
+from symbayes.engine.integrate import integrate
+from symbayes.families.base import Distribution, Family
+from symbayes.families.transformed import Transformed
+from symbayes.families.written import Written
+
+
+def needed_by(law: Distribution, known: Facts) -> Iterator[Basic]:
+    """Inequalities without which it is no density. They need not be enough to make it one."""
+    if not (isinstance(law, Written) and law.normalised and isinstance(law.on, Interval)):
+        return
+    x = Alias(S.Zero)
+    facts = known.consulting(None, [x]).with_integers([x] * law.on.discrete)
+    yield from conjuncts(not_empty(law.on))
+    yield from (Gt(name, 0) for name in ordered(law.names) if _is_a_scale(name, law.formula))
+    outcome = integrate([law.density(x)], x, law.on, facts)
+    member = outcome.distribution
+    member = member.base if isinstance(member, Transformed) else member
+    if isinstance(member, Family) and member.invalid_means_divergent:
+        yield from (each for constraint in member.constraints for each in constraint.inequalities)
+    kernel = outcome.kernel
+    if kernel and facts.assuming(law.on.interior(x)).holds(compared(Ge, kernel.expression, 0)):
+        yield compared(Gt, kernel.weight, 0)
+    yield from (compared(Ge, height, 0) for height in _heights_at_ends(law, law.on))
+
+
+def _is_a_scale(name: Symbol, formula: Expr) -> bool:
+    """Whether only its square occurs, and can't be 0. Such a name is positive by convention."""
+    even = name in names_in(formula) and substitute(formula, {name: -name}) == formula
+    return even and is_undefined(substitute(formula, {name: S.Zero}))
+
+
+def _heights_at_ends(law: Written, support: Interval) -> list[Expr]:
+    if law.formula.has(Indicator, When, Abs, Max, Min):
+        return []
+    places = [end for end in support.expressions if end.is_Rational]
+    if support.discrete and support.upper == oo:
+        places += [end + 1 for end in places]
+    return [height for height in map(law.density, places) if not is_undefined(height)]
