@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any
 
 import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
@@ -58,6 +59,8 @@ def _from_sympy(node: sp.Basic) -> sp.Basic:
         return node.label
     if isinstance(node, sp.MatrixSymbol):
         return mx.Array(sp.Symbol(node.name), *node.shape)
+    if node is sp.I:
+        raise UnsupportedError("Complex numbers can't be part of a model or a question.")
     if not node.args:
         return node
     if isinstance(node, sp.Sum | sp.Product):
@@ -77,8 +80,14 @@ def _from_sympy(node: sp.Basic) -> sp.Basic:
     return node if args == node.args else node.func(*args)
 
 
+def _entry(matrix: sp.Expr, row: sp.Expr, column: sp.Expr) -> sp.Expr:
+    """SymPy counts from 0."""
+    return mx.entry(matrix, row + 1, None if mx.shape_of(matrix)[1] == 1 else column + 1)
+
+
 _READ: dict[type, Any] = {
     sp.Indexed: ix.Element,
+    MatrixElement: _entry,
     sp.Heaviside: lambda x, *_: fn.Indicator(x >= 0),
     sp.erf: lambda x: 2 * fn.Phi(sp.sqrt(2) * x) - 1,
     sp.erfc: lambda x: 2 * fn.Phi(-sp.sqrt(2) * x),

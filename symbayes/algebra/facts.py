@@ -13,17 +13,21 @@ from symbayes.algebra.indexed import (
     Element,
     Largest,
     Plate,
+    Product,
     Smallest,
     Total,
+    indices_of,
     names_in,
     ordered,
+    over,
     split_factors,
     total,
+    uses,
 )
 from symbayes.algebra.matrices import Inverse, determinant, is_matrix, put_in, scalar_and_word
 from symbayes.algebra.quick import is_undefined
 from symbayes.algebra.signs import Signs
-from symbayes.algebra.support import conjuncts
+from symbayes.algebra.support import conjuncts, equal
 from symbayes.algebra.tidy import is_zero, length
 
 T = TypeVar("T")
@@ -140,6 +144,15 @@ class Facts:
             self.rely_on(condition)
             return True
         return verdict
+
+    def broken_within(self, plates: Sequence[Plate]) -> Basic | None:
+        """A condition that was granted for one index, but that the values break at some place."""
+        for condition in self.relied_on:
+            if uses(condition, *indices_of(plates)):
+                everywhere = over(Product, Indicator(condition), plates)
+                if self.oracle and self.oracle.truth(equal(everywhere, S.One)) is False:
+                    return condition
+        return None
 
     def meets(self, constraint: Constraint) -> bool | None:
         """`require`, for a family's constraint on a parameter."""

@@ -11,6 +11,7 @@ from symbayes.algebra.indexed import names_in
 from symbayes.algebra.matrices import Array
 from symbayes.answers.context import Context
 from symbayes.answers.given import given_in
+from symbayes.answers.negativity import require_nonnegative
 from symbayes.answers.quantities import agree, quantity_of, with_parameters
 from symbayes.answers.questions.laws import law_asked
 from symbayes.answers.questions.prior_weight import weighted_average
@@ -55,6 +56,7 @@ class Solver:
         validate(self.problem, env)
         context = Context(self.problem, env, self.self_check)
         check_under_flat_priors(context.ranges.problem, env)
+        require_nonnegative(context)
         return context
 
     def validate(self) -> None:

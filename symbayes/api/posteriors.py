@@ -17,7 +17,6 @@ from symbayes.api.building import Builder, names_used
 from symbayes.api.checks import Verdict, claim_about, judged
 from symbayes.api.densities import require_shape
 from symbayes.api.distributions import Distribution, wrapped
-from symbayes.api.negativity import require_nonnegative
 from symbayes.api.outgoing import to_user
 from symbayes.api.renaming import all_names
 from symbayes.api.shown import Shown
@@ -58,7 +57,6 @@ def posterior(
     builder.add_priors(laws, support)
     builder.add_likelihood(likelihood)
     asker = builder.asker(self_check)
-    require_nonnegative(asker.solver.context)
     subjects = [asker.problem.laws_of(asker.incoming(name))[0].subject for name in builder.names]
     return Posterior(asker, Ask.of(Kind.LAW, *subjects))
 
@@ -314,8 +312,6 @@ class Posterior(Shown):
         """The same posterior with values, arrays of data or other expressions for its symbols."""
         symbols = names_used(values, bound_too=False)
         asker, question = substituted(*self._asker.making_way(symbols, self._question), values)
-        if asker.problem.text is None:
-            require_nonnegative(asker.solver.context)
         return Posterior(asker, question)
 
     def check(self, claim: Any) -> Verdict:

@@ -18,7 +18,7 @@ from symbayes.algebra.quick import times
 from symbayes.algebra.support import REALS, Support, Vectors, equal
 from symbayes.engine.components import component, with_stand_in
 from symbayes.engine.factors import law_factor, widest_support
-from symbayes.engine.integrate import Outcome, integrate, update
+from symbayes.engine.integrate import Outcome, broken_somewhere, integrate, update
 from symbayes.families.base import Distribution
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Mixture
@@ -134,6 +134,8 @@ class Attempt:
             unknown.law(unknown.prior).subject, unknown.name, indices, local.stand_in
         )
         outcome = self._solved(subject, local.factors, facts.with_unknowns([local.stand_in]))
+        if (broken := facts.broken_within(plates)) is not None:
+            outcome = broken_somewhere(outcome, broken, plates)
         self.separable = local.separable
         if outcome.distribution is not None and local.separable:
             self.replacement = [*local.others, product(outcome.integral, plates)]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from sympy import Add, Expr, Le, Mul, S, Symbol, gamma, oo
+from sympy import Add, Basic, Expr, Ge, Gt, Le, Lt, Mul, S, Symbol, gamma, oo
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias, Indicator
@@ -11,23 +11,27 @@ from symbayes.algebra.indexed import (
     Integral,
     Plates,
     Product,
+    Smallest,
     Total,
     fresh_index,
+    indices_of,
     names_in,
+    over,
     substitute,
+    uses,
 )
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.powers import merged_powers
 from symbayes.algebra.quick import quotient, times
 from symbayes.algebra.support import Interval, Support, conjuncts, is_finite
-from symbayes.algebra.tidy import shared_factors
+from symbayes.algebra.tidy import factored, shared_factors
 from symbayes.engine.branches import split
 from symbayes.engine.change import candidates, change_of
 from symbayes.engine.collecting.collect import collect
 from symbayes.engine.collecting.restrict import not_empty
 from symbayes.engine.factors import own_factor, separated, widest_support
 from symbayes.engine.recognise import Divergent, Named, recognise
-from symbayes.families.base import Distribution
+from symbayes.families.base import Distribution, Family
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Combination, Mixture
 from symbayes.families.written import Finite, Written
@@ -117,6 +121,26 @@ def integrate(
     like: Distribution | None = None,
 ) -> Outcome:
     return _Integrator(variable, facts, like).run(factors, support)
+
+
+def broken_somewhere(outcome: Outcome, condition: Basic, plates: Plates) -> Outcome:
+    """What is left of one component's outcome, if the condition fails for some component."""
+    law, kernel = outcome.distribution, outcome.kernel
+    if isinstance(condition, Gt | Lt | Ge | Le):
+        gap = condition.gts - condition.lts
+
+        def is_the_gap(value: Expr) -> bool:
+            return not uses(factored(value / gap), *indices_of(plates))
+
+        on = kernel.support if kernel else None
+        bounds = conjuncts(not_empty(on)) if isinstance(on, Interval) else ()
+        if any(is_the_gap(bound.gts - bound.lts) for bound in bounds if bound.is_Relational):
+            return Outcome(None, S.Zero, factors=outcome.factors)
+        if isinstance(law, Family) and law.invalid_means_divergent:
+            for constraint in filter(lambda c: is_the_gap(c.expression), law.constraints):
+                fault = Divergent(str(law.name), constraint.role, over(Smallest, gap, plates))
+                return Outcome(None, oo, kernel, fault)
+    return Outcome(None, None, factors=outcome.factors)
 
 
 class _Integrator:

@@ -8,7 +8,7 @@ from sympy import Expr, Mul, Ne, S, Symbol, oo
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator
-from symbayes.algebra.indexed import Product, over, uses
+from symbayes.algebra.indexed import Plate, Product, over, uses
 from symbayes.algebra.quick import times
 from symbayes.algebra.support import Interval
 from symbayes.answers.possible import without_probability
@@ -141,7 +141,7 @@ class Cluster:
         """Whether the weight has a power of a constant that is 0, such as an exposure."""
         env, variables = self.setting.env, self.setting.problem.variables
         for factor in Mul.make_args(self.chain.weight):
-            plates = []
+            plates = list[Plate]()
             while isinstance(factor, Product):
                 factor, plates = factor.body, [*plates, factor.plate]
             for power in Mul.make_args(factor):

@@ -232,13 +232,12 @@ def _over_plate(g: Expr, law: Law, facts: Facts) -> Expr | None:
         x = Alias(law.subject)
         body = with_stand_in(inside.body, law.variable, place, x)
         single = law.distribution.substituted({law.indices[0]: place[0]})
-        each = (
-            None
-            if uses(body, law.variable)
-            else _average(body, Law(x, single), facts.with_unknowns([x]))
-        )
-        if each is None:
+        own = facts.afresh().with_unknowns([x])
+        each = None if uses(body, law.variable) else _average(body, Law(x, single), own)
+        if each is None or own.broken_within([inside.plate]) is not None:
             return None
+        for condition in own.relied_on:
+            facts.rely_on(condition)
         if each in NOT_FINITE and not (outside.is_Number or each is S.NaN):
             return None
         summed = each if each in (0, *NOT_FINITE) else inside.func(each, *inside.plate)

@@ -13,7 +13,7 @@ from symbayes.answers.results import Method
 from symbayes.answers.setting import Setting
 from symbayes.answers.trail import Trail
 from symbayes.engine.narrate import integral_over
-from symbayes.errors import NoAnswerError
+from symbayes.errors import ImproperError, NoAnswerError
 from symbayes.families.base import VALUE, Distribution
 from symbayes.families.written import Written
 from symbayes.model.questions import Ask, Kind
@@ -46,8 +46,9 @@ def _as_one_vector(setting: Setting, name: Symbol) -> bool:
 def _scalar_law(setting: Setting, target: Expr, label: Expr, trail: Trail) -> Distribution:
     try:
         marginal = marginal_of(setting, target, label)
-    except NoAnswerError:
-        if (own := _improper_prior(setting, target, trail)) is None:
+    except NoAnswerError as reason:
+        improper = isinstance(reason.__cause__, ImproperError)
+        if not improper or (own := _improper_prior(setting, target, trail)) is None:
             raise
         return own
     trail.follow(marginal.trail)

@@ -19,6 +19,7 @@ from symbayes.errors import NoAnswerError
 from symbayes.families.base import VALUE, Distribution
 from symbayes.families.discrete import Discrete
 
+_NEXT_TO_ZERO = 1e-300
 _TIE = 1e-14
 """A probability this close to the level is taken to reach it."""
 
@@ -122,6 +123,8 @@ def _solved(reduced: Reduced, sign: int, whole: bool, level: Expr, trail: Trail)
     # A distribution function with steps can stay at the level, and its least point is wanted.
     laws = [law.distribution for law in reduced.network.laws]
     steps = any(law.support.discrete or law.atoms for law in laws)
+    if steps and not whole and excess(-_NEXT_TO_ZERO) < -_TIE <= excess(_NEXT_TO_ZERO):
+        return trail.estimate(0, _NEXT_TO_ZERO)
     if whole or (steps and reduced.closed):
         least = least_reaching(lambda t: excess(t) >= -_TIE, 0, 1, whole)
         return trail.estimate(least, 0 if whole else 1e-10 * abs(least))

@@ -6,7 +6,7 @@ from sympy import Basic, Dummy, Expr, S, sqrt
 
 from symbayes.algebra.exchange import from_user
 from symbayes.algebra.indexed import Reduction, apart_from, names_in, uses
-from symbayes.algebra.matrices import Stack, entry, is_matrix, positions, put_in
+from symbayes.algebra.matrices import Stack, entry, is_matrix, positions, put_in, without_shape
 from symbayes.algebra.nodes import rebuilt
 from symbayes.algebra.tidy import square_root
 from symbayes.answers.context import Context
@@ -76,7 +76,12 @@ def _answer(context: Context, ask: Ask, trail: Trail) -> Basic:
     setting = context.setting_of(ask)
     if (routine := _ROUTINES.get(ask.kind)) is None:
         raise NoAnswerError(f"`{ask.kind}` gives a distribution, which can't be part of a formula.")
-    return routine(setting, *operands, trail)
+    found = routine(setting, *operands, trail)
+    if operands and setting.unknown_is_plated(whole := without_shape(operands[0])):
+        plate, *inner = setting.unknown(whole).plates
+        if isinstance(found, Expr) and not (inner or is_matrix(found)) and uses(found, plate.index):
+            return Stack(found, *plate)
+    return found
 
 
 def _deviation(setting: Setting, g: Expr, trail: Trail) -> Expr:

@@ -41,7 +41,7 @@ def law_box(printer: Printer, law: Distribution, values: Mapping[str, Box] | Non
     values = values or {}
     if isinstance(law, Joint) and law.family:
         return law_box(printer, law.family, values)
-    if isinstance(law, Family):
+    if isinstance(law, Family) and law.name:
         return _family(
             law, {k: values.get(k) or _argument(printer, k, v) for k, v in law.given.items()}
         )

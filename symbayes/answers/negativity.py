@@ -13,7 +13,8 @@ from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import names_in
 from symbayes.answers.context import Context
 from symbayes.errors import LimitError, ModelError, NoAnswerError
-from symbayes.families.written import Flat, Written
+from symbayes.families.base import Distribution
+from symbayes.families.written import Flat, Likelihood, Written
 from symbayes.model.problem import Law, Problem, Value
 from symbayes.numerics.density import joint_formula
 from symbayes.numerics.environment import Environment
@@ -42,11 +43,17 @@ def require_nonnegative(context: Context) -> None:
                 remedy = "Check the formula and the support, and don't give its logarithm."
                 raise ModelError(f"The likelihood is negative at {where}.", remedy)
             remedy = "Check the formula and the support."
-            raise ModelError(f"The kernel of {faulty} is negative at {where}.", remedy)
+            line = problem.laws_of(faulty)[0].line
+            raise ModelError(f"The kernel of {faulty} is negative at {where}.", remedy, line)
 
 
 def _written(problem: Problem) -> list[Law]:
-    return [law for law in problem.laws if isinstance(law.distribution, Written)]
+    return [law for law in problem.laws if _is_unchecked(law.distribution)]
+
+
+def _is_unchecked(law: Distribution) -> bool:
+    """A written density or mass function has been held to more than this."""
+    return isinstance(law, Likelihood) or (isinstance(law, Written) and not law.normalised)
 
 
 def _bears_on_sign(law: Law, problem: Problem) -> bool:

@@ -1,0 +1,66 @@
+"""Values at which a general formula changes: no weight, equal points, a factor of 0, a limit."""
+
+from math import exp
+
+import pytest
+from answers.asking import answer_to
+from scipy import special
+
+from symbayes.errors import DataError
+
+SLAB = "m ~ 0.5 Discrete([0]) + 0.5 Gamma(3, rate=1)"
+SIGNS = "k ~ Discrete({-1: 0.3, 0: 0.4, 1: 0.3}); c = 0"
+COUNTS = "k ~ 0.4 Discrete([c]) + 0.6 Poisson(2); c = 0.5"
+CENSORED = "l ~ Gamma(2, rate=3); x ~ Exponential(rate=l); y ~ Exponential(rate=l); x = 1"
+VECTOR = "t ~ MvNormal([1, 2], cov=[[2, 1], [1, 3]])"
+
+
+@pytest.mark.parametrize(
+    ("model", "question", "expected"),
+    [
+        (SLAB, "E(log(m) | m > 0)", special.digamma(3)),
+        (SLAB, "E(1{m > 0} log(m))", special.digamma(3) / 2),
+        (SLAB, "median(m^2 (m - 1)^2)", 0),
+        (f"{SLAB}; x ~ Poisson(m); x = 1", "mode(m)", 1.5),
+        ("m ~ w Cauchy(0, 1) + (1 - w) Normal(1, 1); w = 0", "E(m)", 1),
+        (SIGNS, "mode(abs(k - c))", 1),
+        (COUNTS, "pdf(k, 0.5)", 0.4),
+        (COUNTS, "pdf(k, 1)", 1.2 * exp(-2)),
+        ("t ~ Cauchy(0, 1); u ~ Normal(0, 1); c = 0", "Var(c t + u)", 1),
+        (f"{CENSORED}; observe y > 2", "prior_sample_size(l)", 2),
+        (VECTOR, "E((t - [1, 1])' @ [[1, 2], [0, 1]] @ t)", 2 + 7),
+        ("N ~ kernel(1/N) on 1..oo; x ~ Binomial(N, 0.3); x = 4", "E(N)", 4 / 0.3),
+    ],
+)
+def test_the_value_holds_at_the_edge(model, question, expected):
+    assert float(answer_to(model, question).quantity.value) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("model", "target", "share"),
+    [
+        ("p ~ Dirichlet([1, 1, 1]); x ~ Multinomial(n, p); x = [2, 3, 5]", "p[1]", 0.2),
+        ("p ~ Beta(1, 1); x[i] ~ Binomial(n, p) for i in 1..2; x = [3, 5]", "p", 0.4),
+        ("p ~ Beta(1, 1); x ~ Binomial(n + 2, p); x = 3", "p", 0.25),
+        ("l ~ Gamma(2, rate=1); x ~ Poisson(n l); x = 3", "l", 0.3),
+    ],
+)
+def test_a_growing_sample_keeps_its_shares(model, target, share):
+    answer = answer_to(f"{model}; n = 10", f"limit({target}, n -> oo)")
+    assert [*map(float, answer.parameters["values"].value)] == pytest.approx([share])
+
+
+@pytest.mark.parametrize("question", ["asymptotic(t)", "sufficient(t)"])
+def test_data_behind_another_unknown_are_not_dropped(question):
+    model = "t ~ Normal(0, 1); x ~ Normal(t, 1); z ~ Normal(t, 1); y ~ Normal(z, 1); x = 1; y = 4"
+    assert answer_to(model, question).method == "none"
+
+
+def test_the_counts_are_sufficient_for_their_probabilities():
+    model = "p ~ Dirichlet([1, 1, 1]); x ~ Multinomial(10, p); x = [2, 3, 5]"
+    assert answer_to(model, "sufficient(p)").quantity.value == [[2, 3, 5]]
+
+
+def test_events_without_exposure_are_impossible():
+    with pytest.raises(DataError):
+        answer_to("l ~ Gamma(2, rate=1); x ~ Poisson(l c); x = 1; c = 0", "E(l)")
