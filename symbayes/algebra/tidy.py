@@ -13,10 +13,10 @@ from sympy import (
     Symbol,
     cacheit,
     default_sort_key,
-    factor,
     gamma,
 )
 
+from symbayes.algebra.factoring import factor
 from symbayes.algebra.functions import gamma_function
 from symbayes.algebra.indexed import Element, Reduction
 from symbayes.algebra.matrices import Array

@@ -61,6 +61,11 @@ def test_the_counts_are_sufficient_for_their_probabilities():
     assert answer_to(model, "sufficient(p)").quantity.value == [[2, 3, 5]]
 
 
+def test_an_equation_between_two_vectors_averages_over_both():
+    model = "x ~ Multinomial(1, [0.2, 0.8]); w ~ Multinomial(1, [0.2, 0.8])"
+    assert float(answer_to(model, "P(x = w)").quantity.value) == pytest.approx(0.68, abs=0.02)
+
+
 def test_events_without_exposure_are_impossible():
     with pytest.raises(DataError):
         answer_to("l ~ Gamma(2, rate=1); x ~ Poisson(l c); x = 1; c = 0", "E(l)")

@@ -53,7 +53,11 @@ def mean(setting: Setting, g: Expr, trail: Trail) -> Expr:
 
 def probability(setting: Setting, condition: Basic, trail: Trail) -> Expr:
     """An equation on a vector of counts is its mass at that point."""
-    if condition.is_Equality and is_matrix(condition.lhs):
+    if (
+        condition.is_Equality
+        and is_matrix(condition.lhs)
+        and not setting.unknowns_in(condition.rhs)
+    ):
         marginal = marginal_of(setting, condition.lhs)
         if marginal.distribution is not None and marginal.distribution.support.discrete:
             return density(setting, condition.lhs, condition.rhs, trail)
