@@ -70,6 +70,13 @@ class Facts:
                         extended._signs.learn(total(gap, plates), strictly)
         return extended
 
+    def within_model(self, fixed: Iterable[Symbol], covariances: Iterable[Expr]) -> Self:
+        """Facts that know which names never run as an index, and which matrices are definite."""
+        extended = self.assuming([])
+        extended._signs.fixed = frozenset(fixed)
+        extended._signs.covariances = frozenset(covariances)
+        return extended
+
     def with_integers(self, names: Iterable[Symbol]) -> Self:
         extended = copy(self)
         extended._integers = self._integers.union(names)

@@ -12,6 +12,7 @@ from sympy import Basic, Expr, Mul, S, Symbol
 
 from symbayes.algebra import functions as fn
 from symbayes.algebra.bounds import ANY, CLOSED_UNIT, NONNEGATIVE, OPEN_UNIT, POSITIVE, Bounds, End
+from symbayes.algebra.definite import eigenvalues
 from symbayes.algebra.indexed import (
     Element,
     Largest,
@@ -23,21 +24,15 @@ from symbayes.algebra.indexed import (
     names_in,
 )
 from symbayes.algebra.matrices import (
-    Array,
     Det,
-    Diag,
     Entry,
-    Eye,
-    Inverse,
     Trace,
-    scalar_and_word,
-    transpose,
 )
 from symbayes.algebra.nodes import Factors
 from symbayes.algebra.quick import IN_SYMPY_ORDER
 from symbayes.algebra.tidy import factored
 
-_ANY_INDEX = Symbol("*")
+ANY_INDEX = Symbol("*")
 _OPEN_UNIT_VALUED = (fn.Expit, fn.Phi, fn.StudentCdf)
 _UNIT_VALUED = (fn.Indicator, fn.BetaCdf, fn.GammaCdf, fn.GammaTail)
 _POSITIVE_VALUED = (fn.MultiGamma, sp.besselk, sp.cosh)
@@ -46,18 +41,20 @@ _MOST_SUMS_TRIED = 10
 
 
 class Signs:
-    """A set of inequalities. One about `x[i]`, for a symbol i, holds at every index."""
+    """A set of inequalities. One about `x[i]` holds at every index, unless i is `fixed`."""
 
     def __init__(self, known: "Signs | None" = None) -> None:
         self._ranges: dict[Expr, Bounds] = dict(known._ranges) if known else {}
         self._sums: list[tuple[Expr, Bounds]] = list(known._sums) if known else []
         self._found: dict[Expr, Bounds] = {}
+        self.fixed: frozenset[Symbol] = known.fixed if known else frozenset()
+        self.covariances: frozenset[Expr] = known.covariances if known else frozenset()
 
     def learn(self, expression: Expr, strictly: bool) -> None:
         """Take it that the expression is positive, or zero or more."""
         self._found.clear()
         known = POSITIVE if strictly else NONNEGATIVE
-        if all(i.is_Symbol for element in _elements(expression) for i in element.indices):
+        if all(map(self._is_general, _elements(expression))):
             expression = _at_any_index(expression)
         scale, core, shift = _affine(expression)
         inner = (known + Bounds.exactly(-shift)) * Bounds.exactly(_fraction(1 / S(scale)))
@@ -66,6 +63,10 @@ class Signs:
             self._sums.append((expression, known))
         elif not shift:
             self._learn_factor(core if scale > 0 else -core, strictly)
+
+    def _is_general(self, element: Element) -> bool:
+        letters = {index for index in element.indices if index.is_Symbol} - self.fixed
+        return len(letters) == len(element.indices)
 
     def _learn_factor(self, product: Expr, strictly: bool) -> None:
         """Where the signs of all other factors are known, that of the last one follows."""
@@ -181,16 +182,9 @@ class Signs:
             return CLOSED_UNIT
         if isinstance(node, _POSITIVE_VALUED):
             return POSITIVE
-        if isinstance(node, Det):
-            return (
-                POSITIVE
-                if _is_definite(node.args[0])
-                else NONNEGATIVE
-                if transpose(node.args[0]) == node.args[0]
-                else ANY
-            )
-        if isinstance(node, Trace | Entry):
-            return NONNEGATIVE if _is_a_square(node) else ANY
+        on_diagonal = isinstance(node, Entry) and node.args[1] == node.args[2]
+        if on_diagonal or isinstance(node, Det | Trace):
+            return eigenvalues(node.args[0], self.bounds, self.covariances)
         if isinstance(node, fn.When):
             return self.bounds(node.args[1]) | self.bounds(node.args[2])
         if isinstance(node, sp.sin | sp.cos):
@@ -225,28 +219,6 @@ def _exponential(inner: Bounds, never_zero: bool) -> Bounds:
         return Bounds(1, low_open=inner.above())
     high = 1 if inner.below(0, False) else inf
     return Bounds(0, high, never_zero, inner.below() or high == inf)
-
-
-def _is_a_square(node: Expr) -> bool:
-    """v' A v or a diagonal entry, for a symmetric A: only covariances are declared symmetric."""
-    matrix = node.args[0]
-    if isinstance(node, Entry) and node.args[1] != node.args[2]:
-        return False
-    if matrix.is_Add:
-        return False
-    return transpose(matrix) == matrix and not scalar_and_word(matrix)[0].is_negative
-
-
-def _is_definite(matrix: Expr) -> bool:
-    """A covariance, an identity, or a sum of squares with one of those among them."""
-    if matrix.is_Add:
-        return any(map(_is_definite, matrix.args))
-    word = scalar_and_word(matrix)[1]
-    if len(word) > 1:
-        return False
-    if word[0].is_Add or isinstance(word[0], Inverse):
-        return _is_definite(word[0] if word[0].is_Add else word[0].args[0])
-    return isinstance(word[0], Eye | Diag) or (isinstance(word[0], Array) and bool(word[0].args[3]))
 
 
 def _declared(name: Symbol) -> Bounds:
@@ -306,7 +278,7 @@ def _at_any_index(expression: Expr) -> Expr:
     elements = set(_elements(expression))
     if len({element.indices for element in elements}) != 1:
         return expression
-    blank = {e: Element(e.base, *[_ANY_INDEX] * len(e.indices)) for e in elements}
+    blank = {e: Element(e.base, *[ANY_INDEX] * len(e.indices)) for e in elements}
     return _outside_reductions(expression, blank)
 
 

@@ -6,6 +6,7 @@ from sympy import Basic, Gt, Lt, S, Symbol
 
 from symbayes.algebra.constraints import Constraint
 from symbayes.algebra.indexed import Element, Largest, Plate, Smallest, over
+from symbayes.algebra.signs import ANY_INDEX
 from symbayes.model.problem import Problem
 from symbayes.numerics.density import satisfied
 from symbayes.numerics.environment import Environment
@@ -33,4 +34,6 @@ class ValueOracle:
         least, most = over(Smallest, each, plates), over(Largest, each, plates)
         bounds = [(Gt(each, 0), Gt(least, 0)), (Lt(each, 0), Lt(most, 0)), (each >= 0, least >= 0)]
         found = [next((b for b in bounds if self.truth(b[1])), None), (each < 1, most < 1)]
-        return [bound for bound in found if bound and self.truth(bound[1])]
+        held = (bound for bound in found if bound and self.truth(bound[1]))
+        anywhere = {each: Element(name, ANY_INDEX)} if plates else {}
+        return [(fact.xreplace(anywhere), test) for fact, test in held]

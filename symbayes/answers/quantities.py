@@ -17,6 +17,7 @@ from symbayes.families.joint import Joint
 from symbayes.families.mixture import Mixture
 from symbayes.families.transformed import Transformed
 from symbayes.numerics.environment import Environment
+from symbayes.numerics.precise.store import leaves
 
 INNER_ERROR = 1e-9
 """The relative error granted to a fitted parameter, or to an integral inside a formula."""
@@ -30,7 +31,7 @@ def quantity_of(formula: Basic, env: Environment, context: Context, trail: Trail
         shown = trail.numbers(formula)
         return Quantity(shown, env.exact(shown) if uses(formula, *env.values) else None)
     value = filled.precise(formula)
-    if any(v != v for v in _leaves(value)) and not formula.has(
+    if any(v != v for v in leaves(value)) and not formula.has(
         S.NaN, S.Infinity, S.NegativeInfinity
     ):
         raise NoAnswerError("The formula can't be evaluated at these values.")
@@ -39,23 +40,17 @@ def quantity_of(formula: Basic, env: Environment, context: Context, trail: Trail
         return Quantity(formula, env.exact(formula), value)
     trail.weaken(Method.NUMERIC)
     error = INNER_ERROR * _largest(value) if rough else 0.0
-    shifts = [0.0] * len(_leaves(value))
+    shifts = [0.0] * len(leaves(value))
     for name in estimates:
         centre, spread = trail.estimates[name]
         moved = filled.with_values({name: centre + spread}).precise(formula, 20)
-        gaps = (_largest(a - b) for a, b in zip(_leaves(moved), _leaves(value), strict=True))
+        gaps = (_largest(a - b) for a, b in zip(leaves(moved), leaves(value), strict=True))
         shifts = [shift + gap for shift, gap in zip(shifts, gaps, strict=True)]
     return Quantity(None if estimates else formula, None, value, error + max(shifts))
 
 
-def _leaves(value: Any) -> list[Any]:
-    return (
-        [leaf for part in value for leaf in _leaves(part)] if isinstance(value, list) else [value]
-    )
-
-
 def _largest(value: Any) -> float:
-    sizes = (float(abs(leaf)) for leaf in _leaves(value))
+    sizes = (float(abs(leaf)) for leaf in leaves(value))
     return max((size for size in sizes if size < float("inf")), default=0.0)
 
 
@@ -85,7 +80,7 @@ def agree(first: Answer, second: Answer) -> bool:
     """Whether two answers to one question have the same numbers in them."""
     if (first.method is Method.NONE) != (second.method is Method.NONE):
         return False
-    numbers = [_leaves(_numbers(answer)) for answer in (first, second)]
+    numbers = [leaves(_numbers(answer)) for answer in (first, second)]
     tolerance = 1e-6 if first.method is not Method.EXACT else 1e-13
     return len(numbers[0]) == len(numbers[1]) and all(
         close(a, b, tolerance) for a, b in zip(*numbers, strict=True)

@@ -6,9 +6,8 @@ likelihood allows. Any other prior must stay within them, or the model is refuse
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
 
-from sympy import Basic, Expr, Ge, Gt, Le, Lt, Mul, S, Symbol, log, oo, pi
+from sympy import Basic, Expr, Ge, Gt, Le, Lt, Mul, S, Symbol, Tuple, log, oo, pi
 
 from symbayes.algebra.constraints import Constraint, Range
 from symbayes.algebra.facts import Facts, Oracle
@@ -26,13 +25,14 @@ from symbayes.algebra.indexed import (
     uses,
 )
 from symbayes.algebra.inversion import one_to_one
-from symbayes.algebra.matrices import Array, Entries, is_matrix, name_of, positions, scalar_and_word
+from symbayes.algebra.matrices import name_of
 from symbayes.algebra.quick import compared
+from symbayes.algebra.signs import ANY_INDEX
 from symbayes.algebra.support import Interval, Points, PositiveDefinite, Simplex, Space
-from symbayes.algebra.tidy import factored
 from symbayes.engine.collecting.restrict import restrict
 from symbayes.engine.collecting.sums import extreme_over
 from symbayes.engine.factors import widest_support
+from symbayes.engine.inequalities import definite_in, inequalities_of
 from symbayes.engine.written_ranges import needed_by
 from symbayes.errors import ModelError
 from symbayes.families.written import Flat
@@ -59,7 +59,7 @@ def support_facts(law: Law, facts: Facts) -> Facts:
     if support.discrete and not isinstance(support, Points):
         facts = facts.with_integers([law.variable])
     if isinstance(support, Space):
-        each = Element(law.variable, *law.indices, *[Symbol("k")] * (not law.indices))
+        each = Element(law.variable, *law.indices, *[ANY_INDEX] * (not law.indices))
         ranged = isinstance(support, Simplex) or support.discrete
         return facts.assuming([each >= 0 if support.discrete else each > 0]) if ranged else facts
     if isinstance(support, Points):
@@ -86,6 +86,8 @@ class _Finder:
 
     def run(self) -> Ranges:
         demands = [(c, law) for law in self.laws for c in law.distribution.constraints]
+        covariances = (matrix for c, _ in demands for matrix in definite_in(c))
+        self.facts = self.facts.within_model(self.problem.names - self.problem.indices, covariances)
         self._learn_constants(demands)
         self._learn_supports(law for law in self.laws if not isinstance(law.distribution, Flat))
         open_demands = [(c, law) for c, law in demands if not self.facts.is_constant(c.expression)]
@@ -98,8 +100,10 @@ class _Finder:
                 self._meet(assumption, None, "it")
         for law in self.problem.laws:
             self._fit_written(law)
+            if _is_a_root_or_a_square(law.variable) and law.variable in self.facts.unknowns:
+                self._meet(Ge(law.subject, 0), None, "it")
         for constraint, law in sorted(open_demands, key=lambda d: len(names_in(d[0].expression))):
-            for inequality in _inequalities(constraint):
+            for inequality in inequalities_of(constraint):
                 self._meet(inequality, law, constraint.role)
         assumptions = (*self.problem.assumptions, *self.demands)
         problem = replace(self.problem, laws=tuple(self.laws), assumptions=assumptions)
@@ -116,7 +120,7 @@ class _Finder:
         facts = facts.assuming(a for a in self.problem.assumptions if facts.is_constant(a))
         for constraint, law in sorted(demands, key=lambda d: len(names_in(d[0].expression))):
             if facts.is_constant(constraint.expression):
-                facts = facts.assuming(_inequalities(constraint), law.plates)
+                facts = facts.assuming(inequalities_of(constraint), law.plates)
         self.facts = facts
 
     def _learn_supports(self, laws: Iterable[Law]) -> None:
@@ -174,7 +178,7 @@ class _Finder:
         needs = [need for need in needed_by(law.distribution, self.facts) if need.is_Relational]
         for need in sorted(needs, key=lambda need: len(names_in(need))):
             factors = Mul.make_args(need.gts - need.lts)
-            gap = Mul(*(factor for factor in factors if not self.facts.holds(factor > 0)))
+            gap = Mul(*(factor for factor in factors if not self.facts.holds(factor >= 0)))
             gap = gap.base if gap.is_Pow and gap.exp.is_odd else gap
             names = {*names_in(gap)} & self.facts.unknowns
             if len(names) == 1 and names <= flat and not self.facts.holds(gap >= 0):
@@ -186,8 +190,13 @@ class _Finder:
         if not isinstance(inequality, Gt | Ge | Lt | Le):
             return
         gap, plates = inequality.gts - inequality.lts, law.plates if law else ()
+        strict = isinstance(inequality, Gt | Lt)
+        if law and strict and (name := self._vanishing_at_a_mass(gap, law)):
+            raise self._conflict(name, law, role, _wording(inequality))
         if self.facts.holds(compared(Ge, gap, 0)):
             return
+        if gap.is_Pow and gap.exp.is_odd:
+            return self._meet(Gt(gap.base, 0), law, role)
         if self.facts.is_constant(gap):
             self.facts = self.facts.assuming([inequality], plates)
             return
@@ -205,6 +214,24 @@ class _Finder:
             guard = over(Product, Indicator(inequality), plates)
             self.guards.setdefault(law.variable if law else name, []).append(guard)
 
+    def _vanishing_at_a_mass(self, gap: Expr, law: Law) -> Symbol | None:
+        """An unknown that, with some probability, leaves an unobserved variable with no law."""
+        if law.variable in self.problem.observed:
+            return None
+        for name in ordered(names_in(gap) & self.facts.unknowns):
+            prior = self._prior_of(name).distribution
+            first = prior.support.discrete and isinstance(prior.support, Interval)
+            for point in (*prior.atoms, *prior.support.expressions[:first]):
+                if _vanishes(gap, name, point) and not self._rule_out(name, point):
+                    return name
+        return None
+
+    def _rule_out(self, name: Symbol, point: Expr) -> bool:
+        """Whether the data can't arise at that value, so that it has no posterior mass."""
+        seen = (law for law in self.laws if law.variable in self.problem.observed)
+        needs = (n for law in seen for c in law.distribution.constraints for n in c.inequalities)
+        return any(isinstance(n, Gt) and _vanishes(n.gts - n.lts, name, point) for n in needs)
+
     def _meet_by(self, name: Symbol, inequality: Basic, plates: Plates) -> bool | None:
         prior = self._prior_of(name)
         uses_of = {element for element in inequality.atoms(Element) if element.base == name} or {
@@ -213,19 +240,29 @@ class _Finder:
         support = widest_support(prior.distribution, self.facts)
         if len(uses_of) > 1 or isinstance(support, Space):
             return None
-        x = name if name in uses_of else Alias(*uses_of)
-        inequality = substitute(inequality, {uses_of.pop(): x})
+        use = uses_of.pop()
+        x = name if use == name else Alias(use)
+        places = dict(zip(prior.indices, use.args[1:], strict=False))
+        if all(index.is_Symbol for index in places):
+            support = support.mapped(lambda end: substitute(end, places))
+        inequality = substitute(inequality, {use: x})
         gap = inequality.gts - inequality.lts
         if isinstance(support, Points):
             return all(self._demand(substitute(gap, {x: v}), plates) for v in support.values)
         facts = self.facts.with_unknowns([x])
         outside = split_factors(gap, x)[0]
         if not facts.sign(outside):
-            self._demand(outside, plates)
-            facts = self.facts.with_unknowns([x]).assuming([outside > 0])
+            side = next((side for side in (1, -1) if self._demand(side * outside, plates)), None)
+            if side is None:
+                return None
+            facts = self.facts.with_unknowns([x]).assuming([side * outside > 0])
         if isinstance(prior.distribution, Flat):
-            cut, left = restrict([over(Product, Indicator(inequality), plates)], x, support, facts)
-            if any(uses(factor, x) for factor in left) or (prior.plates and cut.lower.has(Element)):
+            if prior.plates and not _reaches_all(use, prior, plates):
+                return None
+            test = over(Product, Indicator(inequality), () if prior.plates else plates)
+            cut, left = restrict([test], x, support, facts)
+            by_row = uses(Tuple(*cut.expressions), *indices_of(plates))
+            if any(uses(factor, x) for factor in left) or (by_row and plates != prior.plates):
                 return None
             self._cut(prior, cut)
             return True
@@ -261,44 +298,27 @@ class _Finder:
 _WHOLE = (Range.COUNT, Range.INTEGER)
 
 
+def _is_a_root_or_a_square(name: Symbol) -> bool:
+    power = name.meaning.as_base_exp()[1] if isinstance(name, Alias) else S.One
+    return bool(power.is_Rational and not power.is_odd)
+
+
+def _reaches_all(use: Expr, prior: Law, plates: Plates) -> bool:
+    """Whether a use of a plated unknown runs over its components, directly or by a label."""
+    ends = {plate.index: plate.ends for plate in plates}
+    return all(
+        isinstance(index, Element) or ends.get(index) == plate.ends
+        for index, plate in zip(use.args[1:], prior.plates, strict=False)
+    )
+
+
+def _vanishes(gap: Expr, name: Symbol, point: Expr) -> bool:
+    uses_of = [element for element in gap.atoms(Element) if element.base == name] or [name]
+    return point.is_Rational and substitute(gap, dict.fromkeys(uses_of, point)) == 0
+
+
 def _name_of(value: Expr) -> Symbol | None:
     return name if (name := name_of(value)).is_Symbol else None
-
-
-def _inequalities(constraint: Constraint) -> list[Basic]:
-    """The constraint's inequalities on scalars: a matrix's scalar factor, or a vector's entries."""
-    value = constraint.expression
-    if not is_matrix(value):
-        return [each for each in constraint.inequalities if each is not S.true]
-    scalar, word = scalar_and_word(value)
-    found = [
-        Gt(factor.as_base_exp()[0], 0)
-        for factor in scalar.as_ordered_factors()
-        if not factor.is_number and len(names_in(factor)) == 1
-    ]
-    if isinstance(word[0], Entries) and not word[1:]:
-        return _of_entries(scalar, word[0], constraint.range) + found
-    if (
-        constraint.range is not Range.POSITIVE_DEFINITE
-        and isinstance(word[0], Array)
-        and word[0].name.is_Symbol
-    ):
-        each = Element(word[0].name, positions(value).index)
-        found.append(Gt(each, 0) if constraint.range is Range.POSITIVE else Ge(each, 0))
-    return found
-
-
-def _of_entries(scalar: Expr, listed: Entries, allowed: Range) -> list[Basic]:
-    """Each entry of a vector; a symmetric matrix's diagonal, and its minors of two rows."""
-    rows = listed.args
-    if allowed is Range.POSITIVE_DEFINITE:
-        pairs = combinations(range(len(rows)), 2)
-        values = [scalar * row[k] for k, row in enumerate(rows)]
-        values += [factored(rows[i][i] * rows[j][j] - rows[i][j] ** 2) for i, j in pairs]
-    else:
-        values = [scalar * row[0] for row in rows]
-    order = Gt if allowed in (Range.POSITIVE, Range.POSITIVE_DEFINITE) else Ge
-    return [compared(order, value, 0) for value in values if not value.is_number]
 
 
 def _wording(inequality: Basic) -> str:

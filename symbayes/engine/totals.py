@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from sympy import Basic, Expr, Symbol
 
+from symbayes.algebra.constraints import Range
+from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import (
     Element,
@@ -29,7 +31,7 @@ class Statistic(NamedTuple):
     replacements: dict[Basic, Expr]
 
 
-def statistic_of(law: Law, users: Basic) -> Statistic | None:
+def statistic_of(law: Law, users: Basic, facts: Facts) -> Statistic | None:
     """The one statistic of a plated law through which alone the users depend on it."""
     if len(law.plates) != 1 or law.indices != (law.plates[0].index,) or law.variable in law.names:
         return None
@@ -40,7 +42,7 @@ def statistic_of(law: Law, users: Basic) -> Statistic | None:
         return None
     kind = kinds.pop()
     found = law.distribution.summed(plate) if kind is Total else _extreme(kind, law)
-    if found is None:
+    if found is None or not (facts.holds(plate.size >= 1) or _allows_no_draws(found)):
         return None
     if isinstance(found, Normal) and all(isinstance(node, Mean) for node in whole):
         name = Alias(Mean(law.subject, *plate))
@@ -49,6 +51,11 @@ def statistic_of(law: Law, users: Basic) -> Statistic | None:
     name = Alias(kind(law.subject, *plate))
     shares = {node: name / plate.size if isinstance(node, Mean) else name for node in whole}
     return Statistic(Law(name, found), shares)
+
+
+def _allows_no_draws(total: Distribution) -> bool:
+    """Whether a total of no draws, which is 0, is a member of the family too."""
+    return total.support.discrete and all(c.range is not Range.POSITIVE for c in total.constraints)
 
 
 def _runs_over(node: Reduction, law: Law) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sympy import Abs, Basic, Expr, Ge, Gt, Max, Min, S, Symbol, oo
+from sympy import Abs, Basic, Expr, Ge, Gt, Max, Min, S, Symbol
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias, Indicator, When
@@ -32,7 +32,7 @@ def needed_by(law: Distribution, known: Facts) -> Iterator[Basic]:
     kernel = outcome.kernel
     if kernel and facts.assuming(law.on.interior(x)).holds(compared(Ge, kernel.expression, 0)):
         yield compared(Gt, kernel.weight, 0)
-    yield from (compared(Ge, height, 0) for height in _heights_at_ends(law, law.on))
+    yield from (compared(Ge, height, 0) for height in _first_heights(law, law.on))
 
 
 def _is_a_scale(name: Symbol, formula: Expr) -> bool:
@@ -41,10 +41,11 @@ def _is_a_scale(name: Symbol, formula: Expr) -> bool:
     return even and is_undefined(substitute(formula, {name: S.Zero}))
 
 
-def _heights_at_ends(law: Written, support: Interval) -> list[Expr]:
+def _first_heights(law: Written, support: Interval) -> list[Expr]:
+    """The formula at the ends of the support, and for a count at its second value too."""
     if law.formula.has(Indicator, When, Abs, Max, Min):
         return []
-    places = [end for end in support.expressions if end.is_Rational]
-    if support.discrete and support.upper == oo:
-        places += [end + 1 for end in places]
+    places = [end for end in support.expressions if end.is_number and end.is_finite]
+    if support.discrete and support.lower.is_Rational and support.upper != support.lower:
+        places.append(support.lower + 1)
     return [height for height in map(law.density, places) if not is_undefined(height)]

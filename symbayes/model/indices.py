@@ -6,6 +6,8 @@ from itertools import pairwise
 from sympy import Expr, S, Symbol
 
 from symbayes.algebra.indexed import Element, names_in
+from symbayes.algebra.matrices import name_of
+from symbayes.algebra.support import Interval, Points
 from symbayes.errors import DataError, ModelError
 from symbayes.model.conformity import Use, reach, worked_out
 from symbayes.model.problem import Law, Problem, Value
@@ -20,7 +22,7 @@ def check_element(use: Use, problem: Problem, values: Mapping[Symbol, Value]) ->
         size = worked_out(size, values)
         if isinstance(index, Element) and index.base in values:
             _check_labels(element.base, size, index.base, values[index.base])
-        elif span := reach(index, use.plates):
+        elif span := _span_of_draws(index, problem, values) or reach(index, use.plates):
             first, last = (worked_out(end, values) for end in span)
             if _is_below(last, first):
                 continue
@@ -34,6 +36,22 @@ def check_element(use: Use, problem: Problem, values: Mapping[Symbol, Value]) ->
                     f"{element} asks for entry {last} of {element.base}, which has {size}.",
                     "Check the index and its range.",
                 )
+
+
+def _span_of_draws(
+    index: Expr, problem: Problem, values: Mapping[Symbol, Value]
+) -> tuple[Expr, Expr] | None:
+    """The least and greatest value of an index that is an unknown plus a number."""
+    shift, label = index.as_coeff_Add()
+    laws = problem.laws_of(name := name_of(label))
+    if len(laws) != 1 or name in values:
+        return None
+    support = laws[0].distribution.support
+    if isinstance(support, Points) and all(value.is_Rational for value in support.values):
+        return min(support.values) + shift, max(support.values) + shift
+    if isinstance(support, Interval) and support.discrete and laws[0].distribution.normalised:
+        return support.lower + shift, support.upper + shift
+    return None
 
 
 def _is_below(first: Expr, second: Expr) -> bool:

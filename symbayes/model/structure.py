@@ -21,6 +21,7 @@ from symbayes.model.positions import on_line
 from symbayes.model.problem import Law, Problem
 from symbayes.model.shapes import with_shapes
 from symbayes.model.spelling import suggestion
+from symbayes.model.stretches import with_stretches_joined
 
 
 def validated(problem: Problem) -> Problem:
@@ -30,7 +31,7 @@ def validated(problem: Problem) -> Problem:
     """
     if not problem.laws:
         raise ModelError("There is no model.", "Give each unknown a law, as in `p ~ Beta(1, 1)`.")
-    problem = with_shapes(_with_observed(_ordered(problem)))
+    problem = with_shapes(_with_observed(_ordered(with_stretches_joined(problem))))
     _check_indices(problem)
     _check_data_inform(problem)
     return _with_positive_spreads(problem)

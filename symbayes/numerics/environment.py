@@ -15,7 +15,7 @@ from symbayes.model.problem import Problem, Summary, Value
 from symbayes.numerics.precise.arithmetic import Arithmetic, is_exact, is_finite, is_nan
 from symbayes.numerics.precise.exact import with_values_in
 from symbayes.numerics.precise.matrices import is_matrix_value
-from symbayes.numerics.precise.store import Store, is_array, is_bulk
+from symbayes.numerics.precise.store import Store, is_array, is_bulk, leaves
 from symbayes.numerics.precise.summaries import Summaries
 from symbayes.numerics.precise.walk import MissingNameError, Pass, Walk
 
@@ -151,11 +151,11 @@ class Environment:
                 patient = True
                 continue
             doubtful = walk.ar.cancelled
-            exact = (isinstance(x, bool) or is_exact(x) for x in _leaves(value))
+            exact = (isinstance(x, bool) or is_exact(x) for x in leaves(value))
             if not doubtful and (node in self.reduced or all(exact)):
                 return value
             if before is not None:
-                pairs = list(zip(_leaves(before[1]), _leaves(value), strict=False))
+                pairs = list(zip(leaves(before[1]), leaves(value), strict=False))
                 if not doubtful and all(_agree(walk.ar, *pair, digits) for pair in pairs):
                     return value
                 if working >= deepest:
@@ -165,7 +165,7 @@ class Environment:
 
     def _withstands_errors(self, compute: Callable[[Walk], Any], value: Any, walk: Walk) -> bool:
         shaken = Pass(self, walk.ar.digits, shaken=True, patient=walk.shared.patient)
-        pairs = zip(_leaves(compute(Walk(shaken, self._values))), _leaves(value), strict=False)
+        pairs = zip(leaves(compute(Walk(shaken, self._values))), leaves(value), strict=False)
         return all(_agree(walk.ar, *pair, ROUGH_DIGITS) for pair in pairs)
 
 
@@ -194,12 +194,6 @@ def _listed(walk: Walk, node: Basic) -> Any:
 
 def _mapped(function: Callable[[Any], Any], value: Any) -> Any:
     return [_mapped(function, part) for part in value] if is_array(value) else function(value)
-
-
-def _leaves(value: Any) -> list[Any]:
-    if isinstance(value, list):
-        return [leaf for part in value for leaf in _leaves(part)]
-    return [value]
 
 
 def _agree(ar: Arithmetic, old: Any, new: Any, digits: int) -> bool:

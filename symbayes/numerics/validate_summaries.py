@@ -12,7 +12,7 @@ from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
 from symbayes.algebra.support import REALS, Interval
 from symbayes.errors import DataError
-from symbayes.model.problem import Problem, Summary, Value
+from symbayes.model.problem import Law, Problem, Summary, Value
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.precise.arithmetic import Number, is_nan
 from symbayes.numerics.precise.walk import Definite, Walk
@@ -145,6 +145,7 @@ class _Checker:
         for summary in (part for whole in usable for part in _scalars(whole)):
             columns |= dict.fromkeys(self._columns(summary.statistic))
             for total in summary.statistic.atoms(ix.Total, ix.Mean):
+                self._against_known_weights(total)
                 base, exponent = total.body.as_base_exp()
                 if exponent.is_even or isinstance(base, Abs):
                     self._require(_Rule(total, "least", S.Zero, rounding=False))
@@ -152,13 +153,23 @@ class _Checker:
             laws = self.problem.laws_of(value.args[0])
             support = laws[0].distribution.support if laws else REALS
             support = support if isinstance(support, Interval) and not support.periodic else REALS
-            for rule in _rules(value, plate, support):
+            by_row = _rules_by_row(value, plate, support, laws[0]) if len(laws) == 1 else ()
+            for rule in (*_rules(value, plate, support), *by_row):
                 self._require(rule)
             if support.discrete:
                 self._whole(value, plate)
         for (first, plate), (second, other) in combinations(columns, 2):
             if plate == other:
                 self._require(_correlation(first, second, plate))
+
+    def _against_known_weights(self, total: ix.Reduction) -> None:
+        """Σ w u, for known w, is held by the Cauchy-Schwarz inequality."""
+        plate, data = total.plate, ix.names_in(total).difference(self.values)
+        weight, rest = ix.split_factors(total.body, *data)
+        if ix.uses(weight, plate.index) and isinstance(rest, ix.Element):
+            sizes = ix.Total(weight**2, *plate) * ix.Total(rest**2, *plate)
+            self._require(_Rule(ix.Total(total.body, *plate) ** 2, "most", sizes))
+            self._require(_correlation(weight, rest, plate))
 
     def _columns(self, statistic: Expr) -> Iterator[tuple[Expr, ix.Plate]]:
         index = ix.fresh_index(self.values, "ijk")
@@ -254,6 +265,16 @@ def _rules(value: Expr, plate: ix.Plate, support: Interval) -> Iterator[_Rule]:
         yield _Rule(ix.Total(1 / value, *plate), "least", n / mean)
     if support.expressions == (0, 1) and support.discrete:
         yield _Rule(squares, "least", total)
+
+
+def _rules_by_row(value: Expr, plate: ix.Plate, support: Interval, law: Law) -> Iterator[_Rule]:
+    """Bounds that differ from row to row hold in sum."""
+    places = dict(zip(law.indices, value.indices, strict=False))
+    for side, end in zip(("least", "most"), support.expressions, strict=True):
+        if ix.uses(bound := ix.substitute(end, places), plate.index):
+            yield _Rule(ix.Total(value, *plate), side, ix.Total(bound, *plate))
+            if side == "least":
+                yield _Rule(ix.Total(log(value), *plate), side, ix.Total(log(bound), *plate))
 
 
 def _correlation(first: Expr, second: Expr, plate: ix.Plate) -> _Rule:

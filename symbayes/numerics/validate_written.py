@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import product
+from itertools import islice, product
 
 from sympy import Expr, Mul, Rational, S, pi
 
@@ -22,16 +22,18 @@ from symbayes.numerics.precise.store import is_array
 from symbayes.numerics.wording import describe
 
 _TRIALS = 3
+_MOST_ROWS_KEPT = 50
 _TOLERANCE = 1e-6
 _POWERS = [S.Zero, *(sign * Rational(k, 2) for k in (2, 4, 1, 6, 3) for sign in (-1, 1))]
 _MOST_FITTED_NAMES = 3
+_NEAR = Rational(1, 1000)
 _PROBES = [Rational(side * k, 100) for k in (37, 230, 1100) for side in (1, -1)]
 
 
 def trial_points(problem: Problem, law: Law, env: Environment) -> list[Environment]:
-    """A few values of the law's parameters, with each index at its first value.
+    """A few values of the law's parameters, each at another row of its plates.
 
-    The file's scalar constants stay. Arrays and their sizes are made up, to keep them small.
+    The file's constants stay. Long arrays and their sizes are made up, to keep them small.
     """
     conditions = (event.condition for event in problem.events if event.variable == law.variable)
     laws, wanted = [], set(law.names.union(*map(names_in, conditions)) - {law.variable})
@@ -42,20 +44,22 @@ def trial_points(problem: Problem, law: Law, env: Environment) -> list[Environme
     wanted.update(*(names_in(size) for n in wanted.copy() for size in problem.shapes.get(n, ())))
     sizes = [size for shape in problem.shapes.values() for size in shape]
     loose = frozenset().union(*map(names_in, sizes))
-    keep = {
-        name: value
-        for name, value in env.values.items()
-        if name in wanted and name not in loose and not is_array(value)
-    }
+    wanted.update(*(names_in(plate.ends) for plate in law.plates))
+    keep = {name: value for name, value in env.values.items() if name in wanted}
+    arrays = [name for name in keep if is_array(keep[name])]
+    whole = all(name in keep for name in wanted & problem.shapes.keys() - {*problem.unknowns})
+    lengths = [len(keep[n]) if n in arrays else keep[n] for n in keep if n in (*loose, *arrays)]
+    if not whole or max(lengths, default=0) > _MOST_ROWS_KEPT:
+        keep = {name: keep[name] for name in keep if name not in loose and name not in arrays}
     part = Problem(
         laws=(*reversed(laws), law),
         assumptions=tuple(a for a in problem.assumptions if names_in(a) <= wanted),
         shapes={n: s for n, s in problem.shapes.items() if n in wanted or n == law.variable},
     )
     found = []
-    for point in model_points(part, keep, _TRIALS):
-        if (walk := next(Environment(point).walk().each(law.plates), None)) is not None:
-            found.append(walk.environment)
+    for turn, point in enumerate(model_points(part, keep, _TRIALS)):
+        if rows := [*islice(Environment(point).walk().each(law.plates), _MOST_ROWS_KEPT)]:
+            found.append(rows[(0, -1, len(rows) // 2)[turn]].environment)
     return found
 
 
@@ -63,6 +67,8 @@ def check_written(problem: Problem, law: Law, env: Environment) -> None:
     """A law with a flat parent waits until that prior has been cut to size."""
     for trial in [] if _flat_parents(problem, law) else _trials(problem, law, env):
         trial.check()
+        for name in ordered(law.names & {*problem.unknowns} - {law.variable}):
+            trial.check_extremes(problem.laws_of(name)[0])
 
 
 def check_under_flat_priors(problem: Problem, env: Environment) -> None:
@@ -72,6 +78,7 @@ def check_under_flat_priors(problem: Problem, env: Environment) -> None:
         for trial in _trials(problem, law, env) if parents else []:
             for parent in parents:
                 trial.check_across(parent)
+                trial.check_extremes(parent)
             trial.check()
 
 
@@ -102,6 +109,9 @@ class _Trial:
     ) -> None:
         self.law, self.formula, self.support = law, written.formula, support
         self.points = trial_points(problem, law, env)
+        priors = (each for each in problem.laws if each.variable in law.names and not each.plates)
+        self.allowed = [each.distribution.support.contains(each.subject) for each in priors]
+        self.allowed += problem.assumptions
         fixed = {name for name, value in env.values.items() if not is_array(value)}
         free = written.names - fixed - {plate.index for plate in law.plates}
         # A constant may take only the values that make this a density, so one success will do.
@@ -148,11 +158,7 @@ class _Trial:
             )
 
     def check_across(self, prior: Law) -> None:
-        name, on = prior.variable, prior.distribution.support
-        if prior.plates or not isinstance(on, Interval) or on.discrete or not self.points:
-            return
-        inside = (self.points[0].with_values({name: value}) for value in _PROBES)
-        probes = [at for at in inside if at.knows(test := on.contains(name)) and at.holds(test)]
+        name, probes = prior.variable, self._moved(prior, _PROBES)
         faults = [at for at in probes if not self._is_density(at)]
         if faults and any(map(self._is_density, (*self.points, *probes))):
             raise ModelError(
@@ -162,16 +168,39 @@ class _Trial:
                 prior.line,
             )
 
+    def check_extremes(self, prior: Law) -> None:
+        """A formula that turns negative does so first near the ends of a parameter's range."""
+        if self.lenient or not isinstance(on := prior.distribution.support, Interval):
+            return
+        ends = [end for end in on.expressions if end.is_Rational]
+        values = [end + side * _NEAR for end in ends for side in (1, -1)] + [1 / _NEAR, -1 / _NEAR]
+        for at in self._moved(prior, values):
+            if (place := self._negative(at, undefined_too=False)) is not None:
+                raise ModelError(
+                    f"{self.what} is negative at {describe(place)}{self._where(at)}.",
+                    f"Give the prior of {prior.variable} its range, with `on (lower, upper)`.",
+                    prior.line,
+                )
+
+    def _moved(self, prior: Law, values: list[Expr]) -> list[Environment]:
+        """The first trial point, with each value for a parameter that its prior allows."""
+        name, on = prior.variable, prior.distribution.support
+        if prior.plates or not isinstance(on, Interval) or on.discrete or not self.points:
+            return []
+        moved = (self.points[0].with_values({name: value}) for value in values)
+        return [at for at in moved if all(map(at.holds, filter(at.knows, self.allowed)))]
+
     def _is_density(self, at: Environment) -> bool:
         if self._negative(at) is not None:
             return False
         return (mass := self._mass(self.formula, at)) is None or abs(mass - 1) < _TOLERANCE
 
-    def _negative(self, at: Environment) -> Expr | None:
+    def _negative(self, at: Environment, undefined_too: bool = True) -> Expr | None:
         walk = at.walk(10)
         lower, upper = map(walk, self.support.expressions)
         for place in _places(lower, upper, self.support.discrete):
-            if not walk.bound({VALUE: place}).scalar(self.formula) >= 0:
+            height = walk.bound({VALUE: place}).scalar(self.formula)
+            if height < 0 or (undefined_too and not height >= 0):
                 return Rational(place)
         return None
 

@@ -29,6 +29,15 @@ VECTOR = "t ~ MvNormal([1, 2], cov=[[2, 1], [1, 3]])"
         ("t ~ Cauchy(0, 1); u ~ Normal(0, 1); c = 0", "Var(c t + u)", 1),
         (f"{CENSORED}; observe y > 2", "prior_sample_size(l)", 2),
         (VECTOR, "E((t - [1, 1])' @ [[1, 2], [0, 1]] @ t)", 2 + 7),
+        ("l ~ Gamma(4, rate=1); y ~ Poisson(l t[k]); k = 1; t = [2, -3]", "prior SD(t[2] l)", 6),
+        ("m ~ Exponential(rate=1); c = [1, -2]", "SD(det(diag(c)) m)", 2),
+        ("m ~ Exponential(rate=1); b = [1, -1]", "SD((b' @ [[0, 1], [1, 0]] @ b) m)", 2),
+        ("S ~ Wishart(4, [[2, 1], [1, 3]]); a = [1, -1]", "E(a' @ S @ a)", 12),
+        (
+            "g ~ Bernoulli(0.5); b ~ Normal(0, var=100 g + 0.01 (1 - g)); b = 0.3",
+            "P(g = 1)",
+            1 / (1 + 100 * exp(-4.5 + 0.00045)),
+        ),
         ("N ~ kernel(1/N) on 1..oo; x ~ Binomial(N, 0.3); x = 4", "E(N)", 4 / 0.3),
     ],
 )
@@ -42,7 +51,7 @@ def test_the_value_holds_at_the_edge(model, question, expected):
         ("p ~ Dirichlet([1, 1, 1]); x ~ Multinomial(n, p); x = [2, 3, 5]", "p[1]", 0.2),
         ("p ~ Beta(1, 1); x[i] ~ Binomial(n, p) for i in 1..2; x = [3, 5]", "p", 0.4),
         ("p ~ Beta(1, 1); x ~ Binomial(n + 2, p); x = 3", "p", 0.25),
-        ("l ~ Gamma(2, rate=1); x ~ Poisson(n l); x = 3", "l", 0.3),
+        ("l ~ Gamma(2, rate=1); x ~ Poisson((n + 2) l); x = 3", "l", 0.25),
     ],
 )
 def test_a_growing_sample_keeps_its_shares(model, target, share):
@@ -64,6 +73,18 @@ def test_the_counts_are_sufficient_for_their_probabilities():
 def test_an_equation_between_two_vectors_averages_over_both():
     model = "x ~ Multinomial(1, [0.2, 0.8]); w ~ Multinomial(1, [0.2, 0.8])"
     assert float(answer_to(model, "P(x = w)").quantity.value) == pytest.approx(0.68, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("model", "question"),
+    [
+        ("N ~ Poisson(2); y[i] ~ Exponential(rate=1) for i in 1..N", "prior P(sum(y) = 0)"),
+        ("v ~ InverseGamma(1, 1); t ~ MvNormal([0, 0], cov=v eye(2))", "prior E(t[1]^2 - t[2]^2)"),
+        ("t ~ Normal(0, var=1/(1 - r^2)); x ~ Normal(t, 1); x = 2", "limit(t, r -> 1.2)"),
+    ],
+)
+def test_a_formula_is_not_used_outside_its_range(model, question):
+    assert answer_to(model, question).method == "none"
 
 
 def test_events_without_exposure_are_impossible():

@@ -1,5 +1,6 @@
 """Totals, extremes and weighted squares over a plate. The values are from the textbook formulas."""
 
+import numpy as np
 import pytest
 from answers.asking import answer_to
 from scipy import stats
@@ -8,7 +9,7 @@ from sympy import Symbol
 from symbayes.algebra.indexed import Element
 from symbayes.answers.selfcheck import verify
 from symbayes.answers.solver import Solver
-from symbayes.errors import DataError, ImproperError, SelfCheckError
+from symbayes.errors import AmbiguityError, DataError, ImproperError, SelfCheckError
 from symbayes.notation import read_problem
 
 RATIO = "y[i] ~ Normal(b x[i], var={}) for i in 1..n; x = [1, 2, 4]; y = [2, 3, 9]"
@@ -43,12 +44,61 @@ COIN = "p ~ Beta(6, 9); y[j] ~ {} for j in 1..5"
             "P(sum(y) = 9)",
             stats.nbinom.pmf(5, 4, 0.3),
         ),
+        ("b ~ N(0, 1); y[i] ~ N(b x[i], 1) for i in 1..n; x = [2, 2]; sum(y) = 4", "E(b)", 8 / 9),
         ("y[j] ~ Uniform(0, 2) for j in 1..4", "E(max(y))", 1.6),
     ],
 )
 def test_the_answer_is_exact(model, question, expected):
     answer = answer_to(model, question)
     assert answer.method == "exact" and float(answer.quantity.value) == pytest.approx(expected)
+
+
+def test_a_ridge_posterior_tends_to_least_squares():
+    design, response = [[1, 1], [1, 2], [1, 4]], [2, 3, 9]
+    model = "b ~ MvNormal([0, 0], cov=t eye(2)); y ~ MvNormal(X @ b, cov=eye(3))"
+    limit = answer_to(f"{model}; X = {design}; y = {response}", "limit(b, t -> oo)")
+    centre = [*map(float, limit.parameters["mean"].value)]
+    assert centre == pytest.approx(np.linalg.lstsq(design, response)[0])
+
+
+def test_an_intercept_in_a_vector_formula_must_say_what_it_is():
+    model = "a ~ N(0, 1); b ~ N(0, 1); y ~ N({} + b x, 1); x = [1, 2, 4]; y = [2, 3, 9]"
+    with pytest.raises(AmbiguityError, match="ones"):
+        answer_to(model.format("a"), "E(b)")
+    joint = answer_to(model.format("a ones(3)"), "a, b")
+    assert joint.distribution.name == "MvNormal"
+    centre = [*map(float, joint.parameters["mean"].value)]
+    assert centre == pytest.approx(np.linalg.solve([[4, 7], [7, 22]], [14, 44]))
+
+
+def test_a_change_point_may_be_written_as_two_ranges():
+    model = (
+        "k ~ DiscreteUniform(1, 2); y[i] ~ Poisson(2) for i in 1..k; "
+        "y[j] ~ Poisson(5) for j in k+1..3; y = [1, 4, 6]"
+    )
+    early, late = stats.poisson.pmf(4, [5, 2])
+    assert float(answer_to(model, "P(k = 2)").quantity.value) == pytest.approx(
+        late / (early + late)
+    )
+
+
+@pytest.mark.parametrize(
+    ("law", "figures", "cause"),
+    [
+        ("Normal(t x[i], 1)", "x = [1, 3]; sum(y) = 4", "don't determine"),
+        ("Normal(t, sd=i)", "n = 2; mean(y) = 2", "don't determine"),
+        ("Laplace(0, t)", "n = 4; mean(y) = 10", "don't determine"),
+        ("Binomial(x[i], t)", "x = [2, 3]; sum(y) = 6", "No data could"),
+        (
+            "Normal(t x[i], 1)",
+            "x = [1, 3]; sum(y[i]^2 for i in 1..n) = 10; sum(x[i] y[i] for i in 1..n) = 11",
+            "No data could",
+        ),
+    ],
+)
+def test_summaries_are_held_to_what_differs_by_row(law, figures, cause):
+    with pytest.raises(DataError, match=cause):
+        answer_to(f"t ~ Beta(2, 3); y[i] ~ {law} for i in 1..n; {figures}", "E(t)")
 
 
 def test_a_formula_whose_index_has_left_its_sum_is_withheld():

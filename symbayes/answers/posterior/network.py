@@ -47,7 +47,7 @@ class Network:
         )
         if law.variable not in names_in(users):
             return
-        if statistic := statistic_of(law, users):
+        if statistic := statistic_of(law, users, self.facts):
             self._add_statistic(statistic)
             return
         places = law.plates and distinct_occurrences(users, law.variable, len(law.indices))

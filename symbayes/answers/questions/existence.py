@@ -7,12 +7,12 @@ theorem.
 
 from typing import NamedTuple
 
-from sympy import Abs, Add, Expr, Mul, S, oo
+from sympy import Abs, Add, Expr, Mul, S, Symbol, oo
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import Mean, Total, split_factors, uses
-from symbayes.algebra.matrices import Array, is_matrix, scalar_and_word
+from symbayes.algebra.matrices import Array, Trace, is_matrix, scalar_and_word
 from symbayes.algebra.support import Interval
 from symbayes.algebra.tidy import multiplied_out
 from symbayes.engine.components import with_stand_in
@@ -83,14 +83,25 @@ def _of_array(g: Expr, side: int, law: Law, facts: Facts) -> Risks:
     scale = scalar_and_word(ellipse.spread)[0] if ellipse else S.One
     scale = split_factors(scale, *facts.unknowns)[1]
     found = Risks([], [])
-    for term in Add.make_args(multiplied_out(g)):
+    terms = [term for term in Add.make_args(multiplied_out(g)) if not facts.is_constant(term)]
+    may_cancel = len({facts.sign(term) for term in terms} - {0}) > 1
+    for term in terms:
         coefficient, inside = split_factors(term, law.variable)
-        degree = Add(*(factor.as_base_exp()[1] for factor in Mul.make_args(inside)))
-        if inside != 1 and scale != 1 and degree.is_Integer and not facts.sign(term):
-            found.sizes.append(_size(coefficient, facts) * scale ** (degree / 2))
+        degree = Add(*(_degree(factor, law.variable) for factor in Mul.make_args(inside)))
+        signed = facts.sign(term)
+        if inside != 1 and scale != 1 and degree.is_Integer and (may_cancel or not signed):
+            unsure = signed or (degree > 1 and inside.has(Trace))
+            size = _size(coefficient, facts) * scale ** (degree / 2)
+            (found.doubts if unsure else found.sizes).append(size)
         elif (inside != 1 or side) and not facts.is_constant(coefficient):
             found.doubts.append(coefficient)
     return found
+
+
+def _degree(factor: Expr, name: Symbol) -> Expr:
+    base, power = factor.as_base_exp()
+    letters = scalar_and_word(base.args[0])[1] if isinstance(base, Trace) else [base]
+    return power * max(sum(uses(letter, name) for letter in letters), 1)
 
 
 def _over_plate(g: Expr, side: int, law: Law, facts: Facts) -> Risks:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import combinations, combinations_with_replacement
 
-from sympy import Expr, Mul, Symbol, Tuple
+from sympy import Add, Expr, Mul, Symbol, Tuple
 
 from symbayes.algebra.indexed import Element, Mean, Total, names_in, uses
 from symbayes.algebra.inversion import invert
@@ -117,7 +117,7 @@ def _is_linear(node: Expr, names: Sequence[Symbol]) -> bool:
     inner = [arg for arg in node.args if uses(arg, *names)]
     if not inner or isinstance(node, Array | Element):
         return True
-    if node.is_Add or (len(inner) == 1 and isinstance(node, _LINEAR)):
+    if isinstance(node, Add | Entries | Tuple) or (len(inner) == 1 and isinstance(node, _LINEAR)):
         return all(_is_linear(arg, names) for arg in inner)
     return False
 

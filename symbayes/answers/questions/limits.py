@@ -2,15 +2,17 @@
 
 from sympy import (
     Expr,
+    Lt,
     Rational,
     S,
     Symbol,
     oo,
 )
 
-from symbayes.algebra.indexed import substitute, uses
+from symbayes.algebra.indexed import split_factors, substitute, uses
+from symbayes.algebra.quick import compared
 from symbayes.algebra.support import Counts, Interval
-from symbayes.algebra.tidy import tidy
+from symbayes.algebra.tidy import factored, tidy
 from symbayes.answers.questions.summarised import law_for
 from symbayes.answers.selfcheck import verify
 from symbayes.answers.setting import Setting
@@ -36,8 +38,8 @@ def limit_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
     facts = setting.facts.afresh()
 
     def limit(formula: Expr | None) -> Expr | None:
-        if formula is None or not formula.is_commutative:
-            return formula if formula is None or not uses(formula, constant, *counts) else None
+        if formula is None or not uses(formula, constant, *counts):
+            return formula
         moving = on_the_way(settled(formula, facts.afresh()), constant, position, counts)
         if (found := far_limit(moving, facts)) is not None and found not in (oo, -oo):
             trail.checked &= verify.tends_to(moving, FAR, found, setting, trail.conditions)
@@ -48,6 +50,7 @@ def limit_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
     )
     if (
         found is None
+        and not law.rank
         and limit(law.variance) == 0
         and (centre := limit(law.mean)) not in (None, oo, -oo)
     ):
@@ -66,7 +69,8 @@ def _member_at_limit(
 ) -> Family | None:
     if any(value is None or value.has(oo, -oo) for value in limits.values()):
         return None
-    if any(value == 0 and key in ("var", "sd", "scale", "scale2") for key, value in limits.items()):
+    spreads = ("var", "sd", "scale", "scale2", "cov", "precision")
+    if any(value == 0 and (key in spreads or law.rank > 0) for key, value in limits.items()):
         return None
     member = type(law)(**limits, **law.chosen)
     return member if all(setting.facts.afresh().meets(c) for c in member.constraints) else None
@@ -78,6 +82,11 @@ def _require_reachable(setting: Setting, constant: Symbol, destination: Expr) ->
     near = {oo: 1 / margin, -oo: -1 / margin}.get(destination, destination)
     above, below = facts.holds(constant > near + margin), facts.holds(constant < near - margin)
     outside = (above and destination != oo) or (below and destination != -oo)
+    if destination.is_finite:
+        constraints = (c for law in setting.problem.laws for c in law.distribution.constraints)
+        needs = (need for c in constraints for need in c.inequalities if uses(need, constant))
+        gaps = (substitute(need.gts - need.lts, {constant: destination}) for need in needs)
+        outside = outside or any(facts.holds(compared(Lt, gap, 0)) for gap in gaps)
     if outside and not (destination == 0 and facts.is_integer(constant)):
         raise NoAnswerError(f"The model doesn't allow {constant} to come near {destination}.")
 
@@ -87,7 +96,7 @@ def _growth_of_totals(setting: Setting, constant: Symbol, position: Expr) -> dic
     found: dict[Symbol, Expr] = {}
     for name in setting.problem.observed:
         laws = setting.problem.laws_of(name)
-        sizes = {_size_of_sample(law.distribution, constant, position) for law in laws}
+        sizes = {_size_of_sample(law.distribution, constant, position, setting) for law in laws}
         if sizes == {None}:
             continue
         size, plates = sizes.pop(), [plate for law in laws for plate in law.plates]
@@ -100,13 +109,18 @@ def _growth_of_totals(setting: Setting, constant: Symbol, position: Expr) -> dic
     return found
 
 
-def _size_of_sample(law: Distribution, constant: Symbol, position: Expr) -> Expr | None:
-    """A count's number of trials, or the constant if the mean and the variance grow with it."""
+def _size_of_sample(
+    law: Distribution, constant: Symbol, position: Expr, setting: Setting
+) -> Expr | None:
+    """A count's number of trials or its exposure, or what a total's mean and variance grow with."""
     support = law.support
     most = support.expressions[-1] if isinstance(support, Interval | Counts) else S.One
     if support.discrete and uses(most, constant):
         return most
-    moments = (law.mean, law.variance)
-    if position == FAR and all(m and not uses(tidy(m / constant), constant) for m in moments):
-        return constant
-    return None
+    if position != FAR or law.mean is None or law.variance is None:
+        return None
+    size = split_factors(factored(law.mean), *setting.unknowns)[0]
+    if not uses(size, constant):
+        return None
+    total = support.discrete or not uses(tidy(law.variance / size), constant)
+    return size if total else None

@@ -23,6 +23,7 @@ from symbayes.algebra.indexed import (
     substitute,
 )
 from symbayes.algebra.kernel import Kernel
+from symbayes.algebra.matrices import inner, is_matrix
 from symbayes.algebra.nodes import Factors
 from symbayes.answers.selfcheck.points import Point, long_enough, moves, nudged, part_of, points
 from symbayes.answers.setting import Setting
@@ -39,6 +40,8 @@ if TYPE_CHECKING:
     from symbayes.answers.posterior.cluster import Cluster
 
 POINTS_IF_COSTLY = 4
+_LOST_IN_A_DIFFERENCE = 1e-300
+"""A mass such as 1 - p may come out as 0 where it is smaller than this."""
 
 
 def density_of_law(law: Law) -> Expr:
@@ -120,8 +123,10 @@ def proportional(setting: Setting, variable: Symbol, kernel: Kernel) -> bool:
 def tends_to(
     moving: Expr, far: Symbol, limit: Expr, setting: Setting, conditions: Sequence[Basic]
 ) -> bool:
-    near = 1 + substitute(moving, {far: Rational(10**40)})
-    return same_in_model(near, 1 + limit, setting, {}, conditions)
+    gap = substitute(moving, {far: Rational(10**40)}) - limit
+    if is_matrix(gap):
+        return same_in_model(1 + inner(gap, gap), S.One, setting, {}, conditions)
+    return same_in_model(1 + limit + gap, 1 + limit, setting, {}, conditions)
 
 
 def same(
@@ -162,6 +167,8 @@ def same(
 def _counts_as_agreement(expected: Any, found: Any, tolerance: float, point: Point) -> bool:
     # Where the model's density is zero, a formula for its inside may be undefined.
     outside = expected == 0 and found != found
+    if found == 0 and 0 < abs(expected) < _LOST_IN_A_DIFFERENCE:
+        return False
     if _is_number(expected) and not outside and not close(expected, found, tolerance):
         raise disagreement(expected, found, point)
     return _is_number(expected) and expected != 0

@@ -1,6 +1,5 @@
 """Values with their errors, and whether two of them are the same."""
 
-from collections.abc import Iterable
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -10,7 +9,7 @@ from symbayes.algebra.indexed import Integral, names_in, ordered
 from symbayes.algebra.matrices import is_matrix
 from symbayes.numerics.environment import GUARD_DIGITS, ROUGH_DIGITS, Environment
 from symbayes.numerics.precise.arithmetic import Arithmetic, is_exact, is_finite, is_nan
-from symbayes.numerics.precise.store import is_bulk
+from symbayes.numerics.precise.store import is_bulk, leaves
 
 DIGITS = 30
 _BULK_DIGITS = 11
@@ -118,7 +117,7 @@ def _measure(expression: Expr, env: Environment, precise: bool) -> Measure:
     if (not hasattr(value, "_mpf_") and exact is None) or (exact is None and doubtful):
         value = env.precise(expression, DIGITS + 2)
     digits = ROUGH_DIGITS if rough else _BULK_DIGITS if _uses_bulk(expression, env) else DIGITS
-    numbers = tuple(map(walk.ar.real, _leaves(value)))
+    numbers = tuple(map(walk.ar.real, leaves(value)))
     errors = tuple(abs(n) / 10**digits if is_finite(n) else 0 for n in numbers)
     return Measure(numbers, errors, exact if digits == DIGITS else None)
 
@@ -129,10 +128,6 @@ def _uses_bulk(expression: Expr, env: Environment) -> bool:
         is_bulk(value) or (isinstance(value, tuple) and len(value) >= _LONGEST_EXACT_LIST)
         for value in values
     )
-
-
-def _leaves(value: Any) -> Iterable[Any]:
-    return [x for part in value for x in _leaves(part)] if isinstance(value, list) else [value]
 
 
 def compare(left: Measure, right: Measure, *, last_digit: int | None = None) -> Agreement:

@@ -15,6 +15,7 @@ from symbayes.algebra.indexed import (
     total,
     uses,
 )
+from symbayes.algebra.linear import Line
 from symbayes.algebra.matrices import (
     Array,
     Entry,
@@ -31,8 +32,6 @@ from symbayes.algebra.matrices import (
 from symbayes.algebra.support import equal
 from symbayes.algebra.tidy import common_factor
 from symbayes.engine.collecting.sums import narrowed_total
-
-Line = tuple[Expr, Expr]
 
 
 def like_words_added(matrix: Expr) -> Expr:

@@ -20,6 +20,7 @@ from symbayes.algebra.matrices import (
     stacked,
     trace,
     transpose,
+    without_shape,
 )
 from symbayes.algebra.powers import merged_powers
 from symbayes.algebra.tidy import MOST_TERMS, expanded_size
@@ -172,6 +173,9 @@ def _through_one_form(g: Expr, subject: Array, law: Distribution, facts: Facts) 
     if not uses(g, subject.name):
         return g
     outside, inside = split_factors(g, subject.name)
+    if _is_linear_trace(inside, subject):
+        mean = settled(law.mean, facts)
+        return None if mean.has(*NOT_FINITE) else outside * put_in(inside, {subject.name: mean})
     if (quadratic := _of_quadratic_form(inside, subject, law, facts)) is not None:
         return outside * quadratic
     form = smallest_part(g, [subject.name])
@@ -180,6 +184,15 @@ def _through_one_form(g: Expr, subject: Array, law: Distribution, facts: Facts) 
         return _by_normaliser(g, subject, law, facts)
     u = Alias(form)
     return expect(replaced(g, form, u), u, scalar, facts.with_unknowns([u]))
+
+
+def _is_linear_trace(form: Expr, subject: Array) -> bool:
+    """tr(A W B) or a' W b, for a random matrix W."""
+    if not isinstance(form, Trace) or shape_of(subject)[1] == 1:
+        return False
+    scalar, word = scalar_and_word(form.args[0])
+    random = [letter for letter in (scalar, *word) if uses(letter, subject.name)]
+    return len(random) == 1 and without_shape(random[0]) == subject.name
 
 
 def _of_quadratic_form(form: Expr, subject: Array, law: Distribution, facts: Facts) -> Expr | None:

@@ -6,7 +6,7 @@ from sympy import Abs, Add, Derivative, Expr, Max, Min, Mul, S, Subs, Symbol, ex
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias, Indicator, When
-from symbayes.algebra.indexed import Integral, Total, fresh_index, substitute, uses
+from symbayes.algebra.indexed import Element, Integral, Total, fresh_index, substitute, uses
 from symbayes.algebra.powers import merged_powers
 from symbayes.algebra.quick import is_undefined
 from symbayes.algebra.support import Interval
@@ -48,7 +48,12 @@ def _at_point(g: Expr, x: Symbol, value: Expr, facts: Facts) -> Expr:
 def _expect(g: Expr, x: Symbol, law: Distribution, facts: Facts) -> Expr | None:
     if isinstance(law, Mixture):
         mixed = law.average(lambda part: _of_component(g, x, part, facts))
-        return None if isinstance(law, Combination) and mixed and mixed.has(*NOT_FINITE) else mixed
+        if mixed is None or not mixed.has(*NOT_FINITE):
+            return mixed
+        # A part with no finite mean does no harm wherever its weight is 0.
+        varying = [w for w in law.weights if w.has(Element) or not facts.is_constant(w)]
+        sure = all(facts.holds(weight > 0) for weight in varying)
+        return mixed if sure and not isinstance(law, Combination) else None
     if isinstance(law, Transformed):
         u = Alias(substitute(law.backward, {VALUE: x}))
         through = substitute(g, {x: substitute(law.forward, {VALUE: u})})

@@ -2,11 +2,21 @@
 
 from collections.abc import Mapping
 
-from sympy import Abs, Expr, Max, Min, S, Symbol, oo
+from sympy import Abs, Add, Expr, Max, Min, Mul, S, Symbol, oo
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import Element, Mean, Reduction, Total, total, uses
-from symbayes.algebra.matrices import name_of
+from symbayes.algebra.matrices import (
+    Inverse,
+    Transposed,
+    determinant,
+    inverse,
+    is_matrix,
+    multiply,
+    name_of,
+    scalar_and_word,
+    transpose,
+)
 from symbayes.algebra.support import equal
 from symbayes.algebra.tidy import as_rational_function, tidy
 from symbayes.errors import NoAnswerError
@@ -26,8 +36,9 @@ def on_the_way(node: Expr, constant: Symbol, position: Expr, counts: Mapping[Sym
     if name_of(node) in counts:
         return node * counts[name_of(node)]
     if isinstance(node, Reduction) and uses(node.plate.size, constant):
-        if uses(node.body.xreplace(dict.fromkeys(node.body.atoms(Element), FAR)), node.plate.index):
-            raise NoAnswerError("A limit isn't found where the laws change with the index itself.")
+        plain = node.body.xreplace(dict.fromkeys(node.body.atoms(Element), FAR))
+        if uses(plain, node.plate.index, constant):
+            raise NoAnswerError("A limit isn't found where the laws change with the index or size.")
         size = on_the_way(node.plate.size, constant, position, counts)
         return size * Mean(*node.args) if isinstance(node, Total) else node
     if not node.args or not uses(node, constant, *counts):
@@ -40,6 +51,8 @@ def far_limit(expression: Expr, facts: Facts) -> Expr | None:
     """The limit as `FAR` grows, which may be infinite. None if it is not found."""
     if not uses(expression, FAR):
         return expression
+    if is_matrix(expression):
+        return _of_matrix(expression, facts)
     if isinstance(expression, Max | Min | Abs) or (
         expression.is_Pow and not expression.exp.is_Integer
     ):
@@ -62,6 +75,23 @@ def far_limit(expression: Expr, facts: Facts) -> Expr | None:
     return (
         facts.sign(above / below, strictly=True) * oo if facts.sign(above / below, True) else None
     )
+
+
+def _of_matrix(matrix: Expr, facts: Facts) -> Expr | None:
+    """Term by term and factor by factor, where each has a finite limit."""
+    if isinstance(matrix, Inverse):
+        inside = far_limit(matrix.args[0], facts)
+        regular = inside and facts.require(determinant(inside) > 0)
+        return inverse(inside) if regular else None
+    if not isinstance(matrix, Add | Mul | Transposed):
+        return None
+    scalar, word = scalar_and_word(matrix)
+    parts = [far_limit(part, facts) for part in ((scalar, *word) if matrix.is_Mul else matrix.args)]
+    if any(part is None or part.has(oo, -oo) for part in parts):
+        return None
+    if matrix.is_Add:
+        return Add(*parts)
+    return multiply(*parts) if matrix.is_Mul else transpose(*parts)
 
 
 def _leading(polynomial: Expr) -> tuple[int, Expr]:

@@ -53,6 +53,7 @@ class Ranks:
             self._from_node(node)
         laws = [law for law in map(_named_law, lines) if law]
         products = [node for node in nodes if node.kind == "product" and "@" in node.signs]
+        numbers = [line.subjects.items[0] for line in lines if self._looks_scalar(line)]
         for law in laws:
             self._from_law(law, settle=False)
         for guess in (False, True):
@@ -60,6 +61,35 @@ class Ranks:
                 self._from_matrix_product(product, guess)
             for law in laws:
                 self._from_law(law, settle=True)
+
+        arguments = [tree.bare for law in laws for tree in law.given.values()]
+        in_full = [*arguments, *(part for product in products for part in product.walk())]
+        for name in numbers:
+            self._refuse_an_intercept(name, nodes, in_full)
+
+    def _looks_scalar(self, line: LawLine) -> bool:
+        """Whether it is a normal or a flat law that shows no sign of an array."""
+        law, (first, *others) = _named_law(line), line.subjects.items
+        plain = law.family is Normal if law else line.terms[0].call.text.lower() == "flat"
+        parts = (first, *(law.given.values() if law else ()))
+        return plain and first.kind == "name" and not others and not any(map(self.rank, parts))
+
+    def _refuse_an_intercept(self, name: Tree, nodes: list[Tree], in_full: list[Tree]) -> None:
+        """In `a + b x`, a could be one number or one for each row."""
+
+        def is_it(tree: Tree) -> bool:
+            return tree.kind == "name" and key(tree.text) == key(name.text)
+
+        if self.rank(name) != 1 or any(map(is_it, in_full)):
+            return
+        for node in nodes:
+            if node.kind == "sum" and any(is_it(part.bare) for part in node.parts):
+                raise AmbiguityError(
+                    f"In {quoted(node)}, {name.text} could be one number or a vector.",
+                    f"For one number, write `{name.text} ones(n)` there, with the vector's length "
+                    f"for n. For a vector, add the line `{name.text}: vector(n)`.",
+                    *node.position,
+                )
 
     def _raise_to(self, name: str, rank: int) -> None:
         if key(name) not in self._fixed and rank > self.of.get(key(name), 0):

@@ -18,6 +18,11 @@ def is_bulk(value: Value) -> bool:
     return getattr(value, "ndim", 0) > 0
 
 
+def leaves(value: Any) -> list[Any]:
+    """The numbers in nested lists."""
+    return [leaf for part in value for leaf in leaves(part)] if isinstance(value, list) else [value]
+
+
 class Same:
     """A key that stands for one very object, and keeps it alive."""
 

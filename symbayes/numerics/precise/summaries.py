@@ -15,6 +15,7 @@ from sympy import Basic, Expr, Symbol
 
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
+from symbayes.algebra.functions import Indicator, When
 from symbayes.errors import UnsupportedError
 from symbayes.model.problem import Summary, Value
 from symbayes.numerics.precise import functions
@@ -131,6 +132,14 @@ def _running(node: Basic, index: Symbol) -> Iterator[ix.Element]:
             yield node
         for arg in node.args:
             yield from _running(arg, index)
+
+
+def _is_blind(expression: Expr, known: Collection[Symbol]) -> bool:
+    """Whether a few invented rows can miss what it depends on: a far kink, or the row itself."""
+    invented = (element for element in expression.atoms(ix.Element) if element.base not in known)
+    by_row = ix.uses(expression.xreplace(dict.fromkeys(invented, Symbol("x"))), POSITION)
+    kinked = expression.has(sp.Abs, sp.Max, sp.Min, sp.floor, sp.ceiling, Indicator, When)
+    return bool(kinked or by_row)
 
 
 def _degree(basis: Basis) -> float:
@@ -289,27 +298,50 @@ class Sample:
         return self.ar.add(map(self.ar.multiply, parts))
 
     def _guess(self, basis: Basis) -> Number:
-        """The statistic of an invented sample that lies where the summaries put the data."""
+        """The statistic of an invented sample that lies where the summaries put the data.
+
+        It must change with the fill whenever the true data could change it.
+        """
         expression = expression_of(basis.monomial)
         fill = self.summaries.fill(self._noted(basis, expression))
-        elements = [e for e in expression.atoms(ix.Element) if e.base not in self.walk.values]
-        names = {element: Symbol(str(element)) for element in elements}
-        body = expression.xreplace(names)
-        columns = {name: self._invented(e, basis, fill) for e, name in names.items()}
-        values = [
-            self.walk.bound({POSITION: basis.first, **{n: c[row] for n, c in columns.items()}})(
-                body
-            )
-            for row in range(2 * _INVENTED_PAIRS)
-        ]
+        open_names = ix.names_in(expression).difference(self.walk.values) - {POSITION}
+        weight, rest = ix.split_factors(expression, *open_names)
         if basis.sign:
-            guess = (functions.largest if basis.sign > 0 else functions.smallest)(self.ar, *values)
+            extreme = functions.largest if basis.sign > 0 else functions.smallest
+            guess = extreme(self.ar, *self._invented_values(expression, basis, fill))
         else:
-            share = Fraction(basis.last - basis.first + 1, len(values))
-            guess = self.ar.multiply((share, self.ar.add(values)))
+            values = self._invented_values(rest, basis, fill)
+            guess = self._weighted_total(weight, values, basis, fill)
+        blind = _is_blind(expression if basis.sign else rest, self.walk.values)
+        if blind and basis.last > basis.first:
+            # Each statistic has a share of its own, as equal shifts could cancel in a ratio.
+            share = fill * Fraction(Random(str(expression)).randrange(1000, 2000), 40_000)
+            shift = self.ar.multiply((share, self.ar.add((abs(guess), 1))))
+            guess = self.ar.add((guess, shift))
         if self.equations.building:
             self.equations.note({basis: 1, None: -guess})
         return guess
+
+    def _invented_values(self, expression: Expr, basis: Basis, fill: Fraction) -> list[Number]:
+        elements = [e for e in expression.atoms(ix.Element) if e.base not in self.walk.values]
+        names = {element: Symbol(str(element)) for element in elements}
+        columns = {name: self._invented(e, basis, fill) for e, name in names.items()}
+        rows = ({n: c[row] for n, c in columns.items()} for row in range(2 * _INVENTED_PAIRS))
+        body = expression.xreplace(names)
+        return [self.walk.bound({POSITION: basis.first, **row})(body) for row in rows]
+
+    def _weighted_total(
+        self, weight: Expr, values: list[Number], basis: Basis, fill: Fraction
+    ) -> Number:
+        """Σ w u for known weights w, with a slight correlation between the two."""
+        ar, count = self.ar, basis.last - basis.first + 1
+        centre = ar.divide(ar.add(values), len(values))
+        plate = ix.Plate(POSITION, sp.S(basis.first), sp.S(basis.last))
+        total, squares = (self.walk(ix.total(weight**k, [plate])) for k in (1, 2))
+        scatter = ar.subtract(ar.multiply((count, squares)), ar.power(total, 2))
+        width = ar.subtract(functions.largest(ar, *values), functions.smallest(ar, *values))
+        tilt = ar.multiply((ar.power(abs(scatter), Fraction(1, 2)), width, fill / 50))
+        return ar.add((ar.multiply((total, centre)), tilt))
 
     def _noted(self, basis: Basis, expression: Expr) -> Expr:
         if basis not in self.summaries.named:
