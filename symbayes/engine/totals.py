@@ -6,7 +6,7 @@ from sympy import Basic, Expr, Symbol
 
 from symbayes.algebra.constraints import Range
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.functions import Alias
+from symbayes.algebra.functions import CDFS, Alias, Phi
 from symbayes.algebra.indexed import (
     Element,
     Largest,
@@ -70,6 +70,8 @@ def _extreme(kind: type, law: Law) -> Distribution | None:
     smooth = isinstance(support, Interval) and not (support.discrete or support.periodic)
     if kind not in (Largest, Smallest) or not (alike and smooth and each.normalised) or each.atoms:
         return None
-    if (side := each.cdf(VALUE) if kind is Largest else each.tail(VALUE)) is None:
+    side = each.cdf(VALUE) if kind is Largest else each.tail(VALUE)
+    # Quadrature on a power of an incomplete gamma or beta function is far slower than sampling.
+    if side is None or side.has(*set(CDFS) - {Phi}):
         return None
     return Written(plate.size * each.density(VALUE) * side ** (plate.size - 1), support)

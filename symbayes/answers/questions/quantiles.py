@@ -1,6 +1,8 @@
 """Quantiles and central intervals."""
 
+from functools import cache
 from itertools import accumulate
+from math import copysign
 
 from sympy import Expr, Float, Integer, Le, Rational, S, Tuple
 
@@ -19,7 +21,7 @@ from symbayes.errors import NoAnswerError
 from symbayes.families.base import VALUE, Distribution
 from symbayes.families.discrete import Discrete
 
-_NEXT_TO_ZERO = 1e-300
+_NEXT_TO_ZERO = 1e-25
 _TIE = 1e-14
 """A probability this close to the level is taken to reach it."""
 
@@ -123,10 +125,11 @@ def _solved(reduced: Reduced, sign: int, whole: bool, level: Expr, trail: Trail)
     # A distribution function with steps can stay at the level, and its least point is wanted.
     laws = [law.distribution for law in reduced.network.laws]
     steps = any(law.support.discrete or law.atoms for law in laws)
-    if steps and not whole and excess(-_NEXT_TO_ZERO) < -_TIE <= excess(_NEXT_TO_ZERO):
-        return trail.estimate(0, _NEXT_TO_ZERO)
     if whole or (steps and reduced.closed):
-        least = least_reaching(lambda t: excess(t) >= -_TIE, 0, 1, whole)
+        reaches = cache(lambda t: excess(t) >= -_TIE)
+        least = least_reaching(lambda t: reaches(t if whole else _clear_of_zero(t)), 0, 1, whole)
+        if not whole and abs(least) < _NEXT_TO_ZERO:
+            return trail.estimate(0, _NEXT_TO_ZERO)
         return trail.estimate(least, 0 if whole else 1e-10 * abs(least))
     low, high = bracket(lambda t: excess(t) >= 0, 0.0, 1.0)
     root = brentq(excess, low, high, xtol=1e-13 * (high - low), rtol=1e-12)
@@ -134,6 +137,11 @@ def _solved(reduced: Reduced, sign: int, whole: bool, level: Expr, trail: Trail)
     slope = (excess(root + step) - excess(root - step)) / (2 * step)
     search_error = 1e-13 * (high - low) + 1e-12 * abs(root)
     return trail.estimate(root, search_error + max(errors[-3:]) / (slope or float("inf")))
+
+
+def _clear_of_zero(t: float) -> float:
+    """A search for a step at 0 would otherwise go on down to the smallest float."""
+    return copysign(max(abs(t), _NEXT_TO_ZERO), t) if t else t
 
 
 def interval(setting: Setting, target: Expr, level: Expr, trail: Trail) -> Expr:

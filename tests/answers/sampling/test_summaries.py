@@ -20,7 +20,7 @@ CASES = {
     FOUR.format("0.5 Discrete([0.1]) + 0.5 Normal(0, 1)"): {"P(mean(t) = 0.1)": 1 / 16},
     FOUR.format("Uniform(0, 1)"): {
         "P(t[1] = max(t))": 1 / 4,
-        "E(floor(2 max(t)))": 15 / 16,
+        "E(floor(2 max(t)) t[1])": 1 / 2 - 1 / 64,
         "E(max(sum(t) - 3.9, 0))": 0.1**5 / 120,
         "E(cases(10^7 if sum(t) < 0.1, t[1] otherwise))": 0.5 + 1000 / 24,
     },
