@@ -20,7 +20,7 @@ VECTOR = "t ~ MvNormal([1, 2], cov=[[2, 1], [1, 3]])"
     [
         (SLAB, "E(log(m) | m > 0)", special.digamma(3)),
         (SLAB, "E(1{m > 0} log(m))", special.digamma(3) / 2),
-        (SLAB, "median(m^2 (m - 1)^2)", 0),
+        ("m ~ 0.6 Discrete([0]) + 0.4 Uniform(-1, 1)", "median(abs(m))", 0),
         (f"{SLAB}; x ~ Poisson(m); x = 1", "mode(m)", 1.5),
         ("m ~ w Cauchy(0, 1) + (1 - w) Normal(1, 1); w = 0", "E(m)", 1),
         (SIGNS, "mode(abs(k - c))", 1),

@@ -1,6 +1,7 @@
 """The number of successes in draws without replacement."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 from sympy import Expr, Max, Min
 
@@ -27,7 +28,7 @@ class Hypergeometric(Family):
         self.population = given["population"]
         self.successes, self.draws = given["successes"], given["draws"]
 
-    @property
+    @cached_property
     def support(self) -> Support:
         least = Max(0, self.draws + self.successes - self.population)
         return Interval(least, Min(self.draws, self.successes), discrete=True)

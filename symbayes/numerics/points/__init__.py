@@ -111,8 +111,12 @@ def other_values(
     try:
         around = Around(problem, point, variable)
         candidates = around.outside() if outside else around.inside(count)
-        found = dict.fromkeys(map(as_value, candidates))
+        own, found = around.walk.values[variable], dict[Value, None]()
+        for value in map(as_value, candidates):
+            if hasattr(own, "ndim") or value != own:
+                found[value] = None
+            if len(found) >= count:
+                break
     except NoValueError:
         return []
-    own = around.walk.values[variable]
-    return [value for value in found if hasattr(own, "ndim") or value != own][:count]
+    return [*found][:count]

@@ -62,7 +62,7 @@ class Around:
         narrow = self._spans(self.prior + self.demands)
         possible = all(span.low <= span.high for span in narrow.values())
         drawn = [self._draw(narrow if possible else self.spans, k) for k in range(2 * count + 2)]
-        drawn.sort(key=lambda value: (not self._meets(self.demands, value), self._lingers(value)))
+        drawn = self._best_first(drawn, count + 1)
         marked = self._beside(drawn[0], self._bounds(self.demands + self.breaks), narrow)
         atoms = [] if self.laws[0].indices else self.laws[0].distribution.atoms[:count]
         exact = [number for number in map(self.walk, atoms) if is_exact(number)]
@@ -70,6 +70,12 @@ class Around:
         rest += self._beside(drawn[0], self._bounds(self.prior if self.whole else []), narrow)
         candidates = dict.fromkeys((drawn[0], *marked, *exact, *drawn[1:], *rest))
         return (value for value in candidates if self._meets(self.prior, value))
+
+    def _best_first(self, values: list[Plain], enough: int) -> list[Plain]:
+        """Those that the data allow come first. Testing is costly, so it stops at enough."""
+        values = sorted(dict.fromkeys(values), key=self._lingers)
+        allowed = [*islice((v for v in values if self._meets(self.demands, v)), enough)]
+        return allowed + [value for value in values if value not in allowed]
 
     def _lingers(self, value: Plain) -> bool:
         """Whether an entry of a continuous vector stays put, which would hide a factor in it."""

@@ -35,7 +35,7 @@ _PRECISIONS = (30, 60, 120, 200, 330, 640, 1280, 2560)
 _SLOW_TO_REFINE = (sp.gamma, sp.factorial, sp.beta, sp.binomial, sp.besseli, sp.besselk)
 """Constants that serve as weights, and so cancel with nothing."""
 _VERY_DEEP = 5500
-_LARGEST_EXPONENT = 2**4096
+_LARGEST_EXPONENT = context(15).ldexp(1, 4096)
 """Past this an exponential counts as 0 or infinite."""
 _COSTLY_CELLS = 40
 _SPOT_CHECKS = np.array([0, 8, 12, 16, SIZE - 1])
