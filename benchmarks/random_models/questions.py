@@ -246,7 +246,8 @@ def prediction(rng, model, name):
         return oracle.expect(lambda at: future.cdf(point, at))
 
     def judge(oracle, answer):
-        x = np.unique(model.data[:2])
+        # Two pieces of a mixture may meet at a datum, where SciPy would count both.
+        x = np.unique(model.data[:2]) * (1 if future.discrete else 1 - 1e-9)
         wanted = [height(oracle, v)[0] for v in x]
         try:
             return _same(np.exp(law_in(answer).log_density(x, {})), wanted)

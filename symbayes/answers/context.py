@@ -18,7 +18,7 @@ from symbayes.families.base import Family
 from symbayes.families.written import Jeffreys
 from symbayes.model.problem import Law, Problem
 from symbayes.model.questions import Ask, Scope
-from symbayes.numerics.environment import Environment
+from symbayes.numerics.environment import Environment, Refill
 
 
 class Context:
@@ -29,7 +29,7 @@ class Context:
         problem: Problem,
         env: Environment,
         self_check: bool = True,
-        refills: tuple[Expr | None, ...] = (),
+        refills: tuple[Refill, ...] = (),
     ) -> None:
         self.env, self.self_check, self._given, self._refills = env, self_check, problem, refills
         self.namer = Namer(problem.names)
@@ -54,15 +54,13 @@ class Context:
 
     def _environment(self, problem: Problem) -> Environment:
         env = Environment.of(problem)
-        for statistic in self._refills:
-            env = env.refilled(statistic)
+        for refill in self._refills:
+            env = env.refilled(refill)
         return env
 
-    def refilled(self, statistic: Expr | None) -> "Context":
-        """The same problem with another guess at a missing statistic, or at all of them."""
-        return Context(
-            self._given, self.env.refilled(statistic), False, (*self._refills, statistic)
-        )
+    def refilled(self, refill: Refill) -> "Context":
+        """The same problem with other guesses at the missing statistics."""
+        return Context(self._given, self.env.refilled(refill), False, (*self._refills, refill))
 
     def for_problem(self, problem: Problem) -> "Context":
         return Context(problem, self.env, self.self_check, self._refills)

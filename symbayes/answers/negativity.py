@@ -34,8 +34,12 @@ def require_nonnegative(context: Context) -> None:
     # Another factor may be 0 wherever this one is negative.
     bearing = [law.variable for law in problem.laws if _bears_on_sign(law, problem)]
     whole = joint_formula(problem, context.env, bearing)
+    constraints = (c for law in problem.laws for c in law.distribution.constraints)
+    needs = [need for constraint in constraints for need in constraint.inequalities]
     for place in _places(problem):
         at = context.env.with_values(place)
+        if not all(map(at.holds, filter(at.knows, needs))):
+            continue
         faulty = next((name for name in doubtful if _is_negative(formulas[name], at)), None)
         if faulty is not None and _is_negative(whole, at):
             where = ", ".join(f"{name} = {describe(at.exact(name))}" for name in place)

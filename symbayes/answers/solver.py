@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from threading import RLock
 
 from sympy import Expr, Symbol
 
-from symbayes.algebra.indexed import names_in
+from symbayes.algebra.indexed import Largest, Smallest, names_in
 from symbayes.algebra.matrices import Array
 from symbayes.answers.context import Context
 from symbayes.answers.given import given_in
@@ -24,7 +25,7 @@ from symbayes.errors import DataError, ImproperError, NoAnswerError, SelfCheckEr
 from symbayes.model.asking import Examiner
 from symbayes.model.problem import Find, Problem
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope, asks_in
-from symbayes.numerics.environment import Environment
+from symbayes.numerics.environment import Environment, Refill
 from symbayes.numerics.validate import check_under_flat_priors, describe, validate
 
 _DEFAULT = Find(Ask.of(Kind.LAW))
@@ -96,9 +97,12 @@ class Solver:
     def _require_summaries(self, find: Find, answer: Answer | None) -> Answer | None:
         """Refuse an answer that changes with a statistic that the summaries leave open."""
         guessed = self.context.guessed
-        if not guessed or not self._depends_on(None, find, answer):
+        refills = (Refill(), Refill(side=1), Refill(side=-1)) if guessed else ()
+        if not any(self._depends_on(refill, find, answer) for refill in refills):
             return None
-        missing = next((s for s in guessed if self._depends_on(s, find, answer)), guessed[0])
+        culprits = (s for s in guessed if self._depends_on(Refill(s), find, answer))
+        extremes = (s for s in guessed if isinstance(s, Largest | Smallest))
+        missing = next(chain(culprits, extremes), guessed[0])
         cause = f"The summaries don't determine {describe(missing)}, which this answer needs."
         remedy = f"Add `{describe(missing)} = …` or an equivalent summary, or give the data."
         if any(ask.kind is Kind.EVIDENCE for ask in asks_in(find.question)):
@@ -106,11 +110,14 @@ class Solver:
             return Answer(find, question, Method.NONE, message=f"{cause} {remedy}")
         raise DataError(cause, remedy, self.problem.summaries[0].line)
 
-    def _depends_on(self, statistic: Expr | None, find: Find, answer: Answer | None) -> bool:
+    def _depends_on(self, refill: Refill, find: Find, answer: Answer | None) -> bool:
         try:
-            other = _attempted(self.context.refilled(statistic), find)
+            other = _attempted(self.context.refilled(refill), find)
         except (DataError, ImproperError):
             return answer is not None
+        # Far out, numeric work may fail, which shows nothing.
+        if refill.side and other.method is Method.NONE:
+            return False
         return answer is None or not agree(answer, other)
 
 

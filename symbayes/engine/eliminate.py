@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from sympy import Add, Basic, Expr, Mul, S, Symbol, oo
+from sympy import Add, Basic, Expr, Mul, S, Symbol, log, oo
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias
@@ -216,7 +216,8 @@ def _lateness(unknown: Unknown, facts: Facts, evidence: Sequence[Expr]) -> tuple
     the covariates for the others.
     """
     support, name = unknown.support(facts), unknown.name
-    location = (support == REALS and not isinstance(name, Alias)) or isinstance(support, Vectors)
+    is_a_log = isinstance(name, Alias) and isinstance(name.meaning, log)
+    location = (support == REALS and not is_a_log) or isinstance(support, Vectors)
     seen = [factor for factor in evidence if uses(factor, name)]
     far = location and evidence and not seen and unknown.prior.normalised and not unknown.plates
     sums = (node.args for factor in seen for node in factor.atoms(Add))

@@ -14,6 +14,7 @@ from symbayes.algebra.facts import Facts, Oracle
 from symbayes.algebra.functions import Alias, Indicator
 from symbayes.algebra.indexed import (
     Element,
+    Plate,
     Plates,
     Product,
     indices_of,
@@ -28,7 +29,7 @@ from symbayes.algebra.inversion import one_to_one
 from symbayes.algebra.matrices import name_of
 from symbayes.algebra.quick import compared
 from symbayes.algebra.signs import ANY_INDEX
-from symbayes.algebra.support import Interval, Points, PositiveDefinite, Simplex, Space
+from symbayes.algebra.support import Interval, Points, PositiveDefinite, Simplex, Space, equal
 from symbayes.engine.collecting.restrict import restrict
 from symbayes.engine.collecting.sums import extreme_over
 from symbayes.engine.factors import widest_support
@@ -190,9 +191,6 @@ class _Finder:
         if not isinstance(inequality, Gt | Ge | Lt | Le):
             return
         gap, plates = inequality.gts - inequality.lts, law.plates if law else ()
-        strict = isinstance(inequality, Gt | Lt)
-        if law and strict and (name := self._vanishing_at_a_mass(gap, law)):
-            raise self._conflict(name, law, role, _wording(inequality))
         if self.facts.holds(compared(Ge, gap, 0)):
             return
         if gap.is_Pow and gap.exp.is_odd:
@@ -214,24 +212,6 @@ class _Finder:
             guard = over(Product, Indicator(inequality), plates)
             self.guards.setdefault(law.variable if law else name, []).append(guard)
 
-    def _vanishing_at_a_mass(self, gap: Expr, law: Law) -> Symbol | None:
-        """An unknown that, with some probability, leaves an unobserved variable with no law."""
-        if law.variable in self.problem.observed:
-            return None
-        for name in ordered(names_in(gap) & self.facts.unknowns):
-            prior = self._prior_of(name).distribution
-            first = prior.support.discrete and isinstance(prior.support, Interval)
-            for point in (*prior.atoms, *prior.support.expressions[:first]):
-                if _vanishes(gap, name, point) and not self._rule_out(name, point):
-                    return name
-        return None
-
-    def _rule_out(self, name: Symbol, point: Expr) -> bool:
-        """Whether the data can't arise at that value, so that it has no posterior mass."""
-        seen = (law for law in self.laws if law.variable in self.problem.observed)
-        needs = (n for law in seen for c in law.distribution.constraints for n in c.inequalities)
-        return any(isinstance(n, Gt) and _vanishes(n.gts - n.lts, name, point) for n in needs)
-
     def _meet_by(self, name: Symbol, inequality: Basic, plates: Plates) -> bool | None:
         prior = self._prior_of(name)
         uses_of = {element for element in inequality.atoms(Element) if element.base == name} or {
@@ -245,7 +225,7 @@ class _Finder:
         places = dict(zip(prior.indices, use.args[1:], strict=False))
         if all(index.is_Symbol for index in places):
             support = support.mapped(lambda end: substitute(end, places))
-        inequality = substitute(inequality, {use: x})
+        whole, inequality = inequality, substitute(inequality, {use: x})
         gap = inequality.gts - inequality.lts
         if isinstance(support, Points):
             return all(self._demand(substitute(gap, {x: v}), plates) for v in support.values)
@@ -257,7 +237,7 @@ class _Finder:
                 return None
             facts = self.facts.with_unknowns([x]).assuming([side * outside > 0])
         if isinstance(prior.distribution, Flat):
-            if prior.plates and not _reaches_all(use, prior, plates):
+            if prior.plates and not self._binds_all(whole, use, prior, plates):
                 return None
             test = over(Product, Indicator(inequality), () if prior.plates else plates)
             cut, left = restrict([test], x, support, facts)
@@ -274,6 +254,25 @@ class _Finder:
         if support.bounded and not uses(gap.diff(x), x):
             return all(self._demand(substitute(gap, {x: e}), plates) for e in support.expressions)
         return None
+
+    def _binds_all(self, inequality: Basic, use: Expr, prior: Law, plates: Plates) -> bool:
+        """Whether it is demanded of every component: by a running index, a label, or one by one."""
+        if not isinstance(use, Element):
+            return True
+        size = prior.plates[0].upper
+        if use.indices[0].is_Integer and size.is_Integer and not prior.plates[1:]:
+            constraints = (c for law in self.laws for c in law.distribution.constraints)
+            demanded = {each for constraint in constraints for each in inequalities_of(constraint)}
+            entries = (Element(use.base, place + 1) for place in range(size))
+            return all(substitute(inequality, {use: entry}) in demanded for entry in entries)
+        ends = {plate.index: plate.ends for plate in plates}
+
+        def covers(index: Expr, plate: Plate) -> bool:
+            pairs = zip(ends.get(index, ()), plate.ends, strict=False)
+            return index in ends and all(self.facts.decide(equal(*pair)) for pair in pairs)
+
+        places = zip(use.indices, prior.plates, strict=False)
+        return all(isinstance(index, Element) or covers(index, plate) for index, plate in places)
 
     def _demand(self, gap: Expr, plates: Plates) -> bool:
         """Take it that constants make the gap zero or more, unless their values say otherwise."""
@@ -301,20 +300,6 @@ _WHOLE = (Range.COUNT, Range.INTEGER)
 def _is_a_root_or_a_square(name: Symbol) -> bool:
     power = name.meaning.as_base_exp()[1] if isinstance(name, Alias) else S.One
     return bool(power.is_Rational and not power.is_odd)
-
-
-def _reaches_all(use: Expr, prior: Law, plates: Plates) -> bool:
-    """Whether a use of a plated unknown runs over its components, directly or by a label."""
-    ends = {plate.index: plate.ends for plate in plates}
-    return all(
-        isinstance(index, Element) or ends.get(index) == plate.ends
-        for index, plate in zip(use.args[1:], prior.plates, strict=False)
-    )
-
-
-def _vanishes(gap: Expr, name: Symbol, point: Expr) -> bool:
-    uses_of = [element for element in gap.atoms(Element) if element.base == name] or [name]
-    return point.is_Rational and substitute(gap, dict.fromkeys(uses_of, point)) == 0
 
 
 def _name_of(value: Expr) -> Symbol | None:

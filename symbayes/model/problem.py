@@ -176,8 +176,10 @@ class Problem:
         return found - {name}
 
     def has_hidden_path(self, name: Symbol) -> bool:
-        """Whether some data depend on the name through an unknown."""
-        children = {law.variable for law in self.laws if name in law.names} - {name, *self.data}
+        """Whether some data depend on the name through an unknown, which its own data don't use."""
+        direct = [law for law in self.laws if name in law.names]
+        beside = frozenset().union(*(law.names for law in direct if law.variable in self.data))
+        children = {law.variable for law in direct} - {name, *self.data, *beside}
         return any(not self.descendants(child).isdisjoint(self.data) for child in children)
 
     def written_out(self, expression: Basic) -> Basic:

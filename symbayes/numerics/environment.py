@@ -16,11 +16,12 @@ from symbayes.numerics.precise.arithmetic import Arithmetic, is_exact, is_finite
 from symbayes.numerics.precise.exact import with_values_in
 from symbayes.numerics.precise.matrices import is_matrix_value
 from symbayes.numerics.precise.store import Store, is_array, is_bulk, leaves
-from symbayes.numerics.precise.summaries import Summaries
+from symbayes.numerics.precise.summaries import Refill, Summaries
 from symbayes.numerics.precise.walk import MissingNameError, Pass, Walk
 
-__all__ = ["Environment", "MissingNameError"]
+__all__ = ["Environment", "MissingNameError", "Refill"]
 
+ALL_AFRESH = Refill()
 GUARD_DIGITS = 10
 DEEPEST_CANCELLATION = 450
 """A sum that still vanishes with this many more digits is taken to be zero."""
@@ -86,10 +87,10 @@ class Environment:
         derived.nested = True
         return derived
 
-    def refilled(self, only: Expr | None = None) -> Self:
-        """The environment with another fill for each guessed statistic, or for just one."""
+    def refilled(self, refill: Refill = ALL_AFRESH) -> Self:
+        """The environment with other guesses at what the summaries leave open."""
         derived = copy(self)
-        derived.summaries = self.summaries.refilled(only)
+        derived.summaries = self.summaries.refilled(refill)
         derived.reduced = {}
         return derived
 

@@ -140,9 +140,11 @@ class _Checker:
                     value = (
                         condition.test.rhs if whole_subject(condition.test) else condition.test.lhs
                     )
+                known_here = names_in(value).issubset(walk.values)
+                found = _worked_out(walk, value) if known_here else f"it is {describe(value)}"
                 raise ModelError(
                     f"In the law of {describe(law.subject)}, {constraint.role} must be "
-                    f"{constraint.range.value}, but {_worked_out(walk, value)}.",
+                    f"{constraint.range.value}, but {found}.",
                     "Correct the value.",
                     self._line(value, law.line),
                 )

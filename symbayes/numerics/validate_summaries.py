@@ -6,12 +6,14 @@ from fractions import Fraction
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from sympy import Abs, Expr, Rational, S, Symbol, log, oo
+from sympy import Abs, Add, Expr, Rational, S, Symbol, log, oo
 
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
-from symbayes.algebra.support import REALS, Interval
+from symbayes.algebra.functions import Indicator
+from symbayes.algebra.support import REALS, Counts, Interval, equal
 from symbayes.errors import DataError
+from symbayes.families.counts.categorical import Categorical
 from symbayes.model.problem import Law, Problem, Summary, Value
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.precise.arithmetic import Number, is_nan
@@ -149,6 +151,8 @@ class _Checker:
                 base, exponent = total.body.as_base_exp()
                 if exponent.is_even or isinstance(base, Abs):
                     self._require(_Rule(total, "least", S.Zero, rounding=False))
+        for law in self.problem.laws:
+            self._all_counted(law)
         for value, plate in columns:
             laws = self.problem.laws_of(value.args[0])
             support = laws[0].distribution.support if laws else REALS
@@ -170,6 +174,29 @@ class _Checker:
             sizes = ix.Total(weight**2, *plate) * ix.Total(rest**2, *plate)
             self._require(_Rule(ix.Total(total.body, *plate) ** 2, "most", sizes))
             self._require(_correlation(weight, rest, plate))
+
+    def _all_counted(self, law: Law) -> None:
+        """The counts of all categories add up to the number of trials."""
+        support = law.distribution.support
+        if len(law.plates) != 1 or not self.env.summaries.stand_for(law.variable, self.values):
+            return
+        (plate,) = law.plates
+        if isinstance(support, Counts):
+            places = self._places(support.size)
+            parts, whole = [mx.entry(law.subject, k) for k in places], support.trials
+        elif isinstance(law.distribution, Categorical):
+            places = self._places(support.expressions[1])
+            parts, whole = [Indicator(equal(law.subject, k)) for k in places], S.One
+        else:
+            return
+        if parts:
+            counted = Add(*(ix.Total(part, *plate) for part in parts))
+            for side in ("least", "most"):
+                self._require(_Rule(counted, side, ix.total(whole, [plate])))
+
+    def _places(self, size: Expr) -> list[Expr]:
+        count = self._fixed(size)
+        return [S(k + 1) for k in range(count)] if isinstance(count, int) and count <= 50 else []
 
     def _columns(self, statistic: Expr) -> Iterator[tuple[Expr, ix.Plate]]:
         index = ix.fresh_index(self.values, "ijk")

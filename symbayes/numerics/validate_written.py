@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from itertools import islice, product
 
@@ -49,15 +50,19 @@ def trial_points(problem: Problem, law: Law, env: Environment) -> list[Environme
     arrays = [name for name in keep if is_array(keep[name])]
     whole = all(name in keep for name in wanted & problem.shapes.keys() - {*problem.unknowns})
     lengths = [len(keep[n]) if n in arrays else keep[n] for n in keep if n in (*loose, *arrays)]
-    if not whole or max(lengths, default=0) > _MOST_ROWS_KEPT:
-        keep = {name: keep[name] for name in keep if name not in loose and name not in arrays}
+    scalars = {name: keep[name] for name in keep if name not in loose and name not in arrays}
     part = Problem(
         laws=(*reversed(laws), law),
         assumptions=tuple(a for a in problem.assumptions if names_in(a) <= wanted),
         shapes={n: s for n, s in problem.shapes.items() if n in wanted or n == law.variable},
     )
+    short = whole and len(keep) > len(scalars) and max(lengths, default=0) <= _MOST_ROWS_KEPT
+    points = [*model_points(part, keep, _TRIALS)] if short else []
+    if short and not points and isinstance(law.distribution, Written):
+        # A row with one possible value, as at no exposure, defeats the search for a draw.
+        points = [*model_points(replace(part, laws=part.laws[:-1]), keep, _TRIALS)]
     found = []
-    for turn, point in enumerate(model_points(part, keep, _TRIALS)):
+    for turn, point in enumerate(points or model_points(part, scalars, _TRIALS)):
         if rows := [*islice(Environment(point).walk().each(law.plates), _MOST_ROWS_KEPT)]:
             found.append(rows[(0, -1, len(rows) // 2)[turn]].environment)
     return found

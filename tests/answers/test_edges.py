@@ -38,6 +38,11 @@ VECTOR = "t ~ MvNormal([1, 2], cov=[[2, 1], [1, 3]])"
             "P(g = 1)",
             1 / (1 + 100 * exp(-4.5 + 0.00045)),
         ),
+        (
+            "p ~ Discrete([0, 0.5]); x ~ Bernoulli(p); x = 1; w ~ Geometric(p, counts=trials)",
+            "P(w = 2)",
+            1 / 4,
+        ),
         ("N ~ kernel(1/N) on 1..oo; x ~ Binomial(N, 0.3); x = 4", "E(N)", 4 / 0.3),
     ],
 )
@@ -80,7 +85,7 @@ def test_an_equation_between_two_vectors_averages_over_both():
     [
         ("N ~ Poisson(2); y[i] ~ Exponential(rate=1) for i in 1..N", "prior P(sum(y) = 0)"),
         ("v ~ InverseGamma(1, 1); t ~ MvNormal([0, 0], cov=v eye(2))", "prior E(t[1]^2 - t[2]^2)"),
-        ("t ~ Normal(0, var=1/(1 - r^2)); x ~ Normal(t, 1); x = 2", "limit(t, r -> 1.2)"),
+        ("N ~ Bernoulli(0.5); t ~ Gamma(N, rate=1); x ~ Poisson(t); x = 0", "E(N)"),
     ],
 )
 def test_a_formula_is_not_used_outside_its_range(model, question):

@@ -31,6 +31,7 @@ GENOTYPES = "y ~ Multinomial(10, [t^2, 2 t (1 - t), (1 - t)^2]); y = [3, 5, 2]"
         (f"{EACH}; {SCALED}", "E(t[2])", 5),
         ("t ~ Flat(); y[i] ~ Poisson(-i t) for i in 1..2; y = [1, 2]", "E(t)", -4 / 3),
         ("t ~ Flat(); y ~ MvNormal([0, 0], precision=-t eye(2)); y = [1, 1]", "E(t)", -2),
+        (f"{EACH}; x ~ Poisson(t[1]); y ~ Poisson(t[2]); x = 3; y = 5", "E(t[2] - t[1])", 2),
         # Where the probabilities are valid, they are Dirichlet(4, 2, 3).
         (
             "p ~ Beta(1, 1); q ~ Beta(1, 1); y ~ Multinomial(6, [p, q, 1 - p - q]); y = [3, 1, 2]",
@@ -67,7 +68,7 @@ def test_a_demand_on_one_component_leaves_the_others_alone():
             "t[j] ~ Uniform(0, j) for j in 1..2; y[i] ~ Bernoulli(t[i]) for i in 1..2; y = [1, 0]",
             "at most 1",
         ),
-        ("N ~ Bernoulli(0.5); t ~ Gamma(N, rate=1); x ~ Poisson(t); x = 0", "not positive"),
+        ("t ~ Beta(1, 1); y ~ Categorical([t/2, (1 - t)/2, 0.4]); y = 1", "sum to 1"),
         ("1/t ~ Normal(0, 1); y ~ Poisson(t); y = 2", "not positive"),
         ("t ~ Bernoulli(0.5); m[i] ~ Normal(i, 1) for i in 1..2; y ~ N(m[t], 1); y = 1", "entry 0"),
     ],

@@ -14,6 +14,7 @@ from symbayes.notation import read_problem
 
 RATIO = "y[i] ~ Normal(b x[i], var={}) for i in 1..n; x = [1, 2, 4]; y = [2, 3, 9]"
 LINE = "b ~ Flat(); log(s) ~ Flat(); " + RATIO.format("s^2")
+SYMMETRIC = "t ~ Pareto(shape=2, scale=1); x[i] ~ Uniform(-t, t) for i in 1..3"
 RATE = "l ~ Gamma(3, rate=3); y[j] ~ {} for j in 1..3"
 COIN = "p ~ Beta(6, 9); y[j] ~ {} for j in 1..5"
 
@@ -45,6 +46,7 @@ COIN = "p ~ Beta(6, 9); y[j] ~ {} for j in 1..5"
             stats.nbinom.pmf(5, 4, 0.3),
         ),
         ("b ~ N(0, 1); y[i] ~ N(b x[i], 1) for i in 1..n; x = [2, 2]; sum(y) = 4", "E(b)", 8 / 9),
+        (f"{SYMMETRIC}; max(abs(x)) = 8", "E(t)", 10),
         ("y[j] ~ Uniform(0, 2) for j in 1..4", "E(max(y))", 1.6),
     ],
 )
@@ -88,6 +90,7 @@ def test_a_change_point_may_be_written_as_two_ranges():
         ("Normal(t x[i], 1)", "x = [1, 3]; sum(y) = 4", "don't determine"),
         ("Normal(t, sd=i)", "n = 2; mean(y) = 2", "don't determine"),
         ("Laplace(0, t)", "n = 4; mean(y) = 10", "don't determine"),
+        ("Uniform(0, 100 t)", "n = 30; mean(y) = 4", "don't determine max"),
         ("Binomial(x[i], t)", "x = [2, 3]; sum(y) = 6", "No data could"),
         (
             "Normal(t x[i], 1)",
@@ -99,6 +102,13 @@ def test_a_change_point_may_be_written_as_two_ranges():
 def test_summaries_are_held_to_what_differs_by_row(law, figures, cause):
     with pytest.raises(DataError, match=cause):
         answer_to(f"t ~ Beta(2, 3); y[i] ~ {law} for i in 1..n; {figures}", "E(t)")
+
+
+@pytest.mark.parametrize("question", ["E(a - b)", "P(a < 100)"])
+def test_a_missing_mean_neither_cancels_nor_hides_in_a_tail(question):
+    groups = "x[i] ~ N(a, 1) for i in 1..30; y[i] ~ N(b, 1) for i in 1..30"
+    with pytest.raises(DataError, match="don't determine"):
+        answer_to(f"a ~ Flat(); b ~ Flat(); {groups}; sample_sd(x) = 1; sample_sd(y) = 1", question)
 
 
 def test_a_formula_whose_index_has_left_its_sum_is_withheld():

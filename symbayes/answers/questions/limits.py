@@ -2,15 +2,12 @@
 
 from sympy import (
     Expr,
-    Lt,
-    Rational,
     S,
     Symbol,
     oo,
 )
 
 from symbayes.algebra.indexed import split_factors, substitute, uses
-from symbayes.algebra.quick import compared
 from symbayes.algebra.support import Counts, Interval
 from symbayes.algebra.tidy import factored, tidy
 from symbayes.answers.questions.summarised import law_for
@@ -33,7 +30,6 @@ def limit_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
         raise NoAnswerError("A limit is found only for a posterior in a named family.")
     law = marginal.distribution.mapped(setting.namer.spelt_out)
     position = {oo: FAR, -oo: -FAR}.get(destination, destination + 1 / FAR)
-    _require_reachable(setting, constant, destination)
     counts = _growth_of_totals(setting, constant, position)
     facts = setting.facts.afresh()
 
@@ -74,21 +70,6 @@ def _member_at_limit(
         return None
     member = type(law)(**limits, **law.chosen)
     return member if all(setting.facts.afresh().meets(c) for c in member.constraints) else None
-
-
-def _require_reachable(setting: Setting, constant: Symbol, destination: Expr) -> None:
-    """A constant may tend to an end of its range, and a size to 0."""
-    facts, margin = setting.facts, Rational(1, 10**9)
-    near = {oo: 1 / margin, -oo: -1 / margin}.get(destination, destination)
-    above, below = facts.holds(constant > near + margin), facts.holds(constant < near - margin)
-    outside = (above and destination != oo) or (below and destination != -oo)
-    if destination.is_finite:
-        constraints = (c for law in setting.problem.laws for c in law.distribution.constraints)
-        needs = (need for c in constraints for need in c.inequalities if uses(need, constant))
-        gaps = (substitute(need.gts - need.lts, {constant: destination}) for need in needs)
-        outside = outside or any(facts.holds(compared(Lt, gap, 0)) for gap in gaps)
-    if outside and not (destination == 0 and facts.is_integer(constant)):
-        raise NoAnswerError(f"The model doesn't allow {constant} to come near {destination}.")
 
 
 def _growth_of_totals(setting: Setting, constant: Symbol, position: Expr) -> dict[Symbol, Expr]:

@@ -37,6 +37,8 @@ def as_table(setting: Setting, law: Distribution | None) -> Distribution | None:
     if law is None or not isinstance(law.support, Points):
         return law
     points, masses = zip(*_point_masses(law), strict=True)
+    if not setting.env.knows(setting.namer.spelt_out(Tuple(*points))):
+        return Discrete(points, masses)
     firsts: dict[str, Expr] = {}
     places = value_of(setting, Tuple(*points))
     merged = (firsts.setdefault(nstr(at, 25), p) for at, p in zip(places, points, strict=True))

@@ -5,6 +5,7 @@ from math import ceil
 
 import numpy as np
 
+from symbayes.algebra.indexed import Largest, Smallest
 from symbayes.answers.context import Context
 from symbayes.answers.given import Given, everything_observed
 from symbayes.answers.sampling.chains.gibbs import Progress
@@ -13,6 +14,7 @@ from symbayes.answers.sampling.posterior import Run
 from symbayes.answers.solver import Solver
 from symbayes.errors import DataError, ImproperError, ModelError, NoAnswerError, UnsupportedError
 from symbayes.model.problem import Problem
+from symbayes.numerics.environment import Refill
 from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.validate import describe
 
@@ -48,7 +50,8 @@ def sample(
 
     run = run_in(context, progress)
     for statistic in context.guessed:
-        if not _alike(run, run_in(context.refilled(statistic), None)):
+        far = int(isinstance(statistic, Largest | Smallest))
+        if not _alike(run, run_in(context.refilled(Refill(statistic, far)), None)):
             raise DataError(
                 f"The summaries don't determine {describe(statistic)}, which the draws need.",
                 f"Add `{describe(statistic)} = …` or an equivalent summary, or give the data.",

@@ -242,9 +242,13 @@ class Collector:
         return True
 
     def _absorb_sum_of_squares(self, factor: Expr, power: Expr, plates: Plates) -> bool:
-        grants = (self.facts.holds, self.facts.require)
+        """Its least value must be positive, which it isn't for a single observation."""
+
+        def strictly(condition: sp.Basic) -> bool | None:
+            return self.facts.require(condition.strict if condition.is_Relational else condition)
+
         whole = isinstance(factor, Total | Trace)
-        return whole and any(self._absorb_bump(factor, power, plates, grant) for grant in grants)
+        return whole and self._absorb_bump(factor, power, plates, strictly)
 
     def _absorb_factored(self, factor: Expr, power: Expr, plates: Plates) -> bool:
         parts = factored(factor)

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from sympy import Add, And, Eq, Expr, Ge, Gt, Le, Lt, Mul, ceiling, exp, floor, log
 
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.functions import Indicator
+from symbayes.algebra.functions import Alias, Indicator
 from symbayes.algebra.indexed import (
+    Element,
     Largest,
     Plate,
     Smallest,
@@ -15,6 +16,7 @@ from symbayes.algebra.indexed import (
     total,
     uses,
 )
+from symbayes.algebra.inversion import one_to_one
 from symbayes.algebra.linear import slope_and_offset
 
 
@@ -72,4 +74,12 @@ def _extreme_of_core(largest: bool, core: Expr, plate: Plate, facts: Facts) -> E
         return core.func(_extreme(largest, core.args[0], plate, facts))
     if core.is_Pow and core.exp.is_Number and facts.holds(core.base >= 0):
         return _extreme(largest == core.exp.is_positive, core.base, plate, facts) ** core.exp
+    running = [element for element in core.atoms(Element) if uses(element, plate.index)]
+    if len(running) == 1 and core != running[0] and facts.holds(running[0] >= 0):
+        x = Alias(running[0])
+        outer = substitute(core, {running[0]: x})
+        varies = uses(outer, plate.index)
+        if not varies and (function := one_to_one(outer, x, facts.assuming([x >= 0]))):
+            inner = _extreme(largest == function.increasing, running[0], plate, facts)
+            return substitute(outer, {x: inner})
     return (Largest if largest else Smallest)(core, *plate)

@@ -36,7 +36,7 @@ def on_the_way(node: Expr, constant: Symbol, position: Expr, counts: Mapping[Sym
     if name_of(node) in counts:
         return node * counts[name_of(node)]
     if isinstance(node, Reduction) and uses(node.plate.size, constant):
-        plain = node.body.xreplace(dict.fromkeys(node.body.atoms(Element), FAR))
+        plain = node.body.xreplace(dict.fromkeys(node.body.atoms(Element, Reduction), FAR))
         if uses(plain, node.plate.index, constant):
             raise NoAnswerError("A limit isn't found where the laws change with the index or size.")
         size = on_the_way(node.plate.size, constant, position, counts)

@@ -18,6 +18,7 @@ _GUARD_DIGITS = 30
 _LARGE_SHAPE = 10_000
 _CENTRAL = 3
 _STRIDE = 5
+_NEAR_THE_END = 20
 
 Terms = Iterator[tuple[Decimal, Decimal]]
 
@@ -56,13 +57,17 @@ def beta_sides(ar: Arithmetic, a: Number, b: Number, x: Number, rest: Number) ->
     x, rest = (x, 1 - x) if x < rest else (1 - rest, rest)
     if mirrored := x * (b + 1) > rest * (a + 1):
         a, b, x, rest = b, a, rest, x
+    # Against a huge shape, the other side's fraction is far quicker, and costs a few digits.
+    if lopsided := a > _LARGE_SHAPE * b and 4 * b >= 1 and a * rest < _NEAR_THE_END:
+        a, b, x, rest, mirrored = b, a, rest, x, not mirrored
+    digits = ar.digits + 12 * lopsided
     constant = log_gamma(fine, a + b) - log_gamma(fine, a) - log_gamma(fine, b)
 
     def tail(x: Any, rest: Any) -> tuple[Any, Any]:
         slope = mp.exp(a * mp.ln(x) + b * mp.ln(rest) + constant)
         spread = mp.sqrt(x * rest / (a + b))
         if min(a, b) < _LARGE_SHAPE or a / (a + b) - x > _CENTRAL * spread:
-            return slope / a / _fraction(fine, ar.digits, _beta_terms, a, b, x), slope
+            return slope / a / _fraction(fine, digits, _beta_terms, a, b, x), slope
         step = -_STRIDE * spread
         law = (x * rest, rest - x, -1), ((a - 1) * rest - (b - 1) * x, 2 - a - b)
         between = slope / (x * rest) * _area(fine, *law, step)
@@ -79,7 +84,7 @@ def gamma_sides(ar: Arithmetic, a: Number, x: Number) -> Sides:
         return Sides(0, 1) if x <= 0 else Sides(1, 0)
     fine = _finer(ar, a)
     mp, a, x = fine.mp, fine.real(a), fine.real(x)
-    upper = x > max(a + 1, 20)
+    upper = x > max(a + 1, _NEAR_THE_END)
 
     def tail(x: Any) -> tuple[Any, Any]:
         slope = mp.exp(a * mp.ln(x) - x - log_gamma(fine, a))

@@ -15,11 +15,10 @@ from sympy import Basic, Expr, Symbol
 
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
-from symbayes.algebra.functions import Indicator, When
 from symbayes.errors import UnsupportedError
 from symbayes.model.problem import Summary, Value
-from symbayes.numerics.precise import functions
-from symbayes.numerics.precise.arithmetic import Number, is_finite
+from symbayes.numerics.precise.arithmetic import Number
+from symbayes.numerics.precise.invented import Invented
 from symbayes.numerics.precise.polynomial import (
     ONE,
     POSITION,
@@ -28,7 +27,6 @@ from symbayes.numerics.precise.polynomial import (
     Polynomial,
     combined,
     expression_of,
-    monomial_of,
 )
 
 if TYPE_CHECKING:
@@ -44,11 +42,17 @@ class Basis(NamedTuple):
     sign: int = 0
 
 
+class Refill(NamedTuple):
+    """Other guesses: for one statistic, or for all. With a side, they lie far out that way."""
+
+    only: Expr | None = None
+    side: int = 0
+
+
 Form = dict[Basis | None, Number]
 """A linear combination of basic statistics. The constant is under None."""
 
 _FILLS = (Fraction(2, 3), Fraction(3, 7))
-_INVENTED_PAIRS = 5
 
 
 class Summaries:
@@ -62,16 +66,19 @@ class Summaries:
         self.guessed: list[Expr] = []
         self.named: dict[Basis, Expr] = {}
         self._changed: tuple[Expr | None, ...] = ()
+        self.side = 0
         self._axes = {name: axis for s in given for name, axis in _sample_axes(s.statistic)}
 
-    def refilled(self, only: Expr | None) -> Self:
+    def refilled(self, refill: Refill) -> Self:
         other = copy(self)
-        other._changed = (*self._changed, only)
+        other._changed, other.side = (*self._changed, refill.only), refill.side
         return other
 
     def fill(self, statistic: Expr) -> Fraction:
         changes = sum(only is None or only == statistic for only in self._changed)
-        return _FILLS[changes % 2] * Fraction(9, 10) ** (changes // 2)
+        # Equal fills could cancel, in a difference of two means.
+        own = Fraction(Random(str(statistic)).randrange(900, 1000), 1000) if changes else 1
+        return own * _FILLS[changes % 2] * Fraction(9, 10) ** (changes // 2)
 
     def usable(self, values: Mapping[Symbol, Value]) -> list[Summary]:
         """The summaries of data without values, in which every other name has one."""
@@ -134,14 +141,6 @@ def _running(node: Basic, index: Symbol) -> Iterator[ix.Element]:
             yield from _running(arg, index)
 
 
-def _is_blind(expression: Expr, known: Collection[Symbol]) -> bool:
-    """Whether a few invented rows can miss what it depends on: a far kink, or the row itself."""
-    invented = (element for element in expression.atoms(ix.Element) if element.base not in known)
-    by_row = ix.uses(expression.xreplace(dict.fromkeys(invented, Symbol("x"))), POSITION)
-    kinked = expression.has(sp.Abs, sp.Max, sp.Min, sp.floor, sp.ceiling, Indicator, When)
-    return bool(kinked or by_row)
-
-
 def _degree(basis: Basis) -> float:
     return sum(abs(float(power)) for _, power in basis.monomial)
 
@@ -201,7 +200,7 @@ class Equations:
                 return self._learn(open_parts[0], ar.subtract(value, ar.add(rest)), summary)
             if node.is_Mul:
                 return self._learn(open_parts[0], ar.divide(value, ar.multiply(rest)), summary)
-            if node.is_Pow and open_parts[0] == node.base:
+            if node.is_Pow and open_parts[0] == node.base and not node.exp.is_even:
                 return self._learn(node.base, ar.power(value, ar.power(rest[0], -1)), summary)
             if isinstance(node, sp.exp | sp.log):
                 undone = ar.log(value) if isinstance(node, sp.exp) else ar.exp(value)
@@ -298,50 +297,12 @@ class Sample:
         return self.ar.add(map(self.ar.multiply, parts))
 
     def _guess(self, basis: Basis) -> Number:
-        """The statistic of an invented sample that lies where the summaries put the data.
-
-        It must change with the fill whenever the true data could change it.
-        """
         expression = expression_of(basis.monomial)
         fill = self.summaries.fill(self._noted(basis, expression))
-        open_names = ix.names_in(expression).difference(self.walk.values) - {POSITION}
-        weight, rest = ix.split_factors(expression, *open_names)
-        if basis.sign:
-            extreme = functions.largest if basis.sign > 0 else functions.smallest
-            guess = extreme(self.ar, *self._invented_values(expression, basis, fill))
-        else:
-            values = self._invented_values(rest, basis, fill)
-            guess = self._weighted_total(weight, values, basis, fill)
-        blind = _is_blind(expression if basis.sign else rest, self.walk.values)
-        if blind and basis.last > basis.first:
-            # Each statistic has a share of its own, as equal shifts could cancel in a ratio.
-            share = fill * Fraction(Random(str(expression)).randrange(1000, 2000), 40_000)
-            shift = self.ar.multiply((share, self.ar.add((abs(guess), 1))))
-            guess = self.ar.add((guess, shift))
+        guess = Invented(self.equations, basis, fill).statistic(expression)
         if self.equations.building:
             self.equations.note({basis: 1, None: -guess})
         return guess
-
-    def _invented_values(self, expression: Expr, basis: Basis, fill: Fraction) -> list[Number]:
-        elements = [e for e in expression.atoms(ix.Element) if e.base not in self.walk.values]
-        names = {element: Symbol(str(element)) for element in elements}
-        columns = {name: self._invented(e, basis, fill) for e, name in names.items()}
-        rows = ({n: c[row] for n, c in columns.items()} for row in range(2 * _INVENTED_PAIRS))
-        body = expression.xreplace(names)
-        return [self.walk.bound({POSITION: basis.first, **row})(body) for row in rows]
-
-    def _weighted_total(
-        self, weight: Expr, values: list[Number], basis: Basis, fill: Fraction
-    ) -> Number:
-        """Σ w u for known weights w, with a slight correlation between the two."""
-        ar, count = self.ar, basis.last - basis.first + 1
-        centre = ar.divide(ar.add(values), len(values))
-        plate = ix.Plate(POSITION, sp.S(basis.first), sp.S(basis.last))
-        total, squares = (self.walk(ix.total(weight**k, [plate])) for k in (1, 2))
-        scatter = ar.subtract(ar.multiply((count, squares)), ar.power(total, 2))
-        width = ar.subtract(functions.largest(ar, *values), functions.smallest(ar, *values))
-        tilt = ar.multiply((ar.power(abs(scatter), Fraction(1, 2)), width, fill / 50))
-        return ar.add((ar.multiply((total, centre)), tilt))
 
     def _noted(self, basis: Basis, expression: Expr) -> Expr:
         if basis not in self.summaries.named:
@@ -353,34 +314,3 @@ class Sample:
             if self.summaries.named.setdefault(basis, statistic) is statistic:
                 self.summaries.guessed.append(statistic)
         return self.summaries.named[basis]
-
-    def _invented(self, element: Expr, basis: Basis, fill: Fraction) -> list[Number]:
-        ar = self.ar
-        total, most, least = (
-            self.equations.known(Basis(monomial_of(element), basis.first, basis.last, sign))
-            for sign in (0, 1, -1)
-        )
-        low, high = self._ends(element.base)
-        low, high = low if least is None else least, high if most is None else most
-        if total is None:
-            centre = self._somewhere(low, high, fill)
-        else:
-            centre = ar.divide(total, basis.last - basis.first + 1)
-        gaps = [ar.subtract(centre, low), ar.subtract(high, centre), abs(centre) or 1]
-        if 0 < centre < 1:
-            gaps.append(ar.subtract(1, centre))
-        spread = ar.multiply((fill, functions.smallest(ar, *gaps), int(basis.last > basis.first)))
-        sizes = Random(str(element)).sample([*range(-9, 0), *range(1, 10)], _INVENTED_PAIRS)
-        shifts = [ar.multiply((spread, Fraction(size, 9))) for size in sizes]
-        return [ar.add((centre, side * shift)) for shift in shifts for side in (1, -1)]
-
-    def _ends(self, name: Symbol) -> list[Number]:
-        ends = zip(self.summaries.supports.get(name, (None, None)), (-1, 1), strict=True)
-        return [side * self.ar.inf if end is None else self.walk(end) for end, side in ends]
-
-    def _somewhere(self, low: Number, high: Number, fill: Fraction) -> Number:
-        if is_finite(high) and not is_finite(low):
-            low = 0 if high > 0 else self.ar.subtract(high, 1)
-        low = low if is_finite(low) else 0
-        width = self.ar.subtract(high, low) if is_finite(high) else 1
-        return self.ar.add((low, self.ar.multiply((fill, width))))

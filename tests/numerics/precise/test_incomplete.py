@@ -124,3 +124,8 @@ def test_exact_and_rounded_arguments_mix(shapes, digits):
         (binomial(*shapes, evaluate=False), special.binom(a, b)),
     ]:
         assert agrees(Environment({}).quick(found, digits), expected, 12)
+
+
+@pytest.mark.parametrize("t", [2, 6])
+def test_a_t_with_endless_freedom_has_a_normal_tail_to_many_digits(t):
+    assert abs(mp.mpf(precise(fn.StudentCdf(R(10) ** 200, -t), 55)._mpf_) / mp.ncdf(-t) - 1) < 1e-54

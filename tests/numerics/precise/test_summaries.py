@@ -6,7 +6,7 @@ from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
 from symbayes.model.problem import Summary
-from symbayes.numerics.environment import Environment
+from symbayes.numerics.environment import Environment, Refill
 
 x, y, n, d, i, j, k, mu, A = sp.symbols("x y n d i j k mu A")
 xi, xk, yi, yk = (ix.Element(name, index) for name in (x, y) for index in (i, k))
@@ -79,7 +79,7 @@ def test_a_missing_statistic_is_filled_and_noted():
     assert env.guessed == [over(ix.Total, xi**2)]
     assert env.refilled().precise(squares) != env.precise(squares)
     assert env.refilled().precise(gain) == env.precise(gain)
-    assert env.precise(logs) == env.refilled(only=env.guessed[0]).precise(logs)
+    assert env.precise(logs) == env.refilled(Refill(env.guessed[0])).precise(logs)
 
 
 def test_single_values_stay_unknown():
