@@ -99,3 +99,10 @@ def worked_out(size: Expr, values: Mapping[Symbol, object]) -> Expr:
     """The size with every known number put in."""
     known = {name: values[name] for name in names_in(size) if isinstance(values.get(name), Expr)}
     return substitute(size, known) if known else size
+
+
+def is_below(first: Expr, second: Expr) -> bool:
+    """Whether they differ by a number, so that `first` is less whatever their names stand for."""
+    if first == second or names_in(first) != names_in(second):
+        return False
+    return bool((first - second).is_negative)

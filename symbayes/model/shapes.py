@@ -4,16 +4,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from sympy import Add, Expr, Integer, Symbol
+from sympy import Add, Basic, Expr, Integer, Symbol
 
-from symbayes.algebra.indexed import Element, Plate, names_in
-from symbayes.algebra.matrices import Array, name_of
+from symbayes.algebra.indexed import Element, Plate, indices_of, names_in, uses
+from symbayes.algebra.matrices import Array, Entry, name_of, shape_of
 from symbayes.algebra.support import Counts, Interval, equal
 from symbayes.errors import ModelError
 from symbayes.model.conformity import (
     equal_argument_sizes,
     equal_sizes,
     families_in,
+    is_below,
     reach,
     worked_out,
 )
@@ -102,7 +103,7 @@ def _link_what_must_be_equal(problem: Problem, places: list[Place], sizes: Sizes
         for axis in range(min(len(law.indices) for law in laws)):
             ends = [span[1] for law in laws if (span := reach(law.indices[axis], law.plates))]
             if ends:
-                sizes.link(OpenSize(variable, axis), _largest(ends), laws[0].line)
+                sizes.link(OpenSize(variable, axis), _largest(ends, problem), laws[0].line)
     for law in problem.laws:
         for family in families_in(law.distribution):
             for pair in equal_argument_sizes(family):
@@ -120,8 +121,17 @@ def _link_what_must_be_equal(problem: Problem, places: list[Place], sizes: Sizes
                     sizes.link(OpenSize(name, axis), size, line)
 
 
-def _largest(ends: list[Expr]) -> Expr:
-    """The last of several ends. A symbol counts as larger than any number."""
+def _largest(ends: list[Expr], problem: Problem) -> Expr:
+    """The last of several ends. A symbol counts as larger than any number.
+
+    An end after which another of the ranges starts, as `k+1..n` does after k, is not the last.
+    """
+    if len(distinct := dict.fromkeys(ends)) > 1:
+        values = problem.first_values
+        plates = (plate for law in problem.laws for plate in law.plates if plate.lower != 1)
+        inner = {worked_out(p.lower - 1, values): p.upper for p in plates if p.upper in distinct}
+        onward = {end: inner.get(worked_out(end, values), end) for end in distinct}
+        ends = [end for end in distinct if onward[end] == end] or ends
     return max(ends, key=lambda end: (len(names_in(end)), end.as_coeff_Add()[0]))
 
 
@@ -136,23 +146,44 @@ def _link_by_indices(problem: Problem, places: list[Place], sizes: Sizes) -> Non
     """An array that is indexed over a law's whole plate has that plate's size."""
     reaches: dict[OpenSize, list[_Reach]] = {}
     for (node, plates, _), line, law in places:
-        if isinstance(node, Element) and not (law and node.base == law.variable):
-            for axis, index in enumerate(node.indices):
-                if (end := _last_index(problem, index, plates)) is not None:
-                    whole = law is not None and any(index == p.index for p in law.plates)
-                    reaches.setdefault(OpenSize(node.base, axis), []).append(
-                        _Reach(end, line, whole, any(index == p.index for p in plates))
-                    )
+        if isinstance(node, Element) and law and node.base == law.variable:
+            continue
+        for size, index in _indexed_sizes(node):
+            if (end := _last_index(problem, index, plates)) is not None:
+                whole = law is not None and any(index == p.index for p in law.plates)
+                reaches.setdefault(size, []).append(
+                    _Reach(_outermost(end, node, plates), line, whole, index in indices_of(plates))
+                )
     for size, found in reaches.items():
         end, line, *_ = found[0]
         agreed = all(r.end == end for r in found) and any(r.over_a_law for r in found)
-        summed_whole = all(r.looped and r.end == end for r in found) and _is_all(problem, size, end)
-        if (agreed or summed_whole) and not problem.laws_of(size.owner):
+        # An entry that is named by its number, and lies within the range, says nothing more.
+        ranges = [r for r in found if r.looped or not is_below(r.end - 1, end)]
+        summed = found[0].looped and all(r.looped and r.end == end for r in ranges)
+        if (agreed or (summed and _is_all(problem, size, end))) and not problem.laws_of(size.owner):
             sizes.link(size, end, line)
     for size, found in reaches.items():
-        end = _largest([r.end for r in found])
+        end = _largest([r.end for r in found], problem)
         if _adopts(problem, sizes, size, end, any(r.over_a_law and r.end == end for r in found)):
             sizes.link(size, end, found[0].line)
+
+
+def _indexed_sizes(node: Basic) -> list[tuple[OpenSize, Expr]]:
+    """Each index of an entry, with the axis that it runs along: for `(X @ b)[i]`, the rows of X."""
+    if isinstance(node, Element):
+        return [(OpenSize(node.base, axis), index) for axis, index in enumerate(node.indices)]
+    if not isinstance(node, Entry):
+        return []
+    pairs = zip(shape_of(node.args[0]), node.args[1:], strict=True)
+    return [(size, index) for size, index in pairs if isinstance(size, OpenSize)]
+
+
+def _outermost(end: Expr, node: Basic, plates: tuple[Plate, ...]) -> Expr:
+    """A running sum, up to i, goes as far as i does. A row that ends at its own index is ragged."""
+    for plate in reversed(plates):
+        if uses(end, plate.index) and not uses(node, plate.index):
+            end = (reach(end, (plate,)) or (end, end))[1]
+    return end
 
 
 def _is_all(problem: Problem, size: OpenSize, end: Expr) -> bool:

@@ -5,16 +5,17 @@ Nothing here evaluates a density. Whether the values suit their families is chec
 
 from dataclasses import replace
 
-from sympy import Gt, Mul, Symbol
+from sympy import Expr, Gt, Mul, Symbol
 
-from symbayes.algebra.indexed import Element, names_in, ordered
+from symbayes.algebra.indexed import Element, names_in, ordered, substitute
 from symbayes.algebra.matrices import name_of, scalar_and_word
 from symbayes.algebra.support import POSITIVE, REALS
 from symbayes.errors import ModelError, UnsupportedError
 from symbayes.families.base import Family
 from symbayes.families.written import Flat, Written
-from symbayes.model.conformity import families_in, uses_in
-from symbayes.model.indices import check_coverage, check_element, check_plates
+from symbayes.model.conformity import Use, families_in, reach, uses_in, worked_out
+from symbayes.model.coverage import check_coverage
+from symbayes.model.indices import check_element, check_plates
 from symbayes.model.ordering import in_order
 from symbayes.model.places import places_in
 from symbayes.model.positions import on_line
@@ -42,7 +43,8 @@ def _ordered(problem: Problem) -> Problem:
     for variable in problem.variables:
         laws = problem.laws_of(variable)
         used = frozenset().union(*(law.names for law in laws))
-        needs[variable] = ordered(used - {variable} if all(map(_looks_back, laws)) else used)
+        is_chain = all(_looks_back(law, problem) for law in laws)
+        needs[variable] = ordered(used - {variable} if is_chain else used)
         lines[variable] = laws[0].line
     laws = tuple(
         law
@@ -52,22 +54,41 @@ def _ordered(problem: Problem) -> Problem:
     return problem if laws == problem.laws else replace(problem, laws=laws)
 
 
-def _looks_back(law: Law) -> bool:
+def _looks_back(law: Law, problem: Problem) -> bool:
     """Whether a law uses its own variable only at earlier indices, as a chain does."""
     if law.variable not in law.names:
         return True
     own = [
-        use.node
+        use
         for expression in law.distribution.expressions
         for use in uses_in(expression)
         if isinstance(use.node, Element) and use.node.base == law.variable
     ]
-    for element in own:
-        lags = [new - old for new, old in zip(law.indices, element.indices, strict=False)]
-        lag = next((lag for lag in lags if lag != 0), None)
+    for use in own:
+        pairs = list(zip(law.indices, use.node.indices, strict=False))
+        lag = next((new - old for new, old in pairs if new != old), None)
         if lag is None or lag.is_negative:
             return False
+        if all(new == old or _meets(new, old, use, law, problem) for new, old in pairs):
+            return False
     return bool(own)
+
+
+def _meets(new: Expr, old: Expr, use: Use, law: Law, problem: Problem) -> bool:
+    """Whether the entries that are used, as in `mean(y)`, take in the one that is drawn."""
+    if use.guarded or (span := reach(old, use.plates)) is None:
+        return False
+    if any(worked_out(plate.size, problem.first_values) == 0 for plate in law.plates):
+        return False
+    for side in (1, 2):
+        at = {plate.index: plate[side] for plate in law.plates}
+        drawn, first, last = (
+            worked_out(substitute(index, at), problem.first_values) for index in (new, *span)
+        )
+        is_empty = (last - first).is_negative
+        if not is_empty and (drawn == last or (drawn == first and last.is_Atom)):
+            return True
+    return False
 
 
 def _with_observed(problem: Problem) -> Problem:

@@ -14,7 +14,6 @@ from symbayes.errors import ModelError, SymbayesError, UnsupportedError
 from symbayes.families.base import VALUE, Distribution
 from symbayes.families.joint import NormalCompound
 from symbayes.families.registry import family_named
-from symbayes.families.truncated import truncated
 from symbayes.model.asking import Examiner
 from symbayes.model.claims import (
     ChainClaim,
@@ -30,6 +29,7 @@ from symbayes.model.problem import Problem
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope, asks_in
 from symbayes.notation.formulas import asks, reductions
 from symbayes.notation.formulas.builder import Builder
+from symbayes.notation.formulas.cuts import Cut, cut
 from symbayes.notation.formulas.distributions import ImpossibleLawError, LawReader, terms_of
 from symbayes.notation.formulas.readings import Readings, only, sound
 from symbayes.notation.formulas.vocabulary import Vocabulary
@@ -265,8 +265,7 @@ def _cut_by(law: Distribution, target: Symbol, condition: Basic) -> Distribution
         bound = bound.reversed if bound.is_Relational and bound.rhs == target else bound
         if not isinstance(bound, Gt | Ge | Lt | Le) or bound.lhs != target:
             raise ModelError("A law can be cut only to an interval.", "Write `on (a, b)`.")
-        step = int(law.support.discrete and isinstance(bound, Gt | Lt) and bound.rhs.is_Integer)
         is_lower = isinstance(bound, Gt | Ge)
-        ends = (bound.rhs + step, S.Infinity) if is_lower else (-S.Infinity, bound.rhs - step)
-        law = truncated(law, Interval(*ends))
+        ends = (bound.rhs, S.Infinity) if is_lower else (-S.Infinity, bound.rhs)
+        law = cut(law, Cut(Interval(*ends), "()" if isinstance(bound, Gt | Lt) else "[]"))
     return law

@@ -3,18 +3,20 @@
 from pathlib import Path
 from typing import Any
 
-from sympy import Add, Expr, Symbol
+from sympy import Expr, Integer, Symbol
 
 from symbayes.algebra import matrices as mx
-from symbayes.algebra.exchange import from_user
-from symbayes.algebra.indexed import Element, Total, names_in, ordered
+from symbayes.algebra.indexed import Element, names_in, ordered
 from symbayes.errors import DataError, ModelError
-from symbayes.model.conformity import worked_out
+from symbayes.model.conformity import Use, equal_sizes, uses_in, worked_out
+from symbayes.model.evaluation import Evaluator, length_of
 from symbayes.model.problem import Value
-from symbayes.model.values import MOST_EXACT_NUMBERS, as_value
+from symbayes.model.sizes import OpenSize, disagreement
+from symbayes.model.values import MOST_EXACT_NUMBERS, as_value, lengths
 from symbayes.notation.assembly.outline import is_column
 from symbayes.notation.formulas.builder import Builder
 from symbayes.notation.formulas.distributions import points
+from symbayes.notation.formulas.vocabulary import Vocabulary
 from symbayes.notation.limits import MOST_ROWS, at_most
 from symbayes.notation.text.numerals import number, numerals_in
 from symbayes.notation.text.syntax import Tree, quoted
@@ -58,28 +60,43 @@ class DataReader:
         values = self.builder.known.values
         if isinstance(formula, mx.Array) and formula.name in values:
             return values[formula.name]
-        formula = worked_out(formula.xreplace(self._totals_in(formula)), values)
-        if missing := ordered(names_in(formula)):
+        formula = self._with_data(formula)
+        missing = sorted(ordered(names_in(formula)), key=lambda n: isinstance(n, OpenSize))
+        if missing:
             raise ModelError(
                 f"{name} needs a value here, but {missing[0]} is not a known number.",
                 f"Give {name} a number or a list.",
             )
         if isinstance(formula, mx.Entries):
             is_vector = mx.shape_of(formula)[1] == 1
-            return tuple(row[0] if is_vector else tuple(row) for row in formula.args)
+            return as_value([row[0] if is_vector else list(row) for row in formula.args], name)
         if mx.is_matrix(formula):
             raise ModelError(f"The value of {name} must be written out as a list.")
         return as_value(formula, name)
 
-    def _totals_in(self, formula: Expr) -> dict[Expr, Expr]:
-        """The value of each `sum(y)` whose list is known."""
-        known, found = self.builder.known, {}
-        for total in formula.atoms(Total):
-            name = total.body.base if isinstance(total.body, Element) else None
-            whole = total.body.args[1:] == (total.plate.index,) and total.plate.lower == 1
-            if whole and name in known.values and known.shape(name) == (total.plate.upper,):
-                found[total] = Add(*map(from_user, known.values[name]))
-        return found
+    def _with_data(self, formula: Expr) -> Expr:
+        """The formula with the values put in. Lists that are combined must be of one length."""
+        known = self.builder.known
+        values = dict(known.values)
+        for name in ordered(names_in(formula).intersection(values)):
+            for size, length in zip(known.shape(name), lengths(values[name]), strict=False):
+                if size.is_Symbol and isinstance(length, int):
+                    values.setdefault(size, Integer(length))
+        for use in uses_in(formula):
+            for pair in (*equal_sizes(use.node), *_sizes_along(use, known)):
+                one, other = (worked_out(size, values) for size in pair)
+                if one != other and one.is_Number and other.is_Number:
+                    raise disagreement(f"one size is {one}", f"the other is {other}")
+        rows, columns = (worked_out(size, values) for size in mx.shape_of(formula))
+        evaluated = Evaluator(values)
+        if not mx.is_matrix(formula):
+            return worked_out(evaluated(formula, {}), values)
+        longest = max((length_of(values.get(name)) for name in names_in(formula)), default=0)
+        if columns != 1 or not rows.is_Integer or not 0 < rows <= longest:
+            return worked_out(formula, values)
+        plate = mx.positions(formula)
+        each = mx.entry(formula, plate.index)
+        return mx.column([evaluated(each, {plate.index: Integer(k + 1)}) for k in range(rows)])
 
     def _column(self, brackets: Tree, name: object) -> Value:
         from symbayes.notation.assembly.tables import read_column
@@ -115,6 +132,15 @@ class DataReader:
                 )
             rows.append({s: as_value(v, s) for s, v in zip(symbols, row, strict=True)})
         return tuple(rows)
+
+
+def _sizes_along(use: Use, known: Vocabulary) -> list[tuple[Expr, Expr]]:
+    """In `sum(x y)`, the range is that of x, and must be that of y too."""
+    if not isinstance(use.node, Element):
+        return []
+    ends = {plate.index: plate.upper for plate in use.plates if isinstance(plate.upper, OpenSize)}
+    pairs = zip(use.node.indices, known.shape(use.node.base), strict=False)
+    return [(ends[index], size) for index, size in pairs if index in ends]
 
 
 def _is_regular(tree: Tree) -> bool:

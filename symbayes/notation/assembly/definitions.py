@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
-from sympy import Expr, Symbol
+from sympy import Expr, Pow, Symbol
 
-from symbayes.algebra.indexed import Plate
+from symbayes.algebra.indexed import Plate, substitute, uses
 from symbayes.algebra.inversion import invert
 from symbayes.algebra.matrices import inverse, is_matrix
-from symbayes.errors import ModelError, UnsupportedError
+from symbayes.errors import AmbiguityError, ModelError, UnsupportedError
+from symbayes.families.written import Written
+from symbayes.model.problem import Problem
 from symbayes.notation.assembly.laws import stacked
 from symbayes.notation.assembly.outline import Equation
 from symbayes.notation.formulas.builder import Builder
@@ -44,6 +46,25 @@ def _solved(builder: Builder, name: Symbol, left: Tree, value: Expr) -> Expr:
     if solution is None or (solution.is_number and not solution.is_extended_real):
         raise ModelError(f"This can't be solved for {name}.", f"Write `{name} = …`.")
     return builder.known.written_out(solution) if builder.written_out else solution
+
+
+def check_one_root(builder: Builder, name: Symbol, equation: Equation, problem: Problem) -> None:
+    """`c^2 = 4` gives c the value 2, so the model must rule out -2, or be the same with it."""
+    if name_under(equation.left).kind == "name":
+        return
+    function = replace(builder, written_out=False).formula(_without_index(equation.left, name))
+    squared = [p.base for p in function.atoms(Pow) if p.exp.is_even and uses(p.base, name)]
+    other = invert(squared[0], name, -squared[0]) if len(squared) == 1 else None
+    laws = [law.distribution for law in problem.laws if name in law.names]
+    limited = [*problem.assumptions, *(c.expression for law in laws for c in law.constraints)]
+    limited += [law.formula for law in laws if isinstance(law, Written)]
+    if other is None or any(uses(part, name) for part in limited):
+        return
+    if any(substitute(part, {name: other}) != part for law in laws for part in law.expressions):
+        raise AmbiguityError(
+            f"More than one value of {name} gives this value of {quoted(equation.left)}.",
+            f"Write `{name} = …`.",
+        )
 
 
 def _without_index(tree: Tree, name: Symbol) -> Tree:

@@ -31,8 +31,9 @@ from symbayes.algebra.matrices import (
 from symbayes.algebra.support import Interval, conjuncts
 from symbayes.errors import AmbiguityError, DataError, ModelError, UnsupportedError
 from symbayes.families.written import Flat
+from symbayes.model.conformity import worked_out
 from symbayes.model.positions import on_line
-from symbayes.model.problem import Event, Summary, Value
+from symbayes.model.problem import Event, Problem, Summary, Value
 from symbayes.model.questions import Ask
 from symbayes.model.spelling import suggestion
 from symbayes.notation.assembly.data import DataReader
@@ -41,6 +42,7 @@ from symbayes.notation.formulas.arithmetic import check_alike
 from symbayes.notation.formulas.builder import Builder
 from symbayes.notation.formulas.reductions import plate_of
 from symbayes.notation.formulas.vocabulary import Vocabulary
+from symbayes.notation.limits import MOST_ROWS, at_most
 from symbayes.notation.text.syntax import Tree, quoted, without_ranges
 
 
@@ -51,6 +53,8 @@ class Observations:
         self.events: list[Event] = []
         self.summaries: list[Summary] = []
         self.assumptions: list[Basic] = []
+        self._ranges: list[tuple[Symbol, tuple[Plate, ...], int]] = []
+        """Each name that is observed with an index, with the ranges and the line."""
 
     def read(
         self,
@@ -61,17 +65,31 @@ class Observations:
         for equation in equations:
             with on_line(*equation.left.position):
                 self._equation(equation)
+        exact = {*self.known.values, *(name for row in rows[:1] for name in row)}
+        exact = exact.union(*(names_in(summary.statistic) for summary in self.summaries))
         for tree in headed.get("observe", ()):
             with on_line(*tree.position):
-                self._observe(tree)
-        seen = {*self.observed, *self.known.values, *(name for row in rows[:1] for name in row)}
-        seen = seen.union(*(names_in(summary.statistic) for summary in self.summaries))
+                self._observe(tree, exact)
+        seen = exact.union(self.observed)
         for tree in headed.get("assume", ()):
             with on_line(*tree.position):
                 self._assume(tree, seen)
 
+    def check_ranges(self, problem: Problem) -> None:
+        """`observe y[i] for i in 1..m` must reach all of y, whose size is known only now."""
+        for name, plates, line in self._ranges:
+            sizes = dict(zip(problem.laws_of(name)[0].indices, problem.shapes[name], strict=False))
+            for index, *ends in (plate for plate in plates if plate.index in sizes):
+                first, last, size = (
+                    worked_out(end, problem.first_values) for end in (*ends, sizes[index])
+                )
+                if (first, last) != (1, size):
+                    raise _only_in_part(name).at(line)
+
     def _equation(self, equation: Equation) -> None:
-        left, right = self.builder.formula(equation.left), self.builder.formula(equation.right)
+        plates = self.builder.plates(equation.ranges)
+        builder = self.builder.within(plates)
+        left, right = builder.formula(equation.left), builder.formula(equation.right)
         if left.has(Ask) or right.has(Ask):
             raise ModelError("A question can't be given a value.", "Put `claim` before it.")
         if isinstance(left, Stack) and (
@@ -80,13 +98,16 @@ class Observations:
             left, right = aliases[0], _solved_entries(left, right, equation.left)
         if left.has(Reduction) and not left.is_Symbol:
             check_alike([left, right], [equation.left, equation.right])
-            self.summaries.append(Summary(left, right, equation.line))
+            for row in self._rows(plates, left):
+                statistic, value = (substitute(side, row) for side in (left, right))
+                self.summaries.append(Summary(statistic, value, equation.line))
             return
         left = without_shape(left)
         names = self.known.variables_in(left) or ordered(names_in(left))
         formula = right if left.is_Symbol else None
         if formula is None and len(names) == 1 and not is_matrix(left) and not left.has(Element):
-            self._require_one_root(left, names[0], equation.left)
+            others = {n: v for n, v in self.known.values.items() if n != names[0]}
+            self._require_one_root(worked_out(left, others), names[0], equation.left)
             formula = invert(left, names[0], right)
         if formula is None:
             raise UnsupportedError(
@@ -97,6 +118,20 @@ class Observations:
             raise DataError(f"{names[0]} is given two values.", "Keep one.")
         self.known.values[names[0]] = self.data.worked_out(formula, names[0])
         self.lines[names[0]] = equation.line
+
+    def _rows(self, plates: Sequence[Plate], statistic: Expr) -> list[dict[Basic, Basic]]:
+        """The values of the indices, for a summary that is given once for each group."""
+        rows: list[dict[Basic, Basic]] = [{}]
+        for index, *ends in (plate for plate in plates if plate.index in names_in(statistic)):
+            first, last = (worked_out(end, self.known.values) for end in ends)
+            if not (first.is_Integer and last.is_Integer):
+                raise UnsupportedError(
+                    f"A summary for each {index} needs a range whose ends are known numbers.",
+                    "Give the size its value.",
+                )
+            at_most(MOST_ROWS, len(rows) * (last - first + 1), "summaries on this line")
+            rows = [{**row, index: S(k)} for row in rows for k in range(first, last + 1)]
+        return rows
 
     def _require_one_root(self, function: Expr, name: Symbol, tree: Tree) -> None:
         """x² = 4 gives x only if its law rules out -2. A flat prior is cut to size later."""
@@ -113,15 +148,28 @@ class Observations:
                     f"Write `{name} = …`.",
                 )
 
-    def _observe(self, tree: Tree) -> None:
+    def _observe(self, tree: Tree, exact: set[Symbol]) -> None:
         body, ranges = without_ranges(tree)
         plates = self.builder.plates(ranges)
+        self._check_no_bound_shared(body, exact)
         parts = (item.parts if item.kind == "both" else [item] for item in body.items)
         for item in chain.from_iterable(parts):
             if item.bare.kind in ("relation", "either"):
                 self._event(_for_each_entry(self.builder.within(plates), item), item, ranges)
             else:
                 self.observed.append(self._variable(item))
+                if item.bare.kind == "element":
+                    self._ranges.append((self.observed[-1], plates, item.line))
+
+    def _check_no_bound_shared(self, body: Tree, exact: set[Symbol]) -> None:
+        """In `assume y, z > 2` the bound is on both."""
+        for item, read in zip(body.items, _shared_bound(body).items, strict=True):
+            is_shared = read != item and read.parts[0] == item and read.signs != ("=",)
+            if is_shared and self.known.find(item.text) not in exact:
+                raise AmbiguityError(
+                    f"{item.text} may be observed exactly, or share the bound after it.",
+                    f"Write {quoted(read)}, or put `observe {item.text}` on a line of its own.",
+                )
 
     def _variable(self, tree: Tree) -> Symbol:
         name, indices = name_and_indices(self.builder.formula(tree))
@@ -153,6 +201,13 @@ class Observations:
         used = {element for element in condition.atoms(Element) if element.base == name}
         if others or used - {law.subject} or [p[1:] for p in plates] != [p[1:] for p in law.plates]:
             raise _only_in_part(name)
+        indices = {index for element in condition.atoms(Element) for index in element.indices}
+        given = {*self.known.values, *self.known.written, *(plate.index for plate in law.plates)}
+        if any(index.is_Symbol and index not in given for index in indices):
+            raise ModelError(
+                f"{quoted(tree)} compares {name} with a list that its law has no range for.",
+                f"For several observations, write `{name}[i] ~ … for i in 1..n`.",
+            )
         self.events.append(Event(name, condition, tree.line))
 
     def _assume(self, tree: Tree, seen: set[Symbol]) -> None:

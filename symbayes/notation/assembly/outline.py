@@ -25,11 +25,12 @@ class Mention(NamedTuple):
 
 @dataclass(frozen=True)
 class LawLine:
-    """`subjects ~ law for ranges`."""
+    """`subjects | given ~ law for ranges`."""
 
     subjects: Tree
     law: Tree
     ranges: tuple[Tree, ...]
+    given: tuple[Tree, ...] = ()
 
     @property
     def line(self) -> int:
@@ -90,7 +91,9 @@ class Outline:
     def _add_unheaded(self, tree: Tree) -> None:
         body, ranges = without_ranges(tree)
         if body.is_a("chain", "~"):
-            self.laws.append(LawLine(_subjects(body.parts[0]), body.parts[1], ranges))
+            left, law = body.parts
+            given = left.parts[1].items if left.kind == "given" else ()
+            self.laws.append(LawLine(_subjects(left), law, ranges, given))
             self.in_order.append(self.laws[-1])
         elif body.items[-1].is_a("pair", ":") and not ranges:
             last, shape = body.items[-1].parts

@@ -9,7 +9,7 @@ from sympy import Expr, Symbol
 
 from symbayes.algebra.indexed import Element, names_in
 from symbayes.algebra.matrices import is_matrix, shape_of
-from symbayes.errors import ModelError
+from symbayes.errors import ModelError, UnsupportedError
 from symbayes.model.ordering import in_order
 from symbayes.model.positions import on_line
 from symbayes.model.problem import Law, Problem, Value
@@ -17,13 +17,13 @@ from symbayes.model.sizes import OpenSize
 from symbayes.model.structure import validated
 from symbayes.model.values import lengths
 from symbayes.notation.assembly.data import DataReader
-from symbayes.notation.assembly.definitions import defined
+from symbayes.notation.assembly.definitions import check_one_root, defined
 from symbayes.notation.assembly.laws import LawBuilder
 from symbayes.notation.assembly.observations import Observations
 from symbayes.notation.assembly.outline import Equation, Outline, is_column
 from symbayes.notation.assembly.ranks import Ranks
 from symbayes.notation.assembly.roles import Roles
-from symbayes.notation.assembly.scopes import check_kernel, check_scopes
+from symbayes.notation.assembly.scopes import check_bar, check_kernel, check_scopes
 from symbayes.notation.formulas.builder import Builder
 from symbayes.notation.formulas.families import Member, conventions_in
 from symbayes.notation.formulas.vocabulary import ReadProblem, Vocabulary, shared_habits
@@ -76,7 +76,8 @@ class Assembly:
         )
         check_scopes(problem)
         problem = validated(problem)
-        self._check_kernels(frozenset(problem.unknowns))
+        self._check_lines(problem)
+        seen.check_ranges(problem)
         return problem
 
     def mentioned(self) -> list[Symbol]:
@@ -125,6 +126,9 @@ class Assembly:
         others = [tree for tree in self.outline.in_order if isinstance(tree, Tree)]
         others += [tree for line in self.outline.laws for tree in line.ranges]
         ranks.infer(self.outline.laws, others)
+        sizes = [tree for line in self.outline.laws for tree in line.ranges]
+        sizes += [shape for _, shape in self.outline.declarations]
+        self.known.sizes.update(self.roles.names_in(sizes))
         for spelling, name in self.known.symbols.items():
             if (rank := ranks.of.get(spelling)) and name not in self.roles.definitions:
                 self.known.shapes[name] = tuple(OpenSize(name, axis) for axis in range(rank))
@@ -167,6 +171,13 @@ class Assembly:
         line, owners = self.outline.laws[place], self.roles.owners[place]
         builder = LawBuilder(self.builder, line, owners)
         self.laws[place] = builder.laws()
+        for name in builder.definitions:
+            if name in self.known.values or any(name in row for row in self.rows[:1]):
+                raise UnsupportedError(
+                    f"{name} has no law of its own, so neither `vary` nor Python can set it.",
+                    "Give what has the law a plain name, and set that.",
+                    self.lines.get(name),
+                )
         self.members += builder.members
         self.definitions |= builder.definitions
         self.lines |= dict.fromkeys(builder.definitions, line.line)
@@ -217,10 +228,17 @@ class Assembly:
                 self.known.shapes[name] = tuple(map(self.builder.scalar, _declared(shape)))
                 self.lines.setdefault(name, tree.line)
 
-    def _check_kernels(self, unknowns: frozenset[Symbol]) -> None:
-        for laws in self.laws.values():
+    def _check_lines(self, problem: Problem) -> None:
+        unknowns = frozenset(problem.unknowns)
+        for place, laws in self.laws.items():
+            own = [law.variable for law in laws]
+            check_bar(self.outline.laws[place], own, problem, self.known)
             for law in laws:
-                check_kernel(law, unknowns, [other.variable for other in laws])
+                check_kernel(law, unknowns, own)
+        for name, equation in self.roles.definitions.items():
+            if name in problem.values:
+                with on_line(equation.line):
+                    check_one_root(self.builder, name, equation, problem)
 
 
 def _declared(shape: Tree) -> tuple[Tree, ...]:

@@ -6,7 +6,7 @@ from sympy import Symbol
 
 from symbayes.errors import AmbiguityError, ModelError
 from symbayes.families.registry import family_named
-from symbayes.model.indices import two_distributions
+from symbayes.model.coverage import two_distributions
 from symbayes.model.problem import Value
 from symbayes.notation.assembly.data import varied
 from symbayes.notation.assembly.outline import Equation, LawLine, Outline, is_column, mentions

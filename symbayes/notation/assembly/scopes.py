@@ -1,14 +1,18 @@
-"""Checks that each index has a range, and that a kernel holds no other line's unknown."""
+"""Checks on what a line may refer to: its indices, its bar, and the unknowns in a kernel."""
 
 from collections.abc import Sequence
 
 from sympy import Expr, Symbol, Tuple
 
 from symbayes.algebra.indexed import Element, names_in, ordered
-from symbayes.errors import ModelError, UnsupportedError
-from symbayes.families.written import Written
+from symbayes.algebra.support import Interval
+from symbayes.errors import AmbiguityError, ModelError, UnsupportedError
+from symbayes.families.written import Flat, Written
 from symbayes.model.positions import on_line
 from symbayes.model.problem import Law, Problem
+from symbayes.notation.assembly.outline import LawLine
+from symbayes.notation.formulas.vocabulary import Vocabulary
+from symbayes.notation.text.syntax import quoted
 
 
 def check_scopes(problem: Problem) -> None:
@@ -36,6 +40,8 @@ def check_scopes(problem: Problem) -> None:
 
 def check_kernel(law: Law, unknowns: frozenset[Symbol], own: Sequence[Symbol]) -> None:
     """A kernel leaves its constant out, so that constant may not depend on another unknown."""
+    if isinstance(law.distribution, Flat):
+        _check_flat(law, unknowns.difference(own))
     if law.distribution.normalised or not isinstance(law.distribution, Written):
         return
     if others := ordered((law.distribution.names & unknowns).difference(own)):
@@ -44,6 +50,42 @@ def check_kernel(law: Law, unknowns: frozenset[Symbol], own: Sequence[Symbol]) -
             "it leaves out would matter.",
             f"Write density(…) in full, or `{others[0]}, {law.variable} ~ kernel(…)`.",
             law.line,
+        )
+
+
+def _check_flat(law: Law, others: frozenset[Symbol]) -> None:
+    """Flat between two ends is a uniform law less its constant, which is one over the width."""
+    on = law.distribution.support
+    if not (isinstance(on, Interval) and on.bounded):
+        return
+    if used := ordered(names_in(on.upper - on.lower) & others):
+        raise AmbiguityError(
+            f"The range of {law.variable} depends on the unknown {used[0]}, so the constant that "
+            "this prior leaves out would matter.",
+            f"Write Uniform(…), or the joint prior `{used[0]}, {law.variable} ~ kernel(…)`.",
+            law.line,
+        )
+
+
+def check_bar(line: LawLine, own: Sequence[Symbol], problem: Problem, known: Vocabulary) -> None:
+    """What follows the bar of a law only names its parents. `Theta = theta` is such a naming."""
+    for item in line.given:
+        inner = item.bare
+        is_naming = inner.is_a("relation", "=") and inner.parts[0].kind == "name"
+        if item.is_condition and not (is_naming and known.find(inner.parts[0].text) is None):
+            raise UnsupportedError(
+                f"A law can't be given under the condition {quoted(item)}.",
+                "Cut a law with `on (a, b)`, or let a parameter go by cases(…).",
+                *item.position,
+            )
+    words = (node.text for item in line.given for node in item.walk() if node.kind == "name")
+    named = known.variables_in(Tuple(*filter(None, map(known.find, words))))
+    later = set().union(*map(problem.descendants, own)).difference(own) if named else ()
+    if child := next((name for name in named if name in later), None):
+        raise AmbiguityError(
+            f"{quoted(line.subjects)} is given {child} here, but the law of {child} depends on it.",
+            "For a prior, remove the bar. For a result to check, put `claim` before it.",
+            line.line,
         )
 
 

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Sequence
 from math import log10
 
-from sympy import Add, Basic, Expr, Mul, S, Tuple, exp
+from sympy import Add, Basic, Expr, Mul, S, Symbol, Tuple, exp
 
 from symbayes.algebra import matrices as mx
 from symbayes.algebra.indexed import names_in
 from symbayes.algebra.nodes import LARGEST_WORKED_OUT
-from symbayes.errors import ModelError, UnsupportedError
+from symbayes.errors import AmbiguityError, ModelError, UnsupportedError
 from symbayes.model.questions import Ask, Kind, asks_in
 from symbayes.model.sizes import OpenSize
+from symbayes.model.values import lengths
 from symbayes.notation.formulas.magnitudes import height
 from symbayes.notation.formulas.vocabulary import Vocabulary
 from symbayes.notation.limits import MOST_DIGITS, MOST_MATRIX_POWER, at_most, too_large
@@ -142,6 +143,20 @@ def power(base: Expr, exponent: Expr, known: Vocabulary, tree: Tree) -> Expr:
     elif exponent not in (2, -1) or not base.is_Symbol:
         known.magnitudes.check_power(base, exponent, tree)
     return base**exponent
+
+
+def check_is_no_power(
+    matrix: Expr, letter: Symbol, indices: frozenset[Symbol], known: Vocabulary, tree: Tree
+) -> None:
+    """`A^t` is a transpose, unless A may be square and t is a number of the model."""
+    is_number = letter in indices or (known.is_number(letter) and letter not in known.sizes)
+    value = known.values.get(mx.name_of(matrix))
+    is_oblong = any(_form(matrix)) or (value is not None and len(set(lengths(value)[-2:])) > 1)
+    if is_number and not is_oblong:
+        raise AmbiguityError(
+            f"{quoted(tree)} may be a transpose, or a power, since the model has {letter}.",
+            "Write `'` for the transpose. The power of a matrix must be a whole number, as in A^2.",
+        )
 
 
 def factorial_of(

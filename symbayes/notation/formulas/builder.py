@@ -14,6 +14,7 @@ from symbayes.model.positions import on_line
 from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.model.spelling import suggestion
 from symbayes.notation.formulas import arithmetic, asks, calls, products, reductions
+from symbayes.notation.formulas.cuts import Cut
 from symbayes.notation.formulas.readings import Readings
 from symbayes.notation.formulas.vocabulary import CONSTANTS, Vocabulary
 from symbayes.notation.limits import MOST_ALTERNATIVES, at_most
@@ -178,6 +179,9 @@ class Builder:
     def _power(self, tree: Tree) -> Expr:
         base, power = self.formula(tree.parts[0]), tree.parts[1]
         if mx.is_matrix(base) and power.bare[:2] in (("name", "T"), ("name", "t")):
+            arithmetic.check_is_no_power(
+                base, self.symbol(power.bare), self.bound, self.known, tree
+            )
             return mx.transpose(base)
         return arithmetic.power(base, self.scalar(power), self.known, tree)
 
@@ -229,8 +233,7 @@ class Builder:
         if where.text == "{}" and where.bare.kind != "span":
             at_most(MOST_ALTERNATIVES, len(where.contents), "values in this set")
             return Or(*(equal(value, self.scalar(item)) for item in where.contents))
-        span = self.interval(where)
-        brackets = "[]" if span.discrete or where.kind == "numbers" else where.bare.text
+        span, brackets = Cut.read(self, where)
         ends = (
             (Gt if brackets[0] == "(" else Ge, span.lower),
             (Lt if brackets[1] == ")" else Le, span.upper),

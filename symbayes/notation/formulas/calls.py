@@ -38,6 +38,8 @@ def _unevaluated(function: Callable[..., Expr]) -> Callable[..., Expr]:
 
 _SCALAR: dict[str, tuple[int, Callable[..., Expr]]] = {
     "log": (1, sp.log),
+    "log2": (1, lambda x: sp.log(x, 2)),
+    "log10": (1, lambda x: sp.log(x, 10)),
     "sqrt": (1, sp.sqrt),
     "abs": (1, lambda x: sp.Abs(x, evaluate=not names_in(x))),
     "floor": (1, sp.floor),

@@ -15,12 +15,12 @@ from symbayes.families.discrete import Discrete
 from symbayes.families.joint import NormalCompound
 from symbayes.families.mixture import Mixture
 from symbayes.families.registry import FAMILIES, family_named
-from symbayes.families.truncated import truncated
 from symbayes.families.written import Flat, Jeffreys, Written
 from symbayes.model.conformity import worked_out
 from symbayes.model.positions import on_line
 from symbayes.model.spelling import suggestion
 from symbayes.notation.formulas.arithmetic import added
+from symbayes.notation.formulas.cuts import Cut, cut
 from symbayes.notation.formulas.families import Member, member, split_keywords
 from symbayes.notation.limits import MOST_COMPONENTS, MOST_GRID_POINTS, at_most
 from symbayes.notation.text.syntax import Tree, quoted, without_on
@@ -77,12 +77,12 @@ class LawReader:
 
     def read(self, tree: Tree) -> Distribution:
         tree, where = without_on(tree.bare)
-        on = self.builder.interval(where) if where else None
+        on = Cut.read(self.builder, where) if where else None
         with on_line(*tree.position):
             return self._on(tree, on)
 
-    def _on(self, tree: Tree, on: Interval | None) -> Distribution:
-        if on is not None and (on.upper - on.lower).is_negative:
+    def _on(self, tree: Tree, on: Cut | None) -> Distribution:
+        if on is not None and (on.span.upper - on.span.lower).is_negative:
             raise ImpossibleLawError(
                 "The interval after `on` is empty.", "Put its lower end first."
             )
@@ -100,9 +100,9 @@ class LawReader:
             )
         shared = on if written == {True} else None
         parts = [
-            self._single(t.call, self.builder.interval(t.on) if t.on else shared) for t in terms
+            self._single(t.call, Cut.read(self.builder, t.on) if t.on else shared) for t in terms
         ]
-        return _cut(Mixture(parts, weights), on)
+        return cut(Mixture(parts, weights), on)
 
     def _check_total(self, weights: Sequence[Expr], what: str) -> None:
         known = self.builder.known
@@ -119,18 +119,18 @@ class LawReader:
             "Divide each by their sum.",
         )
 
-    def _single(self, call: Tree, on: Interval | None) -> Distribution:
-        word = call.text.lower()
+    def _single(self, call: Tree, on: Cut | None) -> Distribution:
+        word, span = call.text.lower(), on.span if on else None
         if word in WRITTEN:
-            return self._written(call, on)
+            return self._written(call, span)
         if word in ("flat", "jeffreys"):
             if call.contents:
                 raise call.error(
                     f"{call.text} takes no arguments.", "Bounds follow it: on (0, oo)."
                 )
-            return (Flat if word == "flat" else Jeffreys)(on or self._whole_space())
+            return (Flat if word == "flat" else Jeffreys)(span or self._whole_space())
         if word == "discrete":
-            return _cut(self._discrete(call), on)
+            return cut(self._discrete(call), on)
         if word in _POINT_MASSES and len(call.contents) == 1:
             return Discrete([self.builder.scalar(call.contents[0])])
         family = family_named(call.text)
@@ -143,7 +143,7 @@ class LawReader:
             )
         with on_line(*call.position):
             self.members.append(member(self.builder, family, call, self.subject, self.in_claim))
-        return _cut(self.members[-1].family, on)
+        return cut(self.members[-1].family, on)
 
     def _whole_space(self) -> Support:
         if not mx.is_matrix(self.subject):
@@ -195,10 +195,6 @@ class LawReader:
         return Discrete(
             values, points(self.builder, given["weights"]) if given.get("weights") else None
         )
-
-
-def _cut(law: Distribution, on: Interval | None) -> Distribution:
-    return law if on is None else truncated(law, on)
 
 
 def points(builder: "Builder", tree: Tree) -> list[Expr]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from sympy import Expr, Tuple
+from sympy import Expr, S, Tuple
 
 from symbayes.algebra import matrices as mx
 from symbayes.errors import AmbiguityError, ModelError
@@ -33,6 +33,8 @@ _OTHER_KEYWORDS = {
     **{"prec": ("precision",), "a": ("alpha", "lower"), "b": ("beta", "upper")},
     **{"min": ("lower",), "max": ("upper",), "sdlog": ("sd",), "lambda": ("rate",)},
 }
+_SHIFTED_BY_LOC = ("Exponential", "Gamma", "Beta", "InverseGaussian")
+"""These may be given by their mean, but SciPy's `loc` shifts them."""
 
 
 class Member(NamedTuple):
@@ -50,6 +52,8 @@ def keyword_of(family: type[Family], word: str) -> str:
     others = (word.lower(), *_OTHER_KEYWORDS.get(word.lower(), ()))
     # A log-normal's mean and sd are not those of its logarithm, nor is a gamma's lambda agreed.
     if (family.name, word.lower()) in (("LogNormal", "mean"), ("Gamma", "lambda")):
+        return word
+    if word.lower() in ("loc", "location") and family.name in _SHIFTED_BY_LOC:
         return word
     return next((keyword for keyword in others if keyword in own), word)
 
@@ -87,8 +91,9 @@ def member(
     positional = [_argument(builder, "", tree) for tree in trees]
     options = {w: str(worded.pop(w)).strip("\"'") for w in family.options if w in worded}
     keywords = {word: _argument(builder, word, tree) for word, tree in worded.items()}
-    if any(map(mx.is_matrix, [*positional, *keywords.values(), subject])):
-        family, keywords = _multivariate(family, keywords)
+    has_arrays = any(map(mx.is_matrix, [*positional, *keywords.values(), subject]))
+    if has_arrays and not (family is Normal and _has_one_sd(builder, positional, keywords)):
+        family, keywords = _multivariate(family, positional, keywords)
     keywords = {keyword_of(family, word): value for word, value in keywords.items()}
     if len(keywords) < len(worded):
         raise call.error("One argument is given twice, under two keywords.", "Keep one.")
@@ -96,10 +101,12 @@ def member(
     squared = bool(trees) and not worded and is_square(trees[-1])
     convention = _convention(builder, family, in_claim, squared)
     given = _bound(family, positional, keywords, convention, squared)
+    if has_arrays and family is Normal:
+        family, given = MvNormal, _with_covariance(builder, given)
     chosen = {key: convention[key] for key in family.options if key in convention} | options
     built = family(**_shaped(family, given, subject), **chosen)
     arguments = [*trees, *worded.values()]
-    keys = [*list(given)[: len(trees)], *keywords]
+    keys = [*list(given)[: len(trees)], *list(given)[len(given) - len(keywords) :]]
     digits = [
         (key, builder.known.last_digit(tree)) for key, tree in zip(keys, arguments, strict=True)
     ]
@@ -120,16 +127,39 @@ def _argument(builder: "Builder", keyword: str, tree: Tree) -> Any:
     return Tuple(*(Tuple(*(worked_out(part, known.values) for part in row)) for row in rows))
 
 
+def _is_square_matrix(value: Expr) -> bool:
+    return mx.is_matrix(value) and mx.shape_of(value)[1] != 1
+
+
+def _has_one_sd(builder: "Builder", positional: list[Expr], keywords: dict[str, Expr]) -> bool:
+    """Whether a normal's spread is one number that a keyword or the convention makes an sd."""
+    conventions = builder.known.conventions
+    order = () if keywords or "MvNormal" in conventions else conventions.get("Normal", ())
+    given = dict(zip(order, positional, strict=False))
+    given |= {keyword_of(Normal, word): value for word, value in keywords.items()}
+    return "sd" in given and not mx.is_matrix(given["sd"])
+
+
+def _with_covariance(builder: "Builder", given: dict[str, Expr]) -> dict[str, Expr]:
+    sd = worked_out(builder.known.written_out(given.get("sd", S.One)), builder.known.values)
+    if sd.is_negative:
+        raise ModelError(f"An sd must be positive, but this one is {sd}.", "Correct the value.")
+    return dict(("cov", v**2) if key == "sd" else (key, v) for key, v in given.items())
+
+
 def _multivariate(
-    family: type[Family], keywords: dict[str, Expr]
+    family: type[Family], positional: list[Expr], keywords: dict[str, Expr]
 ) -> tuple[type[Family], dict[str, Expr]]:
-    if family is Normal:
-        spreads = {"cov": keywords["sd"] ** 2} if "sd" in keywords else {}
-        if not any(map(mx.is_matrix, spreads.values())):
-            return MvNormal, {**{k: v for k, v in keywords.items() if k != "sd"}, **spreads}
-    if family is StudentT:
-        return MvStudentT, {k.replace("scale2", "scale"): v for k, v in keywords.items()}
-    return family, keywords
+    if family is Normal and "sd" in keywords:
+        _check_rank(family, "`sd`", keywords["sd"], 0)
+    if family is not StudentT:
+        return MvNormal if family is Normal else family, keywords
+    if not any(map(_is_square_matrix, [*positional, *keywords.values()])):
+        raise AmbiguityError(
+            "A StudentT for a vector may mean independent entries, or one joint law.",
+            "Write `y[i] ~ StudentT(…) for i in 1..n`, or MvStudentT(df, loc, s^2 eye(n)).",
+        )
+    return MvStudentT, {k.replace("scale2", "scale"): v for k, v in keywords.items()}
 
 
 def _convention(
@@ -172,7 +202,7 @@ def _bound(
                 "Write cov= or precision= before it.",
             )
         order = ["mean", "cov"]
-    if not family.ranks and not issubclass(family, NormalCompound):
+    if family is not Normal and not family.ranks and not issubclass(family, NormalCompound):
         for value in positional:
             _check_rank(family, "an argument", value, 0)
     return family.bind(positional, keywords, order or None, squared)

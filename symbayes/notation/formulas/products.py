@@ -11,6 +11,7 @@ from symbayes.errors import AmbiguityError, ModelError, NotationError
 from symbayes.model.spelling import suggestion
 from symbayes.notation.formulas import arithmetic, reductions
 from symbayes.notation.text.names import GREEK_WORDS, key
+from symbayes.notation.text.numerals import numerals_in
 from symbayes.notation.text.syntax import Tree, quoted
 from symbayes.notation.text.words import CALLED, OTHER_SPELLINGS, RARER_FUNCTIONS
 
@@ -27,6 +28,7 @@ class _Factor(NamedTuple):
 def product(builder: "Builder", tree: Tree) -> Expr:
     parts = _with_calls(builder, list(zip(("*", *tree.signs), tree.parts, strict=True)))
     _check_one_reading(parts)
+    _check_no_list_repeated(parts)
     builders = [builder]
     for _, part in parts[:-1]:
         builders.append(reductions.under(builders[-1], part))
@@ -69,6 +71,27 @@ def _check_one_reading(parts: list[tuple[str, Tree]]) -> None:
             )
 
 
+def _check_no_list_repeated(parts: list[tuple[str, Tree]]) -> None:
+    """`[1]*3` is a list of three to those who know Python."""
+    for (_, left), (joint, right) in pairwise(parts):
+        if joint == "*" and (listed := next(filter(_is_one_entry, (left, right)), None)):
+            raise AmbiguityError(
+                f"{quoted(listed)} beside `*` may be a list that is repeated, or a factor.",
+                "Write the list out, as in [1, 1, 1], or use round brackets for a product.",
+                *listed.position,
+            )
+
+
+def _is_one_entry(tree: Tree) -> bool:
+    """Square brackets around a sum, a function or several names are plainly there to group it."""
+    if tree.kind == "numbers":
+        return len(numerals_in(tree)) == 1
+    if tree[:2] != ("group", "[]") or len(tree.contents) != 1:
+        return False
+    kinds = [node.kind for node in tree.contents[0].walk()]
+    return {*kinds} <= {"number", "name", "signed", "product"} and kinds.count("name") <= 1
+
+
 def _with_calls(builder: "Builder", parts: list[tuple[str, Tree]]) -> list[tuple[str, Tree]]:
     """Join a word that is no name of the model to the bracket after it, as in `ln(x)^2`."""
     joined: list[tuple[str, Tree]] = []
@@ -94,7 +117,8 @@ def _as_call(builder: "Builder", word: Tree, after: Tree) -> Tree | None:
         return None
     if name in OTHER_SPELLINGS or name in RARER_FUNCTIONS or not is_formula:
         return Tree("call", OTHER_SPELLINGS.get(name, name), after.parts, (), *word.position)
-    if word.touches(after) and len(name) > 2 and name.isalpha() and name not in GREEK_WORDS:
+    is_word = name.isalpha() or name.startswith(("log", "exp"))
+    if word.touches(after) and len(name) > 2 and is_word and name not in GREEK_WORDS:
         raise unknown_function(word)
     return None
 

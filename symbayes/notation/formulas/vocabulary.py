@@ -42,6 +42,8 @@ class Vocabulary:
         self.loosely: dict[str, Symbol] = {}
         """The same symbols, by their spelling without underscores."""
         self.shapes: dict[Symbol, tuple[Expr, ...]] = {}
+        self.sizes: set[Symbol] = set()
+        """The names in the ends of ranges and in shapes."""
         self.symmetric: set[Symbol] = set()
         self.laws: dict[Symbol, list[Law]] = {}
         self.users: dict[Symbol, list[Law]] = {}
@@ -79,6 +81,7 @@ class Vocabulary:
             known._add(name)
         known.multiplied = set(known.symbols)
         known.shapes.update(problem.shapes)
+        known.sizes.update(*(names_in(s) for shape in problem.shapes.values() for s in shape))
         known.symmetric = symmetric_names(problem)
         known.observed = problem.observed
         known.values.update(problem.values)
@@ -107,6 +110,11 @@ class Vocabulary:
         self.loosely.pop(loose(name.name), None)
         self.shapes.pop(name, None)
         self.lost.add(loose(name.name))
+
+    def is_number(self, name: Symbol) -> bool:
+        """Whether the model gives it one number: by a value, a row, a formula or a law."""
+        tables = (self.values, self._largest_varied, self.written, self.laws)
+        return any(name in table for table in tables) and not self.shape(name)
 
     def last_digit(self, tree: Tree) -> int | None:
         is_name = tree.bare.kind == "name"

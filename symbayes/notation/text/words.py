@@ -21,7 +21,7 @@ OTHER_SPELLINGS = {
     **{"binom": "choose", "tr": "trace", "arctan": "atan", "ceiling": "ceil", "logistic": "expit"},
     **{"sigmoid": "expit", "inv_logit": "expit", "product": "prod", "Pr": "P", "Prob": "P"},
     **{"cov": "Cov", "HDI": "hdi", "hpd": "hdi", "HPD": "hdi", "Mode": "mode", "Median": "median"},
-    **{"var": "Var", "sd": "SD", "I": "indicator"},
+    **{"var": "Var", "sd": "SD", "I": "indicator", "log_2": "log2", "log_10": "log10"},
 }
 """These are functions only where the model has no such name."""
 
@@ -29,6 +29,7 @@ RARER_FUNCTIONS = frozenset(
     {"BetaCdf", "BetaQuantile", "GammaCdf", "GammaTail", "GammaQuantile", "StudentCdf"}
     | {"StudentQuantile", "PhiInverse", "MultiGamma", "polygamma", "loggamma", "erf", "erfc"}
     | {"sinh", "cosh", "tanh", "asin", "acos", "sign", "integral", "indicator", "transpose"}
+    | {"log2", "log10"}
 )
 """So are these."""
 

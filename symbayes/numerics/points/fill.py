@@ -9,7 +9,7 @@ from mpmath import libmp
 from sympy import Basic, Expr, Rational
 
 from symbayes.algebra.constraints import Range
-from symbayes.algebra.indexed import names_in, ordered
+from symbayes.algebra.indexed import Plate, names_in, ordered
 from symbayes.algebra.support import Counts, Interval, Points, PositiveDefinite, Simplex, Space
 from symbayes.model.problem import Law, Value
 from symbayes.numerics.points.draw import Draws, Plain, Span, whole_ends
@@ -44,9 +44,20 @@ def as_value(plain: Plain) -> Value:
     return plain if isinstance(plain, Basic) else Rational(plain.numerator, plain.denominator)
 
 
+def _each(walk: Walk, plates: Sequence[Plate]) -> Iterator[Walk]:
+    """`Walk.each`, for made-up sizes: a range may end at an entry past the end of its list."""
+    if not plates:
+        yield walk
+        return
+    if any(type(walk(end)) is not int for end in plates[0][1:]):
+        raise NoValueError
+    for inner in walk.each(plates[:1]):
+        yield from _each(inner, plates[1:])
+
+
 def limits(bounds: Iterable[Bound], walk: Walk, whole: bool) -> Iterator[tuple[Cell, Span]]:
     for bound in bounds:
-        for inner in islice(walk.each(bound.plates), MOST_CELLS):
+        for inner in islice(_each(walk, bound.plates), MOST_CELLS):
             if not (slope := inner.scalar(bound.slope)) or is_nan(slope):
                 continue
             root = _plain(inner.scalar(bound.greatest_root if slope > 0 else bound.least_root))
@@ -104,7 +115,7 @@ class Filler:
         """`turn` numbers the points when the name is data, which should now and then be extreme."""
         slot, values = self.slot, dict[Cell, Plain]()
         for law in slot.laws:
-            for walk in _bounded(self.walk.each(law.plates)):
+            for walk in _bounded(_each(self.walk, law.plates)):
                 cell = tuple(map(walk, law.indices))
                 values[cell] = self._drawn(law, walk, cell, turn, first=not values)
         if not slot.laws:

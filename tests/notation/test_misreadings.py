@@ -1,0 +1,164 @@
+"""Files that could be taken for another model: each is read rightly, or refused at its line."""
+
+from math import log2
+
+import pytest
+from notation.reading import law, problem, refusal, value
+from sympy import Rational, Symbol, sqrt
+
+from symbayes.numerics.points import model_points
+
+SAMPLE = "m ~ N(0,1); x[i] ~ N(m,1) for i in 1..n"
+GROUPS = "th[j] ~ N(0,1) for j in 1..2; y = [1,2,6]"
+RATE = "l ~ Gamma(2,rate=1)"
+GRID = "m ~ N(0,1); y[j,1] ~ N(m,1) for j in 1..2"
+SLOPE = "b ~ N(0,1); x = [1,2]; y = [2,5]"
+SQUARE = "A = [[1,1],[0,1]]; m = [0,1]"
+
+
+def read(text):
+    return problem(*text.split("; "))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (f"{SLOPE}; y ~ StudentT(4, b x, scale=3)", "independent"),
+        ("b: vector(2); b ~ StudentT(5, 0, 3)", "independent"),
+        (f"{SLOPE}; y ~ Normal(b x, sd=-2)", "positive"),
+        ("convention: Normal(mean, sd); b: vector(2); b ~ Normal(0, 3^2)", "square"),
+        ("x ~ Exponential(loc=4)", "loc"),
+        (f"{GROUPS}; g = [1,1,2]; y[i] ~ N(th[g[i] + 1],1) for i in 1..3", "entry 3"),
+        (f"{GROUPS}; x = [-1,1,2]; y[i] ~ N(th[1{{x[i] > 0}}],1) for i in 1..n", "entry 0"),
+        (f"{GROUPS}; y[i] ~ N(th[i/2],1) for i in 1..3", "entry 3/2"),
+        (f"{GROUPS}; z ~ DiscreteUniform(1,2); y[i] ~ N(th[2 z],1) for i in 1..3", "entry 4"),
+        (f"{RATE}; x = 1; x | x > 0 ~ Poisson(l)", "on (a, b)"),
+        ("z ~ Bernoulli(0.5); m | z = 1 ~ N(0,1)", "condition"),
+        ("x ~ Bin(5,p); x = 2; p | x ~ Beta(3,4)", "`claim`"),
+        ("m ~ N(0,1); log(y) ~ N(m,1); y = 5; vary y in [2, 3]", "no law of its own"),
+        ("a, b ~ MvNormal([0,0], cov=eye(2)); vary a in [1,2]", "no law of its own"),
+        ("p ~ Dirichlet([1]*3)", "repeated"),
+        ("z ~ Categorical(3 * [1/3])", "repeated"),
+        ("m ~ N(c,1); c^2 = 4", "More than one"),
+        (f"{RATE}; y[i] ~ Exp(rate=l) for i in 1..3; observe y[i] for i in 1..2", "whole"),
+        (f"{RATE}; y ~ Exp(rate=l); c = [4,2,1]; observe y > c", "list"),
+        (f"{RATE}; y ~ Exp(rate=l); z ~ Exp(rate=l); observe y, z > 2", "`y > 2`"),
+        (f"{GRID}; y[j,t] ~ N(m,1) for j in 1..2, t in 1..T", "two distributions"),
+        (f"{GRID}; y[j,t] ~ N(m,1) for j in 1..2, t in 3..T", "y[1, 2]"),
+        (f"{GRID}; y = [[1,2],[3,4]]; y[1,2] ~ N(m,1)", "y[2, 2]"),
+        ("a ~ N(0,1); y[i] ~ N(a (i - mean(y)), 1) for i in 1..n", "cycle"),
+        ("a ~ N(0,1); y[i] ~ N(a y[1], 1) for i in 1..n", "cycle"),
+        ("a ~ Uniform(0,1); b ~ Flat() on (0,a)", "Uniform"),
+        (f"{SQUARE}; t = 2; x ~ MvNormal(A^t @ m, cov=eye(2))", "power"),
+        (f"{SQUARE}; x[t] ~ MvNormal(A^t @ m, cov=eye(2)) for t in 1..2", "power"),
+        (f"{SAMPLE}; x = [1.2, 0.3 -0.5, 2]", "comma"),
+        (f"{SAMPLE}; x = [1,050,2,000]", "thousands"),
+        (f"{SAMPLE}; x = [1,250, 2,500]", "thousands"),
+        ("x ~ N(log1p(2), 1)", "no function"),
+        (f"{SAMPLE}; u = [3,5]; v = [1,1,1]; x = u - v", "disagree"),
+        ("m ~ N(0,1); x ~ N(m,1); u = [3,5]; v = [1,1,1]; x = sum(u v)", "disagree"),
+    ],
+)
+def test_the_last_line_is_refused(text, words):
+    error = refusal(*text.split("; "))
+    assert words in error.message
+    assert error.line == text.count("; ") + 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "p ~ Beta(1,1); x | P = p, n ~ Bin(n,p)",
+        "m ~ N(0, c^2); c^2 = 4",
+        "m ~ N(c, sd=c); c^2 = 4",
+        "m ~ N(c,1); c^2 = 4; assume c > 0",
+        "a ~ N(0,1); b ~ Flat() on (a, oo)",
+        "a ~ N(0,1); b ~ Flat() on (a, a + 1)",
+        f"{SQUARE}; T = 2; x[t] ~ MvNormal(A^T @ m, cov=eye(2)) for t in 1..T",
+        f"{GRID}; y[j,t] ~ N(y[1,t-1],1) for j in 1..2, t in 2..T",
+        "m ~ N(0,1); y[j,i] ~ N(m,1) for j in 2..n, i in 1..j-1",
+        "y[1] ~ N(0,1); y[i] ~ N(sum(y[k] for k in 1..i-1),1) for i in 2..n",
+        "b ~ N(0,1); y[i] ~ N(b x[i],1) for i in 1..n; x = [1,2]; observe y[i] for i in 1..2",
+        f"{SAMPLE}; x = [120,130,140]",
+        f"{SAMPLE}; x = [1 - 0.3, -2]",
+        "m ~ N(2*[a + b], 1)",
+        "b ~ StudentT(5, [0,0], scale2=[[2,1],[1,2]])",
+    ],
+)
+def test_its_neighbours_with_one_reading_are_read(text):
+    assert read(text).laws
+
+
+def test_a_stray_index_is_found_far_down_a_long_list():
+    labels = [0] * 1500 + [2] + [1] * 1000
+    lines = "th[j] ~ N(0,1) for j in 1..2", "y[i] ~ N(th[g[i] + 1],1) for i in 1..n"
+    assert "entry 3" in refusal(*lines, f"g = {labels}").message
+
+
+@pytest.mark.parametrize(
+    ("on", "kept"),
+    [("(0, 3]", [1, 2, 3]), ("[0, 3)", [0, 1, 2]), ("(0.5, 3)", [1, 2]), ("[1, 2]", [1, 2])],
+)
+def test_a_round_bracket_leaves_out_a_count(on, kept):
+    cut = law(read(f"k ~ Poisson(2) on {on}"), "k")
+    assert cut.support.expressions == (kept[0], kept[-1])
+
+
+def test_a_round_bracket_leaves_out_a_point_mass():
+    grid = law(read("p ~ Discrete(0..1 by 0.25) on (0, 1]"), "p")
+    assert grid.probabilities == (0, *[Rational(1, 4)] * 4)
+    spike = "m ~ (1/2 PointMass(0) + 1/2 Uniform(0, 2))"
+    assert law(read(f"{spike} on (0, 1)"), "m").atoms == ()
+    assert law(read(f"{spike} on [0, 1)"), "m").probabilities[0] == Rational(2, 3)
+
+
+@pytest.mark.parametrize(
+    "lines", ["y ~ Normal(b x, sigma=3)", "convention: Normal(mean, sd); y ~ Normal(b x, 3)"]
+)
+def test_an_sd_for_a_vector_is_squared(lines):
+    assert law(read(f"{SLOPE}; {lines}"), "y").cov.as_coeff_Mul()[0] == 9
+
+
+def test_logarithms_to_other_bases():
+    mean = law(read("x ~ N(log10(100) + log2(3), 1)"), "x").mean
+    assert float(mean) == pytest.approx(2 + log2(3))
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "expected"),
+    [
+        (f"{SAMPLE}; u = [3,5]; v = [1,2]; x = u - 2 v", "x", (1, 1)),
+        ("a ~ N(0,1); s = sample_sd(y); y[i] ~ N(a,s^2) for i in 1..2; y = [1,3]", "s", sqrt(2)),
+        ("p ~ Beta(1,1); x ~ Bin(n,p); x/n = 0.4; n = 10", "x", 4),
+    ],
+)
+def test_data_are_worked_out_from_other_data(text, name, expected):
+    assert value(read(text), name) == expected
+
+
+def test_a_summary_with_a_range_is_one_for_each_group():
+    model = "m[j] ~ N(0,1) for j in 1..2; y[j,i] ~ N(m[j],1) for j in 1..2, i in 1..3"
+    ranged = read(f"{model}; mean(y[j]) = 2 j for j in 1..2").summaries
+    listed = read(f"{model}; mean(y[1]) = 2; mean(y[2]) = 4").summaries
+    assert [(s.statistic, s.value) for s in ranged] == [(s.statistic, s.value) for s in listed]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("y[i] ~ N(b x[i],1) for i in 1..k; y[i] ~ N(-b x[i],1) for i in k+1..n", "xy"),
+        ("y[i] ~ N(b sum(x[k] for k in 1..i),1) for i in 1..n", "xy"),
+        ("b: vector(2); m = X @ b; y[i] ~ N(m[i],1) for i in 1..n", "Xy"),
+    ],
+)
+def test_the_covariates_are_as_long_as_the_data(text, names):
+    shapes = read(f"b ~ N(0,1); {text}").shapes
+    assert {shapes[Symbol(name)][0] for name in names} == {Symbol("n")}
+
+
+def test_made_up_data_have_a_size_for_each_group():
+    model = "m[j] ~ N(0,1) for j in 1..2; y[j,i] ~ N(m[j],1) for j in 1..2, i in 1..n[j]"
+    points = list(model_points(read(f"{model}; n = [2,3,4]; mean(y[1]) = 2"), {}, 3))
+    assert len(points) == 3
+    for point in points:
+        assert tuple(map(len, point[Symbol("y")])) == point[Symbol("n")][:2]
