@@ -53,9 +53,14 @@ class Evaluator:
 
     def _reduction(self, node: Reduction) -> Basic:
         index, first, last = node.plate.index, *(self(end, {}) for end in node.plate[1:])
-        most = max([MOST_EXACT_NUMBERS, *(length_of(self.values.get(n)) for n in names_in(node))])
-        is_short = first.is_Integer and last.is_Integer and 0 <= last - first < most
-        if type(node) not in _JOINED or not is_short or not node.is_commutative:
+        is_range = first.is_Integer and last.is_Integer and first <= last
+        if type(node) not in _JOINED or not is_range or not node.is_commutative:
+            return node
+        is_list = isinstance(node.body, Element) and node.body.indices == (index,)
+        data = self.values.get(node.body.base, ()) if is_list else ()
+        if (first, last) == (1, length_of(data)) and not length_of(data[0]):
+            return _JOINED[type(node)]([*map(from_user, data)])
+        if last - first >= MOST_EXACT_NUMBERS:
             return node
         terms = [self(node.body, {index: Integer(k)}) for k in range(first, last + 1)]
         return node if any(map(names_in, terms)) else _JOINED[type(node)](terms)

@@ -136,6 +136,12 @@ def test_data_are_worked_out_from_other_data(text, name, expected):
     assert value(read(text), name) == expected
 
 
+def test_only_a_plain_statistic_is_worked_out_from_a_long_list():
+    lines = "p ~ Beta(1,1)", "k ~ Bin(10^4,p)", f"y = {[2] * 2001}"
+    assert value(problem(*lines, "k = sum(y)"), "k") == 4002
+    assert refusal(*lines, "k = sum(y^2)").kind == "limit"
+
+
 def test_a_summary_with_a_range_is_one_for_each_group():
     model = "m[j] ~ N(0,1) for j in 1..2; y[j,i] ~ N(m[j],1) for j in 1..2, i in 1..3"
     ranged = read(f"{model}; mean(y[j]) = 2 j for j in 1..2").summaries

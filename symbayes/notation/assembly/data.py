@@ -90,8 +90,12 @@ class DataReader:
         rows, columns = (worked_out(size, values) for size in mx.shape_of(formula))
         evaluated = Evaluator(values)
         if not mx.is_matrix(formula):
-            return worked_out(evaluated(formula, {}), values)
+            formula = worked_out(evaluated(formula, {}), values)
         longest = max((length_of(values.get(name)) for name in names_in(formula)), default=0)
+        remedy = "Work it out beforehand, and give it as a value or a column."
+        at_most(MOST_EXACT_NUMBERS, longest, "entries in a list of this formula", remedy)
+        if not mx.is_matrix(formula):
+            return formula
         if columns != 1 or not rows.is_Integer or not 0 < rows <= longest:
             return worked_out(formula, values)
         plate = mx.positions(formula)
