@@ -57,7 +57,7 @@ class Evaluator:
         if type(node) not in _JOINED or not is_range or not node.is_commutative:
             return node
         is_list = isinstance(node.body, Element) and node.body.indices == (index,)
-        data = self.values.get(node.body.base, ()) if is_list else ()
+        data: Value = self.values.get(node.body.base, ()) if is_list else ()
         if (first, last) == (1, length_of(data)) and not length_of(data[0]):
             return _JOINED[type(node)]([*map(from_user, data)])
         if last - first >= MOST_EXACT_NUMBERS:
