@@ -22,7 +22,7 @@ from symbayes.algebra.indexed import (
 )
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.powers import merged_powers
-from symbayes.algebra.quick import quotient, times
+from symbayes.algebra.quick import is_undefined, quotient, times
 from symbayes.algebra.support import Interval, Support, conjuncts, is_finite
 from symbayes.algebra.tidy import factored, shared_factors
 from symbayes.engine.branches import split
@@ -86,11 +86,13 @@ def _update_points(
 ) -> Outcome:
     constant, likelihood = separated(factors, variable)
 
-    def plainer(mass: Expr) -> Expr:
+    def likelihood_at(value: Expr) -> Expr:
+        if is_undefined(mass := substitute(likelihood, {variable: value})):
+            return S.Zero  # The data have no law there, as in a range cut down to nothing.
         return merged_powers(mass, facts) if len(prior.values) <= LONGEST_TABLE else mass
 
     weights = [
-        weight * plainer(substitute(likelihood, {variable: value}))
+        weight * likelihood_at(value)
         for value, weight in zip(prior.values, prior.weights, strict=True)
     ]
     integral = constant * Add(*weights) / prior.total

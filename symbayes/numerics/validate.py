@@ -26,12 +26,13 @@ from symbayes.model.problem import Law, Problem, Value
 from symbayes.numerics.conditions import Condition, of_constraint, of_support, whole_subject
 from symbayes.numerics.density import joint_formula
 from symbayes.numerics.environment import Environment
+from symbayes.numerics.points.parameters import trial_points
 from symbayes.numerics.points.plan import stated_conditions
 from symbayes.numerics.precise.arithmetic import is_finite
 from symbayes.numerics.precise.store import is_array, is_bulk
 from symbayes.numerics.precise.walk import Walk
 from symbayes.numerics.validate_summaries import check_summaries
-from symbayes.numerics.validate_written import check_under_flat_priors, check_written, trial_points
+from symbayes.numerics.validate_written import check_under_flat_priors, check_written
 from symbayes.numerics.wording import describe, figure
 
 __all__ = ["check_under_flat_priors", "describe", "validate"]

@@ -48,6 +48,7 @@ def read(text):
         (f"{GRID}; y = [[1,2],[3,4]]; y[1,2] ~ N(m,1)", "y[2, 2]"),
         ("a ~ N(0,1); y[i] ~ N(a (i - mean(y)), 1) for i in 1..n", "cycle"),
         ("a ~ N(0,1); y[i] ~ N(a y[1], 1) for i in 1..n", "cycle"),
+        ("k ~ Poisson(2) on (1, oo)", "1..oo"),
         ("a ~ Uniform(0,1); b ~ Flat() on (0,a)", "Uniform"),
         (f"{SQUARE}; t = 2; x ~ MvNormal(A^t @ m, cov=eye(2))", "power"),
         (f"{SQUARE}; x[t] ~ MvNormal(A^t @ m, cov=eye(2)) for t in 1..2", "power"),

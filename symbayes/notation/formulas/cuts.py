@@ -6,6 +6,7 @@ from sympy import And, Expr, Ne, S, ceiling, floor
 
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.support import Interval
+from symbayes.errors import AmbiguityError
 from symbayes.families.base import Distribution
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Mixture
@@ -32,6 +33,19 @@ class Cut(NamedTuple):
         return (
             lower if self.brackets[0] == "(" and lower is not S.NegativeInfinity else None,
             upper if self.brackets[1] == ")" and upper is not S.Infinity else None,
+        )
+
+
+def require_clear_ends(law: Distribution, on: Cut, place: Tree) -> None:
+    """People write (1, 10) for the counts from 1 to 10, too. But (0, oo) can only leave 0 out."""
+    if on.brackets != "()" or not (isinstance(whole := law.support, Interval) and whole.discrete):
+        return
+    ends = zip(on.left_out, whole.expressions, strict=True)
+    if any(end not in (None, own) and end.is_integer is not False for end, own in ends):
+        raise AmbiguityError(
+            "For a count, round brackets after `on` may or may not leave their ends out.",
+            "Give the first and the last value, as in `on 1..10` or `on 1..oo`.",
+            *place.position,
         )
 
 

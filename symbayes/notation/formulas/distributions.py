@@ -20,7 +20,7 @@ from symbayes.model.conformity import worked_out
 from symbayes.model.positions import on_line
 from symbayes.model.spelling import suggestion
 from symbayes.notation.formulas.arithmetic import added
-from symbayes.notation.formulas.cuts import Cut, cut
+from symbayes.notation.formulas.cuts import Cut, cut, require_clear_ends
 from symbayes.notation.formulas.families import Member, member, split_keywords
 from symbayes.notation.limits import MOST_COMPONENTS, MOST_GRID_POINTS, at_most
 from symbayes.notation.text.syntax import Tree, quoted, without_on
@@ -143,6 +143,8 @@ class LawReader:
             )
         with on_line(*call.position):
             self.members.append(member(self.builder, family, call, self.subject, self.in_claim))
+        if on and not self.in_claim:
+            require_clear_ends(self.members[-1].family, on, call)
         return cut(self.members[-1].family, on)
 
     def _whole_space(self) -> Support:

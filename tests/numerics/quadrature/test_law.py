@@ -309,3 +309,10 @@ def test_kernels_that_are_no_density():
         law_of(over_rows(Indicator(x > ROW)), UNIT, [0.5, 3])
     with pytest.raises(NoAnswerError, match="negative"):
         law_of(x, Interval(sp.S(-1), sp.S(2)))
+
+
+@pytest.mark.parametrize("root", [Rational(44, 10), Rational(47, 10)])
+def test_the_tail_beyond_a_far_root_is_not_lost(root):
+    mean, variance = Rational("2.324"), Rational("0.177")
+    found = law_of(exp(-((x - mean) ** 2) / (2 * variance)), REALS).expect(x * (root - x))
+    assert abs(float(found.value) - (root * mean - mean**2 - variance)) < 1e-10

@@ -272,11 +272,20 @@ def cap_errors(
     doubt = np.abs(np.diff(rates)) * (2 + rate * step) + (noise[:-2] + noise[1:-1]) / step
     local = np.exp(heights[:-2]) / rate * (doubt / rate + noise[:-2])
     local = np.where((rate > 0) & (signs[:-2] == signs[1:-1]) & (local >= 0), local, np.inf)
+    # A point on a zero of the integrand is reached by a far steeper fall than it is left by.
+    earlier = _earlier(depths)[:-2]
+    fall, run = heights[earlier] - heights[:-2], depths[:-2] - depths[earlier]
+    local[fall > (2 * rate + 5) * run + 2] = np.inf
     bounds = _bounds(depths, heights, rates)
     errors, carried = np.empty(len(rate)), 0.0
     for k in range(len(rate) - 1, -1, -1):
         errors[k] = carried = min(carried + local[k], bounds[k])
     return rate, errors
+
+
+def _earlier(depths: Floats) -> Any:
+    """For each point, the last one that is clearly before it."""
+    return np.maximum(np.searchsorted(depths, depths - 0.02) - 1, 0)
 
 
 def _errors_at_rate(
@@ -296,7 +305,7 @@ def _bounds(depths: Floats, heights: Floats, rates: Floats) -> Floats:
         0.0 if heights[-1] < -1000 else np.exp(heights[-1]) / last_rate if last_rate > 0 else np.inf
     )
     # A point may fall on a zero in the midst of the mass, so the one before it counts too.
-    before = np.concatenate([heights[:1], heights[:-2]])
+    before = heights[_earlier(depths)[:-1]]
     pieces = np.exp(np.maximum.reduce([before, heights[:-1], heights[1:]])) * np.diff(depths)
     own = np.exp(heights[:-2]) / rates[: len(heights) - 2]
     return rest + np.cumsum(pieces[::-1])[::-1][:-1] + np.where(own > 0, own, 0)
