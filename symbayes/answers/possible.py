@@ -1,13 +1,11 @@
-"""Whether what a question puts after its bar, and what it draws on, can be so."""
+"""Whether what a question puts after its bar can be so."""
 
 from dataclasses import replace
 
-from sympy import Eq, Expr, Symbol
+from sympy import Eq, Expr
 
-from symbayes.algebra.constraints import Range
-from symbayes.algebra.indexed import Element, substitute
 from symbayes.algebra.matrices import name_of
-from symbayes.algebra.support import Interval, conjuncts
+from symbayes.algebra.support import conjuncts
 from symbayes.answers.setting import Observation, Setting
 from symbayes.errors import DataError, ModelError, NoAnswerError
 from symbayes.model.problem import Event, Law
@@ -35,38 +33,6 @@ def require_possible(ask: Ask, setting: Setting) -> None:
         validate(replace(problem, laws=laws), env)
     except (DataError, ModelError) as error:
         raise NoAnswerError(f"The values after the bar are impossible. {error.cause}") from error
-
-
-def require_a_law(setting: Setting, law: Law) -> None:
-    """A parameter that must be positive can't be 0 at a point mass that the data leave open."""
-    strict = (c for c in law.distribution.constraints if c.range is Range.POSITIVE)
-    for constraint in strict:
-        for name in setting.unknowns_in(constraint.expression):
-            prior = setting.problem.laws_of(name)[0].distribution
-            counts = prior.support.discrete and isinstance(prior.support, Interval)
-            for point in (*prior.atoms, *prior.support.expressions[:counts]):
-                vanishes = point.is_Rational and _at(constraint.expression, name, point) == 0
-                if vanishes and not _is_ruled_out(setting, name, point):
-                    raise NoAnswerError(
-                        f"{name} may be {point}, and then {constraint.role} of {law.variable} is "
-                        f"not positive. Cut the prior of {name} with `on`, or write {law.variable} "
-                        "as a mixture with a point mass."
-                    )
-
-
-def _at(expression: Expr, name: Symbol, point: Expr) -> Expr:
-    uses = [element for element in expression.atoms(Element) if element.base == name] or [name]
-    return substitute(expression, dict.fromkeys(uses, point))
-
-
-def _is_ruled_out(setting: Setting, name: Symbol, point: Expr) -> bool:
-    """Data that are symbols get the benefit of the doubt."""
-    if setting.unknown_is_plated(name):
-        return False
-    env = setting.env.with_values({name: point})
-    factors = (observation.factor for observation in setting.observations_of([name]))
-    own = [factor for factor in factors if setting.unknowns_in(factor) == [name]]
-    return any(not (env.knows(factor) and env.precise(factor, 10) > 0) for factor in own)
 
 
 def without_probability() -> NoAnswerError:

@@ -81,6 +81,7 @@ class Setting:
         self.trail.rest_on(self.facts.relied_on)
         self.clusters: dict[tuple[Symbol, tuple[Symbol, ...]], Cluster] = {}
         self.marginals: dict[Expr, Marginal] = {}
+        self.lawful: set[Symbol] = set()
         self.statistics: dict[Law, Derivation] = {}
         self.regions: dict[Hashable, Region] = {}
         self.numeric_laws: dict[Hashable, Any] = {}

@@ -242,7 +242,8 @@ class _Finder:
             test = over(Product, Indicator(inequality), () if prior.plates else plates)
             cut, left = restrict([test], x, support, facts)
             by_row = uses(Tuple(*cut.expressions), *indices_of(plates))
-            if any(uses(factor, x) for factor in left) or (by_row and plates != prior.plates):
+            own_row = plates == prior.plates and use.args[1:] == prior.indices
+            if any(uses(factor, x) for factor in left) or (by_row and not own_row):
                 return None
             self._cut(prior, cut)
             return True

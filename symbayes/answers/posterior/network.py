@@ -8,7 +8,7 @@ from sympy import Basic, Expr, Mul, Symbol, Tuple
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import Element, indices_of, names_in, substitute
-from symbayes.answers.possible import require_a_law
+from symbayes.answers.lawful import require_a_law
 from symbayes.answers.posterior.cluster import Cluster, cluster_of
 from symbayes.answers.posterior.region import Region, axis_of
 from symbayes.answers.setting import Setting
@@ -134,8 +134,7 @@ def include(network: Network, names: Sequence[Symbol], last: Sequence[Symbol] = 
     network.trail.follow(setting.trail)
     roots = setting.parents_first(frozenset().union(*map(setting.roots_of, names)))
     for name in reversed(roots):
-        for own in setting.problem.laws_of(name):
-            require_a_law(setting, own)
+        require_a_law(setting, name)
         if name not in setting.groups:
             network.add(setting.forward_law(name))
             network.trail.derivations += setting.context.preludes.get(name, ())
