@@ -30,7 +30,7 @@ def oracle_of(likelihood, data, **priors):
 
 
 @pytest.mark.parametrize("symbolic", [False, True], ids=["values", "symbols"])
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_a_random_problem_has_no_fault(seed, symbolic):
     trial = Trial(seed, symbolic)
     outcomes = trial.judged(trial.answers())

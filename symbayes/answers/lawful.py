@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sympy import Eq, Expr, Not, Symbol
+from sympy import Eq, Expr, Gt, Lt, Not, Symbol
 
 from symbayes.algebra.constraints import Range
 from symbayes.algebra.functions import Indicator
@@ -31,6 +31,8 @@ def _require_guards_hold(setting: Setting, name: Symbol) -> None:
         gone = {name, *problem.descendants(name)}
         laws = tuple(law for law in problem.laws if law.variable not in gone)
         events = tuple(e for e in problem.events if gone.isdisjoint(names_in(e.condition)))
+        # A draw may be tried at the very end of its support, where no mass lies.
+        guard = guard.xreplace({test: test.weak for test in guard.atoms(Gt, Lt)})
         broken = Not(guard.condition) if isinstance(guard, Indicator) else Eq(guard, 0)
         rest = replace(problem, laws=laws, events=events, summaries=(), finds=(), claims=())
         if next(model_points(rest, problem.values, 1, also=[broken]), None) is not None:

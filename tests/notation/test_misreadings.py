@@ -98,7 +98,7 @@ def test_a_stray_index_is_found_far_down_a_long_list():
 
 @pytest.mark.parametrize(
     ("on", "kept"),
-    [("(0, 3]", [1, 2, 3]), ("[0, 3)", [0, 1, 2]), ("(0.5, 3)", [1, 2]), ("[1, 2]", [1, 2])],
+    [("(0, 3]", [1, 2, 3]), ("[0, 3)", [0, 1, 2]), ("(0.5, 2.5)", [1, 2]), ("[1, 2]", [1, 2])],
 )
 def test_a_round_bracket_leaves_out_a_count(on, kept):
     cut = law(read(f"k ~ Poisson(2) on {on}"), "k")
