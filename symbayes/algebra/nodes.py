@@ -6,6 +6,8 @@ from typing import Any
 from sympy import (
     Basic,
     Expr,
+    Max,
+    Min,
     Mul,
     S,
     beta,
@@ -67,6 +69,8 @@ def rebuilt(node: Basic, args: Sequence[Basic]) -> Basic:
         return node.func(*args, evaluate=False)
     if node.is_Relational and any(map(is_undefined, args)):
         return node.func(*args, evaluate=False)
+    if isinstance(node, Max | Min) and any(map(is_undefined, args)):
+        return S.NaN
     if node.is_Mul:
         return times(*args)
     return raised(*args) if node.is_Pow else node.func(*args)

@@ -43,6 +43,13 @@ VECTOR = "t ~ MvNormal([1, 2], cov=[[2, 1], [1, 3]])"
             "P(w = 2)",
             1 / 4,
         ),
+        # The marginal's peak by SciPy's quad and a bounded search.
+        (
+            "a ~ Gamma(4, rate=2); b ~ Gamma(5, rate=2.5); x ~ Beta(a, b); x = 0.2925",
+            "mode(b)",
+            1.91336,
+        ),
+        ("t ~ Uniform(0, 0.25); x ~ Uniform(-1, 1/t) on (0, 3); x = 1", "E(t)", 1 / 8),
         ("N ~ kernel(1/N) on 1..oo; x ~ Binomial(N, 0.3); x = 4", "E(N)", 4 / 0.3),
     ],
 )

@@ -10,6 +10,8 @@ from symbayes.numerics.quadrature.double.lines import GRID, Lines, Outline, Prob
 _STEPS = np.linspace(0, 1, 9)
 _MOST_ROUNDS = 28
 _RIVALS = 3
+_TWIN, _LEVEL = 1e-5, 1e-4
+"""Two looks this close in place and in height may be ordered by rounding alone."""
 
 
 class Summits(NamedTuple):
@@ -31,7 +33,7 @@ def summits(lines: Lines, probe: Probe, starts: Floats) -> Summits:
     rank = np.arange(len(rows)) - np.searchsorted(rows, rows)
     rows, columns, rank = (a[rank < _RIVALS] for a in (rows, columns, rank))
     found = np.full((4, len(lines), _RIVALS), np.nan)
-    found[:, rows, rank] = _climbed(lines, probe, rows, *outline.around(rows, columns))
+    found[:, rows, rank] = _climbed(lines, probe, rows, *_brackets(outline, rows, columns))
     values, errors, heights, _ = found
     best = np.nan_to_num(heights, nan=-np.inf, neginf=-np.inf).argmax(axis=1)
     value, error, height, doubt = (column[everyone, best] for column in found)
@@ -46,6 +48,17 @@ def summits(lines: Lines, probe: Probe, starts: Floats) -> Summits:
         np.where(np.isnan(height), -np.inf, height),
         np.nan_to_num(doubt),
     )
+
+
+def _brackets(outline: Outline, rows: Any, columns: Any) -> tuple[Floats, Floats]:
+    """The nearest looks on each side, passing over any that are all but the same point."""
+    low, high = outline.around(rows, columns)
+    places, own = outline.coordinates[rows], outline.coordinates[rows, columns]
+    drop = outline.heights[rows, columns][:, None] - outline.heights[rows]
+    lower = (drop > _LEVEL) | (np.abs(places - own[:, None]) > _TWIN)
+    below = np.fmax.reduce(np.where(lower & (places < own[:, None]), places, np.nan), axis=1)
+    above = np.fmin.reduce(np.where(lower & (places > own[:, None]), places, np.nan), axis=1)
+    return np.fmin(low, below), np.fmax(high, above)
 
 
 def _climbed(lines: Lines, probe: Probe, rows: Any, low: Floats, high: Floats) -> Floats:
