@@ -36,7 +36,7 @@ from symbayes.engine.factors import widest_support
 from symbayes.engine.inequalities import definite_in, inequalities_of
 from symbayes.engine.written_ranges import needed_by
 from symbayes.errors import ModelError
-from symbayes.families.written import Flat
+from symbayes.families.written import Flat, Written
 from symbayes.model.problem import Law, Problem
 
 
@@ -173,6 +173,8 @@ class _Finder:
 
     def _fit_written(self, law: Law) -> None:
         """Cut flat priors to where a written formula can be a density."""
+        if not isinstance(law.distribution, Written):
+            return
         flat = {each.variable for each in self.laws if isinstance(each.distribution, Flat)}
         if flat.isdisjoint(law.names - {law.variable}):
             return

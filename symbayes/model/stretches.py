@@ -15,7 +15,7 @@ def with_stretches_joined(problem: Problem) -> Problem:
     """Each such pair as one law over the whole range, whose parameters go by cases."""
     laws = list(problem.laws)
     for name in problem.variables:
-        own = [law for law in laws if law.variable == name]
+        own = [*problem.laws_of(name)]
         while pair := next(
             ((a, b) for a in own for b in own if _meet_at_random(a, b, problem)), None
         ):
