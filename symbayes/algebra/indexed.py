@@ -130,6 +130,11 @@ def uses(expression: Basic, *names: Symbol) -> bool:
     return not names_in(expression).isdisjoint(names)
 
 
+def uses_of(expression: Basic, name: Symbol) -> set[Expr]:
+    """The entries of a name that the expression holds, or else the name itself."""
+    return {element for element in expression.atoms(Element) if element.base == name} or {name}
+
+
 def ordered(names: Iterable[Symbol]) -> list[Symbol]:
     """Names in an order that doesn't depend on the hash seed."""
     return sorted(names, key=lambda name: name.name)

@@ -6,7 +6,7 @@ from sympy import Eq, Expr, Gt, Lt, Not, Symbol
 
 from symbayes.algebra.constraints import Range
 from symbayes.algebra.functions import Indicator
-from symbayes.algebra.indexed import Element, names_in, substitute
+from symbayes.algebra.indexed import names_in, substitute, uses_of
 from symbayes.algebra.support import Interval
 from symbayes.answers.setting import Setting
 from symbayes.errors import NoAnswerError
@@ -61,8 +61,7 @@ def _require_no_mass_at_zero(setting: Setting, law: Law) -> None:
 
 
 def _at(expression: Expr, name: Symbol, point: Expr) -> Expr:
-    uses = [element for element in expression.atoms(Element) if element.base == name] or [name]
-    return substitute(expression, dict.fromkeys(uses, point))
+    return substitute(expression, dict.fromkeys(uses_of(expression, name), point))
 
 
 def _is_ruled_out(setting: Setting, name: Symbol, point: Expr) -> bool:

@@ -27,7 +27,8 @@ _OTHER_VALUES = 6
 def require_nonnegative(context: Context) -> None:
     """Tries a few values of the unknowns. Constants with no values get the benefit of the doubt."""
     problem, facts = context.problem, context.ranges.facts.afresh()
-    formulas = {law.variable: law.distribution.density(law.subject) for law in _written(problem)}
+    unchecked = (law for law in problem.laws if _is_unchecked(law.distribution))
+    formulas = {law.variable: law.distribution.density(law.subject) for law in unchecked}
     doubtful = [name for name, formula in formulas.items() if facts.sign(formula) <= 0]
     if not doubtful:
         return
@@ -49,10 +50,6 @@ def require_nonnegative(context: Context) -> None:
             remedy = "Check the formula and the support."
             line = problem.laws_of(faulty)[0].line
             raise ModelError(f"The kernel of {faulty} is negative at {where}.", remedy, line)
-
-
-def _written(problem: Problem) -> list[Law]:
-    return [law for law in problem.laws if _is_unchecked(law.distribution)]
 
 
 def _is_unchecked(law: Distribution) -> bool:

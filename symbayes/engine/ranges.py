@@ -24,6 +24,7 @@ from symbayes.algebra.indexed import (
     split_factors,
     substitute,
     uses,
+    uses_of,
 )
 from symbayes.algebra.inversion import one_to_one
 from symbayes.algebra.matrices import name_of
@@ -216,13 +217,10 @@ class _Finder:
 
     def _meet_by(self, name: Symbol, inequality: Basic, plates: Plates) -> bool | None:
         prior = self._prior_of(name)
-        uses_of = {element for element in inequality.atoms(Element) if element.base == name} or {
-            name
-        }
+        use, *other_uses = uses_of(inequality, name)
         support = widest_support(prior.distribution, self.facts)
-        if len(uses_of) > 1 or isinstance(support, Space):
+        if other_uses or isinstance(support, Space):
             return None
-        use = uses_of.pop()
         x = name if use == name else Alias(use)
         places = dict(zip(prior.indices, use.args[1:], strict=False))
         if all(index.is_Symbol for index in places):
