@@ -1,12 +1,10 @@
-"""Generated SQL on DuckDB and SQLite."""
+"""Generated SQL on DuckDB, SQLite and PostgreSQL."""
 
-import sqlite3
-from contextlib import closing
 from functools import cache
 
-import duckdb
 import numpy as np
 import pytest
+from databases import DIALECTS, QueryError, rows_of
 from scipy import special, stats
 
 from symbayes.cli.export import wording_for
@@ -55,29 +53,18 @@ def query(text, dialect, table="observations", groups=()):
     return queries(text).over(table, groups, dialect)
 
 
-@pytest.fixture(scope="module", params=["duckdb", "sqlite"])
-def database(request):
-    connect = duckdb.connect if request.param == "duckdb" else sqlite3.connect
-    with closing(connect(":memory:")) as connection:
-        yield connection
+@pytest.fixture(params=DIALECTS)
+def run(request):
+    def results(text, columns, rows, table="observations", groups=()):
+        code = query(text, request.param, table, groups).code
+        found = rows_of(code, request.param, columns, rows, table)
+        for row in found:
+            values = [value for key, value in row.items() if key not in (*groups, "why_null")]
+            assert (None in values) == (row["why_null"] is not None), row
+        return found
 
-
-@pytest.fixture
-def run(database):
-    dialect = "sqlite" if isinstance(database, sqlite3.Connection) else "duckdb"
-
-    def rows_of(text, columns, rows, table="observations", groups=()):
-        name = '"' + table.replace('"', '""') + '"'
-        database.execute(f"DROP TABLE IF EXISTS {name}")
-        database.execute(f"CREATE TABLE {name} ({columns})")
-        for row in rows:
-            database.execute(f"INSERT INTO {name} VALUES ({', '.join('?' * len(row))})", row)
-        cursor = database.execute(query(text, dialect, table, groups).code)
-        names = [column[0] for column in cursor.description]
-        return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
-
-    rows_of.dialect = dialect
-    return rows_of
+    results.dialect = request.param
+    return results
 
 
 def has(row, **expected):
@@ -93,6 +80,7 @@ def test_groups_pool_their_rows_and_count_the_others(run):
     has(a, used_rows=2, skipped_rows=1, invalid_rows=0, alpha=9, beta=11, mean_p=0.45)
     has(a, sd_p=stats.beta.std(9, 11))
     has(b, invalid_rows=1, alpha=None, mean_p=None)
+    assert b["why_null"] == "in a row, x must be a whole number, from 0 to n"
     has(unnamed, alpha=2, beta=4)
     assert [row[group] for row in found] == [None, "a", "b"]
 
@@ -105,7 +93,7 @@ def test_a_billion_trials(run):
 def test_what_sql_lacks_is_left_out_by_name(run):
     notes = " ".join(query(COIN, run.dialect).left_out)
     assert "`probability_p` is left out" in notes
-    assert ("`evidence` is left out" in notes) == (run.dialect == "sqlite")
+    assert ("`evidence` is left out" in notes) == (run.dialect != "duckdb")
     if run.dialect == "duckdb":
         (row,) = run(COIN, "x INTEGER, n INTEGER", [(7, 10)])
         has(row, evidence=120 * special.beta(9, 6) / special.beta(2, 3))
@@ -119,6 +107,7 @@ def test_data_far_from_zero_with_a_constant_from_the_table(run):
     has(far, mean=1e9 + 0.25, kappa=6, shape=5)
     assert far["rate"] == pytest.approx(rate, rel=1e-7)
     has(mixed, rate=None)
+    assert mixed["why_null"] == "m must have one value throughout the group"
 
 
 def test_weighted_rows_and_an_interval(run):
@@ -136,7 +125,9 @@ def test_a_value_with_no_logarithm_is_invalid_and_no_error(run):
 
 
 def test_an_empty_table_gives_the_prior(run):
-    has(run(BOUND, "x DOUBLE", [])[0], shape=1, scale=2, mean_theta=None)
+    (row,) = run(BOUND, "x DOUBLE", [])
+    has(row, shape=1, scale=2, mean_theta=None)
+    assert row["why_null"].startswith("mean_theta")
     has(run(BOUND, "x DOUBLE", [(5,), (3,)])[0], shape=3, scale=5, mean_theta=7.5)
 
 
@@ -147,11 +138,76 @@ def test_a_mixtures_weights_are_columns(run):
     has(run(text, "x DOUBLE", [(9000,)])[0], weights_1=0, weights_2=1)
 
 
-def test_sqlite_reads_no_text_as_zero(run):
-    if run.dialect == "sqlite":
-        has(run(BOUND, "x TEXT", [("5",), ("",), ("n/a",)])[0], used_rows=1, invalid_rows=2)
-    with pytest.raises((sqlite3.Error, duckdb.Error)):
-        run(BOUND, "y DOUBLE", [(1,)])
+def test_text_that_is_no_number_is_invalid(run):
+    (row,) = run(BOUND, "x TEXT", [("5",), ("",), ("n/a",), ("1e99999",)])
+    has(row, used_rows=1, invalid_rows=3)
+    assert row["why_null"] == "in a row, x is not a finite number"
+
+
+@pytest.mark.parametrize("text", [BOUND, BOUND.replace("x", "X")])
+def test_a_missing_column_is_an_error(run, text):
+    with pytest.raises(QueryError):
+        run(text, "y DOUBLE", [(1,)])
+
+
+def test_booleans_are_ones_and_zeros(run):
+    text = "p ~ Beta(1, 1)\nx[i] ~ Bernoulli(p) for i in 1..n\nobserve x"
+    (row,) = run(text, "x BOOLEAN", [(True,), (False,), (True,), (None,)])
+    has(row, alpha=3, beta=2, skipped_rows=1)
+
+
+@pytest.mark.parametrize("columns", ["Site INT, y INT, S INT", '"Site" INT, y INT, "S" INT'])
+def test_names_are_found_as_written_or_folded(run, columns):
+    (row,) = run(KNOWN_NOISE, columns, [(7, 1, 1), (7, 4, 2)], groups=("Site",))
+    has(row, Site=7, mean_mu=1.6)
+
+
+def test_a_tables_name_is_folded_unless_it_is_quoted():
+    assert '"shop"."Sales.2"."Old Rows"' in query(BOUND, "postgres", 'Shop."Sales.2".Old Rows').code
+
+
+def test_columns_that_differ_only_in_case(run):
+    text = KNOWN_NOISE.replace("S[", "Y[")
+    if run.dialect == "postgres":
+        has(run(text, 'y INT, "Y" INT', [(1, 1), (4, 2)])[0], mean_mu=1.6)
+    else:
+        with pytest.raises(UnsupportedError, match="differ only in case"):
+            query(text, run.dialect)
+
+
+BAD_CELLS = (0.0, -1.0, 5e-324, 1e-200, 1e200, -1e307, 1.7e308, float("inf"), float("nan"))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "m, t ~ NormalGamma(0, 2, 3, rate=4)\nx[i] ~ Normal(m w[i], precision=t)",
+        "m ~ Flat()\nx[i] ~ Normal(m, sd=w[i])",
+        "m ~ 1/3 Normal(0, 1) + 2/3 Normal(1, 1)\nx[i] ~ Normal(m, var=w[i])",
+        "m ~ Gamma(2, rate=1)\nx[i] ~ Pareto(shape=m, scale=w[i])\nfind E(exp(m/2))",
+        "m ~ Gamma(2, rate=1)\nx[i] ~ Exponential(rate=m sqrt(w[i]) exp(-w[i]))",
+        "m ~ Discrete([0, 1, 2])\nx[i] ~ Poisson(m w[i])",
+        "m ~ Pareto(shape=1, scale=2)\nx[i] ~ Uniform(0, m)\nfind P(m > 3)\nfind median(m)",
+    ],
+)
+def test_no_cell_stops_the_query_or_reaches_another_group(run, model):
+    prior, law, *finds = model.split("\n")
+    text = "\n".join([prior, law + " for i in 1..n", "observe x", *finds])
+    good = [(0, 3.0, 1.0), (0, 4.0, 2.0)]
+    pairs = [(x, w) for x in (*BAD_CELLS, 2.0) for w in (*BAD_CELLS, 2.0)]
+    rows = [(k, *cells) for k, pair in enumerate(pairs, 1) for cells in (pair, pair, (3.0, 1.0))]
+    columns = "g INTEGER, x DOUBLE, w DOUBLE"
+    (alone,) = run(text, columns, good, groups=("g",))
+    first, *others = run(text, columns, good + rows, groups=("g",))
+    assert alone["mean_m"] is not None
+    assert (first, len(others)) == (pytest.approx(alone), len(pairs))
+
+
+def test_a_hypothesis_that_the_data_rule_out_has_no_weight(run):
+    text = "p ~ Discrete([0, 0.5, 1])\nx ~ Binomial(n, p)\nobserve x"
+    some, none = run(text, "g INT, x INT, n INT", [(1, 1, 2), (2, 0, 2)], groups=("g",))
+    has(some, weights_1=0, weights_2=1, weights_3=0, mean_p=0.5, sd_p=0)
+    has(none, weights_1=0.8, weights_2=0.2, weights_3=0, mean_p=0.1, sd_p=0.2)
 
 
 def test_vectors_are_refused():

@@ -1,23 +1,25 @@
 """A problem as one SQL query, which reduces a table to statistics and updates each group."""
 
-import csv
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-import sqlglot
 from sympy import Basic, Expr, Float, S, Tuple
 
-from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import Element, names_in, ordered
 from symbayes.algebra.matrices import Entries, entry, is_matrix, shape_of
 from symbayes.answers.solver import Solver
-from symbayes.errors import ModelError, UnsupportedError
+from symbayes.errors import UnsupportedError
+from symbayes.export.calls import Logarithm
 from symbayes.export.files.modules import Exported, heading
 from symbayes.export.files.rows import about_one_row, by_rows
+from symbayes.export.files.tables import source, table_path
 from symbayes.export.languages.spelling import Level, paragraphs
-from symbayes.export.languages.sql import Sql, quoted
+from symbayes.export.languages.sql import Sql, holds, is_literal, literal, quoted, speller_for
 from symbayes.export.names import Names
+from symbayes.export.plans.plan import Assign, Term, name
 from symbayes.export.plans.scope import Scope
+from symbayes.export.plans.temporaries import in_layers, with_names
 from symbayes.export.rewrites.reduction import Reduced
 from symbayes.export.rewrites.sufficient import Statistic
 from symbayes.export.tasks.answering import Answering
@@ -30,10 +32,14 @@ from symbayes.model.questions import Ask, Kind
 from symbayes.numerics.environment import Environment
 
 _LONGEST_EXPRESSION = 20_000
+_MOST_COLUMNS = 1600
+"""PostgreSQL selects 1,664 at most."""
+_LARGEST_SUMMED, _LARGEST_SQUARED = "1e290", "1e140"
+"""Sums of such terms, and of their squares, stay finite. DuckDB raises an error if not."""
 _NOTES = (
     "A row with a NULL in a column that the model reads is skipped, and counted in skipped_rows. "
     "A row that the model can't have produced is counted in invalid_rows, and its group's results "
-    "are NULL. So is a result that is infinite or undefined."
+    "are NULL. So is a result that is infinite or undefined. why_null says why a result is NULL."
 )
 
 
@@ -59,12 +65,9 @@ class Queries:
         self.tasks = [*map(self.reduced, self.contents.tasks)]
 
     def over(self, table: str, groups: Sequence[str], dialect: str) -> Exported:
-        """`table` may have dots, as in schema.table, and double quotes around a part with one."""
-        path = next(csv.reader([table.replace("\n", " ")], delimiter="."), [])
-        if not all([path, *path, *groups]) or not all(n.isprintable() for n in (table, *groups)):
-            raise ModelError("A table's or column's name is empty, or has a control character.")
-        query = _Query(self, list(dict.fromkeys(groups)), Sql(dialect))
-        text = sqlglot.transpile(query.text(path), write=dialect, pretty=True, identify=True)[0]
+        path, sql = table_path(table, groups, dialect), speller_for(dialect)
+        query = _Query(self, list(dict.fromkeys(groups)), sql)
+        text = sql.finished(query.text(path))
         left_out = [*self.contents.left_out, *query.left_out]
         doc = paragraphs([*heading(self.problem, self.contents), _NOTES, *left_out], 96)
         # Spark continues a comment after a backslash, and fills in ${...} even there.
@@ -80,17 +83,19 @@ class _Query:
         self.inputs, self.groups, self.sql = contents.inputs, groups, sql
         (self.size,) = self.inputs.sample_sizes
         self.left_out: list[str] = []
+        self._terms: dict[Basic, Term] = {}
         names = Names(ignore_case=True)
         names.claim(frozenset(self.inputs.core).union(*(task.names for task in contents.tasks)))
         self.scope = Scope(self.inputs, names, self.reduced.large, broadcast=False)
         self.own = {
             key: quoted(self.scope.names.fresh(key))
-            for key in ("status", "valid", "skipped_rows", "invalid_rows")
+            for key in ("status", "fault", "refusal", "skipped_rows", "invalid_rows")
         }
         self.keys = [quoted(self.scope.names.fresh(group)) for group in groups]
-        self.tasks = [
-            task for task in tasks if self._is_possible(task, task.name in contents.optional)
-        ]
+        self.tasks: list[Task] = []
+        for task in tasks:
+            if self._is_possible(task, task.name in contents.optional):
+                self.tasks.append(task)
         if not self.tasks:
             reasons = " ".join([*contents.left_out, *self.left_out])
             raise UnsupportedError("Nothing here can be written as a query.", reasons)
@@ -112,99 +117,125 @@ class _Query:
                 raise UnsupportedError("It needs more of the data than their sums.")
             if any(name in self.inputs.shapes for name in task.names):
                 raise self.sql.lacks("vectors or matrices")
-            for formula in (*(s.summand for s in statistics), *(f for _, f in _columns(task))):
-                self._spelt(formula)
-            self._all(task.requirements)
+            for statistic in statistics:
+                self._spelt(statistic.summand)
+            steps = _Results(self, [*self.tasks, task]).steps
+            if len(steps) + len(task.names) + len(self.groups) > _MOST_COLUMNS:
+                raise UnsupportedError("Its formula is too long for a query.")
+            for step in steps:
+                self.sql(step.term)
         except UnsupportedError as error:
             if not optional:
                 self.left_out.append(f"`{task.name}` is left out. {error.message}")
             return False
         return True
 
-    def _spelt(self, formula: Basic, least: Level = Level.LOOSE) -> str:
+    def term(self, formula: Basic) -> Term:
         """A row's cell is its column."""
-        if formula.has(Entries) or (isinstance(formula, Expr) and is_matrix(formula)):
-            raise self.sql.lacks("vectors or matrices")
-        formula = _folded(formula.xreplace({cell: cell.base for cell in formula.atoms(Element)}))
-        for symbol in ordered(names_in(formula) - self.scope.known):
-            self.scope.let(symbol)
-        text = self.sql(self.scope.term(formula), least)
+        if formula not in self._terms:
+            if formula.has(Entries) or (isinstance(formula, Expr) and is_matrix(formula)):
+                raise self.sql.lacks("vectors or matrices")
+            plain = _folded(formula.xreplace({cell: cell.base for cell in formula.atoms(Element)}))
+            for symbol in ordered(names_in(plain) - self.scope.known):
+                self.scope.let(symbol)
+            self._terms[formula] = self.scope.term(plain)
+        return self._terms[formula]
+
+    def _spelt(self, formula: Basic, least: Level = Level.LOOSE) -> str:
+        text = self.sql(self.term(formula), least)
         if len(text) > _LONGEST_EXPRESSION:
             raise UnsupportedError("Its formula is too long for a query.")
         return text
 
-    def _all(self, requirements: Iterable[Requirement]) -> list[str]:
-        tests = dict.fromkeys(test for requirement in requirements for test in requirement.tests)
-        return [self._spelt(test, Level.COMPARISON) for test in tests if test is not S.true]
+    def tests(self, requirements: Iterable[Requirement]) -> dict[Term, str]:
+        """Each test, with what to say where it fails. A cell goes by its column's name."""
+        found: dict[Term, str] = {}
+        for requirement in requirements:
+            if terms := tuple(self.term(t) for t in requirement.tests if t is not S.true):
+                test = Term("and", terms) if terms[1:] else terms[0]
+                found.setdefault(test, re.sub(r"\[\w+\]", "", requirement.worded(self.scope.names)))
+        return found
+
+    def _failures(self, tests: dict[Term, str]) -> list[tuple[str, str]]:
+        return [(f"NOT {holds(self.sql(test))}", literal(why)) for test, why in tests.items()]
 
     def text(self, path: Sequence[str]) -> str:
-        tables = Names(path[-1:], ignore_case=True)
-        constants, *names = (
-            quoted(tables.fresh(n))
-            for n in ("constants", "cells", "checked", "centred", "totals", "updated")
-        )
-        cells, checked, centred, totals, updated = names
-        values = self.inputs.problem.values
-        joined, stages = "", {}
+        tables, stages = Names(path[-1:], ignore_case=True), dict[str, str]()
+
+        def stage(stem: str, columns: Iterable[str], origin: str, apart: bool = True) -> str:
+            select, own = f"SELECT {', '.join(columns)}{origin}", quoted(tables.fresh(stem))
+            stages[own] = self.sql.kept_apart(select) if apart else select
+            return f" FROM {own}"
+
+        joined = ""
         if self.constants:
-            listed = (
-                f"CAST({float(values[n])!r} AS DOUBLE) AS {self._spelt(n)}" for n in self.constants
-            )
-            joined, stages[constants] = f" CROSS JOIN {constants}", f"SELECT {', '.join(listed)}"
-        stages[cells] = f"SELECT {', '.join(self._cells())} FROM {'.'.join(map(quoted, path))} AS t"
-        stages[checked] = f"SELECT *, {self._status()} AS {self.own['status']} FROM {cells}{joined}"
+            joined = stage("constants", self._constants(), "", False).replace("FROM", "CROSS JOIN")
+        read = [*self.groups, *(symbol.name for symbol in self.columns)]
+        last = stage("cells", self._cells(), f" FROM {source(path, read, self.sql.dialect)}")
+        last = stage("checked", ["*", f"{self._status()} AS {self.own['status']}"], last + joined)
         if windows := list(self._windows()):
-            stages[centred] = f"SELECT *, {', '.join(windows)} FROM {checked}"
+            last = stage("centred", ["*", *windows], last, False)
         grouping = f" GROUP BY {', '.join(self.keys)}" * bool(self.keys)
-        source = centred if windows else checked
-        stages[totals] = (
-            f"SELECT {', '.join([*self.keys, *self._totals()])} FROM {source}{grouping}"
-        )
-        stages[updated] = f"SELECT *, {', '.join(self._updates())} FROM {totals}{joined}"
-        order = f" ORDER BY {', '.join(map(str, range(1, len(self.keys) + 1)))}" * bool(self.keys)
-        earlier = ", ".join(f"{name} AS ({select})" for name, select in stages.items())
-        return f"WITH {earlier} SELECT {', '.join(self._results())} FROM {updated}{order}"
+        last = stage("totals", [*self.keys, *self._totals()], last + grouping, False) + joined
+        results = _Results(self, self.tasks, self._group_requirements())
+        for layer in in_layers(results.steps):
+            listed = (f"{self._assigned(step.term)} AS {quoted(*step.names)}" for step in layer)
+            last = stage("updated", ["*", *listed], last)
+        last = stage("judged", ["*", f"{self._refusal(results)} AS {self.own['refusal']}"], last)
+        places = (f"{place} NULLS FIRST" for place, _ in enumerate(self.keys, 1))
+        order = f" ORDER BY {', '.join(places)}" * bool(self.keys)
+        earlier = ", ".join(f"{own} AS ({select})" for own, select in stages.items())
+        return f"WITH {earlier} SELECT {', '.join(self._results(results))}{last}{order}"
+
+    def _assigned(self, term: Term) -> str:
+        """A literal is an integer or a decimal, unless it is cast."""
+        return self.sql.real(self.sql(term)) if is_literal(term) else self.sql(term)
+
+    def _constants(self) -> Iterator[str]:
+        for symbol in self.constants:
+            value = self._spelt(self.inputs.problem.values[symbol])
+            yield f"{self.sql.real(value)} AS {self._spelt(symbol)}"
 
     def _cells(self) -> Iterator[str]:
         for group, key in zip(self.groups, self.keys, strict=True):
             yield f"t.{quoted(group)} AS {key}"
         for symbol in self.columns:
-            cell = f"t.{quoted(symbol.name)}"
-            value = f"CAST({cell} AS DOUBLE)"
-            if self.sql.dialect == "sqlite":
-                # SQLite would read any text as 0. Infinity makes the row invalid.
-                value = f"CASE WHEN {value} <> {cell} THEN 9e999 ELSE {value} END"
-            elif self.sql.dialect == "spark":
-                # Spark would read text as NULL.
-                marked = f"COALESCE({value}, CAST('NaN' AS DOUBLE))"
-                value = f"CASE WHEN {cell} IS NOT NULL THEN {marked} END"
-            yield f"{value} AS {self._spelt(symbol)}"
+            yield f"{self.sql.cell(f't.{quoted(symbol.name)}')} AS {self._spelt(symbol)}"
 
     def _status(self) -> str:
-        columns = [*map(self._spelt, self.columns)]
-        tests = [f"ABS({column}) < 1e308" for column in columns]
-        tests += self._all(self.inputs.row_requirements)
-        terms = (part for s in self.statistics for part in (*_bodies(s), s.weight))
-        undefined = dict.fromkeys(
-            f"{self._spelt(t, Level.SUM)} IS NULL"
-            for t in terms
-            if t.args and not isinstance(t, Element)
-        )
-        cases = [
-            (" OR ".join(f"{column} IS NULL" for column in columns), "skipped"),
-            (f"NOT ({' AND '.join(tests)})", "invalid"),
-            *[(" OR ".join(undefined), "invalid")] * bool(undefined),
+        """'used', 'skipped', or what is wrong with the row."""
+        columns = {self._spelt(symbol): self.scope.names(symbol) for symbol in self.columns}
+        cases = [(" OR ".join(f"{column} IS NULL" for column in columns), "'skipped'")]
+        cases += [
+            (f"NOT ABS({column}) < 1e308", literal(f"{label} is not a finite number"))
+            for column, label in columns.items()
         ]
-        return (
-            f"CASE {' '.join(f'WHEN {test} THEN {word!r}' for test, word in cases)} ELSE 'used' END"
-        )
+        cases += self._failures(self.tests(self.inputs.row_requirements))
+        sizes = dict.fromkeys(test for s in self.statistics for test in self._bounded(s))
+        if sizes:
+            why = "'a term of a sum is undefined, or too large for floats'"
+            cases.append((f"NOT {holds(' AND '.join(sizes))}", why))
+        return _first(cases, "'used'")
+
+    def _bounded(self, statistic: Statistic) -> Iterator[str]:
+        """That the parts of a row's term are of a size that can be summed."""
+        if statistic.kind == "scatter":
+            yield from (f"ABS({self._spelt(part)}) < {_LARGEST_SQUARED}" for part in statistic.body)
+            return
+        for part in (p for p in (statistic.weight, statistic.summand) if not p.is_number):
+            test = f"ABS({self._spelt(part)}) < {_LARGEST_SUMMED}"
+            # One hypothesis may give the row no probability.
+            ruled_out = f"{self._spelt(part)} = -{self.sql(Term('infinity'))}"
+            yield f"({test} OR {ruled_out})" if isinstance(part, Logarithm) else test
 
     def _if(self, value: str, status: str = "used") -> str:
         return f"CASE WHEN {self.own['status']} = '{status}' THEN {value} END"
 
     def _in_one_pass(self, statistic: Statistic) -> bool:
         """Whether the engine has a centred aggregate for a scatter."""
-        return statistic.weight == 1 and self.sql.dialect != "sqlite"
+        # PostgreSQL's COVAR_POP works in floats, which may underflow.
+        crossed = self.sql.dialect == "postgres" and len(set(statistic.body)) > 1
+        return statistic.weight == 1 and self.sql.dialect != "sqlite" and not crossed
 
     def _mean(self, statistic: Statistic, over: str = "") -> str:
         terms = self._if(self._spelt(statistic.summand))
@@ -240,48 +271,95 @@ class _Query:
         return f"COALESCE({function}({self._if(self._spelt(statistic.summand))}), {empty})"
 
     def _totals(self) -> Iterator[str]:
-        yield f"CAST(COUNT({self._if('1')}) AS DOUBLE) AS {self._spelt(self.size)}"
+        status = self.own["status"]
+        fault = f"CASE WHEN {status} NOT IN ('used', 'skipped') THEN {status} END"
+        yield f"{self.sql.real(f'COUNT({self._if(str(1))})')} AS {self._spelt(self.size)}"
         yield f"COUNT({self._if('1', 'skipped')}) AS {self.own['skipped_rows']}"
-        yield f"COUNT({self._if('1', 'invalid')}) AS {self.own['invalid_rows']}"
+        yield f"COUNT({fault}) AS {self.own['invalid_rows']}"
+        yield f"MIN({fault}) AS {self.own['fault']}"
         for setting in self.settings:
             yield f"{self._if_constant(setting)} AS {self._spelt(setting)}"
         for statistic in self.statistics:
             yield f"{self._aggregate(statistic)} AS {self._spelt(statistic.symbol)}"
 
-    def _updates(self) -> Iterator[str]:
+    def _group_requirements(self) -> list[Requirement]:
         at_hand = {*self.constants, *self.settings, self.size}
-        tests = [f"{self.own['invalid_rows']} = 0"]
-        tests += [f"{self._spelt(setting)} IS NOT NULL" for setting in self.settings]
-        tests += self._all(r for r in self.inputs.requirements if r.names <= at_hand)
-        posterior, updated = self.reduced.posterior, self.reduced.updated
-        if posterior and updated and self.tasks[0].name == POSTERIOR:
-            tests += self._all(posterior.requirements)
-            for symbol, formula in zip(updated.symbols, posterior.result, strict=True):
-                if not is_matrix(formula):
-                    self.scope.names.call_it(symbol, f"{symbol.name}_n")
-                    value = self._spelt(formula)
-                    value = value if names_in(formula) else f"CAST({value} AS DOUBLE)"
-                    yield f"{value} AS {self._spelt(symbol)}"
-        yield f"{' AND '.join(dict.fromkeys(tests))} AS {self.own['valid']}"
+        return [r for r in self.inputs.requirements if r.names <= at_hand]
 
-    def _results(self) -> Iterator[str]:
-        names = Names(self.groups, ignore_case=True)
+    def _refusal(self, results: "_Results") -> str:
+        """Why the group has no results at all, or NULL."""
+        cases = [(f"{self.own['invalid_rows']} > 0", f"'in a row, ' || {self.own['fault']}")]
+        for setting in self.settings:
+            why = f"{self.scope.names(setting)} must have one value throughout the group"
+            cases.append((f"{self._spelt(setting)} IS NULL", literal(why)))
+        return _first(cases + self._failures(results.tests))
+
+    def _results(self, results: "_Results") -> Iterator[str]:
+        names, refusal = Names(self.groups, ignore_case=True), self.own["refusal"]
         yield from (f"{key} AS {quoted(g)}" for key, g in zip(self.keys, self.groups, strict=True))
         yield f"CAST({self._spelt(self.size)} AS BIGINT) AS {quoted(names.fresh('used_rows'))}"
         for count in ("skipped_rows", "invalid_rows"):
             yield f"{self.own[count]} AS {quoted(names.fresh(count))}"
-        for task in map(self._shortened, self.tasks):
-            tests = " AND ".join([self.own["valid"], *self._all(task.requirements)])
-            for label, formula in _columns(task):
-                value = f"CASE WHEN {tests} THEN {self._spelt(formula)} END"
-                if formula.has(When, Indicator) or not names_in(formula):
-                    value = f"CAST({value} AS DOUBLE)"
-                yield f"{value} AS {quoted(names.fresh(label))}"
+        reasons = []
+        for stem, term, tests in results.columns:
+            label, value = names.fresh(stem), self.sql(term)
+            met = " AND ".join([f"{refusal} IS NULL", *(self.sql(t, Level.ATOM) for t in tests)])
+            yield f"CASE WHEN {met} THEN {self.sql.double(value)} END AS {quoted(label)}"
+            cases = self._failures({test: f"; {label}: {why}" for test, why in tests.items()})
+            cases.append((holds(f"ABS({value}) < 1e308"), "''"))
+            infinite = f"ABS({value}) <= {self.sql(Term('infinity'))}"
+            cases.append((infinite, literal(f"; {label} is infinite, or too large for a float")))
+            reasons.append(_first(cases, literal(f"; {label} is undefined")))
+        listed = f"NULLIF(SUBSTRING({_joined(reasons)}, 3), '')"
+        yield f"COALESCE({refusal}, {listed}) AS {quoted(names.fresh('why_null'))}"
+
+
+class _Results:
+    """The steps from a group's statistics to its results.
+
+    Each of the `columns` has a label, a value and the tests that it rests on. All rest on `tests`.
+    """
+
+    def __init__(
+        self, query: _Query, tasks: Sequence[Task], requirements: Sequence[Requirement] = ()
+    ) -> None:
+        self.reduced, steps = query.reduced, list[Assign]()
+        self._updated = self.reduced.updated if tasks[0].name == POSTERIOR else None
+        if self._updated:
+            requirements = [*requirements, *tasks[0].requirements]
+            for symbol, formula in zip(self._updated.symbols, tasks[0].result, strict=True):
+                if not is_matrix(formula):
+                    if symbol not in query.scope.known:
+                        query.scope.names.call_it(symbol, f"{symbol.name}_n")
+                    steps.append(Assign((query.term(symbol).detail,), query.term(formula)))
+        shared = query.tests(requirements)
+        columns = [
+            (label, query.term(formula), tests)
+            for task in map(self._shortened, tasks)
+            for tests in [
+                {t: w for t, w in query.tests(task.requirements).items() if t not in shared}
+            ]
+            for label, formula in _columns(task)
+        ]
+        names, named = query.scope.names.inner(), dict[Term, Term]()
+
+        def held(term: Term, stem: str) -> Term:
+            if term.op != "name" and term not in named:
+                named[term] = name(names.fresh(stem))
+                steps.append(Assign((named[term].detail,), term))
+            return named.get(term, term)
+
+        self.tests = {held(test, "test"): why for test, why in shared.items()}
+        self.columns = [
+            (label, held(term, label), {held(test, "test"): why for test, why in tests.items()})
+            for label, term, tests in columns
+        ]
+        done, _ = with_names(steps, Term("true"), {}, names)
+        self.steps = [step for step in done if isinstance(step, Assign)]
 
     def _shortened(self, task: Task) -> Task:
         """The task in the posterior's parameters, which are columns by now."""
-        updated = self.reduced.updated
-        if updated is None or self.tasks[0].name != POSTERIOR:
+        if (updated := self._updated) is None:
             return task
         if task.name == POSTERIOR:
             pairs = zip(updated.symbols, task.result, strict=True)
@@ -291,8 +369,16 @@ class _Query:
         return short if short and short.names.isdisjoint(updated.shapes) else task
 
 
-def _bodies(statistic: Statistic) -> Sequence[Basic]:
-    return statistic.body.args if statistic.kind == "scatter" else [statistic.body]
+def _first(cases: Iterable[tuple[str, str]], otherwise: str = "NULL") -> str:
+    listed = " ".join(f"WHEN {test} THEN {value}" for test, value in cases)
+    return f"CASE {listed} ELSE {otherwise} END"
+
+
+def _joined(texts: Sequence[str]) -> str:
+    """In halves, since engines limit how deep an expression is."""
+    if len(texts) <= 8:
+        return " || ".join(texts)
+    return f"({_joined(texts[: len(texts) // 2])}) || ({_joined(texts[len(texts) // 2 :])})"
 
 
 def _columns(task: Task) -> Iterator[tuple[str, Basic]]:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from symbayes.errors import UnsupportedError
 from symbayes.export.names import Names
-from symbayes.export.plans.plan import Assign, Check, Step, Term, name
+from symbayes.export.plans.plan import Assign, Check, Step, Term, name, parts_of
 
 MOST_TERMS = 5000
 _WIDEST_OPERAND, _NARROWEST_SHARED = 48, 12
@@ -30,11 +30,14 @@ def with_names(
     done: list[Step] = []
     short: dict[Term, Term] = {}
 
+    def within(term: Term) -> Term:
+        listed = term.op in ("tuple", "record")
+        return replace(term, args=tuple(shortened(arg, not listed) for arg in term.args))
+
     def shortened(term: Term, operand: bool = True) -> Term:
         if not term.args or term in short:
             return short.get(term, term)
-        listed = term.op in ("tuple", "record")
-        new = replace(term, args=tuple(shortened(arg, not listed) for arg in term.args))
+        new = within(term)
         shared = uses[term] > 1 and (_width(new) > _NARROWEST_SHARED or term.op.startswith("draw_"))
         wanted = shared or (operand and (term in labels or _width(new) > _WIDEST_OPERAND))
         if wanted and term.op not in _NEVER_NAMED:
@@ -46,9 +49,24 @@ def with_names(
     for step in steps:
         if isinstance(step, Check):
             done.append(Check(shortened(step.test, False), step.message))
+        elif step.term in short or not step.term.args:
+            done.append(Assign(step.names, shortened(step.term)))
         else:
-            done.append(Assign(step.names, shortened(step.term, False)))
+            done.append(Assign(step.names, within(step.term)))
+            short[step.term] = name(*step.names)
     return done, shortened(result, False)
+
+
+def in_layers(steps: Sequence[Assign]) -> list[list[Assign]]:
+    """The steps in as few groups as can be, where each group uses only the earlier ones."""
+    layers, depths = list[list[Assign]](), dict[str, int]()
+    for step in steps:
+        used = (part.detail for part in parts_of(step.term) if part.op == "name")
+        depth = max((depths[each] + 1 for each in used if each in depths), default=0)
+        depths |= dict.fromkeys(step.names, depth)
+        layers += [[]] * (depth == len(layers))
+        layers[depth].append(step)
+    return layers
 
 
 def _uses(roots: list[Term]) -> Counter[Term]:
