@@ -1,0 +1,71 @@
+"""Bounds on a question's true value, from independent copies of its literal evaluation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sympy import Basic
+
+from symbayes.errors import NoAnswerError, SymbayesError
+from symbayes.literal.evaluation import Evaluation
+from symbayes.literal.run import COPIES, Frame, Numbers, Run
+from symbayes.model.problem import Problem
+from symbayes.model.questions import Ask
+from symbayes.numerics.environment import Environment
+
+_STANDARD_ERRORS = 5
+"""Student's t on seven degrees of freedom passes this about once in 600 times."""
+_WIDEST_SHARP = 0.5
+"""Beside the value, or the spread that it is a summary of: a standard error of 5%."""
+_ROUNDING = 1e-9
+_LATTICE_BIAS = 1e-5
+"""Allowed, beside the value, for what all the copies of a simulation may share."""
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """The true value lies between `low` and `high`, but for a rare accident."""
+
+    low: Numbers
+    high: Numbers
+    centre: Numbers
+    firm: bool
+    """Whether a value outside them counts against an answer. Rough bounds can only confirm one."""
+    sharp: bool
+    """Whether they are close enough together for a value inside them to count as confirmed."""
+    finite: bool
+    """Whether the value was seen to be finite. A pole can hide between the points."""
+    undefined: bool
+    """Whether it is a mean that diverges on both sides."""
+
+
+def meaning(problem: Problem, question: Basic, level: int = 0) -> Bounds:
+    """Each level, from 0 to 3, does about five times the work of the last, on other points.
+
+    Every name that the question needs must have a value. Raises `NoAnswerError` where the
+    question can't be worked out.
+    """
+    run, question = Run(level), problem.written_out(question)
+    frame = Frame(run, problem, Environment.of(problem), np.arange(COPIES, dtype=float))
+    with np.errstate(all="ignore"):
+        try:
+            values = Evaluation(problem.data).value(question, frame)
+        except SymbayesError as error:
+            raise NoAnswerError(error.cause) from error
+        single = isinstance(question, Ask) and not any(arg.has(Ask) for arg in question.args)
+        least, most = values.min(0), values.max(0)
+        low, high = -_upper_bound(-least, most, run), _upper_bound(most, least, run)
+        centre = np.where(np.isfinite(values), values, values[::-1]).mean((0, 1))
+        sizes = np.maximum(np.abs(centre), run.spread)
+        sharp = bool(np.all((high - low <= _WIDEST_SHARP * sizes) | (low == high)))
+    firm = not run.rough and (single or not run.sparse)
+    finite = run.exact or (single and run.light)
+    return Bounds(low, high, centre, firm, sharp, finite, single and run.undefined)
+
+
+def _upper_bound(values: Numbers, other_side: Numbers, run: Run) -> Numbers:
+    centre, error = values.mean(0), values.std(0, ddof=1) / np.sqrt(COPIES)
+    slack = np.abs(centre) * (_ROUNDING if run.exact else _LATTICE_BIAS)
+    bound = np.where(np.isinf(centre), centre, centre + _STANDARD_ERRORS * error + slack)
+    # Beside an open tail the copies are skewed, and all that they show is a value that is passed.
+    bound = np.where(np.isinf(other_side).any(0), np.minimum(bound, values.max(0)), bound)
+    return np.where(np.isnan(bound), np.inf, bound)

@@ -1,0 +1,135 @@
+"""A formula in questions, in each row of a frame. An inner question is worked out for each draw."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from sympy import Basic, Expr, Symbol, Tuple, ceiling, floor
+from sympy.core.relational import Relational
+
+from symbayes.algebra.indexed import Reduction, names_in, uses
+from symbayes.algebra.matrices import Array, is_matrix, shape_of
+from symbayes.algebra.nodes import rebuilt
+from symbayes.errors import NoAnswerError
+from symbayes.literal.bars import Condition, condition_of, distinct
+from symbayes.literal.run import Formula, Frame, Numbers
+from symbayes.literal.sample import Sample, sample_of
+from symbayes.literal.summaries import MEANINGS
+from symbayes.model.bars import names_outside_questions
+from symbayes.model.questions import Ask, asks_in
+from symbayes.model.unrolling import can_unroll, joined, terms_of
+
+_MOST_TERMS = 60
+"""Of a sum of questions, each of which has a sample of its own."""
+_WEIGHTLESS = -25.0
+"""The log of a weight below which a point is not worth an inner question."""
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    data: tuple[Symbol, ...]
+    """The variables that the file observes."""
+
+    def value(self, expression: Basic, frame: Frame) -> Numbers:
+        """With the axes of the tilt and of the row, and then its own."""
+        if isinstance(expression, Ask):
+            return self._answer(expression, frame)
+        expression = _unrolled(_whole(expression, frame), frame)
+        answers = {ask: self._answer(ask, frame) for ask in asks_in(expression)}
+        if any(values.ndim > 2 for values in answers.values()):
+            raise NoAnswerError("A list of answers is not put into a formula here.")
+        frame.run.rough |= _has_a_step_at_a_question(expression)
+        stand_ins = {ask: Symbol(f"#{place}") for place, ask in enumerate(answers)}
+        state = frame.given | frame.drawn
+        plain, varying = expression.xreplace(stand_ins), [*state, *stand_ins.values()]
+        formulas = [Formula(plain, frame, varying)] * (2 if answers else 1)
+        if steps := plain.has(Relational, floor, ceiling):
+            formulas = [formulas[0], Formula(plain, frame, varying, doubting=True)]
+        found = np.stack(
+            [
+                formula(state | {stand_ins[ask]: values[tilt] for ask, values in answers.items()})
+                for tilt, formula in enumerate(formulas)
+            ]
+        )
+        found = np.sort(found, 0) if steps else found
+        found = found[..., 0] if is_matrix(expression) and shape_of(expression)[1] == 1 else found
+        return np.broadcast_to(found, (2, frame.rows, *found.shape[2:]))
+
+    def _answer(self, ask: Ask, frame: Frame) -> Numbers:
+        if ask.kind not in MEANINGS:
+            raise NoAnswerError(f"`{ask.kind}` is no summary of draws.")
+        condition = condition_of(ask, frame, self.data, lambda *at: self.value(*at).mean(0))
+        condition, places = distinct(condition)
+        return MEANINGS[ask.kind](_Subject(self, condition, self.data), *ask.operands)[:, places]
+
+
+@dataclass
+class _Subject:
+    evaluation: Evaluation
+    condition: Condition
+    data: tuple[Symbol, ...]
+    _drawn: dict[tuple[Basic, ...], tuple[Sample, list[Numbers]]] = field(default_factory=dict)
+
+    def drawn(self, *operands: Basic) -> tuple[Sample, list[Numbers]]:
+        """A sample of all that the operands use, and their values at its points."""
+        if operands not in self._drawn:
+            whole = Tuple(*operands)
+            used = _names_averaged_over(whole).intersection(self.condition.frame.problem.variables)
+            sample = sample_of(self.condition, used - self.condition.known, True, whole.has(Ask))
+            values = {g: self._at_points(g, sample) for g in dict.fromkeys(operands)}
+            self._drawn[operands] = sample, [values[g] for g in operands]
+        return self._drawn[operands]
+
+    def _at_points(self, g: Basic, sample: Sample) -> Numbers:
+        if not g.has(Ask):
+            values = self.evaluation.value(g, sample.frame)
+        else:
+            places = np.flatnonzero(sample.logs > (-np.inf if sample.exact else _WEIGHTLESS))
+            some = self.evaluation.value(g, sample.frame.taken(places))
+            values = np.zeros((2, sample.logs.size, *some.shape[2:]))
+            values[:, places] = some
+        return values.reshape(2, *sample.logs.shape, *values.shape[2:])
+
+    def constant(self, operand: Basic) -> Numbers:
+        return self.evaluation.value(operand, self.condition.frame)
+
+    def under(self, condition: Condition) -> "_Subject":
+        return replace(self, condition=condition, _drawn={})
+
+
+def _names_averaged_over(operand: Basic) -> frozenset[Symbol]:
+    """Its own names, and those after the bars of the questions in it."""
+    found = names_outside_questions(operand)
+    for ask in asks_in(operand):
+        for item in ask.given:
+            if isinstance(item, Expr):
+                found |= names_in(item)
+            elif item.is_Equality and item.lhs.is_Symbol:
+                found |= _names_averaged_over(item.rhs)
+    return found
+
+
+def _whole(expression: Basic, frame: Frame) -> Basic:
+    """A bare indexed name as its vector."""
+    shape = frame.problem.shapes.get(expression, ()) if expression.is_Symbol else ()
+    return Array(expression, *shape) if len(shape) in (1, 2) else expression
+
+
+def _unrolled(node: Basic, frame: Frame) -> Basic:
+    """With each sum of questions written out."""
+    if isinstance(node, Ask) or not node.has(Ask):
+        return node
+    if not (isinstance(node, Reduction) and any(uses(a, node.args[1]) for a in asks_in(node))):
+        return rebuilt(node, [_unrolled(arg, frame) for arg in node.args])
+    first, last = map(frame.whole_number, node.plate.ends)
+    if last - first >= _MOST_TERMS or not can_unroll(node):
+        raise NoAnswerError("There are too many questions to work out one by one.")
+    return joined(node, [_unrolled(term, frame) for term in terms_of(node, first, last)])
+
+
+def _has_a_step_at_a_question(node: Basic) -> bool:
+    """There the least error in an inner answer may change the outer one by a step."""
+    if isinstance(node, Ask):
+        return False
+    if node.is_Relational or isinstance(node, floor | ceiling):
+        return bool(node.has(Ask))
+    return any(map(_has_a_step_at_a_question, node.args))

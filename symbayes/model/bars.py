@@ -1,0 +1,76 @@
+"""Which equations after a bar give a name a value. Any other is an event."""
+
+from collections.abc import Callable, Collection
+
+from sympy import Basic, Eq, Expr, S, Symbol, Tuple
+
+from symbayes.algebra.indexed import Element, names_in, uses
+from symbayes.algebra.inversion import invert
+from symbayes.algebra.matrices import Entries, is_matrix, shape_of, without_shape
+from symbayes.model.problem import Problem, Value
+from symbayes.model.questions import Ask, Scope, asks_in
+
+
+def assignment_in(
+    equation: Eq, ask: Ask, problem: Problem, averaged: Collection[Symbol] = ()
+) -> tuple[Symbol, Expr] | None:
+    """The name that the equation sets, and the formula for its value.
+
+    The formula may use constants, running indices, questions, what an outer question averages
+    over, and data. For a variable's value, those must be data that the question is conditional on.
+    """
+    for left, right in (equation.args, equation.args[::-1]):
+        name, used = without_shape(left), names_outside_questions(right)
+        if not isinstance(right, Expr) or (left is not equation.lhs and names_in(right) and used):
+            continue
+        random = used.intersection(problem.variables).difference(averaged)
+        if name in problem.variables:
+            if name not in used and random <= _implied_data(ask, problem):
+                return name, right
+        elif name.is_Symbol:
+            if not random or (random <= set(problem.observed) and _matters(name, ask, problem)):
+                return name, right
+        elif not random and (constant := _only_constant(left, problem)) is not None:
+            solved = invert(left, constant, right)
+            if solved is not None and (solved.is_real or names_in(solved)):
+                return constant, solved
+    left, right = equation.args
+    if without_shape(right) in problem.variables and not uses(left, *problem.variables):
+        return without_shape(right), left
+    return None
+
+
+def names_outside_questions(node: Basic) -> frozenset[Symbol]:
+    return names_in(node.xreplace(dict.fromkeys(asks_in(node), S.Pi)))
+
+
+def _implied_data(ask: Ask, problem: Problem) -> set[Symbol]:
+    """The data that the question is conditional on, whatever its equations turn out to be."""
+    named = {without_shape(item) for item in ask.given}
+    named |= {without_shape(item.lhs) for item in ask.given if isinstance(item, Eq)}
+    everything = ask.scope is not Scope.PRIOR and named.isdisjoint(problem.data)
+    return {name for name in problem.observed if everything or name in named}
+
+
+def _matters(constant: Symbol, ask: Ask, problem: Problem) -> bool:
+    in_laws = constant in problem.used_up or any(constant in law.names for law in problem.laws)
+    return in_laws or uses(Tuple(*ask.operands), constant)
+
+
+def _only_constant(function: Expr, problem: Problem) -> Symbol | None:
+    (name, *others) = names_in(function) or [None]
+    return None if others or name in problem.variables or function.has(Element, Ask) else name
+
+
+def exact_value(formula: Expr, worked_out: Callable[[Basic], Basic | None]) -> Value | None:
+    """The formula as a number or as nested tuples, if `worked_out` leaves no name in it."""
+    found = worked_out(formula) if names_in(formula) or is_matrix(formula) else formula
+    found = formula if isinstance(formula, Entries) and not names_in(formula) else found
+    if found is None or names_in(found):
+        return None
+    if not is_matrix(found):
+        return found
+    if not isinstance(found, Entries):
+        return None
+    rows = tuple(tuple(row) for row in found.args)
+    return tuple(row[0] for row in rows) if shape_of(found)[1] == 1 else rows
