@@ -23,6 +23,7 @@ from symbayes.answers.trail import Trail
 from symbayes.engine.eliminate import Unknown
 from symbayes.errors import DataError, ImproperError, NoAnswerError, SelfCheckError, SymbayesError
 from symbayes.model.asking import Examiner
+from symbayes.model.instances import instance
 from symbayes.model.problem import Find, Problem
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope, asks_in
 from symbayes.numerics.environment import Environment, Refill
@@ -46,7 +47,7 @@ class Solver:
 
     def __init__(self, problem: Problem, self_check: bool = True) -> None:
         self.problem, self.self_check = problem, self_check
-        self.rows = [Solver(problem.with_values(row), self_check) for row in problem.rows]
+        self.rows = [Solver(instance(problem, row), self_check) for row in problem.rows]
         self._turn = RLock()
 
     @cached_property

@@ -1,13 +1,14 @@
 """A problem with other names, or with formulas, in place of some of its names."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import sympy as sp
 
 from symbayes.algebra.indexed import Plate, fresh, names_in, ordered, substitute
-from symbayes.model.problem import Law, Problem
+from symbayes.model.problem import Law, Problem, Value
 
 
 def all_names(problem: Problem) -> frozenset[sp.Symbol]:
@@ -43,6 +44,9 @@ def with_formulas(problem: Problem, formulas: Mapping[sp.Basic, sp.Basic]) -> Pr
         indices = tuple(map(put, law.indices))
         return Law(put(law.variable), law.distribution.mapped(put), indices, plates, law.line)
 
+    origin = problem.origin and replace(
+        problem.origin, read=partial(_read_with_formulas, problem.origin.read, formulas)
+    )
     shapes = {put(name): tuple(map(put, shape)) for name, shape in problem.shapes.items()}
     return replace(
         problem,
@@ -54,4 +58,14 @@ def with_formulas(problem: Problem, formulas: Mapping[sp.Basic, sp.Basic]) -> Pr
         assumptions=tuple(map(put, problem.assumptions)),
         shapes={name: shape for name, shape in shapes.items() if name.is_Symbol},
         values={name: value for name, value in problem.values.items() if name not in formulas},
+        measured=frozenset(name for name in map(put, problem.measured) if name.is_Symbol),
+        origin=origin,
     )
+
+
+def _read_with_formulas(
+    read: Callable[[Mapping[sp.Symbol, Value]], Problem],
+    formulas: Mapping[sp.Basic, sp.Basic],
+    values: Mapping[sp.Symbol, Value],
+) -> Problem:
+    return with_formulas(read(values), formulas)

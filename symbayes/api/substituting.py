@@ -15,6 +15,7 @@ from symbayes.api.assumptions import passed_on, require_allowed
 from symbayes.api.outgoing import originals_in
 from symbayes.api.renaming import all_names, with_formulas
 from symbayes.errors import ModelError
+from symbayes.model.instances import instance
 from symbayes.model.problem import Problem, Value
 from symbayes.model.questions import Ask
 from symbayes.model.spelling import suggestion
@@ -39,6 +40,11 @@ def substituted(asker: Asker, question: Ask, values: Mapping[Any, Any]) -> tuple
                 f"{name} is not a constant, so no expression can take its place.",
                 "Substitute in the result instead, as in `post.mean.subs(...)`.",
             )
+        elif name in problem.used_up:
+            raise ModelError(
+                f"The model is built from the value of {name}, so it can't be an expression.",
+                "Give it a number.",
+            )
         else:
             formulas[name] = asker.incoming(value)
             require_allowed(name, formulas[name])
@@ -48,7 +54,7 @@ def substituted(asker: Asker, question: Ask, values: Mapping[Any, Any]) -> tuple
         for size, length in zip(problem.shapes.get(name, ()), lengths(value), strict=False):
             if size.is_Symbol and size not in problem.values and isinstance(length, int):
                 numbers.setdefault(size, sp.Integer(length))
-    changed = with_formulas(problem.with_values(numbers), formulas)
+    changed = with_formulas(instance(problem, numbers), formulas)
     inherited = [each for name, formula in formulas.items() for each in passed_on(name, formula)]
     changed = validated(replace(changed, assumptions=(*changed.assumptions, *inherited)))
     return asker.about(changed, originals_in(values.values())), substitute(question, formulas)

@@ -85,9 +85,10 @@ class _Run:
 
     def _answer(self, source: Source, problem: "Problem", number: int | None) -> None:
         from symbayes.answers.solver import solve
+        from symbayes.model.instances import instance
 
         rows = problem.rows if self.versions else ()
-        problems = [problem.with_values(row) for row in rows] or [problem]
+        problems = [instance(problem, row) for row in rows] or [problem]
         solutions = [] if self.questions else [*map(solve, problems)]
         if self.form == "json":
             self._json(source, solutions[0])

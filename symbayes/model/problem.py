@@ -1,12 +1,12 @@
 """A model, its data, and what is asked and claimed about it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from sympy import Basic, Expr, Symbol
+from sympy import Basic, Expr, Symbol, Tuple
 
 from symbayes.algebra.indexed import Element, Plate, names_in, substitute
 from symbayes.algebra.matrices import Array
@@ -87,6 +87,20 @@ class Find:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """How to read a model again, where its reading used some values up.
+
+    No formula shows how `d = y - c x`, a grid or a fit to quantiles depends on those values.
+    """
+
+    read: Callable[[Mapping[Symbol, Value]], "Problem"]
+    """The model with these values in place of the file's."""
+    inputs: frozenset[Symbol]
+    outputs: frozenset[Symbol]
+    """The names whose values were worked out from the inputs."""
+
+
+@dataclass(frozen=True)
 class Problem:
     """Everything that a `.bayes` file says.
 
@@ -123,6 +137,9 @@ class Problem:
     """The numbers that were typed as decimals, and are to be shown so."""
     tables: tuple[Path, ...] = ()
     """The files that `column` read."""
+    measured: frozenset[Symbol] = frozenset()
+    """The sizes whose values were read off the data."""
+    origin: Origin | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "observed", Names(self.observed))
@@ -196,5 +213,16 @@ class Problem:
     def _places_of_definitions(self) -> dict[Symbol, int]:
         return {name: place for place, name in enumerate(self.definitions)}
 
-    def with_values(self, values: Mapping[Symbol, Value]) -> Self:
-        return replace(self, values={**self.values, **values}, rows=())
+    @cached_property
+    def structural(self) -> frozenset[Symbol]:
+        """The names in sizes, ranges and indices."""
+        parts = Tuple(*(e for law in self.laws for e in law.distribution.expressions))
+        places = [index for element in parts.atoms(Element) for index in element.indices]
+        places += [size for shape in self.shapes.values() for size in shape]
+        places += [p for law in self.laws for p in (*law.indices, *(q.ends for q in law.plates))]
+        return names_in(Tuple(*places))
+
+    @property
+    def used_up(self) -> frozenset[Symbol]:
+        """The names whose values went into the model while it was read."""
+        return self.origin.inputs if self.origin else frozenset()

@@ -32,7 +32,10 @@ def validated(problem: Problem) -> Problem:
     """
     if not problem.laws:
         raise ModelError("There is no model.", "Give each unknown a law, as in `p ~ Beta(1, 1)`.")
+    given = set(problem.first_values)
     problem = with_shapes(_with_observed(_ordered(with_stretches_joined(problem))))
+    if measured := problem.first_values.keys() - given:
+        problem = replace(problem, measured=problem.measured | measured)
     _check_indices(problem)
     _check_data_inform(problem)
     return _with_positive_spreads(problem)

@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from sympy import Basic, Expr, Mul, S, Symbol, Tuple
+from sympy import Expr, Mul, S, Symbol, Tuple
 
 from symbayes.algebra.functions import Alias
-from symbayes.algebra.indexed import Reduction, fresh_index, names_in, substitute, uses
+from symbayes.algebra.indexed import Reduction, fresh_index, substitute, uses
 from symbayes.algebra.matrices import Entries, put_in
 from symbayes.answers.given import given_in
 from symbayes.answers.results import Answer, Method
@@ -21,6 +21,7 @@ from symbayes.check.truths.densities import Densities, summed_out
 from symbayes.errors import ImproperError, NoAnswerError, SelfCheckError, SymbayesError
 from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint
+from symbayes.model.instances import instance
 from symbayes.model.problem import Find, Problem, Value
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, asks_in
 from symbayes.numerics.points.plan import stated_conditions
@@ -214,12 +215,7 @@ class Truths:
         if drawn or places:
             effort.spend(spot)
 
-        def problem() -> Problem:
-            summaries = (
-                s for s in self._problem.summaries if not self._is_drawn(s.statistic, drawn)
-            )
-            return replace(self._problem.with_values(drawn), summaries=tuple(summaries))
-
+        problem = partial(instance, self._problem, drawn)
         found = self._answer(tuple(drawn.items()), substitute(ask, places), problem)
         if isinstance(found, ImproperError):
             raise ImproperError(found.cause)
@@ -243,16 +239,13 @@ class Truths:
         with suppress(NoAnswerError):
             self.at(law_question(ask), spot, Effort(1))
 
-    def _is_drawn(self, statistic: Basic, drawn: dict[Symbol, Value]) -> bool:
-        return any(name in drawn and name in self.model.data for name in names_in(statistic))
-
     def _answer(
         self, values: Hashable, ask: Ask, problem: Callable[[], Problem]
     ) -> Answer | Exception:
         if (key := (values, ask)) not in self._answers:
-            if values not in self._solvers:
-                self._solvers[values] = Solver(problem())
             try:
+                if values not in self._solvers:
+                    self._solvers[values] = Solver(problem())
                 self._answers[key] = self._solvers[values].answer(Find(ask))
             except (SymbayesError, NoAnswerError) as error:
                 self._answers[key] = error

@@ -23,6 +23,7 @@ from symbayes.export.tasks.task import Task
 from symbayes.families.discrete import Discrete
 from symbayes.families.joint import Joint
 from symbayes.families.mixture import Mixture
+from symbayes.model.instances import instance
 from symbayes.model.problem import Find, Problem
 from symbayes.model.questions import Ask, Kind, asks_in
 
@@ -52,7 +53,7 @@ class Answering:
                 )
                 raise LimitError(cause, "Use a coarser grid, or a continuous prior.", law.line)
         self.problem, self.answer = problem, cache(self._answer)
-        filled = problem.with_values(problem.rows[0]) if problem.rows else problem
+        filled = instance(problem, problem.rows[0]) if problem.rows else problem
         self._valued, self._bare = Solver(filled), None
         self._valued.validate()
         self._general: set[Basic] = set()

@@ -57,7 +57,7 @@ class DataReader:
 
     def worked_out(self, formula: Expr, name: object) -> Value:
         """The value of a formula in names that have numbers as their values."""
-        values = self.builder.known.values
+        values = self.builder.known.use_up(formula)
         if isinstance(formula, mx.Array) and formula.name in values:
             return values[formula.name]
         formula = self._with_data(formula)
@@ -77,7 +77,7 @@ class DataReader:
     def _with_data(self, formula: Expr) -> Expr:
         """The formula with the values put in. Lists that are combined must be of one length."""
         known = self.builder.known
-        values = dict(known.values)
+        values = dict(known.use_up(formula))
         for name in ordered(names_in(formula).intersection(values)):
             for size, length in zip(known.shape(name), lengths(values[name]), strict=False):
                 if size.is_Symbol and isinstance(length, int):

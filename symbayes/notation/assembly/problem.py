@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from sympy import Expr, Symbol
 
+from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import Element, names_in
 from symbayes.algebra.matrices import is_matrix, shape_of
 from symbayes.errors import ModelError, UnsupportedError
 from symbayes.model.ordering import in_order
 from symbayes.model.positions import on_line
-from symbayes.model.problem import Law, Problem, Value
+from symbayes.model.problem import Law, Origin, Problem, Value
 from symbayes.model.sizes import OpenSize
 from symbayes.model.structure import validated
 from symbayes.model.values import lengths
@@ -35,9 +36,15 @@ _DECLARED_RANKS = {"vector": 1, "matrix": 2}
 
 class Assembly:
     def __init__(
-        self, outline: Outline, known: Vocabulary, folder: Path | None, given: Mapping[str, Value]
+        self,
+        outline: Outline,
+        known: Vocabulary,
+        folder: Path | None,
+        given: Mapping[str, Value],
+        varies: bool = True,
     ) -> None:
-        self.outline, self.known = outline, known
+        """Without `varies`, the values of one row of `vary` are among those given."""
+        self.outline, self.known, self._folder, self._varies = outline, known, folder, varies
         self.roles = Roles(outline, known, given)
         self.builder = Builder(known, written_out=True)
         self.data = DataReader(self.builder, folder)
@@ -53,6 +60,7 @@ class Assembly:
         for tree in self.outline.headed.get("convention", ()):
             self._add_conventions(tree)
         self._read_values()
+        stated = set(self.known.values)
         self._open_shapes()
         self._build_in_order()
         self._declare_sizes()
@@ -72,6 +80,7 @@ class Assembly:
             conventions=self.known.conventions,
             shown=self.known.shown,
             lines=self.lines,
+            origin=self._origin(frozenset(self.known.values.keys() - stated)),
             habits=shared_habits((str(m.family.name), m.habit) for m in self.members if m.habit),
         )
         check_scopes(problem)
@@ -79,6 +88,12 @@ class Assembly:
         self._check_lines(problem)
         seen.check_ranges(problem)
         return problem
+
+    def _origin(self, worked_out: frozenset[Symbol]) -> Origin | None:
+        if not self.known.used_up:
+            return None
+        read = partial(_read_again, self.outline, self.known.shown, self._folder)
+        return Origin(read, frozenset(self.known.used_up), worked_out)
 
     def mentioned(self) -> list[Symbol]:
         """The names that the laws and formulas use, also those whose values are put in at once."""
@@ -99,12 +114,13 @@ class Assembly:
                 if equation.ranges:
                     raise equation.left.error(f"{name} has no index for this range.")
                 self.known.values[name] = self.data.value(equation.right, name)
-        for tree in self.outline.headed.get("vary", []):
+        for tree in self.outline.headed.get("vary", []) if self._varies else ():
             with on_line(*tree.position):
                 if self.rows:
                     raise ModelError("There are two `vary` lines.", "Put all the names in one.")
                 self.rows = self.data.rows(tree)
                 self.known.add_rows(self.rows)
+                self.known.first_row = self.rows[0]
                 for name in self.rows[0]:
                     self.known.values.pop(name, None)
                     self.lines[name] = tree.line
@@ -239,6 +255,15 @@ class Assembly:
             if name in problem.values:
                 with on_line(equation.line):
                     check_one_root(self.builder, name, equation, problem)
+
+
+def _read_again(
+    outline: Outline, shown: dict[str, str], folder: Path | None, values: Mapping[Symbol, Value]
+) -> Problem:
+    known = Vocabulary()
+    known.shown.update(shown)
+    given = {name.name: value for name, value in values.items() if not isinstance(name, Alias)}
+    return Assembly(outline, known, folder, given, varies=False).problem()
 
 
 def _declared(shape: Tree) -> tuple[Tree, ...]:

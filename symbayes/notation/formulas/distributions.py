@@ -212,15 +212,17 @@ def points(builder: "Builder", tree: Tree) -> list[Expr]:
     vector = known.written_out(builder.formula(tree))
     if isinstance(vector, mx.Entries) and mx.shape_of(vector)[1] == 1:
         return [row[0] for row in vector.args]
-    if isinstance(vector, mx.Array) and vector.args[2] == 1 and vector.name in known.values:
-        at_most(MOST_GRID_POINTS, len(known.values[vector.name]), "values in this list")
-        return list(known.values[vector.name])
+    values = known.use_up(vector)
+    if isinstance(vector, mx.Array) and vector.args[2] == 1 and vector.name in values:
+        at_most(MOST_GRID_POINTS, len(values[vector.name]), "values in this list")
+        return list(values[vector.name])
     raise tree.error(f"A list is needed here, and {quoted(tree)} is none.", "Write [0.2, 0.5].")
 
 
 def _grid(builder: "Builder", span: Tree) -> list[Expr]:
     known = builder.known
-    ends = [worked_out(known.written_out(builder.scalar(p)), known.values) for p in span.parts]
+    written = [known.written_out(builder.scalar(part)) for part in span.parts]
+    ends = [worked_out(end, known.use_up(end)) for end in written]
     first, last, step = [*ends, S.One][:3]
     steps = (last - first) / step if step != 0 else S.NaN
     if not steps.is_Rational or steps < 0:

@@ -124,7 +124,7 @@ def _argument(builder: "Builder", keyword: str, tree: Tree) -> Any:
     if tree.text != "{}" or not all(row.is_a("pair", ":") for row in tree.contents):
         raise tree.error("Quantiles are pairs in braces.", "Write quantiles={0.5: 0.3, 0.9: 0.5}.")
     rows = [[known.written_out(builder.scalar(p)) for p in row.parts] for row in tree.contents]
-    return Tuple(*(Tuple(*(worked_out(part, known.values) for part in row)) for row in rows))
+    return Tuple(*(Tuple(*(worked_out(p, known.use_up(p)) for p in row)) for row in rows))
 
 
 def _is_square_matrix(value: Expr) -> bool:

@@ -51,6 +51,9 @@ class Vocabulary:
         self.plates: dict[Symbol, Plate] = {}
         self.observed: tuple[Symbol, ...] = ()
         self.values: dict[Symbol, Value] = {}
+        self.first_row: Mapping[Symbol, Value] = {}
+        self.used_up: set[Symbol] = set()
+        """The names whose values were put into the model, which keeps no trace of them."""
         self.written: dict[Symbol, Expr] = {}
         """Each definition, with the others in it written out."""
         self.pending: set[Symbol] = set()
@@ -124,6 +127,12 @@ class Vocabulary:
         for name in rows[0] if rows else ():
             numbers = [row[name] for row in rows if isinstance(row[name], Expr)]
             self._largest_varied[name] = max(numbers, key=self.magnitudes.digits, default=None)
+
+    def use_up(self, formula: Basic) -> Mapping[Symbol, Value]:
+        """The values, for putting into this formula at once."""
+        values = {**self.values, **self.first_row}
+        self.used_up.update(names_in(formula).intersection(values))
+        return values
 
     def add_law(self, law: Law) -> None:
         self.laws.setdefault(law.variable, []).append(law)

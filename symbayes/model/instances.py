@@ -1,0 +1,61 @@
+"""The one way to give a name a value: the problem as it would be with that value in its file.
+
+A row of `vary`, a value after a bar, `subs` and an argument of `lambdify` all come here.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from sympy import Expr, Symbol
+
+from symbayes.algebra.indexed import uses
+from symbayes.model.problem import Problem, Value
+from symbayes.model.structure import validated
+
+
+def instance(problem: Problem, values: Mapping[Symbol, Value]) -> Problem:
+    """What was worked out from the old values follows the new ones. Raises as reading would.
+
+    A value for a variable that the file doesn't observe is held for a bar that names it.
+    """
+    origin = problem.origin
+    changed = replace(
+        without_values(problem, values),
+        values={**problem.values, **values},
+        rows=(),
+        measured=problem.measured.difference(values),
+        origin=origin and replace(origin, outputs=origin.outputs.difference(values)),
+    )
+    if not problem.used_up.isdisjoint(values):
+        changed = _read_again(changed)
+    elif all(_is_plain(name, value, problem) for name, value in values.items()):
+        return changed
+    aside = changed.measured.union(problem.variables).difference(problem.observed)
+    kept = {name: value for name, value in changed.values.items() if name not in aside}
+    # A size that no list settles any longer, as after `without_values`, stays as it was.
+    found = validated(replace(changed, values=kept))
+    return replace(found, values={**changed.values, **found.values})
+
+
+def without_values(problem: Problem, names: Collection[Symbol]) -> Problem:
+    """The problem with these names as symbols again. Data stay observed, and keep their sizes."""
+    values = {name: value for name, value in problem.values.items() if name not in names}
+    data = [name for name in names if name in problem.variables]
+    summaries = tuple(s for s in problem.summaries if not uses(s.statistic, *data))
+    return replace(problem, values=values, summaries=summaries)
+
+
+def _is_plain(name: Symbol, value: Value, problem: Problem) -> bool:
+    """Whether it is a number on which the structure of the model doesn't depend."""
+    is_number = isinstance(value, Expr) and not problem.shapes.get(name)
+    return is_number and name not in problem.structural
+
+
+def _read_again(problem: Problem) -> Problem:
+    assert problem.origin is not None
+    stale = problem.origin.outputs | problem.measured
+    aside = stale.union(set(problem.variables) - set(problem.observed))
+    fresh = problem.origin.read({k: v for k, v in problem.values.items() if k not in aside})
+    added = tuple(law for law in problem.laws if law.variable not in fresh.variables)
+    worked_out = {name: fresh.values[name] for name in stale if name in fresh.values}
+    return replace(problem, laws=(*fresh.laws, *added), values={**problem.values, **worked_out})
