@@ -111,8 +111,12 @@ def _plain(name: str) -> str:
 
 
 _BY_NAME = {_plain(name): f for f in FAMILIES for name in (f.__name__, *f.aliases)}
+_BY_EXACT_NAME = {"DUnif": DiscreteUniform, "dunif": Uniform}
+"""Names whose case matters: `dunif` is the continuous uniform of R and BUGS."""
+_CASED = frozenset(map(_plain, _BY_EXACT_NAME))
 
 
 def family_named(name: str) -> type[Family] | None:
     """Names ignore case, underscores and hyphens, and `Inv` is `Inverse`."""
-    return _BY_NAME.get(_plain(name))
+    plain = _plain(name)
+    return _BY_EXACT_NAME.get(name) if plain in _CASED else _BY_NAME.get(plain)

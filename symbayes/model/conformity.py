@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
-from sympy import Basic, Expr, Symbol
+from sympy import And, Basic, Expr, Not, Or, Symbol
 
 from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import Plate, Reduction, names_in, ordered, substitute
@@ -23,26 +23,48 @@ from symbayes.families.truncated import Truncated
 
 
 class Use(NamedTuple):
-    """A node, with the plates around it. A guarded one counts only where a condition holds."""
+    """A node, with the plates around it. It counts only where all its guards hold."""
 
     node: Basic
     plates: tuple[Plate, ...]
-    guarded: bool = False
+    guards: tuple[Basic, ...] = ()
+
+    @property
+    def guarded(self) -> bool:
+        return bool(self.guards)
 
 
-def uses_in(node: Basic, plates: tuple[Plate, ...] = (), guarded: bool = False) -> Iterator[Use]:
+def uses_in(
+    node: Basic, plates: tuple[Plate, ...] = (), guards: tuple[Basic, ...] = ()
+) -> Iterator[Use]:
     """Every node that has parts, outermost first."""
     if not node.args:
         return
-    yield Use(node, plates, guarded)
+    yield Use(node, plates, guards)
     if isinstance(node, Reduction):
-        yield from uses_in(node.body, (*plates, node.plate), guarded)
+        yield from uses_in(node.body, (*plates, node.plate), guards)
         parts = node.args[2:]
     else:
         parts = node.args
-    masked = node.is_Mul and any(isinstance(part, Indicator) for part in parts)
-    for part in parts:
-        yield from uses_in(part, plates, guarded or masked or isinstance(node, When))
+    for place, part in enumerate(parts):
+        yield from uses_in(part, plates, (*guards, *_guards_of(node, place)))
+
+
+def _guards_of(node: Basic, place: int) -> list[Basic]:
+    """What must hold for one argument of a node to bear on its value."""
+    if isinstance(node, When):
+        return [[], [node.args[0]], [_denied(node.args[0])]][place]
+    if not (node.is_Mul or isinstance(node, And | Or)):
+        return []
+    others = [part for k, part in enumerate(node.args) if k != place]
+    if node.is_Mul:
+        return [part.condition for part in others if isinstance(part, Indicator)]
+    return others if isinstance(node, And) else [*map(_denied, others)]
+
+
+def _denied(condition: Basic) -> Basic:
+    """`Not` itself would be slow, in trying to decide the opposite relation."""
+    return Basic.__new__(Not, condition)
 
 
 def equal_sizes(node: Basic) -> Iterator[tuple[Expr, Expr]]:

@@ -1,93 +1,108 @@
 """Indices stay inside their arrays."""
 
-from collections.abc import Iterator, Mapping
-from itertools import islice
+from collections.abc import Mapping
+from itertools import starmap
+from math import isfinite
 
-from sympy import Expr, Integer, Symbol
+from sympy import Basic, Expr, Rational, S, Symbol, Tuple
 
-from symbayes.algebra.indexed import Element, Plate, names_in, uses
+from symbayes.algebra.indexed import Element, indices_of, names_in, substitute, uses_of
 from symbayes.algebra.matrices import name_of
 from symbayes.algebra.support import Interval, Points
 from symbayes.errors import DataError, ModelError
 from symbayes.model.conformity import Use, is_below, reach, worked_out
-from symbayes.model.evaluation import Evaluator, length_of
 from symbayes.model.problem import Law, Problem, Value
 from symbayes.model.values import numbers_in
 
-_MOST_IN_A_RANGE = 500
-_MOST_ROWS = 2000
+_MOST_DRAWS = 100
+"""An unknown count in an index is tried at this many of its first values, and at its last."""
 
 
 def check_element(use: Use, problem: Problem, values: Mapping[Symbol, Value]) -> None:
     element = use.node
-    if not isinstance(element, Element) or use.guarded:
+    if not isinstance(element, Element):
         return
-    evaluated = Evaluator(values)
+    running = indices_of(use.plates)
     for size, index in zip(problem.shapes.get(element.base, ()), element.indices, strict=False):
-        size = worked_out(size, values)
-        if isinstance(index, Element) and index.base in values:
-            _check_labels(element.base, size, index.base, values[index.base])
-            continue
+        size = worked_out(_size_in_row(size, element, problem), values)
         span = _span_of_draws(index, problem, values) or reach(index, use.plates)
-        if span:
-            _check_span(element, size, *(worked_out(end, values) for end in span))
-        if not span or (span[0] == span[1] and index.args):
-            for row in islice(_rows(index, use.plates, evaluated, {}), _MOST_ROWS):
-                for place in _at_ends_of_draws(evaluated(index, row), problem, values):
-                    _check_span(element, size, place, place)
+        ends = [worked_out(end, values) for end in span or ()]
+        if ends and ends[0].is_Integer and ends[0] >= 1 and ends[1] == size:
+            continue
+        if isinstance(index, Element) and index.base in values and not use.guarded:
+            _check_labels(element.base, size, index.base, values[index.base])
+            if not size.has(Element):
+                continue
+        elif ends and not use.guarded:
+            _check_span(element, size, *ends)
+            if all(end.is_Atom and end not in running for end in (size, *ends)):
+                continue
+        _check_rows(use, index, size, problem, values)
 
 
-def _check_span(element: Element, size: Expr, first: Expr, last: Expr) -> None:
+def _size_in_row(size: Expr, element: Element, problem: Problem) -> Expr:
+    """Where rows differ in length, as `n[j]` says, the length of the one that the element is in."""
+    laws = problem.laws_of(element.base) if size.has(Element) else ()
+    places = zip(laws[0].indices if laws else (), element.indices, strict=False)
+    return substitute(size, {own: index for own, index in places if own.is_Symbol})
+
+
+def _check_rows(
+    use: Use, index: Expr, size: Expr, problem: Problem, values: Mapping[Symbol, Value]
+) -> None:
+    """Test the index on every row on which it surely counts."""
+    from symbayes.model.rows import Rows
+
+    everything = Tuple(index, size, *use.guards)
+    rows = Rows(values).within(use.plates, everything)
+    draws = _draws(everything, problem, values)
+    for case in starmap(rows.at, draws) if draws else [rows]:
+        places, sizes = case.column(index), case.column(size)
+        outside = (places < 1) | (places > sizes) | (places % 1 > 0)
+        for guard in use.guards if outside.any() else ():
+            outside &= case.column(guard) == 1
+        if outside.any():
+            row = outside.argmax()
+            running = (plate.index for plate in use.plates if plate.index in case.columns)
+            where = ", ".join(f"{name} = {case.columns[name][row]:.0f}" for name in running)
+            place, length = (_exact(column[row]) for column in (places, sizes))
+            _check_span(use.node, length, place, place, where and f" (at {where})")
+
+
+def _exact(number: float) -> Expr:
+    return Rational(number).limit_denominator() if isfinite(number) else S(float(number))
+
+
+def _draws(
+    formula: Basic, problem: Problem, values: Mapping[Symbol, Value]
+) -> list[tuple[Basic, float]]:
+    """If a formula holds one unknown count or label, that with each value that it may take."""
+    names = names_in(formula).intersection(problem.variables).difference(values)
+    labels = [label for name in names for label in uses_of(formula, name)]
+    span = _span_of_draws(labels[0], problem, values) if len(labels) == 1 else None
+    if span is None:
+        return []
+    support = problem.laws_of(name_of(labels[0]))[0].distribution.support
+    first, last = (worked_out(end, values) for end in span)
+    found = list(support.values) if isinstance(support, Points) else [first, last]
+    if isinstance(support, Interval) and first.is_Integer and last.is_Number:
+        found += [first + k for k in range(1, min(last - first, _MOST_DRAWS))]
+    return [(labels[0], float(value)) for value in found if value.is_Rational]
+
+
+def _check_span(element: Element, size: Expr, first: Expr, last: Expr, where: str = "") -> None:
     if is_below(last, first):
         return
     if first.is_Number and not (first.is_Integer and first >= 1):
         raise ModelError(
-            f"{element} asks for entry {first} of {element.base}.",
+            f"{element} asks for entry {first} of {element.base}{where}.",
             "Indices are whole numbers, and count from 1.",
         )
     if is_below(size, last):
         raise ModelError(
-            f"{element} asks for entry {last} of {element.base}, which has {size}.",
+            f"{element} asks for entry {last} of {element.base}, which has {size}{where}.",
             "Check the index and its range.",
         )
-
-
-def _rows(
-    index: Expr, plates: tuple[Plate, ...], evaluated: Evaluator, outer: dict[Symbol, Expr]
-) -> Iterator[dict[Symbol, Expr]]:
-    """Values of the ranges at which to try a formula: where its data are extreme, then in turn."""
-    if not plates:
-        yield outer
-        return
-    (name, *ends), *inner = plates
-    if not uses(index, name) and not any(uses(plate.ends, name) for plate in inner):
-        yield from _rows(index, plates[1:], evaluated, outer)
-        return
-    first, last = (evaluated(end, outer) for end in ends)
-    places = [int(first)] if first == 1 else []
-    if first.is_Integer and last.is_Integer:
-        whole = range(first, last + 1)
-        lists = (evaluated.values.get(e.base) for e in index.atoms(Element) if e.indices == (name,))
-        extremes = sorted(k for data in lists for k in _extremes(data) if k in whole)
-        places = [*extremes, *whole[-1:], *whole[:_MOST_IN_A_RANGE]]
-    for k in dict.fromkeys(places):
-        yield from _rows(index, plates[1:], evaluated, {**outer, name: Integer(k)})
-
-
-def _extremes(data: Value) -> list[int]:
-    """Where a long list is least and greatest."""
-    if length_of(data) <= _MOST_IN_A_RANGE or length_of(data[0]):
-        return []
-    return [best(range(len(data)), key=data.__getitem__) + 1 for best in (min, max)]
-
-
-def _at_ends_of_draws(index: Expr, problem: Problem, values: Mapping[Symbol, Value]) -> list[Expr]:
-    """The index or, if it is a formula in one unknown label, its values at the ends of that."""
-    labels = list(index.atoms(Element) or names_in(index))
-    span = _span_of_draws(labels[0], problem, values) if len(labels) == 1 else None
-    ends = [worked_out(end, values) for end in span or ()]
-    evaluated = Evaluator({})
-    return [evaluated(index, {labels[0]: end}) for end in ends if end.is_Rational] or [index]
 
 
 def _span_of_draws(

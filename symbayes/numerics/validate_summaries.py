@@ -17,8 +17,9 @@ from symbayes.families.counts.categorical import Categorical
 from symbayes.model.problem import Law, Problem, Summary, Value
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.precise.arithmetic import Number, is_nan
+from symbayes.numerics.precise.summaries import half_unit
 from symbayes.numerics.precise.walk import Definite, Walk
-from symbayes.numerics.wording import decimals_of, describe, figure
+from symbayes.numerics.wording import describe, figure
 
 _AGREEMENT = Fraction(1, 10**11)
 
@@ -42,12 +43,6 @@ def check_summaries(problem: Problem, env: Environment) -> None:
         checker = _Checker(problem, env)
         checker.agreement()
         checker.possibility()
-
-
-def _half_unit(value: Expr) -> Expr:
-    """How far a decimal may be from the number that was rounded to it."""
-    places = decimals_of(value) if value.is_Rational else None
-    return Rational(1, 2 * 10**places) if places else S.Zero
 
 
 def _scalars(summary: Summary) -> Iterator[Summary]:
@@ -83,9 +78,12 @@ class _Checker:
             return value
         return value if walk.ar.compare(value, other.scalar(node)) == 0 else None
 
+    def _half_unit(self, value: Expr) -> Expr:
+        return (
+            Rational(half_unit(self._walks[0].scalar(value))) if self.env.knows(value) else S.Zero
+        )
+
     def _typed(self, summary: Summary) -> str:
-        if self.problem.text and summary.line:
-            return self.problem.text.splitlines()[summary.line - 1].partition("#")[0].strip()
         return f"{describe(summary.statistic)} = {describe(summary.value)}"
 
     def _about(self, node: Expr) -> list[Summary]:
@@ -101,7 +99,7 @@ class _Checker:
         """How far the rounding of the summaries may have moved a formula's value."""
         slack = 0.0
         for k, summary in enumerate(summaries):
-            if step := _half_unit(summary.value):
+            if step := self._half_unit(summary.value):
                 moved = replace(summary, value=summary.value + step)
                 changed = self._fixed(node, [*summaries[:k], moved, *summaries[k + 1 :]])
                 slack += abs(float(value if changed is None else changed) - float(value))
@@ -134,7 +132,7 @@ class _Checker:
         ar = self.ar
         stated: Any = self.env.precise(summary.value)
         miss = abs(ar.real(found) - stated)
-        excess = miss - ar.real(_AGREEMENT) * abs(stated) - float(_half_unit(summary.value))
+        excess = miss - ar.real(_AGREEMENT) * abs(stated) - float(self._half_unit(summary.value))
         if excess <= 0 or is_nan(miss):
             return bool(excess <= 0) or ar.real(found) == stated
         return bool(excess <= self._slack(summary.statistic, others, found))
@@ -249,7 +247,7 @@ class _Checker:
             outer |= len(word) == 2 and word[1] == mx.transpose(word[0])
         if outer and isinstance(value, mx.Entries):
             size = len(value.args)
-            slack = size * max(_half_unit(entry) for row in value.args for entry in row)
+            slack = size * max(self._half_unit(entry) for row in value.args for entry in row)
             if (
                 self.env.precise(Definite(value + (slack + Rational(1, 10**30)) * mx.Eye(size)))
                 != 1

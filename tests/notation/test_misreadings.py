@@ -2,10 +2,13 @@
 
 from math import log2
 
+import numpy as np
 import pytest
 from notation.reading import law, problem, refusal, value
 from sympy import Rational, Symbol, sqrt
 
+from symbayes.errors import ModelError
+from symbayes.families.registry import family_named
 from symbayes.numerics.points import model_points
 
 SAMPLE = "m ~ N(0,1); x[i] ~ N(m,1) for i in 1..n"
@@ -30,7 +33,7 @@ def read(text):
         ("x ~ Exponential(loc=4)", "loc"),
         (f"{GROUPS}; g = [1,1,2]; y[i] ~ N(th[g[i] + 1],1) for i in 1..3", "entry 3"),
         (f"{GROUPS}; x = [-1,1,2]; y[i] ~ N(th[1{{x[i] > 0}}],1) for i in 1..n", "entry 0"),
-        (f"{GROUPS}; y[i] ~ N(th[i/2],1) for i in 1..3", "entry 3/2"),
+        (f"{GROUPS}; y[i] ~ N(th[i/2],1) for i in 1..3", "entry 1/2"),
         (f"{GROUPS}; z ~ DiscreteUniform(1,2); y[i] ~ N(th[2 z],1) for i in 1..3", "entry 4"),
         (f"{RATE}; x = 1; x | x > 0 ~ Poisson(l)", "on (a, b)"),
         ("z ~ Bernoulli(0.5); m | z = 1 ~ N(0,1)", "condition"),
@@ -90,10 +93,65 @@ def test_its_neighbours_with_one_reading_are_read(text):
     assert read(text).laws
 
 
-def test_a_stray_index_is_found_far_down_a_long_list():
-    labels = [0] * 1500 + [2] + [1] * 1000
-    lines = "th[j] ~ N(0,1) for j in 1..2", "y[i] ~ N(th[g[i] + 1],1) for i in 1..n"
-    assert "entry 3" in refusal(*lines, f"g = {labels}").message
+@pytest.mark.parametrize(
+    ("mean", "stray"),
+    [
+        ("th[g[i] - h[i] + 1]", "entry 3"),
+        ("th[floor(g[i] / h[i])]", "entry 3"),
+        ("th[g[i] - h[i] + z]", "entry 3"),
+        ("cases(th[g[i] - h[i]] if g[i] > h[i] + 1, 0 otherwise) + th[1 + g[i] - h[i]]", "entry 3"),
+        ("cases(th[g[i] - h[i] + 1] if h[i] < 5, 0 otherwise)", "entry 3"),
+        ("th[g[i] - h[i] + 1] 1{h[i] < 5}", "entry 3"),
+        ("th[1 + sum(1{g[k] > h[k]} for k in 1..n) (g[i] - h[i])]", "entry 3"),
+    ],
+)
+@pytest.mark.parametrize("rows", [900, 200_000])
+def test_a_stray_index_is_found_on_any_row(mean, stray, rows):
+    g, h = np.ones(rows), np.ones(rows)
+    g[10] = h[10] = 7
+    lines = ["th[j] ~ N(0,1) for j in 1..2", "z ~ DiscreteUniform(1,2)"]
+    lines += [f"y[i] ~ N({mean},1) for i in 1..n"]
+    assert problem(*lines, g=g, h=h).laws
+    g[rows - 345] = 3
+    with pytest.raises(ModelError, match=f"{stray}.*i = {rows - 344}"):
+        problem(*lines, g=g, h=h)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (
+            "g = [0,3]; y[i] ~ N(cases(th[g[i]] if g[i] > 0, 0 otherwise),1) for i in 1..n",
+            "entry 3",
+        ),
+        ("k ~ Bin(3,1/2); y ~ N(cases(th[k] if k > 0, 0 otherwise),1)", "entry 3"),
+        ("y[j,i] ~ N(th[i],1) for j in 1..3, i in 1..j", "entry 3"),
+        ("d = [1,0,1,1]; y[i] ~ N(th[sum(d[k] for k in 1..i)],1) for i in 1..n", "i = 4"),
+        ("x = [0.28,0.29]; y[i] ~ N(th[floor(100 x[i]) - 26],1) for i in 1..n", "i = 2"),
+    ],
+)
+def test_a_stray_index_is_found_under_a_condition_or_an_inner_range(text, words):
+    assert words in refusal("th[j] ~ N(0,1) for j in 1..2", *text.split("; ")).message
+
+
+def test_an_index_that_its_condition_keeps_inside_is_read():
+    mean = "th[g[i]] 1{g[i] > 0} + 1{g[i] > 0 and th[g[i]] > 1}"
+    assert read(f"{GROUPS}; g = [0,1,2]; y[i] ~ N({mean},1) for i in 1..n").laws
+
+
+@pytest.mark.parametrize(
+    ("word", "family"), [("dunif", "Uniform"), ("DUnif", "DiscreteUniform"), ("UNIF", "Uniform")]
+)
+def test_case_tells_the_two_uniforms_apart(word, family):
+    assert law(read(f"p ~ {word}(0, 1)"), "p").name == family
+
+
+def test_no_other_name_of_r_or_bugs_falls_on_a_family():
+    stems = "bern beta bin binom cat cauchy chisq chisqr dexp dirch dirich exp f flat gamma geom"
+    stems += " hyper lnorm logis mnorm mt multi multinom nbinom negbin norm par pois t unif weib"
+    stems += " weibull wish"
+    names = [prefix + stem for prefix in "dpqr" for stem in stems.split()]
+    assert [name for name in (*names, "Dunif", "DUNIF") if family_named(name)] == ["dunif"]
 
 
 @pytest.mark.parametrize(

@@ -112,3 +112,75 @@ def test_a_gap_in_a_lone_column_may_be_a_missing_value(tmp_path, content, row):
 )
 def test_other_empty_rows_are_harmless(tmp_path, content):
     assert column(tmp_path, content) == (3, 4)
+
+
+def table(rows, header="id,weight"):
+    return "\n".join([header, *rows.split("; ")])
+
+
+@pytest.mark.parametrize(
+    ("rows", "row"),
+    [
+        ("a,1; b,2; c,6; Total,9; Mean,3", 5),
+        ("TOTAL,10; a,1; b,2; c,6", 2),
+        ("a,1; b,2; Sub-total:,3; c,6", 4),
+        ("a,1; b,2; c,6; Average,3.1", 5),
+        ("a,1; b,2; c,6; Total (3 hens),9", 5),
+        ("a,1; b,2; c,6; All hens,9", 5),
+        ("a,1; b,2; c,6; Summe,9", 5),
+        ("a,1; b,2; c,6; 合计,9", 5),
+        ("a,1; b,2; c,6; Std. Dev.,2.65", 5),
+        ("a,1; b,2; c,6; min,1; max,6", 5),
+        ("a,1; b,2; c,6; ,9", 5),
+        ("a,1; b,2; c,6; ,3", 5),
+        ("a,1; b,4; ,5; c,6; d,2; ,8; ,13", 4),
+        ("a,1; a,4; a Total,5; b,6; b Total,6; c,2; c,2; c Total,4", 4),
+        ("a,1; a,4; Mean of a,2.5; b,6; b,1; Mean of b,3.5", 4),
+        ("mean,2.5; a,1; a,4; mean,3.5; b,6; b,1", 2),
+        ("m,1; m,4; f,6; f,1; total,7; total,5", 6),
+        ("Chad,171; World,1471; Peru,330; Zambia,970", 3),
+        ("1,12.4; 2,45.1; 3,57.5", 4),
+        ("1,3; 2,4; 3,2; 4,5; 5,14", 6),
+        ("1,3; 2,4; 3,3; 4,3.333", 5),
+    ],
+)
+def test_a_summary_row_is_refused_wherever_it_stands(tmp_path, rows, row):
+    with pytest.raises(SymbayesError, match=f"Row {row} .* summary") as caught:
+        column(tmp_path, table(rows))
+    assert caught.value.kind == "ambiguous"
+
+
+def test_another_column_gives_a_summary_row_away(tmp_path):
+    with pytest.raises(SymbayesError, match="Row 4"):
+        column(tmp_path, table("a,10,0.2; b,30,0.6; Total for Kent,40,0.5", "id,hens,weight"))
+
+
+def test_a_summary_row_is_found_in_a_long_table(tmp_path):
+    rows = [f"hen {k},{k % 7}" for k in range(40_000)]
+    assert len(column(tmp_path, table("; ".join(rows)))) == 40_000
+    rows.insert(33_000, "Subtotal,5")
+    with pytest.raises(SymbayesError, match="Row 33002"):
+        column(tmp_path, table("; ".join(rows)))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "a,1; b,2; c,3",
+        "a,10; b,20; c,30",
+        "a,1; b,1; c,2; d,4; e,8",
+        "a,0; b,1; c,1; d,0; e,1; f,1; g,4",
+        "a,0; b,0; c,0",
+        "Ann,3; Bob,9; Max,5",
+        "ND,3; NE,9; SD,5",
+        "good,5; average,10; poor,3",
+        "good,5; average,4; average,6; poor,3; average,4",
+        "Alien,8; Total Recall,7; Mean Girls,6",
+        "partial,2; total,4; total,7; annular,3",
+        "total,2; total,4",
+        "a,1; ,2; ,6; b,4; ,4",
+        "y,1; n,2; y,1; n,1",
+    ],
+)
+def test_honest_rows_are_read(tmp_path, rows):
+    assert column(tmp_path, table(rows)) == tuple(int(r.split(",")[1]) for r in rows.split("; "))

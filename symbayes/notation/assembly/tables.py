@@ -3,15 +3,18 @@
 import csv
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, islice, pairwise
 from operator import methodcaller
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from symbayes.errors import AmbiguityError, DataError
+import numpy as np
+
+from symbayes.errors import AmbiguityError, DataError, SymbayesError
 from symbayes.model.spelling import suggestion
 from symbayes.model.values import MOST_EXACT_NUMBERS
+from symbayes.notation.assembly.summary_rows import Marks, note_marks, summary_row
 from symbayes.notation.limits import MOST_TABLE_BYTES, at_most
 from symbayes.notation.text.numerals import number
 from symbayes.notation.text.tokens import LOOKALIKES, NUMBER
@@ -23,7 +26,8 @@ _NUMBER = re.compile(rf"[+-]?{NUMBER}%?")
 _ENDS_A_NUMBER = re.compile(r"\d[.,]?\s?%?$")
 _TRUTHS = {"true": "1", "false": "0"}
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-", "?"})
-_TOTALS = frozenset({"total", "totals", "sum", "grand total", "subtotal"})
+_ROWS_AT_ONCE = 500
+"""Rows are searched for labels in batches. A table that fits in one is kept whole."""
 
 
 class _Header(NamedTuple):
@@ -46,14 +50,25 @@ class _Column(NamedTuple):
 def read_column(path: Path, header: str) -> Any:
     """Exact numbers in a list or, for a long column, doubles in an array."""
     found = _find_header(path, header)
-    column = _cells(path, found, _place_of(header, found, path))
+    column, marks, short_table = _cells(path, found, _place_of(header, found, path))
     if not column.cells:
         raise DataError(f"There are no values in {column.where}.", "Check the file.")
-    has_semicolons = found.separator == ";" and len(found.cells) > 1
-    column = _with_decimal_points(column, has_semicolons, _has_decimal_commas(path, found))
+    commas = found.separator == ";" and len(found.cells) > 1, _has_decimal_commas(path, found)
+    column = _with_decimal_points(column, *commas)
+    numeric = [_doubles(column)]
+    for cells in zip(*short_table, strict=False):
+        with suppress(SymbayesError):
+            other = column._replace(cells=[cell.strip() for cell in cells])
+            numeric.append(_doubles(_with_decimal_points(other, *commas)))
+    with np.errstate(all="ignore"):
+        if (place := summary_row(marks, numeric)) is not None:
+            raise AmbiguityError(
+                f"{column.at(place)} looks like a total or another summary of other rows.",
+                "Remove that row. If it is an observation, relabel or move it.",
+            )
     if len(column.cells) <= MOST_EXACT_NUMBERS:
         return [number(_numeral(column, place)) for place in range(len(column.cells))]
-    return _doubles(column)
+    return numeric[0]
 
 
 @contextmanager
@@ -106,9 +121,10 @@ def _place_of(header: str, found: _Header, path: Path) -> int:
     return places[0]
 
 
-def _cells(path: Path, header: _Header, place: int) -> _Column:
+def _cells(path: Path, header: _Header, place: int) -> tuple[_Column, Marks, list[list[str]]]:
+    """The column, the labels beside it that may mark a summary, and a short table's rows."""
     column = _Column(f'column "{header.cells[place].strip()}" of {path.name}', [], [])
-    width, last = len(header.cells), list[str]()
+    width, batch, marks = len(header.cells), list[list[str]](), Marks(list)
     with _rows(path, header.separator) as reader:
         for count, row in enumerate(islice(reader, header.row + 1, None), header.row + 2):
             cell = row[place].strip() if place < len(row) else ""
@@ -123,14 +139,14 @@ def _cells(path: Path, header: _Header, place: int) -> _Column:
                 )
             column.cells.append(cell)
             column.rows.append(count)
-            last = row
-    if any(_folded(cell).rstrip(":") in _TOTALS for cell in last):
-        raise AmbiguityError(
-            f"{column.at(-1)} looks like a total, not a value.", "Remove that row."
-        )
+            batch.append(row if len(row) == width else [*row, *[""] * width][:width])
+            if len(batch) == _ROWS_AT_ONCE:
+                note_marks(marks, batch, len(column.cells) - len(batch), place)
+                batch.clear()
+    note_marks(marks, batch, len(column.cells) - len(batch), place)
     if place == 0 and not any(header.cells[1:]):
         _check_no_gap(column, header.row + 1)
-    return column
+    return column, marks, batch if len(batch) == len(column.cells) else []
 
 
 def _check_no_gap(column: _Column, header_row: int) -> None:
@@ -215,8 +231,6 @@ def _numeral(column: _Column, place: int) -> str:
 
 
 def _doubles(column: _Column) -> Any:
-    import numpy as np
-
     def double(place: int) -> float:
         numeral = _numeral(column, place)
         return float(numeral[:-1]) / 100 if numeral.endswith("%") else float(numeral)

@@ -2,9 +2,13 @@
 
 Each summary is a linear equation in basic sums such as Σx and Σx². A sum that is asked for is
 reduced by these equations, and any basic sum that is left over gets a plausible fill.
+
+A decimal may have been rounded, so its equation also holds that error, as an unknown. Where the
+equations are more than the sums need, the largest error takes up the difference: the coarsest
+summary gives way to the sharper ones. Every other error counts as zero.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import copy
 from fractions import Fraction
 from random import Random
@@ -17,7 +21,7 @@ from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
 from symbayes.errors import UnsupportedError
 from symbayes.model.problem import Summary, Value
-from symbayes.numerics.precise.arithmetic import Number
+from symbayes.numerics.precise.arithmetic import Number, is_finite
 from symbayes.numerics.precise.invented import Invented
 from symbayes.numerics.precise.polynomial import (
     ONE,
@@ -28,6 +32,7 @@ from symbayes.numerics.precise.polynomial import (
     combined,
     expression_of,
 )
+from symbayes.numerics.wording import decimals_of
 
 if TYPE_CHECKING:
     from symbayes.numerics.precise.walk import Walk
@@ -49,8 +54,15 @@ class Refill(NamedTuple):
     side: int = 0
 
 
-Form = dict[Basis | None, Number]
-"""A linear combination of basic statistics. The constant is under None."""
+class Rounding(NamedTuple):
+    """The error of one summary, which lies between -1 and 1. `degree` is 2 for a variance."""
+
+    place: int
+    degree: float
+
+
+Form = dict[Any, Number]
+"""A linear combination of `Basis` and `Rounding` terms. The constant is under None."""
 
 _FILLS = (Fraction(2, 3), Fraction(3, 7))
 
@@ -61,7 +73,7 @@ class Summaries:
     def __init__(
         self, given: Sequence[Summary], supports: Mapping[Symbol, Sequence[Expr | None]]
     ) -> None:
-        self.given = sorted(given, key=lambda summary: _depth(summary.statistic))
+        self.given = sorted(given, key=_precedence)
         self.supports = supports
         self.guessed: list[Expr] = []
         self.named: dict[Basis, Expr] = {}
@@ -145,6 +157,17 @@ def _degree(basis: Basis) -> float:
     return sum(abs(float(power)) for _, power in basis.monomial)
 
 
+def _precedence(summary: Summary) -> tuple[int, Any]:
+    """A mean comes before the variance that holds it. The order of the lines doesn't count."""
+    return _depth(summary.statistic), summary.statistic.sort_key()
+
+
+def half_unit(number: Number) -> Fraction:
+    """How far a decimal may be from what was rounded to it. A whole number is exact."""
+    places = decimals_of(number)
+    return Fraction(1, 2 * 10**places) if places else Fraction(0)
+
+
 def _depth(node: Basic) -> int:
     inner = max(map(_depth, node.args), default=0)
     return inner + isinstance(node, ix.Reduction | sp.Add)
@@ -165,13 +188,13 @@ class Equations:
 
     def __init__(self, summaries: Summaries, walk: "Walk") -> None:
         self.summaries, self.walk, self.ar = summaries, walk, walk.ar
-        self._rows: list[tuple[Basis, Form]] = []
+        self._rows: list[tuple[Basis | Rounding, Form]] = []
         self.building = True
 
     def build(self) -> None:
         for summary in self.summaries.usable(self.walk.values):
             for statistic, value in self._scalars(summary):
-                self._learn(statistic, value, summary)
+                self._learn(statistic, (value, self.ar.add((value, half_unit(value)))), summary)
         self.building = False
 
     def _scalars(self, summary: Summary) -> list[tuple[Expr, Number]]:
@@ -187,24 +210,14 @@ class Equations:
     def _open(self, node: Basic, walk: "Walk") -> bool:
         return not ix.names_in(node).issubset(walk.values)
 
-    def _learn(self, node: Expr, value: Number, summary: Summary) -> None:
-        """Undo the functions around a statistic's reductions, and note the equation."""
+    def _learn(self, node: Expr, values: Sequence[Number], summary: Summary) -> None:
+        """Undo the functions around a statistic's reductions, and note the equation.
+
+        The values are the stated one, and the greatest that may have been rounded to it.
+        """
         ar, walk = self.ar, self.walk
-        open_parts = [arg for arg in node.args if self._open(arg, walk)]
-        if isinstance(node, ix.Product):
-            logs = ix.Total(sp.log(node.body, evaluate=False), *node.plate)
-            return self._learn(logs, ar.log(value), summary)
-        if len(open_parts) == 1 and not isinstance(node, ix.Reduction):
-            rest = [walk.scalar(arg) for arg in node.args if arg != open_parts[0]]
-            if node.is_Add:
-                return self._learn(open_parts[0], ar.subtract(value, ar.add(rest)), summary)
-            if node.is_Mul:
-                return self._learn(open_parts[0], ar.divide(value, ar.multiply(rest)), summary)
-            if node.is_Pow and open_parts[0] == node.base and not node.exp.is_even:
-                return self._learn(node.base, ar.power(value, ar.power(rest[0], -1)), summary)
-            if isinstance(node, sp.exp | sp.log):
-                undone = ar.log(value) if isinstance(node, sp.exp) else ar.exp(value)
-                return self._learn(open_parts[0], undone, summary)
+        if (peeled := self._peeled(node)) is not None:
+            return self._learn(peeled[0], [*map(peeled[1], values)], summary)
         form = self._form(node, walk)
         if not any(form):
             raise UnsupportedError(
@@ -212,7 +225,31 @@ class Equations:
                 "Give each statistic on a line of its own.",
                 summary.line,
             )
-        return self.note(combined(ar, [*form.items(), (None, -value)]))
+        terms = [*form.items(), (None, -values[0])]
+        if is_finite(error := ar.subtract(*values)):
+            degree = max(_degree(basis) for basis in form if basis)
+            terms.append((Rounding(len(self._rows), degree), error))
+        return self.note(combined(ar, terms))
+
+    def _peeled(self, node: Expr) -> tuple[Expr, Callable[[Number], Number]] | None:
+        """What stands inside a statistic's outermost function, and that function's inverse."""
+        ar = self.ar
+        if isinstance(node, ix.Product):
+            return ix.Total(sp.log(node.body, evaluate=False), *node.plate), ar.log
+        open_parts = [arg for arg in node.args if self._open(arg, self.walk)]
+        if len(open_parts) != 1 or isinstance(node, ix.Reduction):
+            return None
+        (inner,) = open_parts
+        rest = [self.walk.scalar(arg) for arg in node.args if arg != inner]
+        if node.is_Add:
+            return inner, lambda value: ar.subtract(value, ar.add(rest))
+        if node.is_Mul:
+            return inner, lambda value: ar.divide(value, ar.multiply(rest))
+        if node.is_Pow and inner == node.base and not node.exp.is_even:
+            return inner, lambda value: ar.power(value, ar.power(rest[0], -1))
+        if isinstance(node, sp.exp | sp.log):
+            return inner, ar.log if isinstance(node, sp.exp) else ar.exp
+        return None
 
     def _form(self, node: Expr, walk: "Walk") -> Form:
         if not self._open(node, walk):
@@ -244,18 +281,34 @@ class Equations:
         return combined(self.ar, terms)
 
     def note(self, vanishing: Form) -> None:
-        """Take in that a form is zero. What the earlier equations settle stays as it is."""
-        row = self.reduced(vanishing)
-        if bases := [basis for basis in row if basis is not None]:
-            pivot = max(bases, key=_degree)
+        """Take in that a form is zero."""
+        row = self._eliminated(vanishing)
+        bases = [basis for basis in row if isinstance(basis, Basis)]
+        if pivot := max(bases, key=_degree) if bases else self._coarsest(row, vanishing):
             self._rows.append((pivot, self._sum([row], self.ar.power(row[pivot], -1))))
 
-    def reduced(self, form: Form) -> Form:
+    def _coarsest(self, row: Form, newest: Form) -> Rounding | None:
+        """The error of a summary that the others give more sharply than it is stated.
+
+        A mean gives way to a variance only if the squares' own rounding can't explain the miss.
+        """
+        degree = max(_degree(basis) for basis in newest if isinstance(basis, Basis))
+        errors = {key: abs(float(share)) for key, share in row.items() if key}
+        own = {key: error for key, error in errors.items() if key.degree >= degree}
+        errors = own if abs(float(row.get(None, 0))) <= sum(own.values()) else errors
+        worst = max(errors, key=errors.__getitem__, default=None)
+        return worst if worst and 2 * errors[worst] > sum(errors.values()) else None
+
+    def _eliminated(self, form: Form) -> Form:
         for pivot, row in self._rows:
             if pivot in form:
                 form = self._sum([form, self._sum([row], -form[pivot])], 1)
                 form.pop(pivot, None)
         return form
+
+    def reduced(self, form: Form) -> Form:
+        terms = self._eliminated(form).items()
+        return {key: share for key, share in terms if not isinstance(key, Rounding)}
 
     def known(self, basis: Basis) -> Number | None:
         form = self.reduced({basis: 1})

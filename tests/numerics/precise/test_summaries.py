@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import pytest
 import sympy as sp
 from sympy import Rational as R
@@ -86,3 +88,34 @@ def test_single_values_stay_unknown():
     _, env = summarised([MEAN])
     assert not env.knows(ix.Element(x, 1)) and not env.knows(over(ix.Total, xi * yi))
     assert not Environment({}, [Summary(MEAN, sp.S(2))]).knows(MEAN)
+
+
+SUM, SQUARES, PRODUCT = over(ix.Total, xi), over(ix.Total, xi**2), over(ix.Product, xi)
+
+
+@pytest.mark.parametrize(
+    ("stated", "sharpest"),
+    [
+        ({MEAN: "0.3", SUM: "10"}, SUM),
+        ({MEAN: "2.33", SUM: "70.1"}, SUM),
+        ({MEAN: "2.33417", SUM: "70.1", over(ix.Total, 2 * xi): "140.1"}, MEAN),
+        ({MEAN: "2.3341", SUM: "70.02"}, MEAN),
+        ({MEAN: "2", SD: "1.2", SD**2: "1.37"}, SD**2),
+        ({MEAN: "2", SD: "1.1705", SD**2: "1.4"}, SD),
+        ({MEAN: "2.5", SD: "1.3", SQUARES: "238"}, SQUARES),
+        ({PRODUCT: "123456.7", over(ix.Mean, sp.log(xi)): "0.39"}, PRODUCT),
+    ],
+)
+def test_of_summaries_that_agree_after_rounding_the_sharpest_counts(stated, sharpest):
+    for order in permutations(stated):
+        env = Environment({n: sp.S(30)}, [Summary(s, R(stated[s])) for s in order])
+        assert float(env.precise(sharpest)) == pytest.approx(float(stated[sharpest]), rel=1e-14)
+
+
+def test_a_coarse_mean_does_not_spoil_a_sharp_variance():
+    data = [R(k, 100) for k in (523, 611, 498, 467)]
+    full = Environment({x: tuple(data), n: sp.S(4)})
+    stated = {MEAN: R("5.2"), SQUARES: full.exact(SQUARES), SD: R("0.6188")}
+    env = Environment({n: sp.S(4)}, [Summary(*pair) for pair in stated.items()])
+    assert float(env.precise(MEAN)) == pytest.approx(float(sum(data) / 4), abs=1e-3)
+    assert float(env.precise(SD)) == pytest.approx(0.6188, abs=3e-3)
