@@ -17,9 +17,9 @@ class Written(Distribution):
     on: Support
     normalised: bool = True
 
-    @staticmethod
-    def of(formula: Expr, subject: Expr, on: Support, normalised: bool = True) -> "Written":
-        return Written(substitute(formula, {subject: VALUE}), on, normalised)
+    @classmethod
+    def of(cls, formula: Expr, subject: Expr, on: Support, normalised: bool = True) -> "Written":
+        return cls(substitute(formula, {subject: VALUE}), on, normalised)
 
     @property
     def support(self) -> Support:
@@ -38,6 +38,13 @@ class Likelihood(Written):
     @staticmethod
     def given(formula: Expr) -> "Likelihood":
         return Likelihood(formula, Points((S.Zero,)))
+
+
+class JointDensity(Written):
+    """A density of several unknowns. The others have flat laws, on the same line as this one.
+
+    It is no density of this unknown alone, so it is not `normalised`.
+    """
 
 
 class Finite(Written):

@@ -56,6 +56,8 @@ class Evaluator:
         is_range = first.is_Integer and last.is_Integer and first <= last
         if type(node) not in _JOINED or not is_range or not node.is_commutative:
             return node
+        if not names_in(node).issubset(self.values):
+            return node
         is_list = isinstance(node.body, Element) and node.body.indices == (index,)
         data: Value = self.values.get(node.body.base, ()) if is_list else ()
         if (first, last) == (1, length_of(data)) and not length_of(data[0]):

@@ -32,6 +32,7 @@ from symbayes.numerics.precise.arithmetic import is_finite
 from symbayes.numerics.precise.store import is_array, is_bulk
 from symbayes.numerics.precise.walk import Walk
 from symbayes.numerics.validate_summaries import check_summaries
+from symbayes.numerics.validate_symbols import check_possible
 from symbayes.numerics.validate_written import check_under_flat_priors, check_written
 from symbayes.numerics.wording import describe, figure
 
@@ -58,6 +59,7 @@ def validate(problem: Problem, env: Environment) -> None:
     for law in problem.laws:
         checker.ends(law)
         checker.events(law)
+    check_possible(problem, env)
 
 
 class _Checker:

@@ -96,3 +96,54 @@ def test_large_data_name_the_position():
     counts[[76_542, 90_000]] = 0.5
     with pytest.raises(DataError, match=r"x\[76543\] = 0.5"):
         checked(COUNTS, x=counts)
+
+
+TRIALS = "p ~ Beta(2, 2); x ~ Binomial(n, p)"
+GROUPS = "p ~ Beta(2, 2); x[i] ~ Binomial(m[i], p) for i in 1..n"
+WINDOW = f"{RATE}; x[i] ~ Normal(t, 1) on (a, a + 1) for i in 1..n"
+
+
+@pytest.mark.parametrize(
+    ("text", "impossible", "possible"),
+    [
+        (f"{TRIALS}; observe x < ?", "-7", "1"),
+        (f"{TRIALS}; observe x < ?", "0", "1/2"),
+        (f"{TRIALS}; observe x > ?", "n", "n - 1"),
+        (f"{TRIALS}; observe 2 < x < ?", "3", "4"),
+        (f"{TRIALS}; observe x > 5; observe x <= ?", "5", "6"),
+        (f"{TRIALS}; observe x < -1 or x > ?", "n", "3"),
+        (f"{TRIALS}; observe x < -c; assume c > ?", "0", "-2"),
+        (f"{TRIALS}; observe x > 2 n - ?", "0", "1"),
+        (f"{TRIALS}; x = 5; assume n < ?", "5", "6"),
+        (f"{RATE}; x ~ Exponential(rate=c t); observe x <= ?", "0", "1/10"),
+        (f"{RATE}; x ~ Pareto(shape=t, scale=s); observe x < ?", "s", "2 s"),
+        (f"{RATE}; x ~ Poisson(c t); observe x < -c^2 + ?", "0", "1"),
+        (f"{COUNTS}; observe x < ?", "0", "1"),
+        (f"{GROUPS}; observe x[i] > m[i] - ? for i in 1..n", "0", "1"),
+        (f"{GROUPS}; m = {[9] * 31}; c = [{'1, ' * 30}?]; observe x > c", "9", "8"),
+        (f"{WINDOW}; x = [{'0.5, ' * 30}0.2, ?, 0.5]", "1.3", "1.1"),
+        ("p ~ Beta(1, 1); x ~ Bernoulli(c p); observe x > ?", "1", "0"),
+        (f"{COUNTS}; sum(x) = ?", "-3", "3"),
+        (f"{COUNTS}; sum(x) = ?", "2.5", "0"),
+        (f"{COUNTS}; sum(x) = 4; max(x) = ?", "5", "4"),
+        (f"{COUNTS}; sum(x) = 10; mean(x) = ?", "3", "0.33"),
+        (f"{COUNTS}; sum(x) = 10; {SQUARES} = ?", "8", "10"),
+        (f"{COINS}; mean(x) = ?", "1.5", "0.37"),
+        (f"{COINS}; sum(x) = n + ?", "1", "0"),
+        (f"{TIMES}; mean(x) = 3; max(x) = ?", "2", "3"),
+        (f"{NORMAL}; sample_var(x) = ?", "-1", "1"),
+        (f"{NORMAL}; sample_sd(x) = ?", "-1", "1"),
+        (f"{NORMAL}; {SQUARES} = ?", "-1", "1"),
+        (f"{NORMAL}; mean(x) = 3; sum(x) = ?", "-6", "6"),
+        ("p ~ Beta(1, 1); x[i] ~ Binomial(m, p) for i in 1..3; sum(x) = 3 m + ?", "1", "0"),
+    ],
+)
+def test_what_no_value_of_the_symbols_allows_is_refused(text, impossible, possible):
+    assert checked(text.replace("?", possible)) is None
+    with pytest.raises(DataError):
+        checked(text.replace("?", impossible))
+
+
+def test_a_summary_is_quoted_beside_the_wording_of_an_exercise():
+    with pytest.raises(DataError, match=r"sum\(x\) = 11"):
+        checked(f"text: Ten tosses.; {COINS}; n = 10; sum(x) = 11")

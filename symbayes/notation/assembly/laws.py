@@ -14,7 +14,7 @@ from symbayes.algebra.support import REALS, Space
 from symbayes.errors import ModelError, UnsupportedError
 from symbayes.families.base import Distribution
 from symbayes.families.joint import NormalCompound
-from symbayes.families.written import Flat, Jeffreys, Written
+from symbayes.families.written import Flat, Jeffreys, JointDensity, Written
 from symbayes.model.problem import Law
 from symbayes.model.questions import Ask
 from symbayes.notation.assembly.outline import LawLine
@@ -114,7 +114,8 @@ class LawBuilder:
             if len(call.contents) != 1:
                 raise call.error(f"{call.text} takes one formula.")
             formula = self.builder.scalar(call.contents[0])
-            distributions[-1] = Written.of(formula, subjects[-1], supports[-1], normalised=False)
+            kind = Written if call.text.lower() == "kernel" else JointDensity
+            distributions[-1] = kind.of(formula, subjects[-1], supports[-1], normalised=False)
         return [self._law(*pair) for pair in zip(subjects, distributions, strict=True)]
 
     def _jointly_named(self, subjects: list[Expr]) -> list[Law]:
