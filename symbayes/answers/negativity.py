@@ -1,31 +1,135 @@
-"""A kernel or a likelihood that is given as a formula must not be negative.
+"""A formula that is given as a law must not be negative, nor a parameter of the data invalid.
 
-The algebra drops a constant factor whatever its sign, so it would not notice.
+The algebra drops a constant factor whatever its sign, and adds up terms of either, so it would
+not notice.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 
 import sympy as sp
 
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.indexed import names_in
+from symbayes.algebra.functions import Indicator, When
+from symbayes.algebra.indexed import Plate, Product, names_in, uses
+from symbayes.algebra.support import Interval, Space
 from symbayes.answers.context import Context
-from symbayes.errors import LimitError, ModelError, NoAnswerError
-from symbayes.families.base import Distribution
+from symbayes.errors import LimitError, ModelError, NoAnswerError, UnsupportedError
+from symbayes.families.base import VALUE, Distribution
 from symbayes.families.written import Flat, Likelihood, Written
 from symbayes.model.problem import Law, Problem, Value
+from symbayes.numerics.conditions import of_support
 from symbayes.numerics.density import joint_formula
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.points import model_points, other_values
+from symbayes.numerics.validate_signs import SignSearch
+from symbayes.numerics.validate_written import written_in
 from symbayes.numerics.wording import describe
 
 _OTHER_VALUES = 6
+_OF_A_LIKELIHOOD = "Check the formula and the support, and don't give its logarithm."
 
 
 def require_nonnegative(context: Context) -> None:
-    """Tries a few values of the unknowns. Constants with no values get the benefit of the doubt."""
+    """Constants with no values get the benefit of the doubt, unless no values would do."""
+    _require_none_at_points(context)
+    problem = context.problem
+    free = frozenset(problem.variables).difference(context.env.values)
+    search = SignSearch(problem, context.env, context.ranges.facts, free - {*problem.observed})
+    for law in problem.laws:
+        for written in written_in(law.distribution):
+            _require_a_density(law, written, search)
+        if law.variable in problem.data:
+            for guard in context.ranges.guards.get(law.variable, ()):
+                _require_valid(law, guard, search)
+
+
+def _require_a_density(law: Law, written: Written, search: SignSearch) -> None:
+    problem, formula = search.problem, written.density(law.subject)
+    search = replace(search, facts=search.facts.afresh())
+    if isinstance(written, Likelihood):
+        what, remedy = "The likelihood", _OF_A_LIKELIHOOD
+        found = search.is_ever_negative(formula, (), [*_what_the_data_allow(problem.laws, search)])
+    else:
+        what = f"The {'density' if written.normalised else 'kernel'} of {law.variable}"
+        remedy = "Check the formula, and the ranges after `on`."
+        found = _anywhere(law, written, search)
+        if found is None and law.variable in search.env.values:
+            found = search.is_ever_negative(formula, law.plates)
+    if found:
+        raise ModelError(f"{what} is negative at some of the values allowed.", remedy, law.line)
+    if found is None:
+        raise UnsupportedError(
+            f"{what} could not be shown to be nowhere negative.",
+            "If it is, write each factor that has a minus sign as max(…, 0).",
+            law.line,
+        )
+
+
+def _anywhere(law: Law, written: Written, search: SignSearch) -> bool | None:
+    """Over the formula's own support, whatever was observed. Facts about the data don't count."""
+    draw = Law(VALUE, Flat(written.on), line=law.line)
+    inside = written.on.interior(VALUE) if isinstance(written.on, Interval) else []
+    if isinstance(written.on, Space):
+        return search.is_ever_negative(written.density(law.subject), law.plates)
+    wider = replace(
+        search,
+        problem=replace(search.problem, laws=(*search.problem.laws, draw)),
+        facts=search.facts.with_unknowns([VALUE]).assuming(inside),
+        free=search.free | {VALUE},
+    )
+    return wider.is_ever_negative(written.formula, law.plates)
+
+
+def _what_the_data_allow(laws: Iterable[Law], search: SignSearch) -> Iterator[sp.Expr]:
+    for law in (law for law in laws if law.variable in search.problem.observed):
+        if isinstance(law.distribution, Likelihood):
+            yield law.distribution.formula
+            continue
+        for condition in of_support(law.distribution.support, law.subject):
+            if uses(condition.test, *search.free):
+                yield condition.under(law.plates).indicator
+
+
+def _require_valid(law: Law, guard: sp.Expr, search: SignSearch) -> None:
+    """The priors must keep the parameters valid, wherever the range of the data leaves them."""
+    problem, inner, plates = search.problem, guard, list[Plate]()
+    while isinstance(inner, Product):
+        inner, plates = inner.body, [*plates, inner.plate]
+    parents = [name for name in problem.unknowns if uses(guard, name)]
+    if not isinstance(inner, Indicator) or any(_has_no_range(name, problem) for name in parents):
+        return
+    test, allowed = inner.condition, [*_what_the_data_allow([law], search)]
+    search = replace(search, facts=search.facts.afresh())
+    found = search.is_ever_negative(test.gts - test.lts, plates, allowed)
+    if found is None:
+        # A draw may be tried at the very end of its support, where no mass lies.
+        tests = [sp.Eq(guard.xreplace({test: test.weak}), 0), *(sp.Eq(a, 1) for a in allowed)]
+        laws = tuple(takewhile(lambda each: each.variable != law.variable, problem.laws))
+        priors = replace(problem, laws=laws, events=(), summaries=(), finds=(), claims=())
+        found = any(model_points(priors, problem.values, 1, also=tests))
+    if found:
+        raise ModelError(
+            f"The law of {law.variable} needs {describe(test)}, but the prior of "
+            f"{' and '.join(map(str, parents))} allows otherwise.",
+            "Cut the priors with `on`, or write one joint prior, kernel(… 1{…}), that keeps to it.",
+            law.line,
+        )
+
+
+def _has_no_range(name: sp.Symbol, problem: Problem) -> bool:
+    """Such a flat prior covers the valid values. A name in a joint kernel only looks flat."""
+    prior = problem.laws_of(name)[0].distribution
+    kernels = (law for law in problem.laws if not law.distribution.normalised)
+    is_joint = any(isinstance(law.distribution, Written) and name in law.names for law in kernels)
+    is_bounded = isinstance(prior.support, Interval) and prior.support.bounded
+    return isinstance(prior, Flat) and not (is_joint or is_bounded)
+
+
+def _require_none_at_points(context: Context) -> None:
+    """A few values of the unknowns show most faults, with a place, and need no constant's value."""
     problem, facts = context.problem, context.ranges.facts.afresh()
     unchecked = (law for law in problem.laws if _is_unchecked(law.distribution))
     formulas = {law.variable: law.distribution.density(law.subject) for law in unchecked}
@@ -41,12 +145,11 @@ def require_nonnegative(context: Context) -> None:
         at = context.env.with_values(place)
         if not all(map(at.holds, filter(at.knows, needs))):
             continue
-        faulty = next((name for name in doubtful if _is_negative(formulas[name], at)), None)
-        if faulty is not None and _is_negative(whole, at):
+        faulty = next((name for name in doubtful if _is_negative(formulas[name], at, facts)), None)
+        if faulty is not None and _is_negative(whole, at, facts):
             where = ", ".join(f"{name} = {describe(at.exact(name))}" for name in place)
             if faulty in problem.data:
-                remedy = "Check the formula and the support, and don't give its logarithm."
-                raise ModelError(f"The likelihood is negative at {where}.", remedy)
+                raise ModelError(f"The likelihood is negative at {where}.", _OF_A_LIKELIHOOD)
             remedy = "Check the formula and the support."
             line = problem.laws_of(faulty)[0].line
             raise ModelError(f"The kernel of {faulty} is negative at {where}.", remedy, line)
@@ -82,10 +185,13 @@ def _without_formula(law: Law) -> Law:
     return replace(law, distribution=Flat(prior.on)) if isinstance(prior, Written) else law
 
 
-def _is_negative(formula: sp.Expr, at: Environment) -> bool:
+def _is_negative(formula: sp.Expr, at: Environment, facts: Facts) -> bool:
     with suppress(NoAnswerError, LimitError):
         if at.knows(formula):
             return bool(at.precise(formula, 5) < 0)
         exact = at.exact(formula)
-        return exact is not None and Facts().sign(exact, strictly=True) < 0
+        if exact is None or exact == 0:
+            return False
+        # A factor such as 1{t < a} is zero for many values of a, but (x - 1)^2 for one x alone.
+        return facts.sign(exact, strictly=exact.has(Indicator, When, sp.Max, sp.Min)) < 0
     return False

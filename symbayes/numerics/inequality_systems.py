@@ -32,7 +32,9 @@ class Inequality(NamedTuple):
             slope, term = part.as_coeff_Mul(rational=True)
             slopes[term] += Fraction(slope.p, slope.q)
         constant = slopes.pop(1, Fraction(0))
-        return Inequality({t: s for t, s in slopes.items() if s}, constant, strict, frozenset(sources))
+        return Inequality(
+            {t: s for t, s in slopes.items() if s}, constant, strict, frozenset(sources)
+        )
 
     @property
     def is_false(self) -> bool:
@@ -54,7 +56,9 @@ def contradiction(
     waiting, budget = list(system), _MOST_COMBINATIONS
     counts = Counter(term for each in waiting for term in each.slopes)
     whole = set(filter(is_whole, counts))
-    sides = {(t, s > 0) for each in waiting if len(each.slopes) == 1 for t, s in each.slopes.items()}
+    sides = {
+        (t, s > 0) for each in waiting if len(each.slopes) == 1 for t, s in each.slopes.items()
+    }
     pinned = {term for term in counts if (term, True) in sides and (term, False) in sides}
     # Rare terms are cheap to eliminate. Whole ones with open ends go last, to be sharpened.
     order = sorted(counts, key=lambda term: (term in whole, term not in pinned, counts[term]))

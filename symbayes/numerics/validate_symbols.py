@@ -76,7 +76,7 @@ class _System:
             )
         wordings, lines = zip(*(self.observations[k] for k in sorted(blamed)), strict=True)
         raise DataError(
-            f"The model gives {' and '.join(wordings)} no probability, whatever its parameters are.",
+            f"The model gives {' and '.join(wordings)} no probability, whatever its parameters.",
             "Correct the observation, or choose a law that allows it.",
             lines[-1],
         )
@@ -202,7 +202,9 @@ class _System:
         for place in places:
             yield from self._rows(inner, {**outer, plate.index: S(place)})
 
-    def _linear(self, test: Basic, row: Mapping[Symbol, Expr], sources: list[int]) -> list[Inequality]:
+    def _linear(
+        self, test: Basic, row: Mapping[Symbol, Expr], sources: list[int]
+    ) -> list[Inequality]:
         if isinstance(test, sp.And):
             return [each for part in test.args for each in self._linear(part, row, sources)]
         if isinstance(test, sp.Or):
@@ -228,7 +230,9 @@ class _System:
         """What the form of a term that is not linear says of its sign."""
         terms = dict.fromkeys(term for each in self.inequalities for term in each.slopes)
         if compound := [term for term in terms if not isinstance(term, Symbol | Element)]:
-            plain = (each for each in self.inequalities if len(each.slopes) == 1 and not each.sources)
+            plain = (
+                each for each in self.inequalities if len(each.slopes) == 1 and not each.sources
+            )
             gaps = (sum(s * t for t, s in each.slopes.items()) + each.constant for each in plain)
             facts = Facts().assuming(Ge(gap, 0, evaluate=False) for gap in gaps)
             yield from (Inequality.of(s * t, False) for t in compound if (s := facts.sign(t)))

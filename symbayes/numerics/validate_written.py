@@ -5,15 +5,22 @@ from collections.abc import Iterator
 from fractions import Fraction
 from itertools import product
 
-from sympy import Expr, Mul, Rational, S, pi
+from sympy import Expr, Mul, Rational, S, Symbol, pi
 
-from symbayes.algebra.indexed import Element, Integral, Total, ordered
+from symbayes.algebra.indexed import Element, Integral, Total, ordered, substitute
 from symbayes.algebra.support import Interval
-from symbayes.errors import LimitError, ModelError, NoAnswerError
+from symbayes.errors import (
+    DataError,
+    ImproperError,
+    LimitError,
+    ModelError,
+    NoAnswerError,
+    UnsupportedError,
+)
 from symbayes.families.base import VALUE, Distribution
 from symbayes.families.mixture import Mixture
 from symbayes.families.truncated import Truncated
-from symbayes.families.written import Flat, Written
+from symbayes.families.written import Flat, JointDensity, Written
 from symbayes.model.problem import Law, Problem
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.points.parameters import trial_points
@@ -39,6 +46,8 @@ def check_written(problem: Problem, law: Law, env: Environment) -> None:
 def check_under_flat_priors(problem: Problem, env: Environment) -> None:
     """A written law must be a density over the whole range of each flat prior."""
     for law in problem.laws:
+        if isinstance(law.distribution, JointDensity):
+            _check_joint(problem, law, env)
         parents = _flat_parents(problem, law)
         for trial in _trials(problem, law, env) if parents else []:
             for parent in parents:
@@ -47,25 +56,71 @@ def check_under_flat_priors(problem: Problem, env: Environment) -> None:
             trial.check()
 
 
+def _check_joint(problem: Problem, law: Law, env: Environment) -> None:
+    """The mass is taken over the ranges that the parameters of the data leave."""
+    laws = [each for each in problem.laws if each.line == law.line]
+    names = {each.subject: Symbol(f"#{place}") for place, each in enumerate(laws)}
+    formula = substitute(law.distribution.density(law.subject), names)
+    ranges = (each.distribution.support.mapped(lambda e: substitute(e, names)) for each in laws)
+    axes = [
+        (n, on) for n, on in zip(names.values(), ranges, strict=True) if isinstance(on, Interval)
+    ]
+    needed = frozenset().union(*(each.names for each in laws)) - {each.variable for each in laws}
+    points = trial_points(problem, law, env) if law.plates or needed - {*env.values} else [env]
+    what = f"The joint density of {', '.join(describe(each.subject) for each in laws)}"
+    try:
+        masses = [_joint_mass(formula, axes, at) for at in points]
+    except (NoAnswerError, LimitError):
+        raise UnsupportedError(
+            f"{what} could not be shown to integrate to 1.", "Write kernel(...) instead.", law.line
+        ) from None
+    faults = [mass for mass in masses if not abs(mass - 1) < _TOLERANCE]
+    if needed - {*env.values}:
+        # A constant may take only the values that make this a density, so one success will do.
+        faults = [*filter(math.isfinite, faults)] if len(faults) == len(masses) else []
+    if faults:
+        amount = f"{faults[0]:.7g}" if math.isfinite(faults[0]) else "no finite number"
+        raise ModelError(
+            f"{what} integrates to {amount} over the values that the model allows, not to 1.",
+            "Put in the missing factor, or write kernel(...) instead.",
+            law.line,
+        )
+
+
+def _joint_mass(formula: Expr, axes: list[tuple[Symbol, Interval]], at: Environment) -> float:
+    from symbayes.numerics.quadrature import NumericPair
+
+    if len(axes) == 2:
+        try:
+            return float(NumericPair(formula, axes[0], axes[1], at).mass)
+        except ImproperError:
+            return math.inf
+        except DataError:
+            return 0
+    for name, on in reversed(axes):
+        formula = (Total if on.discrete else Integral)(formula, name, *on.expressions)
+    return float(at.precise(formula, 10))
+
+
 def _flat_parents(problem: Problem, law: Law) -> list[Law]:
     priors = (each for name in ordered(law.names) for each in problem.laws_of(name))
     return [prior for prior in priors if isinstance(prior.distribution, Flat) and prior != law]
 
 
 def _trials(problem: Problem, law: Law, env: Environment) -> Iterator["_Trial"]:
-    for written in _written_in(law.distribution):
-        if isinstance(support := written.support, Interval):
+    for written in written_in(law.distribution):
+        if written.normalised and isinstance(support := written.support, Interval):
             yield _Trial(problem, law, written, support, env)
 
 
-def _written_in(distribution: Distribution) -> Iterator[Written]:
-    if isinstance(distribution, Written) and distribution.normalised:
+def written_in(distribution: Distribution) -> Iterator[Written]:
+    if isinstance(distribution, Written):
         yield distribution
     elif isinstance(distribution, Truncated):
-        yield from _written_in(distribution.base)
+        yield from written_in(distribution.base)
     elif isinstance(distribution, Mixture):
         for component in distribution.components:
-            yield from _written_in(component)
+            yield from written_in(component)
 
 
 class _Trial:
