@@ -34,7 +34,8 @@ GENOTYPES = "y ~ Multinomial(10, [t^2, 2 t (1 - t), (1 - t)^2]); y = [3, 5, 2]"
         (f"{EACH}; x ~ Poisson(t[1]); y ~ Poisson(t[2]); x = 3; y = 5", "E(t[2] - t[1])", 2),
         # Where the probabilities are valid, they are Dirichlet(4, 2, 3).
         (
-            "p ~ Flat(); q ~ Flat(); y ~ Multinomial(6, [p, q, 1 - p - q]); y = [3, 1, 2]",
+            "p, q ~ kernel(1{p + q < 1}) on (0, 1), (0, 1); "
+            "y ~ Multinomial(6, [p, q, 1 - p - q]); y = [3, 1, 2]",
             "E(p)",
             4 / 9,
         ),
