@@ -15,6 +15,12 @@ from symbayes.algebra import matrices as mx
 from symbayes.errors import ModelError, UnsupportedError
 
 
+class Counterpart:
+    """A SymPy expression that stands for one of the package's nodes, which `own` builds."""
+
+    own: Any
+
+
 def from_user(value: Any) -> Any:
     """An expression in the package's nodes. Decimals become exact; text is never parsed."""
     if isinstance(value, sp.MatrixBase):
@@ -73,6 +79,8 @@ def _from_sympy(node: sp.Basic) -> sp.Basic:
             result = fn.When(_from_sympy(condition), _from_sympy(piece), result)
         return result
     args = tuple(map(_from_sympy, node.args))
+    if isinstance(node, Counterpart):
+        return node.own(*args)
     if type(node) in _READ:
         return _READ[type(node)](*args)
     if isinstance(node, sp.MatrixExpr | sp.Integral | sp.Derivative):
@@ -88,7 +96,7 @@ def _entry(matrix: sp.Expr, row: sp.Expr, column: sp.Expr) -> sp.Expr:
 _READ: dict[type, Any] = {
     sp.Indexed: ix.Element,
     MatrixElement: _entry,
-    sp.Heaviside: lambda x, *_: fn.Indicator(x >= 0),
+    sp.Heaviside: lambda x, at_zero: fn.Indicator(x > 0 if at_zero == 0 else x >= 0),
     sp.erf: lambda x: 2 * fn.Phi(sp.sqrt(2) * x) - 1,
     sp.erfc: lambda x: 2 * fn.Phi(-sp.sqrt(2) * x),
     sp.MatAdd: sp.Add,
@@ -96,6 +104,7 @@ _READ: dict[type, Any] = {
     sp.Transpose: mx.transpose,
     sp.Inverse: lambda matrix, *_: mx.inverse(matrix),
     sp.Identity: mx.Eye,
+    sp.DiagMatrix: mx.Diag,
     sp.Trace: mx.trace,
     sp.Determinant: mx.determinant,
 }

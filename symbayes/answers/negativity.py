@@ -29,6 +29,8 @@ from symbayes.numerics.validate_written import written_in
 from symbayes.numerics.wording import describe
 
 _OTHER_VALUES = 6
+_VALUES_OF_CONSTANTS = 12
+"""Enough for test points to take in both signs, and sizes on either side of 1."""
 _OF_A_LIKELIHOOD = "Check the formula and the support, and don't give its logarithm."
 
 
@@ -36,11 +38,14 @@ def require_nonnegative(context: Context) -> None:
     """Constants with no values get the benefit of the doubt, unless no values would do."""
     _require_none_at_points(context)
     problem = context.problem
-    free = frozenset(problem.variables).difference(context.env.values)
-    search = SignSearch(problem, context.env, context.ranges.facts, free - {*problem.observed})
+    free = frozenset(problem.variables).difference(context.env.values, problem.observed)
+    facts = context.ranges.facts.afresh()
+    search = SignSearch(problem, context.env, facts, free)
     for law in problem.laws:
         for written in written_in(law.distribution):
             _require_a_density(law, written, search)
+            if _is_unchecked(written):
+                _require_some_constants(law, written, search)
         if law.variable in problem.data:
             for guard in context.ranges.guards.get(law.variable, ()):
                 _require_valid(law, guard, search)
@@ -48,7 +53,6 @@ def require_nonnegative(context: Context) -> None:
 
 def _require_a_density(law: Law, written: Written, search: SignSearch) -> None:
     problem, formula = search.problem, written.density(law.subject)
-    search = replace(search, facts=search.facts.afresh())
     if isinstance(written, Likelihood):
         what, remedy = "The likelihood", _OF_A_LIKELIHOOD
         found = search.is_ever_negative(formula, (), [*_what_the_data_allow(problem.laws, search)])
@@ -68,16 +72,39 @@ def _require_a_density(law: Law, written: Written, search: SignSearch) -> None:
         )
 
 
+def _require_some_constants(law: Law, written: Written, search: SignSearch) -> None:
+    """A log likelihood such as x t - exp(t) is positive here and there, but nowhere throughout."""
+    problem, fault = search.problem, None
+    is_open = not written.names <= {*search.env.values, *search.free, *problem.indices}
+    if not is_open or search.doubtful(written.density(law.subject)) == 1:
+        return
+    for point in model_points(problem, problem.values, _VALUES_OF_CONSTANTS):
+        constants = {name: value for name, value in point.items() if name not in search.free}
+        try:
+            at = search.env.with_values(constants)
+            _require_a_density(law, written, replace(search, env=at))
+        except UnsupportedError:
+            return
+        except ModelError as error:
+            fault = error
+        else:
+            return
+    if fault:
+        cause = f"{fault.cause.removesuffix('.')}, at each value of the constants that was tried."
+        raise ModelError(cause, f"{fault.remedy} Or give the constants their values.", law.line)
+
+
 def _anywhere(law: Law, written: Written, search: SignSearch) -> bool | None:
     """Over the formula's own support, whatever was observed. Facts about the data don't count."""
     draw = Law(VALUE, Flat(written.on), line=law.line)
     inside = written.on.interior(VALUE) if isinstance(written.on, Interval) else []
     if isinstance(written.on, Space):
         return search.is_ever_negative(written.density(law.subject), law.plates)
+    facts = search.facts.with_unknowns([VALUE]).assuming(inside)
     wider = replace(
         search,
         problem=replace(search.problem, laws=(*search.problem.laws, draw)),
-        facts=search.facts.with_unknowns([VALUE]).assuming(inside),
+        facts=facts.with_integers([VALUE] * written.on.discrete),
         free=search.free | {VALUE},
     )
     return wider.is_ever_negative(written.formula, law.plates)
@@ -102,7 +129,6 @@ def _require_valid(law: Law, guard: sp.Expr, search: SignSearch) -> None:
     if not isinstance(inner, Indicator) or any(_has_no_range(name, problem) for name in parents):
         return
     test, allowed = inner.condition, [*_what_the_data_allow([law], search)]
-    search = replace(search, facts=search.facts.afresh())
     found = search.is_ever_negative(test.gts - test.lts, plates, allowed)
     if found is None:
         # A draw may be tried at the very end of its support, where no mass lies.

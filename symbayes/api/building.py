@@ -10,13 +10,14 @@ from symbayes.algebra.exchange import from_user
 from symbayes.algebra.indexed import (
     Element,
     Plate,
+    Reduction,
     fresh,
     fresh_index,
     names_in,
     ordered,
     substitute,
 )
-from symbayes.algebra.matrices import is_matrix, name_of, without_shape
+from symbayes.algebra.matrices import Array, is_matrix, name_of, shape_of, without_shape
 from symbayes.algebra.support import REALS, rank_of
 from symbayes.api.asking import Asker, bare_names
 from symbayes.api.assumptions import is_overruled
@@ -59,6 +60,7 @@ class Builder:
             assumptions=tuple(self.assumptions),
         )
         self._check_arrays(raw)
+        _check_no_free_index(raw)
         overruled = [n for n in self.names if is_overruled(n, raw.laws_of(n)[0].distribution)]
         plain = stand_ins(overruled, raw.names.difference(overruled))
         problem = validated(renamed(raw, plain) if plain else raw)
@@ -70,6 +72,11 @@ class Builder:
         for subject, name in zip(self.subjects, self.names, strict=True):
             shape = shape_of_draw(problem.laws_of(name)[0].distribution)
             if shape is None:
+                if any(_takes_entries(law, name) for law in problem.laws):
+                    raise UnsupportedError(
+                        f"The prior of {name} is for one number, but a formula uses its entries.",
+                        "Give a prior for a vector, such as MvNormal, or use symbayes.parse.",
+                    )
                 continue
             if is_matrix(subject):
                 require_shape(subject, shape)
@@ -196,7 +203,8 @@ class Builder:
         if size is None:
             self.laws.append(Law(name, law))
             return
-        free = {i for part in law.expressions for i in _free_indices(part)}
+        free = {i for part in law.expressions for i in _free_indices(part)} - {*self.names}
+        free -= names_in(from_user(size))
         index = ordered(free)[0] if len(free) == 1 else fresh_index(self.taken, "ijk")
         self.made_up |= {index} - free
         self.laws.append(Law(name, law, (index,), (Plate(index, sp.S.One, from_user(size)),)))
@@ -211,6 +219,11 @@ class Builder:
 
 def _takes_as_number(law: Law, name: sp.Symbol) -> bool:
     return any(name in bare_names(part) for part in law.distribution.expressions)
+
+
+def _takes_entries(law: Law, name: sp.Symbol) -> bool:
+    parts = law.distribution.expressions
+    return any(entry.base == name for part in parts for entry in part.atoms(Element))
 
 
 def _cut_to(law: base.Distribution, name: sp.Symbol, support: Any) -> base.Distribution:
@@ -258,7 +271,27 @@ def _parts(container: Any) -> Sequence[Any]:
 
 
 def _free_indices(expression: sp.Basic) -> frozenset[sp.Symbol]:
-    return names_in(expression) & {i for each in expression.atoms(Element) for i in each.indices}
+    """The letters that pick entries, and that no sum runs over."""
+    indices = (index for each in expression.atoms(Element) for index in each.indices)
+    return names_in(expression) & frozenset().union(*map(bare_names, indices))
+
+
+def _check_no_free_index(problem: Problem) -> None:
+    """A term for `y[i]` would count one observation, whatever list `y` is given later."""
+    parts = sp.Tuple(*(part for law in problem.laws for part in law.distribution.expressions))
+    ranges = [node.plate for node in parts.atoms(Reduction)]
+    ranges += [plate for law in problem.laws for plate in law.plates]
+    sizes = [*(plate.ends for plate in ranges), *(shape_of(array) for array in parts.atoms(Array))]
+    settled = names_in(sp.Tuple(*sizes)).union(problem.variables, problem.values)
+    for law in (
+        law for law in problem.laws if law.variable in (*problem.observed, *problem.values)
+    ):
+        free = _free_indices(sp.Tuple(*law.distribution.expressions))
+        for index in ordered(free - settled - {plate.index for plate in law.plates}):
+            raise ModelError(
+                f"The index {index} in the likelihood has no range.",
+                f"Write sympy.Product(…, ({index}, 1, n)), or law.likelihood(y, size=n).",
+            )
 
 
 def _depth(value: Value) -> int:

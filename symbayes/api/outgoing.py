@@ -8,10 +8,18 @@ import sympy as sp
 from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
-from symbayes.algebra.exchange import from_user
 from symbayes.algebra.nodes import Factors, rebuilt
 from symbayes.answers.results import Quantity
-from symbayes.numerics.environment import Environment
+from symbayes.api.counterparts import (
+    COMPUTED,
+    Maximum,
+    Minimum,
+    Scalar,
+    Stacked,
+    Where,
+    multiplied,
+    summed,
+)
 
 Originals = Mapping[sp.Symbol, sp.Basic]
 """For a name, the `IndexedBase`, `Idx` or `MatrixSymbol` that the user wrote for it, or the
@@ -29,36 +37,8 @@ def originals_in(values: Iterable[Any]) -> dict[sp.Symbol, sp.Basic]:
     return found
 
 
-class _Computed(sp.Function):
-    """A function that SymPy lacks. It has a value, through `evalf`, once its arguments do."""
-
-    own: type
-
-    def _eval_evalf(self, precision: int) -> sp.Expr | None:
-        if any(arg.free_symbols for arg in self.args):
-            return None
-        digits = precision * 3 // 10 + 2
-        return sp.Float(
-            Environment({}).precise(self.own(*map(from_user, self.args)), digits), digits
-        )
-
-
-_COMPUTED: dict[type, type] = {
-    own: type(own.__name__, (_Computed,), {"own": own})
-    for own in (
-        fn.BetaCdf,
-        fn.BetaQuantile,
-        fn.GammaCdf,
-        fn.GammaTail,
-        fn.GammaQuantile,
-        fn.StudentCdf,
-        fn.StudentQuantile,
-        fn.MultiGamma,
-    )
-}
-
 _SCALARS: dict[type, Any] = {
-    **_COMPUTED,
+    **COMPUTED,
     fn.Indicator: lambda condition: sp.Piecewise((1, condition), (0, True)),
     fn.When: lambda condition, then, otherwise: sp.Piecewise((then, condition), (otherwise, True)),
     Factors: sp.Mul,
@@ -66,19 +46,41 @@ _SCALARS: dict[type, Any] = {
     fn.Logit: lambda p: sp.log(p / (1 - p)),
     fn.Phi: lambda z: sp.erfc(-z / sp.sqrt(2)) / 2,
     fn.PhiInverse: lambda level: sp.sqrt(2) * sp.erfinv(2 * level - 1),
-    ix.Total: lambda body, *limits: sp.Sum(body, limits),
-    ix.Product: lambda body, *limits: sp.Product(body, limits),
-    ix.Integral: lambda body, *limits: sp.Integral(body, limits),
-    ix.Mean: lambda body, i, low, high: sp.Sum(body, (i, low, high)) / (high - low + 1),
 }
 
+_REDUCTIONS: dict[type, Any] = {
+    ix.Total: summed,
+    ix.Mean: lambda body, limits: summed(body, limits) / (limits[2] - limits[1] + 1),
+    ix.Product: multiplied,
+    ix.Integral: sp.Integral,
+    ix.Largest: Maximum,
+    ix.Smallest: Minimum,
+    mx.Stack: Stacked,
+}
+
+
+def _is_listed(matrix: sp.MatrixExpr) -> bool:
+    return isinstance(matrix, sp.MatrixBase)
+
+
+def _trace(matrix: sp.MatrixExpr) -> sp.Expr:
+    if _is_listed(matrix):
+        return matrix.trace()
+    return Scalar(matrix) if matrix.shape == (1, 1) else sp.Trace(matrix)
+
+
+def _written_out(matrix: sp.MatrixExpr) -> sp.MatrixExpr:
+    """Arithmetic on listed entries is carried out, since a `MatMul` iterates as empty."""
+    parts = [part for part in matrix.args if isinstance(part, sp.MatrixExpr)]
+    return matrix.as_explicit() if all(map(_is_listed, parts)) else matrix
+
+
 _MATRICES: dict[type, Any] = {
-    mx.Eye: sp.Identity,
     mx.Transposed: lambda matrix: matrix.T,
     mx.Inverse: sp.Inverse,
     mx.Diag: sp.DiagMatrix,
     mx.Det: sp.Determinant,
-    mx.Trace: lambda matrix: matrix[0, 0] if matrix.shape == (1, 1) else sp.Trace(matrix),
+    mx.Trace: _trace,
     mx.Entry: lambda matrix, row, column: sp.matrices.expressions.matexpr.MatrixElement(
         matrix, row - 1, column - 1
     ),
@@ -88,36 +90,31 @@ _MATRICES: dict[type, Any] = {
 }
 
 
-def _written_out(matrix: sp.MatrixExpr) -> sp.MatrixExpr:
-    """Arithmetic on listed entries is carried out, since a `MatMul` iterates as empty."""
-    parts = [part for part in matrix.args if isinstance(part, sp.MatrixExpr)]
-    is_listed = all(isinstance(part, sp.MatrixBase) for part in parts)
-    return matrix.as_explicit() if is_listed else matrix
-
-
 def to_user(expression: Any, originals: Originals) -> Any:
-    """SymPy has no sum of matrices and no maximum over data, so those stay the package's nodes."""
+    """No index is called what an enclosing one is, or what a free name is."""
     if isinstance(expression, sp.Tuple):
         return sp.Tuple(*(to_user(part, originals) for part in expression))
-    in_sympy = not any(
-        (isinstance(node, ix.Reduction) and mx.is_matrix(node))
-        or (isinstance(node, mx.Array) and not node.name.is_Symbol)
-        for node in sp.preorder_traversal(expression)
-    )
+    free = ix.names_in(expression)
 
-    def visit(node: sp.Basic) -> Any:
+    def visit(node: sp.Basic, bound: frozenset[sp.Symbol]) -> Any:
         if isinstance(node, fn.Alias) and isinstance(node.meaning, ix.Element):
-            return visit(node.meaning)
-        if isinstance(node, ix.Element):
-            return _element(node, [visit(index) for index in node.indices], originals)
-        if isinstance(node, mx.Array) and in_sympy:
-            return sp.MatrixSymbol(node.name.name, *mx.shape_of(node))
-        if not node.args or (isinstance(node, sp.Expr) and mx.is_matrix(node) and not in_sympy):
+            return visit(node.meaning, bound)
+        if not node.args:
             return originals[node] if isinstance(originals.get(node), sp.Idx | sp.Symbol) else node
-        args = [visit(arg) for arg in node.args]
+        if isinstance(node, ix.Element):
+            return _element(node, [visit(index, bound) for index in node.indices], originals)
+        if isinstance(node, mx.Array):
+            return array(node, bound)
+        if isinstance(node, ix.Reduction):
+            body, plate = ix.apart_from(node, free | bound)
+            limits = sp.Tuple(*(visit(part, bound) for part in plate))
+            return _REDUCTIONS[type(node)](visit(body, bound | {plate.index}), limits)
+        args = [visit(arg, bound) for arg in node.args]
+        if isinstance(node, fn.Indicator | fn.When) and ix.uses(node.args[0], *bound):
+            return Where(args[0], *(args[1:] or (1, 0)))
         if isinstance(node, mx.Entries):
             return sp.ImmutableMatrix([list(row) for row in args])
-        if type(node) in _MATRICES and in_sympy and any(isinstance(a, sp.MatrixExpr) for a in args):
+        if type(node) in _MATRICES and any(isinstance(arg, sp.MatrixExpr) for arg in args):
             return _MATRICES[type(node)](*args)
         if isinstance(node, mx.Eye):
             return sp.Identity(*args)
@@ -125,7 +122,18 @@ def to_user(expression: Any, originals: Originals) -> Any:
             return _SCALARS[type(node)](*args)
         return node if args == list(node.args) else rebuilt(node, args)
 
-    return visit(expression)
+    def array(node: mx.Array, bound: frozenset[sp.Symbol]) -> sp.MatrixExpr:
+        """One of a list of vectors or matrices is made of its entries."""
+        rows, columns = mx.shape_of(node)
+        if node.name.is_Symbol:
+            return sp.MatrixSymbol(node.name.name, visit(rows, bound), visit(columns, bound))
+        index = ix.fresh_index(free | bound | node.atoms(sp.Symbol))
+        row = mx.entry(node, index)
+        return visit(
+            mx.Stack(row if columns == 1 else mx.Array(row, columns), index, 1, rows), bound
+        )
+
+    return visit(expression, frozenset())
 
 
 def _element(node: ix.Element, indices: list[sp.Expr], originals: Originals) -> sp.Expr:

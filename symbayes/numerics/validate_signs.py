@@ -50,7 +50,8 @@ class SignSearch:
             return sp.Mul(*map(self.doubtful, formula.args))
         if formula.is_Pow:
             exponent = worked_out(formula.exp, self.env.values)
-            if exponent.is_Rational or not uses(exponent, *self.env.values):
+            may_be_odd = uses(exponent, *self.env.values) or self.facts.is_integer(exponent)
+            if exponent.is_Rational or not may_be_odd:
                 # A negative base has no other real power.
                 return self.doubtful(formula.base) if exponent.is_odd else S.One
         if isinstance(formula, ix.Product):
