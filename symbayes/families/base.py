@@ -206,6 +206,8 @@ class Family(Distribution):
     """Whether it fits so many kernels that it is tried only for a variable that had it before."""
     square_means: ClassVar[str | None] = None
     """The keyword that a last positional argument has if it is written as a square."""
+    has_squared_scale_in_books: ClassVar[bool] = False
+    """Whether some write the square of its scale, as they do the normal's."""
 
     def __init__(self, *positional: Any, **keywords: Any) -> None:
         self.chosen = {key: self._option(key, keywords.pop(key, None)) for key in self.options}
@@ -261,6 +263,11 @@ class Family(Distribution):
         candidates = agreed or fitting(cls.readings) or fitting(cls.by_keyword if keywords else ())
         if not candidates:
             raise ModelError(f"{cls.name} doesn't take these arguments.", f"Write {cls.usage()}.")
+        if squared and cls.has_squared_scale_in_books and not (agreed or keywords):
+            raise AmbiguityError(
+                f"{cls.name} takes a scale, but this one is written as a square, like a variance.",
+                "Write scale= before the scale itself.",
+            )
         if squared and cls.square_means and count and not keywords:
             as_square = [c for c in fitting(cls.readings) if cls.square_means in c]
             if agreed and as_square and agreed != as_square:

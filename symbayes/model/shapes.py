@@ -154,7 +154,9 @@ def _link_by_indices(problem: Problem, places: list[Place], sizes: Sizes) -> Non
                 reaches.setdefault(size, []).append(
                     _Reach(_outermost(end, node, plates), line, whole, index in indices_of(plates))
                 )
-    for size, found in reaches.items():
+    for size, every in reaches.items():
+        # `mean(x)` takes in all of x, however long that is.
+        found = [r for r in every if r.over_a_law or not isinstance(r.end, OpenSize)] or every
         end, line, *_ = found[0]
         agreed = all(r.end == end for r in found) and any(r.over_a_law for r in found)
         # An entry that is named by its number, and lies within the range, says nothing more.

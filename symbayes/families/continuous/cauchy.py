@@ -10,6 +10,7 @@ from symbayes.families.continuous.kinds import LocationScale
 
 class Cauchy(LocationScale):
     name = "Cauchy"
+    has_squared_scale_in_books = True
 
     @property
     def mean(self) -> Expr:

@@ -13,6 +13,7 @@ from symbayes.families.continuous.kinds import Positive
 class HalfCauchy(Positive):
     name = "HalfCauchy"
     readings = (("scale",),)
+    has_squared_scale_in_books = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
         self.scale = given["scale"]

@@ -14,6 +14,7 @@ from symbayes.families.continuous.kinds import Positive
 class HalfNormal(Positive):
     name = "HalfNormal"
     readings = (("scale",),)
+    has_squared_scale_in_books = True
     invalid_means_divergent = True
 
     def define(self, given: Mapping[str, Expr]) -> None:

@@ -12,6 +12,7 @@ from symbayes.families.continuous.kinds import Positive
 
 class Rayleigh(Positive):
     name = "Rayleigh"
+    has_squared_scale_in_books = True
     readings = (("scale",),)
 
     def define(self, given: Mapping[str, Expr]) -> None:

@@ -37,13 +37,21 @@ def defined(builder: Builder, name: Symbol, equation: Equation, plates: tuple[Pl
     return formula
 
 
+def _solves(solution: Expr, function: Expr, name: Symbol, value: Expr) -> bool:
+    """Undoing `sqrt(c) = -2` gives a number, but no solution."""
+    if not solution.is_number:
+        return True
+    reached = substitute(function, {name: solution})
+    return bool(solution.is_extended_real) and not (reached * value).is_negative
+
+
 def _solved(builder: Builder, name: Symbol, left: Tree, value: Expr) -> Expr:
     function = replace(builder, written_out=False).formula(_without_index(left, name))
     if is_matrix(value):
         solution = inverse(value) if function == 1 / name else None
     else:
         solution = invert(function, name, value)
-    if solution is None or (solution.is_number and not solution.is_extended_real):
+    if solution is None or not _solves(solution, function, name, value):
         raise ModelError(f"This can't be solved for {name}.", f"Write `{name} = …`.")
     return builder.known.written_out(solution) if builder.written_out else solution
 

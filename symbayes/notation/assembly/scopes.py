@@ -4,15 +4,22 @@ from collections.abc import Sequence
 
 from sympy import Expr, Symbol, Tuple
 
+from symbayes.algebra.constraints import Range
 from symbayes.algebra.indexed import Element, names_in, ordered
+from symbayes.algebra.matrices import name_of
 from symbayes.algebra.support import Interval
 from symbayes.errors import AmbiguityError, ModelError, UnsupportedError
+from symbayes.families.counts.binomial import Binomial
 from symbayes.families.written import Flat, Written
 from symbayes.model.positions import on_line
 from symbayes.model.problem import Law, Problem
 from symbayes.notation.assembly.outline import LawLine
 from symbayes.notation.formulas.vocabulary import Vocabulary
 from symbayes.notation.text.syntax import quoted
+
+_NEVER_CONSTANTS = frozenset(
+    {"exp", "log", "ln", "log2", "log10", "sqrt", "logit", "expit", "sin", "cos", "tan"}
+)
 
 
 def check_scopes(problem: Problem) -> None:
@@ -32,10 +39,42 @@ def check_scopes(problem: Problem) -> None:
                     )
             formula = Tuple(law.subject, *law.distribution.expressions, sympify=False)
             check_indices_bound(formula, (names_in(formula) & allowed) | indices)
+            _check_constants(names_in(formula) - meant - indices, indices, problem)
+            _check_no_count_as_probability(law, problem)
     others = [(formula, problem.lines[name]) for name, formula in problem.definitions.items()]
     for formula, line in [*others, *((s.statistic, s.line) for s in problem.summaries)]:
         with on_line(line):
             check_indices_bound(formula, allowed)
+
+
+def _check_constants(constants: frozenset[Symbol], indices: set[Symbol], problem: Problem) -> None:
+    """A name with no value that was meant as a function, as in `exp m`, or as an entry."""
+    for name in ordered(constants.difference(problem.shapes, problem.first_values)):
+        stem, _, subscript = name.name.rpartition("_")
+        if stem and Symbol(subscript) in indices:
+            raise AmbiguityError(
+                f"{name} would be one constant, the same for every {subscript}.",
+                f"Write {stem}[{subscript}] for an entry, or choose another name.",
+            )
+        if name.name in _NEVER_CONSTANTS:
+            raise AmbiguityError(
+                f"{name} has no bracket after it, so it would be a constant and not the function.",
+                f"Write {name}(…), with any power after the bracket; logit's inverse is expit. "
+                "For a constant, choose another name.",
+            )
+
+
+def _check_no_count_as_probability(law: Law, problem: Problem) -> None:
+    """Some books write B(a, b) for the beta, and here it is the binomial."""
+    for constraint in law.distribution.constraints:
+        priors = problem.laws_of(name_of(constraint.expression))
+        is_binomial = any(isinstance(prior.distribution, Binomial) for prior in priors)
+        if is_binomial and constraint.range is Range.PROBABILITY:
+            raise AmbiguityError(
+                f"{priors[0].variable} is a probability, but its law is a binomial.",
+                "B(a, b) is the binomial. Write Beta(a, b), or Bernoulli(p) for 0 or 1.",
+                priors[0].line,
+            )
 
 
 def check_kernel(law: Law, unknowns: frozenset[Symbol], own: Sequence[Symbol]) -> None:

@@ -1,4 +1,4 @@
-"""Lists in which a comma is missing, or may be a mark between thousands."""
+"""Lists in which a comma is missing, or may mark thousands or decimals."""
 
 import re
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ _PADDED = re.compile(r"[0-9],0[0-9]{2}(?![0-9])")
 _THOUSANDS = re.compile(r"(?<![0-9.,])[0-9]{1,2}(?:,[0-9]{3})+(?![0-9])")
 _TIGHT_COMMA = re.compile(r",(?![0-9]{3}(?![0-9])|\s|\])")
 _SPACED_COMMA = re.compile(r", +[-+.0-9]")
+_WITH_DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+")
 
 
 def check_lists(tokens: Sequence[Token]) -> None:
@@ -35,6 +36,14 @@ def _check_commas(token: Token) -> None:
         raise AmbiguityError(
             f"The comma in `{found[0][:20]}` may part two values, or mark thousands.",
             "Write each number without commas, and put a space after every comma between them.",
+            *token.position,
+        )
+    items = re.split(r",\s+", text[1:-1].strip())
+    decimals = [*filter(_WITH_DECIMAL_COMMA.fullmatch, items)]
+    if len(decimals) > max(1, len(items) / 2) and "." not in text:
+        raise AmbiguityError(
+            f"The comma in `{decimals[0][:20]}` may part two values, or mark decimals.",
+            "Write decimals with a point, and put a space after every comma between values.",
             *token.position,
         )
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from symbayes.errors import NotationError
 from symbayes.families.registry import family_named
 from symbayes.notation.limits import MOST_TOKENS, at_most
+from symbayes.notation.text.habits import check_habits
 from symbayes.notation.text.lists import check_lists
 from symbayes.notation.text.names import SUBSCRIPTS, spelt
 from symbayes.notation.text.statements import Statement
@@ -76,6 +77,7 @@ def tokens_of(statement: Statement) -> list[Token]:
             line, line_start = line + piece.count("\n"), place + piece.rindex("\n") + 1
         place, spaced = end, kind == "space"
     check_lists(found)
+    check_habits(text, statement)
     return list(_with_bars_paired(_with_calls(found)))
 
 
