@@ -1,16 +1,19 @@
-"""Which arguments of a claimed law are rounded."""
+"""Which decimals of a claim are rounded."""
 
 import re
 
-from sympy import Expr, Rational
+from sympy import Expr, Rational, Tuple
 
 from symbayes.algebra.matrices import Entries
 from symbayes.check.laws import members
+from symbayes.check.links import Link
 from symbayes.families.base import Distribution, Family
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Mixture
 from symbayes.families.truncated import Truncated
 from symbayes.model.claims import ChainClaim, Claim, LawClaim
+from symbayes.model.problem import Problem
+from symbayes.model.questions import Ask, asks_in
 
 _DECIMAL = re.compile(r"\d*\.(\d+)")
 _SQUARED = re.compile(_DECIMAL.pattern + r"[\s)}]*(?:²|(?:\^|\*\*)[\s({]*2)")
@@ -24,12 +27,29 @@ def with_decimals(claim: LawClaim, law: Distribution) -> tuple[Distribution, dic
     return rooted, _rounded(claim, law) | (roots if rooted != law else {})
 
 
-def has_inner_decimals(claim: Claim) -> bool:
-    """Whether a chain has a decimal that is part of a formula, and so is taken to be exact."""
-    if not isinstance(claim, ChainClaim):
-        return False
-    lone = sum(side.last_digit is not None for side in claim.sides)
-    return len(_DECIMAL.findall(claim.source)) > lone
+def inner_decimals(claim: Claim, link: Link, model: Problem) -> dict[Expr, int]:
+    """The decimals inside the claim's formulas that may be rounded, with their last places.
+
+    Those of the model and of the questions are exact, and so are short ones such as 0.5 or 0.25.
+    """
+    if link.last_digit is not None and not any(map(_is_formula, link.sides)):
+        return {}
+    sides = claim.sides if isinstance(claim, ChainClaim) else ()
+    stated = [side.expression for side in sides if side.last_digit is not None]
+    stated += asks_in(Tuple(*link.sides))
+    stated += [part for law in model.laws for part in law.distribution.expressions]
+    stated += [*(s.value for s in model.summaries), *model.definitions.values()]
+    stated += [value for value in model.values.values() if isinstance(value, Expr)]
+    exact = {*dict(link.rounded), *map(abs, Tuple(*stated).atoms(Rational))}
+    return {
+        value: place
+        for value, place in _typed(_DECIMAL, claim.source).items()
+        if value > 0 and value not in exact and place < -1 and not (8 * value).is_Integer
+    }
+
+
+def _is_formula(side: Expr) -> bool:
+    return not (side.is_Rational or isinstance(side, Ask | Entries | Tuple))
 
 
 def _typed(pattern: re.Pattern[str], source: str) -> dict[Expr, int]:

@@ -1,21 +1,23 @@
 """From a claim to its verdict."""
 
-import math
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
-from sympy import Expr, Symbol, Tuple
+from sympy import Expr, Float, Symbol, Tuple, flatten, log
 
 from symbayes.algebra.indexed import Element, names_in, ordered, uses
 from symbayes.answers.results import Answer
 from symbayes.check import wording
-from symbayes.check.decimals import has_inner_decimals
+from symbayes.check.decimals import inner_decimals
 from symbayes.check.laws import law_question
 from symbayes.check.links import Finding, Link, State
+from symbayes.check.points.measures import DIGITS
 from symbayes.check.proofs import proof_of
 from symbayes.check.readings import Reader, Reading, Step
 from symbayes.check.slips.search import slip_in
+from symbayes.check.sufficiency import sufficiency
 from symbayes.check.trials.tester import Tester
 from symbayes.check.verdicts import Counterexample, Outcome, Slip, Verdict
 from symbayes.errors import NoAnswerError, SymbayesError
@@ -30,7 +32,12 @@ from symbayes.model.claims import (
 from symbayes.model.problem import Problem
 from symbayes.model.questions import Ask, Kind, asks_in
 
-_NEAR_MISS = 0.005
+_MAGNIFIED = 4
+"""How much a formula is taken to magnify a rounding error, as a square and a difference do."""
+_ROUNDED = (
+    "It fails as written, but by no more than the rounding of its decimals might explain. "
+    "Write them as fractions, or give the result as one decimal."
+)
 _MATCHED = {
     "prior": "It restates the prior.",
     "posterior": "It gives the posterior.",
@@ -135,16 +142,10 @@ class Judge:
         if link.law is not None and link.left.kind is Kind.CONJUGATE_PRIOR:
             return Finding(State.UNSURE, "A conjugate family can be found, but not claimed.")
         if isinstance(link.left, Ask) and link.left.kind is Kind.SUFFICIENT:
-            return self._sufficient(link)
+            return sufficiency(link, self.tester)
         if relation is Relation.APPROXIMATE and link.last_digit is None:
             return self._approximately(link)
         return self.tester.test(link)
-
-    def _sufficient(self, link: Link) -> Finding:
-        """Any one-to-one function of the statistic would do, but only a multiple is recognised."""
-        if (finding := self.tester.test(replace(link, moving=self.tester.model.data))).holds:
-            return finding
-        return Finding(State.UNSURE, "It is no multiple of the statistic that was found.")
 
     def _approximately(self, link: Link) -> Finding:
         """Only a number has a plain meaning after ≈."""
@@ -191,14 +192,16 @@ class Judge:
     ) -> Verdict:
         if result.outcome is Outcome.RIGHT:
             return self._success(claim, result)
+        decimals = inner_decimals(claim, result.links[-1], self.tester.model)
+        if _may_be_rounding(result.findings[-1], decimals, bool(result.links[-1].moving)):
+            doubt = Finding(State.UNSURE, _ROUNDED)
+            result = replace(result, findings=(*result.findings[:-1], doubt))
         place = result.place
         link, finding = result.links[place], result.findings[place]
         example, explained = finding.counterexample, self.explain and finding.fails
         if example is not None and not reveal:
             example = wording.without_truths(link, example)
         reason = _introduced(wording.failure_text(link, finding, example), result, tried)
-        if link.last_digit is None and _is_near_miss(finding) and has_inner_decimals(claim):
-            reason += " A decimal inside a formula is exact. If it is rounded, write ≈."
         return Verdict(
             claim,
             result.outcome,
@@ -236,13 +239,29 @@ def _introduced(reason: str, result: Result, tried: set[str | None]) -> str:
     return reason[:1].upper() + reason[1:]
 
 
-def _is_near_miss(finding: Finding) -> bool:
+def _may_be_rounding(finding: Finding, decimals: Mapping[Expr, int], is_density: bool) -> bool:
+    """Whether the sides differ by no more than the rounding of these decimals might explain."""
     example = finding.counterexample
-    if example is None or finding.state is not State.DIFFERS or example.moved:
+    if example is None or finding.state is not State.DIFFERS or not decimals:
         return False
-    if any(isinstance(value, list) for value in (example.left, example.right)):
-        return False
-    return math.isclose(example.left, example.right, rel_tol=_NEAR_MISS)
+    units = {value: 10.0**place / 2 for value, place in decimals.items()}
+    share = sum(unit / float(value) for value, unit in units.items())
+    slack = sum(units.values())
+    if is_density and not example.moved and 0 in (example.left, example.right):
+        numbers = [abs(value) for value in example.values.values() if isinstance(value, Expr)]
+        return any(abs(number - bound) <= units[bound] for number in numbers for bound in units)
+    for left, right in zip(
+        *(flatten([side]) for side in (example.left, example.right)), strict=False
+    ):
+        true, claimed = (Float(side, DIGITS) for side in (left, right))
+        if example.moved:
+            if not (true * claimed).is_positive:
+                return False
+            true, claimed = log(abs(true)), log(abs(claimed))
+        size = max(abs(true), abs(claimed), Float(bool(example.moved) * 1))
+        if not (size.is_finite and abs(true - claimed) <= _MAGNIFIED * (share * size + slack)):
+            return False
+    return True
 
 
 def _is_no_rounding(link: Link, example: Counterexample | None) -> bool:

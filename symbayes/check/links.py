@@ -6,8 +6,8 @@ from enum import Enum, auto
 
 from sympy import Basic, Expr, Symbol, Tuple
 
-from symbayes.algebra.indexed import Plate, Reduction, names_in
-from symbayes.algebra.matrices import Array, Eye
+from symbayes.algebra.indexed import Plate, Reduction, indices_of, names_in, uses
+from symbayes.algebra.matrices import Array, Entries, Entry, Eye
 from symbayes.check.laws import density_of
 from symbayes.check.points.cases import Spot
 from symbayes.check.verdicts import Counterexample
@@ -56,6 +56,12 @@ class Link:
         return first if right.has(Ask) else first & second
 
 
+def is_listed(link: Link) -> bool:
+    """Whether an index of the link picks entries from a list that is written out."""
+    picks = (node for side in link.sides for node in side.atoms(Entry) if node.has(Entries))
+    return any(uses(node, *indices_of(link.plates)) for node in picks)
+
+
 def is_meant(link: Link, spot: Spot) -> bool:
     """Whether the link says anything about this point."""
     if not all(map(spot.env.knows, link.where)):
@@ -85,6 +91,8 @@ class State(Enum):
     """It holds for the file's values, and not for others."""
     PARTLY = auto()
     """It holds wherever the true value is finite, which it is not everywhere."""
+    UNREACHED = auto()
+    """It holds at the test points, but its formula has a piece in which none of them lies."""
     UNSURE = auto()
 
 

@@ -64,19 +64,28 @@ def test_only_a_rewrite_counts_as_a_proof():
 
 
 def test_a_verdict_says_which_levels_were_tried():
-    tail, whole = (
-        verdict_on("v ~ Exponential(rate=l)", f"P(v > c) = {formula}")
-        for formula in ("exp(-l c)", "exp(-l abs(c))")
-    )
-    assert tail.outcome == "right" and not tail.proved
-    assert tail.message.endswith("only where c is a value that v can take.")
-    assert whole.outcome == "wrong"
+    model = "v ~ Exponential(rate=l)"
+    density, tail = (verdict_on(model, c) for c in ("pdf(v, c) = l/e^(l c)", "P(v > c) = e^(-l c)"))
+    assert density.outcome == "right"
+    assert density.message.endswith("only where c is a value that v can take.")
+    assert tail.outcome == "undecided" and "within the support, but not at c = -" in tail.message
 
 
-@pytest.mark.parametrize(("formula", "is_told"), [("1 - 0.667", True), ("1 - 0.5", False)])
-def test_a_near_miss_is_told_that_its_decimals_are_exact(formula, is_told):
-    verdict = verdict_on("p ~ Beta(1, 2)", f"E(p) = {formula}")
-    assert (verdict.outcome, "formula is exact" in verdict.message) == ("wrong", is_told)
+@pytest.mark.parametrize(
+    ("formula", "outcome"),
+    [("1 - 0.667", "undecided"), ("1 - 0.617", "wrong"), ("1 - 0.7", "wrong")],
+)
+def test_a_decimal_inside_a_formula_may_be_rounded(formula, outcome):
+    assert verdict_on("p ~ Beta(1, 2)", f"E(p) = {formula}").outcome == outcome
+
+
+@pytest.mark.parametrize(("row", "outcome"), [(None, "right"), (7, "wrong"), (430, "wrong")])
+def test_a_claim_about_each_row_is_tested_at_each_row(row, outcome):
+    y = [2 * (k % 9) for k in range(450)]
+    halves = [value // 2 + (k == row) for k, value in enumerate(y)]
+    model = "t[j] ~ Normal(0, 1) for j in 1..J\ny[j] ~ Normal(t[j], 1) for j in 1..J\n"
+    problem = read_problem(f"{model}y = {y}\nv = {halves}\nclaim E(t[j]) = v[j]")
+    assert check(problem).outcome == outcome
 
 
 def test_a_verdict_does_not_depend_on_the_claims_before_it():

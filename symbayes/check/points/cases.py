@@ -6,10 +6,11 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
-from sympy import Basic, Expr, Integer, Symbol, Tuple
+from sympy import Basic, Expr, Integer, S, Symbol, Tuple
 
 from symbayes.algebra.indexed import Plate, names_in, ordered, uses
 from symbayes.check.points.measures import Measure, measure
+from symbayes.errors import NoAnswerError
 from symbayes.model.problem import Problem, Value
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.points import model_points
@@ -18,6 +19,7 @@ MOST_CASES = 16
 _MOST_REDRAWN = 400
 """Data with more entries are given other values only if their size may change too."""
 _MOST_INDICES = 6
+_MOST_ROWS = 2000
 _STRETCH = Integer(7)
 _MOST_MEASURES = 2000
 
@@ -46,16 +48,18 @@ class Spot:
             self.notes[key] = Spot(self.env.with_values(values), {**self.drawn, **values})
         return self.notes[key]
 
-    def along(self, plates: tuple[Plate, ...]) -> list["Spot"]:
-        """The spot with each value of the indices, or with a few from end to end."""
+    def along(self, plates: tuple[Plate, ...], every: bool = False) -> list["Spot"]:
+        """The spot with each value of the indices or, unless `every`, a few from end to end."""
         if not plates:
             return [self]
         index, lower, upper = plates[0]
         first, last = (int(self.env.quick(end)) for end in _finite(lower, upper))
-        step = max(1, math.ceil((last - first) / (_MOST_INDICES - 1)))
+        if every and last - first >= _MOST_ROWS:
+            raise NoAnswerError(f"It would have to be tested at over {_MOST_ROWS:,} rows singly.")
+        step = 1 if every else max(1, math.ceil((last - first) / (_MOST_INDICES - 1)))
         places = dict.fromkeys([*range(first, last, step), last] if first <= last else [])
         spots = (self.moved({index: Integer(k)}) for k in places)
-        return [inner for spot in spots for inner in spot.along(plates[1:])]
+        return [inner for spot in spots for inner in spot.along(plates[1:], every)]
 
 
 def _finite(lower: Expr, upper: Expr) -> tuple[Expr, Expr]:
@@ -94,6 +98,12 @@ class Cases:
             if place == len(made):
                 return
             yield made[place]
+
+    def through(self, tier: Tier, values: Mapping[Symbol, Value]) -> Spot | None:
+        """A point of the tier with these values, if the model allows one."""
+        pinned, freed = (*tier.pinned, *values.items()), tier.freed.difference(values)
+        # Any demand keeps the file's values from standing in for a point that isn't found.
+        return next(self.of(Tier(freed, pinned, (*tier.also, S.true))), None)
 
     def _spots(self, tier: Tier) -> Iterator[Spot]:
         model, pinned = self.model, dict(tier.pinned)

@@ -1,5 +1,6 @@
 """Values with their errors, and whether two of them are the same."""
 
+import sys
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -7,17 +8,22 @@ from sympy import Basic, Expr, Float, Rational, S, Symbol, Tuple
 
 from symbayes.algebra.indexed import Integral, names_in, ordered
 from symbayes.algebra.matrices import is_matrix
-from symbayes.numerics.environment import GUARD_DIGITS, ROUGH_DIGITS, Environment
+from symbayes.errors import LimitError, NoAnswerError, UnsupportedError
+from symbayes.numerics.environment import GUARD_DIGITS, ROUGH_DIGITS, Environment, MissingNameError
 from symbayes.numerics.precise.arithmetic import Arithmetic, is_exact, is_finite, is_nan
 from symbayes.numerics.precise.store import is_bulk, leaves
 
 DIGITS = 30
+NO_VALUE = (NoAnswerError, LimitError, UnsupportedError, MissingNameError)
+"""What is raised where a formula can't be worked out."""
 _BULK_DIGITS = 11
 _LONGEST_EXACT_LIST = 2000
 _FEWEST_DIGITS = 6
 """Two values with fewer sure digits are never said to be equal."""
 _ZERO_WITHIN = 1e-9
 _WOBBLE = "#±"
+_FLOAT_DIGITS = 13
+"""What is sure of a number that has been through floats, whatever error is stated for it."""
 
 
 class Agreement(Enum):
@@ -81,11 +87,14 @@ def arithmetic() -> Arithmetic:
 def estimate(value: Any, error: float, label: str) -> Basic:
     """A computed value as an expression. Its error rides on a name that `measure` shakes."""
     if isinstance(value, list | tuple):
-        return Tuple(*(estimate(part, error, label) for part in value))
+        return Tuple(*(estimate(part, error, f"{label},{k}") for k, part in enumerate(value)))
     number = Float(value, DIGITS + GUARD_DIGITS)
     if not number.is_finite:
         return number
-    return Rational(number) + Rational(error) * Symbol(_WOBBLE + label)
+    # Where the value is no float, a stated error that is one has been lost.
+    fits = sys.float_info.min < abs(number) / 10**_FLOAT_DIGITS < sys.float_info.max
+    least = abs(Rational(number)) / 10 ** (_FLOAT_DIGITS if fits else ROUGH_DIGITS)
+    return Rational(number) + max(Rational(Float(error)), least) * Symbol(_WOBBLE + label)
 
 
 def is_wobble(name: Symbol) -> bool:
@@ -101,10 +110,20 @@ def measure(expression: Expr, env: Environment, precise: bool = False) -> Measur
     found = _measure(expression, env, True)
     errors = found.errors
     for name in wobbles:
-        shaken = _measure(expression, env.with_values({name: S.One}), True).numbers
-        shifts = (0 if a == b else abs(a - b) for a, b in zip(shaken, found.numbers, strict=True))
+        down, up = (_measure(expression, env.with_values({name: S(k)}), True) for k in (-1, 1))
+        shifts = map(_shift, down.numbers, found.numbers, up.numbers)
         errors = tuple(error + shift for error, shift in zip(errors, shifts, strict=True))
     return Measure(found.numbers, errors)
+
+
+def _shift(down: Any, middle: Any, up: Any) -> Any:
+    """How far an error moves a value, which may be without bound beside a pole or an edge."""
+    values = down, middle, up
+    if all(map(is_nan, values)) or down == middle == up:
+        return 0
+    if not all(map(is_finite, values)) or (down - middle) * (up - middle) > 0:
+        raise NoAnswerError("The true value is not known closely enough for this formula.")
+    return max(abs(down - middle), abs(up - middle))
 
 
 def _measure(expression: Expr, env: Environment, precise: bool) -> Measure:

@@ -19,7 +19,8 @@ from symbayes.numerics.points.draw import rounded
 from symbayes.numerics.precise.store import is_bulk
 
 _MOST_ENUMERATED = 40
-_NUDGE = Rational(1, 10**9)
+_NUDGE = Rational(1, 10**20)
+"""Seen by a comparison to 30 digits, and narrower than any piece that is searched for."""
 
 
 class Mover:
@@ -38,9 +39,9 @@ class Mover:
             item = self._with_ties(item)
             cell = self._cell(spot, item)
             # A move to the same value would show any two sides to be proportional.
-            idle = (None, _part(values.get(name), cell))
-            parts = (_part(value, cell) for value in found)
-            spot.notes[key] = [self._put(spot, item, part) for part in parts if part not in idle]
+            idle = (None, part_of(values.get(name), cell))
+            parts = (part_of(value, cell) for value in found)
+            spot.notes[key] = [self.put(spot, item, part) for part in parts if part not in idle]
         return spot.notes[key]
 
     def _with_ties(self, item: Expr) -> Expr:
@@ -56,7 +57,7 @@ class Mover:
     ) -> list[Spot]:
         """A value in each stretch between the places where a side turns, and each point mass."""
         name = name_of(item)
-        if not isinstance(_part(spot.env.values.get(name), self._cell(spot, item)), Expr):
+        if not isinstance(part_of(spot.env.values.get(name), self._cell(spot, item)), Expr):
             return []
         roots, atoms = set[Fraction](), []
         for condition in dict.fromkeys(c for side in sides for c in breaks_in(side)):
@@ -70,7 +71,7 @@ class Mover:
                     atoms.append(atom)
         values = (_whole_values if whole else _real_values)(sorted(roots))
         rationals = [Rational(value.numerator, value.denominator) for value in values]
-        return [self._put(spot, item, value) for value in dict.fromkeys([*rationals, *atoms])]
+        return [self.put(spot, item, value) for value in dict.fromkeys([*rationals, *atoms])]
 
     def allows(self, spot: Spot, names: Iterable[Symbol]) -> bool:
         """Whether the variables' own laws are positive there."""
@@ -86,11 +87,11 @@ class Mover:
         """Continuous items moved off any single boundary point, but not off a point mass."""
         for place, item in enumerate(items, start=1):
             name = name_of(item)
-            value = _part(spot.env.values.get(name), self._cell(spot, item))
+            value = part_of(spot.env.values.get(name), self._cell(spot, item))
             supports = (law.distribution.support for law in self.model.laws_of(name))
             smooth = all(isinstance(s, Interval) and not s.discrete for s in supports)
             if smooth and value is not None and not any(self.at_atom(spot, item, s) for s in sides):
-                spot = self._put(spot, item, _shifted(value, place * step))
+                spot = self.put(spot, item, _shifted(value, place * step))
         return spot
 
     def at_atom(self, spot: Spot, item: Expr, side: Expr) -> bool:
@@ -108,12 +109,12 @@ class Mover:
     def _cell(spot: Spot, item: Expr) -> list[int]:
         return [int(spot.env.quick(k)) for k in item.indices] if isinstance(item, Element) else []
 
-    def _put(self, spot: Spot, item: Expr, value: Value) -> Spot:
+    def put(self, spot: Spot, item: Expr, value: Value) -> Spot:
         name = name_of(item)
-        return spot.moved({name: _with_part(spot.env.values[name], self._cell(spot, item), value)})
+        return spot.moved({name: with_part(spot.env.values[name], self._cell(spot, item), value)})
 
 
-def _part(value: Value, cell: Sequence[int]) -> Value:
+def part_of(value: Value, cell: Sequence[int]) -> Value:
     for place in cell:
         if not isinstance(value, tuple) or not 1 <= place <= len(value):
             return None
@@ -121,11 +122,11 @@ def _part(value: Value, cell: Sequence[int]) -> Value:
     return None if is_bulk(value) else value
 
 
-def _with_part(whole: Value, cell: Sequence[int], part: Value) -> Value:
+def with_part(whole: Value, cell: Sequence[int], part: Value) -> Value:
     if not cell:
         return part
     place = cell[0] - 1
-    return (*whole[:place], _with_part(whole[place], cell[1:], part), *whole[place + 1 :])
+    return (*whole[:place], with_part(whole[place], cell[1:], part), *whole[place + 1 :])
 
 
 def _shifted(value: Value, step: Expr) -> Value:

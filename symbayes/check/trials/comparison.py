@@ -68,6 +68,7 @@ class Comparison:
         self._moving = frozenset(map(name_of, link.moving))
         self._asks = asks_in(Tuple(*link.sides))
         self.sides = self._resolved(case)
+        self.looked_at: Sequence[Spot] = ()
 
     def _resolved(self, spot: Spot) -> tuple[Expr, Expr]:
         left, right = (
@@ -136,7 +137,7 @@ class Comparison:
     def look(self) -> Sight:
         if (sight := self._parameters()) is not None:
             return sight
-        spots = self.spots()
+        spots = self.looked_at = self.spots()
         sight = self.look_at(spots)
         if sight.seen is Seen.DIFFERENT and self._is_vacuous(spots):
             return Sight(Seen.NOTHING)

@@ -14,10 +14,12 @@ from symbayes.check.points.cases import Cases, Spot
 from symbayes.check.points.measures import Measure
 from symbayes.check.points.moves import Mover
 from symbayes.model.questions import Ask, Kind, asks_in
+from symbayes.numerics.points.draw import Span
 from symbayes.numerics.wording import describe
 
-NEAR = tuple(Rational(k, 20) for k in (6, 15, 2, 19, 11, 7, 1, 16))
-FAR = (Rational(-2, 5), Rational(3), Rational(-2), Rational(17, 2))
+_NEAR = tuple(Rational(k, 20) for k in (6, 15, 2, 19, 11, 7, 1, 16))
+_FAR = (Rational(-2, 5), Rational(3), Rational(-2), Rational(17, 2))
+_FAR_THRESHOLDS = (Rational(-7, 5), Rational(1000), Rational(17, 2), Rational(-1000))
 _MOST_VALUES = 6
 _CASES_WITH_BREAKS = 3
 
@@ -25,18 +27,20 @@ _CASES_WITH_BREAKS = 3
 class Levels:
     """A name that is compared with a random quantity, its partner, takes that quantity's values.
 
-    Any other takes the `plain` values in turn, and is then in `unrelated`.
+    Any other takes values between 0 and 1, and is then in `unrelated`. In a `far` trial those go
+    further, and so do thresholds, such as c in P(θ < c).
     """
 
-    def __init__(self, link: Link, cases: Cases, plain: Sequence[Expr]) -> None:
-        self.model, self.mover, self.plain = cases.model, Mover(cases.model), plain
+    def __init__(self, link: Link, cases: Cases, far: bool = False) -> None:
+        self.model, self.mover, self.far = cases.model, Mover(cases.model), far
         asks = asks_in(Tuple(*link.sides))
         loose = names_in(Tuple(*link.sides)) - cases.in_laws - set(indices_of(link.plates))
         self.names = ordered(loose)
         self.unrelated: set[Symbol] = set()
-        self._confined: dict[Symbol, Expr] = {}
+        self.confined: dict[Symbol, Expr] = {}
         self._stated = (*self.model.assumptions, *link.provided)
         self._partners = {name: [p for a in asks for p in _partners(name, a)] for name in loose}
+        self._thresholds = {name for name in loose if any(_is_threshold(name, a) for a in asks)}
         self._ranges = [ends for ends in permutations(self.names, 2) if _is_range(*ends, asks)]
         given = (test for ask in asks for test in ask.given if not isinstance(test, Expr))
         self._known = [*(event.condition for event in self.model.events), *given]
@@ -46,10 +50,40 @@ class Levels:
     def reach(self) -> tuple[str, ...]:
         """What the points had in common, in words."""
         among = [
-            f"{name} is a value that {describe(p)} can take" for name, p in self._confined.items()
+            f"{name} is a value that {describe(partner)} can take"
+            for name, partner in self.confined.items()
+            if name not in self.narrowed
         ]
-        ranges = [ends for ends in self._ranges if self._confined.keys() >= set(ends)]
+        ranges = [ends for ends in self._ranges if self.confined.keys() >= set(ends)]
         return (*among, *(f"{low} ≤ {high}" for low, high in ranges))
+
+    @property
+    def narrowed(self) -> list[Symbol]:
+        """The names that a far trial would give further values."""
+        thresholds = (n for n in self._thresholds & self.confined.keys() if not self.is_stated(n))
+        return ordered(self.unrelated.union(thresholds))
+
+    def is_stated(self, name: Symbol) -> bool:
+        """Whether an assumption says what it may be, so that it is a constant like any other."""
+        return uses(Tuple(*self._stated), name)
+
+    def is_whole(self, name: Symbol) -> bool:
+        return self._is_whole(self.confined.get(name))
+
+    def span_of(self, name: Symbol) -> Span:
+        return Span(0, 1) if name in self.unrelated and not self.far else Span()
+
+    def admits(self, spot: Spot, name: Symbol) -> bool:
+        """Whether this trial may give the name the value that it has there."""
+        ranges = (ends for ends in self._ranges if name in ends)
+        if not all(spot.env.holds(Le(*ends, evaluate=False)) for ends in ranges):
+            return False
+        partner = self.confined.get(name)
+        if partner is None or (self.far and name in self._thresholds):
+            return True
+        if name_of(partner) not in self.model.variables:
+            return False
+        return self._allows(self.mover.put(spot, partner, spot.drawn[name]), name_of(partner))
 
     def filled(self, spot: Spot, number: int) -> Iterator[Spot]:
         """The case with this number, and then the same in each piece of the claimed formula."""
@@ -61,16 +95,21 @@ class Levels:
             turn = number * (place + 1) + place
             partner = next(filter(spot.env.knows, self._partners[name]), None)
             values = iter(()) if partner is None else self._values(spot, partner, turn)
-            if uses(Tuple(*self._stated), name):
+            if self.is_stated(name):
                 chosen |= self._made_whole(spot, name, partner)
+            elif self.far and partner is not None and name in self._thresholds:
+                value = _FAR_THRESHOLDS[turn % len(_FAR_THRESHOLDS)]
+                chosen[name] = floor(value) if self._is_whole(partner) else value
+                self.confined[name] = partner
             elif (value := next(values, None)) is not None:
                 chosen[name], others[name] = value, values
-                self._confined[name] = partner
+                self.confined[name] = partner
             else:
-                chosen[name] = self.plain[turn % len(self.plain)]
+                plain = _FAR if self.far else _NEAR
+                chosen[name] = plain[turn % len(plain)]
                 self.unrelated.add(name)
         for low, high in self._ranges:
-            if low in others and high in others:
+            if {low, high} <= chosen.keys() & self.confined.keys():
                 chosen[low], chosen[high] = sorted((chosen[low], chosen[high]))
         yield (spot := spot.moved(chosen))
         for name in others if number < _CASES_WITH_BREAKS else ():
@@ -105,7 +144,7 @@ class Levels:
         tests = [test for test in self._stated if uses(test, name) and spot.env.knows(test)]
         for whole in (floor(value), ceiling(value)):
             if all(map(spot.moved({name: whole}).env.holds, tests)):
-                self._confined[name] = partner
+                self.confined[name] = partner
                 return {name: whole}
         return {}
 
@@ -115,7 +154,7 @@ class Levels:
         tests = [c.test for c in breaks if uses(c.test, name) and spot.env.knows(c.test)]
         if not tests or any(name in ends for ends in self._ranges):
             return []
-        whole = self._is_whole(self._confined[name])
+        whole = self._is_whole(self.confined[name])
         beyond = self.mover.between_breaks(spot, name, self._formulas, whole)
         pieces: dict[tuple[bool, ...], Spot] = {}
         for each in (spot, *(spot.moved({name: value}) for value in values), *beyond):
@@ -131,6 +170,10 @@ def _partners(name: Symbol, ask: Ask) -> Iterator[Expr]:
     pairs = [node.args for node in preorder_traversal(ask.args[1]) if node.is_Relational]
     for pair in [*pairs, *([ask.operands] if ask.kind is Kind.PDF else [])]:
         yield from (b for a, b in (pair, pair[::-1]) if a == name and not b.has(Ask))
+
+
+def _is_threshold(name: Symbol, ask: Ask) -> bool:
+    return any(name in test.args for test in ask.args[1].atoms(Lt, Le, Gt, Ge))
 
 
 def _is_range(low: Symbol, high: Symbol, asks: Sequence[Ask]) -> bool:

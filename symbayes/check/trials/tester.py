@@ -7,18 +7,16 @@ from dataclasses import replace
 
 from sympy import Basic, Expr, Symbol, Tuple
 
-from symbayes.algebra.indexed import indices_of, ordered, uses
+from symbayes.algebra.indexed import indices_of, uses
 from symbayes.algebra.matrices import name_of
 from symbayes.answers.given import given_in
 from symbayes.answers.selfcheck.points import long_enough
 from symbayes.check.laws import side_conditions
-from symbayes.check.links import Finding, Link, State
+from symbayes.check.links import Finding, Link, State, is_listed
 from symbayes.check.points.cases import Cases, Spot, Tier
 from symbayes.check.trials.comparison import Comparison
-from symbayes.check.trials.levels import FAR
 from symbayes.check.trials.trial import Trial
 from symbayes.check.truths.truths import Effort, Truths
-from symbayes.check.verdicts import Counterexample
 from symbayes.errors import NoAnswerError, SymbayesError
 from symbayes.model.problem import Problem, Value
 from symbayes.model.questions import Ask, Kind, asks_in
@@ -58,7 +56,7 @@ class Tester:
         found = []
         for tier in tiers or [base]:
             trial = Trial(link, tier, cases, self.truths, careful)
-            found.append(self._at_any_level(trial, trial.run()))
+            found.append(self._in_every_row(trial, self._at_any_level(trial, trial.run())))
             if found[-1].fails:
                 return self._allowing_for_constants(link, found[-1])
         if (doubt := next((each for each in found if not each.holds), None)) is not None:
@@ -73,16 +71,31 @@ class Tester:
             return replace(other, state=State.ONLY_HERE)
         return replace(finding, points=finding.points + other.points)
 
+    def _in_every_row(self, trial: Trial, finding: Finding) -> Finding:
+        """A few rows stand for the others only if the link holds whatever is in them."""
+        link, tier, valued = trial.link, trial.tier, self.cases.valued
+        if not (finding.holds and link.plates and trial.careful):
+            return finding
+        if not is_listed(link):
+            if valued.isdisjoint(self.model.shapes):
+                return finding
+            general = tier._replace(freed=valued.difference(dict(tier.pinned)))
+            if Trial(link, general, self.cases, self.truths).run().holds:
+                return finding
+        return Trial(link, tier, self.cases, self.truths, every_row=True).run()
+
     def _at_any_level(self, trial: Trial, finding: Finding) -> Finding:
-        """The c of SD(c θ) may be negative or large, though its author may not have meant that."""
-        if not (finding.holds and trial.levels.unrelated and trial.careful):
+        """The c of SD(c θ) or P(θ > c) may be negative or large, though that may not be meant."""
+        if not (finding.holds and (names := trial.levels.narrowed) and trial.careful):
             return finding
-        other = Trial(trial.link, trial.tier, self.cases, self.truths, levels=FAR).run()
-        if other.state is not State.DIFFERS or not _has_both_sides(other.counterexample):
+        other = Trial(trial.link, trial.tier, self.cases, self.truths, far=True).run()
+        if other.state is State.UNREACHED:
+            return other
+        if other.state is not State.DIFFERS or not _has_both_sides(other):
             return finding
-        names = ordered(trial.levels.unrelated)
         values = ", ".join(f"{name} = {other.witnesses[0].drawn[name]}" for name in names)
-        reason = f"It holds between 0 and 1, but not at {values}. Say what is meant with `assume`."
+        where = "between 0 and 1" if trial.levels.unrelated else "within the support"
+        reason = f"It holds {where}, but not at {values}. Say what is meant with `assume`."
         return Finding(State.UNSURE, reason)
 
     def _demands(self, link: Link) -> tuple[Basic, ...]:
@@ -144,7 +157,8 @@ class Tester:
         )
 
 
-def _has_both_sides(example: Counterexample | None) -> bool:
+def _has_both_sides(finding: Finding) -> bool:
     """A formula says nothing of values at which the truth is infinite, as E(θ^k) may be."""
-    sides = (example.left, example.right) if example else (math.nan,)
+    example = finding.counterexample
+    sides = (example.left, example.right) if example else ()
     return all(isinstance(side, list) or math.isfinite(side) for side in sides)

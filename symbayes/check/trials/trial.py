@@ -1,23 +1,29 @@
 """A link over all the test points of one tier."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
 
-from sympy import Basic, Expr, Not, Symbol, Tuple
+from sympy import Basic, Eq, Expr, Not, Rational, Symbol, Tuple
 
-from symbayes.algebra.indexed import Element, uses
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.indexed import Element, indices_of, uses
 from symbayes.algebra.matrices import Array
 from symbayes.check.laws import law_question
 from symbayes.check.links import Finding, Link, State, is_meant, written_names
 from symbayes.check.points.breaks import breaks_in
 from symbayes.check.points.cases import MOST_CASES, Cases, Spot, Tier
-from symbayes.check.points.measures import Agreement, compare, is_wobble
+from symbayes.check.points.measures import DIGITS, NO_VALUE, Agreement, compare, is_wobble
+from symbayes.check.proofs import proof_of
 from symbayes.check.trials.comparison import Comparison, Seen, Sight
-from symbayes.check.trials.levels import NEAR, Levels
+from symbayes.check.trials.digits import first_difference
+from symbayes.check.trials.levels import Levels
+from symbayes.check.trials.pieces import Pieces, is_empty
 from symbayes.check.trials.rounding import fits_rounded
 from symbayes.check.truths.truths import Effort, OutOfSolvesError, Truths
 from symbayes.check.verdicts import Counterexample
+from symbayes.check.wording import late_difference
+from symbayes.engine.eliminate import in_range
 from symbayes.errors import (
     ImproperError,
     LimitError,
@@ -29,16 +35,20 @@ from symbayes.families.base import Family
 from symbayes.families.written import Written
 from symbayes.model.questions import Ask, Kind, asks_in
 from symbayes.numerics.environment import MissingNameError
+from symbayes.numerics.wording import describe
 
 CASES_WITH_MOVES, _COSTLY_CASES = 8, 4
 _WIDE_CASES = 2
 _FEWEST_CASES = 3
 _MOST_SOLVES = 6
-_MOST_TARGETED = 6
+_MOST_ROWS_SOLVED = 50
 
 
 class Trial:
-    """`careful` solves afresh at a counterexample, before it is believed."""
+    """`careful` solves afresh at a counterexample, before it is believed.
+
+    `far` lets the levels go further. `every_row` leaves out no value of an index in the first case.
+    """
 
     def __init__(
         self,
@@ -47,71 +57,166 @@ class Trial:
         cases: Cases,
         truths: Truths,
         careful: bool = True,
-        levels: Sequence[Expr] = NEAR,
+        far: bool = False,
+        every_row: bool = False,
     ) -> None:
-        self.levels = Levels(link, cases, levels)
+        self.levels = Levels(link, cases, far)
         self.link, self.tier, self.cases, self.truths = link, tier, cases, truths
-        self.careful, self.effort = careful, Effort(_MOST_SOLVES)
+        self.careful, self.every_row, self.effort = careful, every_row, Effort(_MOST_SOLVES)
         self._sights: list[Sight] = []
         self._agreeing: set[Spot] = set()
         self._passed_over: set[Spot] = set()
         self._tried: list[Spot] = []
         self._met: dict[Hashable, Seen] = {}
-        self._breaks: dict[Basic, None] = {}
+        self._confirming: list[Comparison] = []
+        self._covered: list[Spot] = []
+        """Where the link has been seen to hold, or to say nothing."""
         self._reasons: list[str] = []
         self._improper: list[Spot] = []
         self._names: list[Symbol] = []
-        self._rounded = self._in_doubt = False
+        self._rounded = self._in_doubt = self._exhausted = False
         asks = asks_in(Tuple(*link.sides))
         self._given = frozenset().union(*(truths.given(ask) for ask in asks))
         self._most = MOST_CASES
 
     def run(self) -> Finding:
-        for number, case in enumerate(self._cases()):
-            self._tried.append(case)
-            try:
-                places = case.along(self.link.plates)
-                for spot in (each for at in places for each in self.levels.filled(at, number)):
+        for number, case in enumerate(self.cases.of(self.tier)):
+            if (failure := self._visit(case, self._spots(case, number))) is not None:
+                return failure
+            if (
+                self._exhausted
+                or number + 1 - len(self._passed_over - self._agreeing) >= self._most
+            ):
+                break
+        usual = self._conclusion()
+        return self._in_every_piece(usual.digits) if usual.holds else usual
+
+    def _spots(self, case: Spot, number: int) -> Iterator[Spot]:
+        every = self.every_row and number == 0
+        places = case.along(self.link.plates, every)
+        self.effort.solves += min(len(places), _MOST_ROWS_SOLVED) if every else 0
+        for place in places:
+            yield from self.levels.filled(place, number)
+
+    def _visit(self, case: Spot, spots: Iterable[Spot]) -> Finding | None:
+        self._tried.append(case)
+        reasons = len(self._reasons)
+        try:
+            for spot in spots:
+                try:
                     if (failure := self._try(case, spot)) is not None:
                         return failure
-            except OutOfSolvesError as error:
-                self._reasons.append(str(error))
-                break
-            except ImproperError:
-                self._improper.append(case)
-            except MissingNameError as missing:
-                self._reasons.append(f"No allowed value was found for {missing.name}.")
-            except NoAnswerError as error:
-                self._reasons.append(str(error))
-            except (LimitError, UnsupportedError) as error:
-                self._reasons.append(error.message)
-        return self._conclusion()
+                except ImproperError:
+                    self._covered.append(spot)
+                    raise
+        except OutOfSolvesError as error:
+            self._reasons.append(str(error))
+            self._exhausted = True
+        except ImproperError:
+            self._improper.append(case)
+        except MissingNameError as missing:
+            self._reasons.append(f"No allowed value was found for {missing.name}.")
+        except NoAnswerError as error:
+            self._reasons.append(str(error))
+        except (LimitError, UnsupportedError) as error:
+            self._reasons.append(error.message)
+        self._in_doubt |= self.every_row and len(self._tried) == 1 and len(self._reasons) > reasons
+        return None
 
-    def _cases(self) -> Iterator[Spot]:
-        """The usual points, then some on whichever side of a break they all missed."""
-        for number, case in enumerate(self.cases.of(self.tier), start=1):
-            yield case
-            if number - len(self._passed_over - self._agreeing) >= self._most:
-                break
-        for test in list(self._breaks)[:_MOST_TARGETED]:
-            known = [case for case in self._tried if case.env.knows(test)]
-            sides = {case.env.holds(test) for case in known}
-            if len(sides) == 1 and uses(test, *known[0].drawn):
-                wanted = Not(test) if sides.pop() else test
-                yield from islice(
-                    self.cases.of(self.tier._replace(also=(*self.tier.also, wanted))), 2
-                )
+    def _in_every_piece(self, digits: int) -> Finding:
+        """Go on to where a formula changes its form, or a part that was too small shows."""
+        first, facts = self._confirming[0], self._facts()
+        is_general = self.effort.last is None and not any(map(is_wobble, first.names))
+        truths = first.sides if is_general else ()
+        bases = [comparison.case for comparison in self._confirming]
+        seen = [*bases, *self._covered]
+        self._covered, least = seen, Rational(1, 10 ** (digits * 2 // 3))
+        pieces = Pieces(self.link, truths, self.cases, self.tier, self.levels, seen, least)
+        self.effort.solves += _MOST_SOLVES
+        for spot in pieces.further(facts, bases):
+            if (failure := self._visit(spot, [spot])) is not None:
+                return failure
+        finding = self._conclusion()
+        if not finding.holds:
+            return finding
+        doubt: Finding | None
+        if (case := pieces.missed(facts, first.items)) is not None:
+            doubt = _unreached(f"No point was found at which to test it where {describe(case)}.")
+        elif digits < DIGITS and (case := self._improbable(facts, least)) is not None:
+            doubt = _unreached(f"The case {describe(case)} is too improbable to be tested.")
+        else:
+            doubt = self._in_more_digits(pieces, digits)
+        if doubt is None or (not doubt.fails and proof_of(self.link, self.truths)):
+            return finding
+        return doubt
+
+    def _facts(self) -> Facts:
+        """What holds at every point that the tier could have."""
+        first, link = self._confirming[0].case, self.link
+        numbers = ((k, v) for k, v in first.env.values.items() if isinstance(v, Expr))
+        kept = first.env.values.keys() - first.drawn.keys() | dict(self.tier.pinned).keys()
+        known = [Eq(name, value, evaluate=False) for name, value in numbers if name in kept]
+        known += [*self.tier.also, *link.where, *in_range(link.plates)]
+        for name in () if self.levels.far else self.levels.unrelated:
+            known += [name > 0, name < 1]
+        return self.truths.densities.facts.assuming(known).with_integers(indices_of(link.plates))
+
+    def _improbable(self, facts: Facts, least: Expr) -> Basic | None:
+        """A case inside a question that has too little probability to show in a numeric truth."""
+        if self.link.last_digit is not None and self._is_fixed:
+            return None
+        for ask in asks_in(Tuple(*self.link.sides)):
+            tests = (c.test for c in breaks_in(ask.args[1]) if not c.plates)
+            for test in (t for t in tests if uses(t, *self.truths.model.unknowns)):
+                if any(is_empty(case, facts) for case in (test, Not(test))):
+                    continue
+                # A side that is a small probability has its own digits.
+                is_rare, is_sure = ask not in self.link.sides or ask.operands != (test,), True
+                for chance in self._chances(ask.asking(Kind.PROBABILITY, test)):
+                    is_rare, is_sure = is_rare and chance < least, is_sure and chance > 1 - least
+                    if not (is_rare or is_sure):
+                        break
+                else:
+                    return test if is_rare else Not(test)
+        return None
+
+    def _chances(self, question: Ask) -> Iterator[Expr]:
+        for comparison in self._confirming[:_MOST_SOLVES]:
+            with suppress(*NO_VALUE):
+                truth = self.truths.resolved(question, comparison.case, Effort(1))
+                if (found := comparison.case.measure(truth)).finite:
+                    yield found.expression
+
+    def _in_more_digits(self, pieces: Pieces, digits: int) -> Finding | None:
+        """A part that shows at no point still counts, unless the claim is rounded."""
+        if self.link.last_digit is not None or self._rounded:
+            return None
+        faint = [each for each in pieces.still_faint() if digits == DIGITS or pieces.is_typed(each)]
+        if not faint:
+            return None
+        part, ratio, spot = min(faint, key=lambda each: each.ratio)
+        with suppress(*NO_VALUE):
+            if digits == DIGITS:
+                comparison = Comparison(self.link, spot, self.truths, Effort(1))
+                if (digit := first_difference(comparison, ratio)) is None:
+                    return None
+                values = {n: spot.drawn[n] for n in self._names if n in spot.drawn}
+                return Finding(State.DIFFERS, late_difference(values, digit), witnesses=(spot,))
+        return _unreached(f"The part {describe(part.small)} is too small to be tested.")
 
     def _try(self, case: Spot, spot: Spot) -> Finding | None:
         if not is_meant(self.link, spot):
             self._passed_over.add(case)
+            self._covered.append(spot)
             return None
         wide = len(self._tried) <= _WIDE_CASES
         comparison = Comparison(self.link, spot, self.truths, self.effort, wide)
         self._note(comparison)
         values = (spot.drawn.get(name) for name in self._names)
         if (key := (comparison.sides, *values)) in self._met:
-            self._agreeing |= {case} if self._met[key] is Seen.SAME else set()
+            if self._met[key] is Seen.SAME:
+                self._agreeing.add(case)
+                self._covered.append(spot)
             return None
         sight = self._look(comparison)
         if self.careful and sight.seen in (Seen.DIFFERENT, Seen.IMPOSSIBLE, Seen.NO_TRUTH):
@@ -120,11 +225,15 @@ class Trial:
             return self._failure(sight)
         self._sights.append(sight)
         self._met[key] = sight.seen
-        self._agreeing |= {case} if sight.seen is Seen.SAME else set()
+        if sight.seen is Seen.SAME:
+            self._agreeing.add(case)
+            self._confirming.append(comparison)
+        if sight.seen in (Seen.SAME, Seen.NOTHING):
+            self._covered += [spot, *comparison.looked_at]
         return None
 
     def _note(self, comparison: Comparison) -> None:
-        """Learn from the sides how many points are worth trying, and where they turn."""
+        """Learn from the sides how many points are worth trying."""
         model, link = self.truths.model, self.link
         self._names = [name for name in comparison.names if not is_wobble(name)]
         is_one_law = all(
@@ -138,11 +247,6 @@ class Trial:
             self._most = _COSTLY_CASES
         elif is_one_law:
             self._most = self._most if uses(Tuple(*comparison.sides), *model.unknowns) else 1
-        for typed, side in zip(link.sides, comparison.sides, strict=True):
-            if not any(ask.kind is Kind.DENSITY for ask in asks_in(typed)):
-                parts = Tuple(*link.law.expressions) if link.law else side
-                tests = (c.test for c in breaks_in(parts) if not c.plates)
-                self._breaks |= {t: None for t in tests if not uses(t, *model.unknowns)}
 
     def _look(self, comparison: Comparison) -> Sight:
         sight = comparison.look()
@@ -263,6 +367,10 @@ class Trial:
 
 def _unsure(reason: str) -> Finding:
     return Finding(State.UNSURE, reason)
+
+
+def _unreached(reason: str) -> Finding:
+    return Finding(State.UNREACHED, reason)
 
 
 def _same_gap(first: Sight, second: Sight) -> bool:

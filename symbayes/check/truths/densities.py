@@ -53,6 +53,7 @@ class Densities:
 
     def __init__(self, context: Context) -> None:
         self.context, self.model = context, context.problem
+        self.facts = context.ranges.facts
         self._variables = frozenset(self.model.variables)
 
     def own(self, ask: Ask) -> Expr:
@@ -144,7 +145,7 @@ class Densities:
             return Target(names[0], censored=True)
         if len(names) == 1 and names[0] not in self.model.shapes:
             law = self.model.laws_of(names[0])[0].distribution
-            facts = self.context.ranges.facts.consulting(None, names)
+            facts = self.facts.consulting(None, names)
             if not law.atoms and one_to_one(item, names[0], facts) is not None:
                 slope = S.One if law.support.discrete else Abs(item.diff(names[0]), evaluate=False)
                 return Target(names[0], stretch=slope)

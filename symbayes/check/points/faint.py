@@ -1,0 +1,105 @@
+"""Parts of a formula that are zero at the test points, or too small to show in its digits."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import Any, NamedTuple
+
+import sympy as sp
+from sympy import Basic, Expr, S
+
+from symbayes.algebra.functions import PROBABILITIES, complement
+from symbayes.algebra.indexed import Plates
+from symbayes.algebra.matrices import is_matrix, scalar_and_word
+from symbayes.algebra.nodes import Factors
+from symbayes.check.points.breaks import parts_of
+from symbayes.check.points.cases import Spot
+from symbayes.check.points.measures import NO_VALUE
+from symbayes.model.questions import Ask
+from symbayes.numerics.conditions import Condition
+from symbayes.numerics.precise.arithmetic import is_finite
+
+_MOST_INDICES = 8
+"""A term of a sum over data is looked at for this many entries. A search follows in any case."""
+
+
+class Part(NamedTuple):
+    """`small` changes the formula by about its ratio to `large`."""
+
+    small: Expr
+    large: Expr
+    plates: Plates
+
+    def shows(self, least: Expr) -> Condition:
+        """That the ratio is above `least`."""
+        small, large = (sp.Abs(each, evaluate=False) for each in (self.small, self.large))
+        return Condition(sp.Gt(small, Factors(least, large), evaluate=False)).under(self.plates)
+
+
+class Faint(NamedTuple):
+    """A part with the largest ratio that it has had, and where."""
+
+    part: Part
+    ratio: Any
+    spot: Spot
+
+
+def faint_parts(parts: Iterable[Part], spots: Iterable[Spot], least: Expr) -> list[Faint]:
+    """Those that have a value at some of the spots, but a ratio above `least` at none."""
+    best: dict[Part, Faint | None] = dict.fromkeys(parts)
+    for spot in spots:
+        if not best:
+            break
+        walk = spot.env.walk()
+        limit = walk.ar.real(walk(least))
+        for part, before in list(best.items()):
+            if (ratio := _ratio(part, walk)) is None:
+                continue
+            if ratio > limit:
+                del best[part]
+            elif before is None or ratio > before.ratio:
+                best[part] = Faint(part, ratio, spot)
+    return [faint for faint in best.values() if faint is not None]
+
+
+def _ratio(part: Part, walk: Any) -> Any:
+    ratios = []
+    try:
+        for inner in islice(walk.each(part.plates), _MOST_INDICES):
+            small, large = (abs(walk.ar.real(inner.scalar(each))) for each in part[:2])
+            if is_finite(small) and is_finite(large):
+                ratios.append(small / large if large else walk.ar.real(int(small > 0)))
+    except NO_VALUE:
+        return None
+    return max(ratios, default=None)
+
+
+@lru_cache(maxsize=1024)
+def parts_in(expression: Basic) -> tuple[Part, ...]:
+    found = (
+        Part(small, large, Condition(sp.Ne(small, large, evaluate=False)).under(plates).plates)
+        for node, plates in parts_of(expression)
+        if isinstance(node, Expr) and not node.has(Ask)
+        for small, large in _influences(node)
+    )
+    return tuple(dict.fromkeys(found))
+
+
+def _influences(node: Expr) -> Iterator[tuple[Expr, Expr]]:
+    """The terms of a sum, and how far a function is from a value at which it levels off."""
+    if is_matrix(node):
+        yield from ((scalar_and_word(term)[0], S.One) for term in node.args if node.is_Add)
+    elif node.is_Add:
+        yield from ((term, node) for term in node.args)
+    elif node.is_Rational and min(abs(node.p), node.q) > 1:
+        yield sp.Rational(1, min(abs(node.p), node.q)), S.One  # 1 + 10⁻⁵⁰ is one fraction.
+    elif isinstance(node, sp.exp | sp.cos | sp.cosh):
+        yield node.args[0] ** (1 if isinstance(node, sp.exp) else 2), S.One
+    elif node.is_Pow and not node.exp.is_Integer:
+        yield node.exp, S.One
+    elif isinstance(node, PROBABILITIES):
+        yield complement(node), S.One
+    elif isinstance(node, sp.tanh):
+        yield sp.exp(-2 * sp.Abs(node.args[0], evaluate=False)), S.One
+    elif isinstance(node, sp.atan):
+        yield S.One, node.args[0]

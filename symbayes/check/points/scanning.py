@@ -1,0 +1,158 @@
+"""Values of one name at which some comparisons come out otherwise than they do at a test point.
+
+A comparison is a gap whose sign matters. The name climbs a ladder of magnitudes, each change of
+sign is narrowed down, and a plain value is taken on either side of it.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from itertools import cycle, islice, pairwise
+from typing import Any, NamedTuple
+
+from sympy import Eq, Expr, Ne, Rational, Symbol, Tuple
+
+from symbayes.algebra.indexed import Largest, Reduction, Smallest, over, uses
+from symbayes.check.points.cases import Spot
+from symbayes.check.points.measures import NO_VALUE
+from symbayes.check.points.moves import with_part
+from symbayes.model.problem import Value
+from symbayes.numerics.conditions import Condition
+from symbayes.numerics.points.draw import Span, rounded
+from symbayes.numerics.precise.arithmetic import is_exact, is_nan
+
+_RUNGS = [Fraction(10) ** k for k in (-12, -6, -3, -2, -1, 0, 1, 2, 3, 4, 6, 9, 12)]
+_RUNGS += [1 - Fraction(1, 10**k) for k in (3, 12)]
+"""Powers of ten, and probabilities that are all but certain."""
+_HALVINGS = 30
+"""They leave two changes of sign apart unless they agree to nine digits."""
+_LONGEST_SUM = 2000
+"""A size that a gap sums over is not raised further, as each rung would take too long."""
+_MOST_VALUES = 20_000
+"""The gaps that are worked out for one link: a second or two."""
+
+Signs = tuple[int | None, ...]
+
+
+class Gap(NamedTuple):
+    """`pointed` says that it matters where the gap is just 0."""
+
+    formula: Expr
+    pointed: bool
+
+
+def gaps_of(condition: Condition) -> list[Gap]:
+    """Over a plate, the comparison may hold for one entry or for all."""
+    test, plates = condition
+    gap = test.lhs - test.rhs
+    formulas = dict.fromkeys(over(kind, gap, plates) for kind in (Largest, Smallest))
+    return [Gap(formula, isinstance(test, Eq | Ne)) for formula in formulas]
+
+
+class Axis(NamedTuple):
+    """A name, or one `cell` of it. With no cell, all the entries of an array move as one."""
+
+    name: Symbol
+    cell: tuple[int, ...] = ()
+    whole: bool = False
+    span: Span = Span()
+    lengthened: tuple[Symbol, ...] = ()
+    """The arrays whose length it is."""
+    stops: tuple[int, ...] = ()
+    """Values to take besides the ladder's."""
+
+    def values(self, spot: Spot, place: Fraction) -> dict[Symbol, Value]:
+        number, known = Rational(place.numerator, place.denominator), spot.env.values
+        if self.cell:
+            return {self.name: with_part(known[self.name], self.cell, number)}
+        arrays = {name: tuple(islice(cycle(known[name]), int(place))) for name in self.lengthened}
+        return {self.name: _filled(known[self.name], number), **arrays}
+
+
+def _filled(value: Value, number: Expr) -> Value:
+    return tuple(_filled(part, number) for part in value) if isinstance(value, tuple) else number
+
+
+class Scanner:
+    def __init__(self, gaps: Sequence[Gap]) -> None:
+        self.gaps, self._left = gaps, _MOST_VALUES
+        numbers = Tuple(*(gap.formula for gap in gaps)).atoms(Rational)
+        named = {abs(Fraction(number.p, number.q)) for number in numbers}
+        sizes = {*_RUNGS, *named, *(2 * size for size in named)}
+        self._ladder = sorted({Fraction(0), *sizes, *(-size for size in sizes)})
+
+    def signs(self, spot: Spot, values: Mapping[Symbol, Value] | None = None) -> Signs:
+        walk = spot.env.with_values(values or {}).walk()
+        return tuple(_sign(self._value(walk, gap)) for gap in self.gaps)
+
+    def _value(self, walk: Any, gap: Gap) -> Any:
+        self._left -= 1
+        try:
+            value = walk.scalar(gap.formula)
+        except NO_VALUE:
+            return None
+        return None if is_nan(value) else value
+
+    def along(self, spot: Spot, axis: Axis) -> Iterator[dict[Symbol, Value]]:
+        """Values on each side of each change of sign, the nearest to 0 first."""
+        gaps = [gap for gap in self.gaps if uses(gap.formula, axis.name)]
+        if self._left <= 0:
+            return
+        span = axis.span
+        if axis.lengthened or (axis.whole and self._is_summed_over(axis.name)):
+            span &= Span(0, _LONGEST_SUM + 1)
+        rungs = {Fraction(math.floor(r)) if axis.whole else r for r in self._ladder}
+        rungs.update(map(Fraction, axis.stops))
+        ladder = sorted(filter(span.holds, rungs))
+        walks = [spot.env.with_values(axis.values(spot, rung)).walk() for rung in ladder]
+        roots, exact = set[Fraction](), set[Fraction]()
+        for gap in gaps:
+            signs = [_sign(self._value(walk, gap)) for walk in walks]
+            for (low, before), (high, after) in pairwise(zip(ladder, signs, strict=True)):
+                if before != after and None not in (before, after):
+                    root, is_zero = self._root(spot, axis, gap, low, high)
+                    roots.add(root)
+                    exact |= {root} if is_zero and gap.pointed else set()
+        places = exact.union(_beside(roots, ladder, axis.whole))
+        for place in sorted(filter(span.holds, places), key=lambda place: (abs(place), place)):
+            yield axis.values(spot, place)
+
+    def _is_summed_over(self, name: Symbol) -> bool:
+        sums = (node for gap in self.gaps for node in gap.formula.atoms(Reduction))
+        return any(uses(node.plate.ends, name) for node in sums)
+
+    def _root(
+        self, spot: Spot, axis: Axis, gap: Gap, low: Fraction, high: Fraction
+    ) -> tuple[Fraction, bool]:
+        """Where the sign changes, and whether the gap is exactly 0 there."""
+
+        def at(place: Fraction) -> Any:
+            return self._value(spot.env.with_values(axis.values(spot, place)).walk(), gap)
+
+        first, last = at(low), at(high)
+        for _ in range(2 * _HALVINGS if axis.whole else _HALVINGS):
+            if axis.whole and high - low <= 1:
+                break
+            if not axis.whole and is_exact(first) and is_exact(last):
+                straight = low + (high - low) * first / (first - last)
+                if at(straight) == 0 and (gap.pointed or (first and last)):
+                    return straight, True
+            middle = Fraction((low + high) // 2) if axis.whole else (low + high) / 2
+            if _sign(value := at(middle)) == _sign(first):
+                low, first = middle, value
+            else:
+                high, last = middle, value
+        return (low, True) if first == 0 else (high, last == 0)
+
+
+def _sign(value: Any) -> int | None:
+    return None if value is None else (value > 0) - (value < 0)
+
+
+def _beside(roots: set[Fraction], ladder: Sequence[Fraction], whole: bool) -> Iterator[Fraction]:
+    if whole:
+        yield from (root + step for root in roots for step in (-1, 0, 1))
+        return
+    for low, high in pairwise(sorted(roots.union(ladder))):
+        if low in roots or high in roots:
+            yield rounded(low + (high - low) * Fraction(2, 5), (high - low) / 5)

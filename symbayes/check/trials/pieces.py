@@ -1,0 +1,263 @@
+"""The pieces of a link's formulas that the usual test points miss, and points in them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
+
+import sympy as sp
+from sympy import Basic, Eq, Expr, Ge, Gt, Le, Lt, Not, Symbol, Tuple
+
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.functions import Indicator, When
+from symbayes.algebra.indexed import (
+    Element,
+    Largest,
+    Smallest,
+    indices_of,
+    names_in,
+    ordered,
+    over,
+    uses,
+)
+from symbayes.algebra.matrices import is_matrix, name_of
+from symbayes.algebra.support import conjuncts
+from symbayes.check.links import Link
+from symbayes.check.points.breaks import breaks_in, edges_in, parts_of, roots_of
+from symbayes.check.points.cases import Cases, Spot, Tier
+from symbayes.check.points.faint import Faint, faint_parts, parts_in
+from symbayes.check.points.measures import NO_VALUE
+from symbayes.check.points.moves import part_of
+from symbayes.check.points.scanning import Axis, Gap, Scanner, Signs, gaps_of
+from symbayes.check.trials.levels import Levels
+from symbayes.engine.eliminate import in_range
+from symbayes.families.written import Written
+from symbayes.model.problem import Value
+from symbayes.model.questions import asks_in
+from symbayes.numerics.conditions import Condition, whole_subject
+from symbayes.numerics.points.draw import Span
+
+_MOST_SOUGHT = 40
+"""Points that are sought for one link. Each takes a search of its own, which may fail."""
+_MOST_TRIES = 2
+"""A piece in which the model allowed no point this often is not sought again by that name."""
+_SPARE_BASES = 3
+"""Further points to start from while a comparison has never changed: data of 0s stay 0s."""
+_MOST_ROWS = 10_010
+_MOST_NESTED_ROWS, _MOST_MATRIX_ROWS = 310, 60
+"""The sizes at which one point takes about a second: of lists, nested lists and matrices."""
+
+
+class Pieces:
+    """`seen` are the spots at which the link has been tested. It grows as the search goes on.
+
+    `truths` are the sides with their questions answered. A part counts as missed while it stays
+    below `least` of the whole.
+    """
+
+    def __init__(
+        self,
+        link: Link,
+        truths: Sequence[Expr],
+        cases: Cases,
+        tier: Tier,
+        levels: Levels,
+        seen: list[Spot],
+        least: Expr,
+    ) -> None:
+        self.link, self.cases, self.tier, self.levels = link, cases, tier, levels
+        self.seen, self.least = seen, least
+        first, written = seen[0], link.law is None or isinstance(link.law, Written)
+        typed = Tuple(*link.sides) if link.law is None or written else Tuple(*link.law.expressions)
+        self._typed = typed.xreplace({ask: sp.Dummy() for ask in asks_in(typed)})
+        self._formulas = Tuple(*link.sides, *truths)
+        self._free = first.drawn.keys() - dict(tier.pinned).keys()
+        self._stated = [*breaks_in(self._typed), *self._steps(self._typed)]
+        self.faint = self._faint()
+
+    def _faint(self) -> list[Faint]:
+        parts = chain.from_iterable(map(parts_in, self._formulas))
+        return faint_parts(parts, self.seen, self.least)
+
+    def _steps(self, formula: Basic) -> Iterator[Condition]:
+        """For each floor or ceiling, the steps on either side of those at the first spot."""
+        steps = formula.has(sp.floor, sp.ceiling)
+        for node, plates in parts_of(formula) if steps else ():
+            if isinstance(node, sp.floor | sp.ceiling) and self.seen[0].env.knows(
+                top := over(Largest, node, plates)
+            ):
+                found = self.seen[0].measure(top)
+                if found.finite:
+                    foot = int(found.numbers[0]) - isinstance(node, sp.ceiling)
+                    for edge in (foot, foot + 1):
+                        yield Condition(Gt(node.args[0], edge, evaluate=False)).under(plates)
+
+    def _gaps(self, facts: Facts) -> list[Gap]:
+        """What the claim, the truth and the model's laws turn on, if it can change."""
+        laws = (
+            Condition(test, plates).under(law.plates)
+            for law in self.cases.model.laws
+            for test, plates in breaks_in(Tuple(*law.distribution.expressions))
+        )
+        breaks = [*self._stated, *edges_in(self._typed), *breaks_in(self._formulas), *laws]
+        tests = [
+            condition
+            for condition in dict.fromkeys(breaks)
+            if self._can_change(condition)
+            and whole_subject(condition.test) is None
+            and facts.holds(condition.test) is None
+        ]
+        shows = (faint.part.shows(self.least) for faint in self.faint)
+        tests += filter(self._can_change, shows)
+        return [*dict.fromkeys(gap for condition in tests for gap in gaps_of(condition))]
+
+    def _can_change(self, condition: Condition) -> bool:
+        test = condition.indicator
+        return uses(test, *self._free) and self.seen[0].env.knows(test)
+
+    def further(self, facts: Facts, bases: Sequence[Spot]) -> Iterator[Spot]:
+        """Points at which the comparisons come out in a new way. Each starts a search in turn."""
+        if not (gaps := self._gaps(facts)):
+            return
+        scanner, tries = Scanner(gaps), Counter[tuple[Signs, Symbol]]()
+        met = set(map(scanner.signs, self.seen))
+        waiting = [*{scanner.signs(spot): spot for spot in reversed(bases)}.values()][::-1]
+        spare = [spot for spot in bases if spot not in waiting][:_SPARE_BASES]
+        names = names_in(Tuple(*(gap.formula for gap in gaps))) & self._free
+        while waiting or (spare and any(len(set(each)) == 1 for each in zip(*met, strict=True))):
+            base = (waiting or spare).pop(0)
+            for axis in self._axes(base, gaps, names, facts):
+                for values in scanner.along(base, axis):
+                    signs = scanner.signs(base, values)
+                    if signs in met or tries[signs, axis.name] >= _MOST_TRIES:
+                        continue
+                    if tries.total() >= _MOST_SOUGHT:
+                        return
+                    tries[signs, axis.name] += 1
+                    wanted = {name: base.drawn[name] for name in ordered(names)} | values
+                    for spot in self._through(wanted, axis.name):
+                        if (found := scanner.signs(spot)) not in met:
+                            met.add(found)
+                            waiting.append(spot)
+                            yield spot
+
+    def _axes(
+        self, spot: Spot, gaps: Sequence[Gap], names: frozenset[Symbol], facts: Facts
+    ) -> Iterator[Axis]:
+        shapes, plates = self.cases.model.shapes, {p.index: p for p in self.link.plates}
+        elements = sorted(Tuple(*(gap.formula for gap in gaps)).atoms(Element), key=str)
+        for name in self.cases.in_order(names):
+            value, whole = spot.drawn[name], facts.is_integer(name)
+            span = Span(0, self._largest_size) if name in self.cases.sizes(shapes) else Span()
+            if name in plates:
+                yield self._index_axis(spot, name)
+            elif name in self.levels.names and not self.levels.is_stated(name):
+                yield Axis(name, (), self.levels.is_whole(name), self.levels.span_of(name))
+            elif isinstance(value, Expr):
+                sized = (n for n in ordered(names) if shapes.get(n, ())[:1] == (name,))
+                yield Axis(name, (), whole, span, tuple(sized))
+            else:
+                own = (e.indices for e in elements if e.base == name)
+                known = (at for at in own if all(map(spot.env.knows, at)))
+                cells = [tuple(int(spot.env.quick(k)) for k in at) for at in known]
+                for cell in dict.fromkeys([*cells, (1,) * len(shapes.get(name, ())), ()]):
+                    if part_of(value, cell) is not None:
+                        yield Axis(name, cell, whole, span)
+
+    @property
+    def _largest_size(self) -> int:
+        model = self.cases.model
+        if any(is_matrix(law.subject) for law in model.laws):
+            return _MOST_MATRIX_ROWS
+        is_nested = any(len(shape) > 1 for shape in model.shapes.values())
+        return _MOST_NESTED_ROWS if is_nested else _MOST_ROWS
+
+    def _index_axis(self, spot: Spot, index: Symbol) -> Axis:
+        """An index goes through the rows that there are, and on to those that there might be."""
+        _, lower, upper = next(plate for plate in self.link.plates if plate.index == index)
+        if lower.is_infinite or upper.is_infinite:
+            return Axis(index, whole=True)
+        first, last = (int(spot.env.quick(end)) for end in (lower, upper))
+        rows = (*range(first, min(last, first + _MOST_ROWS)), last)
+        span = Span(first - 1, self._largest_size if uses(upper, *self._free) else last + 1)
+        return Axis(index, whole=True, span=span, stops=rows)
+
+    def _through(self, wanted: Mapping[Symbol, Value], moved: Symbol) -> Iterator[Spot]:
+        """An allowed point with these values or, failing that, with the one that was moved."""
+        plates, levels = self.link.plates, self.levels
+        places = {name: wanted[name] for name in indices_of(plates) if name in wanted}
+        loose = [name for name in levels.names if not levels.is_stated(name)]
+        own = {name: v for name, v in wanted.items() if name not in places and name not in loose}
+        inside = [test.xreplace(places) for test in in_range(plates) if uses(test, *places)]
+        tier = self.tier._replace(also=(*self.tier.also, *inside))
+        case = self.cases.through(tier, own)
+        case = case or self.cases.through(tier, {k: v for k, v in own.items() if k == moved})
+        if case is not None:
+            free = {n: wanted[n] for n in loose if n in wanted}
+            others = tuple(plate for plate in plates if plate.index not in places)
+            for spot in case.moved(places).along(others):
+                filled = next(levels.filled(spot, 0)).moved(free)
+                if all(levels.admits(filled, name) for name in free):
+                    yield filled
+
+    def missed(self, facts: Facts, items: Sequence[Expr]) -> Basic | None:
+        """A case that the claim names, in which no point lies though one might.
+
+        Each case of an item that is moved has been tried, if its ends can be solved for. Those of
+        a threshold are left to the far trial.
+        """
+        levels = self.levels
+        solved = [*items, *(name for name in levels.confined if name not in levels.narrowed)]
+        later = [] if levels.far else [name for name in levels.narrowed if name in levels.confined]
+        switches = (
+            Condition(node.args[0]).under(plates)
+            for node, plates in parts_of(self._typed)
+            if isinstance(node, Indicator | When) and not node.args[0].is_Relational
+        )
+        for condition in filter(self._can_change, dict.fromkeys([*self._stated, *switches])):
+            test, plates = condition
+            turns = (Condition(c.test, plates) for c in breaks_in(test))
+            if all(any(roots_of(c, item, name_of(item)) for item in solved) for c in turns):
+                continue
+            if uses(test, *later):
+                continue
+            for case, kind, value in ((test, Largest, 1), (Not(test), Smallest, 0)):
+                reached = Eq(over(kind, Indicator(test), plates), value, evaluate=False)
+                if not any(map(_holding(reached), self.seen)) and not is_empty(case, facts):
+                    return case
+        return None
+
+    def still_faint(self) -> list[Faint]:
+        """The parts that are not 0, and yet have shown at no point."""
+        parts = (faint.part for faint in self.faint)
+        return [faint for faint in faint_parts(parts, self.seen, self.least) if faint.ratio]
+
+    def is_typed(self, faint: Faint) -> bool:
+        return faint.part in parts_in(self._typed)
+
+
+def _holding(test: Basic) -> Callable[[Spot], bool]:
+    def holds(spot: Spot) -> bool:
+        try:
+            return spot.env.holds(test)
+        except NO_VALUE:
+            return False
+
+    return holds
+
+
+def is_empty(case: Basic, facts: Facts) -> bool:
+    """Whether the case is shown never to arise, but for a boundary of continuous values."""
+    case = case.to_nnf(False) if isinstance(case, Not) else case
+    if isinstance(case, sp.Or):
+        return all(is_empty(part, facts) for part in case.args)
+    parts = [_without_boundary(part, facts) for part in conjuncts(case)]
+    return any(
+        facts.assuming([*parts[:k], *parts[k + 1 :]]).holds(part) is False
+        for k, part in enumerate(parts)
+    )
+
+
+def _without_boundary(test: Basic, facts: Facts) -> Basic:
+    if isinstance(test, Ge | Le) and not facts.is_integer(test.lhs - test.rhs):
+        return (Gt if isinstance(test, Ge) else Lt)(*test.args, evaluate=False)
+    return test
