@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from sympy import Add, Basic, Expr, Mul, S, Symbol, exp
 
+from symbayes.algebra.counting import counted
 from symbayes.algebra.indexed import uses
 from symbayes.algebra.matrices import name_of
 from symbayes.algebra.tidy import is_zero, multiplied_out, reduce_gammas
@@ -37,7 +38,8 @@ def _answered(side: Basic, truths: Truths) -> Expr | None:
             return None
         formulas[ask] = answer.quantity.formula
     usable = isinstance(side, Expr) and all(isinstance(f, Expr) for f in formulas.values())
-    return side.xreplace(formulas) if usable else None
+    facts = truths.densities.facts.consulting(None, ())
+    return counted(side.xreplace(formulas), facts) if usable else None
 
 
 def _same_parameters(link: Link, truths: Truths) -> bool:

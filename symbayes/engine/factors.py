@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from sympy import Expr, Max, Min, S, Symbol, oo
 
+from symbayes.algebra.counting import counted
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator
-from symbayes.algebra.indexed import Product, over, product, split_factors, uses
+from symbayes.algebra.indexed import Plates, Product, over, product, split_factors, uses
 from symbayes.algebra.quick import times
 from symbayes.algebra.support import Interval, Support
 from symbayes.families.base import Distribution
@@ -32,16 +33,19 @@ def _ends(support: Interval, facts: Facts, constant: bool) -> tuple[Expr, Expr]:
     return facts.extreme(Max, lowers), facts.extreme(Min, uppers)
 
 
-def own_factor(distribution: Distribution, subject: Expr, facts: Facts) -> Expr:
+def own_factor(
+    distribution: Distribution, subject: Expr, facts: Facts, plates: Plates = ()
+) -> Expr:
     """The density, times an indicator for each bound that depends on an unknown."""
-    density, support = facts.resolve(distribution.density(subject)), distribution.support
+    density = counted(facts.resolve(distribution.density(subject)), facts, plates)
+    support = distribution.support
     if not isinstance(support, Interval) or support.periodic:
         return density
     return density * Indicator(Interval(*_ends(support, facts, constant=False)).contains(subject))
 
 
 def law_factor(law: Law, facts: Facts) -> Expr:
-    return over(Product, own_factor(law.distribution, law.subject, facts), law.plates)
+    return over(Product, own_factor(law.distribution, law.subject, facts, law.plates), law.plates)
 
 
 def separated(factors: Iterable[Expr], *variables: Symbol) -> tuple[Expr, Expr]:

@@ -29,6 +29,7 @@ from symbayes.engine.branches import split
 from symbayes.engine.change import candidates, change_of
 from symbayes.engine.collecting.collect import collect
 from symbayes.engine.collecting.restrict import not_empty
+from symbayes.engine.divergence import divergence
 from symbayes.engine.factors import own_factor, separated, widest_support
 from symbayes.engine.recognise import Divergent, Named, recognise
 from symbayes.families.base import Distribution, Family
@@ -72,6 +73,9 @@ def update(prior: Distribution, variable: Expr, factors: Sequence[Expr], facts: 
         for weight, part in zip(prior.weights, parts, strict=True)
     ]
     laws = [part.distribution or old for part, old in zip(parts, prior.components, strict=True)]
+    for weight, part in zip(prior.weights, parts, strict=True):
+        if part.divergent and not isinstance(prior, Combination) and facts.decide(weight > 0):
+            return Outcome(None, oo, divergent=part.divergent, parts=tuple(parts))
     if None in masses or any(part.divergent for part in parts):
         return Outcome(None, None, parts=tuple(parts))
     shared, weights = _relative(masses)
@@ -146,7 +150,7 @@ def broken_somewhere(outcome: Outcome, condition: Basic, plates: Plates) -> Outc
 
 
 class _Integrator:
-    """Tries a name, then a change of variable, then branches, then a finite sum."""
+    """Tries a name, a change of variable, branches, a finite sum, and then for no finite mass."""
 
     def __init__(self, variable: Expr, facts: Facts, like: Distribution | None) -> None:
         self.variable, self.facts, self.like = variable, facts, like
@@ -163,6 +167,7 @@ class _Integrator:
                 lambda: self._changed(kernel),
                 lambda: self._branched(kernel),
                 lambda: self._summed(kernel),
+                lambda: self._unbounded(kernel),
             ]
         found = (self.facts.attempt(route) for route in routes)
         outcome = next(filter(None, found), Outcome(None, None))
@@ -228,6 +233,10 @@ class _Integrator:
             [part.distribution for part in parts if part.distribution], weights, self.facts
         )
         return Outcome(law, kernel.weight * shared * Add(*weights), parts=tuple(parts))
+
+    def _unbounded(self, kernel: Kernel) -> Outcome | None:
+        found = None if kernel.weight.has(Indicator) else divergence(kernel, self.facts)
+        return found and Outcome(None, oo, kernel, divergent=found)
 
     def _summed(self, kernel: Kernel) -> Outcome | None:
         support = kernel.interval

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sympy import Abs, Add, Derivative, Expr, Max, Min, Mul, S, Subs, Symbol, exp, log, oo
 
+from symbayes.algebra.counting import counted
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias, Indicator, When
 from symbayes.algebra.indexed import Element, Integral, Total, fresh_index, substitute, uses
@@ -27,7 +28,7 @@ NOT_FINITE = (oo, -oo, S.NaN)
 
 def expect(g: Expr, x: Symbol, law: Distribution, facts: Facts) -> Expr | None:
     """E(g) as x follows the law: `oo` or `nan` where that is shown, None with no closed form."""
-    if not uses(g, x):
+    if not uses(g := counted(g, facts), x):
         return g
     if isinstance(law, Discrete):
         return law.average(lambda value: _at_point(g, x, value, facts))
