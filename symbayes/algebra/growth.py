@@ -32,7 +32,8 @@ CONSTANT, LINEAR, LOG, LOG_LOG = (
     tuple(S(int(place == one)) for place in range(4)) for one in (None, 1, 2, 3)
 )
 _RISING_TO_ONE = (Expit, Phi, StudentCdf)
-_SMOOTH = (*_RISING_TO_ONE, sp.cosh, sp.cos, sp.atan, sp.tanh)
+_LIKE_IDENTITY = (sp.sin, sp.sinh, sp.atan, sp.tanh)
+_SMOOTH = (*_RISING_TO_ONE, *_LIKE_IDENTITY, sp.cosh, sp.cos)
 
 
 class UnknownGrowthError(Exception):
@@ -76,8 +77,8 @@ class Growth:
 
     def gathered(self, terms: list[Term]) -> list[Term]:
         """One term for each order, the fastest first."""
-        found: list[Term] = []
-        for term in sorted(terms, key=cmp_to_key(lambda a, b: self._compare(b.order, a.order))):
+        found, speed = list[Term](), cmp_to_key(self._compare)
+        for term in sorted(terms, key=lambda term: speed(term.order), reverse=True):
             if found and not self._compare(found[-1].order, term.order):
                 coefficient, _, exact = found.pop()
                 term = Term(coefficient + term.coefficient, term.order, exact and term.exact)
@@ -103,6 +104,8 @@ class Growth:
     def _unbounded(self, node: Expr) -> list[Term]:
         if isinstance(node, Total) and not uses(node.plate.ends, T):
             return [_summed(part, node) for part in self._within(node).unbounded(node.body)]
+        if isinstance(node, log) and node.args[0].is_Pow and uses(node.args[0].exp, T):
+            return self.unbounded(node.args[0].exp * log(node.args[0].base, evaluate=False))
         if isinstance(node, log):
             return self._of_log(node.args[0])
         if isinstance(node, loggamma):
@@ -166,10 +169,18 @@ class Growth:
         return self._of_function(node)
 
     def _of_sum(self, node: Expr) -> Term:
-        terms = self.gathered([*map(self.leading, Add.make_args(multiplied_out(node)))])
+        parts = Add.make_args(multiplied_out(node))
+        terms = self.gathered([term for part in parts for term in self._to_first_order(part)])
         while len(terms) > 1 and terms[0].exact and self._vanishes(terms[0].coefficient):
             del terms[0]
         return terms[0]._replace(exact=terms[0].exact and len(terms) == 1)
+
+    def _to_first_order(self, node: Expr) -> list[Term]:
+        """exp(u) is 1 + u for a small u, and the 1 may cancel."""
+        scale, core = split_factors(node, T)
+        if isinstance(core, exp) and self._compare(self.leading(core.exp).order, CONSTANT) < 0:
+            return [Term(scale, CONSTANT), self.leading(scale * core.exp)._replace(exact=False)]
+        return [self.leading(node)]
 
     def _vanishes(self, value: Expr) -> bool:
         return self.is_positive(-value, False) and self.is_positive(value, False)
@@ -194,6 +205,8 @@ class Growth:
     def _of_whole_log(self, node: Expr) -> Term:
         coefficient, _, exact = self.leading(node)
         terms = [term for term in self._of_log(node) if not self._vanishes(term.coefficient)]
+        if not terms and coefficient == 1:
+            return self.leading(node - 1)._replace(exact=False)
         if not terms:
             return Term(log(coefficient), CONSTANT, False)
         return terms[0]._replace(exact=exact and coefficient == 1 and len(terms) == 1)
@@ -202,11 +215,18 @@ class Growth:
         if not isinstance(node, _SMOOTH) or uses(sp.Tuple(*node.args[:-1]), T):
             raise UnknownGrowthError
         coefficient, order, _ = self.leading(node.args[-1])
-        if (growth := self._compare(order, CONSTANT)) <= 0:
+        if (growth := self._compare(order, CONSTANT)) < 0 and isinstance(node, _LIKE_IDENTITY):
+            return Term(coefficient, order, False)
+        if growth <= 0:
             limit = node.func(*node.args[:-1], coefficient if growth == 0 else S.Zero)
             return Term(limit, CONSTANT, False)
-        if isinstance(node, _RISING_TO_ONE) and self.is_positive(coefficient):
-            return Term(S.One, CONSTANT, False)
+        side = 1 if self._ends_above(node.args[-1]) else -1
+        if isinstance(node, sp.cosh | sp.sinh):
+            return self.leading(node.rewrite(exp, deep=False))
+        if isinstance(node, _RISING_TO_ONE):
+            return Term(S(int(side > 0)), CONSTANT, False)
+        if isinstance(node, sp.atan | sp.tanh):
+            return Term(node.func(side * S.Infinity), CONSTANT, False)
         raise UnknownGrowthError
 
     def _holds_in_the_end(self, test: Basic) -> bool:

@@ -33,7 +33,10 @@ class Change(NamedTuple):
         return slope if self.increasing else -slope
 
     def applied(self, factors: Sequence[Expr]) -> list[Expr]:
-        return [*(substitute(f, {self.old: self.backward}) for f in factors), self.jacobian]
+        # SymPy leaves log(exp(u)) as it is, since u might be complex.
+        logs = {log(self.old): self.backward.exp} if isinstance(self.backward, exp) else {}
+        changed = (substitute(factor, {self.old: self.backward, **logs}) for factor in factors)
+        return [*changed, self.jacobian]
 
     def pushed(self, law: Distribution) -> Transformed:
         """The law of the new variable, from that of the old."""
@@ -118,6 +121,8 @@ def _inner_functions(kernel: Kernel) -> Iterator[Expr]:
             core = Mul(*(factor for factor in Mul.make_args(term) if uses(factor, x)))
             if isinstance(core, exp | log):
                 yield core
+                if isinstance(core, log) and inside == -core:
+                    yield inside
             elif core.is_Pow and core.base == x and abs(core.exp) != 1:
                 yield x ** (-core.exp if core.exp.could_extract_minus_sign() else core.exp)
             elif core.is_Pow and isinstance(core.base, log):

@@ -44,14 +44,19 @@ def _near(kernel: Kernel, place: Expr, side: int, facts: Facts) -> Divergent | N
     try:
         own = growth.unbounded(substitute(log_of(kernel), {x: path}))
         terms = growth.gathered([*own, Term(S(outward), LOG), Term(S.One, LOG_LOG)])
-        for coefficient, order, exact in terms:
-            if growth.is_positive(coefficient):
-                break
-            if not (exact and growth.is_positive(coefficient, strictly=False)):
-                return None
+        # A term that is not negative can be left out, as that only lowers the mass.
+        settling = (
+            term
+            for term in terms
+            if growth.is_positive(term.coefficient)
+            or not (term.exact and growth.is_positive(term.coefficient, strictly=False))
+        )
+        first = next(settling, None)
+        if first is not None and not growth.is_positive(first.coefficient):
+            return None
     except UnknownGrowthError:
         return None
-    if order not in (LOG, LOG_LOG):
+    if first is not None and first.order not in (LOG, LOG_LOG):
         return Divergent("growing", f"the limit at {x} = {place}", oo)
     power = next(term.coefficient for term in terms if term.order == LOG) - outward
     return Divergent("power-law", f"the exponent near {x} = {place}", outward * power)
