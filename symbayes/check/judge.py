@@ -145,7 +145,10 @@ class Judge:
             return sufficiency(link, self.tester)
         if relation is Relation.APPROXIMATE and link.last_digit is None:
             return self._approximately(link)
-        return self.tester.test(link)
+        finding = self.tester.test(link)
+        if finding.state is State.UNREACHED and proof_of(link, self.tester.truths):
+            return replace(finding, state=State.HOLDS, reason="")
+        return finding
 
     def _approximately(self, link: Link) -> Finding:
         """Only a number has a plain meaning after ≈."""

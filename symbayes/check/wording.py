@@ -107,11 +107,6 @@ def _counterexample_text(link: Link, example: Counterexample) -> str:
     return where + ", but ".join(f"{role} is {text}" for role, text in told)
 
 
-def late_difference(values: Mapping[Symbol, Value], digit: int) -> str:
-    where = f"at {_values_text(values)}, " if values else ""
-    return f"{where}the sides differ, though only from about digit {digit} on"
-
-
 def twins_text(first: Mapping[Symbol, Value], second: Mapping[Symbol, Value], of: str) -> str:
     return (
         f"the statistic is the same at {_values_text(first)} as with {_values_text(second)}, "
@@ -130,7 +125,9 @@ def without_truths(link: Link, example: Counterexample) -> Counterexample:
 def failure_text(link: Link, finding: Finding, example: Counterexample | None) -> str:
     """Why a link doesn't hold, or can't be said to. It starts in lower case."""
     if example is None:
-        return f"{finding.reason}." if finding.fails else finding.reason
+        drawn = finding.witnesses[0].drawn if finding.witnesses else {}
+        where = f"at {_values_text(drawn)}, " if drawn else ""
+        return f"{where}{finding.reason}." if finding.fails else finding.reason
     if finding.reason:
         where = f"at {_values_text(example.values)} " if example.values else ""
         text = f"{finding.reason}, but {where}it is {_number(example.right, _FEWEST_DIGITS)}"

@@ -21,6 +21,8 @@ from symbayes.numerics.precise.arithmetic import is_finite
 
 _MOST_INDICES = 8
 """A term of a sum over data is looked at for this many entries. A search follows in any case."""
+_LARGEST_NUMBER = 10**150
+"""Longer numbers ask for no more digits than this one, which can still be had."""
 
 
 class Part(NamedTuple):
@@ -29,6 +31,11 @@ class Part(NamedTuple):
     small: Expr
     large: Expr
     plates: Plates
+
+    @property
+    def is_a_number(self) -> bool:
+        """Whether it stands only for the length of a number."""
+        return bool(self.small.is_Rational and self.large == 1)
 
     def shows(self, least: Expr) -> Condition:
         """That the ratio is above `least`."""
@@ -79,8 +86,9 @@ def parts_in(expression: Basic) -> tuple[Part, ...]:
     found = (
         Part(small, large, Condition(sp.Ne(small, large, evaluate=False)).under(plates).plates)
         for node, plates in parts_of(expression)
-        if isinstance(node, Expr) and not node.has(Ask)
+        if isinstance(node, Expr)
         for small, large in _influences(node)
+        if not small.has(Ask)
     )
     return tuple(dict.fromkeys(found))
 
@@ -90,9 +98,10 @@ def _influences(node: Expr) -> Iterator[tuple[Expr, Expr]]:
     if is_matrix(node):
         yield from ((scalar_and_word(term)[0], S.One) for term in node.args if node.is_Add)
     elif node.is_Add:
-        yield from ((term, node) for term in node.args)
-    elif node.is_Rational and min(abs(node.p), node.q) > 1:
-        yield sp.Rational(1, min(abs(node.p), node.q)), S.One  # 1 + 10⁻⁵⁰ is one fraction.
+        yield from ((term, S.One if node.has(Ask) else node) for term in node.args)
+    elif node.is_Rational:
+        # 1 + 10⁻⁵⁰ is one fraction, and sin(10⁻⁵⁰) is out from its argument by the square.
+        yield sp.Rational(1, min(max(abs(node.p), node.q), _LARGEST_NUMBER) ** 2), S.One
     elif isinstance(node, sp.exp | sp.cos | sp.cosh):
         yield node.args[0] ** (1 if isinstance(node, sp.exp) else 2), S.One
     elif node.is_Pow and not node.exp.is_Integer:

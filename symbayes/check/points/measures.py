@@ -54,9 +54,11 @@ class Measure(NamedTuple):
 
     @property
     def digits(self) -> int:
-        """How many significant digits are sure."""
+        """How many significant digits are sure or, of what may be 0, how many decimals."""
         pairs = zip(self.numbers, self.errors, strict=True)
-        sure = (round(n.context.log10(abs(n) / e)) for n, e in pairs if e and abs(n) > e)
+        sure = (
+            max(0, round(n.context.log10((abs(n) if abs(n) > e else 1) / e))) for n, e in pairs if e
+        )
         return min([DIGITS, *sure])
 
     @property

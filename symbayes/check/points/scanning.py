@@ -24,6 +24,7 @@ from symbayes.numerics.precise.arithmetic import is_exact, is_nan
 _RUNGS = [Fraction(10) ** k for k in (-12, -6, -3, -2, -1, 0, 1, 2, 3, 4, 6, 9, 12)]
 _RUNGS += [1 - Fraction(1, 10**k) for k in (3, 12)]
 """Powers of ten, and probabilities that are all but certain."""
+_CLOSE = Fraction(1, 10**4)
 _HALVINGS = 30
 """They leave two changes of sign apart unless they agree to nine digits."""
 _LONGEST_SUM = 2000
@@ -105,17 +106,20 @@ class Scanner:
         rungs.update(map(Fraction, axis.stops))
         ladder = sorted(filter(span.holds, rungs))
         walks = [spot.env.with_values(axis.values(spot, rung)).walk() for rung in ladder]
-        roots, exact = set[Fraction](), set[Fraction]()
+        roots, exact, bounds = set[Fraction](), set[Fraction](), set[Fraction]()
         for gap in gaps:
             signs = [_sign(self._value(walk, gap)) for walk in walks]
             for (low, before), (high, after) in pairwise(zip(ladder, signs, strict=True)):
                 if before != after and None not in (before, after):
                     root, is_zero = self._root(spot, axis, gap, low, high)
                     roots.add(root)
+                    bounds |= {rung for rung, sign in ((low, before), (high, after)) if sign}
                     exact |= {root} if is_zero and gap.pointed else set()
-        places = exact.union(_beside(roots, ladder, axis.whole))
-        for place in sorted(filter(span.holds, places), key=lambda place: (abs(place), place)):
-            yield axis.values(spot, place)
+        roomy = exact.union(_beside(roots, ladder, axis.whole))
+        close = set() if axis.whole else set(_close_to(roots, ladder))
+        for places in (roomy, close, bounds):
+            for place in sorted(filter(span.holds, places), key=lambda place: (abs(place), place)):
+                yield axis.values(spot, place)
 
     def _is_summed_over(self, name: Symbol) -> bool:
         sums = (node for gap in self.gaps for node in gap.formula.atoms(Reduction))
@@ -156,3 +160,11 @@ def _beside(roots: set[Fraction], ladder: Sequence[Fraction], whole: bool) -> It
     for low, high in pairwise(sorted(roots.union(ladder))):
         if low in roots or high in roots:
             yield rounded(low + (high - low) * Fraction(2, 5), (high - low) / 5)
+
+
+def _close_to(roots: set[Fraction], ladder: Sequence[Fraction]) -> Iterator[Fraction]:
+    """For where the model allows little room beyond a root."""
+    for low, high in pairwise(sorted(roots.union(ladder))):
+        step = (high - low) * _CLOSE
+        yield from [rounded(low + step, step / 2)] * (low in roots)
+        yield from [rounded(high - step, step / 2)] * (high in roots)

@@ -23,13 +23,15 @@ def first_difference(comparison: Comparison, ratio: Any) -> int | None:
 
     Raises `NoAnswerError` if they can't be had to so many digits.
     """
+    moving, case = comparison.link.moving, comparison.case
+    if not moving and all(case.measure(side).exact is not None for side in comparison.sides):
+        return None
     digits = DIGITS - int(ratio.context.log10(ratio))
     used = names_in(Tuple(*comparison.sides))
-    values = flatten(comparison.case.env.values.get(name) for name in used)
+    values = flatten(case.env.values.get(name) for name in used)
     if digits > _MOST_DIGITS or any(isinstance(value, Float | float) for value in values):
         raise NoAnswerError("The sides can't be had to so many digits.")
-    moving = comparison.link.moving
-    spots = comparison.spots() if moving else [comparison.case]
+    spots = comparison.spots() if moving else [case]
     pairs = [pair for spot in spots for pair in _pairs(comparison, spot, digits)]
     if moving:
         ratios = [left / right for left, right in pairs if left and right]

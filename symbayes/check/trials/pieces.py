@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain
 
 import sympy as sp
-from sympy import Basic, Eq, Expr, Ge, Gt, Le, Lt, Not, Symbol, Tuple
+from sympy import And, Basic, Eq, Expr, Ge, Gt, Le, Lt, Not, Or, Symbol, Tuple
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator, When
@@ -32,7 +32,7 @@ from symbayes.check.trials.levels import Levels
 from symbayes.engine.eliminate import in_range
 from symbayes.families.written import Written
 from symbayes.model.problem import Value
-from symbayes.model.questions import asks_in
+from symbayes.model.questions import Ask, asks_in
 from symbayes.numerics.conditions import Condition, whole_subject
 from symbayes.numerics.points.draw import Span
 
@@ -73,6 +73,7 @@ class Pieces:
         self._free = first.drawn.keys() - dict(tier.pinned).keys()
         self._stated = [*breaks_in(self._typed), *self._steps(self._typed)]
         self.faint = self._faint()
+        self.found: list[Spot] = []
 
     def _faint(self) -> list[Faint]:
         parts = chain.from_iterable(map(parts_in, self._formulas))
@@ -112,7 +113,7 @@ class Pieces:
 
     def _can_change(self, condition: Condition) -> bool:
         test = condition.indicator
-        return uses(test, *self._free) and self.seen[0].env.knows(test)
+        return uses(test, *self._free) and not test.has(Ask) and self.seen[0].env.knows(test)
 
     def further(self, facts: Facts, bases: Sequence[Spot]) -> Iterator[Spot]:
         """Points at which the comparisons come out in a new way. Each starts a search in turn."""
@@ -138,6 +139,7 @@ class Pieces:
                         if (found := scanner.signs(spot)) not in met:
                             met.add(found)
                             waiting.append(spot)
+                            self.found.append(spot)
                             yield spot
 
     def _axes(
@@ -147,7 +149,9 @@ class Pieces:
         elements = sorted(Tuple(*(gap.formula for gap in gaps)).atoms(Element), key=str)
         for name in self.cases.in_order(names):
             value, whole = spot.drawn[name], facts.is_integer(name)
-            span = Span(0, self._largest_size) if name in self.cases.sizes(shapes) else Span()
+            span = Span(0) if facts.holds(name > 0) else Span()
+            if name in self.cases.sizes(shapes):
+                span = Span(0, self._largest_size)
             if name in plates:
                 yield self._index_axis(spot, name)
             elif name in self.levels.names and not self.levels.is_stated(name):
@@ -209,9 +213,9 @@ class Pieces:
         solved = [*items, *(name for name in levels.confined if name not in levels.narrowed)]
         later = [] if levels.far else [name for name in levels.narrowed if name in levels.confined]
         switches = (
-            Condition(node.args[0]).under(plates)
+            Condition(test).under(plates)
             for node, plates in parts_of(self._typed)
-            if isinstance(node, Indicator | When) and not node.args[0].is_Relational
+            if isinstance(test := _condition_of(node), And | Or | Not)
         )
         for condition in filter(self._can_change, dict.fromkeys([*self._stated, *switches])):
             test, plates = condition
@@ -232,7 +236,16 @@ class Pieces:
         return [faint for faint in faint_parts(parts, self.seen, self.least) if faint.ratio]
 
     def is_typed(self, faint: Faint) -> bool:
-        return faint.part in parts_in(self._typed)
+        typed = (self._typed, *self.link.sides) if self.link.law is None else (self._typed,)
+        return not faint.part.is_a_number and any(faint.part in parts_in(side) for side in typed)
+
+
+def _condition_of(node: Basic) -> Basic:
+    """Where a case applies, or a product of indicators is 1."""
+    if isinstance(node, When):
+        return node.args[0]
+    factors = node.args if node.is_Mul else [node]
+    return And(*(factor.condition for factor in factors if isinstance(factor, Indicator)))
 
 
 def _holding(test: Basic) -> Callable[[Spot], bool]:
@@ -248,7 +261,7 @@ def _holding(test: Basic) -> Callable[[Spot], bool]:
 def is_empty(case: Basic, facts: Facts) -> bool:
     """Whether the case is shown never to arise, but for a boundary of continuous values."""
     case = case.to_nnf(False) if isinstance(case, Not) else case
-    if isinstance(case, sp.Or):
+    if isinstance(case, Or):
         return all(is_empty(part, facts) for part in case.args)
     parts = [_without_boundary(part, facts) for part in conjuncts(case)]
     return any(

@@ -1,28 +1,24 @@
 """A link over all the test points of one tier."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
-from sympy import Basic, Eq, Expr, Not, Rational, Symbol, Tuple
+from sympy import Eq, Expr, Rational, Symbol, Tuple
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import Element, indices_of, uses
 from symbayes.algebra.matrices import Array
 from symbayes.check.laws import law_question
 from symbayes.check.links import Finding, Link, State, is_meant, written_names
-from symbayes.check.points.breaks import breaks_in
 from symbayes.check.points.cases import MOST_CASES, Cases, Spot, Tier
-from symbayes.check.points.measures import DIGITS, NO_VALUE, Agreement, compare, is_wobble
-from symbayes.check.proofs import proof_of
+from symbayes.check.points.measures import Agreement, compare, is_wobble
 from symbayes.check.trials.comparison import Comparison, Seen, Sight
-from symbayes.check.trials.digits import first_difference
+from symbayes.check.trials.doubts import Doubts
 from symbayes.check.trials.levels import Levels
-from symbayes.check.trials.pieces import Pieces, is_empty
+from symbayes.check.trials.pieces import Pieces
 from symbayes.check.trials.rounding import fits_rounded
 from symbayes.check.truths.truths import Effort, OutOfSolvesError, Truths
 from symbayes.check.verdicts import Counterexample
-from symbayes.check.wording import late_difference
 from symbayes.engine.eliminate import in_range
 from symbayes.errors import (
     ImproperError,
@@ -35,17 +31,17 @@ from symbayes.families.base import Family
 from symbayes.families.written import Written
 from symbayes.model.questions import Ask, Kind, asks_in
 from symbayes.numerics.environment import MissingNameError
-from symbayes.numerics.wording import describe
 
 CASES_WITH_MOVES, _COSTLY_CASES = 8, 4
 _WIDE_CASES = 2
 _FEWEST_CASES = 3
 _MOST_SOLVES = 6
 _MOST_ROWS_SOLVED = 50
+"""Rows for which a truth with no formula is worked out, where each row must be tested."""
 
 
 class Trial:
-    """`careful` solves afresh at a counterexample, before it is believed.
+    """`careful` solves afresh at a counterexample, and doubts what no point has tested.
 
     `far` lets the levels go further. `every_row` leaves out no value of an index in the first case.
     """
@@ -83,10 +79,8 @@ class Trial:
         for number, case in enumerate(self.cases.of(self.tier)):
             if (failure := self._visit(case, self._spots(case, number))) is not None:
                 return failure
-            if (
-                self._exhausted
-                or number + 1 - len(self._passed_over - self._agreeing) >= self._most
-            ):
+            counted = number + 1 - len(self._passed_over - self._agreeing)
+            if self._exhausted or counted >= self._most:
                 break
         usual = self._conclusion()
         return self._in_every_piece(usual.digits) if usual.holds else usual
@@ -137,18 +131,11 @@ class Trial:
             if (failure := self._visit(spot, [spot])) is not None:
                 return failure
         finding = self._conclusion()
-        if not finding.holds:
+        if not (finding.holds and self.careful):
             return finding
-        doubt: Finding | None
-        if (case := pieces.missed(facts, first.items)) is not None:
-            doubt = _unreached(f"No point was found at which to test it where {describe(case)}.")
-        elif digits < DIGITS and (case := self._improbable(facts, least)) is not None:
-            doubt = _unreached(f"The case {describe(case)} is too improbable to be tested.")
-        else:
-            doubt = self._in_more_digits(pieces, digits)
-        if doubt is None or (not doubt.fails and proof_of(self.link, self.truths)):
-            return finding
-        return doubt
+        is_rounded = self._rounded or self.link.last_digit is not None
+        doubt = Doubts(pieces, self._confirming, facts, digits).first(self._is_fixed, is_rounded)
+        return finding if doubt is None else replace(doubt, points=finding.points, digits=digits)
 
     def _facts(self) -> Facts:
         """What holds at every point that the tier could have."""
@@ -160,49 +147,6 @@ class Trial:
         for name in () if self.levels.far else self.levels.unrelated:
             known += [name > 0, name < 1]
         return self.truths.densities.facts.assuming(known).with_integers(indices_of(link.plates))
-
-    def _improbable(self, facts: Facts, least: Expr) -> Basic | None:
-        """A case inside a question that has too little probability to show in a numeric truth."""
-        if self.link.last_digit is not None and self._is_fixed:
-            return None
-        for ask in asks_in(Tuple(*self.link.sides)):
-            tests = (c.test for c in breaks_in(ask.args[1]) if not c.plates)
-            for test in (t for t in tests if uses(t, *self.truths.model.unknowns)):
-                if any(is_empty(case, facts) for case in (test, Not(test))):
-                    continue
-                # A side that is a small probability has its own digits.
-                is_rare, is_sure = ask not in self.link.sides or ask.operands != (test,), True
-                for chance in self._chances(ask.asking(Kind.PROBABILITY, test)):
-                    is_rare, is_sure = is_rare and chance < least, is_sure and chance > 1 - least
-                    if not (is_rare or is_sure):
-                        break
-                else:
-                    return test if is_rare else Not(test)
-        return None
-
-    def _chances(self, question: Ask) -> Iterator[Expr]:
-        for comparison in self._confirming[:_MOST_SOLVES]:
-            with suppress(*NO_VALUE):
-                truth = self.truths.resolved(question, comparison.case, Effort(1))
-                if (found := comparison.case.measure(truth)).finite:
-                    yield found.expression
-
-    def _in_more_digits(self, pieces: Pieces, digits: int) -> Finding | None:
-        """A part that shows at no point still counts, unless the claim is rounded."""
-        if self.link.last_digit is not None or self._rounded:
-            return None
-        faint = [each for each in pieces.still_faint() if digits == DIGITS or pieces.is_typed(each)]
-        if not faint:
-            return None
-        part, ratio, spot = min(faint, key=lambda each: each.ratio)
-        with suppress(*NO_VALUE):
-            if digits == DIGITS:
-                comparison = Comparison(self.link, spot, self.truths, Effort(1))
-                if (digit := first_difference(comparison, ratio)) is None:
-                    return None
-                values = {n: spot.drawn[n] for n in self._names if n in spot.drawn}
-                return Finding(State.DIFFERS, late_difference(values, digit), witnesses=(spot,))
-        return _unreached(f"The part {describe(part.small)} is too small to be tested.")
 
     def _try(self, case: Spot, spot: Spot) -> Finding | None:
         if not is_meant(self.link, spot):
@@ -367,10 +311,6 @@ class Trial:
 
 def _unsure(reason: str) -> Finding:
     return Finding(State.UNSURE, reason)
-
-
-def _unreached(reason: str) -> Finding:
-    return Finding(State.UNREACHED, reason)
 
 
 def _same_gap(first: Sight, second: Sight) -> bool:
