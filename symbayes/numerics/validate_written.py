@@ -29,9 +29,13 @@ from symbayes.numerics.precise.store import is_array
 from symbayes.numerics.wording import describe
 
 _TOLERANCE = 1e-6
+_TOLERANCE_FAR_OUT = 1e-4
+"""At extreme parameters, quadrature keeps fewer digits."""
 _POWERS = [S.Zero, *(sign * Rational(k, 2) for k in (2, 4, 1, 6, 3) for sign in (-1, 1))]
 _MOST_FITTED_NAMES = 3
 _NEAR = Rational(1, 1000)
+_FAR = S(10)
+"""A parameter may stand in an exponent, where a larger one would make quadrature slow."""
 _PROBES = [Rational(side * k, 100) for k in (37, 230, 1100) for side in (1, -1)]
 
 
@@ -189,7 +193,7 @@ class _Trial:
             )
 
     def check_extremes(self, prior: Law) -> None:
-        """A formula that turns negative does so first near the ends of a parameter's range."""
+        """A formula turns negative, or loses mass, first near the ends of a parameter's range."""
         if self.lenient or not isinstance(on := prior.distribution.support, Interval):
             return
         ends = [end for end in on.expressions if end.is_Rational]
@@ -200,6 +204,18 @@ class _Trial:
                     f"{self.what} is negative at {describe(place)}{self._where(at)}.",
                     f"Give the prior of {prior.variable} its range, with `on (lower, upper)`.",
                     prior.line,
+                )
+        own = [end for end in self.support.expressions if end.is_Rational and abs(end) > _FAR]
+        values = [end + side / _FAR**2 for end in ends for side in (1, -1)]
+        values += [_FAR, -_FAR, *own, *(1 / end for end in own)]
+        for at in self._moved(prior, values):
+            # A mass of 0 may be a peak too far out to be found.
+            mass = self._mass(self.formula, at)
+            if mass and _TOLERANCE_FAR_OUT < abs(mass - 1) < math.inf:
+                raise ModelError(
+                    f"{self.what} {self.verb} to {mass:.7g}{self._where(at)}, not to 1.",
+                    f"Put in the missing factor, or cut the prior of {prior.variable} with `on`.",
+                    self.law.line,
                 )
 
     def _moved(self, prior: Law, values: list[Expr]) -> list[Environment]:

@@ -32,6 +32,8 @@ def checked(text, **values):
         (f"{RATE}; x ~ density(exp(-t x)) on (0, oo); x = 1", "integrates to 1/t, not"),
         (f"{RATE}; x ~ density(exp(-t x^2)) on (-oo, oo); x = 1", r"sqrt\(pi\)/sqrt\(t\)"),
         (f"{RATE}; x ~ density(x^t) on (0, 1); x = 1/2", r"integrates to 0\.\d+ when t = "),
+        (f"{RATE}; x ~ density(t exp(-t x)) on (0, 500); x = 1", "when t = 0.01"),
+        ("m ~ N(0, 1); x ~ density(exp(-abs(x - m))/2) on (-99, 99); x = 1", "when m = -99"),
         ("p ~ Beta(1, 1); k ~ mass(p (1 - p)^k) on 1..oo; k = 1", "sums to"),
         ("p ~ density(1/p) on (0, 1); k ~ Bernoulli(p); k = 1", "no finite number"),
         ("p ~ density(4 p - 1) on (0, 1); k ~ Bernoulli(p); k = 1", "negative"),
