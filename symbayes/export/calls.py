@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sympy import Basic, Expr, exp
+from sympy import Add, Basic, Expr, exp
 from sympy.core.symbol import Str
 
 from symbayes.algebra.matrices import MatrixNode
@@ -19,6 +19,14 @@ class Logarithm(Node):
     """The log of a density, which may be 0 or too small for a float."""
 
 
+class Scatter(Node):
+    """`Scatter(probabilities, means, variances)`: a mixture's variance, from a `Tuple` of each."""
+
+    def written_out(self) -> Expr:
+        mean = Add(*(p * m for p, m, _ in zip(*self.args, strict=True)))
+        return Add(*(p * (v + (m - mean) ** 2) for p, m, v in zip(*self.args, strict=True)))
+
+
 class Draw(Node):
     """`Draw(op, tag, *parameters)`: a random number. Draws with equal tags are the same draw."""
 
@@ -30,6 +38,10 @@ class MatrixDraw(MatrixNode):
 
 def call(op: str, *operands: Any) -> Expr:
     return Call(Str(op), *operands)
+
+
+LOST = call("lost")
+"""A value that exists, but that floats can't reach. A result that it enters is an error."""
 
 
 def is_call(node: Expr, op: str) -> bool:

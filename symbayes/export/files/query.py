@@ -17,7 +17,8 @@ from symbayes.export.files.tables import source, table_path
 from symbayes.export.languages.spelling import Level, paragraphs
 from symbayes.export.languages.sql import Sql, holds, is_literal, literal, quoted, speller_for
 from symbayes.export.names import Names
-from symbayes.export.plans.plan import Assign, Term, name
+from symbayes.export.plans.accuracy import LOST_DIGITS, TOLERANCE, Accuracy
+from symbayes.export.plans.plan import Assign, Term, name, number
 from symbayes.export.plans.scope import Scope
 from symbayes.export.plans.temporaries import in_layers, with_names
 from symbayes.export.rewrites.reduction import Reduced
@@ -332,9 +333,18 @@ class _Results:
                     if symbol not in query.scope.known:
                         query.scope.names.call_it(symbol, f"{symbol.name}_n")
                     steps.append(Assign((query.term(symbol).detail,), query.term(formula)))
-        shared = query.tests(requirements)
+        shared, accuracy = query.tests(requirements), Accuracy()
+        for step in steps:
+            shared |= accuracy.in_range(step.term)
+            if error := accuracy.error(step.term, relative=False):
+                shared |= _within_tolerance(error, step.term)
+
+        def accurate(value: Term, task: Task) -> dict[Term, str]:
+            error = accuracy.error(value, task.relative, isinstance(task.result, Logarithm))
+            return accuracy.in_range(value) | (_within_tolerance(error, value) if error else {})
+
         columns = [
-            (label, query.term(formula), tests)
+            (label, value := query.term(formula), tests | accurate(value, task))
             for task in map(self._shortened, tasks)
             for tests in [
                 {t: w for t, w in query.tests(task.requirements).items() if t not in shared}
@@ -367,6 +377,11 @@ class _Results:
             return replace(task, result=Tuple(*named), requirements=())
         short = self.reduced.through_posterior(task)
         return short if short and short.names.isdisjoint(updated.shapes) else task
+
+
+def _within_tolerance(error: Term, value: Term) -> dict[Term, str]:
+    allowed = Term("multiply", (number(TOLERANCE), Term("abs", (value,))))
+    return {Term("accurate", (error, allowed)): LOST_DIGITS}
 
 
 def _first(cases: Iterable[tuple[str, str]], otherwise: str = "NULL") -> str:

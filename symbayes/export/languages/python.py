@@ -34,10 +34,11 @@ _SPECIAL = {
     "normal_quantile": "ndtri", "beta_cdf": "betainc", "beta_quantile": "betaincinv",
     "beta_upper_quantile": "betainccinv", "gamma_upper_quantile": "gammainccinv",
     "student_cdf": "stdtr", "student_quantile": "stdtrit", "polygamma": "polygamma",
+    "far_normal_quantile": "ndtri_exp",
 }  # fmt: skip
 _HELPED = """share peak log_rising log_ratio log_beta_density log_gamma_density log_beta_cdf
 log_gamma_cdf log_gamma_tail log_bessel_i log_bessel_k log_multi_gamma span tally vector solve
-inverse log_det definite agrees"""
+inverse log_det definite agrees far_beta_quantile far_gamma_quantile beta_cdf_near_one"""
 _TYPES = {
     Takes.NUMBERS: "ArrayLike",
     Takes.DATA_OR_STATISTICS: "ArrayLike | Statistics",
@@ -70,6 +71,7 @@ class Python(Language):
         "pi": "np.pi",
         "infinity": "np.inf",
         "nan": "np.nan",
+        "lost": "np.nan",
         "true": "True",
         "false": "False",
         "absent": "None",
@@ -145,6 +147,9 @@ class Python(Language):
         if _is_log_density(term):
             return f"_within({self.listed(term.args[:2])})"
         return f"np.where({self.listed(term.args)})"
+
+    def _computed(self, term: Term) -> str:
+        return f"_computed({self.qualified(term)})"
 
     def _power(self, term: Term) -> Spelt:
         base, power = self(term.args[0], Level.ATOM), self(term.args[1], Level.ATOM)
@@ -236,7 +241,7 @@ class Python(Language):
             elif isinstance(step, EarlyReturn):
                 lines.append(f"{indent}if {self(step.test)}:")
                 lines += self._body(step.steps, step.result, indent + "    ")
-        text = self(result) + "[()]" * (result.op == "when" and not _is_log_density(result))
+        text = self(result)
         bare = result.op == "tuple" or (result.op == "record" and result.detail[0] is None)
         if bare and result.args[1:] and len(f"{indent}return {text}") - 2 <= WIDTH:
             text = text[1:-1]

@@ -31,11 +31,12 @@ sign abs"""
 _RENAMED = {
     "log_gamma": "lgamma", "expit": "plogis", "logit": "qlogis", "normal_cdf": "pnorm",
     "normal_quantile": "qnorm", "maximum": "pmax", "minimum": "pmin", "length": "length",
-    "inverse": "solve", "solve": "solve", "transpose": "t", "det": "det", "vector": "c",
+    "transpose": "t", "det": "det", "vector": "c",
     "cross_product": "crossprod",
 }  # fmt: skip
 _HELPED = """when share peak xlogy xlog1py log_rising log_ratio log_bessel_i log_bessel_k
-log_multi_gamma span tally gather log_det definite agrees"""
+log_multi_gamma span tally gather log_det definite agrees solve far_normal_quantile
+far_beta_quantile far_gamma_quantile beta_cdf_near_one"""
 _KEYWORDS = """if else repeat while function for in next break TRUE FALSE NULL Inf NaN NA
 NA_integer_ NA_real_ NA_character_ NA_complex_ pi"""
 _USED = """structure list2env environment inherits replicate rowSums colSums apply sum max min
@@ -60,6 +61,8 @@ class R(Language):
         "pi": "pi",
         "infinity": "Inf",
         "nan": "NaN",
+        "lost": "NaN",
+        "inverse": ".solve({0})",
         "true": "TRUE",
         "false": "FALSE",
         "absent": "NULL",
@@ -137,6 +140,9 @@ class R(Language):
         source, *lengths = term.args
         _, size, sized = source.detail
         return self.listed(lengths) or (size if sized and not self._one_draw else "1")
+
+    def _computed(self, term: Term) -> str:
+        return f".computed({self.qualified(term)})"
 
     def _spread(self, term: Term) -> Spelt:
         marked, sizes, _ = term.detail

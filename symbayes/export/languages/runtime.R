@@ -44,6 +44,14 @@
   result
 }
 
+# A result, unless rounding has spoilt it, or it is NaN and yet has a value.
+.computed <- function(value, error = 0, undefined = FALSE) {
+  spoilt <- error > 1e-6 * pmin(abs(value), 1e300)
+  lost <- is.na(value) | ifelse(is.na(spoilt), value == Inf, spoilt)
+  .require(!lost | undefined, "floats can't give this result to six digits")
+  value
+}
+
 # A quotient that is 0 where there is nothing to share.
 .share <- function(part, whole) part / ifelse(whole == 0, Inf, whole)
 
@@ -72,6 +80,17 @@
   as.numeric(tapply(weights, groups, sum, default = 0))
 }
 
+# Scaled to a unit diagonal, so that the units of its columns don't matter.
+.solve <- function(matrix, right = diag(nrow(matrix))) {
+  scale <- sqrt(abs(diag(matrix)))
+  scale[scale == 0] <- 1
+  unit <- matrix / outer(scale, scale)
+  sizes <- svd(unit, 0, 0)$d
+  regular <- max(sizes) < 1e10 * min(sizes)
+  .require(regular, "a matrix is singular, or too nearly so for floats")
+  solve(unit, right / scale) / scale
+}
+
 .log_det <- function(matrix) {
   found <- determinant(matrix)
   as.numeric(found$modulus) + if (found$sign > 0) 0 else NaN
@@ -84,10 +103,7 @@
 }
 
 # What to take from logs so that the largest of their exponentials is 1.
-.peak <- function(...) {
-  largest <- pmax(...)
-  ifelse(is.finite(largest), largest, 0)
-}
+.peak <- function(...) pmin(pmax(..., -1e300), 1e300)
 
 # log(top / bottom), where gap is top - bottom with all its digits.
 .log_ratio <- function(top, bottom, gap) {
@@ -102,6 +118,11 @@
     sign(k) * (lgamma(abs(k)) - lbeta(least, abs(k))),
     lgamma(a + k) - lgamma(a)
   )
+}
+
+# The rest is 1 - x with all its digits.
+.beta_cdf_near_one <- function(a, b, x, rest) {
+  .when(rest < 1e-4, pbeta(rest, b, a, lower.tail = FALSE), pbeta(x, a, b))
 }
 
 # Where the probability underflows, it is the density times a continued fraction.
@@ -119,19 +140,53 @@
   .when(far, tail, log(probability))
 }
 
-# The log of a Bessel function, I for sign 1 or K for -1. R's own functions
-# overflow at a large order, where Debye's expansion takes over.
+# Where a log probability reaches its level, for levels too low for floats.
+.far_root <- function(rising, level, largest) {
+  if (!any(abs(level) > 500, na.rm = TRUE)) return(NaN * level)
+  low <- -745
+  high <- log(largest)
+  for (step in 1:64) {
+    middle <- (low + high) / 2
+    early <- rising(exp(middle)) < level
+    low <- .when(early, middle, low)
+    high <- .when(early, high, middle)
+  }
+  exp(high)
+}
+
+.far_normal_quantile <- function(log_level) {
+  rising <- function(x) -pnorm(-x, log.p = TRUE)
+  .when(log_level == -Inf, -Inf, -.far_root(rising, -log_level, 1e150))
+}
+
+.far_beta_quantile <- function(a, b, log_level) {
+  root <- .far_root(function(x) .log_beta_cdf(a, b, x), log_level, 1)
+  .when(log_level == -Inf, 0, root)
+}
+
+# From below for side 1, and from above for -1.
+.far_gamma_quantile <- function(shape, log_level, side) {
+  rising <- function(x) side * pgamma(x, shape, lower.tail = side > 0, log.p = TRUE)
+  root <- .far_root(rising, side * log_level, 1e300)
+  .when(log_level == -Inf, if (side > 0) 0 else Inf, root)
+}
+
+# The log of I(x) exp(-x) for sign 1, or of K(x) exp(x) for -1. Beyond R's own
+# functions, either the order or x is large and Debye's expansion holds, or x is
+# so small that the first term of the power series is all of it.
 .log_bessel <- function(order, x, sign) {
   r <- sqrt(order^2 + x^2)
   own <- if (sign > 0) besselI else besselK
-  direct <- suppressWarnings(log(own(x, order * (r < 2000), TRUE))) + sign * x
+  direct <- suppressWarnings(log(own(x, order * (r < 2000), TRUE)))
   t <- (order / r)^2
   third <- (30375 - 369603 * t + 765765 * t^2 - 425425 * t^3) / 414720
   second <- (81 - 462 * t + 385 * t^2) / 1152 + third * sign / r
   series <- ((3 - 5 * t) / 24 + second * sign / r) * sign / r
-  exponent <- r + order * log(x / (order + r)) - log(pi) / 2
+  exponent <- order^2 / (r + x) - order * asinh(order / x) - log(pi) / 2
   debye <- sign * exponent - log(2 * r) / 2 + log1p(pmax(series, -1))
-  .when(r >= 2000 | (r > 50 & !is.finite(direct)), debye, direct)
+  power <- .xlogy(order, x / 2) - suppressWarnings(lgamma(order + (sign > 0)))
+  first <- sign * (power - x) - log(2) * (sign < 0)
+  .when(r < 2000 & abs(direct) < 690, direct, .when(r > 50, debye, first))
 }
 
 .log_bessel_i <- function(order, x) .log_bessel(order, x, 1)

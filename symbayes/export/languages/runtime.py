@@ -42,6 +42,17 @@ def _agrees(given: Any, stored: Any) -> bool:
     return given is None or np.array_equal(given, stored)
 
 
+def _computed(value: Any, error: Any = None, undefined: Any = False) -> Any:
+    """A result, unless rounding has spoilt it, or it is NaN and yet has a value."""
+    lost = np.isnan(value)
+    if error is not None:
+        lost = lost | (error > 1e-6 * np.minimum(np.abs(value), 1e300))
+        lost = lost | (np.isnan(error) & (value == np.inf))
+    if np.any(lost):
+        _require(~lost | undefined, "floats can't give this result to six digits")
+    return np.asarray(value)[()]
+
+
 def _share(part: Any, whole: Any) -> Any:
     """A quotient that is 0 where there is nothing to share."""
     return part / np.where(whole == 0, np.inf, whole)
@@ -78,7 +89,7 @@ def _solve(matrix: Any, right: Any) -> Any:
     scale = np.sqrt(np.abs(np.linalg.diagonal(matrix)))
     scale = np.where(scale > 0, scale, 1)
     condition = np.linalg.cond(matrix / scale[..., None] / scale[..., None, :])
-    _require(condition < 1e12, "a matrix is singular, or too nearly so for floats")
+    _require(condition < 1e10, "a matrix is singular, or too nearly so for floats")
     return np.linalg.solve(matrix, right)
 
 
@@ -102,7 +113,7 @@ def _definite(matrix: Any) -> Any:
 def _peak(*logs: Any) -> Any:
     """What to take from logs so that the largest of their exponentials is 1."""
     largest = np.maximum.reduce(np.broadcast_arrays(*logs))
-    return np.where(np.isfinite(largest), largest, 0)[()]
+    return np.clip(largest, -1e300, 1e300)
 
 
 def _log_ratio(top: Any, bottom: Any, gap: Any) -> Any:
@@ -167,6 +178,14 @@ def _log_gamma_density(x: Any, shape: Any, rate: Any = 1) -> Any:
     return result[()]
 
 
+def _beta_cdf_near_one(a: Any, b: Any, x: Any, rest: Any) -> Any:
+    """The rest is 1 - x with all its digits."""
+    probability = special.betainc(a, b, x)
+    if not np.any(rest < 1e-4):
+        return probability
+    return np.where(rest < 1e-4, special.betaincc(b, a, rest), probability)[()]
+
+
 def _log_beta_cdf(a: Any, b: Any, x: Any) -> Any:
     """Where the probability underflows, a continued fraction takes over."""
     probability = special.betainc(a, b, x)
@@ -225,27 +244,60 @@ def _gamma_quantile(shape: Any, level: Any) -> Any:
     return x
 
 
+def _far_root(rising: Any, level: Any, largest: float) -> Any:
+    """Where a log probability reaches its level, for levels too low for floats."""
+    if not np.any(np.abs(level) > 500):
+        return np.nan * level
+    low, high = np.log([5e-324, largest])
+    for _ in range(64):
+        middle = (low + high) / 2
+        early = rising(np.exp(middle)) < level
+        low, high = np.where(early, middle, low), np.where(early, high, middle)
+    return np.exp(high) + 0 * np.sign(level)
+
+
+def _far_beta_quantile(a: Any, b: Any, log_level: Any) -> Any:
+    root = _far_root(lambda x: _log_beta_cdf(a, b, x), log_level, 1)
+    return np.where(log_level == -np.inf, 0, root)
+
+
+def _far_gamma_quantile(shape: Any, log_level: Any, side: int) -> Any:
+    """From below for side 1, and from above for -1."""
+    log_tail = _log_gamma_cdf if side > 0 else _log_gamma_tail
+    root = _far_root(lambda x: side * log_tail(shape, x), side * log_level, 1e300)
+    return np.where(log_level == -np.inf, 0 if side > 0 else np.inf, root)
+
+
 def _debye(order: Any, x: Any, sign: int) -> Any:
-    """The log of a Bessel function, I for sign 1 or K for -1, at a large order or x."""
+    """The log of a scaled Bessel function, I for sign 1 or K for -1, far from 0."""
     r = np.hypot(order, x)
     t = (order / r) ** 2
     third = (30375 - 369603 * t + 765765 * t**2 - 425425 * t**3) / 414720
     second = (81 - 462 * t + 385 * t**2) / 1152 + third * sign / r
     series = ((3 - 5 * t) / 24 + second * sign / r) * sign / r
-    exponent = r + order * np.log(x / (order + r)) - np.log(np.pi) / 2
+    exponent = order**2 / (r + x) - order * np.arcsinh(order / x) - np.log(np.pi) / 2
     return sign * exponent - np.log(2 * r) / 2 + np.log1p(series)
 
 
+def _log_bessel(order: Any, x: Any, sign: int) -> Any:
+    """The log of I(x) exp(-x) for sign 1, or of K(x) exp(x) for -1.
+
+    Beyond the range of floats, either the order or x is large, or x is so small
+    that the first term of the power series is all of it.
+    """
+    direct = np.log((special.ive if sign > 0 else special.kve)(order, x))
+    power = special.xlogy(order, x / 2) - special.gammaln(order + (sign > 0))
+    first = sign * (power - x) - np.log(2) * (sign < 0)
+    far = np.where(np.hypot(order, x) > 50, _debye(order, x, sign), first)
+    return np.where(np.abs(direct) < 690, direct, far)[()]
+
+
 def _log_bessel_i(order: Any, x: Any) -> Any:
-    direct = np.log(special.ive(order, x)) + x
-    large = ~np.isfinite(direct) & (np.hypot(order, x) > 50)
-    return np.where(large, _debye(order, x, 1), direct)[()]
+    return _log_bessel(order, x, 1)
 
 
 def _log_bessel_k(order: Any, x: Any) -> Any:
-    direct = np.log(special.kve(order, x)) - x
-    large = ~np.isfinite(direct) & (np.hypot(order, x) > 50)
-    return np.where(large, _debye(np.abs(order), x, -1), direct)[()]
+    return _log_bessel(np.abs(order), x, -1)
 
 
 def _log_multi_gamma(size: Any, a: Any) -> Any:
@@ -278,7 +330,7 @@ def _draw_gig(rng: Any, p: Any, a: Any, b: Any, shape: Any) -> Any:
     from scipy.stats import geninvgauss
 
     law = geninvgauss(p, np.sqrt(a * b), scale=np.sqrt(b / a))
-    return law.rvs(shape, random_state=rng)
+    return _computed(law.rvs(shape, random_state=rng))
 
 
 def _draw_mv_normal(rng: Any, mean: Any, cov: Any, shape: Any) -> Any:

@@ -150,6 +150,11 @@ class Language(Speller):
             texts = [*map(self.binding.join, zip(keywords, texts, strict=True))]
         return f"{function}({', '.join(texts)})"
 
+    def qualified(self, term: Term) -> str:
+        """Its first operand, then the others under the keywords in its detail."""
+        first, *others = map(self, term.args)
+        return ", ".join([first, *map(self.binding.join, zip(term.detail, others, strict=True))])
+
     def helpers_for(self, code: str) -> list[str]:
         """The source of those helpers that the code uses, directly or not."""
         wanted, pending = set[str](), [code]

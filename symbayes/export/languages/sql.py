@@ -113,6 +113,14 @@ class Sql(Speller):
     def _nan(self, term: Term) -> str:
         return self.real("NULL")
 
+    _lost = _nan
+
+    def _beta_cdf_near_one(self, term: Term) -> str:
+        raise self.lacks("function for the beta cdf")
+
+    def _accurate(self, term: Term) -> Spelt:
+        return f"NOT {holds(self(Term('>', term.args)))}", Level.LOGIC
+
     def _when(self, term: Term) -> str:
         test, *sides = term.args
         value = f"CASE {self(test, Level.ATOM)} WHEN TRUE THEN {self(sides[0])}"
@@ -183,6 +191,26 @@ class Sql(Speller):
         return (
             f"CASE WHEN {x} > 0 THEN LGAMMA({x}) WHEN {x} = FLOOR({x}) THEN {self(_INFINITY)} END"
         )
+
+    def _log_beta_density(self, term: Term) -> str:
+        """For huge shapes, by how far it has fallen from its value at the mean."""
+        x, a, b = (self(part, Level.ATOM) for part in term.args)
+        total, rest = Term("add", term.args[1:]), Term("subtract", (_ONE, term.args[0]))
+        n = self(total, Level.ATOM)
+        sides = zip((f"{x} * {n} / {a}", f"(1 - {x}) * {n} / {b}"), (a, b), strict=True)
+        falls = " + ".join(f"({s} - 1) * LN({ratio}) - {s} * ({ratio} - 1)" for ratio, s in sides)
+        top = (
+            f"LN({n} / {a} * {n} / {b} * {n} / (2 * PI())) / 2 + (1 / {n} - 1 / {a} - 1 / {b}) / 12"
+        )
+        powers = (
+            Term("xlogy", (Term("subtract", (shape, _ONE)), base))
+            for shape, base in zip(term.args[1:], (term.args[0], rest), strict=True)
+        )
+        ratio = Term("log_rising", (Term("maximum", total.args), Term("minimum", total.args)))
+        least = Term("log_gamma", (Term("minimum", total.args),))
+        direct = self(Term("add", (*powers, ratio, Term("negate", (least,)))))
+        huge = f"{a} > 1000 AND {b} > 1000 AND {x} > 1e-200 AND {x} < 1"
+        return f"CASE WHEN {huge} THEN {falls} + {top} ELSE {direct} END"
 
     def _log_rising(self, term: Term) -> str:
         """By Stirling's formula where both log gammas are huge."""

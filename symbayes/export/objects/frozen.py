@@ -10,7 +10,8 @@ from sympy import Basic
 from symbayes.algebra.indexed import names_in, ordered
 from symbayes.algebra.support import Interval
 from symbayes.errors import DataError, UnsupportedError
-from symbayes.export.objects.wrappers import Component, mixed, truncated
+from symbayes.export.objects.wrappers import Component, mixed, on_points, truncated
+from symbayes.export.plans.accuracy import TOLERANCE
 from symbayes.families.base import Distribution
 from symbayes.families.discrete import Discrete
 from symbayes.families.joint import Joint
@@ -44,12 +45,12 @@ _FAMILIES: dict[str, Callable[[Any], Any]] = {
     "BetaNegativeBinomial": lambda v: stats.betanbinom(_whole(v.r), v.alpha, v.beta),
     "BetaPrime": lambda v: stats.betaprime(v.alpha, v.beta, scale=v.scale),
     "Binomial": lambda v: stats.binom(int(v.n), v.p),
-    "Categorical": lambda v: _on_points(np.arange(1, len(v.p) + 1), v.p),
+    "Categorical": lambda v: on_points(np.arange(1, len(v.p) + 1), v.p),
     "Cauchy": lambda v: stats.cauchy(v.loc, v.scale),
     "ChiSquared": lambda v: stats.chi2(v.df),
     "Dirichlet": lambda v: stats.dirichlet(v.alpha),
     "DirichletMultinomial": lambda v: stats.dirichlet_multinomial(v.alpha, int(v.n)),
-    "Discrete": lambda v: _on_points(v.values, v.probabilities),
+    "Discrete": lambda v: on_points(v.values, v.probabilities),
     "DiscreteUniform": lambda v: stats.randint(int(v.lower), int(v.upper) + 1),
     "Exponential": lambda v: stats.expon(scale=v.scale),
     "Gamma": lambda v: stats.gamma(v.shape, scale=v.scale),
@@ -68,7 +69,7 @@ _FAMILIES: dict[str, Callable[[Any], Any]] = {
     "Logistic": lambda v: stats.logistic(v.loc, v.scale),
     "Lomax": lambda v: stats.lomax(v.shape, scale=v.scale),
     "Multinomial": lambda v: stats.multinomial(int(v.n), v.p),
-    "MvNormal": lambda v: stats.multivariate_normal(np.broadcast_to(v.mean, len(v.cov)), v.cov),
+    "MvNormal": lambda v: _mv_normal(v),
     "MvStudentT": lambda v: stats.multivariate_t(
         np.broadcast_to(v.loc, len(v.scale)), v.scale, v.df
     ),
@@ -100,14 +101,17 @@ def frozen(law: Distribution, env: Environment) -> Any:
             raise DataError(
                 f"In {law.name or 'this law'}, {constraint.role} must be {constraint.range.value}."
             )
-    return _built(law, env)
+    try:
+        return _built(law, env)
+    except np.linalg.LinAlgError:
+        raise _absent("room in its floats for a matrix so nearly singular") from None
 
 
 def _built(law: Distribution, env: Environment) -> Any:
     values = _Numbers(law, env)
     for kind in type(law).__mro__:
         if kind.__name__ in _FAMILIES:
-            return _FAMILIES[kind.__name__](values)
+            return _trusted(_FAMILIES[kind.__name__](values), law, env)
     if isinstance(law, Truncated):
         return truncated(_built(law.base, env), values.lower, values.upper)
     if isinstance(law, Mixture) and not isinstance(law, Combination):
@@ -120,10 +124,24 @@ def _built(law: Distribution, env: Environment) -> Any:
     raise _absent(f"{law.name} distribution" if law.name else "distribution of this form")
 
 
+def _trusted(made: Any, law: Distribution, env: Environment) -> Any:
+    """SciPy's law, unless its floats have lost the moments."""
+    on = law.support
+    if isinstance(on, Interval) and not on.periodic and None not in (law.mean, law.variance):
+        with np.errstate(all="ignore"):
+            found = made.stats()
+        mean, variance = _floats((law.mean, law.variance), env)
+        sizes = abs(mean) + np.sqrt(variance), variance
+        pairs = zip(found, (mean, variance), sizes, strict=True)
+        if variance < np.inf and not all(abs(a - b) <= TOLERANCE * size for a, b, size in pairs):
+            raise _absent(f"accurate {law.name} distribution at these values")
+    return made
+
+
 def _mixture(law: Mixture, env: Environment) -> Any:
     atoms = _floats(law.atoms, env)
     if all(isinstance(part, Discrete) for part in law.components):
-        return _on_points(atoms, _floats(map(law.density, law.atoms), env))
+        return on_points(atoms, _floats(map(law.density, law.atoms), env))
     if law.atoms and not law.support.discrete:
         raise _absent("mixture of point masses and densities")
     if np.any(atoms % 1):
@@ -145,9 +163,10 @@ def _whole(value: float) -> int:
     return int(value)
 
 
-def _on_points(values: Any, probabilities: Any) -> Any:
-    points, places = np.unique(values, return_inverse=True)
-    return stats.rv_discrete(values=(points, np.bincount(places, probabilities)))()
+def _mv_normal(values: Any) -> Any:
+    """By a Cholesky factor, or SciPy would take entries of unlike scales for a singular law."""
+    cov = stats.Covariance.from_cholesky(np.linalg.cholesky(values.cov))
+    return stats.multivariate_normal(np.broadcast_to(values.mean, len(values.cov)), cov)
 
 
 def _normal_inverse_gamma(values: Any) -> Any:

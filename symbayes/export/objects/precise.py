@@ -14,7 +14,7 @@ from symbayes.algebra.indexed import ordered
 from symbayes.algebra.matrices import Stack, is_matrix
 from symbayes.algebra.nodes import Factors
 from symbayes.errors import SymbayesError
-from symbayes.export.calls import Call, Logarithm
+from symbayes.export.calls import Call, Logarithm, Scatter
 from symbayes.export.names import Names
 from symbayes.export.tasks.inputs import Inputs
 from symbayes.export.tasks.requirements import NEEDS_DATA, Requirement
@@ -115,6 +115,7 @@ def precise_value(formula: Basic, env: Environment, digits: int) -> Any:
         index, _, size = formula.plate
         rows = (env.with_values({index: sp.S(k + 1)}) for k in range(int(env.precise(size))))
         return [precise_value(formula.body, row, digits) for row in rows]
+    formula = formula.replace(lambda node: isinstance(node, Scatter), Scatter.written_out)
     return env.precise(formula.replace(Logarithm, lambda x: sp.log(x, evaluate=False)), digits)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 _WIDENINGS, _FLOAT_BITS = 1100, 64
+_EARLY = 1e-14
 
 
 def least_reaching(cdf: Callable[[Any], Any], level: Any) -> Any:
@@ -27,7 +28,13 @@ def least_reaching(cdf: Callable[[Any], Any], level: Any) -> Any:
         middle = (below >> 1) + (above >> 1) + (below & above & 1)
         reached = cdf(_ranks(middle).view(float)) >= level
         below, above = np.where(reached, below, middle), np.where(reached, middle, above)
-    return _ranks(above).view(float)[()] + 0.0
+    return np.vectorize(_shortened, [float])(_ranks(above).view(float))[()] + 0.0
+
+
+def _shortened(point: float) -> float:
+    """A distribution function steps a few floats early, to allow for rounding."""
+    short = float(f"{point:.13g}")
+    return short if 0 <= short - point <= _EARLY * abs(point) else point
 
 
 def _ranks(bits: Any) -> Any:

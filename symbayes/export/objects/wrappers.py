@@ -12,6 +12,12 @@ from symbayes.export.objects.search import least_reaching
 _MOST_TERMS = 10**7
 _LEAST_SUBTRACTED_MASS = 1e-5
 """Below this mass, a moment loses too many digits as that of the whole law less what is cut."""
+_LEAST_MASS, _LEAST_SHARE = 1e-280, 1e-8
+"""Of a truncation: so that its own tails are floats, and as a difference of two probabilities."""
+_MOST_LISTED = 10**4
+_FAR, _NARROW = 5, 0.01
+"""In standard deviations. SciPy's truncated normal loses its moments beyond these."""
+_NEWTON_STEPS, _ROOT_TWO = 5, np.sqrt(2)
 
 
 class Component(NamedTuple):
@@ -45,6 +51,11 @@ def _frozen(
     methods |= {f"log{suffix}": log_density, suffix: lambda x: np.exp(log_density(x))}
     made = type(name, (kind,), {f"_{key}": staticmethod(each) for key, each in methods.items()})
     return made(a=ends[0], b=ends[1], name=name)()
+
+
+def on_points(values: Any, probabilities: Any) -> Any:
+    points, places = np.unique(values, return_inverse=True)
+    return stats.rv_discrete(values=(points, np.bincount(places, probabilities)))()
 
 
 def mixed(components: Sequence[Component]) -> Any:
@@ -100,14 +111,76 @@ class _Mixture:
         return drawn
 
 
+class _NormalTail:
+    """The normal beyond an edge, which is above its mean for side 1 and below it for -1.
+
+    All is worked out from the distance to the edge, so the tail may be as far out as floats go.
+    """
+
+    dist = stats.norm
+
+    def __init__(self, mean: float, sd: float, edge: float, side: int) -> None:
+        self.edge, self.step, self.side = edge, side * sd, side
+        self.start = (edge - mean) / self.step
+
+    def _log_beyond(self, t: Any) -> Any:
+        ratio = special.erfcx((self.start + t) / _ROOT_TWO) / special.erfcx(self.start / _ROOT_TWO)
+        with np.errstate(divide="ignore", over="ignore"):
+            return np.log(ratio) - t * (self.start + t / 2)
+
+    def _hazard(self, t: Any) -> Any:
+        return np.sqrt(2 / np.pi) / special.erfcx((self.start + t) / _ROOT_TWO)
+
+    def _share(self, x: Any, outer: bool) -> Any:
+        log = self._log_beyond(np.maximum((x - self.edge) / self.step, 0))
+        return np.exp(log) if outer else -np.expm1(log)
+
+    def _point(self, level: Any, outer: bool) -> Any:
+        """By Newton's method, which closes in from outside, since the log is concave."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            log = np.log(level) if outer else np.log1p(-level)
+            t = -2 * log / (self.start + np.sqrt(self.start**2 - 2 * log))
+            for _ in range(_NEWTON_STEPS):
+                t = t + (self._log_beyond(t) - log) / self._hazard(t)
+        return self.edge + self.step * np.where(log > -np.inf, t, np.inf)
+
+    def logpdf(self, x: Any) -> Any:
+        t = (x - self.edge) / self.step
+        return np.log(self._hazard(0) / abs(self.step)) - t * (self.start + t / 2)
+
+    def cdf(self, x: Any) -> Any:
+        return self._share(x, self.side < 0)
+
+    def sf(self, x: Any) -> Any:
+        return self._share(x, self.side > 0)
+
+    def ppf(self, level: Any) -> Any:
+        return self._point(level, self.side < 0)
+
+    def isf(self, level: Any) -> Any:
+        return self._point(level, self.side > 0)
+
+    def moment(self, order: int) -> float:
+        """Only that it is finite."""
+        return 0.0
+
+
 def truncated(base: Any, lower: float, upper: float) -> Any:
     if base.dist.name == "norm":
-        loc, scale = base.args
-        return stats.truncnorm((lower - loc) / scale, (upper - loc) / scale, loc, scale)
+        mean, sd = base.args
+        low, high = (lower - mean) / sd, (upper - mean) / sd
+        if low > _FAR or high < -_FAR:
+            base = _NormalTail(mean, sd, *((lower, 1) if low > 0 else (upper, -1)))
+        elif high - low > _NARROW:
+            return stats.truncnorm(low, high, mean, sd)
+    if _is_discrete(base) and upper - lower < _MOST_LISTED:
+        points = np.arange(lower, upper + 1)
+        return on_points(points, special.softmax(base.logpmf(points)))
     cut = _Truncation(base, lower, upper)
-    if not cut.mass > 1e-300:
+    if not cut.mass > cut.least_mass:
         raise UnsupportedError(
-            "The truncation is too far into the tail for SciPy.", "Use lambdify for its density."
+            "The truncation is too narrow or too far into the tail for SciPy.",
+            "Use lambdify for its density.",
         )
     return _frozen(
         f"truncated_{base.dist.name}",
@@ -129,6 +202,12 @@ class _Truncation:
         self._before = lower - 1 if self.discrete else lower
         self._in_upper_tail = base.cdf(self._before) > 0.5
         self.mass = self.between(self._before, upper)
+        subtracted = self._in_upper_tail and type(base.dist)._sf is stats.rv_discrete._sf
+        whole = base.sf(self._before) if self._in_upper_tail else base.cdf(upper)
+        self.least_mass = max(
+            _LEAST_MASS, whole * _LEAST_SHARE, _LEAST_SUBTRACTED_MASS * subtracted
+        )
+        """Below this the mass is lost in rounding. SciPy takes some tails as 1 less the rest."""
 
     def between(self, start: Any, end: Any) -> Any:
         """The base's probability, from the tail that keeps its digits."""

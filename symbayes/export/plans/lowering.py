@@ -1,6 +1,6 @@
 """From a formula to the plan's terms. A sum over an index becomes an operation on an axis."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from fractions import Fraction
@@ -17,7 +17,7 @@ from symbayes.algebra.indexed import Plate, apart_from, uses
 from symbayes.algebra.matrices import name_and_indices
 from symbayes.algebra.tidy import has_minus_sign
 from symbayes.errors import UnsupportedError
-from symbayes.export.calls import Call, Draw, MatrixDraw, call
+from symbayes.export.calls import Call, Draw, MatrixDraw, Scatter, call
 from symbayes.export.plans.plan import Term, number
 from symbayes.export.plans.shaped import COLUMN, ROW, Arrays, Shaped, batch_of
 from symbayes.numerics.precise.walk import Definite
@@ -38,6 +38,8 @@ _REDUCTIONS = {
     ix.Smallest: ("smallest", S.Infinity),
 }
 _MOST_PLAIN_DENOMINATOR = 12
+_NEAR_ONE = sp.Rational(1, 1000)
+"""Nearer than this, a number's float lacks three digits of its log."""
 
 
 class Lowering:
@@ -137,7 +139,28 @@ class Lowering:
         op, operands = node.args[0].name, [*map(self, node.args[1:])]
         if op == "log_det":
             return self.arrays.whole(op, {}, *operands)
+        if (
+            op in ("log", "xlogy")
+            and node.args[-1].is_Number
+            and abs(node.args[-1] - 1) < _NEAR_ONE
+        ):
+            op = "log1p" if op == "log" else "xlog1py"
+            operands[-1] = self(node.args[-1] - 1)
         return self.each(op, *operands)
+
+    def _scatter(self, node: Scatter) -> Shaped:
+        """About a mean found in two passes, which is exact where one part has all the weight."""
+        weights, means, spreads = ([*map(self, parts)] for parts in node.args)
+
+        def average(values: Iterable[Shaped]) -> Shaped:
+            pairs = zip(weights, values, strict=True)
+            return self.each("add", *(self.each("multiply", *pair) for pair in pairs))
+
+        rough = average(means)
+        centre = self.each("add", rough, average(self.each("subtract", m, rough) for m in means))
+        squares = (self.each("power", self.each("subtract", m, centre), self(S(2))) for m in means)
+        between = average(squares)
+        return self.each("add", between, average(spreads)) if set(node.args[2]) != {0} else between
 
     @contextmanager
     def over(self, plate: Plate) -> Iterator[Basic]:
@@ -331,6 +354,7 @@ _METHODS: dict[type, Callable[[Lowering, Any], Shaped]] = {
     sp.KroneckerDelta: lambda lower, node: lower(fn.When(sp.Eq(*node.args), 1, 0)),
     fn.Indicator: lambda lower, node: lower(fn.When(node.condition, 1, 0)),
     Call: Lowering._call,
+    Scatter: Lowering._scatter,
     Draw: Lowering._draw,
     MatrixDraw: Lowering._draw,
     ix.Element: Lowering._element,

@@ -8,8 +8,10 @@ from sympy import Basic, Symbol, Tuple
 from symbayes.algebra.indexed import ordered
 from symbayes.algebra.matrices import Array, Stack
 from symbayes.errors import UnsupportedError
+from symbayes.export.calls import Logarithm
 from symbayes.export.names import Names
 from symbayes.export.plans import streaming
+from symbayes.export.plans.accuracy import Accuracy
 from symbayes.export.plans.plan import (
     ABSENT,
     Argument,
@@ -216,9 +218,14 @@ class Planner:
         work: list[Assign | Check] = [*checks, *scope.checks(task.requirements, prune=True)]
         scope.lower.shapes |= task.shapes
         for symbol, formula in task.drawn:
-            work.append(Assign((scope.names(symbol),), scope.term(formula)))
+            drawn = scope.term(formula)
+            drawn = drawn if drawn.op.startswith("draw_") else Term("computed", (drawn,), ())
+            work.append(Assign((scope.names(symbol),), drawn))
             scope.let(symbol, batched=bool(scope.lower.draws.batch))
-        result = scope.term(task.result)
+        accuracy, result = Accuracy(), scope.term(task.result)
+        free = [scope.lower(symbol).term for symbol in (*task.points, *dict(task.drawn))]
+        work += [Check(*pair) for pair in accuracy.in_range(result, free).items()]
+        result = _checked(result, task, accuracy)
         if task.record:
             result = Term("record", result.args, (task.record, self._fields(task)))
         met = scope.lower.arrays.inside_arrays
@@ -267,6 +274,12 @@ class Planner:
         scope.lower.draws = Shaped(source, {}, (source,) * (task.sized or self.broadcast))
         arguments = [Argument(generator, Takes.GENERATOR, positional=True)]
         return arguments + [Argument(size, Takes.SIZE, positional=True)] * task.sized
+
+
+def _checked(result: Term, task: Task, accuracy: Accuracy) -> Term:
+    if result.op == "tuple":
+        return Term("tuple", tuple(_checked(part, task, accuracy) for part in result.args))
+    return accuracy.checked(result, task.relative, isinstance(task.result, Logarithm))
 
 
 def _literal(value: Value) -> Term:

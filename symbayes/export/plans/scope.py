@@ -11,6 +11,7 @@ from symbayes.export.plans.lowering import Lowering
 from symbayes.export.plans.plan import Assign, Callee, Check, Single, Step, Term, name
 from symbayes.export.plans.shaped import Shaped
 from symbayes.export.rewrites.stable import Stabiliser
+from symbayes.export.rewrites.ties import with_ties
 from symbayes.export.tasks.inputs import Inputs
 from symbayes.export.tasks.requirements import Requirement, learnt
 from symbayes.numerics.conditions import whole, whole_subject
@@ -122,7 +123,7 @@ class Scope:
     def term(self, formula: Basic) -> Term:
         if isinstance(formula, Tuple):
             return Term("tuple", tuple(map(self.term, formula)))
-        return self.lower(self.stable(formula)).term
+        return self.lower(self.stable(with_ties(formula, self.facts))).term
 
     def singles(self, everything: bool = False) -> list[Step]:
         met = self.lower.arrays.inside_arrays

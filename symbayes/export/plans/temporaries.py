@@ -9,7 +9,7 @@ from symbayes.errors import UnsupportedError
 from symbayes.export.names import Names
 from symbayes.export.plans.plan import Assign, Check, Step, Term, name, parts_of
 
-MOST_TERMS = 5000
+MOST_TERMS = 10_000
 _WIDEST_OPERAND, _NARROWEST_SHARED = 48, 12
 _STEMS = {
     "sum": "total", "exp": "weight", "solve": "solution", "span": "k", "when": "value",
@@ -17,7 +17,7 @@ _STEMS = {
     "divide": "ratio", "peak": "peak", "inverse": "inverse", "vector": "entries",
 }  # fmt: skip
 _OPERATORS = ("add", "multiply", "divide", "negate", "power", "spread")
-_NEVER_NAMED = ("member", "spread", "draws", "negate", "tuple", "record", "transpose")
+_NEVER_NAMED = ("member", "spread", "draws", "negate", "tuple", "record", "transpose", "computed")
 
 
 def with_names(
@@ -31,7 +31,7 @@ def with_names(
     short: dict[Term, Term] = {}
 
     def within(term: Term) -> Term:
-        listed = term.op in ("tuple", "record")
+        listed = term.op in ("tuple", "record", "computed")
         return replace(term, args=tuple(shortened(arg, not listed) for arg in term.args))
 
     def shortened(term: Term, operand: bool = True) -> Term:

@@ -14,6 +14,8 @@ LogSum = dict[Expr, Expr]
 """The coefficient of each `log`, `log_gamma` or other term. That of 1 is the plain remainder."""
 
 _MOST_MERGED, _LARGEST_WRITTEN = 20, 10**12
+_LARGE_NUMBER = 10**5
+"""From here on, a difference of log gammas keeps fewer than ten decimals."""
 
 
 def combined(sums: Iterable[Mapping[Expr, Expr]], times: Expr = S.One) -> LogSum:
@@ -50,11 +52,24 @@ class Regrouping:
         self._gamma_ratios()
         self._power_ratios()
         self._constants()
-        peaks = [t for t, c in self.terms.items() if is_call(t, "peak") and c == -1][:1]
-        whole = Add(
-            *self.done, *(self._term(t, c) for t, c in self.terms.items() if t not in peaks)
+        # Peaks may be huge and equal, so they meet before anything is added to them.
+        peaks = {t: c for t, c in self.terms.items() if is_call(t, "peak")}
+        above, below = (
+            Add(
+                *(
+                    self._term(t, sign * c)
+                    for t, c in peaks.items()
+                    if c.could_extract_minus_sign() == (sign < 0)
+                )
+            )
+            for sign in (1, -1)
         )
-        return call("subtract", whole, *peaks) if peaks else whole
+        rest = Add(*self.done, *(self._term(t, c) for t, c in self.terms.items() if t not in peaks))
+        if below == 0:
+            return rest + above
+        return (
+            call("subtract", rest, below) if above == 0 else rest + call("subtract", above, below)
+        )
 
     def _constants(self) -> None:
         """The logs of all the numbers as one, such as -log(2 π)/2."""
@@ -85,11 +100,12 @@ class Regrouping:
         self.done.append(self.value(times) * call(op, *map(self.value, operands)))
 
     def _is_large(self, expression: Expr) -> bool:
-        return uses(expression, *self.large)
+        constant = expression.as_coeff_Add()[0]
+        return uses(expression, *self.large) or bool(abs(constant) > _LARGE_NUMBER)
 
     def _is_small(self, gap: Expr, beside: Expr) -> bool:
-        if gap.is_Number:
-            return not beside.is_Number
+        if gap.is_Number and not (beside.is_Number or self._is_large(gap)):
+            return True
         return self._is_large(beside) and not self._is_large(gap)
 
     def _raised_to(self, power: Expr) -> list[Expr]:
@@ -113,7 +129,9 @@ class Regrouping:
         for shape in (a for a in self._gammas(-1) if not a.is_Number):
             above, below = self._raised_to(shape), self._raised_to(-shape)
             x, remainder = Mul(*above) / Mul(*below), self.terms.get(S.One, S.Zero)
-            parts = (remainder, *Add.make_args(remainder)) if x != 1 else ()
+            parts = (
+                (remainder, *Add.make_args(remainder)) if x not in (0, 1, S.ComplexInfinity) else ()
+            )
             if (own := next((part for part in parts if is_zero(part + x)), None)) is not None:
                 signed = [(base, 1) for base in above] + [(base, -1) for base in below]
                 powers = [{call("log", base): sign * (shape - 1)} for base, sign in signed]
@@ -145,7 +163,7 @@ class Regrouping:
             if top == bottom or not {top, bottom} <= powers.keys():
                 continue
             power, excess = powers[top], powers[top] + powers[bottom]
-            alike = self._is_large(top) or self._is_large(bottom) or _nearly_equal(top, bottom)
+            alike = self._is_large(top) or self._is_large(bottom) or nearly_equal(top, bottom)
             if alike and self._is_small(excess, power) and length(power) <= length(powers[bottom]):
                 self._remove({call("log", top): power, call("log", bottom): -power})
                 self.done.append(self._power(top / bottom, power))
@@ -159,7 +177,7 @@ class Regrouping:
         """The power times the log of the base, where 0 log 0 is 0."""
         top, bottom = fraction(base)
         gap, times = top - bottom, self.value(power)
-        if _nearly_equal(top, bottom):
+        if nearly_equal(top, bottom):
             return times * call("log_ratio", *map(self.value, (top, bottom, gap)))
         near_one = base.is_Add and S.One in base.args
         operand = self.value(base - 1 if near_one else base)
@@ -168,7 +186,7 @@ class Regrouping:
         return call("xlog1py" if near_one else "xlogy", times, operand)
 
 
-def _nearly_equal(first: Expr, second: Expr) -> bool:
+def nearly_equal(first: Expr, second: Expr) -> bool:
     """Whether two sums share a term, so that their ratio may be close to 1."""
     shared = set(Add.make_args(first)).intersection(Add.make_args(second))
     return any(not term.is_Number for term in shared)

@@ -68,6 +68,9 @@ class Reduced:
         """The task in the posterior's parameters, if it then needs nothing else of the model."""
         if not (self.posterior and self.updated) or task.name == self.posterior.name:
             return None
+        if "weights" in self.posterior.fields:
+            # A mixture's weights are stable in the data, where its components' terms cancel.
+            return None
         own = {*self.inputs.core, *self.reducer.found}.difference(*self.updated.shapes.values())
         checked = {test for r in self.posterior.requirements for test in r.tests} | {S.true}
         further = tuple(r for r in task.requirements if not checked.issuperset(r.tests))

@@ -1,24 +1,39 @@
 """A formula rewritten so that floats can evaluate it: in log space, and from the nearer tail."""
 
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 import sympy as sp
-from sympy import Add, And, Basic, Expr, Mul, S, Symbol
+from sympy import Add, And, Basic, Expr, Mul, Rational, S, Symbol
+from sympy.core.symbol import Str
 
 from symbayes.algebra import functions as fn
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import CDFS, Indicator, When, complement
-from symbayes.algebra.indexed import Largest, Product, Total, apart_from, names_in
+from symbayes.algebra.indexed import Largest, Product, Total, apart_from, names_in, uses
 from symbayes.algebra.matrices import Det, Entries, Stack, is_matrix
 from symbayes.algebra.nodes import Factors
 from symbayes.algebra.quick import times
-from symbayes.export.calls import Logarithm, call, is_call
-from symbayes.export.rewrites.logsums import LogSum, Regrouping, combined, log_gammas, log_of
+from symbayes.export.calls import LOST, Logarithm, call, is_call
+from symbayes.export.rewrites.differences import central_quantile, uncancelled
+from symbayes.export.rewrites.logsums import (
+    LogSum,
+    Regrouping,
+    combined,
+    log_gammas,
+    log_of,
+    nearly_equal,
+)
+from symbayes.export.rewrites.tails import opposite, summed_tail
 
 Scaled = tuple[Expr, LogSum]
 """A factor of ordinary size and either sign, and the log of a positive one of any size."""
 
 _LARGEST_PLAIN_POWER = 20
+_LEAST_LEVEL = Rational(1, 10**250)
+"""Below this a quantile is found from the level's log."""
+_HIGH_LEVEL = Rational(9999, 10**4)
+"""Above this a fixed level is taken from the upper tail, since its float lacks digits."""
 _GAMMAS = (sp.gamma, sp.factorial, sp.binomial, sp.beta)
 _LOGGED = {
     sp.besseli: "log_bessel_i",
@@ -29,6 +44,7 @@ _LOGGED = {
     fn.GammaCdf: "log_gamma_cdf",
     fn.GammaTail: "log_gamma_tail",
 }
+_LOGGED_CDFS = [op for kind, op in _LOGGED.items() if kind in CDFS]
 _QUANTILES = (fn.PhiInverse, fn.BetaQuantile, fn.GammaQuantile, fn.StudentQuantile)
 
 
@@ -49,8 +65,8 @@ def _may_overflow(node: Expr, tails: bool = False) -> bool:
         return steep or _may_overflow(node.base, tails or bool(node.exp < 0))
     if node.is_Add or node.is_Mul or isinstance(node, Total):
         return not is_matrix(node) and any(_may_overflow(arg, tails) for arg in node.args)
-    if isinstance(node, CDFS):
-        return tails
+    if isinstance(node, (*CDFS, When)) or is_call(node, "tail"):
+        return tails and opposite(node) is not None
     return isinstance(node, (sp.exp, Product, *_GAMMAS, *_LOGGED))
 
 
@@ -65,8 +81,21 @@ def _between(node: Expr) -> tuple[Expr, Expr] | None:
     """The two values of a distribution function that a sum is the difference of."""
     if not node.is_Add or len(node.args) != 2:
         return None
-    high, low = node.args if isinstance(node.args[0], CDFS) else node.args[::-1]
-    return (high, -low) if isinstance(high, CDFS) and type(-low) is type(high) else None
+    high, low = node.args[::-1] if node.args[0].is_Mul else node.args
+    return None if opposite(high) is None or opposite(-low) is None else (high, -low)
+
+
+def _complemented(total: Expr) -> Expr:
+    """The sum with each c - c P as c times the opposite of P."""
+    terms = set(total.args)
+    for term in total.args:
+        for factor in Mul.make_args(term):
+            if factor.is_Number or factor.is_Symbol or (other := opposite(factor)) is None:
+                continue
+            rest = -term / factor
+            if terms.issuperset(Add.make_args(rest)):
+                return total - term - rest + rest * other
+    return total
 
 
 class Stabiliser:
@@ -84,6 +113,10 @@ class Stabiliser:
             return self.log(node.args[0])
         if isinstance(node, Factors):
             return self.value(node.multiplied())
+        if is_call(node, "tail"):
+            return self.value(summed_tail(node))
+        if isinstance(node, fn.BetaCdf) and (rest := _short_of_one(node.args[2])) is not None:
+            return call("beta_cdf_near_one", *map(self.value, (*node.args, rest)))
         if isinstance(node, _QUANTILES):
             return self._quantile(node)
         if node.is_Add and not is_matrix(node):
@@ -102,6 +135,11 @@ class Stabiliser:
         if isinstance(node, Expr) and self._needs_logs(node):
             plain, logs = self._scaled(node)
             return plain * self._exp(logs)
+        if node.is_Relational and node.rhs == 0 and _may_overflow(node.lhs):
+            # Only the sign counts, and that survives an underflow.
+            plain, logs = self._scaled(node.lhs)
+            present = sp.Gt(self._regrouped(logs), S.NegativeInfinity, evaluate=False)
+            return node.func(When(present, plain, 0) if logs else plain, 0, evaluate=False)
         if node.is_Relational:
             return node.func(*map(self.value, node.args), evaluate=False)
         args = tuple(map(self.value, node.args))
@@ -110,7 +148,7 @@ class Stabiliser:
     def _needs_logs(self, node: Expr) -> bool:
         """A lone exponential, power or sum is as well computed as it stands."""
         risky = [factor for factor in Mul.make_args(node) if _may_overflow(factor)]
-        if len(risky) != 1:
+        if len(risky) != 1 or sum(_may_overflow(f, True) for f in Mul.make_args(node)) > 1:
             return bool(risky)
         (only,) = risky
         if only.is_Pow:
@@ -126,40 +164,46 @@ class Stabiliser:
     def _sum(self, node: Expr) -> Expr:
         if ends := _between(node):
             high, low = ends
-            sides = (complement(low), complement(high)), (high, low)
+            sides = (opposite(low), opposite(high)), (high, low)
             tails, heads = (self.value(a) - self.value(b) for a, b in sides)
             return When(self.value(low) > S.Half, tails, heads)
+        if (shorter := _complemented(node)) != node:
+            return self.value(shorter)
+        if (other := uncancelled(node, self.value)) is not None:
+            return other
         constant, rest = node.as_coeff_Add()
         if constant != 0 and not rest.is_Add:
             taken = -rest / constant
-            if isinstance(taken, CDFS):
-                return constant * self.value(complement(taken))
             if _may_overflow(taken) and (scaled := self._scaled(taken))[0] == 1:
                 return -constant * call("expm1", self._regrouped(scaled[1]))
         return Add(*map(self.value, node.args))
 
     def _quantile(self, node: Expr) -> Expr:
         *parameters, level = node.args
-        found, reflected = level.has(*CDFS), level.is_Add and S.One in level.args
-        level, above = (_one_less(1 - level), 1 - level) if reflected else (level, _one_less(level))
-        parameters, level, above = [*map(self.value, parameters)], *map(self.value, (level, above))
+        reflected = level.is_Add and S.One in level.args
+        sides = (_one_less(1 - level), 1 - level) if reflected else (level, _one_less(level))
+        parameters, (below, above) = [*map(self.value, parameters)], map(self.value, sides)
         if isinstance(node, fn.BetaQuantile | fn.GammaQuantile):
             op = "beta" if isinstance(node, fn.BetaQuantile) else "gamma"
             from_above = call(f"{op}_upper_quantile", *parameters, above)
         else:
             from_above = -node.func(*parameters, above)
-        from_below = node.func(*parameters, level)
-        if not found:
-            return from_above if reflected else from_below
-        nearer = When(level < S.Half, from_below, from_above)
-        # A truncation so far out that its mass is no float has no quantile that floats can find.
-        return When(And(level > 0, above > 0), nearer, S.NaN)
+        from_below = node.func(*parameters, below)
+        if not level.has(*CDFS):
+            if isinstance(node, fn.PhiInverse) and level.is_Add and S.Half in level.args:
+                return central_quantile(self.value(level - S.Half), from_below)
+            high = reflected or (level.is_Number and level > _HIGH_LEVEL)
+            return from_above if high else from_below
+        nearer = When(below < S.Half, from_below, from_above)
+        far = _far_quantile(node, parameters, *map(self.log, sides))
+        return When(And(below > _LEAST_LEVEL, above > _LEAST_LEVEL), nearer, far)
 
     def log(self, node: Expr) -> Expr:
         test, node = _masked(node.multiplied() if isinstance(node, Factors) else node)
+        node = summed_tail(node) if is_call(node, "tail") else node
         if isinstance(node, When):
             inside = When(self.value(node.args[0]), *map(self.log, node.args[1:]))
-        elif node in (S.Zero, S.Infinity, S.NaN):
+        elif node in (S.Zero, S.Infinity, S.NaN, LOST):
             inside = S.NegativeInfinity if node == 0 else node
         else:
             inside = self._regrouped(self._logs(node))
@@ -227,6 +271,15 @@ class Stabiliser:
             return log_gammas([n + 1], [k + 1, n - k + 1])
         if isinstance(node, sp.beta):
             return log_gammas(node.args, [Add(*node.args)])
+        if isinstance(node, When) or is_call(node, "tail"):
+            return {Logarithm(node): S.One}
+        if isinstance(node, sp.besseli | sp.besselk):
+            # The log is of the function scaled by exp(∓x), and the x's of a ratio cancel here.
+            growth = node.args[1] if isinstance(node, sp.besseli) else -node.args[1]
+            return {call(_LOGGED[type(node)], *node.args): S.One, S.One: growth}
+        if isinstance(node, fn.BetaCdf) and _short_of_one(node.args[2]) is not None:
+            held = sp.Gt(node, _LEAST_LEVEL, evaluate=False)
+            return {When(held, call("log", node), call("log_beta_cdf", *node.args)): S.One}
         if type(node) in _LOGGED:
             return {call(_LOGGED[type(node)], *node.args): S.One}
         return {call("log", node): S.One}
@@ -246,18 +299,37 @@ class Stabiliser:
         if ends := _between(node):
             high, low = ends
             upper = self.value(low) > S.Half
-            sides = zip((1, -1), map(complement, (low, high)), (high, low), strict=True)
+            sides = zip((1, -1), map(opposite, (low, high)), (high, low), strict=True)
             parts = [(s, When(upper, self.log(tail), self.log(head))) for s, tail, head in sides]
+        elif (shorter := _complemented(node)) != node:
+            return self._scaled(shorter)
         elif len(node.args) == 2 and (short := self._sum(node)) != Add(*map(self.value, node.args)):
-            rest = 1 - node
-            return self._scaled(complement(rest)) if isinstance(rest, CDFS) else (short, {})
+            return short, {}
         else:
-            shared = self._reference(node)
-            parts = [self._summand(term, shared) for term in node.args]
-        exponents = sorted({exponent for _, exponent in parts}, key=sp.default_sort_key)
-        peak = call("peak", *exponents)
+            shared, parts = self._summands(node)
+        peak = _peak(exponent for _, exponent in parts)
         plain = Add(*(factor * _below(exponent, peak) for factor, exponent in parts))
         return plain, combined([shared, {peak: S.One}])
+
+    def _summands(self, node: Expr) -> tuple[LogSum, list[tuple[Expr, Expr]]]:
+        """The logs that a sum's terms share, and each term without them.
+
+        A mixture's log weights may be huge. They lose their peak before a component's log
+        probability is added, or its digits would go.
+        """
+        shared = self._reference(node)
+        logs = [self._scaled(_masked(term)[1])[1] for term in node.args]
+        weights = [{t: c for t, c in each.items() if not _is_chance(t)} for each in logs]
+        if logs == weights or not any(
+            uses(sp.Tuple(*w, *w.values()), *self.large) for w in weights
+        ):
+            return shared, [self._summand(term, shared) for term in node.args]
+        own = [self._regrouped(combined([w, combined([shared], S.NegativeOne)])) for w in weights]
+        peak, parts = _peak(own), []
+        for term, weight, exponent in zip(node.args, weights, own, strict=True):
+            plain, rest = self._summand(term, weight)
+            parts.append((plain, call("add", call("subtract", exponent, peak), rest)))
+        return combined([shared, {peak: S.One}]), parts
 
     def _reference(self, node: Expr) -> LogSum:
         """Huge logs that each term has its own version of, so that only ratios are computed."""
@@ -267,14 +339,52 @@ class Stabiliser:
                 term: coefficient
                 for term, coefficient in logs.items()
                 if (is_call(term, "log_gamma") or (is_call(term, "log") and term.args[1].is_Add))
-                and term.has(*self.large)
+                and (term + coefficient).has(*self.large)
             }
 
-        found = [huge(self._scaled(term)[1]) for term in node.args]
-        alike = len({len(logs) for logs in found}) == 1
-        if not alike or node.has(sp.binomial, sp.factorial, Indicator):
-            return {}
-        return min(found, key=lambda logs: sp.default_sort_key(sp.Tuple(*logs)))
+        # The logs of a term that may be 0 may be infinite or undefined.
+        doubtful = (sp.binomial, sp.factorial, Indicator)
+        sure = (
+            t
+            for t in node.args
+            if not any(f.as_base_exp()[0].func in doubtful for f in Mul.make_args(t))
+        )
+        found = [huge(self._scaled(term)[1]) for term in sure] or [{}]
+        return min(found, key=lambda logs: (-len(logs), sp.default_sort_key(sp.Tuple(*logs))))
+
+
+def _short_of_one(x: Expr) -> Expr | None:
+    """1 - x, where that has more digits than x may show."""
+    top, bottom = sp.fraction(x)
+    if (x.is_Number and x > _HIGH_LEVEL) or (x.is_Add and S.One in x.args):
+        return 1 - x
+    return (bottom - top) / bottom if nearly_equal(top, bottom) else None
+
+
+def _far_quantile(node: Expr, parameters: Sequence[Expr], below: Expr, above: Expr) -> Expr:
+    """From the logs of the probabilities on each side of it."""
+    if isinstance(node, fn.PhiInverse):
+        sides = call("far_normal_quantile", below), -call("far_normal_quantile", above)
+    elif isinstance(node, fn.BetaQuantile):
+        mirrored = call("far_beta_quantile", *reversed(parameters), above)
+        sides = call("far_beta_quantile", *parameters, below), 1 - mirrored
+    elif isinstance(node, fn.GammaQuantile):
+        op = "far_gamma_quantile"
+        sides = call(op, *parameters, below, 1), call(op, *parameters, above, -1)
+    else:
+        return LOST
+    return When(sp.Lt(below, above, evaluate=False), *sides)
+
+
+def _is_chance(log: Expr) -> bool:
+    """Whether a term of a `LogSum` comes from a distribution function."""
+    return (isinstance(log, Logarithm) and opposite(log.args[0]) is not None) or log.has(
+        *CDFS, *map(Str, _LOGGED_CDFS)
+    )
+
+
+def _peak(exponents: Iterable[Expr]) -> Expr:
+    return call("peak", *sorted(set(exponents), key=sp.default_sort_key))
 
 
 def _below(exponent: Expr, peak: Expr) -> Expr:

@@ -15,7 +15,7 @@ from symbayes.export.calls import Logarithm
 from symbayes.export.names import Names, spelt
 from symbayes.export.tasks.answering import Answering
 from symbayes.export.tasks.subjects import Subject, draws_in_turn, shape_of_part
-from symbayes.export.tasks.task import POSTERIOR, Task
+from symbayes.export.tasks.task import POSTERIOR, Task, is_relative
 from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint, NormalCompound, Part
 from symbayes.model.problem import Find
@@ -168,7 +168,8 @@ class Contents:
             *([] if formula is None else [_short(f" {self.wording.formula(formula)}")]),
         )
         task = self.answering.formula_task("", doc, answer)
-        task = replace(task, name=chosen or self._names.fresh(self._stem(question)))
+        name = chosen or self._names.fresh(self._stem(question))
+        task = replace(task, name=name, relative=is_relative(question))
         self.tasks.append(task)
         if kind is Kind.EVIDENCE:
             doc = (f"The log of {text}, which is finite where that underflows.",)

@@ -41,9 +41,11 @@ class Subject:
         return self.whole.normalised
 
     def parameters(self) -> dict[str, Expr]:
-        """Those that depend on none of its own unknowns."""
+        """Those that depend on none of its own unknowns. A law with a kernel in it has none."""
         if isinstance(self.whole, Joint) and self.whole.family:
             return _parameters_of(self.whole.family)
+        if not self.normalised:
+            return {}
         found = {}
         for part in self.parts:
             prefix = f"{name_of(part.subject).name}_" * (len(self.parts) > 1)
@@ -71,6 +73,10 @@ class Subject:
         return replace(task, points={point: shapes[name] for name, point in points.items()})
 
     def sample_task(self, name: str, doc: tuple[str, ...], record: str) -> Task:
+        if not self.normalised:
+            raise UnsupportedError(
+                "There is no exact way to draw from a law of no standard family."
+            )
         names, drawn = draws_in_turn(self.parts, "_drawn")
         shapes = {names[name_of(part.subject)]: shape_of_part(part) for part in self.parts}
         task = replace(self.task(name, doc, names[self.order[0]]), drawn=drawn, shapes=shapes)

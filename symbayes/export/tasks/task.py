@@ -3,15 +3,28 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from sympy import Basic, Expr, Symbol
+from sympy import Abs, Basic, Expr, Max, Symbol
 
 from symbayes.algebra.indexed import (
     names_in,
 )
 from symbayes.export.tasks.requirements import Requirement
+from symbayes.model.questions import Ask, Kind
 
 POSTERIOR = "posterior"
 """The name of the task that gives the posterior's parameters."""
+_LOCATIONS = (Kind.MEAN, Kind.MODE, Kind.MEDIAN, Kind.QUANTILE, Kind.INTERVAL, Kind.HDI)
+
+
+def is_relative(question: Basic) -> bool:
+    """Whether the answer is a size, and not a place on a line that may happen to be 0."""
+    if not isinstance(question, Ask):
+        sized = [is_relative(part) for part in question.args if part.has(Ask)]
+        return bool(sized) and all(sized) and not (question.is_Add and sized[1:])
+    if question.kind is Kind.MEAN:
+        (target,) = question.operands
+        return isinstance(target, Abs) or (isinstance(target, Max) and 0 in target.args)
+    return question.kind not in _LOCATIONS
 
 
 @dataclass(frozen=True)
@@ -32,6 +45,8 @@ class Task:
     sized: bool = False
     """Whether the caller says how many draws to make."""
     is_interval: bool = False
+    relative: bool = False
+    """Whether a tiny result must have its digits, as a probability must and a mean need not."""
     labels: tuple[tuple[str, Expr], ...] = ()
     """Good names for values that may turn up on the way."""
     without_data: Callable[[], tuple[Basic, Sequence[Basic]] | None] | None = None

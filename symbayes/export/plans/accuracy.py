@@ -1,0 +1,225 @@
+"""A running bound on a result's rounding error, for the formulas that can lose their digits.
+
+Arithmetic on the arguments is taken as exact, since rounding them would do as much harm. Two
+things do more: a difference of nearly equal terms, and the exponential of huge logs that cancel.
+Most formulas have neither, and get no bound.
+"""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+from enum import Enum, auto
+from fractions import Fraction
+from functools import cache
+
+from symbayes.export.plans.plan import Term, number
+
+TOLERANCE = Fraction(1, 10**6)
+"""The relative error at which a result is refused."""
+LOST_DIGITS = "floats can't give this result to six digits"
+
+_OF_ARITHMETIC, _OF_FUNCTION = number(Fraction(2, 10**16)), number(Fraction(1, 10**14))
+"""The relative error of a term without and with special functions."""
+_HUGE_LOG = number(10**4)
+"""Smaller logs leave an error of 1e-12, which counts only where a result must be far from 0."""
+_LARGEST = number(10**290)
+"""Keeps a bound finite where its term is not."""
+_MOST_DECADES = 300
+"""Of a power. A square has half of them, so that the product of two is a float."""
+_ZERO, _ONE = number(0), number(1)
+
+_LOGS = frozenset(
+    {"log_gamma", "log_bessel_i", "log_bessel_k"}
+    | {"log_normal_cdf", "log_beta_cdf", "log_gamma_cdf", "log_gamma_tail"}
+)
+"""Those that grow huge while their sum need not."""
+_FAR_QUANTILES = frozenset({"far_normal_quantile", "far_gamma_quantile", "far_beta_quantile"})
+_SUMS = frozenset({"add", "subtract", "negate"})
+_EXACT = _SUMS | {"name", "member", "number"}
+_ARITHMETIC = _EXACT | {"multiply", "divide", "power", "sqrt", "pi", "spread"}
+_ENTRYWISE = _ARITHMETIC - {"spread"} | {"exp", "log", "abs", "maximum", "minimum"}
+_POLES: dict[str, Callable[[Term], Term]] = {
+    "tan": lambda value: Term("add", (_ONE, _times(value, value))),
+    "logit": lambda value: Term("add", (_ONE, Term("exp", (value,)))),
+    "log1p": lambda value: Term("exp", (Term("negate", (value,)),)),
+}
+"""Functions with a pole away from 0, and how steep each is near it, from its value."""
+
+
+class _Counted(Enum):
+    """Which terms of a difference have their rounding counted."""
+
+    NONE = auto()  # The difference may rightly be 0.
+    FUNCTIONS = auto()
+    ALL = auto()
+
+
+class Accuracy:
+    def __init__(self) -> None:
+        self._error, self._ops = cache(self._bound), cache(self._operations)
+        self._size, self.undefined = cache(self._uncancelled), cache(self._undefined)
+
+    def checked(self, value: Term, relative: bool, logged: bool) -> Term:
+        """The value, or an error where it has lost its digits or is NaN by accident."""
+        if self._ops(value) <= _EXACT:
+            return value
+        error = self.error(value, relative, logged)
+        parts = {"error": error, "undefined": self.undefined(value)}
+        given = {keyword: term for keyword, term in parts.items() if term}
+        return Term("computed", (value, *given.values()), tuple(given))
+
+    def error(self, value: Term, relative: bool, logged: bool = False) -> Term | None:
+        """With `relative`, a result near 0 must have its digits too. A log's error is scaled so
+        that, near 0, it is judged as that of its exponential."""
+        if not logged:
+            return self._error(value, _Counted.ALL if relative else _Counted.NONE)
+        if self._ops(value).isdisjoint(_LOGS):
+            return None
+        error = self._of_exponent(value, _Counted.FUNCTIONS)
+        return error and _times(error, Term("minimum", (_abs(value), _ONE)))
+
+    def in_range(self, value: Term, points: Collection[Term] = ()) -> dict[Term, str]:
+        """Tests that no power of an argument leaves the range of floats, with their messages.
+
+        A density's `points` may be as far out as they like.
+        """
+        tests, seen, pending = dict[Term, str](), set[Term](), [value]
+        while pending:
+            if (term := pending.pop()) in seen or term.op in ("sum", "largest", "smallest"):
+                continue
+            seen.add(term)
+            pending += term.args
+            base, power = term.args if term.op == "power" else (term, term)
+            if base.op in ("name", "member") and power.op == "number" and base not in points:
+                limit = Fraction(10) ** int(_MOST_DECADES / max(power.detail, 4))
+                small, large = Term(">", (_abs(base), number(1 / limit))), number(limit)
+                fits = Term("and", (small, Term("<", (_abs(base), large))))
+                why = f"{base.detail} is too large or too small for floats"
+                tests[Term("or", (Term("==", (base, _ZERO)), fits))] = why
+        return tests
+
+    def _operations(self, term: Term) -> frozenset[str]:
+        """Those in it. A log of small literals is as good as a literal."""
+        inner = frozenset[str]().union(*map(self._ops, term.args))
+        small = all(arg.op == "number" and arg.detail < 1000 for arg in term.args)
+        return inner if small and term.op in _LOGS else inner | {term.op}
+
+    def _bound(self, term: Term, counted: _Counted) -> Term | None:
+        op, args = term.op, term.args
+        nonzero = _Counted.FUNCTIONS if counted is _Counted.NONE else counted
+        if op in _FAR_QUANTILES:
+            return _times(_OF_ARITHMETIC, _abs(term))
+        if op in ("negate", "abs"):
+            return self._error(args[0], counted)
+        if op in _SUMS:
+            return _sum(
+                [*(self._error(arg, counted) for arg in args), self._cancelled(term, counted)]
+            )
+        if op in ("when", "vector"):
+            fixed, parts = args[: op == "when"], args[op == "when" :]
+            errors = [self._error(part, counted) for part in parts]
+            return Term(op, (*fixed, *(e or _ZERO for e in errors))) if any(errors) else None
+        if op == "sum" and _has_shape_of_exp(args[0]):
+            error = self._error(args[0], counted)
+            return error and replace(term, args=(error,))
+        if op == "multiply":
+            pairs = (
+                (self._error(a, counted), args[:k] + args[k + 1 :]) for k, a in enumerate(args)
+            )
+            return _sum(_times(error, _abs(_times(*rest))) for error, rest in pairs if error)
+        if op == "divide":
+            below = self._error(args[1], nonzero)
+            error = _sum([self._error(args[0], counted), below and _times(below, _abs(term))])
+            return error and Term("divide", (error, _abs(args[1])))
+        if op in ("log", "sqrt"):
+            error = self._error(args[0], nonzero)
+            return error and Term("divide", (error, _abs(args[0] if op == "log" else term)))
+        if op in _POLES and not self._ops(args[0]) <= (_EXACT if op == "tan" else _ARITHMETIC):
+            error = _sum([self._error(args[0], counted), _times(_OF_ARITHMETIC, _abs(args[0]))])
+            return error and _times(error, _POLES[op](term))
+        if op == "power" and (error := self._error(args[0], _Counted.NONE)):
+            return _times(error, _abs(Term("share", (_times(args[1], term), args[0]))))
+        if op == "exp" and (error := self._of_exponent(args[0], counted)):
+            return _times(error, Term("minimum", (term, _LARGEST)))
+        return None
+
+    def _cancelled(self, total: Term, counted: _Counted) -> Term | None:
+        mixed = total.op == "subtract" or len({arg.op == "negate" for arg in total.args}) == 2
+        if not mixed or counted is _Counted.NONE:
+            return None
+        rounded = [arg for arg in total.args if not self._ops(arg) <= _EXACT]
+        if not self._ops(total) <= _ARITHMETIC:
+            share = _OF_FUNCTION
+        elif counted is _Counted.ALL:
+            share = _OF_ARITHMETIC
+        else:
+            return None
+        size = _sum(map(self._rounded_part, rounded))
+        return size and _times(share, size)
+
+    def _rounded_part(self, term: Term) -> Term:
+        """Its size, but 0 where it is a literal."""
+        if term.op == "when":
+            return Term("when", (term.args[0], *map(self._rounded_part, term.args[1:])))
+        if term.op == "negate":
+            return self._rounded_part(term.args[0])
+        return _ZERO if term.op == "number" else _abs(term)
+
+    def _of_exponent(self, logs: Term, counted: _Counted) -> Term | None:
+        own = None
+        if not self._ops(logs).isdisjoint(_LOGS):
+            size = Term("minimum", (self._size(logs), _LARGEST))
+            if counted is _Counted.NONE:
+                size = Term("when", (Term(">", (size, _HUGE_LOG)), size, _ZERO))
+            own = _times(_OF_ARITHMETIC, size)
+        return _sum([own, self._error(logs, _Counted.NONE)])
+
+    def _uncancelled(self, logs: Term) -> Term:
+        if logs.op == "when":
+            return Term("when", (logs.args[0], *map(self._size, logs.args[1:])))
+        if logs.op == "peak":
+            summed = (arg for arg in logs.args if not self._ops(arg).isdisjoint(_LOGS))
+            own = (Term("when", (Term("==", (a, logs)), self._size(a), _ZERO)) for a in summed)
+            return _sum([_abs(logs), *own]) or _ZERO
+        if logs.op not in _SUMS:
+            return _abs(logs)
+        size = _sum(map(self._size, logs.args)) or _ZERO
+        if (
+            logs.op == "subtract"
+            and logs.args[1].op == "peak"
+            and logs.args[0] in logs.args[1].args
+        ):
+            # The largest log less itself is exactly 0.
+            return Term("when", (Term("==", (logs, _ZERO)), _ZERO, size))
+        return size
+
+    def _undefined(self, term: Term) -> Term | None:
+        """Where the formula itself says that there is no value."""
+        if "nan" not in self._ops(term):
+            return None
+        if term.op == "when":
+            sides = (self.undefined(side) or Term("false") for side in term.args[1:])
+            return Term("when", (term.args[0], *sides))
+        if term.op not in _ENTRYWISE:
+            return Term("true")
+        first, *others = filter(None, map(self.undefined, term.args))
+        return Term("or", (first, *others)) if others else first
+
+
+def _has_shape_of_exp(term: Term) -> bool:
+    """Whether its bound will have an entry for each of its own."""
+    return term.op == "exp" or (term.op == "when" and term.args[1].op == "exp")
+
+
+def _abs(term: Term) -> Term:
+    if term.op == "negate":
+        return _abs(term.args[0])
+    return term if term.op in ("abs", "exp", "sqrt", "number") else Term("abs", (term,))
+
+
+def _times(*factors: Term) -> Term:
+    return Term("multiply", factors) if factors[1:] else factors[0]
+
+
+def _sum(terms: Iterable[Term | None]) -> Term | None:
+    present = tuple(filter(None, terms))
+    return Term("add", present) if present[1:] else next(iter(present), None)
