@@ -1,24 +1,68 @@
-"""What all the questions about one problem share."""
+"""What all the questions about one problem share, and the problems that their bars make of it."""
 
-from collections.abc import Hashable
-from dataclasses import replace
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
-from sympy import Expr, Symbol
+from sympy import Basic, Expr, S, Symbol
 
-from symbayes.answers.given import Given, everything_observed, given_in
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.indexed import names_in, ordered
+from symbayes.algebra.matrices import put_in
+from symbayes.answers.given import Given, everything_observed, given_in, same, with_values_in
+from symbayes.answers.negativity import require_nonnegative
 from symbayes.answers.oracle import ValueOracle
-from symbayes.answers.possible import require_possible
+from symbayes.answers.possible import demands_on, impossible_values, require_possible, unproved
+from symbayes.answers.result import Result
 from symbayes.answers.setting import Setting
 from symbayes.engine.jeffreys import jeffreys_prior
 from symbayes.engine.naming import Namer
 from symbayes.engine.narrate import density_of
 from symbayes.engine.ranges import find_ranges
 from symbayes.engine.steps import Derivation, Purpose
-from symbayes.families.base import Family
+from symbayes.errors import NoAnswerError, SymbayesError
+from symbayes.families.base import Distribution, Family
 from symbayes.families.written import Jeffreys
-from symbayes.model.problem import Law, Problem
+from symbayes.model.bars import exact_value, in_stages, instance_for_bar
+from symbayes.model.instances import without_values
+from symbayes.model.problem import Law, Problem, Value
 from symbayes.model.questions import Ask, Scope
 from symbayes.numerics.environment import Environment, Refill
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Names that a bar sets at once: by numbers, with the sizes that follow, and by formulas."""
+
+    values: Mapping[Symbol, Value]
+    formulas: Mapping[Symbol, Expr]
+
+
+@dataclass(frozen=True)
+class Bar:
+    """A question's setting, and the way back from the names in it to those around the question."""
+
+    setting: Setting
+    stages: tuple[Stage, ...]
+    around: Facts
+    """What is known of the names around the question."""
+
+    def outside(self, expression: Basic) -> Basic:
+        expression = self.setting.namer.spelt_out(expression)
+        for stage in reversed(self.stages):
+            expression = put_in(with_values_in(expression, stage.values), stage.formulas)
+        return expression
+
+    def put_back(self, found: Result[Any]) -> Result[Any]:
+        named = [name for stage in self.stages for name in (*stage.values, *stage.formulas)]
+        demands = map(self.outside, demands_on(named, self.setting))
+        conditions = [*map(self.outside, found.conditions), *unproved(demands, self.around)]
+        is_law = isinstance(found.value, Distribution)
+        value = found.value.mapped(self.outside) if is_law else self.outside(found.value)
+        found = replace(found, value=value, conditions=())
+        found = found.resting_on(c for c in conditions if c is not S.true)
+        return found.unchecked() if self.stages and not is_law else found
 
 
 class Context:
@@ -26,20 +70,23 @@ class Context:
 
     def __init__(
         self,
-        problem: Problem,
+        stated: Problem,
         env: Environment,
         self_check: bool = True,
         refills: tuple[Refill, ...] = (),
+        namer: Namer | None = None,
     ) -> None:
-        self.env, self.self_check, self._given, self._refills = env, self_check, problem, refills
-        self.namer = Namer(problem.names)
-        self.ranges = find_ranges(problem, ValueOracle(problem, env))
+        self.stated, self.env, self.self_check, self._refills = stated, env, self_check, refills
+        self.namer = namer or Namer(stated.names)
+        self.ranges = find_ranges(stated, ValueOracle(stated, env))
         self.preludes: dict[Symbol, list[Derivation]] = {}
         """For a variable, the derivations that lead to its law."""
         laws = tuple(map(self._in_full, self.ranges.problem.laws))
         self.problem = replace(self.ranges.problem, laws=laws)
+        self.results: dict[Hashable, Result[Any]] = {}
         self._settings: dict[Given, Setting] = {}
-        self._by_bar: dict[Hashable, Setting] = {}
+        self._bars: dict[Hashable, Bar] = {}
+        self._instances: dict[Hashable, Context] = {}
 
     def _in_full(self, law: Law) -> Law:
         prior = law.distribution
@@ -60,31 +107,121 @@ class Context:
 
     def refilled(self, refill: Refill) -> "Context":
         """The same problem with other guesses at the missing statistics."""
-        return Context(self._given, self.env.refilled(refill), False, (*self._refills, refill))
+        return Context(self.stated, self.env.refilled(refill), False, (*self._refills, refill))
 
     def for_problem(self, problem: Problem) -> "Context":
         return Context(problem, self.env, self.self_check, self._refills)
 
+    def _instance(self, key: Hashable, problem: Problem, self_check: bool) -> "Context":
+        env = self._environment(problem)
+        self._instances[key] = Context(problem, env, self_check, self._refills, self.namer)
+        return self._instances[key]
+
+    @property
+    def unchecked(self) -> "Context":
+        if not self.self_check:
+            return self
+        return self._instances.get(None) or self._instance(None, self.stated, False)
+
+    def without_values(self, names: Collection[Symbol]) -> "Context":
+        """The same problem, with these names as symbols."""
+        has_value = (n for n in names if n in self.stated.values or n in self.stated.observed)
+        if not (key := frozenset(has_value)):
+            return self
+        if used_up := ordered(key & self.stated.used_up):
+            raise NoAnswerError(f"The model is built from the value of {used_up[0]}.")
+        problem = without_values(self.stated, key)
+        return self._instances.get(key) or self._instance(key, problem, self.self_check)
+
+    def with_values(self, values: Mapping[Symbol, Value], hidden: frozenset[Symbol]) -> "Context":
+        """The problem as it would be with these values in its file, and without the hidden data."""
+        if not values:
+            return self
+        if (key := (tuple(values.items()), hidden)) not in self._instances:
+            try:
+                problem = instance_for_bar(self.stated, values, hidden)
+                require_nonnegative(self._instance(key, problem, self.self_check))
+            except SymbayesError as error:
+                self._instances.pop(key, None)
+                raise impossible_values(error) from error
+        return self._instances[key]
+
     @property
     def guessed(self) -> list[Expr]:
-        environments = [self.env, *(setting.env for setting in self._settings.values())]
-        return list(dict.fromkeys(statistic for env in environments for statistic in env.guessed))
+        return list(dict.fromkeys(s for env in self._environments() for s in env.guessed))
+
+    def _environments(self) -> Iterator[Environment]:
+        yield from (self.env, *(setting.env for setting in self._settings.values()))
+        for context in self._instances.values():
+            yield from context._environments()
+
+    @cached_property
+    def labels(self) -> dict[Basic, Symbol]:
+        """For a formula, the name that a definition gives it."""
+        return {
+            self.problem.written_out(name): name for name in reversed([*self.problem.definitions])
+        }
+
+    def open_conditions(self, conditions: Iterable[Basic], env: Environment) -> tuple[Basic, ...]:
+        """Those that the values don't settle."""
+        return self.essential(c for c in conditions if not env.knows(c))
+
+    def essential(self, conditions: Iterable[Basic]) -> tuple[Basic, ...]:
+        """Those that don't follow from the others."""
+        kept, facts = list(conditions), self.setting(everything_observed(self.problem)).facts
+        for condition in reversed(kept[:12] if len(kept) > 1 else []):
+            if facts.assuming(c for c in kept if c != condition).holds(condition):
+                kept.remove(condition)
+        return tuple(kept)
 
     def setting_of(self, ask: Ask) -> Setting:
-        # Apart from `rest`, a bar means the same whatever stands before it.
-        key = ask if ask.scope is Scope.REST else (ask.scope, ask.given)
-        if key not in self._by_bar:
-            setting = self.setting(given_in(ask, self.problem))
-            require_possible(ask, setting)
-            self._by_bar[key] = setting
-        return self._by_bar[key]
+        return self.bar_of(ask).setting
+
+    def bar_of(self, ask: Ask, averaged: Collection[Symbol] = ()) -> Bar:
+        # Apart from `rest` and equations, a bar means the same whatever stands before it.
+        plain = ask.scope is not Scope.REST and not any(item.is_Equality for item in ask.given)
+        key = (ask.scope, ask.given) if plain else (ask, frozenset(averaged))
+        if key not in self._bars:
+            bar = self.bar(given_in(ask, self.problem, averaged))
+            require_possible(ask, bar.setting)
+            self._bars[key] = bar
+        return self._bars[key]
+
+    def bar(self, given: Given) -> Bar:
+        """Constants and data get their values as in a file. Those of unknowns are a condition."""
+        context, stages, numbers = self, [], dict[Symbol, Value]()
+        hidden = frozenset(self.problem.observed) - given.variables
+        for stage in in_stages(dict(given.assignments)):
+            before, env = context, context.env.with_values(numbers)
+            found = {name: exact_value(formula, env.exact) for name, formula in stage.items()}
+            known = {name: value for name, value in found.items() if value is not None}
+            changed = {n: v for n, v in known.items() if not same(before.stated.values.get(n), v)}
+            numbers |= changed
+            in_file = {n: v for n, v in changed.items() if not self._is_unobserved(n)}
+            context = before.without_values(stage.keys() - known).with_values(in_file, hidden)
+            formulas = {name: formula for name, formula in stage.items() if names_in(formula)}
+            followed = before.stated.measured.union(before.stated.worked_out)
+            values = {
+                name: value
+                for name in followed - stage.keys()
+                if (value := context.stated.values.get(name)) is not None
+                and not same(before.stated.values.get(name), value)
+            }
+            stages.append(Stage(values | {n: known[n] for n in known.keys() - formulas}, formulas))
+        values_set = tuple((name, numbers[name]) for name in ordered(numbers))
+        return Bar(
+            context.setting(replace(given, values=values_set)), tuple(stages), self.ranges.facts
+        )
+
+    def _is_unobserved(self, name: Symbol) -> bool:
+        return name in self.problem.variables and name not in self.problem.observed
 
     def setting(self, given: Given) -> Setting:
         if given not in self._settings:
             problem, observed = given.applied(self.problem), everything_observed(self.problem)
             unchanged = problem.values.keys() == self.problem.values.keys() and not given.values
-            same = unchanged and problem.summaries == self.problem.summaries
-            env = self.env if same else self._environment(problem)
+            alike = unchanged and problem.summaries == self.problem.summaries
+            env = self.env if alike else self._environment(problem)
             whole = given == observed
             self._settings[given] = Setting(self, problem, env, given, whole)
         return self._settings[given]

@@ -1,20 +1,25 @@
 """The problem as a question's condition leaves it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from sympy import Basic, Eq, Expr, Symbol, Tuple
 
-from symbayes.algebra.indexed import Element, names_in, ordered, uses
-from symbayes.algebra.inversion import OneToOne, invert, one_to_one
-from symbayes.algebra.matrices import Entries, shape_of, without_shape
+from symbayes.algebra.exchange import from_user
+from symbayes.algebra.indexed import Element, names_in, ordered, substitute, uses
+from symbayes.algebra.inversion import OneToOne, one_to_one
+from symbayes.algebra.matrices import put_in, without_shape
 from symbayes.algebra.support import conjuncts
 from symbayes.engine.components import distinct_occurrences
 from symbayes.engine.ranges import find_ranges
 from symbayes.errors import NoAnswerError
+from symbayes.model.bars import assignment_in, exact_value, names_outside_questions
 from symbayes.model.problem import Event, Law, Problem, Value
 from symbayes.model.questions import Ask, Scope
+from symbayes.numerics.environment import Environment
 from symbayes.numerics.wording import describe
+
+CONTRADICTION = "The conditions after the bar contradict one another, or the values given."
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,8 @@ class Given:
     events: tuple[Event, ...] = ()
     other_components: bool = False
     """Whether, for a component that is asked about, the others of its variable are given."""
+    assignments: tuple[tuple[Symbol, Expr], ...] = field(default=(), compare=False)
+    """All that the bar sets, as written: by formulas too, and to the file's own values."""
 
     def applied(self, problem: Problem) -> Problem:
         hidden = set(problem.variables) - self.variables
@@ -51,14 +58,16 @@ def everything_observed(problem: Problem) -> Given:
     return Given(frozenset(problem.observed), events=problem.events)
 
 
-def given_in(ask: Ask, problem: Problem) -> Given:
-    variables, values, events = set[Symbol](), dict[Symbol, Value](), list[Event]()
+def given_in(ask: Ask, problem: Problem, averaged: Collection[Symbol] = ()) -> Given:
+    """`averaged` are the names that outer questions average over. A value may use them."""
+    variables, formulas, events = set[Symbol](), dict[Symbol, Expr](), list[Event]()
     for item in _items_after_bar(ask, problem):
-        random = [name for name in names_in(item) if name in problem.variables]
+        random = [name for name in names_outside_questions(item) if name in problem.variables]
         random = sorted(random, key=problem.variables.index) if random[1:] else random
-        if isinstance(item, Eq) and (pair := _assignment(item, random, problem)) is not None:
-            values[pair[0]] = pair[1]
-            variables.update(random)
+        if isinstance(item, Eq) and (pair := _assignment(item, ask, random, problem, averaged)):
+            if formulas.setdefault(*pair) != pair[1]:
+                raise NoAnswerError(CONTRADICTION)
+            variables.update([pair[0]] if pair[0] in problem.variables else [])
         elif not isinstance(item, Expr):
             events += [_event(item, random, problem)] if random else []
         elif random:
@@ -76,12 +85,22 @@ def given_in(ask: Ask, problem: Problem) -> Given:
         events = [*problem.events, *events]
     still_open = (_on_open_variable(event, variables, problem) for event in events)
     events = list(dict.fromkeys(filter(None, still_open)))
-    same = {name for name, value in values.items() if _same(problem.values.get(name), value)}
-    kept = tuple((name, values[name]) for name in ordered(values) if name not in same)
+    numbers = ((name, exact_value(formulas[name], lambda _: None)) for name in ordered(formulas))
+    kept = tuple((n, v) for n, v in numbers if v is not None and not same(problem.values.get(n), v))
     single = ask.scope is Scope.REST and problem.written_out(ask.args[1]).has(Element)
     if single:
         _require_separate(problem.written_out(ask.args[1]), problem)
-    return Given(frozenset(variables), kept, tuple(events), single)
+    return Given(frozenset(variables), kept, tuple(events), single, tuple(formulas.items()))
+
+
+def with_values_in(expression: Basic, values: Mapping[Symbol, Value]) -> Basic:
+    """A list is summed up where that can be shown, and otherwise stands written out."""
+    used = {name: values[name] for name in names_in(expression) if name in values}
+    if all(isinstance(value, Expr) for value in used.values()):
+        return substitute(expression, used)
+    if (exact := Environment(used).exact(expression)) is not None and not uses(exact, *used):
+        return exact
+    return put_in(expression, {name: from_user(value) for name, value in used.items()})
 
 
 def _require_separate(targets: Basic, problem: Problem) -> None:
@@ -110,8 +129,8 @@ def _items_after_bar(ask: Ask, problem: Problem) -> Iterator[Basic]:
         yield from (item,) if item in observed else conjuncts(item)
 
 
-def _same(old: Value, new: Value) -> bool:
-    return isinstance(old, Expr | tuple) and bool(old == new)
+def same(old: Value, new: Value) -> bool:
+    return old is new or (isinstance(old, Expr | tuple) and type(old) is type(new) and old == new)
 
 
 def _event(condition: Basic, random: list[Symbol], problem: Problem) -> Event:
@@ -138,22 +157,13 @@ def _on_open_variable(event: Event, given: set[Symbol], problem: Problem) -> Eve
 
 
 def _assignment(
-    equation: Eq, random: list[Symbol], problem: Problem
-) -> tuple[Symbol, Value] | None:
-    left, right = equation.args
-    if names_in(right):
-        left, right = right, left
-    name = without_shape(left)
-    if not names_in(right) and name.is_Symbol:
-        if not isinstance(right, Entries):
-            return name, right
-        rows = tuple(tuple(row) for row in right.args)
-        return name, tuple(row[0] for row in rows) if shape_of(right)[1] == 1 else rows
-    if not names_in(right) and not random and len(names_in(left)) == 1:
-        (constant,) = names_in(left)
-        solved = None if left.has(Element) else invert(left, constant, right)
-        return (constant, solved) if solved is not None and solved.is_real else None
-    if not names_in(right) and names_in(left) == set(random[:1]):
+    equation: Eq, ask: Ask, random: list[Symbol], problem: Problem, averaged: Collection[Symbol]
+) -> tuple[Symbol, Expr] | None:
+    """A number for a one-to-one function of a variable gives that variable its value too."""
+    if pair := assignment_in(equation, ask, problem, averaged):
+        return pair
+    left, right = equation.args[::-1] if names_in(equation.rhs) else equation.args
+    if not names_in(right) and random and names_in(left) == {random[0]}:
         function = _one_to_one(left, random[0], problem)
         solved = function and function.backward(right)
         if solved is not None and not names_in(solved):

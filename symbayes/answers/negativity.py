@@ -4,10 +4,13 @@ The algebra drops a constant factor whatever its sign, and adds up terms of eith
 not notice.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
+from typing import TYPE_CHECKING
 
 import sympy as sp
 
@@ -15,7 +18,6 @@ from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import Plate, Product, names_in, uses
 from symbayes.algebra.support import Interval, Space
-from symbayes.answers.context import Context
 from symbayes.errors import LimitError, ModelError, NoAnswerError, UnsupportedError
 from symbayes.families.base import VALUE, Distribution
 from symbayes.families.written import Flat, Likelihood, Written
@@ -27,6 +29,9 @@ from symbayes.numerics.points import model_points, other_values
 from symbayes.numerics.validate_signs import SignSearch
 from symbayes.numerics.validate_written import written_in
 from symbayes.numerics.wording import describe
+
+if TYPE_CHECKING:
+    from symbayes.answers.context import Context
 
 _OTHER_VALUES = 6
 _VALUES_OF_CONSTANTS = 12

@@ -1,16 +1,23 @@
 """Whether what a question puts after its bar can be so."""
 
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
-from sympy import Eq, Expr
+from sympy import Basic, Eq, Expr, Symbol
 
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.indexed import uses
 from symbayes.algebra.matrices import name_of
 from symbayes.algebra.support import conjuncts
+from symbayes.answers.given import CONTRADICTION
 from symbayes.answers.setting import Observation, Setting
-from symbayes.errors import DataError, ModelError, NoAnswerError
+from symbayes.errors import DataError, ModelError, NoAnswerError, SymbayesError
+from symbayes.model.bars import assignment_in
 from symbayes.model.problem import Event, Law
 from symbayes.model.questions import Ask
-from symbayes.numerics.validate import validate
+from symbayes.model.unrolling import throughout
+from symbayes.numerics.conditions import of_constraint, of_support, whole_subject
+from symbayes.numerics.validate import check_under_flat_priors, validate
 
 
 def require_possible(ask: Ask, setting: Setting) -> None:
@@ -19,11 +26,9 @@ def require_possible(ask: Ask, setting: Setting) -> None:
     constants = (o.factor for o in setting.observations if _is_asked_event(o, setting))
     if any(env.knows(factor) and env.precise(factor, 10) == 0 for factor in constants):
         raise without_probability()
-    for item in (part for whole in ask.given for part in conjuncts(problem.written_out(whole))):
-        if not isinstance(item, Expr) and env.knows(item) and not env.holds(item):
-            raise NoAnswerError(
-                "The conditions after the bar contradict one another, or the values given."
-            )
+    for item in stated_facts(ask, setting):
+        if env.knows(item) and not env.holds(item):
+            raise NoAnswerError(CONTRADICTION)
     if any(_pins_a_part(event, setting) for event in setting.asked_events):
         raise without_probability()
     if not setting.given.values:
@@ -31,14 +36,50 @@ def require_possible(ask: Ask, setting: Setting) -> None:
     laws = tuple(law for law in problem.laws if not _is_set_aside(law, setting))
     try:
         validate(replace(problem, laws=laws), env)
+        if setting.unknowns == setting.context.problem.unknowns:
+            check_under_flat_priors(setting.context.ranges.problem, env)
     except (DataError, ModelError) as error:
-        raise NoAnswerError(f"The values after the bar are impossible. {error.cause}") from error
+        raise impossible_values(error) from error
+
+
+def stated_facts(ask: Ask, setting: Setting) -> Iterator[Basic]:
+    """The conditions after the bar that set no name, and have no unknown in them."""
+    problem = setting.context.problem
+    for item in (part for whole in ask.given for part in conjuncts(problem.written_out(whole))):
+        sets = isinstance(item, Eq) and assignment_in(item, ask, problem, problem.variables)
+        if not (isinstance(item, Expr) or sets or setting.unknowns_in(item)):
+            yield item
+
+
+def demands_on(names: Collection[Symbol], setting: Setting) -> Iterator[Basic]:
+    """What the model asks where a bar sets these names: x = 7 needs at least 7 trials."""
+    problem = setting.problem
+    for law in (law for law in problem.laws if names and not _is_set_aside(law, setting)):
+        conditions = [c for each in law.distribution.constraints for c in of_constraint(each)]
+        if law.variable in problem.observed:
+            conditions += of_support(law.distribution.support, law.subject)
+        for test, plates in (condition.under(law.plates) for condition in conditions):
+            if uses(test, *names) and not setting.unknowns_in(test):
+                yield throughout(test, plates)
+    yield from (test for test in problem.assumptions if uses(test, *names))
+
+
+def unproved(conditions: Iterable[Basic], facts: Facts) -> list[Basic]:
+    def is_proved(condition: Basic) -> bool:
+        subject = whole_subject(condition)
+        return facts.is_integer(subject) if subject is not None else bool(facts.holds(condition))
+
+    return [condition for condition in conditions if not is_proved(condition)]
+
+
+def impossible_values(error: SymbayesError) -> NoAnswerError:
+    return NoAnswerError(f"The values after the bar are impossible. {error.cause}")
 
 
 def without_probability() -> NoAnswerError:
     return NoAnswerError(
         "The condition after the bar has probability zero. To fix a continuous variable z, write "
-        "`| z`, or `| z = 2` with a number. To fix one entry, or a function of several, give it a "
+        "`| z`, or `| z = 2`. To fix one entry, or a function of several, give it a "
         "law of its own."
     )
 
@@ -59,4 +100,4 @@ def _is_set_aside(law: Law, setting: Setting) -> bool:
     """A question may set a parameter to a value that its prior leaves out, as a p-value does."""
     whole = setting.context.problem
     is_parameter = law.variable in whole.unknowns and not setting.parents(law)
-    return is_parameter and law.variable in setting.problem.values
+    return is_parameter and law.variable in setting.problem.observed

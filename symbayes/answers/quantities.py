@@ -3,14 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
-from sympy import Basic, Float, Number, S
+from sympy import Basic, Number, Symbol
 
-from symbayes.algebra.indexed import Integral, names_in, ordered, uses
+from symbayes.algebra.indexed import names_in, uses
+from symbayes.answers.answer import Answer, Quantity
 from symbayes.answers.context import Context
-from symbayes.answers.results import Answer, Method, Quantity
+from symbayes.answers.numbers import has_number, is_rough, number_of
+from symbayes.answers.result import Method, Result, at_centres, estimates_in, weakest
 from symbayes.answers.selfcheck.verify import close
-from symbayes.answers.setting import Setting
-from symbayes.answers.trail import Trail
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint
@@ -19,45 +19,72 @@ from symbayes.families.transformed import Transformed
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.precise.store import leaves
 
-INNER_ERROR = 1e-9
-"""The relative error granted to a fitted parameter, or to an integral inside a formula."""
+
+def with_result(answer: Answer, found: Result[Any], context: Context) -> Answer:
+    """The answer, with all that the result carries."""
+    _require_conditions_hold(found, context)
+    if isinstance(found.value, Distribution):
+        answer = _with_parameters(answer, found.value, context)
+        answer = replace(answer, quantity=Quantity(error=found.mass_error))
+    else:
+        answer = replace(
+            answer, quantity=quantity_of(found.value, context.env, context, found.general)
+        )
+    rough = any(q.error is not None for q in _quantities(answer))
+    return replace(
+        answer,
+        method=weakest([found.method, Method.NUMERIC if rough else Method.EXACT]),
+        derivations=found.derivations,
+        named_values=_named_values(found, context),
+        conditions=context.open_conditions(found.conditions, context.env),
+        formula_conditions=context.essential(found.conditions),
+        general=found.general,
+        message=found.message,
+    )
 
 
-def quantity_of(formula: Basic, env: Environment, context: Context, trail: Trail) -> Quantity:
+def _require_conditions_hold(found: Result[Any], context: Context) -> None:
+    for condition in found.conditions:
+        if context.env.knows(condition) and not context.env.holds(condition):
+            raise NoAnswerError("The formula that was found doesn't hold at these values.")
+
+
+def quantity_of(
+    formula: Basic, env: Environment, context: Context, general: bool = True
+) -> Quantity:
     formula = context.namer.spelt_out(formula)
-    estimates = [name for name in ordered(names_in(formula)) if name in trail.estimates]
-    filled = env.with_values({name: trail.estimates[name][0] for name in estimates})
-    if not filled.knows(formula):
-        shown = trail.numbers(formula)
-        return Quantity(shown, env.exact(shown) if uses(formula, *env.values) else None)
-    value = filled.precise(formula)
-    if any(v != v for v in leaves(value)) and not formula.has(
-        S.NaN, S.Infinity, S.NegativeInfinity
-    ):
-        raise NoAnswerError("The formula can't be evaluated at these values.")
-    rough = formula.has(Float, Integral)
-    if not (estimates or rough):
-        return Quantity(formula, env.exact(formula), value)
-    trail.weaken(Method.NUMERIC)
-    error = INNER_ERROR * _largest(value) if rough else 0.0
-    shifts = [0.0] * len(leaves(value))
-    for name in estimates:
-        centre, spread = trail.estimates[name]
-        moved = filled.with_values({name: centre + spread}).precise(formula, 20)
-        gaps = (_largest(a - b) for a, b in zip(leaves(moved), leaves(value), strict=True))
-        shifts = [shift + gap for shift, gap in zip(shifts, gaps, strict=True)]
-    return Quantity(None if estimates else formula, None, value, error + max(shifts))
+    if not has_number(formula, env, context.namer):
+        shown = at_centres(formula)
+        exact = env.exact(shown) if uses(formula, *env.values) else None
+        return (
+            Quantity(shown, exact) if general else Quantity(None, shown if exact is None else exact)
+        )
+    value, error = number_of(formula, env, context.namer)
+    kept = formula if general else None
+    if estimates_in(formula) or is_rough(formula):
+        return Quantity(kept, None, value, error)
+    return Quantity(kept, env.exact(formula), value)
 
 
-def _largest(value: Any) -> float:
-    sizes = (float(abs(leaf)) for leaf in leaves(value))
-    return max((size for size in sizes if size < float("inf")), default=0.0)
+def _named_values(found: Result[Any], context: Context) -> dict[Symbol, Quantity]:
+    """The value of each abbreviation, unless the question's terms give it different ones."""
+    named = {}
+    for name, formula in {n: f for d in found.derivations for n, f in d.names.items()}.items():
+        used = names_in(context.namer.spelt_out(formula))
+        envs = [env for env in found.under if not used.isdisjoint(env.values)]
+        if envs and all(_alike(envs[0], other, used) for other in envs[1:]):
+            named[name] = quantity_of(formula, envs[0], context)
+    return named
 
 
-def with_parameters(answer: Answer, law: Distribution, setting: Setting, trail: Trail) -> Answer:
+def _alike(first: Environment, second: Environment, names: frozenset[Symbol]) -> bool:
+    pairs = ((first.values.get(name), second.values.get(name)) for name in names)
+    return all(a is b or b is None or (isinstance(a, Basic | tuple) and a == b) for a, b in pairs)
+
+
+def _with_parameters(answer: Answer, law: Distribution, context: Context) -> Answer:
     """The answer with a law, the values of its parameters, and an answer for each of its parts."""
-    context = setting.context
-    parameters = {k: quantity_of(v, setting.env, context, trail) for k, v in law.parameters.items()}
+    parameters = {k: quantity_of(v, context.env, context) for k, v in law.parameters.items()}
     inner: tuple[Distribution, ...] = ()
     if isinstance(law, Mixture):
         inner = law.components
@@ -65,35 +92,27 @@ def with_parameters(answer: Answer, law: Distribution, setting: Setting, trail: 
         inner = tuple(part.distribution for part in law.parts)
     elif isinstance(law, Transformed):
         inner = (law.base,)
-    parts = tuple(with_parameters(answer, each, setting, trail) for each in inner)
-    errors = [error for _, error in trail.estimates.values()]
-    return replace(
-        answer,
-        distribution=law.mapped(context.namer.spelt_out),
-        parameters=parameters,
-        parts=parts,
-        quantity=Quantity(error=max(errors, default=None)),
-    )
+    parts = tuple(_with_parameters(answer, each, context) for each in inner)
+    return replace(answer, distribution=law, parameters=parameters, parts=parts)
+
+
+def _quantities(answer: Answer) -> list[Quantity]:
+    inner = (quantity for part in answer.parts for quantity in _quantities(part))
+    return [answer.quantity, *answer.parameters.values(), *inner]
 
 
 def agree(first: Answer, second: Answer) -> bool:
     """Whether two answers to one question have the same numbers in them."""
     if (first.method is Method.NONE) != (second.method is Method.NONE):
         return False
-    numbers = [leaves(_numbers(answer)) for answer in (first, second)]
+    numbers = [leaves([*map(_numbers, _quantities(answer))]) for answer in (first, second)]
     tolerance = 1e-6 if first.method is not Method.EXACT else 1e-13
     return len(numbers[0]) == len(numbers[1]) and all(
         close(a, b, tolerance) for a, b in zip(*numbers, strict=True)
     )
 
 
-def _numbers(answer: Answer) -> list[Any]:
-    quantities = (answer.quantity, *answer.parameters.values())
-    own = [q.value for q in quantities if q.value is not None]
-    floats = [
-        number
-        for q in quantities
-        if q.value is None and q.exact is not None
-        for number in sorted(q.exact.atoms(Number))
-    ]
-    return [*own, *(float(number) for number in floats), *map(_numbers, answer.parts)]
+def _numbers(quantity: Quantity) -> list[Any]:
+    if quantity.value is not None or quantity.exact is None:
+        return [] if quantity.value is None else [quantity.value]
+    return [float(number) for number in sorted(quantity.exact.atoms(Number))]

@@ -18,7 +18,7 @@ from symbayes.algebra.support import Interval
 from symbayes.algebra.tidy import clutter
 from symbayes.answers.given import Given
 from symbayes.answers.oracle import ValueOracle
-from symbayes.answers.trail import Trail
+from symbayes.answers.result import Grounds, Result
 from symbayes.engine.eliminate import Unknown
 from symbayes.engine.factors import law_factor
 from symbayes.engine.narrate import density_of
@@ -75,10 +75,10 @@ class Setting:
                 and self.facts.is_constant(bounds)
             ):
                 self.facts = self.facts.assuming([bounds], law.plates)
-        self.trail = Trail(conditions=list(context.ranges.facts.relied_on))
         self._censored: dict[Symbol, Law] = {}
         self.observations = [*self._exact(), *self._events()]
-        self.trail.rest_on(self.facts.relied_on)
+        relied_on = [*context.ranges.facts.relied_on, *self.facts.relied_on]
+        self.grounds: Grounds = Result(None, under=(env,)).resting_on(relied_on)
         self.clusters: dict[tuple[Symbol, tuple[Symbol, ...]], Cluster] = {}
         self.marginals: dict[Expr, Marginal] = {}
         self.lawful: set[Symbol] = set()
@@ -214,18 +214,6 @@ class Setting:
             return frozenset(self.groups[name])
         parents = self.forward_law(name).names & self.facts.unknowns
         return frozenset([name]).union(*map(self.roots_of, parents))
-
-    def open_conditions(self, conditions: Iterable[Basic]) -> tuple[Basic, ...]:
-        """Those that the values don't settle."""
-        return self.essential(c for c in conditions if not self.env.knows(c))
-
-    def essential(self, conditions: Iterable[Basic]) -> tuple[Basic, ...]:
-        """Those that don't follow from the others."""
-        kept = list(conditions)
-        for condition in reversed(kept[:12] if len(kept) > 1 else []):
-            if self.facts.assuming(c for c in kept if c != condition).holds(condition):
-                kept.remove(condition)
-        return tuple(kept)
 
     def styled(self, law: Distribution, before: Distribution | None = None) -> Distribution:
         """A result in its prior's keywords, or else in those that the file uses for its family."""

@@ -1,25 +1,26 @@
 """From a problem's questions to its answers."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from threading import RLock
+from typing import Any
 
-from sympy import Expr, Symbol
+from sympy import Basic, Expr
 
-from symbayes.algebra.indexed import Largest, Smallest, names_in
+from symbayes.algebra.indexed import Largest, Smallest
 from symbayes.algebra.matrices import Array
+from symbayes.answers.answer import Answer, Solution
 from symbayes.answers.context import Context
 from symbayes.answers.given import given_in
 from symbayes.answers.negativity import require_nonnegative
-from symbayes.answers.quantities import agree, quantity_of, with_parameters
-from symbayes.answers.questions.laws import law_asked
+from symbayes.answers.nesting import Place, answered, worked_out
+from symbayes.answers.quantities import agree, with_result
 from symbayes.answers.questions.prior_weight import weighted_average
-from symbayes.answers.questions.values import worked_out
-from symbayes.answers.results import Answer, Method, Quantity, Solution
-from symbayes.answers.setting import Setting
-from symbayes.answers.trail import Trail
+from symbayes.answers.result import Check, Method, Result, weakest
+from symbayes.answers.selfcheck.coverage import checks_of
 from symbayes.engine.eliminate import Unknown
 from symbayes.errors import DataError, ImproperError, NoAnswerError, SelfCheckError, SymbayesError
 from symbayes.model.asking import Examiner
@@ -49,6 +50,10 @@ class Solver:
         self.problem, self.self_check = problem, self_check
         self.rows = [Solver(instance(problem, row), self_check) for row in problem.rows]
         self._turn = RLock()
+        self._confirmed: set[Basic] = set()
+        """Questions, each with a formula that was seen to answer it. The rows share them."""
+        for row in self.rows:
+            row._confirmed = self._confirmed
 
     @cached_property
     def context(self) -> Context:
@@ -75,25 +80,35 @@ class Solver:
         if self.rows:
             return self._by_rows(find)
         try:
-            answer = _attempted(self.context, find)
+            answer, found = _attempted(self.context, find)
         except (DataError, ImproperError):
             self._require_summaries(find, None)
             raise
-        return self._require_summaries(find, answer) or answer
+        return self._require_summaries(find, answer) or self._checked(answer, found)
+
+    def _checked(self, answer: Answer, found: Result[Any] | None) -> Answer:
+        if found is None or not self.self_check:
+            return answer
+        question = self.problem.written_out(answer.question)
+        try:
+            checks = checks_of(self.context, question, found, self._confirmed)
+        except SelfCheckError as reason:
+            return _no_answer(answer.find, answer.question, reason)
+        return replace(answer, checked_by=checks)
 
     def _by_rows(self, find: Find) -> Answer:
         rows = tuple(solver.answer(find) for solver in self.rows)
-        try:
-            general = _attempted(self.context, find)
-        except SymbayesError:
-            general = None
+        general = None
+        if all(row.problem.laws == self.problem.laws for row in self.rows):
+            with suppress(SymbayesError):
+                general = _attempted(self.context, find)[0]
         worst = _weakest(rows)
-        if general is None or general.method is Method.NONE:
+        withheld = any(row.withheld for row in rows)
+        if general is None or general.method is Method.NONE or withheld:
             general = Answer(find, rows[0].question, worst.method)
         message = worst.message if worst.method is Method.NONE else general.message
-        checked = all(row.checked for row in rows)
-        general = replace(general, withheld=any(row.withheld for row in rows), message=message)
-        return replace(general, method=worst.method, rows=rows, checked=checked)
+        general = replace(general, withheld=withheld, message=message)
+        return replace(general, method=worst.method, rows=rows, checked_by=_shared_checks(rows))
 
     def _require_summaries(self, find: Find, answer: Answer | None) -> Answer | None:
         """Refuse an answer that changes with a statistic that the summaries leave open."""
@@ -113,7 +128,7 @@ class Solver:
 
     def _depends_on(self, refill: Refill, find: Find, answer: Answer | None) -> bool:
         try:
-            other = _attempted(self.context.refilled(refill), find)
+            other = _attempted(self.context.refilled(refill), find)[0]
         except (DataError, ImproperError):
             return answer is not None
         # Far out, numeric work may fail, which shows nothing.
@@ -123,86 +138,62 @@ class Solver:
 
 
 def _weakest(answers: Sequence[Answer]) -> Answer:
-    return max(answers, key=lambda answer: list(Method).index(answer.method))
+    method = weakest(answer.method for answer in answers)
+    return next(answer for answer in answers if answer.method is method)
 
 
-def _attempted(context: Context, find: Find) -> Answer:
+def _shared_checks(answers: Sequence[Answer]) -> frozenset[Check]:
+    checks = [answer.checked_by for answer in answers]
+    return frozenset().union(*checks) if all(checks) else frozenset()
+
+
+def _no_answer(find: Find, question: Expr, reason: NoAnswerError) -> Answer:
+    withheld = isinstance(reason, SelfCheckError)
+    return Answer(find, question, Method.NONE, withheld=withheld, message=str(reason))
+
+
+def _attempted(context: Context, find: Find) -> tuple[Answer, Result[Any] | None]:
+    """The answer, and the result that it was made from if that is still to be checked."""
     question = find.question
     try:
-        question = _in_full(context, question)
-        return _answered(context, find, question)
+        question = _in_full(context.problem, question)
+        kind = question.kind if isinstance(question, Ask) else None
+        if kind is Kind.CONDITIONALS:
+            return _conditionals(context, find, question), None
+        written = context.problem.written_out(question)
+        found = (
+            answered(written, context) if kind in LAW_KINDS else worked_out(written, Place(context))
+        )
+        answer = with_result(Answer(find, question, Method.EXACT), found, context)
+        if kind is Kind.LAW and len(written.operands) == 1 and not written.args[2].has(Ask):
+            average = weighted_average(context.setting_of(written), written.operands[0])
+            answer = replace(answer, average=average)
+        return answer, found
     except NoAnswerError as reason:
-        withheld = isinstance(reason, SelfCheckError)
-        return Answer(find, question, Method.NONE, withheld=withheld, message=str(reason))
+        return _no_answer(find, question, reason), None
     except SymbayesError as error:
         raise error.at(find.line) from None
 
 
-def _in_full(context: Context, question: Expr) -> Expr:
-    """The question with its whole condition after each bar."""
+def _in_full(problem: Problem, question: Expr) -> Expr:
+    """The question with the data that it is conditional on after each outer bar."""
 
     def in_full(ask: Ask) -> Ask:
-        if (
-            ask.kind in (Kind.CONDITIONALS, Kind.EVIDENCE) and not ask.given
-        ) or ask.scope is Scope.REST:
+        whole = ask.kind in (Kind.CONDITIONALS, Kind.EVIDENCE) and not ask.given
+        if whole or ask.scope is Scope.REST or ask.kind.form.of_model:
             return ask
-        if ask.kind in (Kind.CONJUGATE_PRIOR, Kind.SUFFICIENT, Kind.PRIOR_SAMPLE_SIZE):
-            return ask
-        setting = context.setting_of(ask)
-        stated = given_in(Ask.of(ask.kind, given=ask.given, scope=Scope.PRIOR), context.problem)
-        already = set(stated.bar(context.problem))
-        given = [*ask.given, *(item for item in setting.bar if item not in already)]
+        given = given_in(ask, problem)
+        stated = given_in(Ask.of(ask.kind, given=ask.given, scope=Scope.PRIOR), problem)
+        already = {*stated.bar(problem), *dict(given.assignments)}
+        implied = [item for item in given.bar(problem) if item not in already]
         operands = ask.operands
         if ask.kind is Kind.LAW and not operands:
-            unknowns = [name for name in context.problem.unknowns if name in setting.unknowns]
-            laws = (context.problem.laws_of(name)[0] for name in unknowns)
+            unknowns = [name for name in problem.unknowns if name not in given.variables]
+            laws = (problem.laws_of(name)[0] for name in unknowns)
             operands = tuple(law.variable if law.indices else law.subject for law in laws)
-        return Ask.of(ask.kind, *operands, given=given, scope=ask.scope)
+        return ask.with_parts(operands, [*ask.given, *implied])
 
     return question.xreplace({ask: in_full(ask) for ask in asks_in(question)})
-
-
-def _answered(context: Context, find: Find, question: Expr) -> Answer:
-    kind = question.kind if isinstance(question, Ask) else None
-    if kind is Kind.CONDITIONALS:
-        return _conditionals(context, find, question)
-    trail, written = Trail(), context.problem.written_out(question)
-    answer = Answer(find, question, Method.EXACT)
-    if kind in LAW_KINDS:
-        setting = context.setting_of(written)
-        law = law_asked(setting, written, question.operands, trail)
-        answer = with_parameters(answer, law, setting, trail)
-    else:
-        formula, env = worked_out(context, written, trail)
-        asks = asks_in(written) or [Ask.of(Kind.LAW)]
-        setting = context.setting_of(asks[0])
-        answer = replace(answer, quantity=quantity_of(formula, env, context, trail))
-    if kind is Kind.LAW and len(written.operands) == 1:
-        answer = replace(answer, average=weighted_average(setting, written.operands[0]))
-    return replace(
-        answer,
-        method=trail.method,
-        derivations=tuple(dict.fromkeys(trail.derivations)),
-        named_values=_named_values(written, setting, trail),
-        conditions=setting.open_conditions(trail.conditions),
-        formula_conditions=setting.essential(trail.conditions),
-        checked=trail.checked and context.self_check,
-        message=trail.message,
-    )
-
-
-def _named_values(question: Expr, setting: Setting, trail: Trail) -> dict[Symbol, Quantity]:
-    """The value of each abbreviation, unless the question's terms give it different ones."""
-    context, env = setting.context, setting.env
-    bars = {context.setting_of(ask).given.values for ask in asks_in(question)}
-    disputed = {name for bar in bars for name, _ in bar} if len(bars) > 1 else set()
-    names = {name: formula for d in trail.derivations for name, formula in d.names.items()}
-    used = {name: names_in(context.namer.spelt_out(formula)) for name, formula in names.items()}
-    return {
-        name: quantity_of(formula, env, context, Trail())
-        for name, formula in names.items()
-        if not used[name].isdisjoint(env.values) and used[name].isdisjoint(disputed)
-    }
 
 
 def _conditionals(context: Context, find: Find, question: Ask) -> Answer:
@@ -215,12 +206,13 @@ def _conditionals(context: Context, find: Find, question: Ask) -> Answer:
         finds = (Find(Ask.of(Kind.LAW, s, scope=Scope.REST), find.line) for s in subjects)
         answers = []
         for each in finds:
-            answers.append(_attempted(context, each))
-            if answers[-1].method is not Method.NONE:
-                return answers[-1]
+            answer, found = _attempted(context, each)
+            if found is not None:
+                return replace(answer, checked_by=found.checks if found.covered else frozenset())
+            answers.append(answer)
         return answers[0]
 
     parts = tuple(conditional(setting.unknown(name)) for name in context.problem.unknowns)
     worst = _weakest(parts)
-    checked = all(part.checked for part in parts)
-    return Answer(find, question, worst.method, parts=parts, checked=checked, message=worst.message)
+    whole = Answer(find, question, worst.method, parts=parts, message=worst.message)
+    return replace(whole, checked_by=_shared_checks(parts))

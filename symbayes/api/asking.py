@@ -10,7 +10,8 @@ import sympy as sp
 from symbayes.algebra.exchange import from_user
 from symbayes.algebra.indexed import Element, ordered, substitute
 from symbayes.algebra.matrices import Array
-from symbayes.answers.results import Answer, Method
+from symbayes.answers.answer import Answer
+from symbayes.answers.result import Method
 from symbayes.answers.solver import Solver
 from symbayes.api.outgoing import Originals, shown
 from symbayes.api.renaming import all_names, renamed, stand_ins

@@ -9,7 +9,7 @@ from typing import Any
 import sympy as sp
 
 from symbayes.algebra.exchange import from_user
-from symbayes.answers.results import Answer
+from symbayes.answers.answer import Answer
 from symbayes.api.asking import Asker
 from symbayes.api.checks import Verdict, judged
 from symbayes.api.distributions import Distribution

@@ -9,7 +9,7 @@ from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
 from symbayes.algebra.nodes import Factors, rebuilt
-from symbayes.answers.results import Quantity
+from symbayes.answers.answer import Quantity
 from symbayes.api.counterparts import (
     COMPUTED,
     Maximum,

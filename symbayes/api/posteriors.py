@@ -9,7 +9,6 @@ import sympy as sp
 from symbayes.algebra.exchange import from_user
 from symbayes.algebra.indexed import fresh, names_in, ordered
 from symbayes.algebra.matrices import is_matrix, shape_of, without_shape
-from symbayes.answers.given import given_in
 from symbayes.answers.posterior.marginals import marginal_of
 from symbayes.answers.setting import Setting
 from symbayes.api.asking import Asker
@@ -30,8 +29,6 @@ from symbayes.model.structure import validated
 from symbayes.numerics.environment import Environment
 from symbayes.render.document import Document
 from symbayes.render.writing import document_of
-
-_END_WITH_NUMBERS = (Kind.PROBABILITY, Kind.BAYES_FACTOR, Kind.QUANTILE, Kind.INTERVAL, Kind.HDI)
 
 
 def posterior(
@@ -121,7 +118,7 @@ class Posterior(Shown):
 
     @property
     def _env(self) -> Environment:
-        return self._setting.env
+        return self._asker.solver.context.env
 
     def _filled(self, expression: sp.Basic) -> Any:
         env = self._env
@@ -165,7 +162,7 @@ class Posterior(Shown):
         self._require_a_posterior()
         own = self._meeting(*operands)
         asked = [own._asker.incoming(operand) for operand in operands]
-        if kind in _END_WITH_NUMBERS:
+        if kind.form.on_event or kind.form.at == "level":
             own._asker.require_numbers(asked[-1])
         return own._asker.value(own._question.asking(kind, *asked))
 
@@ -340,8 +337,9 @@ class Posterior(Shown):
         from symbayes.answers.sampling import sample
 
         self._require_a_posterior()
-        problem = self._asker.problem
-        conditioned = given_in(self._question, problem).applied(problem)
+        setting = self._setting
+        problem = setting.context.stated
+        conditioned = setting.given.applied(problem)
         if conditioned.data:
             return sample(conditioned, draws, seed)
         # A likelihood that was given as a formula has no data that could be simulated.

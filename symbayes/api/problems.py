@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from symbayes import notation
-from symbayes.answers import results
+from symbayes.answers import answer as results
+from symbayes.answers.result import Method
 from symbayes.answers.solver import solve
 from symbayes.api.asking import Asker
 from symbayes.api.checks import Report, Verdict, chain, claim_about, judged
@@ -136,5 +137,5 @@ class Solution(Shown):
 
 def _is_quantity(answer: results.Answer) -> bool:
     first = answer.rows[0] if answer.rows else answer
-    known = first.quantity.formula is not None or first.quantity.value is not None
-    return known and answer.method is not results.Method.NONE
+    known = first.distribution is None and first.quantity != results.Quantity()
+    return known and answer.method is not Method.NONE

@@ -8,7 +8,7 @@ from functools import cache
 from sympy import Expr, Float, Symbol, Tuple, flatten, log
 
 from symbayes.algebra.indexed import Element, names_in, ordered, uses
-from symbayes.answers.results import Answer
+from symbayes.answers.answer import Answer
 from symbayes.check import wording
 from symbayes.check.decimals import inner_decimals
 from symbayes.check.laws import law_question

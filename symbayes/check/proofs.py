@@ -8,7 +8,7 @@ from symbayes.algebra.counting import counted
 from symbayes.algebra.indexed import uses
 from symbayes.algebra.matrices import name_of
 from symbayes.algebra.tidy import is_zero, multiplied_out, reduce_gammas
-from symbayes.answers.results import Method
+from symbayes.answers.result import Method
 from symbayes.check.laws import law_question
 from symbayes.check.links import Link
 from symbayes.check.sums import opened

@@ -7,7 +7,7 @@ from typing import Any
 
 from sympy import Symbol
 
-from symbayes.answers.results import Answer
+from symbayes.answers.answer import Answer
 from symbayes.families.base import Family
 from symbayes.model.claims import Claim
 from symbayes.model.problem import Find, Problem, Value

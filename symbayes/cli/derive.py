@@ -10,7 +10,7 @@ from symbayes.cli.inputs import Source, Status
 from symbayes.cli.outputs import DOCUMENT_FORMATS, Output, Refusal, format_option, output_option
 
 if TYPE_CHECKING:
-    from symbayes.answers.results import Solution
+    from symbayes.answers.answer import Solution
     from symbayes.model.problem import Problem
     from symbayes.render.document import Block
 
@@ -108,7 +108,7 @@ class _Run:
 
     def _note_gaps(self, source: Source, solution: "Solution") -> None:
         """A reader of a file would see an unanswered question late, so it is told here too."""
-        from symbayes.answers.results import Method
+        from symbayes.answers.result import Method
 
         answers = [each for a in solution.answers for each in (*a.rows, *a.parts, a)]
         gaps = [answer for answer in answers if answer.method is Method.NONE]

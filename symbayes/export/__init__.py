@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from symbayes.answers.results import Answer
+from symbayes.answers.answer import Answer
 from symbayes.families.base import Distribution
 from symbayes.model.problem import Problem
 from symbayes.numerics.environment import Environment

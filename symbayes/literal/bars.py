@@ -4,19 +4,27 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sympy import Basic, Eq, Expr, Symbol, Tuple
+from sympy import Basic, Eq, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Element, Product, names_in, over, uses
-from symbayes.algebra.matrices import is_matrix, without_shape
+from symbayes.algebra.inversion import invert
+from symbayes.algebra.matrices import without_shape
 from symbayes.algebra.support import conjuncts
 from symbayes.errors import NoAnswerError
-from symbayes.literal.run import Frame, Numbers, State
-from symbayes.model.bars import assignment_in, exact_value
-from symbayes.model.instances import instance
+from symbayes.literal.run import Frame, Numbers, with_masses
+from symbayes.model.bars import (
+    assignment_in,
+    exact_value,
+    in_stages,
+    instance_for_bar,
+    names_after_bar,
+)
 from symbayes.model.problem import Event, Problem, Value
 from symbayes.model.questions import Ask, Scope, asks_in
 from symbayes.numerics.environment import Environment
+
+Evaluate = Callable[[Basic, Frame], Numbers]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,58 +41,81 @@ class Condition:
         return Condition(self.frame, self.known.difference(data), (), events)
 
 
-def condition_of(
-    ask: Ask, frame: Frame, data: tuple[Symbol, ...], evaluate: Callable[[Basic, Frame], Numbers]
-) -> Condition:
+def condition_of(ask: Ask, frame: Frame, data: tuple[Symbol, ...], evaluate: Evaluate) -> Condition:
     """`data` are the variables that the file observes. `evaluate` gives a value for each row."""
     problem = frame.problem
-    named, events = set[Symbol](), list[Basic]()
-    fixed: dict[Symbol, Value] = {}
-    varying: State = {}
+    named, formulas, events = set[Symbol](), dict[Symbol, Expr](), list[Basic]()
     own = {event.condition for event in problem.events}
+    censored = {event.variable for event in problem.events}
+    averaged = names_after_bar(ask).intersection(frame.drawn) - censored
     for item in (p for w in ask.given for p in ((w,) if w in own else conjuncts(w))):
-        if isinstance(item, Eq) and (pair := assignment_in(item, ask, problem, frame.drawn)):
-            name, formula = pair
-            named.add(name)
-            if formula.has(Ask) or uses(formula, *frame.given, *frame.drawn):
-                values = evaluate(formula, frame)
-                varying[name] = values[..., 0] if is_matrix(formula) else values
-            elif (value := exact_value(formula, frame.env.exact)) is not None:
-                fixed[name] = value
-            else:
-                raise NoAnswerError(f"{name} has no value.")
+        pair = item.is_Equality and (
+            assignment_in(item, ask, problem, averaged) or _through_a_function(item, problem)
+        )
+        if pair:
+            formulas[pair[0]] = pair[1]
         elif isinstance(item, Expr):
             named.add(_whole(item, problem))
         elif item in own:
             named.update(event.variable for event in problem.events if event.condition == item)
         else:
-            for inner in asks_in(item):
-                stand_in = Symbol(f"#{len(varying)}{inner}")
-                varying[stand_in], item = evaluate(inner, frame), item.xreplace({inner: stand_in})
-                frame.run.rough = True  # A draw may tie with the inner value, which is not exact.
             events.append(item)
     if ask.scope is Scope.REST:
         if Tuple(*ask.operands).has(Element):
             raise NoAnswerError("The other entries of a variable are not held fixed here.")
         named |= set(problem.variables) - names_in(Tuple(*ask.operands))
-    varying |= {
-        name: frame.drawn[name] for name in named - {*fixed, *varying} if name in frame.drawn
-    }
+    named |= formulas.keys()
     # In `mu > x` the datum is only a bound, and the other data still count.
     on_data = (names_in(e) for e in events if not uses(e, *set(problem.variables) - set(data)))
     if ask.scope is not Scope.PRIOR and named.union(*on_data).isdisjoint(data):
         named |= set(data)
-    if not problem.used_up.isdisjoint(varying):
+    drawn = {name: frame.drawn[name] for name in averaged}
+    frame = replace(frame, given=frame.given | drawn, drawn={})
+    for stage in in_stages(formulas):
+        frame = _with_values(frame, stage, set(problem.observed) - named, evaluate)
+    for inner in asks_in(Tuple(*events)):
+        if not names_after_bar(inner).intersection(problem.variables) <= named:
+            raise NoAnswerError("An event on an inner question's names is not simulated.")
+        stand_in = Symbol(f"#{inner}")
+        frame = replace(frame, given=frame.given | {stand_in: evaluate(inner, frame)})
+        events = [event.xreplace({inner: stand_in}) for event in events]
+        frame.run.rough = True  # A draw may tie with the inner value, which is not exact.
+    problem = frame.problem
+    if not problem.used_up.isdisjoint(frame.given):
         raise NoAnswerError("The model would have to be read again for each draw.")
-    problem = instance(problem, fixed) if fixed else problem
-    given = {name: value for name, value in frame.given.items() if name not in fixed} | varying
-    censored = tuple(e for e in problem.events if e.variable in named - {*fixed, *given})
-    known = named.intersection(problem.variables) - {event.variable for event in censored}
+    cuts = tuple(e for e in problem.events if e.variable in named - {*formulas, *frame.given})
+    known = named.intersection(problem.variables) - {event.variable for event in cuts}
     hidden = set(problem.variables) - known
-    env = _environment(problem, hidden | set(given))
-    given = {name: value for name, value in given.items() if name not in hidden}
-    inner_frame = Frame(frame.run, problem, env, frame.copies, given)
-    return Condition(inner_frame, frozenset(known), censored, tuple(events))
+    env = _environment(problem, hidden | set(frame.given))
+    given = {name: value for name, value in frame.given.items() if name not in hidden}
+    return Condition(replace(frame, env=env, given=given), frozenset(known), cuts, tuple(events))
+
+
+def _through_a_function(equation: Eq, problem: Problem) -> tuple[Symbol, Expr] | None:
+    """`sigma = 2` sets σ². As an event on a continuous variable it would have no mass."""
+    (name, *others) = names_in(equation) or [None]
+    laws = problem.laws_of(name)
+    if others or not laws or problem.shapes.get(name) or with_masses(problem, [name]):
+        return None
+    value = invert(equation.lhs - equation.rhs, name, S.Zero)
+    return None if value is None else (name, value)
+
+
+def _with_values(
+    frame: Frame, formulas: dict[Symbol, Expr], hidden: set[Symbol], evaluate: Evaluate
+) -> Frame:
+    """A value that is the same in every row goes into the problem, as if written in its file."""
+    fixed: dict[Symbol, Value] = {}
+    given = {name: value for name, value in frame.given.items() if name not in formulas}
+    for name, formula in formulas.items():
+        if formula.has(Ask) or uses(formula, *frame.given):
+            given[name] = evaluate(formula, frame)
+        elif (value := exact_value(formula, Environment.of(frame.problem).exact)) is not None:
+            fixed[name] = value
+        else:
+            raise NoAnswerError(f"{name} has no value.")
+    problem = instance_for_bar(frame.problem, fixed, hidden) if fixed else frame.problem
+    return replace(frame, problem=problem, env=_environment(problem, set(given)), given=given)
 
 
 def _environment(problem: Problem, hidden: set[Symbol]) -> Environment:

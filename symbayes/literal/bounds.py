@@ -30,12 +30,44 @@ class Bounds:
     centre: Numbers
     firm: bool
     """Whether a value outside them counts against an answer. Rough bounds can only confirm one."""
-    sharp: bool
-    """Whether they are close enough together for a value inside them to count as confirmed."""
+    exact: bool
+    """Whether they come from enumeration, so that no other sample would differ."""
     finite: bool
     """Whether the value was seen to be finite. A pole can hide between the points."""
     undefined: bool
     """Whether it is a mean that diverges on both sides."""
+    spread: float
+    """The usual size of what is summarised, beside which a value near 0 is judged."""
+
+    def gaps(self, answer: Numbers) -> Numbers:
+        """How far each entry lies outside. An entry that is not finite is judged by the tails."""
+        with np.errstate(all="ignore"):
+            outside = np.fmax(np.fmax(self.low - answer, answer - self.high), 0)
+            closed = self.finite & np.isfinite(self.high - self.low)
+        if self.undefined:
+            outside = np.full(answer.shape, np.inf)
+        return np.where(np.isfinite(answer), outside, np.where(closed, np.inf, 0))
+
+    def confirm(self, answer: Numbers, error: float) -> bool:
+        """Whether it lies inside, and they are close enough together for that to mean something."""
+        with np.errstate(all="ignore"):
+            width = self.high - self.low
+            sharp = width <= _WIDEST_SHARP * np.maximum(np.abs(self.centre), self.spread)
+        open_end = np.where(answer > 0, self.high, self.low) == answer
+        one_sided = open_end & (np.isfinite(self.low) | np.isfinite(self.high) | self.exact)
+        told = np.where(np.isinf(answer), one_sided, sharp | (self.exact & np.isfinite(width)))
+        told = np.where(np.isnan(answer), self.undefined, told)
+        return bool(np.all(told & (self.gaps(answer) <= error)))
+
+    def refute(self, answer: Numbers, error: float) -> bool:
+        return self.firm and bool(np.any(self.gaps(answer) > error))
+
+    def settled(self, earlier: "Bounds", answer: Numbers) -> bool:
+        """Whether they lie clear of the answer, and have moved little from a smaller sample."""
+        with np.errstate(all="ignore"):
+            gaps, width = self.gaps(answer), np.nan_to_num(self.high - self.low, posinf=0)
+            drift = np.where(width > 0, np.abs(self.centre - earlier.centre), 0)
+        return bool(np.any((gaps > width) & (gaps > 2 * drift) & (earlier.gaps(answer) > 0)))
 
 
 def meaning(problem: Problem, question: Basic, level: int = 0) -> Bounds:
@@ -55,16 +87,15 @@ def meaning(problem: Problem, question: Basic, level: int = 0) -> Bounds:
         least, most = values.min(0), values.max(0)
         low, high = -_upper_bound(-least, most, run), _upper_bound(most, least, run)
         centre = np.where(np.isfinite(values), values, values[::-1]).mean((0, 1))
-        sizes = np.maximum(np.abs(centre), run.spread)
-        sharp = bool(np.all((high - low <= _WIDEST_SHARP * sizes) | (low == high)))
     firm = not run.rough and (single or not run.sparse)
     finite = run.exact or (single and run.light)
-    return Bounds(low, high, centre, firm, sharp, finite, single and run.undefined)
+    undefined = single and run.undefined and not run.exact
+    return Bounds(low, high, centre, firm, run.exact, finite, undefined, run.spread)
 
 
 def _upper_bound(values: Numbers, other_side: Numbers, run: Run) -> Numbers:
     centre, error = values.mean(0), values.std(0, ddof=1) / np.sqrt(COPIES)
-    slack = np.abs(centre) * (_ROUNDING if run.exact else _LATTICE_BIAS)
+    slack = _ROUNDING * run.largest + np.abs(centre) * (_ROUNDING if run.exact else _LATTICE_BIAS)
     bound = np.where(np.isinf(centre), centre, centre + _STANDARD_ERRORS * error + slack)
     # Beside an open tail the copies are skewed, and all that they show is a value that is passed.
     bound = np.where(np.isinf(other_side).any(0), np.minimum(bound, values.max(0)), bound)

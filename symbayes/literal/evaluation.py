@@ -3,18 +3,18 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from sympy import Basic, Expr, Symbol, Tuple, ceiling, floor
+from sympy import Basic, Symbol, Tuple, ceiling, floor
 from sympy.core.relational import Relational
 
-from symbayes.algebra.indexed import Reduction, names_in, uses
+from symbayes.algebra.indexed import Reduction, uses
 from symbayes.algebra.matrices import Array, is_matrix, shape_of
 from symbayes.algebra.nodes import rebuilt
 from symbayes.errors import NoAnswerError
 from symbayes.literal.bars import Condition, condition_of, distinct
-from symbayes.literal.run import Formula, Frame, Numbers
+from symbayes.literal.run import COPIES, Formula, Frame, Numbers
 from symbayes.literal.sample import Sample, sample_of
 from symbayes.literal.summaries import MEANINGS
-from symbayes.model.bars import names_outside_questions
+from symbayes.model.bars import names_after_bar, names_outside_questions
 from symbayes.model.questions import Ask, asks_in
 from symbayes.model.unrolling import can_unroll, joined, terms_of
 
@@ -59,7 +59,10 @@ class Evaluation:
             raise NoAnswerError(f"`{ask.kind}` is no summary of draws.")
         condition = condition_of(ask, frame, self.data, lambda *at: self.value(*at).mean(0))
         condition, places = distinct(condition)
-        return MEANINGS[ask.kind](_Subject(self, condition, self.data), *ask.operands)[:, places]
+        found = MEANINGS[ask.kind](_Subject(self, condition, self.data), *ask.operands)
+        largest = np.abs(found[np.isfinite(found)]).max(initial=frame.run.spread)
+        frame.run.largest = largest if frame.rows > COPIES else max(largest, frame.run.largest)
+        return found[:, places]
 
 
 @dataclass
@@ -73,7 +76,8 @@ class _Subject:
         """A sample of all that the operands use, and their values at its points."""
         if operands not in self._drawn:
             whole = Tuple(*operands)
-            used = _names_averaged_over(whole).intersection(self.condition.frame.problem.variables)
+            used = names_outside_questions(whole).union(*map(names_after_bar, asks_in(whole)))
+            used = used.intersection(self.condition.frame.problem.variables)
             sample = sample_of(self.condition, used - self.condition.known, True, whole.has(Ask))
             values = {g: self._at_points(g, sample) for g in dict.fromkeys(operands)}
             self._drawn[operands] = sample, [values[g] for g in operands]
@@ -94,18 +98,6 @@ class _Subject:
 
     def under(self, condition: Condition) -> "_Subject":
         return replace(self, condition=condition, _drawn={})
-
-
-def _names_averaged_over(operand: Basic) -> frozenset[Symbol]:
-    """Its own names, and those after the bars of the questions in it."""
-    found = names_outside_questions(operand)
-    for ask in asks_in(operand):
-        for item in ask.given:
-            if isinstance(item, Expr):
-                found |= names_in(item)
-            elif item.is_Equality and item.lhs.is_Symbol:
-                found |= _names_averaged_over(item.rhs)
-    return found
 
 
 def _whole(expression: Basic, frame: Frame) -> Basic:

@@ -35,6 +35,8 @@ class Run:
         """Whether a mean rests on a few points, so that only its absolute error is known."""
         self.spread = 0.0
         """The usual size of what was last summarised, beside which a value near 0 is judged."""
+        self.largest = 0.0
+        """The largest of the answers that were combined, on which their rounding depends."""
         self.light = False
         """Whether the last mean was seen to be finite."""
         self.undefined = False

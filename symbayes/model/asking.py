@@ -3,6 +3,8 @@
 from sympy import Basic, Expr, Symbol
 
 from symbayes.algebra.indexed import names_in, ordered
+from symbayes.algebra.matrices import Array
+from symbayes.algebra.support import conjuncts
 from symbayes.errors import AmbiguityError, ModelError
 from symbayes.families.base import Distribution
 from symbayes.model.conformity import (
@@ -38,9 +40,14 @@ class Examiner:
         return frozenset().union(*(self._random.get(name, ()) for name in names_in(expression)))
 
     def check(self, expression: Basic) -> None:
+        # A list after a bar may have another length, which is tried when the question is answered.
+        bars = (
+            part for ask in expression.atoms(Ask) for item in ask.given for part in conjuncts(item)
+        )
+        set_anew = {item for item in bars if item.is_Equality and isinstance(item.lhs, Array)}
         for use in uses_in(expression):
             check_element(use, self.problem, self.values)
-            for sizes in equal_sizes(use.node):
+            for sizes in () if use.node in set_anew else equal_sizes(use.node):
                 self.check_equal(*sizes)
             if isinstance(use.node, Ask):
                 self._check_ask(use.node)

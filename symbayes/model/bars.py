@@ -1,12 +1,15 @@
-"""Which equations after a bar give a name a value. Any other is an event."""
+"""The equations after a bar that give a name a value. Any other is an event."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from sympy import Basic, Eq, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.indexed import Element, names_in, uses
 from symbayes.algebra.inversion import invert
 from symbayes.algebra.matrices import Entries, is_matrix, shape_of, without_shape
+from symbayes.algebra.support import conjuncts
+from symbayes.errors import NoAnswerError, SymbayesError
+from symbayes.model.instances import instance, without_values
 from symbayes.model.problem import Problem, Value
 from symbayes.model.questions import Ask, Scope, asks_in
 
@@ -42,6 +45,44 @@ def assignment_in(
 
 def names_outside_questions(node: Basic) -> frozenset[Symbol]:
     return names_in(node.xreplace(dict.fromkeys(asks_in(node), S.Pi)))
+
+
+def names_after_bar(ask: Ask) -> frozenset[Symbol]:
+    """Those of which an inner question is a function: bare ones, and those in a value."""
+    found = frozenset[Symbol]()
+    for item in (part for whole in ask.given for part in conjuncts(whole)):
+        if isinstance(item, Expr):
+            found |= names_in(item)
+        elif item.is_Equality and without_shape(item.lhs).is_Symbol:
+            found |= names_outside_questions(item.rhs).union(*map(names_after_bar, asks_in(item)))
+    return found
+
+
+def in_stages(assignments: dict[Symbol, Expr]) -> Iterator[dict[Symbol, Expr]]:
+    """Numbers first, and each formula after the other names that it uses, as in a file."""
+    left = dict(assignments)
+    while left:
+        stage = {name: formula for name, formula in left.items() if not names_in(formula)} or {
+            name: formula
+            for name, formula in left.items()
+            if names_outside_questions(formula).isdisjoint(left.keys() - {name})
+        }
+        if not stage:
+            raise NoAnswerError("The values after the bar are given in terms of one another.")
+        yield stage
+        left = {name: formula for name, formula in left.items() if name not in stage}
+
+
+def instance_for_bar(
+    problem: Problem, values: Mapping[Symbol, Value], hidden: Collection[Symbol]
+) -> Problem:
+    """Data that the question isn't conditional on need not fit the new sizes."""
+    try:
+        return instance(problem, values)
+    except SymbayesError:
+        if not hidden or not problem.used_up.isdisjoint(hidden):
+            raise
+        return instance(without_values(problem, hidden), values)
 
 
 def _implied_data(ask: Ask, problem: Problem) -> set[Symbol]:

@@ -226,3 +226,8 @@ class Problem:
     def used_up(self) -> frozenset[Symbol]:
         """The names whose values went into the model while it was read."""
         return self.origin.inputs if self.origin else frozenset()
+
+    @property
+    def worked_out(self) -> frozenset[Symbol]:
+        """The names whose values came from those."""
+        return self.origin.outputs if self.origin else frozenset()

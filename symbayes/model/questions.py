@@ -1,8 +1,9 @@
 """Questions, as expression nodes, so that they can be combined by arithmetic and used in claims."""
 
 from collections.abc import Sequence
-from enum import StrEnum
-from typing import Any
+from dataclasses import dataclass
+from enum import Enum, StrEnum
+from typing import Any, Literal, Self
 
 from sympy import Basic, Symbol, Tuple
 from sympy.core.symbol import Str
@@ -10,31 +11,88 @@ from sympy.core.symbol import Str
 from symbayes.algebra.nodes import Node
 
 
-class Kind(StrEnum):
-    """What is asked, with its operands. Each value is the word that the notation uses."""
+class Gives(Enum):
+    NUMBER = "one number"
+    LIKE_OPERAND = "a number, or an array if its operand is one"
+    LIST = "a list of numbers"
+    LAW = "a distribution"
+    OTHER = "something that can't stand in a formula"
 
-    LAW = "law"  # (target, ...): names, elements or functions of them; none means every unknown
-    DENSITY = "density"  # (target, ...): the law's density at the targets' own values, π(θ | x)
-    CONDITIONALS = "conditionals"  # ()
-    LIMIT = "limit"  # (target, constant, destination)
-    ASYMPTOTIC = "asymptotic"  # (target,)
-    CONJUGATE_PRIOR = "conjugate_prior"  # (target,)
-    SUFFICIENT = "sufficient"  # (target,)
-    MEAN = "E"  # (expression,)
-    VARIANCE = "Var"  # (expression,)
-    SD = "SD"  # (expression,)
-    COVARIANCE = "Cov"  # (expression, expression)
-    MODE = "mode"  # (expression,)
-    MEDIAN = "median"  # (expression,)
-    QUANTILE = "quantile"  # (expression, level)
-    INTERVAL = "interval"  # (expression, level)
-    HDI = "hdi"  # (expression, level)
-    PROBABILITY = "P"  # (condition,)
-    PDF = "pdf"  # (expression, point)
-    EVIDENCE = "evidence"  # ()
-    BAYES_FACTOR = "bayes_factor"  # (condition,)
-    WEIGHTS = "weights"  # (target,)
-    PRIOR_SAMPLE_SIZE = "prior_sample_size"  # (target,)
+
+@dataclass(frozen=True)
+class Form:
+    """How a kind of question is written and spoken of."""
+
+    phrase: str
+    """{when} is "posterior", "prior" or "predictive", and {0} and {1} are the operands."""
+    example: str | None = "p"
+    """Its operands, as in a call. None for a kind that has no word of its own."""
+    gives: Gives = Gives.LIKE_OPERAND
+    on_event: bool = False
+    """Whether its operand is a condition."""
+    at: Literal["level", "point", None] = None
+    """What its second operand is, if that is a number. It is written after the bar."""
+    of_model: bool = False
+    """Whether it is about the model, whatever the data are."""
+    remark: str | None = None
+    """What a solution says of the answer."""
+
+
+class Kind(StrEnum):
+    """The record of each kind of question. Its value is the word that the notation uses.
+
+    A new kind needs a line here, a routine in `answers/questions`, and its meaning in `literal`.
+    """
+
+    form: Form
+
+    def __new__(cls, word: str, form: Form | None = None) -> Self:
+        kind = str.__new__(cls, word)
+        kind._value_, kind.form = word, form or Form(word)
+        return kind
+
+    # The operands are the targets: names, entries or functions. None means every unknown.
+    LAW = "law", Form("{when} distribution of {all}", None, Gives.LAW)
+    # The law's density at the targets' own values, π(θ | x).
+    DENSITY = "density", Form("{when} density of {all}", None, Gives.NUMBER)
+    CONDITIONALS = "conditionals", Form("full conditionals", None, Gives.OTHER)
+    # The operands are the target, the constant and where it goes.
+    LIMIT = "limit", Form("limit of the {when} of {0} as {tends}", "mu, tau -> oo", Gives.LAW)
+    ASYMPTOTIC = "asymptotic", Form("large-sample distribution of {0}", gives=Gives.LAW)
+    CONJUGATE_PRIOR = "conjugate_prior", Form(
+        "conjugate prior for {0}", gives=Gives.LAW, of_model=True,
+        remark="A prior of this form, with any parameters that it allows, has the likelihood's "
+        "own statistics, so the posterior is of the same form.",
+    )  # fmt: skip
+    SUFFICIENT = "sufficient", Form(
+        "sufficient statistics for {0}", gives=Gives.OTHER, of_model=True,
+        remark="The data bear on the posterior through nothing else.",
+    )  # fmt: skip
+    MEAN = "E", Form("{when} mean of {0}")
+    VARIANCE = "Var", Form("{when} variance of {0}")
+    SD = "SD", Form("{when} standard deviation of {0}")
+    COVARIANCE = "Cov", Form("{when} covariance of {0} and {1}", "a, b")
+    MODE = "mode", Form("{when} mode of {0}")
+    MEDIAN = "median", Form("{when} median of {0}")
+    QUANTILE = "quantile", Form("{level} {when} quantile of {0}", "p, 0.975", at="level")
+    INTERVAL = "interval", Form(
+        "central {level} {when} interval for {0}", "p, 0.95", Gives.LIST, at="level"
+    )  # fmt: skip
+    HDI = "hdi", Form(
+        "{level} highest {when} density region for {0}", "p, 0.95", Gives.LIST, at="level"
+    )  # fmt: skip
+    PROBABILITY = "P", Form("{when} probability that {0}", "p < 0.5", Gives.NUMBER, on_event=True)
+    PDF = "pdf", Form("{when} density of {0} at {1}", "p, 0.45", Gives.NUMBER, at="point")
+    EVIDENCE = "evidence", Form("marginal likelihood", "")
+    BAYES_FACTOR = "bayes_factor", Form(
+        "Bayes factor for {0}", "p < 0.5", Gives.NUMBER, on_event=True,
+        remark="This is the posterior odds over the prior odds.",
+    )  # fmt: skip
+    WEIGHTS = "weights", Form("{when} weights of the components", gives=Gives.LIST)
+    PRIOR_SAMPLE_SIZE = "prior_sample_size", Form(
+        "prior sample size for {0}", of_model=True,
+        remark="The prior carries as much weight as this many observations.",
+    )  # fmt: skip
 
 
 class Scope(StrEnum):
@@ -45,7 +103,7 @@ class Scope(StrEnum):
     REST = "rest"  # every other variable
 
 
-LAW_KINDS = frozenset({Kind.LAW, Kind.LIMIT, Kind.ASYMPTOTIC, Kind.CONJUGATE_PRIOR})
+LAW_KINDS = frozenset(kind for kind in Kind if kind.form.gives is Gives.LAW)
 """Questions whose answer is a distribution."""
 
 
@@ -77,6 +135,9 @@ class Ask(Node):
     def asking(self, kind: Kind, *operands: Any) -> "Ask":
         """Another question under the same condition."""
         return Ask.of(kind, *operands, given=self.given, scope=self.scope)
+
+    def with_parts(self, operands: Sequence[Basic], given: Sequence[Basic]) -> "Ask":
+        return Ask.of(self.kind, *operands, given=given, scope=self.scope)
 
     def _eval_derivative(self, variable: Symbol) -> None:
         return None

@@ -2,9 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from sympy import Add, Expr, Integer, Max, Min, Mul, S
+from sympy import Add, Basic, Expr, Ge, Gt, Integer, Le, Lt, Max, Min, Mul, S
 
-from symbayes.algebra.indexed import Largest, Mean, Product, Reduction, Smallest, Total
+from symbayes.algebra.functions import Indicator
+from symbayes.algebra.indexed import (
+    Largest,
+    Mean,
+    Plate,
+    Product,
+    Reduction,
+    Smallest,
+    Total,
+    indices_of,
+    over,
+    uses,
+)
 from symbayes.algebra.matrices import Stack, at_index, column
 
 _JOINED: Mapping[type, Callable[[Sequence[Expr]], Expr]] = {
@@ -29,3 +41,13 @@ def terms_of(node: Reduction, first: int, last: int) -> list[Expr]:
 def joined(node: Reduction, terms: Sequence[Expr]) -> Expr:
     """The terms, combined as the node combines its own."""
     return _JOINED[type(node)](terms)
+
+
+def throughout(condition: Basic, plates: Sequence[Plate]) -> Basic:
+    """That a condition holds for every value of the plates' indices."""
+    if not uses(condition, *indices_of(plates)):
+        return condition
+    if isinstance(condition, Gt | Ge | Lt | Le):
+        order = Gt if isinstance(condition, Gt | Lt) else Ge
+        return order(over(Smallest, condition.gts - condition.lts, plates), 0)
+    return Gt(over(Product, Indicator(condition), plates), 0)

@@ -8,7 +8,8 @@ from typing import Any
 
 from sympy import Basic
 
-from symbayes.answers.results import Answer, Method, Quantity, Solution
+from symbayes.answers.answer import Answer, Quantity, Solution
+from symbayes.answers.result import Method
 from symbayes.families.base import Family
 from symbayes.families.mixture import Mixture
 from symbayes.families.truncated import Truncated
@@ -86,6 +87,7 @@ class _Encoder:
             found[key] = [*map(self.answer, answer.parts)]
         found["conditions"] = [*map(self.plain, answer.conditions)]
         found["checked"] = answer.checked
+        found["checked_by"] = sorted(check.value for check in answer.checked_by)
         if answer.message or answer.method is Method.NONE:
             found["message"] = answer.message or "There is no answer."
         if answer.find.name:

@@ -1,6 +1,6 @@
 """A solution, a problem or one answer in any format: what the Python API and the CLI call."""
 
-from symbayes.answers.results import Answer, Solution
+from symbayes.answers.answer import Answer, Solution
 from symbayes.model.problem import Problem
 from symbayes.render.compose.chains import Detail
 from symbayes.render.compose.solution import answer_document, exercise

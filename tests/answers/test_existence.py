@@ -34,14 +34,15 @@ PRODUCTS = "t[j] ~ Cauchy(0, 1) for j in 1..2; z[j] ~ Normal(0, 1) for j in 1..2
     ],
 )
 def test_a_mean_exists_only_if_its_terms_allow_it(model, g, expected):
-    assert answer_to(model, f"prior E({g})").quantity.formula == expected
+    assert answer_to(model, f"prior E({g})").quantity.exact == expected
 
 
 @pytest.mark.parametrize(
     "g", ["1/u - 1/w", "a (2 b - 1)", "(d[1] - d[2]) g", "cases(g if c > 0, -g otherwise)"]
 )
 def test_infinite_terms_are_not_left_to_cancel(g):
-    assert answer_to(SCALARS, f"prior E({g})").quantity.formula in (None, sp.nan)
+    answer = answer_to(SCALARS, f"prior E({g})")
+    assert answer.method == "none" or answer.quantity.exact is sp.nan
 
 
 def test_a_probability_always_exists():

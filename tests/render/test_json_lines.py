@@ -5,7 +5,8 @@ import pytest
 from scipy import stats
 from sympy import Symbol, Tuple
 
-from symbayes.answers.results import Answer, Method, Quantity, Solution
+from symbayes.answers.answer import Answer, Quantity, Solution
+from symbayes.answers.result import Method
 from symbayes.answers.solver import solve
 from symbayes.model.problem import Find, Problem
 from symbayes.notation import read_problem

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from symbayes.answers.results import Method, Quantity
+from symbayes.answers.answer import Quantity
+from symbayes.answers.result import Method
 from symbayes.answers.solver import solve
 from symbayes.model.claims import ChainClaim, LawClaim
 from symbayes.notation import read_answer, read_problem

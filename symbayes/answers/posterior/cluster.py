@@ -14,9 +14,9 @@ from symbayes.algebra.support import Interval
 from symbayes.answers.possible import without_probability
 from symbayes.answers.posterior.region import Region
 from symbayes.answers.posterior.telling import kernel_law, tell_posterior
+from symbayes.answers.result import Check
 from symbayes.answers.selfcheck import verify
 from symbayes.answers.setting import Setting
-from symbayes.answers.trail import Trail
 from symbayes.engine.collecting.restrict import restrict
 from symbayes.engine.eliminate import Attempt, Chain, Link, eliminate, pooled
 from symbayes.errors import DataError, ImproperError, NoAnswerError
@@ -46,16 +46,14 @@ class Cluster:
         self.by_component = single is not None
         """Whether the one link is a component's law given the others, and so has no weight."""
         self.chain = single or eliminate(self.unknowns, factors, facts, last)
-        self.trail = Trail()
-        self.trail.follow(setting.trail)
-        self.trail.rest_on(facts.relied_on)
+        self.grounds = setting.grounds.resting_on(facts.relied_on)
         self.laws = [self._named(link) for link in self.chain.links]
         for name in (*names, *(observation.variable for observation in self.observations)):
-            self.trail.derivations += setting.context.preludes.get(name, ())
+            self.grounds = self.grounds.telling(*setting.context.preludes.get(name, ()))
         self._failure = self._first_failure()
         if self._failure is None:
-            self.trail.checked &= verify.posterior(self)
-            self.trail.derivations += tell_posterior(self)
+            checked = self.grounds.checked_by(Check.IDENTITY, verify.posterior(self))
+            self.grounds = checked.telling(*tell_posterior(self))
 
     def _component(self, factors: Sequence[Expr], facts: Facts) -> Chain | None:
         (unknown, *others) = self.unknowns

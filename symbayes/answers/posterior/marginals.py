@@ -13,9 +13,9 @@ from symbayes.answers.posterior.cluster import cluster_of
 from symbayes.answers.posterior.network import Network, network_of
 from symbayes.answers.posterior.region import Region
 from symbayes.answers.posterior.telling import kernel_law, tell_change, tell_marginal, told
+from symbayes.answers.result import Check, Grounds
 from symbayes.answers.selfcheck import verify
 from symbayes.answers.setting import Setting
-from symbayes.answers.trail import Trail
 from symbayes.engine.change import Change, change_of
 from symbayes.engine.eliminate import Chain, Unknown, eliminate
 from symbayes.engine.factors import own_factor, widest_support
@@ -40,7 +40,7 @@ class Marginal:
 
     symbol: Expr
     distribution: Distribution | None
-    trail: Trail
+    grounds: Grounds
     region: Region | None = None
     proper: bool = True
     target: Expr | None = None
@@ -76,7 +76,7 @@ def _marginal(setting: Setting, target: Expr, symbol: Symbol) -> Marginal:
             return _transformed(
                 inner, substitute(expression, {name: inner.symbol}), symbol, setting
             )
-    return _by_substitution(network, symbol) or Marginal(symbol, None, network.trail)
+    return _by_substitution(network, symbol) or Marginal(symbol, None, network.grounds)
 
 
 def _is_plated(network: Network, name: Symbol) -> bool:
@@ -86,20 +86,20 @@ def _is_plated(network: Network, name: Symbol) -> bool:
 
 
 def _of_variable(network: Network, name: Symbol) -> Marginal:
-    setting, trail = network.setting, network.trail
+    setting, grounds = network.setting, network.grounds
     laws, clusters = network.needed_for(name)
     if len(laws) == 1 and not clusters:
-        return Marginal(laws[0].subject, laws[0].distribution, trail)
+        return Marginal(laws[0].subject, laws[0].distribution, grounds)
     if len(laws) == 2 and not clusters and (averaged := _by_mean(network, *laws)):
         return averaged
     if not laws and len(clusters[0].chain.rest) == 1:
         law = kernel_law(clusters[0].chain.stuck[name].outcome)
         subject = setting.unknown(name).laws[0].subject
-        return Marginal(subject, law, trail, clusters[0].region, network.proper)
+        return Marginal(subject, law, grounds, clusters[0].region, network.proper)
     if clusters and (reordered := _eliminated_last(setting, name)):
         return reordered
     if not laws:
-        return Marginal(name, None, trail, clusters[0].region, network.proper)
+        return Marginal(name, None, grounds, clusters[0].region, network.proper)
     found = _eliminated(network, laws, None)
     return found if found.distribution or clusters else _eliminated_last(setting, name) or found
 
@@ -130,10 +130,8 @@ def _by_mean(network: Network, child: Law, parent: Law) -> Marginal | None:
         parent.subject,
         using=parent.distribution,
     )
-    network.trail.derivations.append(
-        told(network.setting, Purpose.PREDICTIVE, subject, chainer, averaged)
-    )
-    return Marginal(child.subject, averaged, network.trail)
+    working = told(network.setting, Purpose.PREDICTIVE, subject, chainer, averaged)
+    return Marginal(child.subject, averaged, network.grounds.telling(working).unchecked())
 
 
 def refactored(
@@ -151,21 +149,21 @@ def refactored(
     chain = eliminate(unknowns, [cluster.chain.kernel for cluster in clusters], facts, kept)
     if not set(chain.rest) <= set(kept):
         return None
-    network.trail.rest_on(facts.relied_on)
-    network.trail.checked &= _verified(network, chain, change)
+    network.grounds = network.grounds.resting_on(facts.relied_on)
+    network.grounds = network.grounds.checked_by(Check.IDENTITY, _verified(network, chain, change))
     return chain
 
 
 def _eliminated(network: Network, laws: list[Law], change: Change | None) -> Marginal:
     """Integrate the other unknowns out of the product of the laws, leaving the first one's."""
-    target, trail = laws[0], network.trail
+    target = laws[0]
     if (chain := refactored(network, laws, [target.variable], change)) is None:
-        return Marginal(target.subject, None, trail, None, network.proper)
+        return Marginal(target.subject, None, network.grounds, None, network.proper)
     link = chain.stuck[target.variable] if chain.rest else chain.links[-1]
     law, region = network.setting.styled(link.law.distribution, link.before), None
     if chain.rest:
         if (kernel := kernel_law(link.outcome)) is None:
-            return Marginal(target.subject, None, trail, None, network.proper)
+            return Marginal(target.subject, None, network.grounds, None, network.proper)
         whole = not network.needed_for(network.expression)[1]
         law = (
             replace(kernel, formula=kernel.formula * chain.weight, normalised=True)
@@ -173,8 +171,8 @@ def _eliminated(network: Network, laws: list[Law], change: Change | None) -> Mar
             else kernel
         )
         region = Region.of_rest(chain.rest, chain.kernel, network.setting, chain.stuck)
-    trail.derivations += tell_marginal(network, laws, chain, link, law)
-    return Marginal(target.subject, law, trail, region, network.proper)
+    grounds = network.grounds.telling(*tell_marginal(network, laws, chain, link, law))
+    return Marginal(target.subject, law, grounds, region, network.proper)
 
 
 def _verified(network: Network, chain: Chain, change: Change | None) -> bool:
@@ -192,7 +190,7 @@ def _verified(network: Network, chain: Chain, change: Change | None) -> bool:
     if change is not None:
         new = substitute(new, {change.new: change.forward})
         new *= verify.stretch(change)
-    return verify.same_in_model(old, new, setting, network.meanings, network.trail.conditions)
+    return verify.same_in_model(old, new, setting, network.meanings, network.grounds.conditions)
 
 
 def _by_substitution(network: Network, symbol: Symbol) -> Marginal | None:
@@ -221,33 +219,32 @@ def _by_substitution(network: Network, symbol: Symbol) -> Marginal | None:
 
 
 def _of_form(inner: Marginal, form: Expr, symbol: Symbol, setting: Setting) -> Marginal:
-    trail, facts = Trail(), setting.facts.afresh()
-    trail.follow(inner.trail)
+    grounds, facts = inner.grounds.unchecked(), setting.facts.afresh()
     law = None
     if inner.distribution is not None and inner.named and not is_matrix(form):
         law = law_of_form(form, inner.symbol, inner.distribution, facts)
     elif inner.distribution is not None and inner.named and form == inverse(inner.symbol):
         law, symbol = inner.distribution.inverted, form
     if law is not None:
-        trail.derivations += tell_change(setting, symbol, None, None, inner.distribution, law)
-    return Marginal(symbol, law, trail, None, inner.proper)
+        working = tell_change(setting, symbol, None, None, inner.distribution, law)
+        grounds = grounds.resting_on(facts.relied_on).telling(*working)
+    return Marginal(symbol, law, grounds, None, inner.proper)
 
 
 def _transformed(inner: Marginal, function: Expr, symbol: Symbol, setting: Setting) -> Marginal:
-    trail, facts = Trail(), setting.facts.afresh().with_unknowns([inner.symbol, symbol])
-    facts = facts.assuming(inner.trail.conditions)
-    trail.follow(inner.trail)
+    grounds, facts = inner.grounds, setting.facts.afresh().with_unknowns([inner.symbol, symbol])
+    facts = facts.assuming(grounds.conditions)
     x, old = inner.symbol, inner.distribution
     if old is not None and old.atoms:
-        return Marginal(
-            symbol, _of_atoms(old, function, x, symbol, facts), trail, None, inner.proper
-        )
+        moved = _of_atoms(old, function, x, symbol, facts)
+        grounds = grounds.resting_on(facts.relied_on).unchecked()
+        return Marginal(symbol, moved, grounds, None, inner.proper)
     support = old and widest_support(old, facts)
     change = (
         change_of(x, symbol, function, support, facts) if isinstance(support, Interval) else None
     )
     if old is None or change is None:
-        return Marginal(symbol, None, trail, None, inner.proper)
+        return Marginal(symbol, None, grounds, None, inner.proper)
     factors = change.applied([own_factor(old, x, facts)])
     outcome = integrate(factors, symbol, change.support, facts)
     law = outcome.distribution and setting.styled(outcome.distribution)
@@ -259,15 +256,14 @@ def _transformed(inner: Marginal, function: Expr, symbol: Symbol, setting: Setti
     elif law is None:
         law = kernel_law(outcome)
         region = Region(law.density(symbol), {symbol: change.support}, setting) if law else None
-    trail.rest_on(facts.relied_on)
+    grounds = grounds.resting_on(facts.relied_on)
     if law is not None:
         kernel = outcome.kernel if outcome.distribution is None and not inner.named else None
         scale = S.One if inner.named else kernel.weight if kernel else outcome.integral
-        trail.checked &= verify.changed(
-            old, law, change, scale, setting, inner.target, trail.conditions
-        )
-    trail.derivations += tell_change(setting, symbol, change, outcome, old, law)
-    return Marginal(symbol, law, trail, region, inner.proper)
+        ran = verify.changed(old, law, change, scale, setting, inner.target, grounds.conditions)
+        grounds = grounds.checked_by(Check.IDENTITY, ran)
+    grounds = grounds.telling(*tell_change(setting, symbol, change, outcome, old, law))
+    return Marginal(symbol, law, grounds, region, inner.proper)
 
 
 def _of_atoms(

@@ -8,11 +8,12 @@ from sympy import Basic, Expr, Mul, Symbol, Tuple
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import Element, indices_of, names_in, substitute
+from symbayes.algebra.support import equal
 from symbayes.answers.lawful import require_a_law
 from symbayes.answers.posterior.cluster import Cluster, cluster_of
 from symbayes.answers.posterior.region import Region, axis_of
+from symbayes.answers.result import NO_GROUNDS, Grounds
 from symbayes.answers.setting import Setting
-from symbayes.answers.trail import Trail
 from symbayes.engine.components import distinct_occurrences, with_stand_in
 from symbayes.engine.eliminate import Unknown
 from symbayes.engine.factors import law_factor, widest_support
@@ -37,9 +38,12 @@ class Network:
     laws: list[Law] = field(default_factory=list)
     unsolved: list[Cluster] = field(default_factory=list)
     meanings: dict[Symbol, Expr] = field(default_factory=dict)
-    trail: Trail = field(default_factory=Trail)
+    grounds: Grounds = NO_GROUNDS
     proper: bool = True
     through_marginals: bool = False
+
+    def follow(self, grounds: Grounds) -> None:
+        self.grounds = grounds.after(self.grounds)
 
     def add(self, law: Law) -> None:
         """Take in a law, if anything so far uses its variable."""
@@ -52,12 +56,29 @@ class Network:
             self._add_statistic(statistic)
             return
         places = law.plates and distinct_occurrences(users, law.variable, len(law.indices))
+        if law.plates and not places and self._put_in_labels(users, law.variable):
+            self.add(law)
+            return
         inner = {index for other in self.laws for index in indices_of(other.plates)}
         if not places or any(names_in(Tuple(*place)) & inner for place in places):
             self.laws.append(law)
             return
         for place in places:
             self._add_component(law, place)
+
+    def _put_in_labels(self, users: Basic, name: Symbol) -> bool:
+        """Only the values of g tell whether t[g[1]] and t[g[2]] are one component or two."""
+        entries = sorted((e for e in users.atoms(Element) if e.base == name), key=str)
+        env = self.setting.env
+        indices = (index for entry in entries for index in entry.indices if names_in(index))
+        labels = {index: env.exact(index) for index in indices if env.knows(index)}
+        labels = {index: label for index, label in labels.items() if label and label.is_Integer}
+        moved = {e: Element(name, *(labels.get(i, i) for i in e.indices)) for e in entries}
+        if substitute(users, moved) == users:
+            return False
+        self._rewrite(lambda expression: substitute(expression, moved))
+        self.grounds = self.grounds.resting_on(map(equal, labels, labels.values()))
+        return True
 
     def _rewrite(self, rewrite: Callable[[Basic], Basic]) -> None:
         self.expression = rewrite(self.expression)
@@ -72,7 +93,7 @@ class Network:
         parents = setting.unknowns_in(setting.namer.spelt_out(Tuple(*law.distribution.expressions)))
         subject = density_of([law.variable], [*parents, *setting.bar])
         told = Derivation(Purpose.STATISTIC, subject, (), law.distribution)
-        self.trail.derivations.append(setting.statistics.setdefault(law, told))
+        self.grounds = self.grounds.telling(setting.statistics.setdefault(law, told)).unchecked()
 
     def _add_component(self, law: Law, place: tuple[Expr, ...]) -> None:
         stand_in = Alias(Element(law.variable, *place))
@@ -131,18 +152,18 @@ def network_of(setting: Setting, expression: Basic, last: Sequence[Symbol] = ())
 def include(network: Network, names: Sequence[Symbol], last: Sequence[Symbol] = ()) -> None:
     """Add what the model and the clusters' chains say of these unknowns."""
     setting = network.setting
-    network.trail.follow(setting.trail)
+    network.follow(setting.grounds)
     roots = setting.parents_first(frozenset().union(*map(setting.roots_of, names)))
     for name in reversed(roots):
         require_a_law(setting, name)
         if name not in setting.groups:
             network.add(setting.forward_law(name))
-            network.trail.derivations += setting.context.preludes.get(name, ())
+            network.grounds = network.grounds.telling(*setting.context.preludes.get(name, ()))
     for group in dict.fromkeys(setting.groups[name] for name in roots if name in setting.groups):
         cluster = cluster_of(setting, group[0], [name for name in last if name in group])
         network.proper &= cluster.require_mass()
-        network.trail.follow(cluster.trail)
-        network.facts = network.facts.assuming(cluster.trail.conditions)
+        network.follow(cluster.grounds)
+        network.facts = network.facts.assuming(cluster.grounds.conditions)
         for law in cluster.laws:
             network.add(law)
         if cluster.chain.rest:

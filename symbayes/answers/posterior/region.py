@@ -9,6 +9,7 @@ from sympy import Expr, S, Symbol
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Product, names_in, ordered, over
 from symbayes.algebra.support import Interval, Support
+from symbayes.answers.ladder import MOST_DIMENSIONS
 from symbayes.engine.eliminate import Link, Unknown
 from symbayes.errors import NoAnswerError
 from symbayes.families.written import Flat
@@ -16,8 +17,6 @@ from symbayes.numerics.density import guarded_density
 
 if TYPE_CHECKING:
     from symbayes.answers.setting import Setting
-
-MOST_DIMENSIONS = 2
 
 
 class Region:

@@ -40,7 +40,7 @@ def told(
 ) -> Derivation:
     shown = [step.after for step in chainer.steps] + (conclusion.expressions if conclusion else [])
     names = setting.namer.used_in(shown)
-    open_conditions = setting.open_conditions(conditions)
+    open_conditions = setting.context.open_conditions(conditions, setting.env)
     steps = tuple(chainer.steps)
     return Derivation(purpose, subject, steps, conclusion, names, open_conditions, part=part)
 
@@ -65,7 +65,7 @@ def tell_posterior(cluster: "Cluster") -> list[Derivation]:
     stages = [*zip(chain.links, (law.distribution for law in cluster.laws), strict=True)]
     if len(chain.rest) == 1:
         stages += [(link, kernel_law(link.outcome)) for link in chain.stuck.values()]
-    conditions = cluster.trail.conditions
+    conditions = cluster.grounds.conditions
     if len(cluster.names) == 1 and stages and not stages[0][0].law.plates:
         return [*finish(setting, purpose, subject, opening, *stages[0], conditions)]
     derivations = [told(setting, purpose, subject, opening)]

@@ -19,14 +19,14 @@ from symbayes.algebra.indexed import (
 from symbayes.algebra.matrices import Array, is_matrix, without_shape
 from symbayes.algebra.quick import is_undefined
 from symbayes.algebra.support import REALS
+from symbayes.answers.ladder import Computed, numerically
 from symbayes.answers.posterior.marginals import marginal_of
 from symbayes.answers.posterior.network import Network, include, independent_groups, network_of
-from symbayes.answers.posterior.region import MOST_DIMENSIONS, Region
+from symbayes.answers.posterior.region import Region
 from symbayes.answers.questions.existence import risks
-from symbayes.answers.results import Method
+from symbayes.answers.result import Check, Result
 from symbayes.answers.selfcheck.summaries import SummaryCheck
 from symbayes.answers.setting import Setting
-from symbayes.answers.trail import Trail
 from symbayes.engine.components import with_stand_in
 from symbayes.engine.summaries.array_averages import (
     expect_array,
@@ -74,40 +74,42 @@ class Reduced:
         return self.network.region(self.left, self.start)
 
 
-def expectation(setting: Setting, g: Expr, trail: Trail) -> tuple[Expr, list[Averaging]]:
-    """E(g), as a formula that may hold the trail's estimates, and the closed steps to it."""
+def expectation(setting: Setting, g: Expr) -> Result[Expr]:
+    return averaged(setting, g)[0]
+
+
+def averaged(setting: Setting, g: Expr) -> tuple[Result[Expr], list[Averaging]]:
+    """E(g), and the closed steps to it."""
     if not setting.unknowns_in(g):
-        return g, []
-    attempt = Trail()
+        return Result(g), []
     try:
-        found = _by_route(reduce(setting, g, attempt), g, attempt)
+        return _by_route(reduce(setting, g), g)
     except _MarginalError:
-        attempt = Trail()
-        found = _by_route(reduce(setting, g, attempt, marginals=False), g, attempt)
-    trail.follow(attempt)
-    return found
+        return _by_route(reduce(setting, g, marginals=False), g)
 
 
 class _MarginalError(NoAnswerError):
     """Quadrature failed on a marginal law, whose tails can be far heavier than a conditional's."""
 
 
-def _by_route(reduced: Reduced, g: Expr, trail: Trail) -> tuple[Expr, list[Averaging]]:
-    if any(_value(guard, g, Trail()) in NOT_FINITE for guard in reduced.guards):
-        return S.NaN, []
+def _by_route(route: Result[Reduced], g: Expr) -> tuple[Result[Expr], list[Averaging]]:
+    reduced = route.value
+    for guard in reduced.guards:
+        if (size := _value(guard, g)).value in NOT_FINITE:
+            return size.giving(S.NaN).after(route).unchecked(), []
     try:
-        value = _value(reduced, g, trail)
+        found = _value(reduced, g).after(route)
     except (ImproperError, NoAnswerError) as error:
         # Each factor of the region has mass 1 or was shown to be proper, so this is no refusal.
         failure = _MarginalError if reduced.network.through_marginals else NoAnswerError
         raise failure(_NO_QUADRATURE if isinstance(error, ImproperError) else str(error)) from error
-    doubts = reduced.doubts if value is not S.NaN else []
-    if any(_value(doubt, g, Trail()) in NOT_FINITE for doubt in doubts):
+    doubts = reduced.doubts if found.value is not S.NaN else []
+    if any(_value(doubt, g).value in NOT_FINITE for doubt in doubts):
         raise NoAnswerError("Terms of both signs have no finite mean, so the sum may have none.")
-    return value, reduced.done
+    return found, reduced.done
 
 
-def reduce(setting: Setting, g: Expr, trail: Trail, marginals: bool = True) -> Reduced:
+def reduce(setting: Setting, g: Expr, marginals: bool = True) -> Result[Reduced]:
     """The route that leaves least to numeric work, with its closed steps checked."""
     routes = []
     for network in _networks(setting, g) if marginals else [network_of(setting, g)]:
@@ -117,29 +119,29 @@ def reduce(setting: Setting, g: Expr, trail: Trail, marginals: bool = True) -> R
     best = min(routes, key=lambda route: 0 if route.closed else route.region.dimensions)
     network = best.network
     network.require_proper()
-    trail.follow(network.trail)
-    trail.rest_on(network.facts.relied_on)
+    found = network.grounds.giving(best).resting_on(network.facts.relied_on)
     for law, before, after in best.done:
-        if law.subject.is_Symbol and not before.has(THRESHOLD):
-            check = SummaryCheck(setting, law.distribution, trail.conditions, network.meanings)
-            trail.checked &= check.average(before, law.subject, after)
-    return best
+        ran = law.subject.is_Symbol and not before.has(THRESHOLD)
+        if ran:
+            check = SummaryCheck(setting, law.distribution, found.conditions, network.meanings)
+            ran = check.average(before, law.subject, after)
+        found = found.checked_by(Check.QUADRATURE, ran)
+    # Quadrature checks each step by itself, and not the choice and the order of several.
+    return found.unchecked() if best.done[1:] else found
 
 
-def _value(reduced: Reduced, g: Expr, trail: Trail) -> Expr:
+def _value(reduced: Reduced, g: Expr) -> Result[Expr]:
     if reduced.closed:
-        return reduced.left
+        return Result(reduced.left)
     region = reduced.region
     region.require_values(reduced.left)
-    if region.dimensions <= MOST_DIMENSIONS:
-        try:
-            return trail.estimate(*region.expect(reduced.left))
-        except NoAnswerError:
-            if region.dimensions < MOST_DIMENSIONS:
-                raise
-    from symbayes.answers import sampling
 
-    return trail.estimate(*sampling.mean(region.setting, g), Method.SAMPLED)
+    def by_sampling() -> Computed:
+        from symbayes.answers import sampling
+
+        return sampling.mean(region.setting, g)
+
+    return numerically(region.dimensions, lambda: region.expect(reduced.left), by_sampling)
 
 
 def _networks(setting: Setting, g: Expr) -> Iterator[Network]:
@@ -182,7 +184,7 @@ def _add_view(network: Network, group: list[Symbol]) -> bool:
         return False
     network.expression, network.through_marginals = replaced(g, part, symbol), True
     network.add_stand_in(Law(name, marginal.distribution), without_shape(part))
-    network.trail.follow(marginal.trail)
+    network.follow(marginal.grounds)
     network.proper &= marginal.proper
     return True
 
@@ -240,6 +242,10 @@ def _over_plate(g: Expr, law: Law, facts: Facts) -> Expr | None:
             facts.rely_on(condition)
         if each in NOT_FINITE and not (outside.is_Number or each is S.NaN):
             return None
+        if each in NOT_FINITE and (filled := facts.require(inside.plate.size >= 1)) is not True:
+            if filled is None or isinstance(inside, Mean):
+                return None
+            continue
         summed = each if each in (0, *NOT_FINITE) else inside.func(each, *inside.plate)
         terms.append(outside * summed)
     return Add(*terms)

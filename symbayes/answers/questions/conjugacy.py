@@ -5,16 +5,18 @@ from dataclasses import replace
 from sympy import Basic, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.indexed import Element, Reduction, fresh, uses
+from symbayes.algebra.indexed import Element, Mean, Reduction, Total, fresh, total, uses
 from symbayes.algebra.kernel import Kernel, Square
 from symbayes.algebra.matrices import Array, is_matrix, shape_of, without_shape
 from symbayes.algebra.support import REALS, Interval, Space
+from symbayes.algebra.tidy import multiplied_out
 from symbayes.answers.context import Context
 from symbayes.answers.given import Given
 from symbayes.answers.posterior.telling import told
+from symbayes.answers.result import Check, Result
+from symbayes.answers.routines import answers
 from symbayes.answers.selfcheck import verify
 from symbayes.answers.setting import Setting
-from symbayes.answers.trail import Trail
 from symbayes.engine.collecting.collect import collect
 from symbayes.engine.integrate import Outcome
 from symbayes.engine.narrate import Chainer, in_order
@@ -23,6 +25,9 @@ from symbayes.engine.steps import Purpose, Rule
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import Distribution, Family
 from symbayes.families.written import Flat, Written
+from symbayes.model.questions import Kind
+
+_NOT_REDUCED = "The data were not reduced: the whole sample is sufficient."
 
 
 def parameter_in(setting: Setting, target: Expr) -> Symbol:
@@ -50,7 +55,7 @@ def with_children_seen(context: Context, theta: Symbol, censoring: bool = True) 
     return context.setting(Given(frozenset(given), events=events))
 
 
-def _likelihood(setting: Setting, target: Expr, trail: Trail) -> tuple[Kernel, Setting, Chainer]:
+def _likelihood(setting: Setting, target: Expr) -> tuple[Result[Kernel], Setting]:
     """The likelihood's kernel, over all the values that it allows."""
     theta = parameter_in(setting, target)
     problem = setting.context.problem
@@ -70,14 +75,20 @@ def _likelihood(setting: Setting, target: Expr, trail: Trail) -> tuple[Kernel, S
     chainer.add(Rule.WRITE_OUT, True, in_order(factors))
     chainer.drop_constants(factors, theta)
     chainer.collect(Outcome(None, None, kernel, factors=tuple(factors)), None)
-    trail.derivations.append(told(local, Purpose.LIKELIHOOD, subject, chainer))
-    trail.checked &= verify.proportional(local, theta, kernel)
-    return kernel, local, chainer
+    found = Result(kernel).telling(told(local, Purpose.LIKELIHOOD, subject, chainer))
+    return found.checked_by(Check.IDENTITY, verify.proportional(local, theta, kernel)), local
 
 
-def conjugate_law(setting: Setting, target: Expr, trail: Trail) -> Distribution:
-    """The family whose kernel has the likelihood's statistics, with free coefficients."""
-    kernel, local, _ = _likelihood(setting, target, trail)
+@answers(Kind.CONJUGATE_PRIOR)
+def conjugate_law(setting: Setting, target: Expr) -> Result[Distribution]:
+    found, local = _likelihood(setting, target)
+    return found.map(lambda kernel: _with_free_coefficients(kernel, setting, local, target))
+
+
+def _with_free_coefficients(
+    kernel: Kernel, setting: Setting, local: Setting, target: Expr
+) -> Distribution:
+    """The family whose kernel has the likelihood's statistics."""
     data, taken = local.problem.data + local.problem.observed, set(setting.problem.names)
     if any(uses(statistic, *data) for statistic in kernel.terms):
         raise NoAnswerError(
@@ -117,16 +128,41 @@ def conjugate_law(setting: Setting, target: Expr, trail: Trail) -> Distribution:
     return type(member)(**given, **member.chosen)
 
 
-def sufficient_statistics(setting: Setting, target: Expr, trail: Trail) -> Expr:
-    kernel, local, _ = _likelihood(setting, target, trail)
+@answers(Kind.SUFFICIENT)
+def sufficient_statistics(setting: Setting, target: Expr) -> Result[Expr]:
+    """The data reach an unknown through the others in their law, so those count too."""
+    found, local = _likelihood(setting, target)
     theta = parameter_in(setting, target)
     data = [o.variable for o in local.observations_of([theta])]
-    if any(uses(statistic, *data) for statistic in kernel.terms):
-        trail.message = "The data were not reduced: the whole sample is sufficient."
-        return Tuple(*data)
-    square = (kernel.square.centre, kernel.square.precision) if kernel.square else ()
-    parts = (*kernel.terms.values(), *square, *kernel.support.expressions)
-    return Tuple(*dict.fromkeys(s for part in parts for s in statistics_in(part, data)))
+    others = [name for name in setting.groups.get(theta, ()) if name != theta]
+    laws = [law for law in setting.problem.laws if law.variable in setting.problem.data]
+    others = [name for name in others if any(name in law.names for law in laws)]
+    whole = [law.variable for law in laws if not law.names.isdisjoint(others)]
+    data = list(dict.fromkeys([*data, *whole]))
+    unreduced = found.giving(Tuple(*data)).saying(_NOT_REDUCED)
+    if any(map(setting.unknown_is_plated, others)):
+        return unreduced
+    kernels = [found, *(_likelihood(setting, name)[0].untold() for name in others)]
+    parts = list[Expr]()
+    for kernel in (each.value for each in kernels):
+        if any(uses(statistic, *data) for statistic in kernel.terms):
+            return unreduced
+        square = (kernel.square.centre, kernel.square.precision) if kernel.square else ()
+        parts += [*kernel.terms.values(), *square, *kernel.support.expressions]
+    unknowns = [theta, *others]
+    opened = (_opened(s, unknowns) for part in parts for s in statistics_in(part, data))
+    statistics = dict.fromkeys(s for each in opened for s in statistics_in(each, data))
+    if uses(Tuple(*statistics), *unknowns):
+        return unreduced
+    twins = {Total(*each.args) for each in statistics if isinstance(each, Mean)}
+    return Result(Tuple(*(each for each in statistics if each not in twins))).after(*kernels)
+
+
+def _opened(statistic: Basic, unknowns: list[Symbol]) -> Basic:
+    """Σ(xᵢ - μ)² is no statistic while μ is unknown, but Σxᵢ and Σxᵢ² in it are."""
+    if not (isinstance(statistic, Total) and uses(statistic, *unknowns)):
+        return statistic
+    return total(multiplied_out(statistic.body), [statistic.plate])
 
 
 def statistics_in(node: Basic, data: list[Symbol]) -> list[Basic]:

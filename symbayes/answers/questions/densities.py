@@ -9,39 +9,46 @@ from symbayes.answers.posterior.network import network_of
 from symbayes.answers.questions.averages import expectation
 from symbayes.answers.questions.summarised import (
     is_of_one_kind,
-    law_for,
+    law_with_mass,
     numeric_law,
     value_of,
-    with_mass,
 )
+from symbayes.answers.result import Result, estimated
+from symbayes.answers.routines import answers
 from symbayes.answers.selfcheck.verify import meant
 from symbayes.answers.setting import Setting
-from symbayes.answers.trail import Trail
 from symbayes.engine.change import change_of
 from symbayes.errors import NoAnswerError
+from symbayes.model.questions import Kind
 from symbayes.numerics.density import guarded_density
 
 
-def density(setting: Setting, target: Expr, point: Expr, trail: Trail) -> Expr:
-    marginal = with_mass(setting, law_for(setting, target, trail), trail)
-    law, facts = marginal.distribution, setting.facts.afresh()
+@answers(Kind.PDF)
+def density(setting: Setting, target: Expr, point: Expr) -> Result[Expr]:
+    found = law_with_mass(setting, target)
+    marginal, law, facts = found.value, found.value.distribution, setting.facts.afresh()
     if law is not None and law.normalised:
-        found = facts.resolve(
+        formula = facts.resolve(
             guarded_density(law, point).multiplied()
             if is_matrix(point) or (law.support.discrete and is_of_one_kind(law))
             else law.density_anywhere(point),
             by_values=True,
         )
-        trail.rest_on(facts.relied_on)
-        return found
+        return found.giving(formula).resting_on(facts.relied_on)
     if marginal.region is not None and (numeric := numeric_law(setting, marginal)) is not None:
-        return trail.estimate(*numeric.pdf(value_of(setting, point)))
-    if setting.facts.is_integer(target):
-        return expectation(setting, Indicator(equal(target, point)), trail)[0]
-    return _averaged_density(setting, target, point, trail)
+        return estimated(*numeric.pdf(value_of(setting, point))).after(found)
+    if _is_countable(setting, target):
+        return expectation(setting, Indicator(equal(target, point))).after(found)
+    return _averaged_density(setting, target, point).after(found)
 
 
-def _averaged_density(setting: Setting, target: Expr, point: Expr, trail: Trail) -> Expr:
+def _is_countable(setting: Setting, target: Expr) -> bool:
+    laws = (law for name in setting.unknowns_in(target) for law in setting.problem.laws_of(name))
+    of_counts = not is_matrix(target) and all(law.distribution.support.discrete for law in laws)
+    return of_counts or setting.facts.is_integer(target)
+
+
+def _averaged_density(setting: Setting, target: Expr, point: Expr) -> Result[Expr]:
     """The mean of the density given the other unknowns."""
     network = network_of(setting, target)
     laws = network.needed_for(network.expression)[0]
@@ -55,6 +62,6 @@ def _averaged_density(setting: Setting, target: Expr, point: Expr, trail: Trail)
             given = change and change.pushed(law.distribution)
         if given is not None:
             g = meant(given.density_anywhere(point), network.meanings)
-            trail.follow(network.trail)
-            return expectation(setting, g, trail)[0]
+            grounds = network.grounds.resting_on(network.facts.relied_on).unchecked()
+            return expectation(setting, g).after(grounds)
     raise NoAnswerError("No closed form was found for the density.")

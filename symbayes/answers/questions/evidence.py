@@ -1,39 +1,42 @@
 """The marginal likelihood: the mass of the joint density, over that of the prior."""
 
+from functools import partial
+from math import inf
+
 from sympy import Expr, Mul
 
 from symbayes.algebra.functions import Alias
 from symbayes.algebra.powers import merged_powers
+from symbayes.answers.ladder import numerically
 from symbayes.answers.posterior.cluster import cluster_of
-from symbayes.answers.posterior.region import MOST_DIMENSIONS
 from symbayes.answers.posterior.telling import told
 from symbayes.answers.questions.moments import asked
+from symbayes.answers.result import Result, estimates_in
+from symbayes.answers.routines import answers
 from symbayes.answers.setting import Setting
-from symbayes.answers.trail import Trail
 from symbayes.engine.factors import law_factor
 from symbayes.engine.narrate import Chainer, in_order, integral_over
-from symbayes.engine.steps import Purpose, Rule
+from symbayes.engine.steps import Derivation, Purpose, Rule
 from symbayes.errors import NoAnswerError
 from symbayes.model.questions import Ask, Kind
 
 
-def evidence(setting: Setting, trail: Trail) -> Expr:
-    before, quiet = setting.without_data(), Trail()
-    updated = _updated(setting)
+@answers(Kind.EVIDENCE)
+def evidence(setting: Setting) -> Result[Expr]:
+    before, updated = setting.without_data(), _updated(setting)
     in_prior = [name for name in before.groups if _needs_mass(name, before, updated)]
     try:
-        prior = _mass(before, in_prior, quiet)
+        prior = _mass(before, in_prior).untold()
     except NoAnswerError as error:
         raise NoAnswerError(f"There is no evidence without a proper prior. {error}") from error
-    result = _mass(setting, updated, trail) / prior
-    quiet.derivations = []
-    trail.follow(quiet)
-    result = merged_powers(result, setting.facts.afresh())
+    facts = setting.facts.afresh()
+    found = (_mass(setting, updated) / prior).map(lambda ratio: merged_powers(ratio, facts))
+    found = found.resting_on(facts.relied_on)
     if functions := [name for name in setting.problem.data if isinstance(name, Alias)]:
-        trail.message = f"This is the density of {functions[0]}, to which the law is given."
-    if not trail.estimates:
-        _tell(setting, result, prior == 1, trail)
-    return result
+        found = found.saying(f"This is the density of {functions[0]}, to which the law is given.")
+    if estimates_in(found.value):
+        return found
+    return found.telling(_told(setting, found.value, prior.value == 1))
 
 
 def _needs_mass(name: Expr, before: Setting, updated: list[Expr]) -> bool:
@@ -48,26 +51,21 @@ def _updated(setting: Setting) -> list[Expr]:
     return [name for name, group in setting.groups.items() if setting.observations_of(group)]
 
 
-def _mass(setting: Setting, names: list[Expr], trail: Trail) -> Expr:
+def _mass(setting: Setting, names: list[Expr]) -> Result[Expr]:
     """The integral of the joint density over the clusters of these unknowns."""
-    trail.follow(setting.trail)
     constants = [o.factor for o in setting.observations if setting.facts.is_constant(o.factor)]
-    result = Mul(*constants)
+    found = setting.grounds.giving(Mul(*constants))
     for group in dict.fromkeys(setting.groups[name] for name in names):
         cluster = cluster_of(setting, group[0])
         cluster.require_mass()
-        trail.follow(cluster.trail)
-        result *= cluster.chain.weight
-        if cluster.by_component or cluster.region.dimensions > MOST_DIMENSIONS:
-            raise NoAnswerError(
-                "The integral has no closed form, and too many dimensions for quadrature."
-            )
-        if cluster.chain.rest:
-            result *= trail.estimate(*cluster.region.mass)
-    return result
+        found *= cluster.grounds.giving(cluster.chain.weight)
+        if cluster.by_component or cluster.chain.rest:
+            dimensions = inf if cluster.by_component else cluster.region.dimensions
+            found *= numerically(dimensions, partial(getattr, cluster.region, "mass"))
+    return found
 
 
-def _tell(setting: Setting, result: Expr, normalised: bool, trail: Trail) -> None:
+def _told(setting: Setting, result: Expr, normalised: bool) -> Derivation:
     subject = Ask.of(Kind.EVIDENCE) if setting.all_data else asked(setting, Kind.EVIDENCE)
     chainer = Chainer(subject)
     groups = list(dict.fromkeys(setting.groups.values()))
@@ -92,4 +90,4 @@ def _tell(setting: Setting, result: Expr, normalised: bool, trail: Trail) -> Non
         )
     for link in links[-1:]:
         chainer.add(Rule.INTEGRATE_OUT, True, result, link.law.subject, using=link.law.distribution)
-    trail.derivations.append(told(setting, Purpose.EVIDENCE, subject, chainer))
+    return told(setting, Purpose.EVIDENCE, subject, chainer)

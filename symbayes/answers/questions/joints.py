@@ -28,9 +28,9 @@ from symbayes.answers.posterior.marginals import marginal_of, refactored
 from symbayes.answers.posterior.network import Network, independent_groups, network_of
 from symbayes.answers.posterior.telling import kernel_law
 from symbayes.answers.questions.moments import covariance, mean
+from symbayes.answers.result import Result
 from symbayes.answers.selfcheck.verify import meant
 from symbayes.answers.setting import Setting
-from symbayes.answers.trail import Trail
 from symbayes.engine.eliminate import Chain
 from symbayes.errors import NoAnswerError
 from symbayes.families.arrays.mv_normal import MvNormal
@@ -43,15 +43,19 @@ from symbayes.families.written import Flat, Written
 from symbayes.model.problem import Law
 
 
-def joint_law(setting: Setting, targets: Sequence[Expr], trail: Trail) -> Distribution:
+def joint_law(setting: Setting, targets: Sequence[Expr]) -> Result[Distribution]:
     whole = Tuple(*targets)
     last = [name for name in setting.unknowns_in(whole) if not setting.unknown_is_plated(name)]
     network = network_of(setting, whole, last)
     laws, clusters = network.needed_for(network.expression)
     scalars = not any(is_matrix(t) or setting.unknown_is_plated(t) for t in targets)
-    if scalars and not clusters and (found := _elliptical(network, laws, targets, trail)):
-        return found
-    parts = _independent_parts(setting, targets, trail) or _parts(network, targets, trail)
+    if scalars and not clusters and (found := _elliptical(network, laws, targets)):
+        return found.unchecked()
+    parts = _independent_parts(setting, targets) or _parts(network, targets)
+    return parts.map(lambda each: _as_one_law(each, setting, whole))
+
+
+def _as_one_law(parts: list[Part], setting: Setting, whole: Tuple) -> Distribution:
     if len(parts) == 1 and not parts[0].plates:
         return parts[0].distribution
     subjects = {part.subject for part in parts if part.subject.is_Symbol}
@@ -62,8 +66,8 @@ def joint_law(setting: Setting, targets: Sequence[Expr], trail: Trail) -> Distri
 
 
 def _elliptical(
-    network: Network, laws: Sequence[Law], targets: Sequence[Expr], trail: Trail
-) -> Distribution | None:
+    network: Network, laws: Sequence[Law], targets: Sequence[Expr]
+) -> Result[Distribution] | None:
     """Straight lines in normals are jointly normal, or jointly t if one scale is shared."""
     setting, names = network.setting, [law.variable for law in laws]
     normals = [law for law in laws if isinstance(law.distribution, Normal | MvNormal)]
@@ -74,36 +78,40 @@ def _elliptical(
         return None
     if not all(_is_linear(line, names) for line in lines) or not names_in(*scales) <= set(others):
         return None
-    if not others:
-        trail.follow(network.trail)
-        centres = [mean(setting, target, Trail()) for target in targets]
-        cov = _symmetric(
-            targets, lambda a, b: covariance(setting, a, b, trail if a == b else Trail())
-        )
-        return MvNormal(mean=column(centres), cov=cov)
-    return _jointly_t(setting, targets, trail)
+    if others:
+        return _jointly_t(setting, targets)
+
+    def crossed(a: Expr, b: Expr) -> Result[Expr]:
+        found = covariance(setting, a, b)
+        return found if a == b else found.untold()
+
+    centres = [mean(setting, target).untold() for target in targets]
+    pairs = {pair: crossed(*pair) for pair in combinations_with_replacement(targets, 2)}
+    cov = _symmetric(targets, lambda *pair: pairs[pair].value)
+    law: Distribution = MvNormal(mean=column([centre.value for centre in centres]), cov=cov)
+    return Result(law).after(network.grounds, *centres, *pairs.values())
 
 
 def _unknown_factor(spread: Expr, names: Sequence[Symbol]) -> Expr:
     return Mul(*(factor for factor in Mul.make_args(spread) if uses(factor, *names)))
 
 
-def _jointly_t(setting: Setting, targets: Sequence[Expr], trail: Trail) -> Distribution | None:
+def _jointly_t(setting: Setting, targets: Sequence[Expr]) -> Result[Distribution] | None:
     """The scale matrix follows from the squared scales of the targets and of their sums."""
     forms = [*targets, *(a + b for a, b in combinations(targets, 2))]
     marginals = {form: marginal_of(setting, form) for form in forms}
     laws = {f: m.distribution for f, m in marginals.items() if isinstance(m.distribution, StudentT)}
     if len(laws) < len(marginals):
         return None
-    for form, marginal in marginals.items():
-        trail.follow(marginal.trail if form in targets else replace(marginal.trail, derivations=[]))
+    grounds = [m.grounds if f in targets else m.grounds.untold() for f, m in marginals.items()]
 
     def crossed(a: Expr, b: Expr) -> Expr:
         own = laws[a].scale2
         return own if a == b else tidy((laws[a + b].scale2 - own - laws[b].scale2) / 2)
 
     centres = column([laws[target].loc for target in targets])
-    return MvStudentT(laws[targets[0]].df, centres, _symmetric(targets, crossed))
+    law: Distribution = MvStudentT(laws[targets[0]].df, centres, _symmetric(targets, crossed))
+    return Result(law).after(*grounds)
 
 
 def _symmetric(targets: Sequence[Expr], entry: Callable[[Expr, Expr], Expr]) -> Expr:
@@ -125,22 +133,21 @@ def _is_linear(node: Expr, names: Sequence[Symbol]) -> bool:
 _LINEAR = (Mul, Trace, Transposed, Total, Mean, Entry)
 
 
-def _independent_parts(setting: Setting, targets: Sequence[Expr], trail: Trail) -> list[Part]:
+def _independent_parts(setting: Setting, targets: Sequence[Expr]) -> Result[list[Part]] | None:
     names = setting.unknowns_in(Tuple(*targets))
     if len(independent_groups(setting, names)) < len(targets) or any(
         map(setting.unknown_is_plated, names)
     ):
-        return []
+        return None
     if any(len(independent_groups(setting, setting.unknowns_in(t))) > 1 for t in targets):
-        return []
+        return None
     marginals = [marginal_of(setting, target) for target in targets]
     parts = [Part(m.symbol, m.distribution) for m in marginals if m.distribution is not None]
-    for marginal in marginals:
-        trail.follow(marginal.trail)
-    return parts if len(parts) == len(targets) else []
+    found = Result(parts).after(*(marginal.grounds for marginal in marginals))
+    return found if len(parts) == len(targets) else None
 
 
-def _parts(network: Network, targets: Sequence[Expr], trail: Trail) -> list[Part]:
+def _parts(network: Network, targets: Sequence[Expr]) -> Result[list[Part]]:
     """The targets' conditionals, parents first."""
     setting = network.setting
     laws, clusters = network.needed_for(network.expression)
@@ -153,16 +160,18 @@ def _parts(network: Network, targets: Sequence[Expr], trail: Trail) -> list[Part
         if (chain := refactored(network, laws, asked, None)) is None:
             raise NoAnswerError("The other unknowns could not be integrated out in closed form.")
         laws, chains = [link.law for link in chain.links if link.law.variable in asked], [chain]
-    trail.follow(network.trail)
-    if not network.proper:
-        trail.message = "This is the posterior provided that it has finite mass."
     parts = [part for chain in chains for part in _kernel_parts(chain, setting)]
     parts += [Part(law.subject, law.distribution, law.plates) for law in reversed(laws)]
+    found = network.grounds.giving(parts)
+    if not network.proper:
+        found = found.saying("This is the posterior provided that it has finite mass.")
     for target in network.expression:
         if not (target.is_Symbol or isinstance(target, Array)):
-            parts = _with_function(parts, target, setting, trail)
+            found = found.then(partial(_with_function, target, setting))
     plain = partial(meant, meanings=network.meanings)
-    return [Part(plain(p.subject), p.distribution.mapped(plain), p.plates) for p in parts]
+    return found.giving(
+        [Part(plain(p.subject), p.distribution.mapped(plain), p.plates) for p in found.value]
+    )
 
 
 def _kernel_parts(chain: Chain, setting: Setting) -> list[Part]:
@@ -185,7 +194,7 @@ def _kernel_parts(chain: Chain, setting: Setting) -> list[Part]:
     return parts
 
 
-def _with_function(parts: list[Part], function: Expr, setting: Setting, trail: Trail) -> list[Part]:
+def _with_function(function: Expr, setting: Setting, parts: list[Part]) -> Result[list[Part]]:
     """The same law with the first unknown replaced by a function of it, as σ is by σ²."""
     marginal = marginal_of(setting, function)
     back = (
@@ -193,10 +202,9 @@ def _with_function(parts: list[Part], function: Expr, setting: Setting, trail: T
     )
     if marginal.distribution is None or back is None or len(setting.unknowns_in(function)) > 1:
         raise NoAnswerError(f"No joint law was found with {function} in it. Ask for its own law.")
-    trail.follow(marginal.trail)
     moved = {parts[0].subject: back}
     later = [replace(part, distribution=part.distribution.substituted(moved)) for part in parts[1:]]
-    return [Part(marginal.symbol, marginal.distribution), *later]
+    return marginal.grounds.giving([Part(marginal.symbol, marginal.distribution), *later])
 
 
 def _compound(second: Part, first: Part) -> Joint | None:

@@ -1,8 +1,12 @@
 """The normal form of a posterior in large samples."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from sympy import (
     Abs,
     And,
+    Basic,
     Derivative,
     Expr,
     Float,
@@ -25,9 +29,11 @@ from symbayes.algebra.support import Interval
 from symbayes.algebra.tidy import factored, tidy
 from symbayes.answers.posterior.region import Region
 from symbayes.answers.posterior.telling import told
+from symbayes.answers.questions.moments import asked
+from symbayes.answers.result import Check, Result, at_centres, estimated
+from symbayes.answers.routines import answers
 from symbayes.answers.selfcheck import verify
 from symbayes.answers.setting import Setting
-from symbayes.answers.trail import Trail
 from symbayes.engine.collecting.collect import collect
 from symbayes.engine.factors import widest_support
 from symbayes.engine.narrate import Chainer, density_of
@@ -36,15 +42,15 @@ from symbayes.engine.summaries.peaks import log_of, log_of_weight, root_of
 from symbayes.errors import ImproperError, NoAnswerError
 from symbayes.families.base import Distribution
 from symbayes.families.continuous.normal import Normal
-from symbayes.model.questions import Ask
+from symbayes.model.questions import Kind
 from symbayes.numerics.density import joint_formula
 from symbayes.numerics.environment import Environment
 
 _KINKS = (Indicator, When, Abs, Max, Min, floor, ceiling)
 
 
-def asymptotic_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
-    (target,) = ask.operands
+@answers(Kind.ASYMPTOTIC)
+def asymptotic_law(setting: Setting, target: Expr) -> Result[Distribution]:
     theta, support, factors = _regular_likelihood(setting, target)
     facts = setting.facts.afresh()
     inside = facts.assuming(support.interior(theta))
@@ -52,12 +58,14 @@ def asymptotic_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
     assert kernel is not None
     logarithm = log_of(kernel)
     estimate = root_of(_slope(logarithm, theta), theta, inside)
+    grounds: Result[Any] = setting.grounds
     if estimate is None:
         region = Region(kernel.expression, {theta: support}, setting)
         try:
-            estimate = trail.numbers(trail.estimate(*region.law.mode()))
+            grounds = estimated(*region.law.mode()).after(grounds)
         except ImproperError as error:
             raise NoAnswerError("No maximum of the likelihood was found.") from error
+        estimate = at_centres(grounds.value)
     if not facts.require(And(*support.interior(estimate))):
         raise NoAnswerError(
             "These data put the maximum-likelihood estimate at an end of the support."
@@ -68,17 +76,16 @@ def asymptotic_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
         raise NoAnswerError("The likelihood is flat at its maximum, so the model is not regular.")
     slope = substitute(_slope(target, theta), {theta: estimate})
     law = Normal(mean=tidy(substitute(target, {theta: estimate})), var=tidy(slope**2 / information))
-    trail.follow(setting.trail)
-    trail.rest_on(facts.relied_on)
-    trail.checked &= _is_curvature(setting, theta, estimate, information, trail)
+    found: Result[Distribution] = grounds.giving(law).resting_on(facts.relied_on)
+    ran = _is_curvature(setting, theta, estimate, information, found.conditions)
     sampling = log(density_of(setting.problem.data, [theta]))
     written = Chainer(sampling)
     written.add(Rule.LOG_LIKELIHOOD, True, logarithm + log_of_weight(kernel, facts), theta)
-    trail.derivations += [
+    return found.checked_by(Check.IDENTITY, ran).telling(
         told(setting, Purpose.LOG_LIKELIHOOD, sampling, written),
         Derivation(
             Purpose.ASYMPTOTIC,
-            ask,
+            asked(setting, Kind.ASYMPTOTIC, target),
             (),
             law,
             workings={
@@ -88,8 +95,7 @@ def asymptotic_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
                 "information": information,
             },
         ),
-    ]
-    return law
+    )
 
 
 def _slope(function: Expr, theta: Symbol) -> Expr:
@@ -118,7 +124,7 @@ def _regular_likelihood(setting: Setting, target: Expr) -> tuple[Symbol, Interva
 
 
 def _is_curvature(
-    setting: Setting, theta: Symbol, estimate: Expr, information: Expr, trail: Trail
+    setting: Setting, theta: Symbol, estimate: Expr, information: Expr, conditions: Sequence[Basic]
 ) -> bool:
     """By differences of the model's own log likelihood: level there, and bent by so much."""
     if estimate.has(Float):
@@ -133,4 +139,4 @@ def _is_curvature(
         Factors(2 * at - below - above) / step**2
         + Factors(above - below) / step * information**S.Half
     )
-    return verify.same_in_model(bent, information, setting, {}, trail.conditions)
+    return verify.same_in_model(bent, information, setting, {}, conditions)

@@ -1,41 +1,48 @@
-"""Questions whose answer is a distribution."""
+"""The law of what is asked about, and a mixture's weights."""
+
+from dataclasses import replace
 
 from sympy import Expr, Symbol
 
 from symbayes.algebra.matrices import without_shape
+from symbayes.answers.posterior.cluster import cluster_of
 from symbayes.answers.posterior.marginals import marginal_of
 from symbayes.answers.posterior.network import network_of
-from symbayes.answers.questions.conjugacy import conjugate_law
 from symbayes.answers.questions.joints import joint_law
-from symbayes.answers.questions.large_samples import asymptotic_law
-from symbayes.answers.questions.limits import limit_law
-from symbayes.answers.results import Method
+from symbayes.answers.questions.summarised import law_for
+from symbayes.answers.result import Check, Method, Result
+from symbayes.answers.routines import answers
+from symbayes.answers.selfcheck import verify
 from symbayes.answers.setting import Setting
-from symbayes.answers.trail import Trail
 from symbayes.engine.narrate import integral_over
 from symbayes.errors import ImproperError, NoAnswerError
 from symbayes.families.base import VALUE, Distribution
+from symbayes.families.discrete import Discrete
+from symbayes.families.mixture import Mixture
 from symbayes.families.written import Written
-from symbayes.model.questions import Ask, Kind
+from symbayes.model.questions import Kind
+
+_IMPROPER = "This prior is improper: it has no finite mass."
 
 
-def law_asked(setting: Setting, ask: Ask, labels: tuple[Expr, ...], trail: Trail) -> Distribution:
-    """`ask` has its definitions written out, and `labels` are its operands as they were typed."""
-    if ask.kind is Kind.LIMIT:
-        return limit_law(setting, ask, trail)
-    if ask.kind is Kind.ASYMPTOTIC:
-        return asymptotic_law(setting, ask, trail)
-    if ask.kind is Kind.CONJUGATE_PRIOR:
-        return conjugate_law(setting, ask.operands[0], trail)
-    targets = ask.operands
+@answers(Kind.LAW)
+def law_of(setting: Setting, *targets: Expr) -> Result[Distribution]:
     if not all(map(setting.unknowns_in, targets)):
         raise NoAnswerError("What is asked about is given, so it has no distribution here.")
     whole = without_shape(targets[0])
     if len(targets) > 1 or (
         setting.unknown_is_plated(whole) and not _as_one_vector(setting, whole)
     ):
-        return joint_law(setting, targets, trail)
-    return _scalar_law(setting, targets[0], labels[0], trail)
+        return joint_law(setting, targets)
+    return _scalar_law(setting, targets[0])
+
+
+@answers(Kind.WEIGHTS)
+def weights(setting: Setting, target: Expr) -> Result[Expr]:
+    found = law_for(setting, target)
+    if not isinstance(law := found.value.distribution, Mixture | Discrete) or law.name is None:
+        raise NoAnswerError("The distribution is not a mixture, so it has no weights.")
+    return found.giving(law.parameters["weights"])
 
 
 def _as_one_vector(setting: Setting, name: Symbol) -> bool:
@@ -43,34 +50,35 @@ def _as_one_vector(setting: Setting, name: Symbol) -> bool:
     return any(law.variable == name and not law.plates for law in network_of(setting, name).laws)
 
 
-def _scalar_law(setting: Setting, target: Expr, label: Expr, trail: Trail) -> Distribution:
+def _scalar_law(setting: Setting, target: Expr) -> Result[Distribution]:
     try:
-        marginal = marginal_of(setting, target, label)
+        marginal = marginal_of(
+            setting, target, None if target.is_Symbol else setting.context.labels.get(target)
+        )
     except NoAnswerError as reason:
         improper = isinstance(reason.__cause__, ImproperError)
-        if not improper or (own := _improper_prior(setting, target, trail)) is None:
+        if not improper or (own := _improper_prior(setting, target)) is None:
             raise
         return own
-    trail.follow(marginal.trail)
+    found = marginal.grounds.giving(marginal.distribution or _as_integral(setting, target))
     if not marginal.proper:
-        trail.message = "This is the posterior provided that it has finite mass."
-    has_mass_one = marginal.distribution is not None and marginal.distribution.normalised
-    if marginal.region is not None and marginal.region.computable and not has_mass_one:
-        trail.weaken(Method.NUMERIC)
+        found = found.saying("This is the posterior provided that it has finite mass.")
+    if marginal.region is not None and marginal.region.computable and not found.value.normalised:
         mass, error = marginal.region.mass
-        trail.estimate(1, float(error / mass))
-    return marginal.distribution or _as_integral(setting, target)
+        return replace(found, method=Method.NUMERIC, mass_error=float(error / mass))
+    return found
 
 
-def _improper_prior(setting: Setting, target: Expr, trail: Trail) -> Distribution | None:
+def _improper_prior(setting: Setting, target: Expr) -> Result[Distribution] | None:
     if target not in setting.groups or setting.observations_of(setting.groups[target]):
         return None
     law = setting.problem.laws_of(target)[0].distribution
     if len(setting.groups[target]) > 1:
         return None
-    trail.derivations += setting.context.preludes.get(target, ())
-    trail.message = "This prior is improper: it has no finite mass."
-    return Written(law.density(VALUE), law.support, normalised=False)
+    kernel: Distribution = Written(law.density(VALUE), law.support, normalised=False)
+    found = setting.grounds.giving(kernel).telling(*setting.context.preludes.get(target, ()))
+    ran = verify.posterior(cluster_of(setting, target))
+    return found.checked_by(Check.IDENTITY, ran).saying(_IMPROPER)
 
 
 def _as_integral(setting: Setting, target: Expr) -> Distribution:

@@ -10,22 +10,27 @@ from sympy import (
 from symbayes.algebra.indexed import split_factors, substitute, uses
 from symbayes.algebra.support import Counts, Interval
 from symbayes.algebra.tidy import factored, tidy
+from symbayes.answers.questions.moments import asked
 from symbayes.answers.questions.summarised import law_for
+from symbayes.answers.result import Check, Result
+from symbayes.answers.routines import answers
 from symbayes.answers.selfcheck import verify
 from symbayes.answers.setting import Setting
-from symbayes.answers.trail import Trail
 from symbayes.engine.steps import Derivation, Purpose
 from symbayes.engine.summaries.expectation import settled
 from symbayes.engine.summaries.limits import FAR, far_limit, on_the_way
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import Distribution, Family
 from symbayes.families.discrete import Discrete
-from symbayes.model.questions import Ask
+from symbayes.model.questions import Kind
 
 
-def limit_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
-    target, constant, destination = ask.operands
-    marginal = law_for(setting, target, trail)
+@answers(Kind.LIMIT)
+def limit_law(
+    setting: Setting, target: Expr, constant: Expr, destination: Expr
+) -> Result[Distribution]:
+    before = law_for(setting, target)
+    marginal, ran = before.value, list[bool]()
     if not isinstance(marginal.distribution, Family) or not constant.is_Symbol:
         raise NoAnswerError("A limit is found only for a posterior in a named family.")
     law = marginal.distribution.mapped(setting.namer.spelt_out)
@@ -38,7 +43,7 @@ def limit_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
             return formula
         moving = on_the_way(settled(formula, facts.afresh()), constant, position, counts)
         if (found := far_limit(moving, facts)) is not None and found not in (oo, -oo):
-            trail.checked &= verify.tends_to(moving, FAR, found, setting, trail.conditions)
+            ran.append(verify.tends_to(moving, FAR, found, setting, before.conditions))
         return found
 
     found: Distribution | None = _member_at_limit(
@@ -55,9 +60,9 @@ def limit_law(setting: Setting, ask: Ask, trail: Trail) -> Distribution:
         raise NoAnswerError(
             f"No distribution was found that the posterior tends to, as {constant} → {destination}."
         )
-    trail.rest_on(facts.relied_on)
-    trail.derivations.append(Derivation(Purpose.LIMIT, ask, (), found, source=law))
-    return found
+    ask = asked(setting, Kind.LIMIT, target, constant, destination)
+    result = before.giving(found).resting_on(facts.relied_on).checked_by(Check.IDENTITY, all(ran))
+    return result.telling(Derivation(Purpose.LIMIT, ask, (), found, source=law))
 
 
 def _member_at_limit(

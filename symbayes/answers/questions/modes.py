@@ -6,7 +6,6 @@ from typing import Any
 
 from sympy import Expr, Integer, S, Tuple
 
-from symbayes.algebra.facts import Facts
 from symbayes.algebra.matrices import is_matrix
 from symbayes.algebra.support import Interval
 from symbayes.answers.posterior.marginals import Marginal
@@ -15,74 +14,72 @@ from symbayes.answers.questions.quantiles import interval, require_level
 from symbayes.answers.questions.summarised import (
     as_table,
     is_of_one_kind,
-    law_for,
+    law_with_mass,
     numeric_law,
+    searched,
     value_of,
-    with_mass,
 )
+from symbayes.answers.result import Check, Result, combined, estimated
+from symbayes.answers.routines import answers
 from symbayes.answers.selfcheck.summaries import SummaryCheck
 from symbayes.answers.setting import Setting
-from symbayes.answers.trail import Trail
 from symbayes.engine.summaries.expectation import settled
 from symbayes.engine.summaries.peaks import stationary_point
 from symbayes.errors import NoAnswerError, SelfCheckError
 from symbayes.families.base import Distribution, Family
 from symbayes.families.discrete import Discrete
+from symbayes.model.questions import Kind
 
 
-def mode(setting: Setting, target: Expr, trail: Trail) -> Expr:
-    marginal = with_mass(setting, law_for(setting, target, trail), trail)
-    law, facts = as_table(setting, marginal.distribution), setting.facts.afresh()
+@answers(Kind.MODE)
+def mode(setting: Setting, target: Expr) -> Result[Expr]:
+    found = law_with_mass(setting, target)
+    law, facts = as_table(setting, found.value.distribution), setting.facts.afresh()
     if isinstance(law, Discrete):
-        return _likeliest(setting, law)
+        return searched(_likeliest(setting, law), setting, *law.expressions).after(found)
     if law is not None and not is_of_one_kind(law):
         raise NoAnswerError("A law with both point masses and a density has no mode.")
     if law is not None and not law.support.discrete:
         formula = None if law.mode is None else facts.resolve(settled(law.mode, facts), True)
         if formula is None and isinstance(law.support, Interval):
             formula = stationary_point(law, facts)
-        if (
-            formula is not None
-            and formula is not S.NaN
-            and _is_the_peak(setting, law, formula, facts, trail)
-        ):
-            return formula
-    if (numeric := _numeric(setting, marginal, target, trail)) is None:
+        if formula is not None and formula is not S.NaN:
+            candidate = found.giving(formula).resting_on(facts.relied_on)
+            if (peak := _if_the_peak(setting, law, candidate)) is not None:
+                return peak
+    if (numeric := _numeric(setting, found, target)).value is None:
         raise NoAnswerError("No closed form was found for the density, so none for its mode.")
-    value, error = numeric.mode()
-    whole = law is not None and law.support.discrete and marginal.named
-    return Integer(int(value)) if whole else trail.estimate(value, error)
+    value, error = numeric.value.mode()
+    if law is not None and law.support.discrete and found.value.named:
+        return searched(Integer(int(value)), setting, *law.expressions).after(numeric)
+    return estimated(value, error).after(numeric)
 
 
-def _numeric(setting: Setting, marginal: Marginal, target: Expr, trail: Trail) -> Any:
+def _numeric(setting: Setting, found: Result[Marginal], target: Expr) -> Result[Any]:
     """A marginal that has no formula is taken from the joint law."""
+    marginal = found.value
     if marginal.distribution is None and marginal.region is None and target.is_Symbol:
         network = network_of(setting, target)
-        trail.follow(network.trail)
-        marginal = replace(marginal, region=network.region(target))
-    return numeric_law(setting, marginal)
+        found = network.grounds.giving(replace(marginal, region=network.region(target)))
+    return found.map(lambda each: numeric_law(setting, each))
 
 
-def _is_the_peak(
-    setting: Setting, law: Distribution, formula: Expr, facts: Facts, trail: Trail
-) -> bool:
+def _if_the_peak(
+    setting: Setting, law: Distribution, candidate: Result[Expr]
+) -> Result[Expr] | None:
     """A family's own mode stands. Any other candidate needs the numeric search to agree."""
-    if is_matrix(formula):
-        trail.rest_on(facts.relied_on)
-        return True
-    check = SummaryCheck(setting, law, [*trail.conditions, *facts.relied_on])
+    if is_matrix(candidate.value):
+        return candidate.unchecked()
     try:
-        confirmed = check.mode(formula)
+        confirmed = SummaryCheck(setting, law, candidate.conditions).mode(candidate.value)
     except SelfCheckError:
         if isinstance(law, Family):
             raise
-        return False
-    known = setting.env.knows(setting.namer.spelt_out(formula))
+        return None
+    known = setting.env.knows(setting.namer.spelt_out(candidate.value))
     if law.mode is None and not (confirmed and known):
-        return False
-    trail.checked &= confirmed
-    trail.rest_on(facts.relied_on)
-    return True
+        return None
+    return candidate.checked_by(Check.QUADRATURE, confirmed)
 
 
 def _likeliest(setting: Setting, law: Discrete) -> Expr:
@@ -97,21 +94,24 @@ def _likeliest(setting: Setting, law: Discrete) -> Expr:
     return tops[0]
 
 
-def hdi(setting: Setting, target: Expr, level: Expr, trail: Trail) -> Expr:
+@answers(Kind.HDI)
+def hdi(setting: Setting, target: Expr, level: Expr) -> Result[Expr]:
     require_level(setting, level)
-    marginal = with_mass(setting, law_for(setting, target, trail), trail)
-    law = as_table(setting, marginal.distribution)
+    found = law_with_mass(setting, target)
+    law = as_table(setting, found.value.distribution)
     if isinstance(law, Family) and law.symmetric:
-        return interval(setting, target, level, trail)
+        return interval(setting, target, level)
     if isinstance(law, Discrete):
-        pieces = _likeliest_runs(setting, law, level)
-    elif (numeric := _numeric(setting, marginal, target, trail)) is None or not hasattr(
-        numeric, "hdi"
-    ):
+        runs = _one_or_several(*_likeliest_runs(setting, law, level))
+        return searched(runs, setting, level, *law.expressions).after(found)
+    if not hasattr((numeric := _numeric(setting, found, target)).value, "hdi"):
         raise NoAnswerError("A highest-density region needs the density, which has no closed form.")
-    else:
-        found = numeric.hdi(value_of(setting, level))
-        pieces = [Tuple(*(trail.estimate(*end) for end in piece)) for piece in found]
+    pieces = numeric.value.hdi(value_of(setting, level))
+    ends = [combined(Tuple, [estimated(*end) for end in piece]) for piece in pieces]
+    return combined(_one_or_several, ends).after(numeric)
+
+
+def _one_or_several(*pieces: Tuple) -> Tuple:
     return pieces[0] if len(pieces) == 1 else Tuple(*pieces)
 
 

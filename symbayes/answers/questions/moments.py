@@ -1,23 +1,37 @@
 """Means, variances and probabilities."""
 
 from collections.abc import Sequence
+from functools import partial
+from math import prod
 
-from sympy import Add, Basic, Expr, Mul, Ne, S, Tuple, oo
+from sympy import Add, Basic, Expr, Float, Mul, Ne, S, Tuple, oo, sqrt
 
 from symbayes.algebra.functions import Indicator
-from symbayes.algebra.indexed import Element, Reduction, split_factors, uses
-from symbayes.algebra.matrices import Array, Entries, Inverse, entry, is_matrix, shape_of
-from symbayes.algebra.tidy import length, multiplied_out, tidy
+from symbayes.algebra.indexed import Element, Reduction, names_in, split_factors, uses
+from symbayes.algebra.matrices import (
+    Array,
+    Entries,
+    Inverse,
+    Stack,
+    entry,
+    is_matrix,
+    positions,
+    shape_of,
+)
+from symbayes.algebra.support import equal
+from symbayes.algebra.tidy import length, multiplied_out, square_root, tidy
+from symbayes.answers.numbers import number_of
 from symbayes.answers.posterior.marginals import marginal_of
 from symbayes.answers.posterior.network import independent_groups
 from symbayes.answers.posterior.telling import told
-from symbayes.answers.questions.averages import Averaging, expectation
+from symbayes.answers.questions.averages import Averaging, averaged, expectation
 from symbayes.answers.questions.densities import density
+from symbayes.answers.result import Check, Estimate, Result, combined, estimates_in
+from symbayes.answers.routines import answers
 from symbayes.answers.selfcheck.summaries import SummaryCheck
 from symbayes.answers.setting import Setting
-from symbayes.answers.trail import Trail
 from symbayes.engine.narrate import Chainer, in_order, integral_over
-from symbayes.engine.steps import Purpose, Rule
+from symbayes.engine.steps import Derivation, Purpose, Rule
 from symbayes.engine.summaries.expectation import NOT_FINITE, settled
 from symbayes.errors import NoAnswerError
 from symbayes.families.mixture import Mixture
@@ -33,25 +47,26 @@ def asked(setting: Setting, kind: Kind, *operands: Basic) -> Ask:
     )
 
 
-def mean(setting: Setting, g: Expr, trail: Trail) -> Expr:
+@answers(Kind.MEAN)
+def mean(setting: Setting, g: Expr) -> Result[Expr]:
     g = _whole(setting, g)
     if is_matrix(g):
-        return _of_array(setting, g, trail, "mean")
-    result, steps = expectation(setting, g, trail)
-    result = tidy(result) if len(steps) > 1 else result
+        return _of_array(setting, g, "mean")
+    found, steps = averaged(setting, g)
+    found = found.map(tidy) if len(steps) > 1 else found
     subject = (
         asked(setting, Kind.PROBABILITY, g.condition)
         if isinstance(g, Indicator)
         else asked(setting, Kind.MEAN, g)
     )
-    if not uses(result, *trail.estimates):
-        _tell(setting, subject, steps, result, trail)
-    elif steps:
-        _tell(setting, subject, steps, asked(setting, Kind.MEAN, steps[-1].after), trail)
-    return result
+    if not steps:
+        return found
+    end = asked(setting, Kind.MEAN, steps[-1].after) if estimates_in(found.value) else found.value
+    return found.telling(*_told_steps(setting, subject, steps, end))
 
 
-def probability(setting: Setting, condition: Basic, trail: Trail) -> Expr:
+@answers(Kind.PROBABILITY)
+def probability(setting: Setting, condition: Basic) -> Result[Expr]:
     """An equation on a vector of counts is its mass at that point."""
     if (
         condition.is_Equality
@@ -60,8 +75,21 @@ def probability(setting: Setting, condition: Basic, trail: Trail) -> Expr:
     ):
         marginal = marginal_of(setting, condition.lhs)
         if marginal.distribution is not None and marginal.distribution.support.discrete:
-            return density(setting, condition.lhs, condition.rhs, trail)
-    return mean(setting, Indicator(condition), trail)
+            return density(setting, condition.lhs, condition.rhs)
+    return mean(setting, Indicator(condition))
+
+
+@answers(Kind.BAYES_FACTOR)
+def bayes_factor(setting: Setting, condition: Basic) -> Result[Expr]:
+    if uses(condition, *setting.context.problem.data):
+        raise NoAnswerError("A hypothesis that is stated in the data has no prior odds.")
+    after, before = (
+        probability(each, condition) / probability(each, ~condition)
+        for each in (setting, setting.without_data())
+    )
+    if before.value == 0 or before.value.has(S.ComplexInfinity):
+        raise NoAnswerError("The prior gives the hypothesis probability 0 or 1, so it has no odds.")
+    return after / before
 
 
 def _whole(setting: Setting, g: Expr) -> Expr:
@@ -70,9 +98,9 @@ def _whole(setting: Setting, g: Expr) -> Expr:
     return Array(g, *shape) if len(shape) in (1, 2) else g
 
 
-def _tell(
-    setting: Setting, subject: Ask, steps: Sequence[Averaging], result: Expr, trail: Trail
-) -> None:
+def _told_steps(
+    setting: Setting, subject: Ask, steps: Sequence[Averaging], result: Expr
+) -> list[Derivation]:
     chainer = Chainer(subject)
     for law, before, after in steps:
         x, distribution = law.subject, law.distribution
@@ -91,88 +119,88 @@ def _tell(
             chainer.add(Rule.INTEGRATE_OUT, True, result, x, using=distribution)
         else:
             chainer.add(Rule.KNOWN_FORMULA, True, result, x, using=distribution)
-    if chainer.steps:
-        trail.derivations.append(told(setting, Purpose.SUMMARY, subject, chainer))
+    return [told(setting, Purpose.SUMMARY, subject, chainer)] if chainer.steps else []
 
 
-def variance(setting: Setting, g: Expr, trail: Trail) -> Expr:
+@answers(Kind.VARIANCE)
+def variance(setting: Setting, g: Expr) -> Result[Expr]:
     g = _whole(setting, g)
     if is_matrix(g):
-        return _of_array(setting, g, trail, "variance")
+        return _of_array(setting, g, "variance")
     if not setting.unknowns_in(g):
-        return S.Zero
-    if (closed := _own_variance(setting, g, trail) or _by_parts(setting, g, trail)) is not None:
+        return Result(S.Zero)
+    if (closed := _own_variance(setting, g) or _by_parts(setting, g)) is not None:
         return closed
-    centre = mean(setting, g, trail)
-    if centre in NOT_FINITE:
-        return S.NaN if centre is S.NaN else oo
-    if uses(centre, *trail.estimates):
-        return expectation(setting, (g - trail.numbers(centre)) ** 2, trail)[0]
-    working = Trail()
-    square = mean(setting, g**2, working)
-    if uses(square, *working.estimates) and setting.env.knows(
-        plain := setting.namer.spelt_out(centre)
-    ):
-        number = trail.numbers(working.estimate(setting.env.precise(plain), 0))
-        return expectation(setting, (g - working.numbers(number)) ** 2, trail)[0]
-    trail.follow(working)
-    result = oo if square in NOT_FINITE else _difference(square, centre**2)
-    _tell_definition(
-        setting,
-        asked(setting, Kind.VARIANCE, g),
-        asked(setting, Kind.MEAN, g**2) - asked(setting, Kind.MEAN, g) ** 2,
-        result,
-        trail,
-    )
-    return result
+    centre = mean(setting, g)
+    if centre.value in NOT_FINITE:
+        return centre.giving(S.NaN if centre.value is S.NaN else oo)
+    if estimates_in(centre.value):
+        return _about_centres(setting, [g, g], [centre, centre])
+    square = mean(setting, g**2)
+    if estimates_in(square.value) and setting.env.knows(setting.namer.spelt_out(centre.value)):
+        return _about_centres(setting, [g, g], [centre, centre])
+    found = combined(lambda c, s: oo if s in NOT_FINITE else _difference(s, c**2), [centre, square])
+    meaning = asked(setting, Kind.MEAN, g**2) - asked(setting, Kind.MEAN, g) ** 2
+    return _by_definition(setting, asked(setting, Kind.VARIANCE, g), meaning, found)
 
 
-def _by_parts(setting: Setting, g: Expr, trail: Trail) -> Expr | None:
+@answers(Kind.SD)
+def deviation(setting: Setting, g: Expr) -> Result[Expr]:
+    found = variance(setting, g).unchecked()
+    if is_matrix(found.value):
+        plate = positions(found.value)
+        return found.giving(Stack(sqrt(entry(found.value, plate.index, plate.index)), *plate))
+    facts = setting.facts.afresh()
+    return found.giving(facts.resolve(square_root(found.value))).resting_on(facts.relied_on)
+
+
+def _about_centres(
+    setting: Setting, functions: Sequence[Expr], centres: Sequence[Result[Expr]]
+) -> Result[Expr]:
+    """The mean product of the gaps, in which nothing cancels. Errors in the centres multiply."""
+    numbers = [number_of(centre.value, setting.env, setting.namer) for centre in centres]
+    gaps = (g - Float(value, 30) for g, (value, _) in zip(functions, numbers, strict=True))
+    found = expectation(setting, Mul(*gaps)).after(*centres).picked()
+    bias = prod(error for _, error in numbers)
+    return found + Estimate(0, bias) if bias and found.value not in NOT_FINITE else found
+
+
+def _by_parts(setting: Setting, g: Expr) -> Result[Expr] | None:
     """Constants come out, and the variances of independent terms add."""
     groups = independent_groups(setting, setting.unknowns_in(g))
     sums = [Add(*(term for term in Add.make_args(g) if uses(term, *group))) for group in groups]
     parts = [split_factors(part, *setting.unknowns) for part in sums]
     if parts == [(1, g)] or setting.unknowns_in(g - Add(*sums)):
         return None
-    variances = [variance(setting, part, trail) for _, part in parts]
-    scaled = zip((c for c, _ in parts), variances, strict=True)
-    result = Add(*(_scaled_variance(setting, c, each, trail) for c, each in scaled))
+    scaled = [variance(setting, part).then(partial(_scaled, setting, c)) for c, part in parts]
     meaning = Add(*(c**2 * asked(setting, Kind.VARIANCE, part) for c, part in parts))
-    _tell_definition(
-        setting, asked(setting, Kind.VARIANCE, g), meaning, result, trail, Rule.INDEPENDENCE
-    )
-    return result
+    subject = asked(setting, Kind.VARIANCE, g)
+    return _by_definition(setting, subject, meaning, combined(Add, scaled), Rule.INDEPENDENCE)
 
 
-def _scaled_variance(setting: Setting, factor: Expr, variance: Expr, trail: Trail) -> Expr:
+def _scaled(setting: Setting, factor: Expr, variance: Expr) -> Result[Expr]:
     if variance not in NOT_FINITE:
-        return factor**2 * variance
+        return Result(factor**2 * variance)
     facts = setting.facts.afresh()
     matters = facts.require(Ne(factor, 0))
-    trail.rest_on(facts.relied_on)
-    return variance if matters else S.Zero
+    return Result(variance if matters else S.Zero).resting_on(facts.relied_on)
 
 
 def _difference(first: Expr, second: Expr) -> Expr:
     return tidy(min(first - second, multiplied_out(first - second), key=length))
 
 
-def _tell_definition(
-    setting: Setting,
-    subject: Ask,
-    meaning: Expr,
-    result: Expr,
-    trail: Trail,
-    rule: Rule = Rule.DEFINITION,
-) -> None:
+def _by_definition(
+    setting: Setting, subject: Ask, meaning: Expr, found: Result[Expr], rule: Rule = Rule.DEFINITION
+) -> Result[Expr]:
     chainer = Chainer(subject)
     chainer.add(rule, True, meaning)
-    if not uses(result, *trail.estimates) and result not in NOT_FINITE:
-        chainer.add(Rule.SIMPLIFY, True, result)
-    trail.derivations.append(told(setting, Purpose.SUMMARY, subject, chainer))
+    if not estimates_in(found.value) and found.value not in NOT_FINITE:
+        chainer.add(Rule.SIMPLIFY, True, found.value)
+    return found.telling(told(setting, Purpose.SUMMARY, subject, chainer)).unchecked()
 
 
-def _own_variance(setting: Setting, g: Expr, trail: Trail) -> Expr | None:
+def _own_variance(setting: Setting, g: Expr) -> Result[Expr] | None:
     """The family's own formula, for one unknown or one of its entries."""
     if not (g.is_Symbol or isinstance(g, Element | Reduction)):
         return None
@@ -180,74 +208,67 @@ def _own_variance(setting: Setting, g: Expr, trail: Trail) -> Expr | None:
     law = marginal.distribution
     if law is None or not marginal.named or law.variance is None or law.mean is None:
         return None
-    result = settled(law.variance, facts)
-    trail.follow(marginal.trail)
-    trail.rest_on(facts.relied_on)
-    if result not in NOT_FINITE:
+    found = marginal.grounds.giving(settled(law.variance, facts)).resting_on(facts.relied_on)
+    ran = found.value not in NOT_FINITE
+    if ran:
         spread = (marginal.symbol - settled(law.mean, facts)) ** 2
-        trail.checked &= SummaryCheck(setting, law, trail.conditions).average(
-            spread, marginal.symbol, result
-        )
+        check = SummaryCheck(setting, law, found.conditions)
+        ran = check.average(spread, marginal.symbol, found.value)
     chainer = Chainer(subject := asked(setting, Kind.VARIANCE, g))
-    chainer.add(Rule.KNOWN_FORMULA, True, result, marginal.symbol, using=law)
-    trail.derivations.append(told(setting, Purpose.SUMMARY, subject, chainer))
-    return result
+    chainer.add(Rule.KNOWN_FORMULA, True, found.value, marginal.symbol, using=law)
+    working = told(setting, Purpose.SUMMARY, subject, chainer)
+    return found.checked_by(Check.QUADRATURE, ran).telling(working)
 
 
-def covariance(setting: Setting, first: Expr, second: Expr, trail: Trail) -> Expr:
+@answers(Kind.COVARIANCE)
+def covariance(setting: Setting, first: Expr, second: Expr) -> Result[Expr]:
     if first == second:
-        return variance(setting, first, trail)
+        return variance(setting, first)
     if is_matrix(_whole(setting, first)) or is_matrix(_whole(setting, second)):
         raise NoAnswerError("A covariance is found between numbers. Ask about single entries.")
-    centres = [mean(setting, g, trail) for g in (first, second)]
-    if any(centre in NOT_FINITE for centre in centres):
-        return S.NaN
-    if uses(Tuple(*centres), *trail.estimates):
-        gaps = (
-            g - trail.numbers(centre) for g, centre in zip((first, second), centres, strict=True)
-        )
-        return expectation(setting, Mul(*gaps), trail)[0]
-    together = mean(setting, first * second, trail)
-    result = together if together in NOT_FINITE else _difference(together, Mul(*centres))
+    centres = [mean(setting, g) for g in (first, second)]
+    if any(centre.value in NOT_FINITE for centre in centres):
+        return Result(S.NaN).after(*centres)
+    if any(estimates_in(centre.value) for centre in centres):
+        return _about_centres(setting, [first, second], centres)
+    found = combined(
+        lambda one, other, both: both if both in NOT_FINITE else _difference(both, one * other),
+        [*centres, mean(setting, first * second)],
+    )
     apart = asked(setting, Kind.MEAN, first) * asked(setting, Kind.MEAN, second)
     subject = asked(setting, Kind.COVARIANCE, first, second)
-    _tell_definition(
-        setting, subject, asked(setting, Kind.MEAN, first * second) - apart, result, trail
+    return _by_definition(
+        setting, subject, asked(setting, Kind.MEAN, first * second) - apart, found
     )
-    return result
 
 
-def _of_array(setting: Setting, g: Expr, trail: Trail, moment: str) -> Expr:
+def _of_array(setting: Setting, g: Expr, moment: str) -> Result[Expr]:
     """The mean or the covariance matrix: the family's own, or else entry by entry."""
     plated = any(map(setting.unknown_is_plated, setting.unknowns_in(g)))
     marginal = marginal_of(setting, g) if isinstance(g, Array | Inverse) and not plated else None
     if marginal and marginal.named and (own := getattr(marginal.distribution, moment)) is not None:
         facts = setting.facts.afresh()
         if not (result := settled(own, facts)).has(S.NaN):
-            trail.follow(marginal.trail)
-            trail.rest_on(facts.relied_on)
-            return result
+            return marginal.grounds.giving(result).resting_on(facts.relied_on).unchecked()
     if not all(map(setting.env.knows, shape_of(g))):
         if moment == "mean":
-            return expectation(setting, g, trail)[0]
+            return expectation(setting, g)
         raise NoAnswerError("No closed form was found for a vector of symbolic size.")
     rows, columns = (int(setting.env.precise(size)) for size in shape_of(g))
-    if rows * (columns if moment == "mean" else rows) > MOST_ENTRIES or (
-        moment != "mean" and columns > 1
-    ):
+    width = columns if moment == "mean" else rows
+    if rows * width > MOST_ENTRIES or (moment != "mean" and columns > 1):
         raise NoAnswerError("There are too many entries to answer for each. Ask about single ones.")
 
     def at(row: int, column: int) -> Expr:
         return entry(g, row + 1, column + 1 if columns > 1 else None)
 
-    quiet = Trail()
-    if moment == "mean":
-        table = [[mean(setting, at(i, j), quiet) for j in range(columns)] for i in range(rows)]
-    else:
-        table = [
-            [covariance(setting, at(min(i, j), 0), at(max(i, j), 0), quiet) for j in range(rows)]
-            for i in range(rows)
-        ]
-    quiet.derivations = [d for d in quiet.derivations if d.purpose is not Purpose.SUMMARY]
-    trail.follow(quiet)
-    return Entries(*(Tuple(*row) for row in table))
+    def cell(i: int, j: int) -> Result[Expr]:
+        if moment == "mean":
+            return mean(setting, at(i, j))
+        return covariance(setting, at(min(i, j), 0), at(max(i, j), 0))
+
+    table = [combined(Tuple, [cell(i, j) for j in range(width)]) for i in range(rows)]
+    found = combined(Entries, table)
+    kept = (d for d in found.derivations if d.purpose is not Purpose.SUMMARY)
+    sizes = (equal(size, n) for size, n in zip(shape_of(g), (rows, columns), strict=True))
+    return found.untold().telling(*kept).resting_on(filter(names_in, sizes))

@@ -6,15 +6,17 @@ from symbayes.algebra.indexed import names_in, total, uses
 from symbayes.algebra.matrices import is_matrix
 from symbayes.algebra.support import Interval
 from symbayes.algebra.tidy import has_minus_sign, is_zero, length, tidy
+from symbayes.answers.answer import WeightedAverage
 from symbayes.answers.posterior.cluster import cluster_of
 from symbayes.answers.questions.conjugacy import parameter_in, statistics_in, with_children_seen
-from symbayes.answers.results import WeightedAverage
+from symbayes.answers.result import Result
+from symbayes.answers.routines import answers
 from symbayes.answers.setting import Setting
-from symbayes.answers.trail import Trail
 from symbayes.engine.collecting.collect import collect
 from symbayes.errors import NoAnswerError
 from symbayes.families.arrays.dirichlet import Dirichlet
 from symbayes.families.base import Distribution, Family
+from symbayes.model.questions import Kind
 
 
 def _counting(
@@ -34,7 +36,8 @@ def _counting(
     return None
 
 
-def prior_sample_size(setting: Setting, target: Expr, trail: Trail) -> Expr:
+@answers(Kind.PRIOR_SAMPLE_SIZE)
+def prior_sample_size(setting: Setting, target: Expr) -> Result[Expr]:
     theta = parameter_in(setting, target)
     local = with_children_seen(setting.context, theta, censoring=False)
     cluster = cluster_of(local, theta)
@@ -45,7 +48,7 @@ def prior_sample_size(setting: Setting, target: Expr, trail: Trail) -> Expr:
     )
     if link and isinstance(prior, Dirichlet) and isinstance(link.law.distribution, Dirichlet):
         # Each observation adds one to one of the concentrations.
-        return prior.concentration
+        return cluster.grounds.untold().giving(prior.concentration).unchecked()
     counting = (
         link
         and prior
@@ -55,9 +58,8 @@ def prior_sample_size(setting: Setting, target: Expr, trail: Trail) -> Expr:
         raise NoAnswerError(
             "The prior is not conjugate, so it is worth no fixed number of observations."
         )
-    trail.follow(cluster.trail)
     size = Add(*(total(law.distribution.parameters.get("n", S.One), law.plates) for law in laws))
-    return tidy(counting[0] * size / counting[1])
+    return cluster.grounds.giving(tidy(counting[0] * size / counting[1])).unchecked()
 
 
 def _as_member(

@@ -1,6 +1,7 @@
 """Quantiles and central intervals."""
 
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from itertools import accumulate
 from math import copysign
 
@@ -9,17 +10,24 @@ from sympy import Expr, Float, Integer, Le, Rational, S, Tuple
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import substitute
 from symbayes.algebra.matrices import is_matrix
-from symbayes.answers.posterior.region import MOST_DIMENSIONS
+from symbayes.answers.ladder import Computed, numerically
 from symbayes.answers.questions.averages import THRESHOLD, Reduced, reduce
 from symbayes.answers.questions.roots import bracket, least_reaching
-from symbayes.answers.questions.summarised import law_for, numeric_law, value_of
-from symbayes.answers.results import Method
+from symbayes.answers.questions.summarised import (
+    has_numeric_law,
+    law_for,
+    numeric_law,
+    searched,
+    value_of,
+)
+from symbayes.answers.result import Check, Result, combined, estimated
+from symbayes.answers.routines import answers
 from symbayes.answers.selfcheck.summaries import SummaryCheck
 from symbayes.answers.setting import Setting
-from symbayes.answers.trail import Trail
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import VALUE, Distribution
 from symbayes.families.discrete import Discrete
+from symbayes.model.questions import Kind
 
 _NEXT_TO_ZERO = 1e-25
 _TIE = 1e-14
@@ -31,37 +39,44 @@ def require_level(setting: Setting, level: Expr) -> None:
         raise NoAnswerError(f"A level must lie strictly between 0 and 1, but it is {level}.")
 
 
-def quantile(setting: Setting, target: Expr, level: Expr, trail: Trail) -> Expr:
+@answers(Kind.QUANTILE)
+def quantile(setting: Setting, target: Expr, level: Expr) -> Result[Expr]:
     require_level(setting, level)
-    marginal = law_for(setting, target, trail)
-    law = marginal.distribution
+    found = law_for(setting, target)
+    marginal, law = found.value, found.value.distribution
     if law is not None and marginal.named and is_matrix(marginal.symbol):
         raise NoAnswerError("A vector has no quantiles. Ask about one of its entries.")
     if law is not None and marginal.named:
         if (formula := law.quantile(level)) is not None:
-            formula = setting.facts.afresh().resolve(formula)
-            trail.checked &= SummaryCheck(setting, law, trail.conditions).quantile(level, formula)
-            return formula
+            facts = setting.facts.afresh()
+            formula = facts.resolve(formula)
+            ran = SummaryCheck(setting, law, found.conditions).quantile(level, formula)
+            return (
+                found.giving(formula).resting_on(facts.relied_on).checked_by(Check.QUADRATURE, ran)
+            )
         if (law.atoms or law.support.discrete) and law.cdf(VALUE) is not None:
-            return _searched(setting, law, level, trail)
-    try:
-        if (numeric := numeric_law(setting, marginal)) is not None:
-            return trail.estimate(*numeric.quantile(value_of(setting, level)))
-    except NoAnswerError:
-        if marginal.region is None or marginal.region.dimensions < MOST_DIMENSIONS:
-            raise
-        return _sampled(setting, target, level, trail)
-    return _through_probabilities(setting, target, level, trail)
+            return _searched(setting, law, level).after(found)
+    if not has_numeric_law(marginal):
+        return _through_probabilities(setting, target, level).after(found)
+    return numerically(
+        marginal.region.dimensions if marginal.region else 1,
+        lambda: numeric_law(setting, marginal).quantile(value_of(setting, level)),
+        partial(_sampled, setting, target, level),
+    ).after(found)
 
 
-def _sampled(setting: Setting, target: Expr, level: Expr, trail: Trail) -> Expr:
+@answers(Kind.MEDIAN)
+def median(setting: Setting, target: Expr) -> Result[Expr]:
+    return quantile(setting, target, S.Half)
+
+
+def _sampled(setting: Setting, target: Expr, level: Expr) -> Computed:
     from symbayes.answers import sampling
 
-    found = sampling.quantile(setting, target, float(value_of(setting, level)))
-    return trail.estimate(*found, Method.SAMPLED)
+    return sampling.quantile(setting, target, float(value_of(setting, level)))
 
 
-def _searched(setting: Setting, law: Distribution, level: Expr, trail: Trail) -> Expr:
+def _searched(setting: Setting, law: Distribution, level: Expr) -> Result[Expr]:
     """The least value at which the law's own distribution function reaches the level."""
     law, env = law.mapped(setting.namer.spelt_out), setting.env
     value_of(setting, substitute(Tuple(level, *law.expressions), {VALUE: S.One}))
@@ -69,21 +84,24 @@ def _searched(setting: Setting, law: Distribution, level: Expr, trail: Trail) ->
     def reaches(value: Expr) -> bool:
         return env.holds(_cdf(law, value) >= level)
 
+    def found(value: Expr) -> Result[Expr]:
+        return searched(value, setting, level, *law.expressions)
+
     atoms = sorted(law.atoms, key=env.precise)
     if isinstance(law, Discrete):
         masses = dict(zip(law.values, env.precise(law.parameters["weights"]), strict=True))
-        nearly = env.precise(level) * (1 - 1e-14)
+        nearly = env.precise(level) * (1 - _TIE)
         running = zip(atoms, accumulate(masses[atom] for atom in atoms), strict=True)
-        return next(atom for atom, so_far in running if so_far >= nearly and reaches(atom))
+        return found(next(atom for atom, so_far in running if so_far >= nearly and reaches(atom)))
     for atom in atoms:
         if reaches(atom) and env.holds(_cdf(law, atom) - law.density(atom) < level):
-            return atom
+            return found(atom)
     centre = float(env.precise(law.mean)) if law.mean is not None else 0.0
     start = centre if abs(centre) < 1e300 else 0.0
     if law.support.discrete:
-        return Integer(least_reaching(lambda k: reaches(Integer(k)), round(start), 1, True))
-    found = least_reaching(lambda x: reaches(Float(x, 30)), start, 1, False)
-    return trail.estimate(found, 1e-12 * abs(found))
+        return found(Integer(least_reaching(lambda k: reaches(Integer(k)), round(start), 1, True)))
+    least = least_reaching(lambda x: reaches(Float(x, 30)), start, 1, False)
+    return estimated(least, 1e-12 * abs(least))
 
 
 def _cdf(law: Distribution, value: Expr) -> Expr:
@@ -92,23 +110,22 @@ def _cdf(law: Distribution, value: Expr) -> Expr:
     return below
 
 
-def _through_probabilities(setting: Setting, target: Expr, level: Expr, trail: Trail) -> Expr:
+def _through_probabilities(setting: Setting, target: Expr, level: Expr) -> Result[Expr]:
     """Solve P(target ≤ t) = level, with the probability reduced once for every t."""
     sign = setting.facts.afresh().sign(target)
     threshold = sign * THRESHOLD if sign else THRESHOLD
     with setting.assuming([THRESHOLD > 0] if sign else []):
-        reduced = reduce(setting, Indicator(Le(target, threshold)), trail)
-    dimensions = 0 if reduced.closed else reduced.region.dimensions
-    if dimensions <= MOST_DIMENSIONS:
-        try:
-            return _solved(reduced, sign, setting.facts.is_integer(target), level, trail)
-        except NoAnswerError:
-            if dimensions < MOST_DIMENSIONS:
-                raise
-    return _sampled(setting, target, level, trail)
+        route = reduce(setting, Indicator(Le(target, threshold)))
+    reduced = route.value
+    route = replace(route, conditions=tuple(c for c in route.conditions if not c.has(THRESHOLD)))
+    return numerically(
+        0 if reduced.closed else reduced.region.dimensions,
+        partial(_solved, reduced, sign, setting.facts.is_integer(target), level),
+        partial(_sampled, setting, target, level),
+    ).after(route)
 
 
-def _solved(reduced: Reduced, sign: int, whole: bool, level: Expr, trail: Trail) -> Expr:
+def _solved(reduced: Reduced, sign: int, whole: bool, level: Expr) -> Computed:
     from scipy.optimize import brentq
 
     setting = reduced.network.setting
@@ -129,14 +146,14 @@ def _solved(reduced: Reduced, sign: int, whole: bool, level: Expr, trail: Trail)
         reaches = cache(lambda t: excess(t) >= -_TIE)
         least = least_reaching(lambda t: reaches(t if whole else _clear_of_zero(t)), 0, 1, whole)
         if not whole and abs(least) < _NEXT_TO_ZERO:
-            return trail.estimate(0, _NEXT_TO_ZERO)
-        return trail.estimate(least, 0 if whole else 1e-10 * abs(least))
+            return 0, _NEXT_TO_ZERO
+        return least, 0 if whole else 1e-10 * abs(least)
     low, high = bracket(lambda t: excess(t) >= 0, 0.0, 1.0)
     root = brentq(excess, low, high, xtol=1e-13 * (high - low), rtol=1e-12)
     step = 1e-5 * (abs(root) or high - low)
     slope = (excess(root + step) - excess(root - step)) / (2 * step)
     search_error = 1e-13 * (high - low) + 1e-12 * abs(root)
-    return trail.estimate(root, search_error + max(errors[-3:]) / (slope or float("inf")))
+    return root, search_error + max(errors[-3:]) / (slope or float("inf"))
 
 
 def _clear_of_zero(t: float) -> float:
@@ -144,6 +161,7 @@ def _clear_of_zero(t: float) -> float:
     return copysign(max(abs(t), _NEXT_TO_ZERO), t) if t else t
 
 
-def interval(setting: Setting, target: Expr, level: Expr, trail: Trail) -> Expr:
+@answers(Kind.INTERVAL)
+def interval(setting: Setting, target: Expr, level: Expr) -> Result[Expr]:
     require_level(setting, level)
-    return Tuple(*(quantile(setting, target, (1 + side * level) / 2, trail) for side in (-1, 1)))
+    return combined(Tuple, [quantile(setting, target, (1 + side * level) / 2) for side in (-1, 1)])

@@ -6,25 +6,26 @@ from typing import Any
 from mpmath import nstr
 from sympy import Basic, Expr, S, Tuple
 
+from symbayes.algebra.indexed import names_in
 from symbayes.algebra.support import Interval, Points
+from symbayes.answers.ladder import MOST_DIMENSIONS
 from symbayes.answers.posterior.marginals import Marginal, marginal_of
 from symbayes.answers.posterior.network import network_of
-from symbayes.answers.posterior.region import MOST_DIMENSIONS, Region
+from symbayes.answers.posterior.region import Region
+from symbayes.answers.result import Result
 from symbayes.answers.setting import Setting
-from symbayes.answers.trail import Trail
 from symbayes.engine.summaries.parts import without_empty_parts
 from symbayes.families.base import VALUE, Distribution
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Mixture
 
 
-def law_for(setting: Setting, target: Expr, trail: Trail) -> Marginal:
+def law_for(setting: Setting, target: Expr) -> Result[Marginal]:
     marginal = marginal_of(setting, target)
     if not marginal.proper:
         network_of(setting, target).require_proper()
-    if marginal.distribution is not None or marginal.region is not None:
-        trail.follow(marginal.trail)
-    return marginal
+    found = marginal.distribution is not None or marginal.region is not None
+    return marginal.grounds.giving(marginal) if found else Result(marginal)
 
 
 def is_of_one_kind(law: Distribution) -> bool:
@@ -54,31 +55,39 @@ def _point_masses(law: Distribution) -> list[tuple[Expr, Expr]]:
     return [(atom, law.density(atom)) for atom in law.atoms]
 
 
-def with_mass(setting: Setting, marginal: Marginal, trail: Trail) -> Marginal:
+def law_with_mass(setting: Setting, target: Expr) -> Result[Marginal]:
     """The marginal without point masses that the data rule out, which would spoil its density."""
-    law, facts = marginal.distribution, setting.facts.afresh()
-    if not (isinstance(law, Mixture) and law.atoms):
-        return marginal
-    law = without_empty_parts(law, facts)
-    trail.rest_on(facts.relied_on)
-    return replace(marginal, distribution=law)
+    found, facts = law_for(setting, target), setting.facts.afresh()
+    if not (isinstance(law := found.value.distribution, Mixture) and law.atoms):
+        return found
+    marginal = replace(found.value, distribution=without_empty_parts(law, facts))
+    return found.giving(marginal).resting_on(facts.relied_on)
+
+
+def searched(value: Expr, setting: Setting, *inputs: Basic) -> Result[Expr]:
+    """A value that a search found. It holds for other values only if the inputs have no names."""
+    varies = names_in(setting.namer.spelt_out(Tuple(*inputs))) - {VALUE}
+    return Result(value).picked() if varies else Result(value).unchecked()
+
+
+def has_numeric_law(marginal: Marginal) -> bool:
+    region, law = marginal.region, marginal.distribution
+    if region is not None:
+        return region.dimensions <= MOST_DIMENSIONS
+    return law is not None and isinstance(law.support, Interval) and is_of_one_kind(law)
 
 
 def numeric_law(setting: Setting, marginal: Marginal) -> Any:
     """The marginal as the numeric routines hold it, or None if they can't."""
     region, law = marginal.region, marginal.distribution
-    if (
-        region is None
-        and law is not None
-        and isinstance(law.support, Interval)
-        and is_of_one_kind(law)
-    ):
-        if law not in setting.regions:
-            setting.regions[law] = Region(law.density(VALUE), {VALUE: law.support}, setting)
-        return setting.regions[law].law
-    if region is None or region.dimensions > MOST_DIMENSIONS:
+    if not has_numeric_law(marginal):
         return None
-    return region.marginal(marginal.symbol)
+    if region is not None:
+        return region.marginal(marginal.symbol)
+    assert law is not None and isinstance(law.support, Interval)
+    if law not in setting.regions:
+        setting.regions[law] = Region(law.density(VALUE), {VALUE: law.support}, setting)
+    return setting.regions[law].law
 
 
 def value_of(setting: Setting, expression: Basic) -> Any:

@@ -36,7 +36,6 @@ from symbayes.answers.given import Given
 from symbayes.answers.posterior.network import independent_groups
 from symbayes.answers.questions.averages import reduce
 from symbayes.answers.setting import Setting
-from symbayes.answers.trail import Trail
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import VALUE, Distribution, Family
 from symbayes.families.mixture import Mixture
@@ -140,7 +139,7 @@ class Moments:
 def _has_finite_mean(setting: Setting, size: Expr) -> bool:
     """For a function that is never negative: in closed form, or by quadrature's tail tests."""
     try:
-        reduced = reduce(setting, size, Trail())
+        reduced = reduce(setting, size).value
         left = setting.namer.spelt_out(reduced.left)
         if reduced.closed:
             value = setting.env.precise(left, 5) if setting.env.knows(left) else float("nan")

@@ -64,7 +64,7 @@ def posterior(cluster: "Cluster") -> bool:
     }
     own = replace(problem, laws=tuple(law for law in problem.laws if law in laws))
     model = Factors(*(o.factor for o in cuts), joint_formula(own, Environment({})))
-    also = [*cluster.trail.conditions, *(o.factor > 0 for o in cuts)]
+    also = [*cluster.grounds.conditions, *(o.factor > 0 for o in cuts)]
     if cluster.by_component:
         return _one_component(model, cluster.chain.links[0].law, setting, problem, also)
     return same(model, cluster.density, setting, problem, cluster.names, also)

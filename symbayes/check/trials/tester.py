@@ -116,7 +116,7 @@ class Tester:
         pairs: list[tuple[Symbol, Value]] = []
         for ask in asks:
             with suppress(NoAnswerError):
-                pairs += given_in(ask, self.model).values
+                pairs += given_in(ask, replace(self.model, values={})).values
         moving = [*map(name_of, link.moving)]
         return {
             name: value

@@ -5,15 +5,24 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from sympy import Expr, Mul, S, Symbol, Tuple
+from sympy import Basic, Expr, Mul, S, Symbol, Tuple
 
 from symbayes.algebra.functions import Alias
-from symbayes.algebra.indexed import Reduction, fresh_index, substitute, uses
-from symbayes.algebra.matrices import Entries, put_in
+from symbayes.algebra.indexed import (
+    Largest,
+    Mean,
+    Product,
+    Reduction,
+    Smallest,
+    Total,
+    fresh_index,
+    substitute,
+    uses,
+)
+from symbayes.answers.answer import Answer
 from symbayes.answers.given import given_in
-from symbayes.answers.results import Answer, Method
+from symbayes.answers.result import Method
 from symbayes.answers.solver import Solver
-from symbayes.answers.trail import is_estimate
 from symbayes.check.laws import density_of, law_question, targets_of
 from symbayes.check.points.cases import Spot
 from symbayes.check.points.measures import estimate
@@ -22,7 +31,7 @@ from symbayes.errors import ImproperError, NoAnswerError, SelfCheckError, Symbay
 from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint
 from symbayes.model.instances import instance
-from symbayes.model.problem import Find, Problem, Value
+from symbayes.model.problem import Find, Problem
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, asks_in
 from symbayes.numerics.points.plan import stated_conditions
 
@@ -62,7 +71,7 @@ class Truths:
         self._solvers: dict[Hashable, Solver] = {(): solver}
         self._answers: dict[Hashable, Answer | Exception] = {}
         self._formulas: dict[Hashable, Expr | NoAnswerError] = {}
-        context = solver.context
+        self._context = context = solver.context
         self.model = replace(context.problem, rows=problem.rows)
         self.densities = Densities(context)
         self.proper = all(law.distribution.normalised for law in self.model.laws)
@@ -79,7 +88,10 @@ class Truths:
             *(Tuple(b, e) for b, e in factors if not (isinstance(b, Ask) and e.is_Number))
         )
         truths = {}
-        for ask in asks_in(side):
+        for ask in _questions_in(side):
+            if not isinstance(ask, Ask):
+                truths[ask] = self._quantity(ask, spot, effort, side)
+                continue
             loose = bool(moving) and not inner.has(ask)
             truths[ask] = self._truth(ask, spot, effort, moving if loose else frozenset(), side)
         return side.xreplace(truths)
@@ -87,19 +99,15 @@ class Truths:
     def _truth(
         self, ask: Ask, spot: Spot, effort: Effort, moving: frozenset[Symbol], side: Expr
     ) -> Expr:
-        if ask.kind is Kind.DENSITY:
-            found = self._density(ask, spot, effort, moving)
-        elif ask.kind in LAW_KINDS:
-            found = self._of_law(ask, spot, effort, False)
-        else:
-            found = self._quantity(ask, spot, effort, side)
-        return put_in(found, self._pinned(ask))
-
-    def _pinned(self, ask: Ask) -> dict[Symbol, Expr]:
-        """The values that the question itself sets, as in `θ | y = 9`."""
+        if ask.kind in LAW_KINDS:
+            return self._of_law(ask, spot, effort, False)
+        if ask.kind is not Kind.DENSITY:
+            return self._quantity(ask, spot, effort, side)
+        found = self._density(ask, spot, effort, moving)
         if all(isinstance(item, Expr) for item in ask.given):
-            return {}
-        return {name: _as_formula(value) for name, value in given_in(ask, self.model).values}
+            return found
+        # A density from the model's own laws doesn't yet have the values after the bar in it.
+        return self._context.bar(given_in(ask, self.model)).outside(found)
 
     def _density(self, ask: Ask, spot: Spot, effort: Effort, moving: frozenset[Symbol]) -> Expr:
         with suppress(NoAnswerError):
@@ -163,14 +171,15 @@ class Truths:
     def law(self, ask: Ask, spot: Spot, effort: Effort) -> Distribution:
         def is_general(answer: Answer) -> bool:
             law = answer.distribution
-            return law is not None and (answer.method is Method.EXACT or not law.normalised)
+            exact = answer.method is Method.EXACT or not (law and law.normalised)
+            return law is not None and answer.general and exact
 
         law = self._answer_for(ask, spot, effort, is_general).distribution
-        if law is None or any(map(is_estimate, law.names)):
+        if law is None:
             raise NoAnswerError("The distribution has no closed form.")
         return law
 
-    def _quantity(self, ask: Ask, spot: Spot, effort: Effort, side: Expr) -> Expr:
+    def _quantity(self, ask: Expr, spot: Spot, effort: Effort, side: Expr) -> Expr:
         def has_formula(answer: Answer) -> bool:
             return answer.method is Method.EXACT and answer.quantity.formula is not None
 
@@ -180,19 +189,21 @@ class Truths:
         bound = (node.plate.index for node in side.atoms(Reduction) if node.body.has(ask))
         if (value := answer.quantity.value) is None or uses(ask, *bound):
             raise NoAnswerError("The true value has no closed form, and could not be computed.")
+        if answer.method is Method.EXACT and isinstance(answer.quantity.exact, Expr):
+            return answer.quantity.exact
         size = abs(value) if hasattr(value, "_mpf_") and abs(value) < 1e300 else 0
         error = max(_ERRORS_ALLOWED * (answer.quantity.error or 0), _LEAST_ERROR * float(size))
         return estimate(value, error, f"{len(str(ask))}{value}")
 
     def _answer_for(
-        self, ask: Ask, spot: Spot, effort: Effort, is_general: Callable[[Answer], bool]
+        self, ask: Expr, spot: Spot, effort: Effort, is_general: Callable[[Answer], bool]
     ) -> Answer:
         general = None if effort.afresh else self.general(ask)
         if general and is_general(general) and self._applies(general, spot):
             return general
         return self.at(ask, spot, effort)
 
-    def general(self, ask: Ask) -> Answer | None:
+    def general(self, ask: Expr) -> Answer | None:
         """The answer to the file's own problem, if it has one."""
         found = self._answer((), ask, lambda: self._problem)
         return found if isinstance(found, Answer) and found.method is not Method.NONE else None
@@ -201,11 +212,10 @@ class Truths:
         tests = [c.indicator for c in stated_conditions(self.model, answer.formula_conditions)]
         return all(spot.env.knows(test) and not spot.measure(test).zero for test in tests)
 
-    def at(self, ask: Ask, spot: Spot, effort: Effort) -> Answer:
+    def at(self, ask: Expr, spot: Spot, effort: Effort) -> Answer:
         """The answer with the point's own values for the constants, the data and what is given."""
-        given = given_in(ask, self.model)
-        hidden = set(self.model.unknowns) - given.variables
-        hidden |= {event.variable for event in self.model.events} - given.variables
+        given = frozenset().union(*(given_in(each, self.model).variables for each in asks_in(ask)))
+        hidden = {*self.model.unknowns, *(event.variable for event in self.model.events)} - given
         drawn = {name: value for name, value in spot.drawn.items() if name not in hidden}
         places = {
             name: drawn.pop(name)
@@ -240,7 +250,7 @@ class Truths:
             self.at(law_question(ask), spot, Effort(1))
 
     def _answer(
-        self, values: Hashable, ask: Ask, problem: Callable[[], Problem]
+        self, values: Hashable, ask: Expr, problem: Callable[[], Problem]
     ) -> Answer | Exception:
         if (key := (values, ask)) not in self._answers:
             try:
@@ -252,7 +262,11 @@ class Truths:
         return self._answers[key]
 
 
-def _as_formula(value: Value) -> Expr:
-    if not isinstance(value, tuple):
-        return value
-    return Entries(*(Tuple(*row) if isinstance(row, tuple) else Tuple(row) for row in value))
+def _questions_in(node: Basic) -> list[Expr]:
+    """The outermost. A sum of summaries is one, since its terms may have no common formula."""
+    if isinstance(node, Ask):
+        return [node]
+    asks = asks_in(node) if isinstance(node, Total | Mean | Product | Largest | Smallest) else []
+    if asks and not any(ask.kind is Kind.DENSITY or ask.kind in LAW_KINDS for ask in asks):
+        return [node]
+    return list(dict.fromkeys(found for arg in node.args for found in _questions_in(arg)))

@@ -3,13 +3,17 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial, wraps
+from keyword import iskeyword
 from typing import Any
 
 from sympy import Expr, Symbol, sqrt
 
+from symbayes.algebra.indexed import ordered
 from symbayes.algebra.matrices import is_matrix
-from symbayes.answers.results import Answer
-from symbayes.errors import ModelError, UnsupportedError
+from symbayes.answers.answer import Answer
+from symbayes.answers.solver import Solver
+from symbayes.errors import ModelError, SymbayesError, UnsupportedError
 from symbayes.export.calls import Logarithm
 from symbayes.export.files.modules import spelt_routines
 from symbayes.export.languages.python import Python
@@ -24,9 +28,11 @@ from symbayes.export.tasks.task import Task
 from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint
 from symbayes.families.mixture import Mixture
-from symbayes.model.problem import Problem
+from symbayes.model.instances import instance
+from symbayes.model.problem import Find, Problem
 from symbayes.model.questions import Ask, Kind
 from symbayes.model.spelling import suggestion
+from symbayes.model.values import as_value
 
 _SUMMARIES = {
     "mean": Kind.MEAN,
@@ -57,6 +63,46 @@ def callable_for(problem: Problem, answer: Answer, what: str | None, backend: st
         raise ModelError(f"There is no function called {what!r}.", remedy)
     if backend not in ("numpy", "mpmath"):
         raise ModelError(f"There is no backend called {backend!r}.", "Choose numpy or mpmath.")
+    function = _function_for(problem, answer, what, backend)
+    if not problem.used_up:
+        return function
+    return _reading_again(function, problem, partial(_answered_anew, answer, what, backend))
+
+
+def _answered_anew(answer: Answer, what: str | None, backend: str, problem: Problem) -> Any:
+    anew = Solver(problem).answer(Find(answer.question))
+    return _function_for(problem, anew, what, backend)
+
+
+def _reading_again(function: Any, problem: Problem, function_for: Callable[[Problem], Any]) -> Any:
+    """The function, taking also the values that the model is built from: as c in `d = y - c x`."""
+    used_up = {name.name + "_" * iskeyword(name.name): name for name in ordered(problem.used_up)}
+    signature = inspect.signature(function)
+
+    @wraps(function)
+    def call(*points: Any, **keywords: Any) -> Any:
+        if used_up.keys().isdisjoint(keywords):
+            return function(*points, **keywords)
+        try:
+            values = {used_up[k]: as_value(v, k) for k, v in keywords.items() if k in used_up}
+            own = function_for(instance(problem, values))
+        except SymbayesError as error:
+            raise ValueError(error.message) from error
+        return own(*points, **{key: v for key, v in keywords.items() if key not in used_up})
+
+    further = [
+        inspect.Parameter(
+            key, inspect.Parameter.KEYWORD_ONLY, default=_plain(problem.values.get(name))
+        )
+        for key, name in used_up.items()
+        if key not in signature.parameters and key.isidentifier()
+    ]
+    parameters = [*signature.parameters.values(), *further]
+    call.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    return call
+
+
+def _function_for(problem: Problem, answer: Answer, what: str | None, backend: str) -> Any:
     answering = Answering(problem, general=False)
     searched = backend == "numpy" and _is_searched(answering, answer, what)
     task = _task(answering, answer, "cdf" if searched else what)

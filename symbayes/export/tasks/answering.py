@@ -1,34 +1,32 @@
 """Answers as formulas that hold for any values, with the conditions that they rest on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 
-from sympy import Basic, Dummy, Expr, Pow, S, Symbol, Tuple, sqrt
+from sympy import Basic, Expr, Pow, S, Symbol, Tuple, sqrt
 
-from symbayes.algebra.indexed import names_in, substitute
+from symbayes.algebra.indexed import names_in, ordered
 from symbayes.algebra.matrices import Stack
-from symbayes.answers.results import Answer, Method, Quantity
+from symbayes.algebra.support import equal
+from symbayes.answers.answer import Answer
+from symbayes.answers.result import Method
 from symbayes.answers.solver import Solver
-from symbayes.answers.trail import is_estimate
 from symbayes.errors import LimitError, NoAnswerError, SymbayesError, UnsupportedError
 from symbayes.export.tasks.inputs import Inputs
-from symbayes.export.tasks.pinned import still_possible, values_after_bars
 from symbayes.export.tasks.premises import Premises
 from symbayes.export.tasks.requirements import Requirement, condition_holds
 from symbayes.export.tasks.spreads import centred_variance, keeps_digits
 from symbayes.export.tasks.subjects import Subject, subject_of
 from symbayes.export.tasks.task import Task
 from symbayes.families.discrete import Discrete
-from symbayes.families.joint import Joint
 from symbayes.families.mixture import Mixture
 from symbayes.model.instances import instance
 from symbayes.model.problem import Find, Problem
-from symbayes.model.questions import Ask, Kind, asks_in
+from symbayes.model.questions import Ask, Kind
 
 MOST_POINTS = 200
-_PICKED = (Kind.MODE, Kind.MEDIAN, Kind.QUANTILE, Kind.INTERVAL, Kind.HDI)
 _SPREADS: dict[Kind, Callable[[Expr], Expr]] = {Kind.VARIANCE: lambda v: v, Kind.SD: sqrt}
 
 
@@ -38,8 +36,9 @@ def is_closed(answer: Answer) -> bool:
     formulas = law.expressions if law else [answer.quantity.formula]
     if answer.method in (Method.NONE, Method.SAMPLED) or any(f is None for f in formulas):
         return False
-    estimated = any(is_estimate(n) for f in formulas for n in names_in(f))
-    return not estimated and bool(law or answer.method is Method.EXACT or not answer.quantity.error)
+    return answer.general and bool(
+        law or answer.method is Method.EXACT or not answer.quantity.error
+    )
 
 
 class Answering:
@@ -88,44 +87,29 @@ class Answering:
         found = map(condition_holds, answer.formula_conditions)
         return [replace(r, plates=self.inputs.plates_for(Tuple(*r.tests))) for r in found]
 
-    def _guarded(self, answer: Answer) -> tuple[Answer, list[Requirement]]:
-        """The answer with the values after its bar put in, and all that it then rests on."""
+    def _guarded(self, answer: Answer) -> list[Requirement]:
+        """All that an answer rests on."""
         solver = self._bare if answer.question in self._general else self._valued
         premises = self._premises(solver).of(answer.question, _names_in(answer))
-        answer, possible = self._pinned(answer)
-        return answer, [*possible, *premises, *self.conditions(answer)]
+        return [*premises, *self._built_in(answer), *self.conditions(answer)]
 
-    def _pinned(self, answer: Answer) -> tuple[Answer, list[Requirement]]:
-        """The answer with the values after its bar put in, and what those demand."""
-        values = values_after_bars(answer.question, self.inputs.problem, _names_in(answer))
-        if not values:
-            return answer, []
-        conditions = (substitute(test, values) for test in answer.formula_conditions)
-        answer = replace(answer, formula_conditions=tuple(c for c in conditions if c is not S.true))
-        if law := answer.distribution:
-            answer = replace(answer, distribution=law.substituted(values))
-        else:
-            answer = replace(answer, quantity=Quantity(substitute(answer.quantity.formula, values)))
-        return answer, [*still_possible(values, self.inputs)]
-
-    def _is_searched_for(self, ask: Ask) -> bool:
-        """Whether the answer is a whole number or an atom that was picked at the file's values."""
-        if ask.kind not in _PICKED:
-            return False
-        law = self.answer(ask.asking(Kind.LAW, ask.operands[0])).distribution
-        if law is None or isinstance(law, Joint) or not (law.atoms or law.support.discrete):
-            return False
-        by_formula = ask.kind not in (Kind.MODE, Kind.HDI) and law.quantile(Dummy()) is not None
-        return not by_formula and bool(names_in(Tuple(*law.expressions, *ask.operands[1:])))
+    def _built_in(self, answer: Answer) -> Iterator[Requirement]:
+        """An argument can't be changed if the model was built from its value, as a grid is."""
+        problem = self._valued.problem
+        for name in ordered(problem.used_up.difference(problem.variables) & _names_in(answer)):
+            if isinstance(value := problem.values.get(name), Expr):
+                yield condition_holds(equal(name, value))
+            elif not problem.worked_out:
+                raise UnsupportedError(
+                    f"The model is built from the list {name}, which can't vary."
+                )
 
     def subject(self, answer: Answer, owner: str = "posterior's") -> Subject:
         if answer.distribution is None or not is_closed(answer):
             raise _no_formula(answer)
         targets = [*map(self.problem.written_out, answer.question.operands)]
         plates = self.inputs.plates_for(Tuple(*targets))
-        answer, conditions = self._guarded(answer)
-        assert answer.distribution is not None
-        return subject_of(answer.distribution, targets, plates, conditions, owner)
+        return subject_of(answer.distribution, targets, plates, self._guarded(answer), owner)
 
     def formula_task(self, name: str, doc: tuple[str, ...], answer: Answer) -> Task:
         if answer.distribution is not None:
@@ -133,10 +117,7 @@ class Answering:
         if not is_closed(answer):
             raise _no_formula(answer)
         question = answer.question
-        if any(map(self._is_searched_for, asks_in(self.problem.written_out(question)))):
-            raise UnsupportedError("It is found by a search, so it has no formula.")
-        pinned, conditions = self._guarded(answer)
-        formula = pinned.quantity.formula
+        formula, conditions = answer.quantity.formula, self._guarded(answer)
         if isinstance(question, Ask) and question.kind in _SPREADS:
             if centred := self._centred(name, doc, question):
                 return centred
@@ -201,7 +182,6 @@ class Answering:
             return None
         if not is_closed(prior):
             return None
-        prior, _ = self._pinned(prior)
         return prior.quantity.formula, prior.formula_conditions
 
 
@@ -214,4 +194,8 @@ def _names_in(answer: Answer) -> frozenset[Symbol]:
 def _no_formula(answer: Answer) -> UnsupportedError:
     if answer.method is Method.NONE and answer.message:
         return UnsupportedError(answer.message)
+    if answer.method is Method.EXACT and not answer.general:
+        return UnsupportedError(
+            "It is found by a search at the file's values, so it has no formula."
+        )
     return UnsupportedError("It has no closed form.")

@@ -9,7 +9,7 @@ from sympy import Basic, Dummy, Expr, Tuple
 
 from symbayes.algebra.indexed import names_in, ordered
 from symbayes.algebra.matrices import name_of, without_shape
-from symbayes.answers.results import Answer
+from symbayes.answers.answer import Answer
 from symbayes.errors import UnsupportedError
 from symbayes.export.calls import Logarithm
 from symbayes.export.names import Names, spelt

@@ -1,26 +1,21 @@
 """What a question takes for granted: that its condition holds, and that its data can occur."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator
 from itertools import permutations
 
 from sympy import Basic, Expr, Ge, Gt, Le, Lt, S, Symbol, Tuple
 
-from symbayes.algebra.indexed import names_in, substitute, uses
+from symbayes.algebra.indexed import names_in
 from symbayes.algebra.matrices import name_of
 from symbayes.algebra.support import conjuncts
 from symbayes.answers.context import Context
-from symbayes.answers.given import given_in
+from symbayes.answers.possible import stated_facts
 from symbayes.answers.setting import Setting
 from symbayes.engine.eliminate import eliminate
+from symbayes.errors import UnsupportedError
 from symbayes.export.tasks.inputs import Inputs
 from symbayes.export.tasks.requirements import Requirement, data_possible
-from symbayes.model.problem import Value
 from symbayes.model.questions import Ask, Kind, Scope, asks_in
-
-_OF_THE_MODEL = (
-    Kind.LIMIT, Kind.ASYMPTOTIC, Kind.CONJUGATE_PRIOR, Kind.SUFFICIENT, Kind.PRIOR_SAMPLE_SIZE,
-)  # fmt: skip
 
 
 class Premises:
@@ -33,17 +28,25 @@ class Premises:
         problem = self.context.problem
         at_hand = set(self.inputs.with_sizes(self.inputs.with_checks(used)))
         for ask in asks_in(problem.written_out(question)):
-            setting = self.context.setting_of(ask)
-            values = dict(given_in(ask, replace(problem, values={})).values)
-            for test in _with_values(_stated(ask, setting), values):
+            if ask.args[2].has(Ask):
+                raise UnsupportedError("Code can't have a question after a bar.")
+            bar = self.context.bar_of(ask)
+            free = names_in(question) | problem.names
+            for test in filter(names_in, map(bar.outside, _stated(ask, bar.setting))):
+                if not names_in(test) <= free:
+                    raise UnsupportedError("Code can't have a condition on a sum's index in a bar.")
                 plates = self.inputs.plates_for(test)
                 yield Requirement((test,), "the question is for the case {}", (test,), plates)
-            for test in _with_values(self._possible(ask, setting), values):
+            for test in filter(names_in, map(bar.outside, self._possible(ask, bar.setting))):
                 if names_in(test) <= at_hand:
                     yield data_possible(test)
 
     def _possible(self, ask: Ask, setting: Setting) -> Iterator[Basic]:
-        if ask.kind in _OF_THE_MODEL or ask.scope is Scope.REST:
+        if (
+            ask.kind.form.of_model
+            or ask.kind in (Kind.LIMIT, Kind.ASYMPTOTIC)
+            or ask.scope is Scope.REST
+        ):
             return
         roots = frozenset().union(*map(setting.roots_of, setting.unknowns_in(Tuple(*ask.operands))))
         for group in dict.fromkeys(group for n, group in setting.groups.items() if n in roots):
@@ -55,8 +58,7 @@ class Premises:
 
 def _stated(ask: Ask, setting: Setting) -> Iterator[Basic]:
     """What the conditions say of known values. The formula takes that for granted."""
-    items = (part for item in ask.given for part in conjuncts(item))
-    yield from (i for i in items if not isinstance(i, Expr) and not setting.unknowns_in(i))
+    yield from stated_facts(ask, setting)
     parts = (part for event in setting.given.events for part in conjuncts(event.condition))
     bounds = [part for part in parts if isinstance(part, Ge | Gt | Le | Lt)]
     for below, above in permutations(bounds, 2):
@@ -77,11 +79,3 @@ def _weight(setting: Setting, group: tuple[Symbol, ...]) -> Expr:
     chain = next((c.chain for c in setting.clusters.values() if c.names == group), None)
     unknowns = [*map(setting.unknown, group)]
     return (chain or eliminate(unknowns, factors, setting.facts.afresh())).weight
-
-
-def _with_values(tests: Iterable[Basic], values: Mapping[Symbol, Value]) -> Iterator[Basic]:
-    """The tests that the values after a bar leave open."""
-    numbers = {name: value for name, value in values.items() if isinstance(value, Expr)}
-    for test in (substitute(test, numbers) for test in tests):
-        if names_in(test) and not uses(test, *values):
-            yield test

@@ -4,19 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from sympy import Basic, Expr, Ge, Gt, Le, Lt, S, Symbol, Tuple
+from sympy import Basic, Expr, Gt, S, Symbol, Tuple
 
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.functions import Alias, Indicator
+from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import (
     Element,
     Plate,
-    Product,
     Reduction,
-    Smallest,
     names_in,
     ordered,
-    over,
     substitute,
 )
 from symbayes.algebra.inversion import invert, one_to_one
@@ -36,6 +33,7 @@ from symbayes.model.positions import on_line
 from symbayes.model.problem import Event, Problem, Summary, Value
 from symbayes.model.questions import Ask
 from symbayes.model.spelling import suggestion
+from symbayes.model.unrolling import throughout
 from symbayes.notation.assembly.data import DataReader
 from symbayes.notation.assembly.outline import Equation
 from symbayes.notation.formulas.arithmetic import check_alike
@@ -234,10 +232,7 @@ class Observations:
         sizes.update(size for name in arrays for size in self.known.shape(name))
         if all(plate.lower == 1 and plate.upper in sizes for plate in plates):
             return condition
-        if isinstance(condition, Gt | Ge | Lt | Le):
-            order = Gt if isinstance(condition, Gt | Lt) else Ge
-            return order(over(Smallest, condition.gts - condition.lts, plates), 0)
-        return Gt(over(Product, Indicator(condition), plates), 0)
+        return throughout(condition, plates)
 
     def _is_idle(self, condition: Basic, name: Symbol) -> bool:
         """`assume sigma > 0` says nothing new if the prior is on the positive numbers."""

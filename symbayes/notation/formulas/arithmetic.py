@@ -9,7 +9,7 @@ from symbayes.algebra import matrices as mx
 from symbayes.algebra.indexed import names_in
 from symbayes.algebra.nodes import LARGEST_WORKED_OUT
 from symbayes.errors import AmbiguityError, ModelError, UnsupportedError
-from symbayes.model.questions import Ask, Kind, asks_in
+from symbayes.model.questions import Ask, Gives, asks_in
 from symbayes.model.sizes import OpenSize
 from symbayes.model.values import lengths
 from symbayes.notation.formulas.magnitudes import height
@@ -53,9 +53,9 @@ def is_array_answer(value: Expr) -> bool:
 
 
 def _asks_for_array(ask: Ask) -> bool:
-    if ask.kind in (Kind.DENSITY, Kind.PDF, Kind.PROBABILITY, Kind.BAYES_FACTOR):
+    if ask.kind.form.gives is Gives.NUMBER:
         return False
-    is_list = ask.kind in (Kind.INTERVAL, Kind.HDI, Kind.WEIGHTS)
+    is_list = ask.kind.form.gives is Gives.LIST
     return is_list or any(map(mx.is_matrix, ask.operands))
 
 

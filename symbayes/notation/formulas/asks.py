@@ -9,26 +9,14 @@ from sympy import Basic, Expr, S, Tuple
 from symbayes.algebra.indexed import names_in, ordered
 from symbayes.algebra.matrices import name_of, without_shape
 from symbayes.errors import ModelError
-from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope, asks_in
+from symbayes.model.questions import LAW_KINDS, Ask, Gives, Kind, Scope, asks_in
 from symbayes.notation.text.syntax import Tree, quoted
 from symbayes.notation.text.words import LIKELIHOOD, QUESTIONS
 
 if TYPE_CHECKING:
     from symbayes.notation.formulas.builder import Builder
 
-_EXAMPLES = {
-    Kind.COVARIANCE: "a, b",
-    Kind.QUANTILE: "p, 0.975",
-    Kind.INTERVAL: "p, 0.95",
-    Kind.HDI: "p, 0.95",
-    Kind.PDF: "p, 0.45",
-    Kind.LIMIT: "mu, tau -> oo",
-    Kind.PROBABILITY: "p < 0.5",
-    Kind.BAYES_FACTOR: "p < 0.5",
-    Kind.EVIDENCE: "",
-}
-_LEVELLED = (Kind.QUANTILE, Kind.INTERVAL, Kind.HDI)
-NOT_NUMBERS = LAW_KINDS | {Kind.SUFFICIENT, Kind.CONDITIONALS}
+NOT_NUMBERS = LAW_KINDS | {kind for kind in Kind if kind.form.gives is Gives.OTHER}
 
 
 def _around_bar(tree: Tree) -> tuple[tuple[Tree, ...], tuple[Tree, ...]]:
@@ -45,10 +33,10 @@ def asked(builder: "Builder", call: Tree) -> Ask:
         kind = Kind.DENSITY
     if kind is Kind.DENSITY:
         return _about(replace(builder, scope=Scope.PRIOR), kind, before, after)
-    if kind in (Kind.PROBABILITY, Kind.BAYES_FACTOR) and before:
+    if kind.form.on_event and before:
         event = builder.condition(Tree("items", "", before, (), *before[0].position))
         return _conditioned(builder, kind, [event], after)
-    example = _EXAMPLES.get(kind, "p")
+    example = kind.form.example
     count = len(example.split(",")) if example else 0
     if len(before) == 1 and count == 2 and len(after) > 1:
         before, after = (*before, after[-1]), after[:-1]
@@ -65,7 +53,7 @@ def asked(builder: "Builder", call: Tree) -> Ask:
 def _check_operands(
     builder: "Builder", kind: Kind, operands: Sequence[Expr], trees: Sequence[Tree]
 ) -> None:
-    if kind in _LEVELLED:
+    if kind.form.at == "level":
         level = builder.scalar(trees[1])
         level = builder.known.values.get(level, level)
         if level.is_Number and not 0 <= level <= 1:

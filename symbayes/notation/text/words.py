@@ -10,9 +10,7 @@ FUNCTIONS = frozenset(
 REDUCTIONS = frozenset(
     {"sum", "prod", "mean", "min", "max", "sample_var", "sample_sd", "sample_cov"}
 )
-QUESTIONS = {
-    kind.value: kind for kind in Kind if kind not in (Kind.LAW, Kind.DENSITY, Kind.CONDITIONALS)
-}
+QUESTIONS = {kind.value: kind for kind in Kind if kind.form.example is not None}
 CALLED = FUNCTIONS | REDUCTIONS | set(QUESTIONS)
 """Before a bracket these are never names."""
 

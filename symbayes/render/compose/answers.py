@@ -9,7 +9,8 @@ from sympy import And, Basic
 from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import Element, Plate, names_in
 from symbayes.algebra.tidy import factored
-from symbayes.answers.results import Answer, Method, WeightedAverage
+from symbayes.answers.answer import Answer, WeightedAverage
+from symbayes.answers.result import Method
 from symbayes.engine.steps import Derivation, Purpose, Rule
 from symbayes.families.base import Distribution
 from symbayes.families.discrete import Discrete
@@ -218,8 +219,8 @@ class Narrator:
             yield sentence("The formula needs ", *spans, ", as is so here.", tone=Tone.ASIDE)
         if answer.average and self._is_new(spans := self._average(answer.average)):
             yield sentence(*spans)
-        if isinstance(answer.question, Ask) and answer.question.kind in wording.MEANINGS:
-            yield sentence(wording.MEANINGS[answer.question.kind])
+        if isinstance(answer.question, Ask) and (remark := answer.question.kind.form.remark):
+            yield sentence(remark)
         if answer.message and self._is_new((answer.message,)):
             yield sentence(answer.message)
         if answer.rows and answer.distribution is None and (how := values.how_found(answer)):

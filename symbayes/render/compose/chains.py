@@ -9,8 +9,8 @@ from sympy import And, Basic, Mul, Rational, Symbol, exp
 
 from symbayes.algebra.indexed import names_in
 from symbayes.algebra.tidy import tidy
-from symbayes.answers.results import Quantity
-from symbayes.answers.trail import is_estimate
+from symbayes.answers.answer import Quantity
+from symbayes.answers.result import estimates_in
 from symbayes.engine.steps import Derivation, Purpose, Rule, Step
 from symbayes.families.base import Distribution, Family
 from symbayes.families.discrete import Discrete
@@ -214,7 +214,7 @@ def is_worth_showing(printer: Printer, formula: Basic, longest: int) -> bool:
     """Not if it is long, or has ∞, a huge number or an estimate's stand-in as a factor."""
     if not st.is_readable(formula) or any(map(is_unwieldy, formula.atoms(Rational))):
         return False
-    if any(map(is_estimate, names_in(formula))):
+    if estimates_in(formula):
         return False
     infinite = any(term.args[0].is_infinite for term in formula.atoms(Mul))
     return not infinite and size(printer(formula)) <= longest

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from symbayes.answers.results import Answer, Solution
+from symbayes.answers.answer import Answer, Solution
 from symbayes.model.problem import Problem
 from symbayes.render.compose.answers import Narrator
 from symbayes.render.compose.chains import Detail

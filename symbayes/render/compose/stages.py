@@ -9,7 +9,7 @@ from sympy import Basic, Expr, Pow, Rational, Tuple
 from symbayes.algebra.exchange import from_user
 from symbayes.algebra.indexed import Plate
 from symbayes.algebra.matrices import Entries
-from symbayes.answers.results import Answer, Quantity
+from symbayes.answers.answer import Answer, Quantity
 from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint
 from symbayes.model.questions import Ask, Kind

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from sympy import Expr
 
-from symbayes.answers.results import Answer, Method, Quantity
+from symbayes.answers.answer import Answer, Quantity
+from symbayes.answers.result import Method
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Mixture
 from symbayes.model.questions import Ask, Kind, Scope

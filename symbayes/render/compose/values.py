@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from symbayes.answers.results import Answer, Method
+from symbayes.answers.answer import Answer
+from symbayes.answers.result import Method
 from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint
 from symbayes.families.mixture import Mixture

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sympy import Expr
 
-from symbayes.answers.results import Answer
+from symbayes.answers.answer import Answer
 from symbayes.check.verdicts import Grade, Mark, Outcome, Report, Verdict
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Mixture

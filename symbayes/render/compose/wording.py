@@ -42,32 +42,6 @@ _REMARKS = {
     Rule.SQUARE_ROOT: "take the square root",
 }
 
-# {when} is "posterior", "prior" or "predictive"; {0} and {1} are the operands.
-_QUESTIONS = {
-    Kind.LAW: "{when} distribution of {all}",
-    Kind.DENSITY: "{when} density of {all}",
-    Kind.CONDITIONALS: "full conditionals",
-    Kind.LIMIT: "limit of the {when} of {0} as {tends}",
-    Kind.ASYMPTOTIC: "large-sample distribution of {0}",
-    Kind.CONJUGATE_PRIOR: "conjugate prior for {0}",
-    Kind.SUFFICIENT: "sufficient statistics for {0}",
-    Kind.MEAN: "{when} mean of {0}",
-    Kind.VARIANCE: "{when} variance of {0}",
-    Kind.SD: "{when} standard deviation of {0}",
-    Kind.COVARIANCE: "{when} covariance of {0} and {1}",
-    Kind.MODE: "{when} mode of {0}",
-    Kind.MEDIAN: "{when} median of {0}",
-    Kind.QUANTILE: "{level} {when} quantile of {0}",
-    Kind.INTERVAL: "central {level} {when} interval for {0}",
-    Kind.HDI: "{level} highest {when} density region for {0}",
-    Kind.PROBABILITY: "{when} probability that {0}",
-    Kind.PDF: "{when} density of {0} at {1}",
-    Kind.EVIDENCE: "marginal likelihood",
-    Kind.BAYES_FACTOR: "Bayes factor for {0}",
-    Kind.WEIGHTS: "{when} weights of the components",
-    Kind.PRIOR_SAMPLE_SIZE: "prior sample size for {0}",
-}
-
 _PURPOSES = {
     Purpose.PRIOR_FROM_SUMMARIES: "parameters of the prior",
     Purpose.INFORMATION: "Fisher information",
@@ -78,14 +52,6 @@ _PURPOSES = {
 }
 
 _SUMMARIES = {Kind.MEAN: "mean", Kind.VARIANCE: "variance"}
-
-MEANINGS = {
-    Kind.PRIOR_SAMPLE_SIZE: "The prior carries as much weight as this many observations.",
-    Kind.SUFFICIENT: "The data bear on the posterior through nothing else.",
-    Kind.CONJUGATE_PRIOR: "A prior of this form, with any parameters that it allows, has the "
-    "likelihood's own statistics, so the posterior is of the same form.",
-    Kind.BAYES_FACTOR: "This is the posterior odds over the prior odds.",
-}
 
 _PEOPLE = """Bernoulli Cauchy Dirichlet Gaussian Laplace Lomax Mises Pareto Poisson Rayleigh Student
 Weibull Wishart"""
@@ -177,9 +143,9 @@ def question_phrase(printer: Printer, question: Expr) -> Spans:
         fields["tends"] = bx.row(
             *(printer(question.operands[1]), bx.TENDS, printer(question.operands[2]))
         )
-    if question.kind in (Kind.QUANTILE, Kind.INTERVAL, Kind.HDI):
+    if question.kind.form.at == "level":
         fields["level"] = percent(printer, question.operands[1])
-    phrase = _filled(_QUESTIONS[question.kind], fields)
+    phrase = _filled(question.kind.form.phrase, fields)
     given, seen = conditions_in(question.given), observations(problem)
     whole = set(seen) <= set(given)
     named = [item for item in given if not (whole and item in seen)]

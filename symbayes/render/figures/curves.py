@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from sympy import Expr, Rational
 
-from symbayes.answers.results import Method
+from symbayes.answers.result import Method
 from symbayes.answers.solver import Solver
 from symbayes.errors import NoAnswerError
 from symbayes.model.problem import Find

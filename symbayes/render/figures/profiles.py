@@ -9,8 +9,8 @@ import numpy as np
 from sympy import Expr, Tuple
 
 from symbayes.algebra.support import Interval
+from symbayes.answers.ladder import MOST_DIMENSIONS
 from symbayes.answers.posterior.marginals import marginal_of
-from symbayes.answers.posterior.region import MOST_DIMENSIONS
 from symbayes.answers.sampling import draws_of
 from symbayes.answers.setting import Setting
 from symbayes.errors import DataError, ImproperError, NoAnswerError, SelfCheckError

@@ -7,7 +7,6 @@ from symbayes.render.formula.boxes import Box, Level, call, row
 from symbayes.render.formula.names import greek, shown_box
 from symbayes.render.formula.printer import Printer
 
-_WITH_A_NUMBER = (Kind.QUANTILE, Kind.INTERVAL, Kind.HDI, Kind.PDF)
 _MOST_GIVEN = 8
 
 
@@ -55,9 +54,9 @@ def _unscoped(printer: Printer, ask: Ask) -> Box:
     if kind is Kind.LIMIT:
         target, constant, destination = operands
         return call(name, conditioned(printer, ask, target), row(constant, bx.TENDS, destination))
-    if kind in _WITH_A_NUMBER:
+    if kind.form.at:
         return call(name, conditioned(printer, ask, operands[0]), operands[1])
-    if kind in (Kind.CONJUGATE_PRIOR, Kind.SUFFICIENT, Kind.PRIOR_SAMPLE_SIZE):
+    if kind.form.of_model and not ask.given:
         return call(name, *operands)
     return call(name, conditioned(printer, ask, bx.listed(operands)))
 

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from scipy import special, stats
 
 from symbayes.answers import sampling
-from symbayes.answers.results import Method
+from symbayes.answers.result import Method
 from symbayes.answers.sampling import sample, summaries
 from symbayes.answers.sampling.chains import gibbs
 from symbayes.answers.solver import solve

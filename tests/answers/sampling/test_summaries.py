@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from scipy import stats
 
-from symbayes.answers.results import Method
+from symbayes.answers.result import Method
 from symbayes.answers.solver import solve
 from symbayes.notation import read_problem
 

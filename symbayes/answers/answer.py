@@ -1,24 +1,15 @@
-"""What an answer consists of."""
+"""What an answer consists of, once the values are in it and it has been checked."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Any
 
 from sympy import Basic, Expr, Symbol
 
+from symbayes.answers.result import Check, Method
 from symbayes.engine.steps import Derivation
 from symbayes.families.base import Distribution
 from symbayes.model.problem import Find, Problem
-
-
-class Method(StrEnum):
-    """How an answer was found, from the firmest way to none."""
-
-    EXACT = "exact"
-    NUMERIC = "numeric"
-    SAMPLED = "sampled"
-    NONE = "none"
 
 
 @dataclass(frozen=True)
@@ -26,7 +17,7 @@ class Quantity:
     """A number, interval, vector or matrix at its three stages. Any of them may be missing."""
 
     formula: Basic | None = None
-    """In the model's symbols. An interval or a list is a `Tuple`."""
+    """In the model's symbols, and with the values after its bars. An interval is a `Tuple`."""
     exact: Basic | None = None
     """The formula with the file's values put in, as far as they go."""
     value: Any = None
@@ -60,8 +51,11 @@ class Answer:
     """What the result rests on, of what the file's values leave open."""
     formula_conditions: tuple[Basic, ...] = ()
     """What the formula rests on at other values. It includes `conditions`."""
+    general: bool = True
+    """Whether it holds at other values too. One that was computed or searched for doesn't."""
     average: WeightedAverage | None = None
-    checked: bool = False
+    checked_by: frozenset[Check] = frozenset()
+    """The independent routes with which the answer itself was compared."""
     withheld: bool = False
     """Whether there is no answer because it failed the self-check."""
     message: str | None = None
@@ -70,6 +64,10 @@ class Answer:
     """Under `vary`, the answer for each row. The other fields are then free of the rows."""
     parts: tuple["Answer", ...] = ()
     """For `find conditionals`, the answer for each unknown."""
+
+    @property
+    def checked(self) -> bool:
+        return bool(self.checked_by)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,194 @@
+"""An outer question, where an inner one has no formula in the names after its bar.
+
+By the law of total expectation: E(E(g | z)) is E(g), and any mean is a sum over the values of z.
+"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import product
+from math import prod
+from typing import Any, NamedTuple
+
+from sympy import Add, And, Basic, Expr, Mul, S, Symbol, Tuple, sqrt
+
+from symbayes.algebra.exchange import from_user
+from symbayes.algebra.functions import Indicator
+from symbayes.algebra.indexed import ordered, substitute
+from symbayes.algebra.matrices import is_matrix, without_shape
+from symbayes.algebra.support import Interval, Points, equal
+from symbayes.answers.context import Context
+from symbayes.answers.given import given_in
+from symbayes.answers.numbers import as_one_estimate, has_number, number_of
+from symbayes.answers.result import Method, Result, estimated
+from symbayes.answers.setting import Setting
+from symbayes.engine.factors import widest_support
+from symbayes.engine.summaries.expectation import NOT_FINITE
+from symbayes.errors import NoAnswerError
+from symbayes.model.problem import Value
+from symbayes.model.questions import Ask, Kind, Scope, asks_in
+
+MOST_CASES = 500
+_NEGLIGIBLE = 1e-9
+"""The probability of the values of an endless count that may be left out of a probability."""
+
+Within = Callable[[Basic, Setting], Result[Basic]]
+"""Works out the questions in an operand of the question that has this setting."""
+Answered = Callable[[Ask, Context], Result[Expr]]
+Case = dict[Symbol, Expr]
+
+
+class NoFormulaError(NoAnswerError):
+    def __init__(self, inner: Ask, names: Collection[Symbol]) -> None:
+        self.inner, self.names = inner, ordered(names)
+        super().__init__(
+            f"An inner question has no formula that holds for every {self.names[0]}, and it could "
+            "not be worked out for each value in turn."
+        )
+
+
+def with_names_set(ask: Ask, values: Mapping[Symbol, Value]) -> Ask:
+    """The question with a value for each of these names that stands after its bar."""
+    formulas = {name: from_user(value) for name, value in values.items()}
+
+    def set_in(item: Basic) -> Basic:
+        if (name := without_shape(item)) in formulas:
+            return equal(item, formulas[name])
+        if item.is_Equality and item.lhs not in formulas and not item.rhs.has(Ask):
+            return equal(item.lhs, substitute(item.rhs, formulas))
+        return item
+
+    return ask.with_parts(ask.operands, [*map(set_in, ask.given)])
+
+
+def averaged_over_names(
+    ask: Ask, setting: Setting, reason: NoFormulaError, within: Within, answered: Answered
+) -> Result[Expr]:
+    """The answer under the setting, which is that of the question's bar."""
+    operands = [Indicator(g) if ask.kind is Kind.PROBABILITY else g for g in ask.operands]
+
+    def mean(g: Expr) -> Result[Expr]:
+        if (simpler := _by_tower_law(g, reason.inner, setting)) is not None:
+            found = answered(_mean_under(setting, simpler, {}), setting.context)
+            if found.value is not S.NaN:
+                return found
+        return _Cases(setting, within, answered).mean(g, reason)
+
+    if ask.kind in (Kind.MEAN, Kind.PROBABILITY):
+        return mean(operands[0]).unchecked()
+    if ask.kind not in (Kind.VARIANCE, Kind.SD, Kind.COVARIANCE):
+        raise NoAnswerError(str(reason))
+    first, second = operands[0], operands[-1]
+    found = mean(first * second) - mean(first) * mean(second)
+    if found.value.has(*NOT_FINITE):
+        raise NoAnswerError(str(reason))
+    return (found.map(sqrt) if ask.kind is Kind.SD else found).unchecked()
+
+
+def _mean_under(setting: Setting, g: Expr, case: Case) -> Ask:
+    given = [*setting.bar, *(equal(name, value) for name, value in case.items())]
+    return Ask.of(Kind.MEAN, g, given=given, scope=Scope.PRIOR)
+
+
+def _by_tower_law(g: Expr, inner: Ask, setting: Setting) -> Expr | None:
+    """g without the inner mean, if it is linear in that, with factors that the inner bar fixes."""
+    if inner.kind not in (Kind.MEAN, Kind.PROBABILITY) or inner.args[1].has(Ask):
+        return None
+    own, outer = given_in(inner, setting.context.problem, setting.unknowns), setting.given
+    finer = own.variables >= outer.variables and set(own.events) == set(outer.events)
+    if (
+        not finer
+        or not set(own.values) <= set(outer.values)
+        or len(own.assignments) > len(own.values)
+    ):
+        return None
+    # Data that the inner question doesn't name would keep their values, and not be averaged over.
+    if own.variables - outer.variables - {without_shape(item) for item in inner.given}:
+        return None
+    (operand,), terms = inner.operands, []
+    for term in Add.make_args(g):
+        factors = list(Mul.make_args(term))
+        if inner in factors:
+            factors.remove(inner)
+            rest = Mul(*factors)
+            if rest.has(Ask) or not own.variables.issuperset(setting.unknowns_in(rest)):
+                return None
+            term = rest * (Indicator(operand) if inner.kind is Kind.PROBABILITY else operand)
+        terms.append(term)
+    return None if (simpler := Add(*terms)).has(inner) else simpler
+
+
+class _Range(NamedTuple):
+    """The values of a name: none if they can't be listed, and the first if they are endless."""
+
+    values: Sequence[Any]
+    endless: bool = False
+
+
+class _Cases:
+    """Each case is a problem of its own. They go unchecked, since their sum is checked."""
+
+    def __init__(self, setting: Setting, within: Within, answered: Answered) -> None:
+        self.setting = setting.context.unchecked.setting(setting.given)
+        self.within, self.answered = within, answered
+
+    def mean(self, g: Expr, reason: NoFormulaError) -> Result[Expr]:
+        names = reason.names
+        while True:
+            try:
+                return self._summed(g, names, reason).untold()
+            except NoFormulaError as further:
+                if set(further.names) <= set(names):
+                    raise NoAnswerError(str(further)) from None
+                names = ordered({*names, *further.names})
+
+    def _summed(self, g: Expr, names: Sequence[Symbol], reason: NoFormulaError) -> Result[Expr]:
+        env, namer = self.setting.env, self.setting.namer
+        ranges = [self._values_of(name) for name in names]
+        endless = any(each.endless for each in ranges)
+        # What is left out of an endless sum has a bound only if g has one.
+        if endless and (names[1:] or not isinstance(g, Indicator)):
+            raise NoAnswerError(str(reason))
+        if is_matrix(g) or not 0 < prod(len(each.values) for each in ranges) <= MOST_CASES:
+            raise NoAnswerError(str(reason))
+        found: Result[Expr] = Result(S.Zero).picked()
+        left = 1.0
+        for row in product(*(each.values for each in ranges)):
+            case = dict(zip(names, map(S, row), strict=True))
+            chance = self._mean_given(Indicator(And(*map(equal, case, case.values()))), {})
+            if not has_number(chance.value, env, namer):
+                raise NoAnswerError(str(reason))
+            if (share := number_of(chance.value, env, namer)[0]) == 0:
+                continue
+            found = as_one_estimate(found + self._term(g, case, chance), env, namer)
+            left -= float(share)
+            if endless and left < _NEGLIGIBLE:
+                return found + estimated(0, _NEGLIGIBLE, Method.NUMERIC)
+        if endless:
+            raise NoAnswerError(str(reason))
+        return found
+
+    def _term(self, g: Expr, case: Case, chance: Result[Expr]) -> Result[Expr]:
+        pinned = g.xreplace({ask: with_names_set(ask, case) for ask in asks_in(g)})
+        inside = self.within(pinned, self.setting).map(lambda node: substitute(node, case))
+        value = inside.then(lambda node: self._mean_given(node, case))
+        if not has_number(value.value, self.setting.env, self.setting.namer):
+            raise NoAnswerError("A case has no closed form, and names are left without values.")
+        return value.after(chance) if value.value in NOT_FINITE else chance * value
+
+    def _mean_given(self, g: Expr, case: Case) -> Result[Expr]:
+        if not self.setting.unknowns_in(g):
+            return Result(g)
+        return self.answered(_mean_under(self.setting, g, case), self.setting.context)
+
+    def _values_of(self, name: Symbol) -> _Range:
+        setting = self.setting
+        support = widest_support(setting.problem.laws_of(name)[0].distribution, setting.facts)
+        is_number = not setting.problem.shapes.get(name)
+        if not (is_number and support and setting.env.knows(Tuple(*support.expressions))):
+            return _Range(())
+        ends = [setting.env.exact(end) for end in support.expressions]
+        if isinstance(support, Points):
+            return _Range(list(dict.fromkeys(ends)))
+        if not (isinstance(support, Interval) and support.discrete and ends[0].is_Integer):
+            return _Range(())
+        last = ends[1] + 1 if ends[1].is_Integer else ends[0] + MOST_CASES
+        return _Range(range(ends[0], last), endless=not ends[1].is_Integer)

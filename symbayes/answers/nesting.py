@@ -1,0 +1,222 @@
+"""A formula in questions, with each replaced by its answer: questions inside questions too.
+
+An answer is a formula in the names that surround its question, valid under its conditions. So a
+value after a bar is put into the answer at once, and no other term sees it.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from sympy import Basic, Eq, Expr, Symbol, Tuple
+
+from symbayes.algebra.indexed import Reduction, apart_from, names_in, ordered, uses
+from symbayes.algebra.matrices import Stack, is_matrix, without_shape
+from symbayes.algebra.nodes import rebuilt
+from symbayes.algebra.support import Interval, equal
+from symbayes.answers.cases import NoFormulaError, averaged_over_names, with_names_set
+from symbayes.answers.context import Context
+from symbayes.answers.given import given_in, with_values_in
+from symbayes.answers.numbers import with_errors_carried
+from symbayes.answers.possible import unproved
+from symbayes.answers.result import Result, combined, estimates_in
+from symbayes.answers.routines import routine_for
+from symbayes.answers.setting import Setting
+from symbayes.errors import NoAnswerError
+from symbayes.model.bars import assignment_in, names_after_bar
+from symbayes.model.questions import LAW_KINDS, Ask, Scope
+from symbayes.model.unrolling import can_unroll, joined, terms_of, throughout
+
+MOST_TERMS = 500
+"""Of a sum or a list whose questions are answered one by one."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a formula stands: in a problem, and perhaps inside a question about it."""
+
+    context: Context
+    outer: Setting | None = None
+
+    @property
+    def averaged(self) -> frozenset[Symbol]:
+        return frozenset(self.outer.unknowns if self.outer else ())
+
+
+def worked_out(node: Basic, place: Place) -> Result[Basic]:
+    """`node` has no definitions left in it."""
+    if isinstance(node, Ask):
+        if node.kind in LAW_KINDS or routine_for(node.kind) is None:
+            raise NoAnswerError(
+                f"`{node.kind}` gives a distribution, which is no part of a formula."
+            )
+        return _inner(node, place) if place.outer else answered(node, place.context)
+    if not node.has(Ask):
+        return Result(node)
+    if isinstance(node, Reduction):
+        return _over_an_index(node, place)
+    parts = [worked_out(arg, place) for arg in node.args]
+    return combined(lambda *args: rebuilt(node, args), parts)
+
+
+def answered(ask: Ask, context: Context, averaged: Collection[Symbol] = ()) -> Result[Any]:
+    """A law or a formula. `averaged` are the names that questions around it average over."""
+    if (key := (ask, frozenset(averaged))) not in context.results:
+        bar = _bar_worked_out(ask, context, averaged)
+        work = partial(_under_its_bar, context=context, averaged=averaged)
+        found = with_errors_carried(work, bar.value, context.env, context.namer)
+        context.results[key] = found.after(bar)
+    return context.results[key]
+
+
+def _under_its_bar(ask: Ask, context: Context, averaged: Collection[Symbol]) -> Result[Any]:
+    bar = context.bar_of(ask, averaged)
+    setting, routine = bar.setting, routine_for(ask.kind)
+    assert routine is not None
+    try:
+        operands = worked_out(Tuple(*ask.operands), Place(setting.context, setting))
+    except NoFormulaError as reason:
+
+        def within(node: Basic, outer: Setting) -> Result[Basic]:
+            return worked_out(node, Place(outer.context, outer))
+
+        return bar.put_back(averaged_over_names(ask, setting, reason, within, answered))
+    found = with_errors_carried(
+        lambda each: _for_each_entry(routine(setting, *each.args), each.args, setting),
+        operands.value,
+        setting.env,
+        context.namer,
+    )
+    return bar.put_back(found.after(operands.unchecked() if ask.args[1].has(Ask) else operands))
+
+
+def _for_each_entry(
+    found: Result[Any], operands: tuple[Basic, ...], setting: Setting
+) -> Result[Any]:
+    """An indexed unknown that is asked about whole has one answer for each of its entries."""
+    if not (operands and setting.unknown_is_plated(whole := without_shape(operands[0]))):
+        return found
+    (plate, *inner), value = setting.unknown(whole).plates, found.value
+    if not isinstance(value, Expr) or inner or is_matrix(value) or not uses(value, plate.index):
+        return found
+    conditions = tuple(throughout(condition, [plate]) for condition in found.conditions)
+    return replace(found, value=Stack(value, *plate), conditions=conditions)
+
+
+def _bar_worked_out(ask: Ask, context: Context, averaged: Collection[Symbol]) -> Result[Ask]:
+    """The question with those after its bar answered. They see the numbers that the bar sets."""
+    if not ask.args[2].has(Ask):
+        return Result(ask)
+    stated = given_in(ask, context.problem, averaged)
+    numbers = tuple(pair for pair in stated.assignments if not names_in(pair[1]))
+    setting = context.bar(replace(stated, events=(), assignments=numbers)).setting
+    items = []
+    for item in ask.given:
+        try:
+            found = worked_out(item, Place(setting.context, setting))
+        except NoFormulaError as reason:
+            raise NoAnswerError(str(reason)) from None
+        if isinstance(item, Eq) and item.has(Ask) and assignment_in(item, ask, context.problem):
+            # A value that is worked out from the data is a number, and no event on those data.
+            name = without_shape(item.lhs)
+            data = names_in(found.value.rhs).intersection(context.problem.data)
+            if name in data or (data and ask.scope is Scope.PRIOR):
+                held = _held(found.giving(found.value.rhs), data, setting.context)
+                found = held.map(partial(equal, item.lhs))
+        items.append(found)
+    return combined(lambda *given: ask.with_parts(ask.operands, given), items).unchecked()
+
+
+def _inner(ask: Ask, place: Place) -> Result[Basic]:
+    """A function of the names after its bar, whatever values the file gives them."""
+    outer, context = place.outer, place.context
+    assert outer is not None
+    problem = context.problem
+    set_outside = {n: v for n, v in outer.given.values if n not in problem.observed}
+    ask = with_names_set(ask, set_outside)
+    censored = {event.variable for event in problem.events}
+    open_names = (names_after_bar(ask) & place.averaged) - censored
+    given = given_in(ask, problem, open_names)
+    implied = ask.scope is not Scope.PRIOR and not uses(Tuple(*ask.given), *problem.data)
+    if implied and (unnamed := ordered(set(set_outside) - given.variables)):
+        raise NoAnswerError(
+            f"It isn't clear whether an inner question is conditional on {unnamed[0]}. Put after "
+            "its own bar the names that it is conditional on."
+        )
+    try:
+        found = answered(ask, context.without_values(open_names), open_names)
+    except NoAnswerError as reason:
+        if not open_names:
+            raise
+        raise NoFormulaError(ask, open_names) from reason
+    found = _held(found, place.averaged - open_names, context)
+    if not open_names:
+        return found
+    facts = outer.facts.afresh()
+    own = [condition for condition in found.conditions if uses(condition, *open_names)]
+    if not all(map(facts.decide, own)):
+        raise NoFormulaError(ask, open_names)
+    others = tuple(condition for condition in found.conditions if condition not in own)
+    return replace(found, conditions=others).resting_on(facts.relied_on)
+
+
+def _held(found: Result[Basic], names: Collection[Symbol], context: Context) -> Result[Basic]:
+    """Data that a question uses without naming them keep their values, and are not averaged."""
+    held = names_in(Tuple(found.value, *found.conditions)).intersection(names)
+    if not held:
+        return found
+    if missing := ordered(held.difference(context.env.values)):
+        raise NoAnswerError(
+            f"An inner question uses {missing[0]}, which the outer one leaves open. To average "
+            f"over {missing[0]}, put it after the inner question's bar."
+        )
+    sizes = names_in(Tuple(*(s for name in held for s in context.problem.shapes.get(name, ()))))
+    values = {n: context.env.values[n] for n in (*held, *sizes) if n in context.env.values}
+    conditions = tuple(with_values_in(condition, values) for condition in found.conditions)
+    return replace(found, value=with_values_in(found.value, values), conditions=conditions).picked()
+
+
+def _over_an_index(node: Reduction, place: Place) -> Result[Basic]:
+    """By one formula for all the terms where that holds for each, and else term by term."""
+    context = place.context
+    # In `sum(P(y = k) for k in 0..1)`, k is not the model's constant of that name.
+    own = node.plate.index in context.problem.indices
+    body, plate = apart_from(node, () if own else context.problem.names)
+    ends = worked_out(plate.ends, place)
+    plate = plate._replace(lower=ends.value[0], upper=ends.value[1])
+    node = node.func(body, *plate)
+    env = place.outer.env if place.outer else context.env
+    span = [env.precise(end) for end in plate.ends] if env.knows(plate.ends) else None
+    listable = span is not None and can_unroll(node) and span[1] - span[0] < MOST_TERMS
+    in_a_bar = any(uses(ask.args[2], plate.index) for ask in body.atoms(Ask))
+    if not (listable and in_a_bar):
+        try:
+            return _for_all_terms(node, place).after(ends)
+        except NoAnswerError:
+            if not listable:
+                raise
+    assert span is not None
+    first, last = map(int, span)
+    terms = [worked_out(term, place) for term in terms_of(node, first, last)]
+    fixed = (equal(end, at) for end, at in zip(plate.ends, (first, last), strict=True))
+    found = combined(lambda *each: joined(node, each), terms).after(ends)
+    return found.resting_on(filter(names_in, fixed))
+
+
+def _for_all_terms(node: Reduction, place: Place) -> Result[Basic]:
+    found, plate = worked_out(node.body, place), node.plate
+    facts = place.context.ranges.facts
+    if can_unroll(node):
+        facts = facts.with_integers([plate.index]).assuming(
+            Interval(*plate.ends).bounds_on(plate.index)
+        )
+    own = unproved((c for c in found.conditions if uses(c, plate.index)), facts)
+    others = [condition for condition in found.conditions if not uses(condition, plate.index)]
+    conditions = (*others, *(throughout(condition, [plate]) for condition in own))
+    env = place.context.env
+    if not all(env.holds(c) for c in conditions if c not in found.conditions and env.knows(c)):
+        raise NoAnswerError("The formula for one term doesn't hold for all of them.")
+    if uses(node.body, plate.index) and (estimates_in(found.value) or not found.general):
+        raise NoAnswerError("The terms have no formula in their index.")
+    return replace(found, value=node.func(found.value, *plate), conditions=conditions)
