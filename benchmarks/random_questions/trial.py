@@ -40,7 +40,8 @@ class Literal(File):
         for find in problem.finds:
             bounds = meaning(problem, find.question, self.level)
             centre, *ends = map(flat, (bounds.centre, bounds.low, bounds.high))
-            yield Result(centre, tuple(ends), "", "literal", firm=bounds.firm, sharp=bounds.sharp)
+            sharp = bounds.confirm(bounds.centre, 0)
+            yield Result(centre, tuple(ends), "", "literal", firm=bounds.firm, sharp=sharp)
 
 
 ROUTES = {

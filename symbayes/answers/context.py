@@ -10,7 +10,7 @@ from sympy import Basic, Expr, S, Symbol
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import names_in, ordered
 from symbayes.algebra.matrices import put_in
-from symbayes.answers.given import Given, everything_observed, given_in, same, with_values_in
+from symbayes.answers.given import Given, everything_observed, given_in, with_values_in
 from symbayes.answers.negativity import require_nonnegative
 from symbayes.answers.oracle import ValueOracle
 from symbayes.answers.possible import demands_on, impossible_values, require_possible, unproved
@@ -25,7 +25,7 @@ from symbayes.errors import NoAnswerError, SymbayesError
 from symbayes.families.base import Distribution, Family
 from symbayes.families.written import Jeffreys
 from symbayes.model.bars import exact_value, in_stages, instance_for_bar
-from symbayes.model.instances import without_values
+from symbayes.model.instances import same, without_values
 from symbayes.model.problem import Law, Problem, Value
 from symbayes.model.questions import Ask, Scope
 from symbayes.numerics.environment import Environment, Refill

@@ -14,6 +14,7 @@ from symbayes.engine.components import distinct_occurrences
 from symbayes.engine.ranges import find_ranges
 from symbayes.errors import NoAnswerError
 from symbayes.model.bars import assignment_in, exact_value, names_outside_questions
+from symbayes.model.instances import same
 from symbayes.model.problem import Event, Law, Problem, Value
 from symbayes.model.questions import Ask, Scope
 from symbayes.numerics.environment import Environment
@@ -127,10 +128,6 @@ def _items_after_bar(ask: Ask, problem: Problem) -> Iterator[Basic]:
     observed = {event.condition for event in problem.events}
     for item in map(problem.written_out, ask.given):
         yield from (item,) if item in observed else conjuncts(item)
-
-
-def same(old: Value, new: Value) -> bool:
-    return old is new or (isinstance(old, Expr | tuple) and type(old) is type(new) and old == new)
 
 
 def _event(condition: Basic, random: list[Symbol], problem: Problem) -> Event:

@@ -20,7 +20,7 @@ from symbayes.answers.nesting import Place, answered, worked_out
 from symbayes.answers.quantities import agree, with_result
 from symbayes.answers.questions.prior_weight import weighted_average
 from symbayes.answers.result import Check, Method, Result, weakest
-from symbayes.answers.selfcheck.coverage import checks_of
+from symbayes.answers.selfcheck.coverage import checks_of, of_the_steps
 from symbayes.engine.eliminate import Unknown
 from symbayes.errors import DataError, ImproperError, NoAnswerError, SelfCheckError, SymbayesError
 from symbayes.model.asking import Examiner
@@ -208,7 +208,11 @@ def _conditionals(context: Context, find: Find, question: Ask) -> Answer:
         for each in finds:
             answer, found = _attempted(context, each)
             if found is not None:
-                return replace(answer, checked_by=found.checks if found.covered else frozenset())
+                return (
+                    replace(answer, checked_by=of_the_steps(found))
+                    if context.self_check
+                    else answer
+                )
             answers.append(answer)
         return answers[0]
 

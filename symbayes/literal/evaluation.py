@@ -60,8 +60,9 @@ class Evaluation:
         condition = condition_of(ask, frame, self.data, lambda *at: self.value(*at).mean(0))
         condition, places = distinct(condition)
         found = MEANINGS[ask.kind](_Subject(self, condition, self.data), *ask.operands)
-        largest = np.abs(found[np.isfinite(found)]).max(initial=frame.run.spread)
-        frame.run.largest = largest if frame.rows > COPIES else max(largest, frame.run.largest)
+        if frame.rows <= COPIES:
+            sizes = np.abs(found[np.isfinite(found)])
+            frame.run.largest = sizes.max(initial=max(frame.run.spread, frame.run.largest))
         return found[:, places]
 
 

@@ -28,6 +28,8 @@ _OUT, _FAR, _FARTHEST = 1e4, 1e12, 1e60
 _FEWEST_TERMS = 20
 """Effective terms of a mean, over all rows, below which its error is not to be trusted."""
 _TIE = 1e-9
+_ROUNDING = 1e-13
+"""A value this close to the mean differs from it only by the rounding of a sum."""
 _AROUND_THE_MODE = 0.2
 """The mass of the shortest interval, in which the mode is taken to lie."""
 
@@ -108,7 +110,8 @@ def _gaps(sample: Sample, values: Numbers) -> Numbers:
     """From the mean, or from the mean of what is near if the tails leave that open."""
     centre = _average(sample, values)
     centre = np.where(np.isfinite(centre), centre, centre[::-1]).mean(0)
-    return values - np.nan_to_num(centre, posinf=0, neginf=0)[:, None]
+    gaps = values - np.nan_to_num(centre, posinf=0, neginf=0)[:, None]
+    return np.where(np.abs(gaps) < _ROUNDING * np.abs(values), 0, gaps)
 
 
 def covariance(subject: Subject, first: Expr, second: Expr) -> Numbers:

@@ -37,6 +37,22 @@ def instance(problem: Problem, values: Mapping[Symbol, Value]) -> Problem:
     return replace(found, values={**changed.values, **found.values})
 
 
+def with_rows_completed(problem: Problem) -> Problem:
+    """What is worked out from a name that `vary` sets has a value in each row, and none outside."""
+    if not problem.rows or problem.used_up.isdisjoint(problem.rows[0]):
+        return problem
+    each = [instance(problem, row).values for row in problem.rows]
+    followed = [name for name in each[0] if name in problem.worked_out | problem.measured]
+    moved = [name for name in followed if not all(same(v[name], each[0][name]) for v in each)]
+    pairs = zip(problem.rows, each, strict=True)
+    rows = tuple({**row, **{name: values[name] for name in moved}} for row, values in pairs)
+    return replace(without_values(problem, moved), rows=rows)
+
+
+def same(old: Value, new: Value) -> bool:
+    return old is new or (isinstance(old, Expr | tuple) and type(old) is type(new) and old == new)
+
+
 def without_values(problem: Problem, names: Collection[Symbol]) -> Problem:
     """The problem with these names as symbols again. Data stay observed, and keep their sizes."""
     values = {name: value for name, value in problem.values.items() if name not in names}

@@ -11,6 +11,7 @@ from sympy import Basic, Symbol, Tuple
 from symbayes.algebra.indexed import names_in, ordered
 from symbayes.errors import ModelError
 from symbayes.model.claims import ChainClaim, LawClaim
+from symbayes.model.instances import with_rows_completed
 from symbayes.model.positions import on_line
 from symbayes.model.problem import Find, Problem
 from symbayes.model.questions import Ask, Kind
@@ -38,7 +39,7 @@ def problem_in(text: str, folder: Path | None, values: Mapping[str, Any]) -> Pro
     asked = [statement for statement in statements if statement.head == "find"]
     if asked and not assembly.outline.laws:
         _refuse_without_a_model(asked[0], known)
-    problem = _with_questions(assembly.problem(), statements)
+    problem = _with_questions(with_rows_completed(assembly.problem()), statements)
     if problem.first_values:
         _check_values_used(problem, assembly.mentioned())
     return replace(

@@ -192,7 +192,7 @@ def test_a_value_after_the_bar_is_part_of_the_formula(backend):
     problem = parsed(FUTURE)
     mean = problem.lambdify("E(p | x = 7)", backend)
     assert float(mean(n=8)) == pytest.approx(stats.beta.mean(8, 2))
-    with pytest.raises(ValueError, match="from 0 to n"):
+    with pytest.raises(ValueError, match="7 <= n"):
         mean(n=6)
     assert float(problem.lambdify("E(p | x = 4)", backend)(x=0)) == pytest.approx(5 / 12)
     density = problem.find("p | x, y = 3").lambdify("pdf", backend=backend)

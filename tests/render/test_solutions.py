@@ -95,7 +95,7 @@ def test_conditions_and_the_lack_of_a_check_or_an_answer_are_stated():
         return written(document_of(replace(answer, **changes), problem), "text")
 
     assert "provided that x + α" in text()
-    assert "No independent check" in text(checked=False)
+    assert "No independent check" in text(checked_by=frozenset())
     assert "No answer. Why." in text(method=Method.NONE, quantity=Quantity(), message="Why.")
 
 

@@ -19,13 +19,18 @@ def checks_of(
     `known` has the pairs of a question and a formula that were confirmed before, and is added to.
     """
     # Arithmetic between questions is a step that no check of a step covers.
-    whole = isinstance(question, Ask) and found.covered
-    of_steps = found.checks if whole else frozenset()
+    of_steps = of_the_steps(found) if isinstance(question, Ask) else frozenset()
     pairs = _to_compare(context, question, found)
     fresh = [pair for pair in pairs if Tuple(*pair) not in known]
     seen = [p for p in fresh if confirmed(context, *p, found.conditions, patient=not of_steps)]
     known.update(Tuple(*pair) for pair in seen if found.general)
     return of_steps | {Check.LITERAL} if seen or len(fresh) < len(pairs) else of_steps
+
+
+def of_the_steps(found: Result[Any]) -> frozenset[Check]:
+    """A law that took no step is one of the model's own, so the identity holds as it stands."""
+    as_stated = frozenset([Check.IDENTITY] if isinstance(found.value, Distribution) else [])
+    return (found.checks or as_stated) if found.covered else frozenset()
 
 
 def _to_compare(context: Context, question: Basic, found: Result[Any]) -> list[tuple[Any, Any]]:

@@ -88,10 +88,11 @@ def _places(
     question, used = parts[0], names_in(parts)
     before_bars = Tuple(*(ask.args[1] for ask in question.atoms(Ask)))
     indices = {i: S.One for i in used & stated.indices - {*stated.values} if uses(before_bars, i)}
-    loose = ordered(names_in(question) - stated.names)
+    own = stated.names.union(*(names_in(event.condition) for event in stated.events))
+    loose = ordered(names_in(question) - own)
     in_bars = names_in(Tuple(*(ask.args[2] for ask in question.atoms(Ask))))
     summarised = names_in(Tuple(*(summary.statistic for summary in stated.summaries)))
-    needed = stated.names - stated.indices - {*stated.variables, *stated.definitions}
+    needed = own - stated.indices - {*stated.variables, *stated.definitions}
     needed = needed.union(stated.observed, in_bars.intersection(stated.unknowns))
     missing = needed - {*stated.values, *summarised.intersection(stated.variables)}
     for number in _FOR_LOOSE_NAMES if loose else [S.One]:

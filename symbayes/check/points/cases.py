@@ -132,6 +132,9 @@ class Cases:
     def freeable(self, names: frozenset[Symbol]) -> frozenset[Symbol]:
         """Those of the names that can take other values while the rest keep theirs."""
         freed = names & self.valued
+        if not freed.isdisjoint(self.model.used_up):
+            # No formula ties these to one another, so none can move without the others.
+            freed -= self.model.used_up | self.model.worked_out
         while True:
             fewer = freed - self.sizes(self.valued - freed)
             fewer -= {name for name in fewer if self._cells(name, fewer) > _MOST_REDRAWN}

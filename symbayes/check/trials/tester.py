@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
-from sympy import Basic, Expr, Symbol, Tuple
+from sympy import Basic, Symbol, Tuple
 
 from symbayes.algebra.indexed import indices_of, uses
 from symbayes.algebra.matrices import name_of
-from symbayes.answers.given import given_in
 from symbayes.answers.selfcheck.points import long_enough
 from symbayes.check.laws import side_conditions
 from symbayes.check.links import Finding, Link, State, is_listed
@@ -18,8 +16,9 @@ from symbayes.check.trials.comparison import Comparison
 from symbayes.check.trials.trial import Trial
 from symbayes.check.truths.truths import Effort, Truths
 from symbayes.errors import NoAnswerError, SymbayesError
+from symbayes.model.bars import names_outside_questions
 from symbayes.model.problem import Problem, Value
-from symbayes.model.questions import Ask, Kind, asks_in
+from symbayes.model.questions import LAW_KINDS, Ask, Kind, asks_in
 from symbayes.numerics.environment import MissingNameError
 
 
@@ -107,21 +106,21 @@ class Tester:
         )
 
     def _pinned(self, link: Link) -> dict[Symbol, Value]:
-        """The values on which the questions agree: after `θ | y = 9`, y is 9 throughout."""
-        asks = [
-            ask
-            for ask in asks_in(Tuple(*link.sides))
-            if not all(isinstance(g, Expr) for g in ask.given)
-        ]
-        pairs: list[tuple[Symbol, Value]] = []
-        for ask in asks:
-            with suppress(NoAnswerError):
-                pairs += given_in(ask, replace(self.model, values={})).values
-        moving = [*map(name_of, link.moving)]
+        """The values on which the questions agree: after `θ | y = 9`, y is 9 throughout.
+
+        But a summary's value is its own, where another summary or the rest of its side lacks it.
+        """
+        settings = {ask: self.truths.set_by(ask) for ask in asks_in(Tuple(*link.sides))}
+        pairs = [pair for values in settings.values() for pair in values.items()]
+        summaries = {a for a in settings if a.kind is not Kind.DENSITY and a.kind not in LAW_KINDS}
+        beside = (names_outside_questions(side) for side in link.sides if side.has(*summaries))
+        free = {*map(name_of, link.moving)}.union(*beside)
         return {
             name: value
             for name, value in pairs
-            if name not in moving and all(v == value for n, v in pairs if n == name)
+            if name not in free
+            and all(v == value for n, v in pairs if n == name)
+            and all(name in settings[ask] for ask in summaries)
         }
 
     def _moved_data(self, link: Link) -> frozenset[Symbol]:

@@ -31,7 +31,7 @@ from symbayes.errors import ImproperError, NoAnswerError, SelfCheckError, Symbay
 from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint
 from symbayes.model.instances import instance
-from symbayes.model.problem import Find, Problem
+from symbayes.model.problem import Find, Problem, Value
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, asks_in
 from symbayes.numerics.points.plan import stated_conditions
 
@@ -66,6 +66,7 @@ class Truths:
     def __init__(self, problem: Problem) -> None:
         solver = Solver(problem)
         solver.validate()
+        self._rows_share_laws = all(row.problem.laws == problem.laws for row in solver.rows)
         self._problem = replace(problem, rows=(), finds=(), claims=())
         solver = Solver(self._problem) if problem.rows else solver
         self._solvers: dict[Hashable, Solver] = {(): solver}
@@ -83,6 +84,8 @@ class Truths:
         """The side with its questions answered, but for a factor free of the `moving` names."""
         if not side.has(Ask):
             return side
+        if not self._rows_share_laws:
+            raise NoAnswerError("The rows of `vary` are different models. Check each by itself.")
         factors = [factor.as_base_exp() for factor in Mul.make_args(side)]
         inner = Tuple(
             *(Tuple(b, e) for b, e in factors if not (isinstance(b, Ask) and e.is_Number))
@@ -107,7 +110,20 @@ class Truths:
         if all(isinstance(item, Expr) for item in ask.given):
             return found
         # A density from the model's own laws doesn't yet have the values after the bar in it.
-        return self._context.bar(given_in(ask, self.model)).outside(found)
+        given = given_in(ask, self.model)
+        if self.model.used_up.intersection(dict(given.assignments)) and not self.model.worked_out:
+            raise NoAnswerError("A value after the bar makes another model of it.")
+        return self._context.bar(given).outside(found)
+
+    def set_by(self, ask: Ask) -> dict[Symbol, Value]:
+        """The numbers after a question's bar, with the sizes and the data that follow from them."""
+        if all(isinstance(item, Expr) for item in ask.given) or ask.args[2].has(Ask):
+            return {}
+        try:
+            stages = self._context.bar(given_in(ask, self.model)).stages
+        except NoAnswerError:
+            return {}
+        return {name: value for stage in stages for name, value in stage.values.items()}
 
     def _density(self, ask: Ask, spot: Spot, effort: Effort, moving: frozenset[Symbol]) -> Expr:
         with suppress(NoAnswerError):

@@ -5,7 +5,7 @@ from itertools import permutations
 
 from sympy import Basic, Expr, Ge, Gt, Le, Lt, S, Symbol, Tuple
 
-from symbayes.algebra.indexed import names_in
+from symbayes.algebra.indexed import names_in, uses
 from symbayes.algebra.matrices import name_of
 from symbayes.algebra.support import conjuncts
 from symbayes.answers.context import Context
@@ -27,13 +27,12 @@ class Premises:
         """`used` are the names in the answer. No other argument is demanded for the data's sake."""
         problem = self.context.problem
         at_hand = set(self.inputs.with_sizes(self.inputs.with_checks(used)))
-        for ask in asks_in(problem.written_out(question)):
+        for ask in asks_in(written := problem.written_out(question)):
             if ask.args[2].has(Ask):
                 raise UnsupportedError("Code can't have a question after a bar.")
             bar = self.context.bar_of(ask)
-            free = names_in(question) | problem.names
             for test in filter(names_in, map(bar.outside, _stated(ask, bar.setting))):
-                if not names_in(test) <= free:
+                if uses(test, *(names_in(ask) - names_in(written))):
                     raise UnsupportedError("Code can't have a condition on a sum's index in a bar.")
                 plates = self.inputs.plates_for(test)
                 yield Requirement((test,), "the question is for the case {}", (test,), plates)
