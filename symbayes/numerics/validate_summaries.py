@@ -22,6 +22,7 @@ from symbayes.numerics.precise.walk import Definite, Walk
 from symbayes.numerics.wording import describe, figure
 
 _AGREEMENT = Fraction(1, 10**11)
+_Column = tuple[Expr, ix.Plate]
 
 
 class _Rule(NamedTuple):
@@ -141,9 +142,12 @@ class _Checker:
         usable = self.env.summaries.usable(self.values)
         for summary in usable:
             self._covariance(summary)
-        columns: dict[tuple[Expr, ix.Plate], None] = {}
+        columns: dict[_Column, None] = {}
+        pairs: dict[tuple[_Column, _Column], None] = {}
         for summary in (part for whole in usable for part in _scalars(whole)):
-            columns |= dict.fromkeys(self._columns(summary.statistic))
+            own = dict.fromkeys(self._columns(summary.statistic))
+            columns |= own
+            pairs |= dict.fromkeys(combinations(own, 2))
             for total in summary.statistic.atoms(ix.Total, ix.Mean):
                 self._against_known_weights(total)
                 base, exponent = total.body.as_base_exp()
@@ -160,7 +164,7 @@ class _Checker:
                 self._require(rule)
             if support.discrete:
                 self._whole(value, plate)
-        for (first, plate), (second, other) in combinations(columns, 2):
+        for (first, plate), (second, other) in pairs:
             if plate == other:
                 self._require(_correlation(first, second, plate))
 

@@ -217,7 +217,15 @@ class _System:
         if whole_subject(test) is not None or self._is_valued(test, row):
             return []
         larger, smaller = test.args if isinstance(test, sp.Eq) else (test.gts, test.lts)
-        gap = self.evaluated(substitute(larger - smaller, row), {})
+        gap = substitute(larger - smaller, row)
+        # The environment is far quicker at a statistic of long data.
+        statistics = [
+            r for r in gap.atoms(ix.Reduction) if self._is_valued(r, {}) and not is_matrix(r)
+        ]
+        found = {each: self.env.exact(each) for each in statistics}
+        if None in found.values():
+            return []
+        gap = self.evaluated(gap.xreplace(found), {})
         if is_undefined(gap) or gap.has(S.Infinity, S.NegativeInfinity):
             return []
         gaps = [gap, -gap] if isinstance(test, sp.Eq) else [gap]
