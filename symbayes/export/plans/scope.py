@@ -27,6 +27,7 @@ class Scope:
         self.large = frozenset(large)
         self.lower = Lowering({}, inputs.shapes, self.large)
         self.facts = Facts()
+        self._stabiliser = Stabiliser(self.large, self.facts)
         self.steps: list[Step] = []
         self.numbers: list[Term] = []
         """Those of its values that are numbers, and may be given as arrays."""
@@ -118,7 +119,10 @@ class Scope:
             self.lower.arrays.open.clear()
 
     def stable(self, formula: Basic) -> Basic:
-        return Stabiliser(self.large, self.facts).value(formula)
+        # It remembers its work, which holds for as long as the facts do.
+        if self._stabiliser.facts is not self.facts:
+            self._stabiliser = Stabiliser(self.large, self.facts)
+        return self._stabiliser.value(formula)
 
     def term(self, formula: Basic) -> Term:
         if isinstance(formula, Tuple):
