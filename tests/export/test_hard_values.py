@@ -41,7 +41,8 @@ x ~ Normal(m, var=1)
 observe x
 find P(m > c) as above
 find SD(m) as spread
-find E(m) as centre"""
+find E(m) as centre
+find log(bayes_factor(m > 0)) as support"""
 GIG = """v ~ GeneralizedInverseGaussian(p, a, a)
 find prior E(v) as centre
 find prior mode(v) as top"""
@@ -195,6 +196,10 @@ def test_lost_digits_are_an_error(place, r_results):
     with pytest.raises(ValueError, match=message):
         getattr(python_for(text), name)(**given)
     assert any(words in r_results[len(RIGHT) + place] for words in message.split("|"))
+
+
+def test_a_result_that_is_zero_by_symmetry_is_no_error():
+    assert python_for(MIXTURE).support(x=0) == pytest.approx(0, abs=1e-14)
 
 
 def test_each_value_of_an_array_takes_the_tail_that_suits_it():

@@ -18,9 +18,11 @@ _LOCATIONS = (Kind.MEAN, Kind.MODE, Kind.MEDIAN, Kind.QUANTILE, Kind.INTERVAL, K
 
 def is_relative(question: Basic) -> bool:
     """Whether the answer is a size, and not a place on a line that may happen to be 0."""
+    if question.is_Add:
+        return isinstance(1 - question, Ask) and (1 - question).kind is Kind.PROBABILITY
     if not isinstance(question, Ask):
         sized = [is_relative(part) for part in question.args if part.has(Ask)]
-        return bool(sized) and all(sized) and not (question.is_Add and sized[1:])
+        return bool(sized) and all(sized) and (question.is_Mul or question.is_Pow)
     if question.kind is Kind.MEAN:
         (target,) = question.operands
         return isinstance(target, Abs) or (isinstance(target, Max) and 0 in target.args)
