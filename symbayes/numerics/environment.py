@@ -5,7 +5,7 @@ from copy import copy
 from types import MappingProxyType
 from typing import Any, Self
 
-from sympy import Basic, Expr, Symbol, sympify
+from sympy import Basic, Expr, Rel, Symbol, ceiling, floor, sign, sympify
 
 from symbayes.algebra.indexed import names_in
 from symbayes.algebra.matrices import is_matrix, shape_of
@@ -17,20 +17,25 @@ from symbayes.numerics.precise.exact import with_values_in
 from symbayes.numerics.precise.matrices import is_matrix_value
 from symbayes.numerics.precise.store import Store, is_array, is_bulk, leaves
 from symbayes.numerics.precise.summaries import Refill, Summaries
-from symbayes.numerics.precise.walk import MissingNameError, Pass, Walk
+from symbayes.numerics.precise.walk import LeaningWalk, MissingNameError, Pass, Walk
 
 __all__ = ["Environment", "MissingNameError", "Refill"]
 
 ALL_AFRESH = Refill()
 GUARD_DIGITS = 10
 DEEPEST_CANCELLATION = 450
-"""A sum that still vanishes with this many more digits is taken to be zero."""
+"""A sum that still vanishes with this many more digits is zero, unless it has absorbed a term."""
 ROUGH_DIGITS = 7
 """What is sure of a value that rests on quadrature, however many digits were asked for."""
 _USUAL_DIGITS = (15, 30)
 """Passes keep to a few precisions, so that they can share long sums."""
 _MOST_LISTED = 200
 """A NumPy array with no more entries than this is treated exactly, like a list."""
+_SWITCHES = (Rel, floor, ceiling, sign)
+_UNDECIDED = (
+    f"This turns on a difference that {DEEPEST_CANCELLATION} digits can't tell from zero. Compare "
+    "the arguments of a function that levels off, or its far tails."
+)
 
 
 class Environment:
@@ -104,8 +109,11 @@ class Environment:
 
     def quick(self, expression: Basic, digits: int = 30) -> Any:
         """The value from one pass, which cancellation may leave with fewer digits."""
-        walk = self.walk(digits)
-        return _mapped(walk.ar.real, _listed(walk, _node(expression)))
+        walk, node = self.walk(digits), _node(expression)
+        value = _listed(walk, node)
+        if walk.ar.cancelled and walk.ar.absorbed and node.has(*_SWITCHES):
+            return self.precise(node, digits)  # A comparison has no digits to spare.
+        return _mapped(walk.ar.real, value)
 
     def quick_after_moves(self, *nodes: Basic) -> Callable[[Mapping[Symbol, Value]], list[Any]]:
         """`quick`, as a function of a few changed values. What they don't touch is found once."""
@@ -144,30 +152,60 @@ class Environment:
         while True:
             walk = Walk(Pass(self, working + GUARD_DIGITS, patient=patient), self._values)
             value = compute(walk)
-            if walk.shared.rough:
-                if self._withstands_errors(compute, value, walk):
-                    return value
+            doubtful = walk.ar.cancelled
+            if walk.shared.rough and not self._withstands(compute, value, walk, shaken=True):
                 if patient:
                     raise NoAnswerError("An integral or a long sum cancels, and leaves no digits.")
                 patient = True
                 continue
-            doubtful = walk.ar.cancelled
+            if walk.shared.rough and self._is_decided(compute, value, walk):
+                return value
             exact = (isinstance(x, bool) or is_exact(x) for x in leaves(value))
-            if not doubtful and (node in self.reduced or all(exact)):
+            if not doubtful and (node in self.reduced or (all(exact) and not walk.ar.strained)):
                 return value
             if before is not None:
                 pairs = list(zip(leaves(before[1]), leaves(value), strict=False))
                 if not doubtful and all(_agree(walk.ar, *pair, digits) for pair in pairs):
                     return value
                 if working >= deepest:
-                    return _without_noise(walk.ar, value, [old for old, _ in pairs], before[0])
+                    if not self._is_decided(compute, value, walk):
+                        raise NoAnswerError(_UNDECIDED)
+                    olds = [old for old, _ in pairs]
+                    if _is_settled(walk.ar, value, olds, before[0], digits):
+                        return _without_noise(walk.ar, value, olds, before[0])
+                    if working > deepest:
+                        raise NoAnswerError(_UNDECIDED)
             further = 30 if working < 30 else min(2 * working + 10, deepest)
-            before, working = (working, value), deepest if doubtful and before else further
+            if working == deepest:
+                further = 2 * deepest
+            before, working = (
+                (working, value),
+                max(deepest, further) if doubtful and before else further,
+            )
 
-    def _withstands_errors(self, compute: Callable[[Walk], Any], value: Any, walk: Walk) -> bool:
-        shaken = Pass(self, walk.ar.digits, shaken=True, patient=walk.shared.patient)
-        pairs = zip(leaves(compute(Walk(shaken, self._values))), leaves(value), strict=False)
-        return all(_agree(walk.ar, *pair, ROUGH_DIGITS) for pair in pairs)
+    def _is_decided(self, compute: Callable[[Walk], Any], value: Any, walk: Walk) -> bool:
+        """Whether it is the same, whichever side of zero the sums that cancelled may lie on."""
+        if not (walk.ar.cancelled and walk.ar.absorbed):
+            return True
+        return all(self._withstands(compute, value, walk, lean=lean) for lean in (1, -1))
+
+    def _withstands(
+        self,
+        compute: Callable[[Walk], Any],
+        value: Any,
+        walk: Walk,
+        shaken: bool = False,
+        lean: int = 0,
+    ) -> bool:
+        other = Pass(self, walk.ar.digits, shaken, walk.shared.patient, lean)
+        found = compute((LeaningWalk if lean else Walk)(other, self._values))
+        digits = (
+            ROUGH_DIGITS
+            if walk.shared.rough
+            else walk.ar.digits - GUARD_DIGITS - DEEPEST_CANCELLATION
+        )
+        pairs = zip(leaves(found), leaves(value), strict=False)
+        return all(_agree(walk.ar, *pair, digits) for pair in pairs)
 
 
 def _node(expression: Any) -> Basic:
@@ -204,14 +242,22 @@ def _agree(ar: Arithmetic, old: Any, new: Any, digits: int) -> bool:
     return abs(old - new) * 10**digits <= abs(new)
 
 
-def _without_noise(ar: Arithmetic, value: Any, earlier: list[Any], digits: int) -> Any:
+def _is_noise(ar: Arithmetic, old: Any, new: Any, earlier_digits: int) -> bool:
     """A value that shrinks as fast as the precision grows is the rounding error of a zero."""
+    shrinkage = 10 ** ((ar.digits - earlier_digits) * 3 // 4)
+    rounded = not (isinstance(new, bool) or is_exact(new))
+    return rounded and abs(ar.real(new)) * shrinkage < abs(ar.real(old))
+
+
+def _is_settled(
+    ar: Arithmetic, value: Any, earlier: list[Any], earlier_digits: int, digits: int
+) -> bool:
+    pairs = zip(earlier, leaves(value), strict=False)
+    return all(_agree(ar, *pair, digits) or _is_noise(ar, *pair, earlier_digits) for pair in pairs)
+
+
+def _without_noise(ar: Arithmetic, value: Any, earlier: list[Any], digits: int) -> Any:
     olds = iter(earlier)
-    shrinkage = 10 ** ((ar.digits - digits) * 3 // 4)
-
-    def cleaned(new: Any) -> Any:
-        old = next(olds, 0)
-        noise = not isinstance(new, bool) and abs(ar.real(new)) * shrinkage < abs(ar.real(old))
-        return ar.mp.zero if noise else new
-
-    return _mapped(cleaned, value)
+    return _mapped(
+        lambda new: ar.mp.zero if _is_noise(ar, next(olds, 0), new, digits) else new, value
+    )

@@ -94,13 +94,13 @@ def test_a_tie_counts_where_the_continuous_part_has_no_say():
 @pytest.mark.parametrize(
     ("condition", "values", "in_doubt"),
     [
-        (Expit(s) > Expit(t), {"s": [60], "t": [50]}, True),
-        (Expit(t + 1) > Expit(t), {"t": [50]}, True),
-        (sp.exp(s) > sp.exp(t), {"s": [900], "t": [800]}, True),
+        (Expit(s) ** 2 > Expit(t), {"s": [60], "t": [50]}, True),
+        (t * Expit(t + 1) > t * Expit(t), {"t": [50]}, True),
+        (2 * sp.exp(s) > sp.exp(t), {"s": [900], "t": [800]}, True),
         (s * t > 0, {"s": [1e-200], "t": [1e-200]}, True),
         (s + t > 1, {"s": [1.0], "t": [1e-30]}, True),
         (1 - 2**-k < 1, {"k": [80]}, True),
-        (sp.exp(-k) > 0, {"k": [800]}, True),
+        (k * sp.exp(-k) > 0, {"k": [800]}, True),
         (Expit(s) > Expit(t), {"s": [6], "t": [5]}, False),
         (sp.Max(s, t) > t, {"s": [0.1], "t": [0.7]}, False),
         (sp.Abs(t) + t > 0, {"t": [-0.7]}, False),

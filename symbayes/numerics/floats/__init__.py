@@ -16,12 +16,14 @@ from sympy import Basic, Expr, Symbol
 
 from symbayes.algebra.indexed import Plate
 from symbayes.algebra.matrices import is_matrix
+from symbayes.numerics.floats.bounds import BoundRules
 from symbayes.numerics.floats.logs import LogRules
 from symbayes.numerics.floats.loops import Loop
 from symbayes.numerics.floats.matrices import MatrixRules
 from symbayes.numerics.floats.ratios import with_reduced_gammas
 from symbayes.numerics.floats.rewrite import prepared
 from symbayes.numerics.floats.scope import Closure, Floats, Frame, Job
+from symbayes.numerics.floats.spans import SAMPLES, Span
 from symbayes.numerics.floats.values import ValueRules
 
 if TYPE_CHECKING:
@@ -33,8 +35,8 @@ _ROUNDING = 2.0**-52
 _SHAKES = (1 + _SHAKE * np.random.default_rng(0).uniform(-1, 1, (2, 251))).tolist()
 
 
-class Compiler(ValueRules, LogRules, MatrixRules):
-    """The rules for values, logs and matrices, which call one another."""
+class Compiler(ValueRules, LogRules, MatrixRules, BoundRules):
+    """The rules for values, logs, matrices and bounds, which call one another."""
 
 
 class _Compiled:
@@ -60,7 +62,9 @@ class _Compiled:
         self.rows = max(job.rows, job.cells)
         """The same, were repeated rows of data not counted just once."""
         uneven = any(loop.fixed is None for loop in self._loops)
-        self._step = 2**62 if uneven else max(1, _CELLS_AT_ONCE // job.cells)
+        self._samples = SAMPLES**job.sides
+        self._step = 2**62 if uneven else max(1, _CELLS_AT_ONCE // job.cells // self._samples)
+        self._step *= self._samples
 
     def _finish(self, result: Any, shape: tuple[int, ...], used: Any) -> tuple[Floats, ...]:
         raise NotImplementedError
@@ -138,6 +142,17 @@ class LogFunction(_Compiled):
         return logs, np.where(logs == -np.inf, 0.0, signs)
 
 
+class BoundFunction(_Compiled):
+    """Takes a grid of samples of each cell in turn, and returns a span of log|value| for each."""
+
+    def __call__(self, *inputs: Any) -> Span:
+        return Span(*self._run(inputs))
+
+    def _finish(self, result: Any, shape: tuple[int, ...], used: Any) -> tuple[Floats, ...]:
+        shape = (shape[0] // self._samples, *shape[1:])
+        return tuple(self._spread(part, shape, used) for part in result)
+
+
 def shaken(values: Floats, copy: int = 0) -> Floats:
     """An input moved up or down, by as much as `LogFunction.noise` moves everything else."""
     return values * (1 + (_SHAKE if copy else -_SHAKE) / 2)
@@ -184,3 +199,12 @@ def compile_log(
     ready = with_reduced_gammas(prepared(expr, env, inputs), inputs)
     job = Job(env, tuple(inputs), shaky, _without(inputs, discrete))
     return LogFunction(job, plates, lambda scope: scope.log(ready))
+
+
+def compile_bounds(
+    expr: Expr, env: Environment, inputs: Sequence[Symbol], sides: int, plates: Sequence[Plate] = ()
+) -> BoundFunction:
+    """Bounds on the log of a scalar's size, on cells that have this many dimensions."""
+    ready = with_reduced_gammas(prepared(expr, env, inputs), inputs)
+    job = Job(env, tuple(inputs), rounded=tuple(inputs), sides=sides)
+    return BoundFunction(job, plates, lambda scope: scope.term(ready, alone=True))

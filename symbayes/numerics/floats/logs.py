@@ -1,7 +1,7 @@
 """Rules that compile a scalar to the log of its size and its sign."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from symbayes.numerics.floats import special as logs_of
 from symbayes.numerics.floats.loops import Loop, Part
 from symbayes.numerics.floats.ratios import ReducedGamma
 from symbayes.numerics.floats.scope import Closure, Frame, Scope, Signed, always, applied, chained
+from symbayes.numerics.floats.shapes import peaked_sums
 from symbayes.numerics.floats.special import any_of, log_add, signed_log, times
 
 
@@ -24,7 +25,7 @@ def _log_cosh(x: Any) -> Any:
     return np.logaddexp(x, -x) - np.log(2)
 
 
-_LOGS: dict[Any, Callable[..., Signed]] = {
+LOGS: dict[Any, Callable[..., Signed]] = {
     sp.exp: lambda x: (x, None),
     sp.cosh: lambda x: (_log_cosh(x), None),
     sp.sech: lambda x: (-_log_cosh(x), None),
@@ -70,7 +71,7 @@ def is_steep(expr: Expr) -> bool:
         return any(map(is_steep, expr.args[1:]))
     if isinstance(expr, ix.Total | ix.Mean):
         return is_steep(expr.body)
-    return expr.func in _LOGS or isinstance(expr, LOG_ONLY)
+    return expr.func in LOGS or isinstance(expr, LOG_ONLY)
 
 
 def guards_of(expr: Expr) -> tuple[list[Expr], Expr]:
@@ -115,10 +116,20 @@ def _log_sum(part: Part, terms: Signed) -> Signed:
     return top + rest, signs
 
 
-def _if_agreed(fine: Signed, coarse: Signed) -> Signed:
+def _is_switched(expr: ix.Reduction) -> bool:
+    return any(ix.uses(test, expr.args[1]) for test in expr.body.atoms(sp.Rel))
+
+
+def _if_agreed(fine: Signed, coarse: Signed, switched: bool) -> Signed:
+    """If the body is `switched` on and off, a total of zero may have passed over all of it."""
     slack = _AGREEMENT + _ROUNDING_OF_LOGS * np.abs(fine[0])
-    agreed = (np.abs(fine[0] - coarse[0]) < slack) | (fine[0] == coarse[0])
+    agreed = (np.abs(fine[0] - coarse[0]) < slack) | ((fine[0] == coarse[0]) & (not switched))
     return np.where(agreed, fine[0], np.nan), fine[1]
+
+
+def _may_be_missed(expr: ix.Reduction) -> bool:
+    """Whether fixed nodes could agree on a wrong total. High precision then takes over."""
+    return bool(peaked_sums(expr.body, expr.args[1:2]))
 
 
 class LogRules(Scope):
@@ -152,8 +163,8 @@ class LogRules(Scope):
                 return self.log(chosen)
             steep = self._has_steep_term(expr)
             return self._log_of_steep_terms(expr) if steep else self._log_add(expr)
-        if expr.func in _LOGS:
-            return applied(_LOGS[expr.func], [self.value(arg) for arg in expr.args])
+        if expr.func in LOGS:
+            return applied(LOGS[expr.func], [self.value(arg) for arg in expr.args])
         if isinstance(expr, sp.Abs):
             return applied(lambda inside: (inside[0], None), [self.log(expr.args[0])])
         if isinstance(expr, fn.When):
@@ -234,16 +245,21 @@ class LogRules(Scope):
     def _log_series(self, expr: ix.Total) -> Closure:
         """A sum without an end, if it has settled within a few thousand terms."""
         index, lower, _ = expr.plate
+        if _may_be_missed(expr):
+            return always((np.float64(np.nan), None))
         body = ix.substitute(expr.body, {index: lower + index})
         lengths = (_SERIES_TERMS, _SERIES_TERMS // 2)
-        return applied(_if_agreed, [self._log_total(ix.Total(body, index, 0, n)) for n in lengths])
+        totals = [self._log_total(ix.Total(body, index, 0, n)) for n in lengths]
+        return applied(partial(_if_agreed, switched=_is_switched(expr)), totals)
 
     def _log_integral(self, expr: ix.Integral) -> Closure:
         """The double exponential rule, if it agrees with itself on every second node."""
         index, lower, upper = expr.plate
+        if _may_be_missed(expr):
+            return always((np.float64(np.nan), None))
         body = self.inside(index, None, len(_NODES)).log(expr.body)
         ends, shape = [self.value(lower), self.value(upper)], (1,) * (1 + self.depth) + (-1,)
-        whole = Part([], _NODES.reshape(shape), None)
+        whole, switched = Part([], _NODES.reshape(shape), None), _is_switched(expr)
 
         def run(frame: Frame) -> Signed:
             low, high = (np.asarray(end(frame))[..., None] for end in ends)
@@ -251,7 +267,8 @@ class LogRules(Scope):
             logs, signs = body([*frame, nodes])
             logs = np.where((nodes > low) & (nodes < high), logs + np.log(weights), -np.inf)
             coarse = np.where(np.arange(len(_NODES)) % 2, -np.inf, logs + np.log(2))
-            return _if_agreed(_log_sum(whole, (logs, signs)), _log_sum(whole, (coarse, signs)))
+            totals = _log_sum(whole, (logs, signs)), _log_sum(whole, (coarse, signs))
+            return _if_agreed(*totals, switched)
 
         return run
 

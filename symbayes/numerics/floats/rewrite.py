@@ -5,9 +5,29 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from sympy import Add, Basic, Expr, Ge, Gt, Le, Lt, Max, Mul, Pow, S, Symbol, log, oo
+from sympy import (
+    Add,
+    Basic,
+    Expr,
+    Ge,
+    Gt,
+    Le,
+    Lt,
+    Max,
+    Mul,
+    Pow,
+    S,
+    Symbol,
+    atan,
+    erf,
+    exp,
+    log,
+    oo,
+    sqrt,
+    tanh,
+)
 
-from symbayes.algebra.functions import Indicator
+from symbayes.algebra.functions import PROBABILITIES, Expit, Indicator, Phi, complement
 from symbayes.algebra.indexed import (
     Largest,
     Mean,
@@ -23,6 +43,7 @@ from symbayes.algebra.indexed import (
 from symbayes.algebra.kernel import LogBump
 from symbayes.algebra.nodes import Factors
 from symbayes.algebra.support import conjuncts
+from symbayes.numerics.floats.shapes import LEVELLING
 
 if TYPE_CHECKING:
     from symbayes.numerics.environment import Environment
@@ -32,6 +53,7 @@ Polynomial = dict[Expr, Expr]
 
 _MOST_MONOMIALS = 60
 _HIGHEST_POWER = 4
+_RISING = (Phi, Expit, tanh, erf, atan, exp)
 
 
 def prepared(expr: Basic, env: Environment, inputs: Sequence[Symbol]) -> Basic:
@@ -57,6 +79,8 @@ class _Rewriter:
             return self._product(self.visit(node.body), node.plate)
         args = tuple(map(self.visit, node.args))
         node = node if args == node.args else node.func(*args)
+        if node.is_Relational and node.has(*LEVELLING, exp):
+            return by_its_tail(node)
         if isinstance(node, Total | Mean) and node.is_commutative:
             summed = self._total(node.body, node.plate)
             return summed if isinstance(node, Total) else summed / node.plate.size
@@ -186,6 +210,40 @@ class _Rewriter:
             if len(result) > _MOST_MONOMIALS:
                 return None
         return result
+
+
+def by_its_tail(test: Basic) -> Basic:
+    """Φ(x) < 1 as Φ(-x) > 0, and Φ(x) < Φ(y) as x < y: forms that rounding can't level."""
+    left, right = test.args
+    if not (left.is_commutative and right.is_commutative):
+        return test
+    if left.func is right.func and left.func in _RISING:
+        return test.func(left.args[0], right.args[0], evaluate=False)
+    constant, term = (left - right).as_coeff_Add()
+    weight, rest = term.as_coeff_Mul()
+    if rest.func in (tanh, erf) and abs(constant) == abs(weight):
+        side = -constant / weight
+        tail = (
+            Expit(-2 * side * rest.args[0])
+            if rest.func is tanh
+            else Phi(-sqrt(2) * side * rest.args[0])
+        )
+        weight, rest = constant, tail
+    elif isinstance(rest, PROBABILITIES) and constant == -weight:
+        weight, rest = constant, complement(rest)
+    elif constant != 0 or not isinstance(rest, (*PROBABILITIES, exp)):
+        return test
+    if isinstance(rest, Phi | Expit | exp) and _is_finite_throughout(rest.args[0]):
+        return test.func(weight, 0)
+    return test.func(*((rest, S.Zero) if weight > 0 else (S.Zero, rest)), evaluate=False)
+
+
+def _is_finite_throughout(expr: Expr) -> bool:
+    if expr.is_Add or expr.is_Mul or isinstance(expr, exp):
+        return all(map(_is_finite_throughout, expr.args))
+    if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
+        return _is_finite_throughout(expr.base)
+    return bool(expr.is_Symbol or expr.is_finite)
 
 
 def _mark(place: int) -> Symbol:

@@ -43,6 +43,8 @@ class Job:
     """The inputs that are continuous."""
     doubting: bool = False
     """Whether to turn round each comparison that rounding leaves in doubt."""
+    sides: int = 0
+    """If the batch samples cells, how many dimensions each has."""
     cells: int = 1
     rows: int = 1
     shakes: count[int] = field(default_factory=count)

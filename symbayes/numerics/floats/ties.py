@@ -19,6 +19,7 @@ from symbayes.algebra.nodes import Factors
 from symbayes.numerics.floats.functions import FUNCTIONS, STEPPED
 from symbayes.numerics.floats.loops import Loop, Part
 from symbayes.numerics.floats.scope import Closure, Scope, always, applied, chained
+from symbayes.numerics.floats.shapes import LEVELLING
 from symbayes.numerics.floats.special import from_log
 
 _UNIT = 2.0**-52
@@ -122,12 +123,18 @@ def tie_with_whole(traced: Traced) -> tuple[Any, Any]:
 class TieRules(Scope):
     def may_tie(self, *sides: Expr) -> bool:
         """Whether they need tracing. A smooth function of continuous inputs ties almost nowhere."""
-        if self.job.doubting:
+        if self.job.doubting or any(map(self.levels_off, sides)):
             return True
         if all(s.is_Symbol or isinstance(s, ix.Element) or self.is_constant(s) for s in sides):
             return False
         names = frozenset().union(*map(ix.names_in, sides)) & set(self.job.inputs)
         return not (names and names <= set(self.job.rounded)) or any(map(self._chooses, sides))
+
+    def levels_off(self, node: Basic) -> bool:
+        """Whether it may be flat to floats over a whole range."""
+        if self.is_constant(node):
+            return False
+        return isinstance(node, (*LEVELLING, sp.exp)) or any(map(self.levels_off, node.args))
 
     def _chooses(self, node: Basic) -> bool:
         if self.is_constant(node):

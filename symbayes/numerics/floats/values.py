@@ -1,6 +1,6 @@
 """Rules that compile scalars and conditions to their values."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -16,8 +16,9 @@ from symbayes.errors import NoAnswerError
 from symbayes.numerics.floats.functions import FUNCTIONS, STEPPED
 from symbayes.numerics.floats.logs import LOG_ONLY, guards_of, is_steep
 from symbayes.numerics.floats.loops import Loop
-from symbayes.numerics.floats.scope import Closure, Frame, always, applied, chained
-from symbayes.numerics.floats.special import from_log
+from symbayes.numerics.floats.rewrite import by_its_tail
+from symbayes.numerics.floats.scope import Closure, Frame, Signed, always, applied, chained
+from symbayes.numerics.floats.special import any_of, from_log
 from symbayes.numerics.floats.ties import TieRules, tie, tie_with_whole
 
 _CONDITIONS: dict[Any, Callable[..., Any]] = {
@@ -116,16 +117,27 @@ class ValueRules(TieRules):
             ties = applied(tie, [scope.traced(inside), scope.traced(S.Zero)])
         else:
             ties = applied(tie_with_whole, [scope.traced(inside)])
-        return self._settled(ties, at_step, plain, np.add)
+        return self._settled(ties, at_step, plain, np.add, (inside,))
 
     def _settled(
-        self, ties: Closure, at_tie: Closure, plain: Closure, upset: Callable[[Any, Any], Any]
+        self,
+        ties: Closure,
+        at_tie: Closure,
+        plain: Closure,
+        upset: Callable[[Any, Any], Any],
+        sides: Sequence[Expr],
     ) -> Closure:
         """The right result at each tie. A run that tests for noise upsets those in doubt."""
         doubting, shaky = self.job.doubting, self.job.shaky and not self.steady
+        # What is worked out once from the data has no later run to test it.
+        final = (self.folding or not self.job.inputs) and any(map(self.levels_off, sides))
 
         def run(frame: Frame) -> Any:
             equal, in_doubt = ties(frame)
+            if final and any_of(in_doubt):
+                raise NoAnswerError(
+                    "A function of the data levels off, and rounding hides how it compares."
+                )
             result = np.where(equal, at_tie(frame), plain(frame))
             return upset(result, in_doubt) if doubting or (shaky and frame[0]) else result
 
@@ -189,6 +201,8 @@ class ValueRules(TieRules):
     def condition(self, condition: Basic) -> Closure:
         if self.is_constant(condition):
             return always(np.bool_(self.job.env.holds(condition)))
+        if condition.is_Relational and self.folding and by_its_tail(condition) != condition:
+            return self.condition(by_its_tail(condition))
         if self.can_fold(condition):
             return always(self.folded(lambda scope: scope.condition(condition)))
         if condition.func not in _CONDITIONS:
@@ -201,9 +215,22 @@ class ValueRules(TieRules):
         compare = _CONDITIONS[relation]
         if relation in (sp.Eq, sp.Ne) and any(map(is_matrix, sides)):
             return self._comparison(relation, _unequal_entries(*sides), S.Zero)
-        rounded = any(ix.uses(side, *self.job.rounded) for side in sides)
-        plain = applied(compare, [*map((self if rounded else self.unshaken()).value, sides)])
+        if S.Zero in sides and isinstance(sides[0] + sides[1], (*fn.PROBABILITIES, sp.exp)):
+            return self._by_sign(compare, sides[0] - sides[1])
         if not self.may_tie(*sides):
-            return plain
+            rounded = any(ix.uses(side, *self.job.rounded) for side in sides)
+            return applied(compare, [*map((self if rounded else self.unshaken()).value, sides)])
+        plain = applied(compare, [*map(self.unshaken().value, sides)])
         ties = applied(tie, [*map(self.unshaken().traced, sides)])
-        return self._settled(ties, always(compare(0, 0)), plain, np.logical_xor)
+        return self._settled(ties, always(compare(0, 0)), plain, np.logical_xor, sides)
+
+    def _by_sign(self, compare: Callable[..., Any], gap: Expr) -> Closure:
+        """A tail that underflows is not zero."""
+
+        def signed(found: Signed) -> Any:
+            logs, signs = found
+            return compare(
+                np.where(logs > -np.inf, 1.0, np.exp(logs)) * (1.0 if signs is None else signs), 0
+            )
+
+        return applied(signed, [self.unshaken().log(gap)])

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
 from typing import Any
@@ -63,15 +63,24 @@ def bits(x: int | Fraction) -> int:
 class Arithmetic:
     """The operations of one pass at one precision.
 
-    `cancelled` tells that some rounded sum lost nearly all its digits, and was taken as zero.
+    `cancelled` tells that some rounded sum lost nearly all its digits, and was taken as zero, and
+    `strained` that one lost many. `absorbed` counts the quantities that were too small to leave a
+    trace, as in 1 + 10⁻⁹⁹⁹. If one went into a sum that cancels, the sum is not known to be zero.
+    With a `lean` of 1 or -1, such a sum is then as far to that side as it might be.
     """
 
-    def __init__(self, digits: int) -> None:
+    def __init__(self, digits: int, lean: int = 0) -> None:
         self.digits = digits
         self.mp = context(digits)
-        self.cancelled = False
+        self.cancelled = self.strained = False
+        self.flushed = False
+        """Whether something was taken as zero because no exponent could hold it."""
+        self.lean, self.absorbed = lean, 0
+        self.absorbed_before = 0
+        """The count at the start of the formula in hand. Only a leaning pass keeps it."""
         self.nan, self.inf = self.mp.nan, self.mp.inf
         self._precision = self.mp.prec
+        self.trusted_bits = self._precision * 3 // 4
 
     def real(self, x: Number) -> Any:
         if type(x) is Fraction:
@@ -132,13 +141,22 @@ class Arithmetic:
             rounded.append(self.real(exact)._mpf_)
         total = libmp.mpf_sum(rounded, self._precision, "n")
         sizes = [term[2] + term[3] for term in rounded if term[1]]
-        if sizes and (total == libmp.fzero or self._lost(total, max(sizes))):
-            self.cancelled = True
-            return self.mp.zero
+        if not sizes:
+            return self.mp.make_mpf(total)
+        size = max(sizes)
+        self.absorbed += size - min(sizes) > self.trusted_bits
+        lost = size - total[2] - total[3] if total[1] else 0
+        if total == libmp.fzero or lost > self.trusted_bits:
+            return self.vanished(size)
+        self.strained |= lost > self.trusted_bits // 3
         return self.mp.make_mpf(total)
 
-    def _lost(self, total: Sequence[int], size: int) -> bool:
-        return bool(total[1]) and size - total[2] - total[3] > self._precision * 3 // 4
+    def vanished(self, size: int) -> Number:
+        """What stands for a value that is all rounding, beside numbers of this many bits."""
+        self.cancelled = True
+        if self.lean and self.absorbed > self.absorbed_before:
+            return self.mp.ldexp(self.lean, size - self.trusted_bits)
+        return self.mp.zero
 
     def subtract(self, left: Number, right: Number) -> Number:
         return self.add((left, -right))
@@ -197,8 +215,15 @@ class Arithmetic:
             return 1
         x = self.real(x)
         if self.mp.mag(x) > _LARGEST_EXPONENT_BITS:
+            self.flushed |= is_finite(x)
             return self.inf if x > 0 else self.mp.zero
+        self.note_small(x)
         return self.mp.exp(x)
+
+    def note_small(self, x: Number) -> None:
+        """A function of a tiny argument loses the later terms of its series."""
+        if x and is_finite(x):
+            self.absorbed += self.mp.mag(self.real(x)) < -self.trusted_bits // 3
 
     def log(self, x: Number) -> Number:
         if is_nan(x) or x < 0:
@@ -206,12 +231,14 @@ class Arithmetic:
         excess = self.subtract(x, 1)
         if excess == 0:
             return excess
+        self.note_small(excess)
         if is_exact(x) and abs(excess) * 1000 < 1:
             return self.mp.log1p(self.real(excess))
         return self.mp.ln(self.real(x))
 
     def by_mpmath(self, name: str, *arguments: Number) -> Number:
         """mpmath's function of this name, or nan where it has no real value."""
+        self.note_small(arguments[-1])
         try:
             result = self.mp.convert(getattr(self.mp, name)(*map(self.real, arguments)))
         except (ValueError, ZeroDivisionError):

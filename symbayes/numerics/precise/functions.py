@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cmp_to_key
+from functools import cmp_to_key, partial
 from typing import Any
 
 import sympy as sp
@@ -26,6 +26,24 @@ def apply(ar: Arithmetic, function: type, arguments: list[Number]) -> Number:
     if undefined or not issubclass(function, sp.Function) or not hasattr(ar.mp, name.lower()):
         raise UnsupportedError(f"{name} can't be worked out as a number.")
     return ar.by_mpmath(name.lower(), *arguments)
+
+
+def _wave(name: str, ar: Arithmetic, x: Number) -> Number:
+    """At a zero, as sin(π) is, all that is left is the rounding of the angle."""
+    value = ar.by_mpmath(name, x)
+    if is_exact(x) or not (x and is_finite(x)):
+        return value
+    lost = ar.mp.mag(x) - ar.mp.mag(value)
+    ar.strained |= lost > ar.trusted_bits // 3
+    return ar.vanished(0) if lost > ar.trusted_bits else value
+
+
+def _levelling(name: str, ar: Arithmetic, x: Number) -> Number:
+    value = ar.by_mpmath(name, x)
+    if abs(x) > 1 and is_finite(x):
+        left = ar.by_mpmath(name, 2 * x) - value
+        ar.absorbed += ar.mp.mag(left) < ar.mp.mag(value) - ar.trusted_bits
+    return value
 
 
 def _floor(ar: Arithmetic, x: Number) -> Number:
@@ -89,6 +107,8 @@ _OWN: dict[Any, Callable[..., Number]] = {
     sp.binomial: gammas.binomial,
     sp.beta: gammas.beta,
     sp.besselk: bessel_k,
+    **{kind: partial(_wave, kind.__name__) for kind in (sp.sin, sp.cos, sp.tan)},
+    **{f: partial(_levelling, f.__name__) for f in (sp.tanh, sp.coth, sp.atan, sp.erf, sp.erfc)},
     sp.Abs: lambda ar, x: abs(x),
     sp.sign: lambda ar, x: (x > 0) - (x < 0),
     sp.re: lambda ar, x: x,

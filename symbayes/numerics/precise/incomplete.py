@@ -37,6 +37,7 @@ class Sides(NamedTuple):
 def normal_sides(ar: Arithmetic, z: Number) -> Sides:
     z = ar.real(z)
     if abs(z) > 2**2000:
+        ar.flushed |= is_finite(z)
         return Sides(1, 0) if z > 0 else Sides(0, 1)
     density = ar.mp.npdf(z)
     # mpmath's own overflows far out, where two terms of Mills's ratio give 480 digits.
@@ -81,6 +82,7 @@ def gamma_sides(ar: Arithmetic, a: Number, x: Number) -> Sides:
     if not (a > 0 and is_finite(a)):
         return Sides(ar.nan, ar.nan)
     if x <= 0 or ar.real(x) > 2**1000:
+        ar.flushed |= x > 0 and is_finite(x)
         return Sides(0, 1) if x <= 0 else Sides(1, 0)
     fine = _finer(ar, a)
     mp, a, x = fine.mp, fine.real(a), fine.real(x)
@@ -131,8 +133,8 @@ def _area(fine: Arithmetic, p: Sequence[Any], q: Sequence[Any], step: Any) -> An
             before, term = term, rise * h / (p0 * (k + 1))
             area += term / (k + 2)
             if area + abs(term) + abs(before) == area:
-                break
-        return fine.read(area * abs(h))
+                return fine.read(area * abs(h))
+    raise LimitError("The shape of a distribution function is too large for it.")
 
 
 def _beta_terms(a: Decimal, b: Decimal, x: Decimal) -> Terms:

@@ -29,12 +29,17 @@ _LONGEST_LOOP_OVER_ARRAYS = 200
 def reduced(walk: "Walk", node: ix.Reduction) -> Any:
     """The reduction's value. One that took many terms is kept, for other points that share it."""
     shared, kept, before = walk.shared, walk.shared.env.kept, walk.shared.terms
-    key = (walk.ar.mp, *walk.key_of(node))
-    if (value := kept.get(key)) is not None:
-        return value
+    if walk.ar.lean:
+        return _worked_out(walk, node)
+    absorbed, key = walk.ar.absorbed, (walk.ar.mp, *walk.key_of(node))
+    if (found := kept.get(key)) is not None:
+        walk.ar.absorbed += found[1]
+        return found[0]
     value = _worked_out(walk, node)
     sure = not (walk.ar.cancelled or shared.rough)
-    return kept.keep(key, value) if sure and shared.terms - before >= _FEWEST_TERMS_KEPT else value
+    if sure and shared.terms - before >= _FEWEST_TERMS_KEPT:
+        kept.keep(key, (value, walk.ar.absorbed > absorbed))
+    return value
 
 
 def _worked_out(walk: "Walk", node: ix.Reduction) -> Any:

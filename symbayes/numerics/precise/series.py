@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from sympy import S
+from sympy import Eq, Rel, S
 
-from symbayes.algebra.indexed import Reduction, fresh_index, names_in, substitute
+from symbayes.algebra.indexed import Reduction, fresh_index, names_in, substitute, uses
 from symbayes.algebra.support import Interval
 from symbayes.errors import NoAnswerError
 from symbayes.numerics.precise.arithmetic import Number, is_finite
@@ -28,10 +28,19 @@ def integral(walk: "Walk", node: Reduction, lower: Number, upper: Number) -> Num
 def long_sum(walk: "Walk", node: Reduction, first: Number, last: Number) -> Number:
     open_ended = is_finite(first) and last - first > 2 * _MOST_LEADING_TERMS
     tried = walk.key_of(node) in walk.shared.env.kept
-    if open_ended and not tried and (total := _leading_terms(walk, node, first, last)) is not None:
+    total = _leading_terms(walk, node, first, last) if open_ended and not tried else None
+    if total is not None and not _may_rise_again(node):
         return total
     lower, upper = (S(end if is_finite(end) else float(end)) for end in (first, last))
     return _estimated(walk, node, Interval(lower, upper, discrete=True))
+
+
+def _may_rise_again(node: Reduction) -> bool:
+    """Whether terms that have died away could come back between two probes."""
+    from symbayes.numerics.floats.shapes import may_hide
+
+    switches = (test for test in node.body.atoms(Rel) if uses(test, node.args[1]))
+    return may_hide(node.body, node.args[1:2]) or any(isinstance(test, Eq) for test in switches)
 
 
 def _estimated(walk: "Walk", node: Reduction, span: Interval) -> Number:

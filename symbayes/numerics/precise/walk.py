@@ -20,6 +20,7 @@ from symbayes.numerics.precise.arithmetic import (
     MASKED,
     Arithmetic,
     Number,
+    is_exact,
     is_finite,
     is_nan,
     ratio,
@@ -63,10 +64,15 @@ class Pass:
     """
 
     def __init__(
-        self, env: "Environment", digits: int, shaken: bool = False, patient: bool = False
+        self,
+        env: "Environment",
+        digits: int,
+        shaken: bool = False,
+        patient: bool = False,
+        lean: int = 0,
     ) -> None:
         self.env, self.shaken, self.patient = env, shaken, patient
-        self.ar = Arithmetic(digits)
+        self.ar = Arithmetic(digits, lean)
         self.matrices: Matrices = Matrices(self.ar, env.kept)
         self.terms = 0
         self.rough = 0
@@ -88,7 +94,7 @@ class Walk:
         self._known: dict[Any, Any] = {}
 
     def bound(self, values: Mapping[Symbol, Value]) -> "Walk":
-        inner = Walk(self.shared, {**self.values, **values})
+        inner = type(self)(self.shared, {**self.values, **values})
         inner._parent, inner._own = self, frozenset(values)
         return inner
 
@@ -218,13 +224,29 @@ class Walk:
         return self.ar.multiply(scalars), word
 
 
+class LeaningWalk(Walk):
+    """One that tells the arithmetic whether the formula in hand has absorbed anything."""
+
+    def __call__(self, node: Basic) -> Any:
+        ar, tainted = self.ar, self.shared.found.setdefault(LeaningWalk, set())
+        outer, ar.absorbed_before = ar.absorbed_before, ar.absorbed
+        ar.absorbed += node in tainted
+        value = super().__call__(node)
+        if ar.absorbed > ar.absorbed_before and not is_exact(value):
+            tainted.add(node)
+        else:
+            ar.absorbed = ar.absorbed_before
+        ar.absorbed_before = outer
+        return value
+
+
 def _scalars_and_matrices(values: list[Any]) -> tuple[list[Number], list[Matrix]]:
     matrices = [*filter(is_matrix_value, values)]
     return [*filterfalse(is_matrix_value, values)] if matrices else values, matrices
 
 
 def _add(walk: Walk, node: Basic) -> Any:
-    return walk.total([part for term in node.args for part in near_one.parts(walk, term)])
+    return walk.total(near_one.pieces(walk, node))
 
 
 def _multiply(walk: Walk, node: Basic) -> Any:
@@ -249,13 +271,25 @@ def _inverted(walk: Walk, value: Any) -> Any:
 
 def _function(walk: Walk, node: Basic) -> Number:
     if type(node) in functions.SIDES:
-        return walk.sides(node).below
+        below, above, _ = walk.sides(node)
+        walk.ar.note_small(above)
+        walk.ar.note_small(walk.scalar(node.args[-1]))
+        return below
     if isinstance(node, fn.PhiInverse | fn.BetaQuantile | fn.GammaQuantile | fn.StudentQuantile):
         *shapes, level = node.args
         arguments = [*map(walk.scalar, shapes), near_one.as_level(walk, level)]
         return functions.apply(walk.ar, type(node), arguments)
     named = isinstance(node, sp.Function | sp.Max | sp.Min)
     return functions.apply(walk.ar, type(node), [walk.scalar(a) for a in node.args if named])
+
+
+def _whole_part(walk: Walk, node: Basic) -> Number:
+    """A floor or a ceiling, which turns on a comparison with the nearest whole number."""
+    value, side = walk.scalar(node.args[0]), 1 if isinstance(node, sp.ceiling) else -1
+    if is_exact(value) or not abs(value) < 2**walk.ar.trusted_bits:
+        return _function(walk, node)
+    nearest = int(walk.ar.mp.nint(value))
+    return nearest + side * (near_one.sign_of_gap(walk, node.args[0], sp.S(nearest)) == side)
 
 
 def _log(walk: Walk, node: Basic) -> Number:
@@ -328,7 +362,15 @@ _COMPARISONS: dict[str, Callable[[Any, int], bool]] = {
 
 
 def _relation(walk: Walk, node: Basic) -> bool:
-    signs = [walk.ar.compare(*pair) for pair in _compared(walk, walk(node.lhs), walk(node.rhs))]
+    sides = walk(node.lhs), walk(node.rhs)
+    if (
+        any(map(is_matrix_value, sides))
+        or all(map(is_exact, sides))
+        or not all(map(is_finite, sides))
+    ):
+        signs = [walk.ar.compare(*pair) for pair in _compared(walk, *sides)]
+    else:
+        signs = [near_one.sign_of_gap(walk, node.lhs, node.rhs)]
     if None in signs:
         return False
     truths = (_COMPARISONS[node.rel_op](sign, 0) for sign in signs)
@@ -364,6 +406,8 @@ _RULES: dict[type, Callable[[Walk, Any], Any]] = {
     sp.Mul: _multiply,
     sp.Pow: _power,
     sp.log: _log,
+    sp.floor: _whole_part,
+    sp.ceiling: _whole_part,
     sp.Tuple: lambda walk, node: [walk(arg) for arg in node.args],
     sp.Piecewise: _piecewise,
     sp.Rel: _relation,

@@ -16,11 +16,11 @@ from symbayes.algebra.linear import slope_and_offset
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats.logs import is_steep
 from symbayes.numerics.floats.scope import float_array
+from symbayes.numerics.floats.shapes import WAVES
 
 HINT, KINK, POLE = range(3)
 """What may happen at a zero: a peak; a jump or a bend; anything, infinity included."""
 
-WAVES = (sp.floor, sp.ceiling, sp.Mod, sp.frac, sp.sin, sp.cos, sp.tan)
 _MOST_COMPONENTS = 60
 _POLE_AT_ZERO = (sp.log, sp.gamma, sp.loggamma, sp.digamma, sp.besselk, sp.polygamma, sp.beta)
 _NEVER_ZERO = (

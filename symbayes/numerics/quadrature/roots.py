@@ -41,6 +41,8 @@ def crossing(
             damping = 1 - value / at_new
             at_old *= damping if damping > 0 else 0.5
         new, at_new = point, value
+    else:
+        raise NoAnswerError("The search for a root did not come to an end.")
     return min(old, new), max(old, new)
 
 
@@ -75,6 +77,8 @@ def summit(function: Callable[[Any], Any], low: Any, start: Any, high: Any, tole
             third, second, at_third, at_second = second, point, at_second, value
         elif value >= at_third or third in (best, second):
             third, at_third = point, value
+    else:
+        raise NoAnswerError("The search for a highest point did not come to an end.")
     return best
 
 

@@ -6,6 +6,7 @@ from math import prod
 import numpy as np
 from sympy import Expr, Symbol
 
+from symbayes.answers.sampling.chains.annealing import SHARPNESS, softened, with_sharpness
 from symbayes.answers.sampling.chains.slices import COLUMNS, WIDTH_IN_JUMPS, adapted, slice_step
 from symbayes.answers.sampling.chains.steps import Step, Values
 from symbayes.answers.sampling.coordinates import Coordinates
@@ -39,6 +40,8 @@ class Block(Step):
         self.widths = [np.full(1, WIDTH_IN_JUMPS)] * self.size
         self.seen: list[Floats] = []
         self.window, self.leap_rate = 15, 0.0
+        if SHARPNESS not in sheet.names and (soft := softened(kernel, [*coordinates])) is not None:
+            self.annealing = Block(coordinates, soft, with_sharpness(sheet))
 
     def _values(self, positions: Floats) -> tuple[Values, Floats]:
         values, slopes = {}, np.zeros(len(positions))

@@ -1,14 +1,15 @@
 """Running a Gibbs sampler until its chains have mixed, or its allowance of work is spent."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from math import ceil
 
 import numpy as np
 from sympy import Symbol
 
+from symbayes.answers.sampling.chains.annealing import SCHEDULE, SHARPNESS
 from symbayes.answers.sampling.chains.starts import Start
-from symbayes.answers.sampling.chains.steps import ByConditional, Step, Values
+from symbayes.answers.sampling.chains.steps import ByConditional, FromPrior, Step, Values
 from symbayes.answers.sampling.diagnostics import HIGHEST_RHAT, LEAST_ESS, diagnose
 from symbayes.answers.sampling.direct.generators import Rng
 from symbayes.answers.sampling.draws import labels
@@ -42,6 +43,9 @@ class Gibbs:
     starts: Sequence[Start]
     steps: Sequence[Step]
     log_density: Formula
+    without_labels: Step | None = None
+    """An annealing step on the density with the `labels` summed out."""
+    labels: Collection[Symbol] = ()
 
     def sweep(self, rng: Rng, state: Values, learning: bool = False) -> None:
         for step in self.steps:
@@ -54,6 +58,7 @@ class Gibbs:
         state, kept, thinning, done = self._started(rng, chains), max(length, SHORTEST_RUN), 1, 0
         most = min(MOST_THINNING, MOST_WORK // (kept * sum(step.work for step in self.steps)))
         self._settle(rng, state)
+        self._anneal(rng, state)
         while True:
             warm_up = WARM_UP * ceil(thinning / 2)
             total = warm_up + kept * thinning
@@ -85,6 +90,26 @@ class Gibbs:
             if isinstance(step, ByConditional) and 1 < len(step.conditional.blocks) <= 4:
                 for _ in range(WARM_UP):
                     step.update(rng, state, learning=True)
+
+    def _anneal(self, rng: Rng, state: Values) -> None:
+        """Every second chain starts from where annealing leads it."""
+        if not (self.without_labels or any(step.annealing for step in self.steps)):
+            return
+        led = {name: values[1::2] for name, values in state.items()}
+        chains = len(next(iter(led.values())))
+        for sharpness in SCHEDULE if chains else ():
+            led[SHARPNESS] = np.full(chains, sharpness)
+            if self.without_labels:
+                self.without_labels.update(rng, led, learning=True)
+            for step in () if self.without_labels else self.steps:
+                (step.annealing or step).update(rng, led, learning=step.annealing is not None)
+        # The labels must fit the peak before anything is drawn given them.
+        for step in self.steps if chains else ():
+            if isinstance(step, ByConditional | FromPrior) and step.name in self.labels:
+                step.update(rng, led, learning=False)
+        good = np.flatnonzero(np.isfinite(self.log_density(led)))
+        for name, values in state.items():
+            values[1::2][good] = led[name][good]
 
     def _started(self, rng: Rng, chains: int) -> Values:
         """States of positive density. A sweep may mend one that has none."""

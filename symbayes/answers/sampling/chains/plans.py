@@ -2,22 +2,31 @@
 
 from collections.abc import Sequence
 from itertools import takewhile
+from math import prod
 
-from sympy import Mul, Symbol
+from sympy import Expr, Mul, Symbol, Tuple
 
+from symbayes.algebra.facts import Facts
+from symbayes.algebra.indexed import uses
 from symbayes.algebra.support import REALS, PositiveDefinite, Vectors
 from symbayes.answers.posterior.cluster import Cluster
+from symbayes.answers.sampling.chains.annealing import summed_out
 from symbayes.answers.sampling.chains.block import Block
 from symbayes.answers.sampling.chains.conditionals import continuous_coordinates, steps_for
 from symbayes.answers.sampling.chains.gibbs import Gibbs
 from symbayes.answers.sampling.chains.starts import Start
-from symbayes.answers.sampling.chains.steps import Together
+from symbayes.answers.sampling.chains.steps import Step, Together
 from symbayes.answers.sampling.direct.ancestral import variable_drawer
 from symbayes.answers.sampling.direct.laws import direct_drawer
 from symbayes.answers.sampling.sheet import Sheet
 from symbayes.answers.setting import Setting
+from symbayes.engine.eliminate import Unknown
 from symbayes.engine.factors import law_factor
 from symbayes.model.problem import Law
+from symbayes.numerics.floats.shapes import peaked_sums
+
+_MOST_ANNEALED = 30
+"""Each coordinate takes a slice step of its own on the whole density."""
 
 
 def gibbs_for(cluster: Cluster, sheet: Sheet) -> Gibbs:
@@ -49,7 +58,26 @@ def full_gibbs(
     drawers = {law.variable: variable_drawer([law], sheet) for law in together}
     steps = steps_for(unknowns, evidence, facts, sheet, skipped=drawers)
     steps = [Together(drawers), *steps] if drawers else steps
-    return Gibbs(starts, steps, sheet.logs(Mul(*evidence, *priors)))
+    joint = Mul(*evidence, *priors)
+    return Gibbs(starts, steps, sheet.logs(joint), *_labels_annealed(joint, unknowns, facts, sheet))
+
+
+def _labels_annealed(
+    joint: Expr, unknowns: Sequence[Unknown], facts: Facts, sheet: Sheet
+) -> tuple[Step | None, list[Symbol]]:
+    """Given its labels a mixture has one mode, so the others show only without them."""
+    labels, coordinates = [], {}
+    for unknown in unknowns:
+        if found := continuous_coordinates(unknown, facts, sheet):
+            coordinates[unknown.name] = found
+        elif (summed := summed_out(joint, unknown, sheet)) is not None:
+            joint = summed
+            labels.append(unknown.name)
+    mixed = Tuple(*peaked_sums(joint, [*coordinates])) if labels else Tuple()
+    coordinates = {name: each for name, each in coordinates.items() if uses(mixed, name)}
+    if not 0 < sum(prod(each.shape) for each in coordinates.values()) <= _MOST_ANNEALED:
+        return None, []
+    return Block(coordinates, joint, sheet).annealing, labels
 
 
 def _collapsed(cluster: Cluster, sheet: Sheet) -> Gibbs | None:

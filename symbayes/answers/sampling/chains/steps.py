@@ -8,11 +8,13 @@ import numpy as np
 from sympy import Expr, Symbol
 
 from symbayes.algebra.support import Interval
+from symbayes.answers.sampling.chains.annealing import SHARPNESS, softened, with_sharpness
 from symbayes.answers.sampling.chains.slices import COLUMNS, WIDTH_IN_JUMPS, adapted, slice_step
 from symbayes.answers.sampling.coordinates import Line
 from symbayes.answers.sampling.direct.generators import Rng
 from symbayes.answers.sampling.sheet import Drawer, Formula, Sheet
 from symbayes.errors import SelfCheckError
+from symbayes.families.base import VALUE
 from symbayes.numerics.floats.scope import Floats
 
 Values = dict[Symbol, Floats]
@@ -23,6 +25,8 @@ _TOLERANCE = 1e-7
 class Step(ABC):
     work = 1
     """About how many formulas one update evaluates."""
+    annealing: "Step | None" = None
+    """The same step on a softened density, where this one could pass over a narrow peak."""
 
     @abstractmethod
     def update(self, rng: Rng, state: Values, learning: bool) -> None:
@@ -88,6 +92,8 @@ class Slice(ByConditional):
         self.logs_at = sheet.logs_at(kernel, COLUMNS)
         self.ends = [sheet.values(end) for end in support.expressions]
         self.width = np.full(sheet.shape, WIDTH_IN_JUMPS)
+        if SHARPNESS not in sheet.names and (soft := softened(kernel, [VALUE])) is not None:
+            self.annealing = Slice(conditional, soft, support, with_sharpness(sheet))
 
     def _update(self, rng: Rng, state: Values, learning: bool, block: np.ndarray) -> None:
         line = Line(self.ends[0](state)[..., None], self.ends[1](state)[..., None], self.discrete)

@@ -8,14 +8,18 @@ from symbayes.algebra.support import Interval
 from symbayes.answers.sampling.coordinates import Line
 from symbayes.answers.sampling.direct.generators import Rng
 from symbayes.answers.sampling.sheet import Drawer, Sheet, State, pick, taken
+from symbayes.errors import NoAnswerError
 from symbayes.families.base import VALUE
 from symbayes.numerics.floats.scope import Floats
+from symbayes.numerics.floats.shapes import may_hide
 
 MOST_ENUMERATED = 5000
 _COLUMNS = 32
 _FEWEST_ROUNDS, _MOST_ROUNDS = 3, 30
 _MARGIN = 1.5
 """How far the envelope stands above the higher end of each cell."""
+_LAWS_COMPARED, _DRAWS_COMPARED = 4, 50_000
+"""In each batch, where the kernel could hide a narrow peak from the grid."""
 _REACH, _WHOLE_REACH = 100.0, 30.0
 """The log of the largest distance looked at, for reals and for whole numbers."""
 
@@ -58,6 +62,8 @@ def enveloped(kernel: Expr, support: Interval, sheet: Sheet) -> Drawer:
     reach = np.arcsinh(_WHOLE_REACH if support.discrete else _REACH)
     start = np.sinh(np.linspace(-reach, reach, 2 * _COLUMNS))
 
+    hiding = may_hide(kernel, [VALUE])
+
     def draw(rng: Rng, state: State, count: int) -> Floats:
         line = Line(ends[0](state)[..., None], ends[1](state)[..., None], support.discrete)
 
@@ -73,6 +79,8 @@ def enveloped(kernel: Expr, support: Interval, sheet: Sheet) -> Drawer:
                 break
             fresh = grid.quantiles(rng, evenly=True)[0]
             grid = grid.with_nodes(fresh, evaluated(fresh)[1])
+        if hiding:
+            _require_covered(grid, kernel, support, sheet, state)
         drawn = np.full((count, *sheet.shape), np.nan)
         for _ in range(_FEWEST_ROUNDS):
             proposed, heights = grid.quantiles(rng, evenly=False)
@@ -87,6 +95,32 @@ def enveloped(kernel: Expr, support: Interval, sheet: Sheet) -> Drawer:
     return sheet.in_batches(draw, 16 * _COLUMNS)
 
 
+def _require_covered(
+    grid: "_Grid", kernel: Expr, support: Interval, sheet: Sheet, state: State
+) -> None:
+    """Quadrature, which misses no narrow peak, must find no mass above the step function."""
+    from symbayes.numerics.quadrature import NumericLaw
+
+    rng, cells = np.random.default_rng(0), np.argwhere(grid.trusted & sheet.used)
+    for row, *cell in rng.permutation(cells)[:_LAWS_COMPARED]:
+        names = sheet.inputs(Tuple(kernel, *support.expressions))
+        values = {name: state[name][row % len(state[name])].tolist() for name in names}
+        values |= {p.index: int(sheet.fixed(p.index)[*cell]) for p in sheet.plates}
+        own = Sheet(sheet.env.with_values(values))
+        draws = NumericLaw(kernel, VALUE, support, own.env).draw(rng, _DRAWS_COMPARED)
+        line = Line(own.fixed(support.lower), own.fixed(support.upper), support.discrete)
+        places = line.position(draws + support.discrete * rng.random(len(draws)))
+        counts, _ = np.histogram(
+            np.arcsinh(places) if line.free else places, grid.nodes[row, *cell]
+        )
+        most = len(draws) * _MARGIN * grid.masses[row, *cell] / grid.under[row, *cell]
+        if (counts > most + 6 * np.sqrt(most + 1)).any():
+            raise NoAnswerError(
+                "A density whose parameters vary from draw to draw has peaks too narrow to sample. "
+                "Write it as a mixture of named laws."
+            )
+
+
 class _Grid:
     """Sorted nodes with the log density at each, on the last axis."""
 
@@ -95,7 +129,9 @@ class _Grid:
         heights = np.exp(logs - logs.max(axis=-1, keepdims=True))
         self.widths = np.diff(nodes)
         self.masses = np.maximum(heights[..., 1:], heights[..., :-1]) * self.widths
-        under = (np.minimum(heights[..., 1:], heights[..., :-1]) * self.widths).sum(axis=-1)
+        self.under = under = (np.minimum(heights[..., 1:], heights[..., :-1]) * self.widths).sum(
+            axis=-1
+        )
         self.loose = self.masses.sum(axis=-1) > 1.2 * under
         self.trusted = ~self.loose & (heights[..., 0] + heights[..., -1] < 1e-4 * under)
 

@@ -15,6 +15,7 @@ from symbayes.numerics.quadrature.double.climb import Summits, summits
 from symbayes.numerics.quadrature.double.convergence import UndecidedError, convergent_survey
 from symbayes.numerics.quadrature.double.grid import ACCEPTED_ERROR, Grid
 from symbayes.numerics.quadrature.double.marginal import Marginal
+from symbayes.numerics.quadrature.double.mesh import TooFineError
 from symbayes.numerics.quadrature.double.plane import Axis, Layer, Plane
 from symbayes.numerics.quadrature.estimate import Estimate, Real, checked, exactly, mp, quietly
 from symbayes.numerics.quadrature.panels import Sample
@@ -23,6 +24,7 @@ from symbayes.numerics.quadrature.single.law import impossible, improper, infini
 
 _ACCEPTED_FOR_EVENTS = 1e-3
 _GOOD = 1e-7
+_MOST_STARTS = 500
 
 Part = TypeVar("Part")
 
@@ -71,7 +73,7 @@ class NumericPair:
         try:
             return _accurate(Grid.of(self._plane))
         except NoAnswerError as failure:
-            if self._plane.linked:
+            if self._plane.linked or isinstance(failure, TooFineError):
                 raise
             self._plane = self._plane.turned()
             try:
@@ -91,8 +93,8 @@ class NumericPair:
             g = When(case, 0, g)
         try:
             return self._mean_of(g, self._plane, self._grid)
-        except NoAnswerError:
-            if self._plane.linked:
+        except NoAnswerError as failure:
+            if self._plane.linked or isinstance(failure, TooFineError):
                 raise
         return self._mean_of(g, *self._other_order)
 
@@ -104,7 +106,7 @@ class NumericPair:
             if (infinite := _infinite_parts(kernel, g, (1, -1))) != 0:
                 return exactly(infinite)
             raise NoAnswerError("It can't be decided whether this mean exists.") from None
-        if not g.has(Indicator, When):
+        if plane.is_plain_multiple:
             reused = grid.reused(plane)
             if reused.error < max(_GOOD, 3 * self.mass_error / self.mass) * reused.size:
                 return self._ratio(reused, ACCEPTED_ERROR)
@@ -166,10 +168,12 @@ class NumericPair:
     @quietly
     def mode(self) -> tuple[Estimate, Estimate]:
         plane, line = self._plane.afresh(), self._plane.outer_line
+        if len(starts := plane.mesh.centres(1)) > _MOST_STARTS:
+            raise NoAnswerError("The density has too many narrow peaks or ridges to find its mode.")
 
         def across(x: Floats) -> Summits:
             lines = plane.lines(1, x)
-            return summits(lines, lambda rows, at: plane.at(x[rows], lines.value(at)), np.empty(0))
+            return summits(lines, lambda rows, at: plane.at(x[rows], lines.value(at)), starts)
 
         def profile(_: Any, positions: Floats) -> Sample:
             found = across(line.value(positions))

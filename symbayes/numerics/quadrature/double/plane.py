@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from sympy import Expr, Float, Mul, S, Symbol, oo
 
-from symbayes.algebra.functions import Indicator
+from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import split_factors, uses
 from symbayes.algebra.support import Interval
 from symbayes.errors import NoAnswerError
@@ -20,7 +20,9 @@ from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats import ValueFunction, compile_log, compile_values, shaken
 from symbayes.numerics.floats.rewrite import prepared
 from symbayes.numerics.floats.scope import Floats
+from symbayes.numerics.floats.shapes import may_hide
 from symbayes.numerics.quadrature.double.lines import Lines
+from symbayes.numerics.quadrature.double.mesh import Mesh
 from symbayes.numerics.quadrature.double.sweep import Survey, Sweep, Switch, term_positions
 from symbayes.numerics.quadrature.estimate import mp, real
 from symbayes.numerics.quadrature.features import (
@@ -84,15 +86,28 @@ class Plane:
         )
         self._cells = max(layer.floats.cells for layer in layers)
         self._points = 0
+        self._kernel: Plane | None = None
+        """One whose mesh will serve for this."""
 
     def times(self, g: Expr) -> "Plane":
         """With one more layer. This plane's own integral must converge."""
-        return Plane(
-            [*self.layers, Layer(g, self.axes, self.env)],
-            *self.axes,
-            self.env,
-            is_bounded(g, self.variables),
-        )
+        layer = Layer(g, self.axes, self.env)
+        plane = Plane([*self.layers, layer], *self.axes, self.env, is_bounded(g, self.variables))
+        if not (g.has(Indicator, When) or may_hide(layer.expr, self.variables)):
+            plane._kernel = self
+        return plane
+
+    @property
+    def is_plain_multiple(self) -> bool:
+        """Whether the last layer adds no feature of its own, so that the same nodes may serve."""
+        return self._kernel is not None
+
+    @cached_property
+    def mesh(self) -> Mesh:
+        if self._kernel is not None:
+            return self._kernel.mesh
+        hiding = may_hide(self.expr, self.variables)
+        return Mesh.of(self) if hiding else Mesh(np.empty((0, 2)), np.empty((0, 2)))
 
     @property
     def linked(self) -> bool:
@@ -193,7 +208,11 @@ class Plane:
         def probe(rows: Any, positions: Floats) -> Sample:
             return self.at(x[rows], lines.value(positions))
 
-        return Survey.of(lines, probe, switches, *self._fixed_places[1])
+        line = self.outer_line
+        stretch = (line.coordinate(0, x + line.discrete * side) for side in (0, 1))
+        return Survey.of(
+            lines, probe, switches, *self._fixed_places[1], self.mesh.inner_edges(*stretch)
+        )
 
     def inner_sweep(self, x: Floats) -> Sweep:
         return self._swept(x, self.inner_survey(x))
@@ -215,7 +234,9 @@ class Plane:
     def outer_survey(self) -> Survey:
         line = self.outer_line
         switches = [_along_outer(f, line) for both, f in self._switches if not both]
-        survey = Survey.of(line, self.marginal, switches, *self._fixed_places[0])
+        survey = Survey.of(
+            line, self.marginal, switches, *self._fixed_places[0], self.mesh.outer_edges()
+        )
         return replace(survey, assured=self.assured)
 
 

@@ -47,12 +47,20 @@ class Survey:
     """The looks whose heights are known."""
     breaks: Floats
     failed: Any
+    edges: Floats
+    """Where panels must end and must reach, for what the looks may not show."""
     assured: bool = False
     """Whether the integrals are known to converge."""
 
     @classmethod
     def of(
-        cls, lines: Lines, probe: Probe, switches: Sequence[Switch], hints: Floats, kinks: Floats
+        cls,
+        lines: Lines,
+        probe: Probe,
+        switches: Sequence[Switch],
+        hints: Floats,
+        kinks: Floats,
+        edges: Floats,
     ) -> "Survey":
         rows = np.arange(len(lines))[:, None]
         grid = np.concatenate(
@@ -76,7 +84,7 @@ class Survey:
         breaks = np.concatenate(
             [breaks, lines.coordinate(rows, kinks + 0.5 * lines.discrete)], axis=1
         )
-        return cls(lines, outline, outline.known(), breaks, failed | _is_obscured(outline))
+        return cls(lines, outline, outline.known(), breaks, failed | _is_obscured(outline), edges)
 
     def far(self, side: int) -> tuple[Floats, Floats, Floats]:
         """Depths of the four outermost clear points, the slopes between them, and their noise."""
@@ -136,7 +144,10 @@ class Survey:
     def layout(self) -> Layout:
         lines, covered, rows = self.lines, self._covered(), np.arange(len(self.lines))
         coordinates = np.where(covered, self.outline.coordinates, np.nan)
-        low, high = np.fmin.reduce(coordinates, axis=1), np.fmax.reduce(coordinates, axis=1)
+        reached = np.concatenate(
+            [coordinates, np.where(self.sound[:, None], self.edges, np.nan)], axis=1
+        )
+        low, high = np.fmin.reduce(reached, axis=1), np.fmax.reduce(reached, axis=1)
         if lines.discrete:
             ends = np.floor(lines.position(rows, np.stack([low, high]))) + np.array([[-2], [3]])
             low, high = lines.coordinate(rows, np.clip(ends, lines.lower, lines.upper + 1))
@@ -145,7 +156,9 @@ class Survey:
         crowded = np.fmin(gaps[:, 1:], gaps[:, :-1]) < 3 * _beside(coordinates)
         crowded &= self.breaks.size > 0
         inner = np.where((covered.cumsum(axis=1) % 4 == 0) & ~crowded, coordinates, np.nan)
-        inner = snapped(lines, rows[:, None], np.concatenate([inner, self.breaks], axis=1))
+        inner = snapped(
+            lines, rows[:, None], np.concatenate([inner, self.breaks, self.edges], axis=1)
+        )
         inner = np.where((inner > low[:, None]) & (inner < high[:, None]), inner, np.nan)
         edges = np.column_stack([low, inner, high])
         used = ~np.isnan(edges)
@@ -155,7 +168,11 @@ class Survey:
         layout = self.layout()
         panels = Panels.summed(self.lines, layout, sample(layout))
         tolerances = np.full(len(self.lines), TOLERANCE)
-        return Sweep(self.lines, refined(self.lines, panels, sample, tolerances, most), self.sound)
+        return Sweep(
+            self.lines,
+            refined(self.lines, panels, sample, tolerances, most + self.edges.size),
+            self.sound,
+        )
 
 
 def _is_obscured(looks: Outline) -> Any:

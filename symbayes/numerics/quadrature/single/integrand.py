@@ -9,16 +9,16 @@ import numpy as np
 import sympy as sp
 from sympy import Basic, Expr, Mul, Symbol
 
-from symbayes.algebra.functions import Special
+from symbayes.algebra.functions import Indicator, Special
 from symbayes.algebra.indexed import Integral, Reduction, names_in, split_factors
 from symbayes.algebra.matrices import Det, Trace
 from symbayes.algebra.support import Interval
 from symbayes.errors import LimitError, NoAnswerError, UnsupportedError
 from symbayes.numerics.environment import Environment
-from symbayes.numerics.floats import compile_log, shaken
+from symbayes.numerics.floats import BoundFunction, compile_bounds, compile_log, shaken
 from symbayes.numerics.floats.rewrite import prepared
 from symbayes.numerics.floats.scope import Floats
-from symbayes.numerics.precise.arithmetic import context
+from symbayes.numerics.precise.arithmetic import MASKED, context
 from symbayes.numerics.quadrature.estimate import DIGITS, Real, mp, real, shown
 from symbayes.numerics.quadrature.features import magnitude_of, mixture_terms
 from symbayes.numerics.quadrature.panels import SIZE, Layout, Sample
@@ -61,9 +61,9 @@ class Factor:
         self.constant = real(env.precise(constant))
         self.towers = Towers(self.expr, variable, env)
         open_sides = (-1,) * (support.lower == -sp.oo) + (1,) * (support.upper == sp.oo)
-        self._formula = self.towers.levelled(self.expr, open_sides)
+        self.formula = self.towers.levelled(self.expr, open_sides)
         whole = [variable] * support.discrete
-        self.floats = compile_log(self._formula, env, [variable], shaky=True, discrete=whole)
+        self.floats = compile_log(self.formula, env, [variable], shaky=True, discrete=whole)
         self._named: dict[int, Environment] = {}
         self._known: dict[tuple[Real, int], Signed] = {}
 
@@ -87,13 +87,15 @@ class Factor:
         def visit(node: Basic, bound: frozenset[Symbol]) -> Basic:
             costly = isinstance(node, Reduction | sp.Function | Special | Trace | Det)
             if costly and node.is_commutative and bound.isdisjoint(names_in(node)):
+                if node.has(Indicator) and self.env.walk()(node) is MASKED:
+                    return node  # As a number, it would no longer mask what is undefined.
                 return names.setdefault(node, Symbol(f"#constant{len(names)}"))
             if isinstance(node, Reduction):
                 bound |= {node.plate.index}
             args = tuple(visit(arg, bound) for arg in node.args)
             return node if args == node.args else node.func(*args)
 
-        return visit(self._formula, frozenset([self.variable])), names
+        return visit(self.formula, frozenset([self.variable])), names
 
     def precise(self, x: Real, digits: int) -> Signed:
         """log|value| and the sign, without the constant."""
@@ -148,6 +150,11 @@ class Integrand:
     @property
     def expr(self) -> Expr:
         return Mul(*(factor.expr for factor in self.factors))
+
+    @cached_property
+    def bounds(self) -> BoundFunction:
+        formula = Mul(*(factor.formula for factor in self.factors))
+        return compile_bounds(formula, self.env, [self.variable], 1)
 
     @cached_property
     def components(self) -> list["Integrand"]:

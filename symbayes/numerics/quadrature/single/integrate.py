@@ -18,6 +18,7 @@ from symbayes.numerics.quadrature.panels import (
     snapped,
 )
 from symbayes.numerics.quadrature.single.arms import Arms, Site
+from symbayes.numerics.quadrature.single.audit import Audit
 from symbayes.numerics.quadrature.single.integrand import Factor, Integrand
 from symbayes.numerics.quadrature.single.landmarks import Landmarks
 from symbayes.numerics.quadrature.single.scan import Cap, Scan
@@ -30,6 +31,7 @@ MOST_PANELS_OF_TERMS = 80_000
 _SHORT_ARM = 5000
 _LONG_ARM = 1_000_000
 _MOST_SCANS = 14
+_MOST_PASSES = 4
 
 
 class DivergenceError(Exception):
@@ -110,8 +112,26 @@ def integrated(
     if not marks.sites:
         marks = marks.with_sites([arms_of(integrand, marks).each[0].site])
     tails = convergent_tails(integrand, marks)
-    scan = _settled_scan(integrand, _with_hidden_peaks(integrand, marks), tails, tolerance)
-    layout = _first_layout(scan)
+    marks = _with_hidden_peaks(integrand, marks)
+    for _ in range(_MOST_PASSES):
+        scan = _settled_scan(integrand, marks, tails, tolerance)
+        panels = _panels(scan, tolerance)
+        highest = max(scan.top, panels.scale.max(initial=-np.inf))
+        shift = scan.top - highest if highest > -np.inf else highest
+        caps = [_in_units(cap, shift) for cap in scan.caps]
+        if (more := Audit(scan, panels, caps, highest).further_marks()) is None:
+            break
+        marks = more
+    else:
+        raise NoAnswerError("The search for the integrand's narrow peaks did not come to an end.")
+    if highest == -np.inf:
+        return None
+    unit = integrand.constant * mp().exp(scan.level + highest)
+    return Integral(scan.marks, scan.arms, tails, panels, caps, highest, scan.level, unit)
+
+
+def _panels(scan: Scan, tolerance: float) -> Panels:
+    integrand, layout = scan.integrand, _first_layout(scan)
     top = scan.top if scan.top > -np.inf else 0.0
 
     def sample(layout: Layout) -> Sample:
@@ -121,14 +141,8 @@ def integrated(
 
     panels = Panels.summed(scan.arms, layout, sample(layout))
     most = MOST_PANELS if scan.arms.smooth else MOST_PANELS_OF_TERMS
-    cuts = (lambda rough: _kinks_in(scan, rough)) if len(marks.kinks) else None
-    panels = refined(scan.arms, panels, sample, tolerance, most, cuts)
-    highest = max(scan.top, panels.scale.max(initial=-np.inf))
-    if highest == -np.inf:
-        return None
-    caps = [_in_units(cap, scan.top - highest) for cap in scan.caps]
-    unit = integrand.constant * mp().exp(scan.level + highest)
-    return Integral(scan.marks, scan.arms, tails, panels, caps, highest, scan.level, unit)
+    cuts = (lambda rough: _kinks_in(scan, rough)) if len(scan.marks.kinks) else None
+    return refined(scan.arms, panels, sample, tolerance, most, cuts)
 
 
 def _in_units(cap: Cap, shift: float) -> Cap:

@@ -51,6 +51,8 @@ class Landmarks:
     """Where a narrow peak might be."""
     kinks: Floats = field(default_factory=lambda: np.empty(0))
     """Breakpoints that are too many to be sites."""
+    edges: Floats = field(default_factory=lambda: np.empty(0))
+    """Points about a narrow feature that panels have missed. None of them is ever dropped."""
 
     @classmethod
     def of(cls, support: Interval, env: Environment) -> "Landmarks":

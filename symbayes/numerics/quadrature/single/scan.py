@@ -8,8 +8,8 @@ import numpy as np
 
 from symbayes.errors import NoAnswerError
 from symbayes.numerics.floats.scope import Floats
+from symbayes.numerics.floats.shapes import WAVES
 from symbayes.numerics.quadrature.estimate import mp, real
-from symbayes.numerics.quadrature.features import WAVES
 from symbayes.numerics.quadrature.single.arms import Arm, Arms, Site
 from symbayes.numerics.quadrature.single.integrand import Integrand
 from symbayes.numerics.quadrature.single.landmarks import Landmarks
@@ -87,7 +87,9 @@ class Scan:
 
     def _hints_on(self, place: int) -> Floats:
         origin = self.arms.origins[place]
-        distances = (self.marks.hints - origin) * self.arms.sides[place]
+        distances = (np.append(self.marks.hints, self.marks.edges) - origin) * self.arms.sides[
+            place
+        ]
         return self.arms.coordinate(place, distances[distances > 1e-15 * abs(origin)])
 
     def _grid(self, place: int) -> Floats:
