@@ -333,11 +333,15 @@ class BoundRules(Scope):
             signs = [applied(_unless_zero, [self.log_span(left + right)]), *self._signs(gap)]
             bounds = chained(spans.multiplied, signs)
         parts = [bounds, self._seen(self.value(gap))]
-        return applied(partial(_compared, type(condition), self.job.sides > 1), parts)
+        stepped = gap.has(fn.Indicator, fn.When)
+        return applied(partial(_compared, type(condition), self.job.sides > 1, stepped), parts)
 
 
-def _compared(relation: type, across: bool, gap: Span, samples: Seen) -> Truth:
-    """`across` a plane, an edge that runs straight through a cell is found by the lines there."""
+def _compared(relation: type, across: bool, stepped: bool, gap: Span, samples: Seen) -> Truth:
+    """`across` a plane, an edge that runs straight through a cell is found by the lines there.
+
+    So is one that a `stepped` gap jumps over, if its own steps are found.
+    """
     if relation in (sp.Eq, sp.Ne):
         surely, possibly = (gap.low == 0) & (gap.high == 0), (gap.low <= 0) & (gap.high >= 0)
     else:
@@ -345,7 +349,8 @@ def _compared(relation: type, across: bool, gap: Span, samples: Seen) -> Truth:
         surely, possibly = beats(gap.low, 0), beats(gap.high, 0)
     hidden = possibly & ~surely
     if across:
-        hidden &= ~(samples.bend + gap.hidden <= STRAIGHT * (samples.high - samples.low))
+        bend = gap.hidden + (0 if stepped else samples.bend)
+        hidden = hidden & ~(bend <= STRAIGHT * (samples.high - samples.low))
     truth = Truth(surely, possibly, hidden)
     return truth.negated() if relation is sp.Ne else truth
 

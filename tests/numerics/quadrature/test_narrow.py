@@ -34,7 +34,7 @@ def tenth_to(power):
 SHAPES = {
     "normal": lambda w: normal(MISS, w),
     "logistic": lambda w: exp(-MISS / w) / (1 + exp(-MISS / w)) ** 2 / w,
-    "window": lambda w: Indicator(MISS**2 < w**2) / (2 * w),
+    "window": lambda w: Indicator(w**2 > MISS**2) / (2 * w),
     "parabola": lambda w: sp.Max(0, 1 - MISS**2 / w**2) * 3 / (4 * w),
     "steps": lambda w: (Phi((MISS + w) / w) - Phi((MISS - w) / w)) / (2 * w),
 }
@@ -57,7 +57,7 @@ def test_what_floats_cannot_tell_is_found_or_refused():
     found = flat.probability(sp.Abs(MISS) < width).value
     assert float(found) == pytest.approx(2e-22 / SLOPE, rel=1e-8, abs=0)
     with pytest.raises(NoAnswerError, match="too narrow"):
-        flat.probability(MISS**2 < width**2)
+        flat.probability(width**2 > MISS**2)
 
 
 def test_rows_that_agree_outweigh_those_that_do_not():
