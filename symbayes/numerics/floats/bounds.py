@@ -280,12 +280,26 @@ class BoundRules(Scope):
         else:
             return self._by_samples(self._sizes(expr))
         if _is_positive(expr):
-            return applied(lambda found: _from_strays(*found), [ends])
+            return self._by_shares(expr, applied(lambda found: _from_strays(*found), [ends]))
         whole = applied(_of_either_sign, [ends, applied(spans.logarithm, [self.span(expr)])])
+        whole = self._by_shares(expr, whole)
         if tails := _tails_in(expr):
             arguments = [self.span(arg) for tail in tails for arg in tail.args]
             whole = applied(_resolved_with, [whole, *arguments])
         return applied(spans.tightened, [whole, self._seen(self._sizes(expr))])
+
+    def _by_shares(self, expr: Expr, found: Closure) -> Closure:
+        """Terms that rise and fall together, however steeply, hide nothing from one another."""
+        if not expr.is_Add or any(self.is_fixed(term) or not is_steep(term) for term in expr.args):
+            return found
+        whole, parts = self._sizes(expr), []
+        for term in expr.args:
+            shares = self._seen(applied(np.subtract, [self._sizes(term), whole]))
+            parts.append(applied(_hidden_by_share, [self.log_span(term, False), shares]))
+        return applied(
+            lambda own, hidden: Span(own.low, own.high, np.fmin(own.hidden, hidden)),
+            [found, chained(np.add, parts)],
+        )
 
     def term(self, expr: Expr, alone: bool = False) -> Closure:
         """The log of a term's size, hidden unless samples follow the term itself and not just that.
@@ -378,6 +392,13 @@ def _of_either_sign(ends: tuple[Any, Any, Any], plain: Span) -> Span:
     _, high, stray = ends
     usable = np.abs(plain.high) < 700
     return spans.either(usable, plain, _from_strays(-np.inf, high, stray))
+
+
+def _hidden_by_share(logs: Span, shares: Seen) -> Any:
+    """What a term may hide in the log of its sum, from samples of the log of its share."""
+    most = shares.high + shares.bend + 2 * logs.hidden
+    followed = (shares.bend <= _BEND_OF_LOGS) & (shares.high - shares.low <= _RANGE_OF_LOGS)
+    return np.logaddexp(0, most + np.where(followed, np.log(np.minimum(logs.hidden, 1)), 0))
 
 
 def _tails_in(expr: Expr) -> list[Expr]:

@@ -77,6 +77,11 @@ def _crossings(node: Basic, variable: Symbol) -> int:
     return 0
 
 
+def _has_roots(term: Basic, variable: Symbol) -> bool:
+    """Whether it is a product with a valley at each of several places, as x² (x - 1)² is."""
+    return term.is_Mul and sum(map(_is_fold, _varying(term, variable))) > 1
+
+
 def peaked_sums(expr: Basic, variables: Sequence[Symbol]) -> list[Basic]:
     """The sums, such as mixtures, in which broad terms may cover all trace of a narrow one."""
     found = []
@@ -99,8 +104,13 @@ def may_hide(expr: Basic, variables: Sequence[Symbol]) -> bool:
         if node.is_Relational:
             sides = (node.lhs - node.rhs).replace(sp.Abs, lambda inside: inside)
             return _turns(sides, variable) > 0
+        terms = sp.Add.make_args(node.exp if isinstance(node, sp.exp) else node)
+        if (node.is_Add or isinstance(node, sp.exp)) and any(
+            _has_roots(t, variable) for t in terms
+        ):
+            return True
         if isinstance(node, sp.exp):
-            powers = (term.as_independent(variable)[1] for term in sp.Add.make_args(node.exp))
+            powers = (term.as_independent(variable)[1] for term in terms)
             return any(
                 p.is_Pow and p.base == variable and p.exp.is_Integer and p.exp > 2 for p in powers
             )

@@ -7,7 +7,7 @@ import sympy as sp
 from sympy import Basic
 
 from symbayes.algebra import functions as fn
-from symbayes.errors import NoAnswerError
+from symbayes.errors import LimitError, NoAnswerError
 from symbayes.numerics.precise import functions
 from symbayes.numerics.precise.arithmetic import Number, is_exact, is_nan
 from symbayes.numerics.precise.incomplete import normal_sides
@@ -93,6 +93,10 @@ def as_level(walk: "Walk", node: Basic) -> Number:
     if is_exact(value) or not abs(value - 1) < _NEAR_ONE:
         return value
     tail = -walk.ar.real(less_one(walk, node))
-    if not tail > 0 or tail.exp < -_DEEPEST_BITS:
+    if not tail > 0:
         return value
+    if tail.exp < -_DEEPEST_BITS:
+        raise LimitError(
+            "A quantile lies too far out to be found.", "Ask for a less extreme level."
+        )
     return 1 - Fraction(int(tail.man), 2**-tail.exp)

@@ -277,6 +277,9 @@ def _function(walk: Walk, node: Basic) -> Number:
         return below
     if isinstance(node, fn.PhiInverse | fn.BetaQuantile | fn.GammaQuantile | fn.StudentQuantile):
         *shapes, level = node.args
+        if isinstance(node, fn.PhiInverse | fn.StudentQuantile) and 2 * walk.scalar(level) > 1:
+            mirrored = [*map(walk.scalar, shapes), -near_one.less_one(walk, level)]
+            return -functions.apply(walk.ar, type(node), mirrored)
         arguments = [*map(walk.scalar, shapes), near_one.as_level(walk, level)]
         return functions.apply(walk.ar, type(node), arguments)
     named = isinstance(node, sp.Function | sp.Max | sp.Min)

@@ -92,6 +92,19 @@ def test_a_spot_in_a_plane():
     assert [float(end.value) for end in pair.mode()] == pytest.approx([31.5, 28.5])
 
 
+def test_each_root_of_a_link_has_its_peak():
+    kernel = normal((a - 50) * (a - 51) * (a - 53), tenth_to(3)) * normal(b - a, 1)
+    pair = NumericPair(kernel, (a, HUNDRED), (b, HUNDRED), NOTHING)
+    assert float(pair.mass) == pytest.approx(1 / 3 + 1 / 2 + 1 / 6, rel=1e-5)
+
+
+def test_a_peak_under_a_term_that_falls_with_it():
+    common = sp.gamma(t + 1) * exp(-t)
+    peaked = common * normal(MISS, tenth_to(7)) + common * exp(-t / 10**9) / 100
+    found = integral(peaked / common, t, HUNDRED, NOTHING).value
+    assert float(found) == pytest.approx(1 / SLOPE + 1 - 5e-8, rel=1e-8)
+
+
 def test_a_ridge_too_fine_to_follow_is_refused():
     ridge = normal(a + b - 60, tenth_to(7)) + tenth_to(2)
     with pytest.raises(NoAnswerError, match="too narrow"):
