@@ -13,7 +13,7 @@ import numpy as np
 from symbayes.errors import NoAnswerError
 from symbayes.numerics.floats.bounds import stray_of
 from symbayes.numerics.floats.scope import Floats
-from symbayes.numerics.floats.shapes import may_hide
+from symbayes.numerics.floats.shapes import may_hide, peaked_sums
 from symbayes.numerics.floats.spans import SAMPLES
 from symbayes.numerics.quadrature.estimate import real, shown
 from symbayes.numerics.quadrature.panels import TO_SERIES, Panels, series_at
@@ -158,7 +158,15 @@ class Audit:
         return ~clear.any(axis=1) | (~held.all(axis=1) & (widths < 4 * _PARTS * _WIDE))
 
     def _blurred(self, cells: Cells, x: Floats) -> Cells:
-        """Of noisy cells, the narrow ones that the scan has not yet been sent to."""
+        """Of noisy cells, the narrow ones that the scan has not yet been sent to.
+
+        A wide one amid the mass is left to the scan, unless a sum could cover a peak there.
+        """
+        away = np.abs(x[:, 0] - self.arms.origins[cells.arm]) > _WIDE * np.abs(x[:, 0])
+        bulk = np.pad(self.panels.size * self._factors, (0, len(self.caps))) > _WIDE
+        blind = away & bulk[cells.piece] & (cells.high - cells.low >= _WIDE)
+        if blind.any() and peaked_sums(self.integrand.expr, [self.integrand.variable]):
+            raise NoAnswerError("Rounding hides whether the integrand has a narrow peak.")
         reach, edges = _PARTS * np.ptp(x, axis=1), self.scan.marks.edges
         known = np.searchsorted(edges, x[:, 0] - reach) < np.searchsorted(edges, x[:, 0] + reach)
         return cells.only((cells.high - cells.low < _WIDE) & ~known)
