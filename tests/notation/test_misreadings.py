@@ -253,3 +253,40 @@ def test_made_up_data_have_a_size_for_each_group():
     assert len(points) == 3
     for point in points:
         assert tuple(map(len, point[Symbol("y")])) == point[Symbol("n")][:2]
+
+
+@pytest.mark.parametrize("value", ["a = 4", "vary a in [1, 4]", "a ~ Gamma(2, 1)", "assume a > 1"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "m ~ N(c,1); c^2 = a",
+        "m ~ N(c,c^2); 1/c^2 = a",
+        "m ~ N(d,1); d = c + 1; (c - 1)^2 = a",
+        "m ~ N(c,1); c^2 = b; b = 4 a",
+        "m ~ N(0,1) on (c, oo); c^2 = a",
+        "m ~ density(exp(-abs(m - c))/2); c^2 = a",
+        "m[i] ~ N(c[i],1) for i in 1..n; c[i]^2 = a i for i in 1..n",
+        "m ~ N(0,1); y ~ N(m,1); observe y > c; c^2 = 4; z ~ N(m,var=a)",
+    ],
+)
+def test_a_square_with_two_roots_is_refused_whenever_its_value_comes(text, value):
+    assert "More than one value of c" in refusal(*text.split("; "), value).message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "t ~ Gamma(2,1); m ~ N(0,c^2); c^2 = 1/t",
+        "m ~ N(0,c^2); y ~ N(m + c,1); c^2 = a",
+        "m ~ N(c,sd=c); c^2 = a",
+        "m ~ N(c^2,1); c^2 = a",
+        "m ~ N(c,1); c^2 = a; assume c > 0",
+        "m ~ N(sqrt(a),1); c^2 = a",
+        "m ~ density(exp(-m^2/(2 c^2))/(c sqrt(2 pi))); c^2 = a",
+        "m, t ~ kernel(exp(-m^2/c^2 - t)) on (0,1), (0,1); c^2 = a",
+        "m[i] ~ N(0,c[i]^2) for i in 1..n; c[i]^2 = v[i] for i in 1..n",
+        "m: vector(2); m ~ MvNormal(zeros(2), cov=c^2 eye(2)); c^2 = a",
+    ],
+)
+def test_a_square_whose_root_is_settled_or_makes_no_difference_is_read(text):
+    assert read(text).laws

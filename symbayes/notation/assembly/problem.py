@@ -252,9 +252,8 @@ class Assembly:
             for law in laws:
                 check_kernel(law, unknowns, own)
         for name, equation in self.roles.definitions.items():
-            if name in problem.values:
-                with on_line(equation.line):
-                    check_one_root(self.builder, name, equation, problem)
+            with on_line(equation.line):
+                check_one_root(self.builder, name, equation, problem, self.outline)
 
 
 def _read_again(
