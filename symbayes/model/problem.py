@@ -75,6 +75,8 @@ class Summary:
     statistic: Expr
     value: Expr
     line: int | None = None
+    decimals: int | None = None
+    """How many were typed, and 0 for an exact value. Of a name, only its value can tell."""
 
 
 @dataclass(frozen=True)

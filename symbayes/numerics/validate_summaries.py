@@ -53,7 +53,7 @@ def _scalars(summary: Summary) -> Iterator[Summary]:
     for r, row in enumerate(summary.value.args, 1):
         for c, value in enumerate(row, 1):
             statistic = mx.entry(summary.statistic, r, c if len(row) > 1 else None)
-            yield Summary(statistic, value, summary.line)
+            yield replace(summary, statistic=statistic, value=value)
 
 
 def _walks(values: Mapping[Symbol, Value], summaries: Sequence[Summary]) -> tuple[Walk, Walk]:
@@ -79,10 +79,10 @@ class _Checker:
             return value
         return value if walk.ar.compare(value, other.scalar(node)) == 0 else None
 
-    def _half_unit(self, value: Expr) -> Expr:
-        return (
-            Rational(half_unit(self._walks[0].scalar(value))) if self.env.knows(value) else S.Zero
-        )
+    def _half_unit(self, summary: Summary) -> Expr:
+        if not self.env.knows(summary.value):
+            return S.Zero
+        return Rational(half_unit(summary, self._walks[0].scalar(summary.value)))
 
     def _typed(self, summary: Summary) -> str:
         return f"{describe(summary.statistic)} = {describe(summary.value)}"
@@ -100,7 +100,7 @@ class _Checker:
         """How far the rounding of the summaries may have moved a formula's value."""
         slack = 0.0
         for k, summary in enumerate(summaries):
-            if step := self._half_unit(summary.value):
+            if step := self._half_unit(summary):
                 moved = replace(summary, value=summary.value + step)
                 changed = self._fixed(node, [*summaries[:k], moved, *summaries[k + 1 :]])
                 slack += abs(float(value if changed is None else changed) - float(value))
@@ -133,7 +133,7 @@ class _Checker:
         ar = self.ar
         stated: Any = self.env.precise(summary.value)
         miss = abs(ar.real(found) - stated)
-        excess = miss - ar.real(_AGREEMENT) * abs(stated) - float(self._half_unit(summary.value))
+        excess = miss - ar.real(_AGREEMENT) * abs(stated) - float(self._half_unit(summary))
         if excess <= 0 or is_nan(miss):
             return bool(excess <= 0) or ar.real(found) == stated
         return bool(excess <= self._slack(summary.statistic, others, found))
@@ -251,7 +251,7 @@ class _Checker:
             outer |= len(word) == 2 and word[1] == mx.transpose(word[0])
         if outer and isinstance(value, mx.Entries):
             size = len(value.args)
-            slack = size * max(self._half_unit(entry) for row in value.args for entry in row)
+            slack = size * max(map(self._half_unit, _scalars(summary)))
             if (
                 self.env.precise(Definite(value + (slack + Rational(1, 10**30)) * mx.Eye(size)))
                 != 1

@@ -138,7 +138,7 @@ class _System:
     def _bracket(self, summary: Summary) -> tuple[Expr, Expr]:
         """What may have been rounded to a summary's value."""
         value = self.evaluated(summary.value, {})
-        slack = Rational(half_unit(value)) if value.is_Rational else S.Zero
+        slack = Rational(half_unit(summary, value)) if value.is_Rational else S.Zero
         return value - slack, value + slack
 
     def _stated(self, summary: Summary) -> Iterator[Basic]:

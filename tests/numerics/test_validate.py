@@ -149,3 +149,20 @@ def test_what_no_value_of_the_symbols_allows_is_refused(text, impossible, possib
 def test_a_summary_is_quoted_beside_the_wording_of_an_exercise():
     with pytest.raises(DataError, match=r"sum\(x\) = 11"):
         checked(f"text: Ten tosses.; {COINS}; n = 10; sum(x) = 11")
+
+
+@pytest.mark.parametrize(
+    ("summaries", "total"),
+    [
+        ("n = 3; mean(x) = 3.37; sum(x) = 10.10", 10.1),
+        ("n = 3; mean(x) = 3.37; sum(x) = 10.1", 10.11),
+        ("n = 3; mean(x) = 1/2; sum(x) = 1.5", 1.5),
+        ("n = 30; mean(x) = 2.0; sum(x) = 61", 61),
+        ("n = 3; mean(x) = 3.37; sum(x) = 101/10", 10.1),
+    ],
+)
+def test_a_summary_is_as_sharp_as_it_was_typed(summaries, total):
+    problem = read_problem(f"{NORMAL}; {summaries}".replace("; ", "\n"))
+    env = Environment.of(problem)
+    validate(problem, env)
+    assert float(env.precise(problem.summaries[-1].statistic)) == pytest.approx(total)

@@ -41,6 +41,7 @@ from symbayes.notation.formulas.builder import Builder
 from symbayes.notation.formulas.reductions import plate_of
 from symbayes.notation.formulas.vocabulary import Vocabulary
 from symbayes.notation.limits import MOST_ROWS, at_most
+from symbayes.notation.text.numerals import last_digit
 from symbayes.notation.text.syntax import Tree, quoted, without_ranges
 
 
@@ -96,9 +97,10 @@ class Observations:
             left, right = aliases[0], _solved_entries(left, right, equation.left)
         if left.has(Reduction) and not left.is_Symbol:
             check_alike([left, right], [equation.left, equation.right])
+            decimals = None if names_in(right) else max(-(last_digit(equation.right) or 0), 0)
             for row in self._rows(plates, left):
                 statistic, value = (substitute(side, row) for side in (left, right))
-                self.summaries.append(Summary(statistic, value, equation.line))
+                self.summaries.append(Summary(statistic, value, equation.line, decimals))
             return
         left = without_shape(left)
         names = self.known.variables_in(left) or ordered(names_in(left))

@@ -162,9 +162,9 @@ def _precedence(summary: Summary) -> tuple[int, Any]:
     return _depth(summary.statistic), summary.statistic.sort_key()
 
 
-def half_unit(number: Number) -> Fraction:
-    """How far a decimal may be from what was rounded to it. A whole number is exact."""
-    places = decimals_of(number)
+def half_unit(summary: Summary, number: Number) -> Fraction:
+    """How far a summary's value, or an entry of it, may be from what was rounded to it."""
+    places = decimals_of(number) if summary.decimals is None else summary.decimals
     return Fraction(1, 2 * 10**places) if places else Fraction(0)
 
 
@@ -194,7 +194,9 @@ class Equations:
     def build(self) -> None:
         for summary in self.summaries.usable(self.walk.values):
             for statistic, value in self._scalars(summary):
-                self._learn(statistic, (value, self.ar.add((value, half_unit(value)))), summary)
+                self._learn(
+                    statistic, (value, self.ar.add((value, half_unit(summary, value)))), summary
+                )
         self.building = False
 
     def _scalars(self, summary: Summary) -> list[tuple[Expr, Number]]:
