@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from sympy import Basic, Expr, S, Symbol
+from sympy import Basic, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import names_in, ordered
 from symbayes.algebra.matrices import put_in
+from symbayes.algebra.support import equal
 from symbayes.answers.given import Given, everything_observed, given_in, with_values_in
 from symbayes.answers.negativity import require_nonnegative
 from symbayes.answers.oracle import ValueOracle
@@ -60,9 +61,19 @@ class Bar:
         conditions = [*map(self.outside, found.conditions), *unproved(demands, self.around)]
         is_law = isinstance(found.value, Distribution)
         value = found.value.mapped(self.outside) if is_law else self.outside(found.value)
+        conditions += self._shared_sizes(value.names if is_law else names_in(value))
         found = replace(found, value=value, conditions=())
         found = found.resting_on(c for c in conditions if c is not S.true)
         return found.unchecked() if self.stages and not is_law else found
+
+    def _shared_sizes(self, left: Collection[Symbol]) -> Iterator[Basic]:
+        """A list after the bar fixes the length of the others of its size, which stay as names."""
+        shapes = self.setting.problem.shapes
+        sizes = names_in(Tuple(*(size for name in left for size in shapes.get(name, ()))))
+        for stage in self.stages:
+            for size in ordered(sizes.intersection(stage.values)):
+                if isinstance(value := stage.values[size], Expr):
+                    yield equal(size, value)
 
 
 class Context:
@@ -200,14 +211,9 @@ class Context:
             in_file = {n: v for n, v in changed.items() if not self._is_unobserved(n)}
             context = before.without_values(stage.keys() - known).with_values(in_file, hidden)
             formulas = {name: formula for name, formula in stage.items() if names_in(formula)}
-            followed = before.stated.measured.union(before.stated.worked_out)
-            values = {
-                name: value
-                for name in followed - stage.keys()
-                if (value := context.stated.values.get(name)) is not None
-                and not same(before.stated.values.get(name), value)
-            }
-            stages.append(Stage(values | {n: known[n] for n in known.keys() - formulas}, formulas))
+            numbers_set = {name: value for name, value in known.items() if name not in formulas}
+            followed = _following(stage.keys(), before.stated, context.stated)
+            stages.append(Stage(followed | numbers_set, formulas))
         values_set = tuple((name, numbers[name]) for name in ordered(numbers))
         return Bar(
             context.setting(replace(given, values=values_set)), tuple(stages), self.ranges.facts
@@ -225,3 +231,15 @@ class Context:
             whole = given == observed
             self._settings[given] = Setting(self, problem, env, given, whole)
         return self._settings[given]
+
+
+def _following(names: Collection[Symbol], before: Problem, after: Problem) -> dict[Symbol, Value]:
+    """The sizes, and the values worked out in reading, that go with the names that a bar sets."""
+    own = names_in(Tuple(*(size for name in names for size in after.shapes.get(name, ()))))
+    own |= frozenset() if after.used_up.isdisjoint(names) else after.worked_out
+    return {
+        name: after.values[name]
+        for name in ordered(own | after.measured | after.worked_out)
+        if name in after.values and name not in names
+        if name in own or not same(before.values.get(name), after.values[name])
+    }

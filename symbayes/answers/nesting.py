@@ -133,7 +133,8 @@ def _inner(ask: Ask, place: Place) -> Result[Basic]:
     outer, context = place.outer, place.context
     assert outer is not None
     problem = context.problem
-    set_outside = {n: v for n, v in outer.given.values if n not in problem.observed}
+    unobserved = set(problem.variables).difference(problem.observed)
+    set_outside = {name: value for name, value in outer.given.values if name in unobserved}
     ask = with_names_set(ask, set_outside)
     censored = {event.variable for event in problem.events}
     open_names = (names_after_bar(ask) & place.averaged) - censored

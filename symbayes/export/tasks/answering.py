@@ -19,7 +19,7 @@ from symbayes.export.tasks.premises import Premises
 from symbayes.export.tasks.requirements import Requirement, condition_holds
 from symbayes.export.tasks.spreads import centred_variance, keeps_digits
 from symbayes.export.tasks.subjects import Subject, subject_of
-from symbayes.export.tasks.task import Task
+from symbayes.export.tasks.task import Task, is_relative
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Mixture
 from symbayes.model.instances import instance
@@ -134,7 +134,8 @@ class Answering:
             and len(formula) == 2
             and not isinstance(formula[0], Tuple)
         )
-        return replace(task, is_interval=pair and question.kind in (Kind.INTERVAL, Kind.HDI))
+        is_interval = pair and question.kind in (Kind.INTERVAL, Kind.HDI)
+        return replace(task, is_interval=is_interval, relative=is_relative(question))
 
     def _centred(self, name: str, doc: tuple[str, ...], question: Ask) -> Task | None:
         """The spread of a mixture, from its components' distances to its mean."""

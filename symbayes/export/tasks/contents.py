@@ -169,7 +169,7 @@ class Contents:
         )
         task = self.answering.formula_task("", doc, answer)
         name = chosen or self._names.fresh(self._stem(question))
-        task = replace(task, name=name, relative=is_relative(question))
+        task = replace(task, name=name)
         self.tasks.append(task)
         if kind is Kind.EVIDENCE:
             doc = (f"The log of {text}, which is finite where that underflows.",)

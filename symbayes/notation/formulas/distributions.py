@@ -194,9 +194,10 @@ class LawReader:
             self._check_total(masses, "probabilities")
             return Discrete(values, masses)
         values = points(self.builder, given["values"])
-        return Discrete(
-            values, points(self.builder, given["weights"]) if given.get("weights") else None
-        )
+        weights = points(self.builder, given["weights"]) if given.get("weights") else None
+        if weights and not keywords.keys().isdisjoint(("probs", "p")):
+            self._check_total(weights, "probabilities")
+        return Discrete(values, weights)
 
 
 def points(builder: "Builder", tree: Tree) -> list[Expr]:
