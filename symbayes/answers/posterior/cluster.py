@@ -166,7 +166,9 @@ class Cluster:
         fault = "is singular" if shown is None else f"is {shown}"
         remedy = "Use a proper prior, or more data."
         if self.has_proper_priors:
-            remedy = "These data make the likelihood unbounded. Check them, or cut the prior with `on`."
+            remedy = (
+                "These data make the likelihood unbounded. Check them, or cut the prior with `on`."
+            )
         if not value.is_commutative:
             remedy = "Use a proper prior, or remove columns that are collinear."
         return ImproperError(
