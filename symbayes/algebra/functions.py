@@ -70,6 +70,7 @@ class Special(Function):
     """A named function that only the package's evaluators compute."""
 
     is_commutative = True
+    is_number = False  # SymPy can't evaluate it, and would refuse it as an argument of Max.
 
     @classmethod
     def _should_evalf(cls, arg: Expr) -> int:

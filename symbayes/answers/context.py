@@ -1,6 +1,6 @@
 """What all the questions about one problem share, and the problems that their bars make of it."""
 
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -27,9 +27,10 @@ from symbayes.families.base import Distribution, Family
 from symbayes.families.written import Jeffreys
 from symbayes.model.bars import exact_value, in_stages, instance_for_bar
 from symbayes.model.instances import same, without_values
-from symbayes.model.problem import Law, Problem, Value
+from symbayes.model.problem import Law, Problem, Summary, Value
 from symbayes.model.questions import Ask, Scope
 from symbayes.numerics.environment import Environment, Refill
+from symbayes.numerics.validate import validate
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,8 @@ class Context:
         """For a variable, the derivations that lead to its law."""
         laws = tuple(map(self._in_full, self.ranges.problem.laws))
         self.problem = replace(self.ranges.problem, laws=laws)
+        self.perhaps_cut: set[Symbol] = set()
+        """Data whose parameters the priors may make invalid. Only the posterior is then sure."""
         self.results: dict[Hashable, Result[Any]] = {}
         self._settings: dict[Given, Setting] = {}
         self._bars: dict[Hashable, Bar] = {}
@@ -126,6 +129,7 @@ class Context:
     def _instance(self, key: Hashable, problem: Problem, self_check: bool) -> "Context":
         env = self._environment(problem)
         self._instances[key] = Context(problem, env, self_check, self._refills, self.namer)
+        self._instances[key].perhaps_cut |= self.perhaps_cut
         return self._instances[key]
 
     @property
@@ -156,6 +160,13 @@ class Context:
                 self._instances.pop(key, None)
                 raise impossible_values(error) from error
         return self._instances[key]
+
+    def with_summaries(self, summaries: Sequence[Summary], data: Collection[Symbol]) -> "Context":
+        """The problem with these in place of the data. The caller must look at what it guesses."""
+        problem = without_values(self.stated, data)
+        problem = replace(problem, summaries=(*problem.summaries, *summaries))
+        validate(problem, env := Environment.of(problem))
+        return Context(problem, env, self.self_check, namer=self.namer)
 
     @property
     def guessed(self) -> list[Expr]:
@@ -223,6 +234,13 @@ class Context:
         return name in self.problem.variables and name not in self.problem.observed
 
     def setting(self, given: Given) -> Setting:
+        if unseen := ordered(
+            self.perhaps_cut - given.variables - {e.variable for e in given.events}
+        ):
+            raise NoAnswerError(
+                f"The priors could not be shown to keep the parameters of {unseen[0]} valid, so "
+                "what they mean without it is in doubt. Write one joint prior that keeps to them."
+            )
         if given not in self._settings:
             problem, observed = given.applied(self.problem), everything_observed(self.problem)
             unchanged = problem.values.keys() == self.problem.values.keys() and not given.values

@@ -53,7 +53,8 @@ def require_nonnegative(context: Context) -> None:
                 _require_some_constants(law, written, search)
         if law.variable in problem.data:
             for guard in context.ranges.guards.get(law.variable, ()):
-                _require_valid(law, guard, search)
+                if not _require_valid(law, guard, search):
+                    context.perhaps_cut.add(law.variable)
 
 
 def _require_a_density(law: Law, written: Written, search: SignSearch) -> None:
@@ -125,17 +126,20 @@ def _what_the_data_allow(laws: Iterable[Law], search: SignSearch) -> Iterator[sp
                 yield condition.under(law.plates).indicator
 
 
-def _require_valid(law: Law, guard: sp.Expr, search: SignSearch) -> None:
-    """The priors must keep the parameters valid, wherever the range of the data leaves them."""
+def _require_valid(law: Law, guard: sp.Expr, search: SignSearch) -> bool:
+    """The priors must keep the parameters valid, wherever the range of the data leaves them.
+
+    False if that could not be settled, and a search found nothing against it.
+    """
     problem, inner, plates = search.problem, guard, list[Plate]()
     while isinstance(inner, Product):
         inner, plates = inner.body, [*plates, inner.plate]
     parents = [name for name in problem.unknowns if uses(guard, name)]
     if not isinstance(inner, Indicator) or any(_has_no_range(name, problem) for name in parents):
-        return
+        return True
     test, allowed = inner.condition, [*_what_the_data_allow([law], search)]
     found = search.is_ever_negative(test.gts - test.lts, plates, allowed)
-    if found is None:
+    if not (settled := found is not None):
         # A draw may be tried at the very end of its support, where no mass lies.
         tests = [sp.Eq(guard.xreplace({test: test.weak}), 0), *(sp.Eq(a, 1) for a in allowed)]
         laws = tuple(takewhile(lambda each: each.variable != law.variable, problem.laws))
@@ -148,6 +152,7 @@ def _require_valid(law: Law, guard: sp.Expr, search: SignSearch) -> None:
             "Cut the priors with `on`, or write one joint prior, kernel(… 1{…}), that keeps to it.",
             law.line,
         )
+    return settled
 
 
 def _has_no_range(name: sp.Symbol, problem: Problem) -> bool:

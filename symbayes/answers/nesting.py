@@ -14,7 +14,7 @@ from sympy import Basic, Eq, Expr, Symbol, Tuple
 from symbayes.algebra.indexed import Reduction, apart_from, names_in, ordered, uses
 from symbayes.algebra.matrices import Stack, is_matrix, without_shape
 from symbayes.algebra.nodes import rebuilt
-from symbayes.algebra.support import Interval, equal
+from symbayes.algebra.support import Interval, conjuncts, equal
 from symbayes.answers.cases import NoFormulaError, averaged_over_names, with_names_set
 from symbayes.answers.context import Context
 from symbayes.answers.given import given_in, with_values_in
@@ -23,8 +23,10 @@ from symbayes.answers.possible import unproved
 from symbayes.answers.result import Result, combined, estimates_in
 from symbayes.answers.routines import routine_for
 from symbayes.answers.setting import Setting
-from symbayes.errors import NoAnswerError
+from symbayes.errors import NoAnswerError, SymbayesError
+from symbayes.families.base import Distribution
 from symbayes.model.bars import assignment_in, names_after_bar
+from symbayes.model.problem import Summary
 from symbayes.model.questions import LAW_KINDS, Ask, Scope
 from symbayes.model.unrolling import can_unroll, joined, terms_of, throughout
 
@@ -71,6 +73,8 @@ def answered(ask: Ask, context: Context, averaged: Collection[Symbol] = ()) -> R
 
 
 def _under_its_bar(ask: Ask, context: Context, averaged: Collection[Symbol]) -> Result[Any]:
+    if (found := _from_summaries(ask, context, averaged)) is not None:
+        return found
     bar = context.bar_of(ask, averaged)
     setting, routine = bar.setting, routine_for(ask.kind)
     assert routine is not None
@@ -89,6 +93,39 @@ def _under_its_bar(ask: Ask, context: Context, averaged: Collection[Symbol]) -> 
         context.namer,
     )
     return bar.put_back(found.after(operands.unchecked() if ask.args[1].has(Ask) else operands))
+
+
+def _from_summaries(ask: Ask, context: Context, averaged: Collection[Symbol]) -> Result[Any] | None:
+    """`sum(x) = 3` after a bar stands for the data, as in a file, if it settles the answer."""
+    problem, summaries, given = context.problem, list[Summary](), list[Basic]()
+    for item in (part for whole in ask.given for part in conjuncts(whole)):
+        data = [name for name in problem.variables if uses(item, name)]
+        is_statistic = item.is_Equality and isinstance(item.lhs, Reduction)
+        if (
+            is_statistic
+            and len(data) == 1
+            and data[0] in problem.observed
+            and not uses(item.rhs, *data)
+        ):
+            summaries.append(Summary(*item.args))
+            item = data[0]
+        given.append(item)
+    names = names_in(Tuple(*(summary.statistic for summary in summaries))) & {*problem.observed}
+    if not summaries or uses(ask.args[1], *names) or names & {*map(without_shape, ask.given)}:
+        return None
+    try:
+        own = context.with_summaries(summaries, names)
+        found = answered(ask.with_parts(ask.operands, [*dict.fromkeys(given)]), own, averaged)
+    except (NoAnswerError, SymbayesError):
+        return None
+    parts = found.value.expressions if isinstance(found.value, Distribution) else [found.value]
+    exact = {part: own.env.exact(part) for part in (*parts, *found.conditions)}
+    if own.guessed or any(part is None or uses(part, *names) for part in exact.values()):
+        return None
+    value = found.value.mapped(exact.__getitem__) if parts != [found.value] else exact[found.value]
+    return replace(
+        found, value=value, conditions=tuple(exact[c] for c in found.conditions)
+    ).picked()
 
 
 def _for_each_entry(

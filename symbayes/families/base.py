@@ -12,7 +12,7 @@ from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import Plate, Total, fresh_index, names_in, substitute
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.matrices import entry
-from symbayes.algebra.support import Interval, Points, Support
+from symbayes.algebra.support import Interval, Points, Support, is_finite
 from symbayes.errors import AmbiguityError, ModelError
 
 Rewrite = Callable[[Expr], Expr]
@@ -83,7 +83,10 @@ class Distribution(ABC):
         return Total(self.density(index), *Plate(index, support.lower, x))
 
     def tail(self, x: Expr) -> Expr | None:
-        """P(X > x)."""
+        """P(X > x). A sum over the tail itself keeps digits that 1 less the rest would lose."""
+        if is_finite(support := self.support) and isinstance(below := self.cdf(x), Total):
+            index = below.plate.index
+            return Total(below.body, *Plate(index, x + 1, support.expressions[1]))
         below = self.cdf(x)
         return None if below is None else 1 - below
 

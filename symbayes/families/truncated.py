@@ -8,7 +8,7 @@ from sympy import Expr, Max, Min, S, ceiling, floor, oo
 
 from symbayes.algebra.constraints import Constraint, Range
 from symbayes.algebra.functions import Indicator
-from symbayes.algebra.indexed import Integral, fresh_index
+from symbayes.algebra.indexed import Integral, Total, fresh_index
 from symbayes.algebra.support import Interval, Support
 from symbayes.errors import ModelError, UnsupportedError
 from symbayes.families.base import Distribution, Rewrite
@@ -50,6 +50,8 @@ class Truncated(Distribution):
         if upper == whole.upper:
             return self.base.tail(before)
         high, low = self.base.cdf(upper), self.base.cdf(before)
+        if isinstance(high, Total):
+            return Total(high.body, high.plate.index, lower, upper)
         return None if high is None or low is None else high - low
 
     @cached_property

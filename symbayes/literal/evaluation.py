@@ -51,6 +51,8 @@ class Evaluation:
             ]
         )
         found = np.sort(found, 0) if steps else found
+        # A doubtful floor is only ever moved upwards.
+        frame.run.rough |= plain.has(floor, ceiling) and bool(np.mean(found[0] != found[1]) > 0.5)
         found = found[..., 0] if is_matrix(expression) and shape_of(expression)[1] == 1 else found
         return np.broadcast_to(found, (2, frame.rows, *found.shape[2:]))
 

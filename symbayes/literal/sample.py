@@ -6,17 +6,19 @@ from itertools import product
 from math import prod
 
 import numpy as np
-from sympy import Basic, Expr, S, Symbol
+from sympy import Add, Basic, Expr, S, Symbol, Tuple, cos, exp, sin, tan
 
-from symbayes.algebra.indexed import names_in
+from symbayes.algebra.indexed import names_in, uses
 from symbayes.algebra.nodes import Factors
 from symbayes.errors import NoAnswerError
+from symbayes.families.base import VALUE
+from symbayes.families.mixture import Mixture
 from symbayes.families.written import Jeffreys, Written
 from symbayes.literal.bars import Condition, over_its_plates
 from symbayes.literal.coordinates import Coordinates, coordinates_of
 from symbayes.literal.proposal import Proposal
 from symbayes.literal.run import COPIES, Frame, Numbers, State, require_values, with_masses
-from symbayes.model.problem import Problem
+from symbayes.model.problem import Law, Problem
 from symbayes.numerics.density import joint_formula
 from symbayes.numerics.floats import compile_log
 from symbayes.numerics.precise.walk import Definite
@@ -32,6 +34,8 @@ _FEWEST_EFFECTIVE = 6
 _MOST_NOISE = 1e-3
 """Rounding error in the log of a weight, past which floats have lost the point."""
 _NEGLIGIBLE = 1e-4
+_LEAST_VARIANCE_RATIO = 1e-4
+"""A mixture's component that is narrower than this beside another may lie between the points."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +77,7 @@ def sample_of(
         proposal = _adapted(proposal, target, (48 if inner else 96) * (1 + size // 2))
     sample = target.weighted(proposal, count)[0]
     frame.run.exact &= not size
+    frame.run.rough |= bool(size) and target.may_hide_a_peak
     effective = 1 / (sample.weights**2).sum(1)
     unsound = ~(effective >= (_FEWEST_EFFECTIVE if size else 0.5))
     unsound |= (sample.weights * sample.at_edge).sum(1) > _NEGLIGIBLE
@@ -136,6 +141,7 @@ class _Target:
         ranges = [range(count) for each in self.coordinates.values() for count in each.choices]
         self.chosen = np.array([*product(*ranges)], float)
         self.combinations = len(self.chosen)
+        self.may_hide_a_peak = any(_may_hide_a_peak(law, frame, unknowns) for law in laws)
         own_laws = (law for law in laws if law.variable in unknowns)
         self.discrete = all(law.distribution.support.discrete for law in own_laws)
 
@@ -188,6 +194,27 @@ class _Target:
         return Sample(inner, self.variables, logs - total, log_mass, *kind), points
 
 
+def _may_hide_a_peak(law: Law, frame: Frame, unknowns: list[Symbol]) -> bool:
+    """Whether it has a wave, or a narrow part beside a wide one. Even weights then show little."""
+    own = law.distribution
+    waves = Tuple(*own.expressions).atoms(sin, cos, tan)
+    if any(uses(wave, VALUE, *unknowns) for wave in waves):
+        return True
+    if not isinstance(own, Mixture) or own.support.discrete:
+        return isinstance(own, Written) and _has_a_sum_of_peaks(own.formula)
+    spreads = [part.variance for part in own.components if not part.atoms]
+    if not spreads[1:]:
+        return False
+    if None in spreads or not frame.env.knows(Tuple(*spreads)):
+        return True
+    sizes = frame.env.precise(Tuple(*spreads), 5)
+    return not min(sizes) > _LEAST_VARIANCE_RATIO * max(sizes)
+
+
+def _has_a_sum_of_peaks(formula: Expr) -> bool:
+    return any(part.has(exp) for part in formula.atoms(Add))
+
+
 def _bearing_on(
     condition: Condition, wanted: Collection[Symbol]
 ) -> tuple[list[Symbol], list[Expr]]:
@@ -199,13 +226,13 @@ def _bearing_on(
     tests = [over_its_plates(event, problem) for event in condition.events]
     stated = {*wanted, *known, *(event.variable for event in condition.censored)}
     present = _with_ancestors(stated.union(*map(names_in, tests)), problem)
-    uses: dict[Basic, set[Symbol]] = {test: set(names_in(test)) for test in tests}
+    ties: dict[Basic, set[Symbol]] = {test: set(names_in(test)) for test in tests}
     for name in present:
-        uses[name] = {name}.union(*(law.names for law in problem.laws_of(name)))
+        ties[name] = {name}.union(*(law.names for law in problem.laws_of(name)))
     reached, found = set(wanted), {name for name in wanted if name in present}
     while True:
-        reached = reached.union(*(uses[item] for item in found)) & (present - known)
-        if not (more := {item for item in uses if not reached.isdisjoint(uses[item])} - found):
+        reached = reached.union(*(ties[item] for item in found)) & (present - known)
+        if not (more := {item for item in ties if not reached.isdisjoint(ties[item])} - found):
             return [n for n in problem.variables if n in found], [t for t in tests if t in found]
         found |= more
 

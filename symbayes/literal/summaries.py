@@ -72,7 +72,7 @@ def _average(sample: Sample, values: Numbers) -> Numbers:
     values = np.where(logs > -np.inf, values, 0)
     terms = np.sign(values) * np.exp(logs + np.log(np.abs(values)))
     if sample.exact:
-        run.light = True
+        run.light, run.spread = True, float(np.nan_to_num(np.abs(terms).sum(2), posinf=0).max())
         return terms.sum(2)
     # Floats give up on a function far out, or at an end of the support.
     lost = ~np.isfinite(terms) & (weights < _TIE)

@@ -35,9 +35,16 @@ def joint_formula(
         if variables is None or law.variable in variables:
             events = tuple(e.condition for e in problem.events if e.variable == law.variable)
             needed = bool(events) and any(law.variable in other.names for other in problem.laws)
+            needed |= not all(is_on_each_draw(event, law) for event in events)
             summarised = env.summaries.stand_for(law.variable, env.values)
             factors.append(_law_formula(law, events, needed, summarised))
     return Factors(*factors)
+
+
+def is_on_each_draw(event: Basic, law: Law) -> bool:
+    """Whether an event is on the number that the law draws, and not on an entry or a statistic."""
+    others = substitute(event, {law.subject: VALUE})
+    return not isinstance(law.distribution.support, Space) and not uses(others, law.variable)
 
 
 @lru_cache(maxsize=256)

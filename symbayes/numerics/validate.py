@@ -24,7 +24,7 @@ from symbayes.families.base import VALUE
 from symbayes.families.written import Written
 from symbayes.model.problem import Law, Problem, Value
 from symbayes.numerics.conditions import Condition, of_constraint, of_support, whole_subject
-from symbayes.numerics.density import joint_formula
+from symbayes.numerics.density import is_on_each_draw, joint_formula
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.points.parameters import trial_points
 from symbayes.numerics.points.plan import stated_conditions
@@ -254,6 +254,8 @@ class _Checker:
         if any(
             not names_in(e.condition) - {law.variable} <= self.env.values.keys() for e in events
         ):
+            return
+        if not all(is_on_each_draw(event.condition, law) for event in events):
             return
         chances = [
             at.precise(joint_formula(replace(self.problem, laws=(law,)), at, [law.variable]))

@@ -291,7 +291,8 @@ def _rules(value: Expr, plate: ix.Plate, support: Interval) -> Iterator[_Rule]:
         yield from (_Rule(logs, "most", n * log(high)) for high in (mean, *highs))
         yield from (_Rule(logs, "least", n * log(low)) for low in lows if low != 0)
         yield _Rule(ix.Total(log(value) ** 2, *plate), "least", logs**2 / n, rounding=False)
-        yield _Rule(ix.Total(1 / value, *plate), "least", n / mean)
+        if not (support.discrete and support.lower == 0):
+            yield _Rule(ix.Total(1 / value, *plate), "least", n / mean)
     if support.expressions == (0, 1) and support.discrete:
         yield _Rule(squares, "least", total)
 

@@ -15,7 +15,7 @@ from symbayes.export.calls import Logarithm
 from symbayes.export.names import Names, spelt
 from symbayes.export.tasks.answering import Answering
 from symbayes.export.tasks.subjects import Subject, draws_in_turn, shape_of_part
-from symbayes.export.tasks.task import POSTERIOR, Task, is_relative
+from symbayes.export.tasks.task import POSTERIOR, Task
 from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint, NormalCompound, Part
 from symbayes.model.problem import Find

@@ -65,7 +65,7 @@ def reduced(builder: "Builder", word: str, argument: Tree) -> Expr:
 
 def _count(plates: Sequence[Plate]) -> Expr:
     if any(ix.uses(inner.size, outer.index) for outer in plates for inner in plates):
-        return ix.total(S.One, plates)
+        return ix.over(ix.Total, S.One, plates)
     return prod(plate.size for plate in plates)
 
 

@@ -71,6 +71,8 @@ class _Rewriter:
     def visit(self, node: Basic) -> Basic:
         if not node.args or not self.varies(node):
             return node
+        if isinstance(node, Total | Product) and node.is_commutative and self._is_empty(node.plate):
+            return S.Zero if isinstance(node, Total) else S.One
         if isinstance(node, Factors):
             return self.visit(node.multiplied())
         if isinstance(node, LogBump):
@@ -134,6 +136,13 @@ class _Rewriter:
                     return Indicator(relation(rest, Largest(-data, *plate), evaluate=False))
                 return Indicator(relation(Smallest(data, *plate), -rest, evaluate=False))
         return Product(Indicator(condition), *plate)
+
+    def _is_empty(self, plate: Plate) -> bool:
+        return (
+            not self.varies(plate.size)
+            and self.env.knows(plate.size)
+            and not self._is_filled(plate)
+        )
 
     def _is_filled(self, plate: Plate) -> bool:
         return self.env.knows(plate.size) and self.env.precise(plate.size) > 0

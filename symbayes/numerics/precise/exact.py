@@ -153,6 +153,8 @@ class _Writer:
         short = lower.is_Integer and upper.is_Integer and upper - lower < MOST_WRITTEN_TERMS
         if not short or summarised or isinstance(node, ix.Integral):
             return node.func(self._inside({}, index).written(node.body), index, lower, upper)
+        if isinstance(node, ix.Largest | ix.Smallest) and upper < lower:
+            return sp.nan
         if isinstance(node, ix.Largest | ix.Smallest) and self._knows(node):
             values = {k: self.env.with_values({index: k}) for k in range(lower, upper + 1)}
             best = max if isinstance(node, ix.Largest) else min

@@ -7,7 +7,8 @@ from symbayes.render.document import Document, Table, sentence
 _ADVICE = (
     "Where a family has several lists of arguments, or their order varies, say which you mean by a "
     "keyword, as in Gamma(2, rate=3), or by a line such as convention: Gamma(shape, rate). Names "
-    "ignore case, underscores and hyphens. A law may also be Flat(), Jeffreys(), Discrete(…), a "
+    "ignore case, underscores and hyphens, but R's dunif is Uniform. "
+    "A law may also be Flat(), Jeffreys(), Discrete(…), a "
     "mixture, or written out with density(…), mass(…) or kernel(…)."
 )
 
