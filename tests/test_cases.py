@@ -20,6 +20,7 @@ UNCHECKED = {
     ("narrow-peak-missed", "E"), ("narrow-ridge", "E"), ("truncated-far-tail", "Var"),
     ("cauchy-location", "P"), ("eight-schools-unknown-tau", "P"),
     ("rat-tumours-hierarchical", "E"), ("rat-tumours-hierarchical", "median"),
+    ("bar-total", "E"), ("inner-question-condition-dropped", "E"),
     ("fish-marked-and-recaught", "mode"), ("loss-and-reciprocal", "E"),
     ("point-mass-between-counts", "pdf"), ("one-sided-bayes-factor", "prior_sample_size"),
 }  # fmt: skip

@@ -93,7 +93,8 @@ def _by_tower_law(g: Expr, inner: Ask, setting: Setting) -> Expr | None:
     if inner.kind not in (Kind.MEAN, Kind.PROBABILITY) or inner.args[1].has(Ask):
         return None
     own, outer = given_in(inner, setting.context.problem, setting.unknowns), setting.given
-    finer = own.variables >= outer.variables and set(own.events) == set(outer.events)
+    settled = (e for e in outer.events if own.variables >= {*setting.unknowns_in(e.condition)})
+    finer = own.variables >= outer.variables and {*own.events, *settled} == set(outer.events)
     if (
         not finer
         or not set(own.values) <= set(outer.values)

@@ -1,20 +1,18 @@
 """What all the questions about one problem share, and the problems that their bars make of it."""
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from sympy import Basic, Expr, S, Symbol, Tuple
+from sympy import Basic, Expr, Symbol, Tuple
 
-from symbayes.algebra.facts import Facts
-from symbayes.algebra.indexed import names_in, ordered
-from symbayes.algebra.matrices import put_in
-from symbayes.algebra.support import equal
-from symbayes.answers.given import Given, everything_observed, given_in, with_values_in
+from symbayes.algebra.indexed import names_in, ordered, uses
+from symbayes.answers.bars import Bar, Stage, following
+from symbayes.answers.given import Given, everything_observed, given_in
 from symbayes.answers.negativity import require_nonnegative
 from symbayes.answers.oracle import ValueOracle
-from symbayes.answers.possible import demands_on, impossible_values, require_possible, unproved
+from symbayes.answers.possible import impossible_values, require_possible
 from symbayes.answers.result import Result
 from symbayes.answers.setting import Setting
 from symbayes.engine.jeffreys import jeffreys_prior
@@ -23,7 +21,7 @@ from symbayes.engine.narrate import density_of
 from symbayes.engine.ranges import find_ranges
 from symbayes.engine.steps import Derivation, Purpose
 from symbayes.errors import NoAnswerError, SymbayesError
-from symbayes.families.base import Distribution, Family
+from symbayes.families.base import Family
 from symbayes.families.written import Jeffreys
 from symbayes.model.bars import exact_value, in_stages, instance_for_bar
 from symbayes.model.instances import same, without_values
@@ -31,50 +29,6 @@ from symbayes.model.problem import Law, Problem, Summary, Value
 from symbayes.model.questions import Ask, Scope
 from symbayes.numerics.environment import Environment, Refill
 from symbayes.numerics.validate import validate
-
-
-@dataclass(frozen=True)
-class Stage:
-    """Names that a bar sets at once: by numbers, with the sizes that follow, and by formulas."""
-
-    values: Mapping[Symbol, Value]
-    formulas: Mapping[Symbol, Expr]
-
-
-@dataclass(frozen=True)
-class Bar:
-    """A question's setting, and the way back from the names in it to those around the question."""
-
-    setting: Setting
-    stages: tuple[Stage, ...]
-    around: Facts
-    """What is known of the names around the question."""
-
-    def outside(self, expression: Basic) -> Basic:
-        expression = self.setting.namer.spelt_out(expression)
-        for stage in reversed(self.stages):
-            expression = put_in(with_values_in(expression, stage.values), stage.formulas)
-        return expression
-
-    def put_back(self, found: Result[Any]) -> Result[Any]:
-        named = [name for stage in self.stages for name in (*stage.values, *stage.formulas)]
-        demands = map(self.outside, demands_on(named, self.setting))
-        conditions = [*map(self.outside, found.conditions), *unproved(demands, self.around)]
-        is_law = isinstance(found.value, Distribution)
-        value = found.value.mapped(self.outside) if is_law else self.outside(found.value)
-        conditions += self._shared_sizes(value.names if is_law else names_in(value))
-        found = replace(found, value=value, conditions=())
-        found = found.resting_on(c for c in conditions if c is not S.true)
-        return found.unchecked() if self.stages and not is_law else found
-
-    def _shared_sizes(self, left: Collection[Symbol]) -> Iterator[Basic]:
-        """A list after the bar fixes the length of the others of its size, which stay as names."""
-        shapes = self.setting.problem.shapes
-        sizes = names_in(Tuple(*(size for name in left for size in shapes.get(name, ()))))
-        for stage in self.stages:
-            for size in ordered(sizes.intersection(stage.values)):
-                if isinstance(value := stage.values[size], Expr):
-                    yield equal(size, value)
 
 
 class Context:
@@ -223,8 +177,16 @@ class Context:
             context = before.without_values(stage.keys() - known).with_values(in_file, hidden)
             formulas = {name: formula for name, formula in stage.items() if names_in(formula)}
             numbers_set = {name: value for name, value in known.items() if name not in formulas}
-            followed = _following(stage.keys(), before.stated, context.stated)
-            stages.append(Stage(followed | numbers_set, formulas))
+            followed = following(stage.keys(), before.stated, context.stated)
+            parts = (part for s in context.stated.summaries for part in (s.statistic, s.value))
+            moved = uses(Tuple(*parts), *stage, *followed)
+            stages.append(
+                Stage(
+                    followed | numbers_set,
+                    formulas,
+                    (context.stated, context.env) if moved else None,
+                )
+            )
         values_set = tuple((name, numbers[name]) for name in ordered(numbers))
         return Bar(
             context.setting(replace(given, values=values_set)), tuple(stages), self.ranges.facts
@@ -249,15 +211,3 @@ class Context:
             whole = given == observed
             self._settings[given] = Setting(self, problem, env, given, whole)
         return self._settings[given]
-
-
-def _following(names: Collection[Symbol], before: Problem, after: Problem) -> dict[Symbol, Value]:
-    """The sizes, and the values worked out in reading, that go with the names that a bar sets."""
-    own = names_in(Tuple(*(size for name in names for size in after.shapes.get(name, ()))))
-    own |= frozenset() if after.used_up.isdisjoint(names) else after.worked_out
-    return {
-        name: after.values[name]
-        for name in ordered(own | after.measured | after.worked_out)
-        if name in after.values and name not in names
-        if name in own or not same(before.values.get(name), after.values[name])
-    }

@@ -73,7 +73,8 @@ def given_in(ask: Ask, problem: Problem, averaged: Collection[Symbol] = ()) -> G
             events += [_event(item, random, problem)] if random else []
         elif random:
             name = _whole_variable(item, random, problem)
-            censored = [event for event in problem.events if event.variable == name]
+            # After an inner bar, a name that the outer question averages over is that very value.
+            censored = [e for e in problem.events if e.variable == name and name not in averaged]
             events += censored
             variables.update(() if censored else [name])
     names_data = not set(problem.data).isdisjoint([*variables, *(e.variable for e in events)])

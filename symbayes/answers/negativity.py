@@ -90,7 +90,7 @@ def _require_some_constants(law: Law, written: Written, search: SignSearch) -> N
             at = search.env.with_values(constants)
             _require_a_density(law, written, replace(search, env=at))
         except UnsupportedError:
-            return
+            continue
         except ModelError as error:
             fault = error
         else:

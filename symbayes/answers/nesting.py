@@ -15,16 +15,16 @@ from symbayes.algebra.indexed import Reduction, apart_from, names_in, ordered, u
 from symbayes.algebra.matrices import Stack, is_matrix, without_shape
 from symbayes.algebra.nodes import rebuilt
 from symbayes.algebra.support import Interval, conjuncts, equal
+from symbayes.answers.bars import Stage, with_formulas_mapped
 from symbayes.answers.cases import NoFormulaError, averaged_over_names, with_names_set
 from symbayes.answers.context import Context
 from symbayes.answers.given import given_in, with_values_in
 from symbayes.answers.numbers import with_errors_carried
-from symbayes.answers.possible import unproved
+from symbayes.answers.possible import impossible_values, unproved
 from symbayes.answers.result import Result, combined, estimates_in
 from symbayes.answers.routines import routine_for
 from symbayes.answers.setting import Setting
-from symbayes.errors import NoAnswerError, SymbayesError
-from symbayes.families.base import Distribution
+from symbayes.errors import DataError, ModelError, NoAnswerError, SymbayesError
 from symbayes.model.bars import assignment_in, names_after_bar
 from symbayes.model.problem import Summary
 from symbayes.model.questions import LAW_KINDS, Ask, Scope
@@ -76,7 +76,16 @@ def _under_its_bar(ask: Ask, context: Context, averaged: Collection[Symbol]) -> 
     if (found := _from_summaries(ask, context, averaged)) is not None:
         return found
     bar = context.bar_of(ask, averaged)
-    setting, routine = bar.setting, routine_for(ask.kind)
+    try:
+        return bar.put_back(_in_setting(ask, bar.setting))
+    except (DataError, ModelError) as error:
+        if not bar.setting.given.values:
+            raise
+        raise impossible_values(error) from error
+
+
+def _in_setting(ask: Ask, setting: Setting) -> Result[Any]:
+    routine = routine_for(ask.kind)
     assert routine is not None
     try:
         operands = worked_out(Tuple(*ask.operands), Place(setting.context, setting))
@@ -85,14 +94,14 @@ def _under_its_bar(ask: Ask, context: Context, averaged: Collection[Symbol]) -> 
         def within(node: Basic, outer: Setting) -> Result[Basic]:
             return worked_out(node, Place(outer.context, outer))
 
-        return bar.put_back(averaged_over_names(ask, setting, reason, within, answered))
+        return averaged_over_names(ask, setting, reason, within, answered)
     found = with_errors_carried(
         lambda each: _for_each_entry(routine(setting, *each.args), each.args, setting),
         operands.value,
         setting.env,
-        context.namer,
+        setting.namer,
     )
-    return bar.put_back(found.after(operands.unchecked() if ask.args[1].has(Ask) else operands))
+    return found.after(operands.unchecked() if ask.args[1].has(Ask) else operands)
 
 
 def _from_summaries(ask: Ask, context: Context, averaged: Collection[Symbol]) -> Result[Any] | None:
@@ -116,16 +125,11 @@ def _from_summaries(ask: Ask, context: Context, averaged: Collection[Symbol]) ->
     try:
         own = context.with_summaries(summaries, names)
         found = answered(ask.with_parts(ask.operands, [*dict.fromkeys(given)]), own, averaged)
+        outside = Stage({}, {}, summarised=(own.stated, own.env)).outside
+        found = with_formulas_mapped(found, outside).picked()
     except (NoAnswerError, SymbayesError):
         return None
-    parts = found.value.expressions if isinstance(found.value, Distribution) else [found.value]
-    exact = {part: own.env.exact(part) for part in (*parts, *found.conditions)}
-    if own.guessed or any(part is None or uses(part, *names) for part in exact.values()):
-        return None
-    value = found.value.mapped(exact.__getitem__) if parts != [found.value] else exact[found.value]
-    return replace(
-        found, value=value, conditions=tuple(exact[c] for c in found.conditions)
-    ).picked()
+    return None if own.guessed else found
 
 
 def _for_each_entry(
@@ -142,12 +146,12 @@ def _for_each_entry(
 
 
 def _bar_worked_out(ask: Ask, context: Context, averaged: Collection[Symbol]) -> Result[Ask]:
-    """The question with those after its bar answered. They see the numbers that the bar sets."""
+    """The question with those after its bar answered. They see its other values."""
     if not ask.args[2].has(Ask):
         return Result(ask)
     stated = given_in(ask, context.problem, averaged)
-    numbers = tuple(pair for pair in stated.assignments if not names_in(pair[1]))
-    setting = context.bar(replace(stated, events=(), assignments=numbers)).setting
+    others = tuple(pair for pair in stated.assignments if not pair[1].has(Ask))
+    setting = context.bar(replace(stated, events=(), assignments=others)).setting
     items = []
     for item in ask.given:
         try:
@@ -173,8 +177,7 @@ def _inner(ask: Ask, place: Place) -> Result[Basic]:
     unobserved = set(problem.variables).difference(problem.observed)
     set_outside = {name: value for name, value in outer.given.values if name in unobserved}
     ask = with_names_set(ask, set_outside)
-    censored = {event.variable for event in problem.events}
-    open_names = (names_after_bar(ask) & place.averaged) - censored
+    open_names = names_after_bar(ask) & place.averaged
     given = given_in(ask, problem, open_names)
     implied = ask.scope is not Scope.PRIOR and not uses(Tuple(*ask.given), *problem.data)
     if implied and (unnamed := ordered(set(set_outside) - given.variables)):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from sympy import Basic, Eq, Expr, Symbol, Tuple
 
 from symbayes.algebra.indexed import names_in
-from symbayes.algebra.matrices import column, without_shape
+from symbayes.algebra.matrices import column
 from symbayes.algebra.nodes import Factors
 from symbayes.algebra.support import Space, conjuncts
 from symbayes.answers.given import given_in
@@ -13,6 +13,7 @@ from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint
 from symbayes.families.mixture import Mixture
 from symbayes.families.truncated import Truncated
+from symbayes.model.bars import assignment_in
 from symbayes.model.problem import Problem
 from symbayes.model.questions import Ask, Kind
 from symbayes.numerics.density import guarded_density
@@ -51,17 +52,13 @@ def side_conditions(ask: Ask, problem: Problem) -> list[Basic]:
     They leave the answer as it is, and say only at which values the claim is made.
     """
     parts = (part for item in ask.given for part in conjuncts(item))
-    tests = [part for part in parts if not isinstance(part, Expr) and not _sets_a_name(part)]
+    tests = [part for part in parts if not isinstance(part, Expr)]
+    tests = [t for t in tests if not (isinstance(t, Eq) and assignment_in(t, ask, problem))]
     if not tests:
         return []
     given = given_in(ask, problem)
     hidden, pinned = set(problem.variables) - given.variables, set(dict(given.values))
     return [t for t in tests if hidden.isdisjoint(names_in(t)) and not names_in(t) <= pinned]
-
-
-def _sets_a_name(test: Basic) -> bool:
-    pairs = (test.args, test.args[::-1]) if isinstance(test, Eq) else ()
-    return any(without_shape(name).is_Symbol and not names_in(value) for name, value in pairs)
 
 
 def members(law: Distribution) -> Iterator[Distribution]:

@@ -46,8 +46,7 @@ def condition_of(ask: Ask, frame: Frame, data: tuple[Symbol, ...], evaluate: Eva
     problem = frame.problem
     named, formulas, events = set[Symbol](), dict[Symbol, Expr](), list[Basic]()
     own = {event.condition for event in problem.events}
-    censored = {event.variable for event in problem.events}
-    averaged = names_after_bar(ask).intersection(frame.drawn) - censored
+    averaged = names_after_bar(ask).intersection(frame.drawn)
     for item in (p for w in ask.given for p in ((w,) if w in own else conjuncts(w))):
         pair = item.is_Equality and (
             assignment_in(item, ask, problem, averaged) or _through_a_function(item, problem)
@@ -83,7 +82,8 @@ def condition_of(ask: Ask, frame: Frame, data: tuple[Symbol, ...], evaluate: Eva
     problem = frame.problem
     if not problem.used_up.isdisjoint(frame.given):
         raise NoAnswerError("The model would have to be read again for each draw.")
-    cuts = tuple(e for e in problem.events if e.variable in named - {*formulas, *frame.given})
+    unvalued = named - {*formulas, *frame.given, *problem.values}
+    cuts = tuple(event for event in problem.events if event.variable in unvalued)
     known = named.intersection(problem.variables) - {event.variable for event in cuts}
     hidden = set(problem.variables) - known
     env = _environment(problem, hidden | set(frame.given))
@@ -122,7 +122,9 @@ def _environment(problem: Problem, hidden: set[Symbol]) -> Environment:
     values = {name: value for name, value in problem.values.items() if name not in hidden}
     data = hidden.intersection(problem.variables)
     summaries = tuple(s for s in problem.summaries if not uses(s.statistic, *data))
-    return Environment.of(replace(problem, values=values, summaries=summaries))
+    env = Environment.of(replace(problem, values=values, summaries=summaries))
+    # With other guesses at what the summaries leave open, an answer that rests on a guess differs.
+    return env.refilled() if summaries else env
 
 
 def _whole(item: Expr, problem: Problem) -> Symbol:

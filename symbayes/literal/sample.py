@@ -52,6 +52,8 @@ class Sample:
     at_edge: Numbers
     exact: bool
     discrete: bool
+    tails_seen: bool
+    """Whether the points follow every tail. They don't where one unknown sets another's scale."""
 
     @property
     def weights(self) -> Numbers:
@@ -131,7 +133,13 @@ class _Target:
         seen &= set(own)
         self.coordinates: dict[Symbol, Coordinates] = {}
         room = _MOST_COMBINATIONS[frame.rows <= COPIES]
+        self.tails_seen = True
         for name in unknowns:
+            own_law = problem.laws_of(name)[0]
+            follows = own_law.names.isdisjoint(unknowns) or seen.isdisjoint(
+                problem.descendants(name)
+            )
+            self.tails_seen &= not unknowns[1:] or (follows and own_law.distribution.normalised)
             # Weak data leave a child close to its law, and strong data don't: try both in turn.
             forward = seen.isdisjoint(problem.descendants(name)) or frame.run.level % 2 == 1
             self.coordinates[name] = coordinates_of(name, frame, self.inputs, forward, room)
@@ -190,7 +198,7 @@ class _Target:
         top = logs.max(1, keepdims=True)
         total = top + np.log(np.exp(logs - top).sum(1, keepdims=True))
         log_mass = np.where(top > -np.inf, total, -np.inf)[:, 0] - np.log(count)
-        kind = at_edge.reshape(rows, -1), not points.size, self.discrete
+        kind = at_edge.reshape(rows, -1), not points.size, self.discrete, self.tails_seen
         return Sample(inner, self.variables, logs - total, log_mass, *kind), points
 
 

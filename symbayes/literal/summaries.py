@@ -96,7 +96,7 @@ def _average(sample: Sample, values: Numbers) -> Numbers:
     run.spread = float(np.max(bulk)) / len(logs)
     run.undefined = bool(np.all(growing))
     beyond = band(reach > _OUT, -1) + band(reach > _OUT, 1)
-    run.light = bool(not np.any(growing) and np.all(beyond <= _TIE * bulk))
+    run.light = sample.tails_seen and bool(not np.any(growing) and np.all(beyond <= _TIE * bulk))
     squares = (near[1] ** 2).sum((0, 1))
     few = ~(bulk**2 >= _FEWEST_TERMS * squares) | (bulk == 0)
     run.sparse |= bool(np.any(few))

@@ -59,14 +59,16 @@ def names_after_bar(ask: Ask) -> frozenset[Symbol]:
 
 
 def in_stages(assignments: dict[Symbol, Expr]) -> Iterator[dict[Symbol, Expr]]:
-    """Numbers first, and each formula after the other names that it uses, as in a file."""
+    """Numbers first, each formula after the other names that it uses, and questions last."""
     left = dict(assignments)
     while left:
-        stage = {name: formula for name, formula in left.items() if not names_in(formula)} or {
+        plain = {name: formula for name, formula in left.items() if not formula.has(Ask)} or left
+        stage = {name: formula for name, formula in plain.items() if not names_in(formula)} or {
             name: formula
-            for name, formula in left.items()
+            for name, formula in plain.items()
             if names_outside_questions(formula).isdisjoint(left.keys() - {name})
         }
+        stage = stage or {name: formula for name, formula in left.items() if name not in plain}
         if not stage:
             raise NoAnswerError("The values after the bar are given in terms of one another.")
         yield stage

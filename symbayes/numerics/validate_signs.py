@@ -29,6 +29,7 @@ _ROUNDING = Rational(1, 10**13)
 """A sum must fall below zero by this share of its terms, for doubles to be sure that it does."""
 _MOST_CORNERS = 6
 """Each unknown that is put at the ends of its range doubles the cases to be proved."""
+_PLAIN_POINTS = (sp.Rational(3, 7), sp.Rational(-11, 7), sp.Rational(71, 7))
 _MOST_POINTS = 50
 """Values of a `Discrete` law, each of which takes a quadrature of its own."""
 
@@ -156,11 +157,22 @@ def _has_mass(region: Expr, axes: list[tuple[Symbol, Support]], env: Environment
     intervals = [(name, on) for name, on in axes if isinstance(on, Interval)]
     if len(intervals) < len(axes) or len(axes) > 2:
         return None
+    if len(axes) == 1 and _holds_near_a_plain_point(region, *intervals[0], env):
+        return True
     weight = sp.Mul(*(1 / (1 + name**2) for name, on in intervals if not on.bounded))
     if len(axes) == 1:
         return bool(NumericLaw(weight, *intervals[0], env).expect(region).value > 0)
     return bool(
         NumericPair(weight, intervals[0], intervals[1], env).probability(region > S.Half).value > 0
+    )
+
+
+def _holds_near_a_plain_point(region: Expr, name: Symbol, on: Interval, env: Environment) -> bool:
+    """That settles it, even where the far tails overflow and quadrature gives up."""
+    inside = sp.Mul(Indicator(sp.And(*on.interior(name))), region)
+    pairs = ((point, point + sp.Rational(1, 997)) for point in _PLAIN_POINTS)
+    return not on.discrete and any(
+        all(env.with_values({name: at}).precise(inside, 5) > 0 for at in pair) for pair in pairs
     )
 
 

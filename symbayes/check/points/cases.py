@@ -27,8 +27,13 @@ _MOST_MEASURES = 2000
 class Spot:
     """Values for every name, with a note of what has been worked out there."""
 
-    def __init__(self, env: Environment, drawn: Mapping[Symbol, Value]) -> None:
-        self.env = env
+    def __init__(
+        self,
+        env: Environment,
+        drawn: Mapping[Symbol, Value],
+        frozen: frozenset[Symbol] = frozenset(),
+    ) -> None:
+        self.env, self.frozen = env, frozen
         self.drawn = drawn
         """The values that are not the file's own."""
         self.notes: dict[Hashable, Any] = {}
@@ -42,10 +47,12 @@ class Spot:
         return self._measures[key]
 
     def moved(self, values: Mapping[Symbol, Value]) -> "Spot":
-        if not values:
+        if not (values := {name: v for name, v in values.items() if name not in self.frozen}):
             return self
         if (key := tuple(values.items())) not in self.notes:
-            self.notes[key] = Spot(self.env.with_values(values), {**self.drawn, **values})
+            self.notes[key] = Spot(
+                self.env.with_values(values), {**self.drawn, **values}, self.frozen
+            )
         return self.notes[key]
 
     def along(self, plates: tuple[Plate, ...], every: bool = False) -> list["Spot"]:
@@ -78,8 +85,9 @@ class Tier(NamedTuple):
 
 
 class Cases:
-    def __init__(self, model: Problem) -> None:
-        self.model = model
+    def __init__(self, model: Problem, frozen: frozenset[Symbol] = frozenset()) -> None:
+        """The `frozen` names keep the values of the file, or of its row, at every point."""
+        self.model, self.frozen = model, frozen
         summarised = frozenset().union(*(names_in(s.statistic) for s in model.summaries))
         self.summarised = summarised.intersection(model.data).difference(model.values)
         self.valued = self.summarised.union(model.values, *model.rows)
@@ -107,6 +115,7 @@ class Cases:
 
     def _spots(self, tier: Tier) -> Iterator[Spot]:
         model, pinned = self.model, dict(tier.pinned)
+        tier = tier._replace(freed=tier.freed - self.frozen)
         keep = {k: v for k, v in {**model.values, **pinned}.items() if k not in tier.freed}
         hidden = self.summarised - tier.freed - pinned.keys()
         summaries = tuple(s for s in model.summaries if uses(s.statistic, *hidden))
@@ -118,10 +127,16 @@ class Cases:
             problem = replace(model, values={**drawn, **keep}, summaries=summaries)
             found = True
             yield Spot(
-                Environment.of(problem), {**drawn, **{k: keep[k] for k in pinned if k in keep}}
+                Environment.of(problem),
+                {**drawn, **{k: keep[k] for k in pinned if k in keep}},
+                self.frozen,
             )
         if not found and not tier.freed and not tier.also:
-            yield Spot(Environment.of(replace(model, values=keep, summaries=summaries)), pinned)
+            yield Spot(
+                Environment.of(replace(model, values=keep, summaries=summaries)),
+                pinned,
+                self.frozen,
+            )
 
     def sizes(self, arrays: Iterable[Symbol], valued: Iterable[Symbol] = ()) -> frozenset[Symbol]:
         """The names in the arrays' sizes, less those that a valued array fixes."""
@@ -131,10 +146,7 @@ class Cases:
 
     def freeable(self, names: frozenset[Symbol]) -> frozenset[Symbol]:
         """Those of the names that can take other values while the rest keep theirs."""
-        freed = names & self.valued
-        if not freed.isdisjoint(self.model.used_up):
-            # No formula ties these to one another, so none can move without the others.
-            freed -= self.model.used_up | self.model.worked_out
+        freed = (names & self.valued) - self.frozen
         while True:
             fewer = freed - self.sizes(self.valued - freed)
             fewer -= {name for name in fewer if self._cells(name, fewer) > _MOST_REDRAWN}

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
+from functools import cached_property
 
 from sympy import Basic, Symbol, Tuple
 
-from symbayes.algebra.indexed import indices_of, uses
+from symbayes.algebra.indexed import indices_of, names_in, uses
 from symbayes.algebra.matrices import name_of
 from symbayes.answers.selfcheck.points import long_enough
 from symbayes.check.laws import side_conditions
@@ -46,7 +48,16 @@ class Tester:
         except (NoAnswerError, SymbayesError, MissingNameError):
             return False
 
+    @cached_property
+    def _at_the_values_read(self) -> "Tester":
+        """For a claim about c where `d = y - c x`. No formula would make d follow it."""
+        frozen = copy(self)
+        frozen.cases = Cases(self.model, self.model.used_up | self.model.worked_out)
+        return frozen
+
     def _test(self, link: Link, careful: bool) -> Finding:
+        if not (self.cases.frozen or self.model.used_up.isdisjoint(names_in(Tuple(*link.sides)))):
+            return self._at_the_values_read._test(link, careful)
         cases, pinned = self.cases, self._pinned(link)
         asks = asks_in(Tuple(*link.sides))
         link = replace(link, where=tuple(c for a in asks for c in side_conditions(a, self.model)))

@@ -234,7 +234,9 @@ class Trial:
     def _whatever_the_fills(self, spots: Sequence[Spot]) -> Sight:
         sight = self._afresh(spots)
         if sight.seen is Seen.DIFFERENT and spots[0].env.guessed:
-            other = self._afresh([Spot(spot.env.refilled(), spot.drawn) for spot in spots])
+            other = self._afresh(
+                [Spot(spot.env.refilled(), spot.drawn, spot.frozen) for spot in spots]
+            )
             if other.seen is not Seen.DIFFERENT or not _same_gap(sight, other):
                 raise NoAnswerError("The summaries don't determine this. Give the data themselves.")
         return sight

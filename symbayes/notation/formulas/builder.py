@@ -222,7 +222,9 @@ class Builder:
         if sign in _ORDERS:
             return arithmetic.compared(_ORDERS[sign], self.scalar(left), self.scalar(right))
         sides = [self.formula(left), self.formula(right)]
-        arithmetic.check_alike(sides, (left, right))
+        # After a bar, `x = [5]` gives a list a value of another length.
+        if not (all(map(mx.is_matrix, sides)) and all(mx.shape_of(s)[1] == 1 for s in sides)):
+            arithmetic.check_alike(sides, (left, right))
         same = equal(*sides)
         if sign == "=":
             return same

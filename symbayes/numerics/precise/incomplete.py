@@ -79,6 +79,8 @@ def beta_sides(ar: Arithmetic, a: Number, b: Number, x: Number, rest: Number) ->
 
 def gamma_sides(ar: Arithmetic, a: Number, x: Number) -> Sides:
     """P(a, x) and Q(a, x). The slope is per unit of log x."""
+    if a == 0:
+        return Sides(1, 0)  # A Poisson count is always at least 0.
     if not (a > 0 and is_finite(a)):
         return Sides(ar.nan, ar.nan)
     if x <= 0 or ar.real(x) > 2**1000:
