@@ -37,6 +37,8 @@ class Run:
         """The usual size of what was last summarised, beside which a value near 0 is judged."""
         self.largest = 0.0
         """The largest of the answers that were combined, on which their rounding depends."""
+        self.inner_size = 0.0
+        """The usual size of an inner answer that was simulated. Its noise inflates a square."""
         self.light = False
         """Whether the last mean was seen to be finite."""
         self.undefined = False

@@ -97,7 +97,7 @@ def _implied_data(ask: Ask, problem: Problem) -> set[Symbol]:
 
 def _matters(constant: Symbol, ask: Ask, problem: Problem) -> bool:
     in_laws = constant in problem.used_up or any(constant in law.names for law in problem.laws)
-    return in_laws or uses(Tuple(*ask.operands), constant)
+    return in_laws or uses(Tuple(*ask.operands, *problem.definitions.values()), constant)
 
 
 def _only_constant(function: Expr, problem: Problem) -> Symbol | None:

@@ -4,11 +4,13 @@ A row of `vary`, a value after a bar, `subs` and an argument of `lambdify` all c
 """
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from sympy import Expr, Symbol
 
 from symbayes.algebra.indexed import uses
+from symbayes.errors import SymbayesError
 from symbayes.model.problem import Problem, Value
 from symbayes.model.structure import validated
 
@@ -18,6 +20,13 @@ def instance(problem: Problem, values: Mapping[Symbol, Value]) -> Problem:
 
     A value for a variable that the file doesn't observe is held for a bar that names it.
     """
+    following = (problem.worked_out | problem.measured).intersection(values)
+    if following and not problem.used_up.isdisjoint(values.keys() - following):
+        # A row of `vary` lists what is worked out from it, which must still follow a later change.
+        with suppress(SymbayesError):
+            found = instance(problem, {k: v for k, v in values.items() if k not in following})
+            if all(same(found.values.get(name), values[name]) for name in following):
+                return found
     origin = problem.origin
     changed = replace(
         without_values(problem, values),

@@ -99,6 +99,11 @@ def test_every_route_follows_what_is_worked_out():
     assert [*map(float, routes)] == pytest.approx([11 / 4] * 6)
 
 
+def test_a_bar_follows_what_is_worked_out_in_each_row():
+    problem = sb.parse(RESIDUALS.replace("; ", "\n") + "\nvary c in [1, 2]")
+    assert problem.find("E(m | y = [6, 6, 6])") == pytest.approx([12 / 4, 6 / 4])
+
+
 def test_a_list_after_a_bar_keeps_its_length_in_code():
     problem = sb.parse("m ~ Normal(0, 1)\nx[i] ~ Normal(m, 1) for i in 1..n\nx = [1, 0, 1]")
     assert problem.lambdify("E(m | x = [3, 0, 0]) - E(m)")(x=[1]) == pytest.approx(3 / 4 - 1 / 2)
