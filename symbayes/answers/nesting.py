@@ -25,6 +25,7 @@ from symbayes.answers.result import Result, combined, estimates_in
 from symbayes.answers.routines import routine_for
 from symbayes.answers.setting import Setting
 from symbayes.errors import DataError, ModelError, NoAnswerError, SymbayesError
+from symbayes.model.asking import Examiner
 from symbayes.model.bars import assignment_in, names_after_bar
 from symbayes.model.problem import Summary
 from symbayes.model.questions import LAW_KINDS, Ask, Scope
@@ -77,6 +78,8 @@ def _under_its_bar(ask: Ask, context: Context, averaged: Collection[Symbol]) -> 
         return found
     bar = context.bar_of(ask, averaged)
     try:
+        if bar.setting.context is not context:
+            Examiner(bar.setting.context.stated).check_entries(ask.args[1])
         return bar.put_back(_in_setting(ask, bar.setting))
     except (DataError, ModelError) as error:
         if not bar.setting.given.values:

@@ -10,7 +10,7 @@ from typing import Any
 
 from sympy import Basic, Expr
 
-from symbayes.algebra.indexed import Largest, Smallest
+from symbayes.algebra.indexed import Element, Largest, Smallest
 from symbayes.algebra.matrices import Array
 from symbayes.answers.answer import Answer, Solution
 from symbayes.answers.context import Context
@@ -25,6 +25,7 @@ from symbayes.engine.eliminate import Unknown
 from symbayes.errors import DataError, ImproperError, NoAnswerError, SelfCheckError, SymbayesError
 from symbayes.model.asking import Examiner
 from symbayes.model.instances import instance
+from symbayes.model.positions import on_line
 from symbayes.model.problem import Find, Problem
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, Scope, asks_in
 from symbayes.numerics.environment import Environment, Refill
@@ -70,6 +71,10 @@ class Solver:
         """Raise the first fault that the values show, in any row."""
         for solver in self.rows or [self]:
             _ = solver.context
+        for solver in self.rows[1:]:
+            for find in (find for find in self.problem.finds if find.question.has(Element)):
+                with on_line(find.line):
+                    Examiner(solver.problem).check_entries(find.question)
 
     def answer(self, find: Find) -> Answer:
         """Threads take turns, because questions share their working and its names."""

@@ -128,7 +128,7 @@ class Posterior(Shown):
 
     @property
     def checked(self) -> bool:
-        """Whether the independent check could run. A result that fails it is never returned."""
+        """Whether the law was compared with an independent route. One that differs is withheld."""
         return self._answer.checked
 
     @property

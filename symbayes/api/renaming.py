@@ -53,7 +53,10 @@ def with_formulas(problem: Problem, formulas: Mapping[sp.Basic, sp.Basic]) -> Pr
         laws=tuple(map(in_law, problem.laws)),
         observed=tuple(map(put, problem.observed)),
         events=tuple(replace(event, condition=put(event.condition)) for event in problem.events),
-        summaries=tuple(replace(each, statistic=put(each.statistic)) for each in problem.summaries),
+        summaries=tuple(
+            replace(each, statistic=put(each.statistic), value=put(each.value))
+            for each in problem.summaries
+        ),
         definitions={name: put(formula) for name, formula in problem.definitions.items()},
         assumptions=tuple(map(put, problem.assumptions)),
         shapes={name: shape for name, shape in shapes.items() if name.is_Symbol},

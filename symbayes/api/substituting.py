@@ -32,10 +32,15 @@ def substituted(asker: Asker, question: Ask, values: Mapping[Any, Any]) -> tuple
         if name not in known:
             hint = suggestion(name, known - asker.made_up) if name.is_Symbol else ""
             raise ModelError(f"The model has no name {name}.", hint.strip())
+        if name in problem.definitions:
+            raise ModelError(
+                f"{name} is defined by a formula, so it has no value of its own.",
+                "Give values to the names in that formula.",
+            )
         if not (isinstance(value, sp.Expr) and value.free_symbols):
             numbers[name] = as_value(value, name)
             require_allowed(name, numbers[name])
-        elif name in problem.variables or name in problem.definitions:
+        elif name in problem.variables:
             raise ModelError(
                 f"{name} is not a constant, so no expression can take its place.",
                 "Substitute in the result instead, as in `post.mean.subs(...)`.",

@@ -52,6 +52,11 @@ class Examiner:
             if isinstance(use.node, Ask):
                 self._check_ask(use.node)
 
+    def check_entries(self, expression: Basic) -> None:
+        """That its indices stay inside their arrays, once sizes or indices have other values."""
+        for use in uses_in(expression):
+            check_element(use, self.problem, self.values)
+
     def check_law(self, distribution: Distribution) -> None:
         for expression in distribution.expressions:
             self.check(expression)

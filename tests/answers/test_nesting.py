@@ -117,3 +117,21 @@ def test_data_that_a_bar_makes_impossible_stop_no_other_question():
 def test_a_mean_is_not_withheld_for_being_undefined():
     model = "mu ~ Flat(); v ~ kernel(1/v) on (0, oo); x[i] ~ Normal(mu, var=v) for i in 1..2"
     assert np.isnan(float(answer_to(model + "; x = [1, 3]", "E(mu)").quantity.value))
+
+
+def test_an_entry_must_exist_under_the_values_given():
+    model = "t[j] ~ Gamma(2, rate=1) for j in 1..J"
+    assert "impossible" in answer_to(model + "; J = 3", "E(t[3] | J = 2)").message
+    with pytest.raises(sb.ModelError, match="entry 3"):
+        answer_to(model + "; vary J in [3, 2]", "E(t[3])")
+
+
+def test_a_defined_name_takes_no_value_from_subs():
+    post = sb.parse("p ~ Beta(a, 1)\nx ~ Bernoulli(p)\na = 2 b\nb = 1\nx = 1").posterior()
+    with pytest.raises(sb.ModelError, match="defined by a formula"):
+        post.subs({"a": 3})
+
+
+def test_the_evidence_in_code_is_under_the_laws_own_bar():
+    post = sb.parse(COIN.replace("; ", "\n")).find("p | x = 7")
+    assert post.lambdify("evidence")() == pytest.approx(stats.betabinom.pmf(7, 10, 2, 3))

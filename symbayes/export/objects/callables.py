@@ -142,7 +142,7 @@ def _task(answering: Answering, answer: Answer, what: str | None) -> Task:
     doc = (_DESCRIPTIONS[what],)
     if what in ("evidence", "log_evidence"):
         asked = isinstance(answer.question, Ask) and answer.question.kind is Kind.EVIDENCE
-        answer = answer if asked else answering.answer(Ask.of(Kind.EVIDENCE))
+        answer = answer if asked else answering.answer(_evidence_under(answer.question))
         task = answering.formula_task(_NAME, doc, answer)
         return task if what == "evidence" else replace(task, result=Logarithm(task.result))
     if what is None:
@@ -157,6 +157,12 @@ def _task(answering: Answering, answer: Answer, what: str | None) -> Task:
     if what in ("pdf", "logpdf"):
         return subject.density_task(_NAME, doc, logged=what == "logpdf")
     return (subject.cdf_task if what == "cdf" else subject.quantile_task)(_NAME, doc)
+
+
+def _evidence_under(question: Expr) -> Ask:
+    """Of all the data, unless the law's bar gives some names other values."""
+    has_values = isinstance(question, Ask) and any(item.is_Equality for item in question.given)
+    return question.asking(Kind.EVIDENCE) if has_values else Ask.of(Kind.EVIDENCE)
 
 
 def _summary(answering: Answering, answer: Answer, kind: Kind, doc: tuple[str, ...]) -> Task:
