@@ -243,6 +243,8 @@ def _over_an_index(node: Reduction, place: Place) -> Result[Basic]:
     assert span is not None
     first, last = map(int, span)
     terms = [worked_out(term, place) for term in terms_of(node, first, last)]
+    # The terms' workings differ only in a value, so the first stands for them all.
+    terms[1:] = [term.untold() for term in terms[1:]]
     fixed = (equal(end, at) for end, at in zip(plate.ends, (first, last), strict=True))
     found = combined(lambda *each: joined(node, each), terms).after(ends)
     return found.resting_on(filter(names_in, fixed))

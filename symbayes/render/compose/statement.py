@@ -42,6 +42,8 @@ def statement(printer: Printer) -> Iterator[Block]:
         yield Display(tuple(lines))
     if len(problem.laws) > _MOST_LAWS:
         yield sentence(f"The model has {len(problem.laws) - _MOST_LAWS} more lines.")
+    if problem.rows and problem.used_up.intersection(problem.rows[0]) and not problem.worked_out:
+        yield sentence("This is the model for the first row of the table.")
     if spans := _givens(printer):
         yield sentence(*spans)
 
