@@ -15,7 +15,7 @@ from symbayes.algebra.indexed import (
     uses,
 )
 from symbayes.algebra.quick import times
-from symbayes.algebra.support import REALS, Support, Vectors, equal
+from symbayes.algebra.support import REALS, Points, Support, Vectors, equal
 from symbayes.engine.components import component, with_stand_in
 from symbayes.engine.factors import law_factor, widest_support
 from symbayes.engine.integrate import Outcome, broken_somewhere, integrate, update
@@ -113,7 +113,7 @@ class Attempt:
         if self.unknown.has_branches:
             return update(self.unknown.prior, subject, factors, facts)
         support = self.unknown.support(facts)
-        if support is None:
+        if support is None or isinstance(support, Points):
             return Outcome(None, None)
         return integrate(factors, subject, support, facts, self.unknown.prior)
 

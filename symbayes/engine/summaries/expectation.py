@@ -2,12 +2,20 @@
 
 from collections.abc import Iterator
 
-from sympy import Abs, Add, Derivative, Expr, Max, Min, Mul, S, Subs, Symbol, exp, log, oo
+from sympy import Abs, Add, Basic, Derivative, Expr, Max, Min, Mul, S, Subs, Symbol, exp, log, oo
 
 from symbayes.algebra.counting import counted
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias, Indicator, When
-from symbayes.algebra.indexed import Element, Integral, Total, fresh_index, substitute, uses
+from symbayes.algebra.indexed import (
+    Element,
+    Integral,
+    Reduction,
+    Total,
+    fresh_index,
+    substitute,
+    uses,
+)
 from symbayes.algebra.powers import merged_powers
 from symbayes.algebra.quick import is_undefined
 from symbayes.algebra.support import Interval
@@ -123,12 +131,21 @@ def _unevaluated(g: Expr, x: Symbol, law: Distribution, support: Interval) -> Ex
 
 def settled(moment: Expr, facts: Facts) -> Expr:
     """A family's formula, with "if the moment exists" decided, or left to the reader."""
-    for case in sorted(moment.atoms(When), key=lambda case: (-length(case), str(case))):
+    for case in sorted(_single_cases(moment), key=lambda case: (-length(case), str(case))):
         condition, then, otherwise = case.args
         if otherwise.has(*NOT_FINITE) and facts.is_constant(condition):
             chosen = then if facts.require(condition) else otherwise
             return settled(moment.xreplace({case: chosen}), facts)
     return facts.resolve(moment)
+
+
+def _single_cases(node: Basic) -> set[When]:
+    """Without those that each term of a sum or a product decides for itself."""
+    found = {node} if isinstance(node, When) else set()
+    found = found.union(*(_single_cases(arg) for arg in node.args if arg.has(When)))
+    if isinstance(node, Reduction):
+        return {case for case in found if not uses(case.args[0], node.plate.index)}
+    return found
 
 
 def _of_statistic(
