@@ -11,7 +11,7 @@ from sympy import Basic, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import Element, Reduction, names_in, ordered, uses
-from symbayes.algebra.matrices import put_in
+from symbayes.algebra.matrices import is_matrix, put_in, shape_of
 from symbayes.algebra.nodes import rebuilt
 from symbayes.algebra.support import equal
 from symbayes.answers.given import with_values_in
@@ -79,21 +79,41 @@ class Bar:
     def put_back(self, found: Result[Any]) -> Result[Any]:
         named = [name for stage in self.stages for name in (*stage.values, *stage.formulas)]
         demands = map(self.outside, demands_on(named, self.setting))
-        found = with_formulas_mapped(found, self.outside)
         is_law = isinstance(found.value, Distribution)
-        sizes = self._shared_sizes(found.value.names if is_law else names_in(found.value))
+        unset = self._names_of(found).difference(named)
+        found = with_formulas_mapped(found, self.outside)
+        sizes = self._shared_sizes(unset & self._names_of(found))
         found = found.resting_on([*unproved(demands, self.around), *sizes])
         found = found.picked() if any(stage.summarised for stage in self.stages) else found
         return found.unchecked() if self.stages and not is_law else found
+
+    def _names_of(self, found: Result[Any]) -> frozenset[Symbol]:
+        parts = found.value.expressions if isinstance(found.value, Distribution) else [found.value]
+        return names_in(self.setting.namer.spelt_out(Tuple(*parts)))
 
     def _shared_sizes(self, left: Collection[Symbol]) -> Iterator[Basic]:
         """A list after the bar fixes the length of the others of its size, which stay as names."""
         shapes = self.setting.problem.shapes
         sizes = names_in(Tuple(*(size for name in left for size in shapes.get(name, ()))))
         for stage in self.stages:
-            for size in ordered(sizes.intersection(stage.values)):
-                if isinstance(value := stage.values[size], Expr):
+            for size, value in {**stage.values, **stage.formulas}.items():
+                if size in sizes and isinstance(value, Expr) and value != size:
+                    if (size - value).is_number:
+                        raise NoAnswerError(
+                            "The lists after the bar leave others of another length."
+                        )
                     yield equal(size, value)
+
+
+def sizes_of(formulas: Mapping[Symbol, Expr], problem: Problem) -> dict[Symbol, Expr]:
+    """The sizes that go with formulas for arrays: n - 1 for `x = [x[i] for i in 2..n]`."""
+    found: dict[Symbol, Expr] = {}
+    for name, formula in formulas.items():
+        lengths = shape_of(formula) if is_matrix(formula) else ()
+        for size, length in zip(problem.shapes.get(name, ()), lengths, strict=False):
+            if (found.setdefault(size, length) if size.is_Symbol else size) != length:
+                raise NoAnswerError(f"The value of {name} after the bar has another size.")
+    return found
 
 
 def following(names: Collection[Symbol], before: Problem, after: Problem) -> dict[Symbol, Value]:

@@ -8,7 +8,7 @@ from typing import Any
 from sympy import Basic, Expr, Symbol, Tuple
 
 from symbayes.algebra.indexed import names_in, ordered, uses
-from symbayes.answers.bars import Bar, Stage, following
+from symbayes.answers.bars import Bar, Stage, following, sizes_of
 from symbayes.answers.given import Given, everything_observed, given_in
 from symbayes.answers.negativity import require_nonnegative
 from symbayes.answers.oracle import ValueOracle
@@ -174,10 +174,14 @@ class Context:
             changed = {n: v for n, v in known.items() if not same(before.stated.values.get(n), v)}
             numbers |= changed
             in_file = {n: v for n, v in changed.items() if not self._is_unobserved(n)}
-            context = before.without_values(stage.keys() - known).with_values(in_file, hidden)
+            left_open = {name: formula for name, formula in stage.items() if name not in known}
+            context = before.without_values({*left_open, *sizes_of(left_open, before.stated)})
+            context = context.with_values(in_file, hidden)
             formulas = {name: formula for name, formula in stage.items() if names_in(formula)}
+            formulas |= sizes_of(formulas, before.stated)
             numbers_set = {name: value for name, value in known.items() if name not in formulas}
             followed = following(stage.keys(), before.stated, context.stated)
+            followed = {name: value for name, value in followed.items() if name not in formulas}
             parts = (part for s in context.stated.summaries for part in (s.statistic, s.value))
             moved = uses(Tuple(*parts), *stage, *followed)
             stages.append(

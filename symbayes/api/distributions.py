@@ -46,6 +46,8 @@ class Distribution:
 
     def __init__(self, law: base.Distribution, originals: Originals | None = None) -> None:
         self._law, self._originals = law, dict(originals or {})
+        self._spent: Mapping[str, Any] = {}
+        """The values and definitions that are already in a posterior's parameters."""
 
     def _out(self, expression: Any, what: str) -> Any:
         if expression is None:
@@ -144,7 +146,13 @@ class Distribution:
                 name = own.get(name.name, name)
             replacements[name] = from_user(value)
             require_allowed(name, replacements[name])
-        return wrapped(self._law.substituted(replacements), self._originals)
+            spent = self._spent.get(str(name)) if name not in self._law.names else None
+            if spent is not None and from_user(spent) != replacements[name]:
+                raise ModelError(
+                    f"The value of {name} is already in this distribution's parameters.",
+                    "Call `subs` on the posterior, and take `distribution` from the result.",
+                )
+        return wrapped(self._law.substituted(replacements), self._originals, self._spent)
 
     def likelihood(self, data: Any, size: Any = None) -> "Likelihood":
         """Of one value, of a list, array or series of them, or of a name with `size` values."""
@@ -266,11 +274,14 @@ NAMED: dict[str, type[Distribution]] = {
 }
 
 
-def wrapped(law: base.Distribution, originals: Originals) -> Distribution:
+def wrapped(
+    law: base.Distribution, originals: Originals, spent: Mapping[str, Any] | None = None
+) -> Distribution:
     """The law as an instance of its family's public class."""
     kinds = {**NAMED, "Mixture": Mixture} | (
         {"Discrete": Discrete} if isinstance(law, discrete.Discrete) else {}
     )
     public: Distribution = object.__new__(kinds.get(law.name or "", Distribution))
     Distribution.__init__(public, law, originals)
+    public._spent = spent or {}
     return public

@@ -104,7 +104,9 @@ class Posterior(Shown):
             raise NoAnswerError(
                 "The rows of `vary` have no one distribution. Use `subs` to choose."
             )
-        return wrapped(law.mapped(self._filled), self._asker.originals)
+        spent = {**self._asker.problem.definitions, **self._env.values}
+        by_name = {name.name: value for name, value in spent.items()}
+        return wrapped(law.mapped(self._filled), self._asker.originals, by_name)
 
     @property
     def conditions(self) -> tuple[Any, ...]:

@@ -1,19 +1,19 @@
 """One statement that two sides are equal or proportional, and what comes of testing it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from sympy import Basic, Expr, Symbol, Tuple
+from sympy import Basic, Dummy, Expr, Symbol, Tuple
 
 from symbayes.algebra.indexed import Plate, Reduction, indices_of, names_in, uses
-from symbayes.algebra.matrices import Array, Entries, Entry, Eye
+from symbayes.algebra.matrices import Array, Entries, Entry, Eye, put_in
 from symbayes.check.laws import density_of
 from symbayes.check.points.cases import Spot
 from symbayes.check.verdicts import Counterexample
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import Distribution
-from symbayes.model.questions import Ask, Kind
+from symbayes.model.questions import Ask, Kind, asks_in
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,18 @@ class Link:
 
     def claiming(self, law: Distribution) -> "Link":
         return replace(self, right=density_of(law, self.targets), law=law)
+
+    def with_values(self, formulas: Mapping[Symbol, Expr]) -> "Link":
+        """With these in place of the names that stand outside the questions."""
+
+        def outside(side: Basic) -> Basic:
+            hidden = {ask: Dummy(commutative=ask.is_commutative) for ask in asks_in(side)}
+            put = put_in(side.xreplace(hidden), formulas)
+            return put.xreplace({stand_in: ask for ask, stand_in in hidden.items()})
+
+        if self.law is not None:
+            return self.claiming(self.law.mapped(outside))
+        return replace(self, left=outside(self.left), right=outside(self.right))
 
     @property
     def shared_names(self) -> frozenset[Symbol]:

@@ -1,9 +1,11 @@
 """Whether a question makes sense for a problem."""
 
+from collections.abc import Iterable
+
 from sympy import Basic, Expr, Symbol
 
 from symbayes.algebra.indexed import names_in, ordered
-from symbayes.algebra.matrices import Array
+from symbayes.algebra.matrices import Array, without_shape
 from symbayes.algebra.support import conjuncts
 from symbayes.errors import AmbiguityError, ModelError
 from symbayes.families.base import Distribution
@@ -69,7 +71,42 @@ class Examiner:
         if one != other:
             raise disagreement(f"one size is {one}", f"the other is {other}")
 
+    def _check_values_of_definitions(self, ask: Ask) -> None:
+        """With `b = 2a` and both in the model, `b = 1` may set a, or overrule the definition."""
+        problem = self.problem
+        equations = [e for item in ask.given for e in conjuncts(item) if e.is_Equality]
+        valued = {*self.values, *(without_shape(equation.lhs) for equation in equations)}
+        typed = problem.typed | names_in(ask.args[1])
+        for equation in equations:
+            name = without_shape(equation.lhs)
+            for defined in ordered(names_in(equation).intersection(problem.definitions)):
+                sources = self._reached([defined]).difference(problem.definitions)
+                if self.variables_in(defined) or defined not in self._reached(typed):
+                    continue
+                if defined != name and name in sources:
+                    raise AmbiguityError(
+                        f"After the bar {name} is set by {defined}, which is defined by {name}.",
+                        f"Give {name} a number, or give {defined} a value in place of its formula.",
+                    )
+                shared = ordered(sources & valued & self._reached(typed, short_of=defined))
+                if defined == name and shared:
+                    raise AmbiguityError(
+                        f"{name} is defined by {shared[0]}, so its value after the bar may change "
+                        f"{shared[0]} too, or {name} alone.",
+                        f"Set {shared[0]} after the bar, or give {name} a value in place of its "
+                        "formula.",
+                    )
+
+    def _reached(self, names: Iterable[Symbol], short_of: Symbol | None = None) -> set[Symbol]:
+        """The names with all that their definitions use."""
+        found = set(names)
+        for name, formula in reversed([*self.problem.definitions.items()]):
+            if name in found and name != short_of:
+                found |= names_in(formula)
+        return found
+
     def _check_ask(self, ask: Ask) -> None:
+        self._check_values_of_definitions(ask)
         targets = ask.operands if ask.kind in _ALL_ARE_TARGETS else ask.operands[:1]
         for target in targets:
             if not self.variables_in(target):

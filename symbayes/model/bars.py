@@ -28,7 +28,10 @@ def assignment_in(
             continue
         random = used.intersection(problem.variables).difference(averaged)
         if name in problem.variables:
-            if name not in used and random <= _implied_data(ask, problem):
+            # The data's old value is at hand for `x = n - x`. An unknown has none.
+            if random <= _implied_data(ask, problem) and (
+                name not in used or name in problem.observed
+            ):
                 return name, right
         elif name.is_Symbol:
             if not random or (random <= set(problem.observed) and _matters(name, ask, problem)):
@@ -113,7 +116,7 @@ def exact_value(formula: Expr, worked_out: Callable[[Basic], Basic | None]) -> V
         return None
     if not is_matrix(found):
         return found
-    if not isinstance(found, Entries):
+    if not (isinstance(found, Entries) and found.args):
         return None
     rows = tuple(tuple(row) for row in found.args)
     return tuple(row[0] for row in rows) if shape_of(found)[1] == 1 else rows

@@ -142,6 +142,8 @@ class Problem:
     measured: frozenset[Symbol] = frozenset()
     """The sizes whose values were read off the data."""
     origin: Origin | None = None
+    typed: frozenset[Symbol] = frozenset()
+    """The names that stood in the laws before their definitions were written out."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "observed", Names(self.observed))

@@ -15,6 +15,9 @@ RESIDUALS += "y = [2, 4, 5]"
 FITTED = "p ~ Beta(quantiles={0.5: m, 0.9: 0.5}); x ~ Binomial(10, p); x = 4"
 CENSORED = "l ~ Gamma(2, rate=1); t ~ Exponential(rate=l); observe t > 3"
 SUMMARISED = "mu ~ Normal(0, var=4); x[i] ~ Normal(mu, 1) for i in 1..n; mean(x) = c; c = 3; n = 4"
+RATE = "r ~ Gamma(2, rate=1); x[i] ~ Poisson(r) for i in 1..n"
+TWO_COINS = "p ~ Discrete([0.2, 0.5]); x[i] ~ Bernoulli(p) for i in 1..n; z ~ Bernoulli(p); "
+TWO_COINS += "x = [1, 1]"
 COUNTS = np.arange(11)
 
 
@@ -57,11 +60,18 @@ def chance_of_being_greater(x, y):
         (SUMMARISED, "E(mu | c = 5) - E(mu)", 32 / 17),
         (SUMMARISED, "E(mu | n = 100)", 1200 / 401),
         (SUMMARISED, "E(mu | mean(x) = 5)", 80 / 17),
-        ("r ~ Gamma(2, rate=1); x[i] ~ Poisson(r) for i in 1..n; x = [1]", "E(r | x = [5])", 3.5),
+        (RATE + "; x = [1]", "E(r | x = [5])", 3.5),
         ("r ~ Gamma(2, rate=1); x[i] ~ Poisson(r) for i in 1..4; sum(x) = 0", "E(r)", 0.4),
         (FITTED + "; m = 0.3", "prior median(p | m = 0.2)", 0.2),
         ("N ~ Discrete(1..K); K = 5; x ~ Binomial(N, 1/2); x = 1", "E(N | K = 3)", 21 / 11),
         (RESIDUALS + "; c = 1", "E(m | mean(d) = 1)", 0.75),
+        (COIN, "E(p | x = n - x)", 9 / 15),
+        (RATE + "; x = [1, 2, 3]", "E(r | x = [2 x[i] for i in 1..n])", 14 / 4),
+        (RATE + "; x = [1, 2, 3]", "E(r | x = [x[i] for i in 2..n])", 7 / 3),
+        (RATE + "; x = [1, 2, 3]", "E(r | x = [x[2]])", 2),
+        ("p ~ Beta(1, b); x ~ Bernoulli(p); b = 2a; a = 3; x = 1", "E(p | b = 1)", 2 / 3),
+        (TWO_COINS, "E(z | x[1] >= 1)", (0.2**2 + 0.5**2) / 0.7),
+        (TWO_COINS, "E(z | x[2] < 1)", (0.2 * 0.8 + 0.5**2) / 1.3),
     ],
 )
 def test_a_question_has_one_meaning(model, question, expected):
@@ -135,3 +145,22 @@ def test_a_defined_name_takes_no_value_from_subs():
 def test_the_evidence_in_code_is_under_the_laws_own_bar():
     post = sb.parse(COIN.replace("; ", "\n")).find("p | x = 7")
     assert post.lambdify("evidence")() == pytest.approx(stats.betabinom.pmf(7, 10, 2, 3))
+
+
+@pytest.mark.parametrize("bar", ["b = 1", "a = b"])
+def test_a_bar_that_may_or_may_not_overrule_a_definition_is_refused(bar):
+    with pytest.raises(sb.AmbiguityError, match="defined by"):
+        answer_to("p ~ Beta(a, b); x ~ Bernoulli(p); b = 2a; a = 3; x = 1", f"E(p | {bar})")
+
+
+def test_a_distribution_takes_no_other_value_for_a_name_that_is_in_it():
+    law = sb.parse("p ~ Beta(a, 1)\nx ~ Binomial(4, p)\nx = 1").posterior().distribution
+    assert law.subs({"a": 1, "x": 1}).mean == sb.Beta(2, 4).mean
+    with pytest.raises(sb.ModelError, match="already in"):
+        law.subs({"a": 1}).subs({"x": 3})
+
+
+def test_an_order_between_entries_with_listed_values():
+    model = "p[j] ~ Discrete([0.2, 0.5, 0.8]) for j in 1..2; z ~ Bernoulli(p[2])"
+    found = answer_to(model, "prior Var(z | p[2] > p[1])").quantity
+    assert float(found.value) == pytest.approx(0.7 * 0.3, abs=5 * (found.error or 1e-9))

@@ -118,3 +118,18 @@ def test_a_round_number_may_be_a_rough_value_on_either_side(claim):
 def test_a_fault_in_the_data_is_raised():
     with pytest.raises(DataError):
         check(read_problem("p ~ Beta(1, 1)\nx ~ Binomial(3, p)\nx = 4\nclaim E(p) = 1"))
+
+
+@pytest.mark.parametrize(
+    ("values", "claim", "outcome"),
+    [
+        ("x = 3", "E(p | x = 7) = (2 + x)/15", "undecided"),
+        ("x = 3", "E(p | x = 7) = (6 + x)/15 - (x - 3)/15", "right"),
+        ("observe x", "E(p | x = 7) = (2 + x)/15", "right"),
+        ("observe x", "E(p | x = 7) = (3 + x)/15", "wrong"),
+        ("x = 3", "E(p | x = 10 - x) = (12 - x)/15", "right"),
+    ],
+)
+def test_a_name_that_is_set_after_a_bar_and_written_outside_it(values, claim, outcome):
+    verdict = verdict_on(f"p ~ Beta(2, 3)\nx ~ Binomial(10, p)\n{values}", claim)
+    assert verdict.outcome.value == outcome

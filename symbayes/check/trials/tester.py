@@ -1,14 +1,15 @@
 """A link against one exercise: with the file's values, and then with others."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
-from sympy import Basic, Symbol, Tuple
+from sympy import Basic, Expr, Symbol, Tuple
 
-from symbayes.algebra.indexed import indices_of, names_in, uses
+from symbayes.algebra.indexed import indices_of, names_in, ordered, uses
 from symbayes.algebra.matrices import name_of
 from symbayes.answers.selfcheck.points import long_enough
 from symbayes.check.laws import side_conditions
@@ -18,7 +19,8 @@ from symbayes.check.trials.comparison import Comparison
 from symbayes.check.trials.trial import Trial
 from symbayes.check.truths.truths import Effort, Truths
 from symbayes.errors import NoAnswerError, SymbayesError
-from symbayes.model.bars import names_outside_questions
+from symbayes.model.bars import exact_value, names_outside_questions
+from symbayes.model.instances import same
 from symbayes.model.problem import Problem, Value
 from symbayes.model.questions import LAW_KINDS, Ask, Kind, asks_in
 from symbayes.numerics.environment import MissingNameError
@@ -35,7 +37,7 @@ class Tester:
 
     def test(self, link: Link, careful: bool = True) -> Finding:
         if (link, careful) not in self._found:
-            self._found[link, careful] = self._test(link, careful)
+            self._found[link, careful] = self._in_either_sense(link, careful)
         return self._found[link, careful]
 
     def holds(self, link: Link) -> bool:
@@ -55,10 +57,39 @@ class Tester:
         frozen.cases = Cases(self.model, self.model.used_up | self.model.worked_out)
         return frozen
 
-    def _test(self, link: Link, careful: bool) -> Finding:
+    def _in_either_sense(self, link: Link, careful: bool) -> Finding:
+        """In `E(p | x = 7) = (2 + x)/15` the last x may be the model's, or the 7."""
+        if not (carried := self._set_and_written(link)):
+            return self._test(link, careful)
+        if (apart := self._test(link, careful, frozenset(carried))).holds:
+            return apart
+        throughout = self._test(link.with_values(carried), careful)
+        if throughout.fails and apart.fails:
+            # A slip shows best at the bar's own values.
+            return pinned if (pinned := self._test(link, careful)).fails else apart
+        if not throughout.holds:
+            return throughout if apart.fails else apart
+        rows = [{**self.model.values, **row} for row in self.model.rows or [{}]]
+        for name in ordered(carried):
+            stated = exact_value(carried[name], lambda _: None)
+            if any(name in values and not same(values[name], stated) for values in rows):
+                reason = f"It holds only if {name} has its value from the bar outside it too."
+                return Finding(State.UNSURE, f"{reason} The file gives {name} another.")
+        return throughout
+
+    def _set_and_written(self, link: Link) -> dict[Symbol, Expr]:
+        """What the bars agree on, for names that are also written outside the questions."""
+        pairs = {p for ask in asks_in(Tuple(*link.sides)) for p in self.truths.formulas_in(ask)}
+        written = frozenset().union(*map(names_outside_questions, link.sides))
+        written = written.difference(map(name_of, link.moving))
+        counts = Counter(name for name, _ in pairs)
+        return {name: formula for name, formula in pairs if name in written and counts[name] == 1}
+
+    def _test(self, link: Link, careful: bool, apart: frozenset[Symbol] = frozenset()) -> Finding:
+        """The names that are `apart` have a bar's value only within its question."""
         if not (self.cases.frozen or self.model.used_up.isdisjoint(names_in(Tuple(*link.sides)))):
-            return self._at_the_values_read._test(link, careful)
-        cases, pinned = self.cases, self._pinned(link)
+            return self._at_the_values_read._test(link, careful, apart)
+        cases, pinned = self.cases, self._pinned(link, apart)
         asks = asks_in(Tuple(*link.sides))
         link = replace(link, where=tuple(c for a in asks for c in side_conditions(a, self.model)))
         base = Tier(self._moved_data(link), tuple(pinned.items()), self._demands(link))
@@ -116,7 +147,7 @@ class Tester:
             dict.fromkeys([*long_enough(Tuple(*link.sides), self.model), *link.provided, *whole])
         )
 
-    def _pinned(self, link: Link) -> dict[Symbol, Value]:
+    def _pinned(self, link: Link, apart: frozenset[Symbol]) -> dict[Symbol, Value]:
         """The values on which the questions agree: after `θ | y = 9`, y is 9 throughout.
 
         But a summary's value is its own, where another summary or the rest of its side lacks it.
@@ -125,7 +156,7 @@ class Tester:
         pairs = [pair for values in settings.values() for pair in values.items()]
         summaries = {a for a in settings if a.kind is not Kind.DENSITY and a.kind not in LAW_KINDS}
         beside = (names_outside_questions(side) for side in link.sides if side.has(*summaries))
-        free = {*map(name_of, link.moving)}.union(*beside)
+        free = apart.union(map(name_of, link.moving), *beside)
         return {
             name: value
             for name, value in pairs

@@ -16,10 +16,12 @@ from symbayes.algebra.indexed import (
     Smallest,
     Total,
     fresh_index,
+    names_in,
     substitute,
     uses,
 )
 from symbayes.answers.answer import Answer
+from symbayes.answers.bars import sizes_of
 from symbayes.answers.given import given_in
 from symbayes.answers.result import Method
 from symbayes.answers.solver import Solver
@@ -124,6 +126,16 @@ class Truths:
         except NoAnswerError:
             return {}
         return {name: value for stage in stages for name, value in stage.values.items()}
+
+    def formulas_in(self, ask: Ask) -> list[tuple[Symbol, Expr]]:
+        """What a question's bar sets, as written, unless by a question or a running index."""
+        try:
+            formulas = dict(given_in(ask, self.model).assignments)
+            pairs = (formulas | sizes_of(formulas, self.model)).items()
+        except NoAnswerError:
+            return []
+        known = self.model.names - self._indices
+        return [(n, f) for n, f in pairs if not f.has(Ask) and names_in(f) <= known - {n}]
 
     def _density(self, ask: Ask, spot: Spot, effort: Effort, moving: frozenset[Symbol]) -> Expr:
         with suppress(NoAnswerError):

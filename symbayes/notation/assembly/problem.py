@@ -81,6 +81,7 @@ class Assembly:
             shown=self.known.shown,
             lines=self.lines,
             origin=self._origin(frozenset(self.known.values.keys() - stated)),
+            typed=frozenset(self.roles.names_in(self.outline.laws)),
             habits=shared_habits((str(m.family.name), m.habit) for m in self.members if m.habit),
         )
         check_scopes(problem)

@@ -223,6 +223,8 @@ class Builder:
             return arithmetic.compared(_ORDERS[sign], self.scalar(left), self.scalar(right))
         sides = [self.formula(left), self.formula(right)]
         # After a bar, `x = [5]` gives a list a value of another length.
+        if mx.is_matrix(sides[0]) and right.text == "[]" and not mx.is_matrix(sides[1]):
+            sides[1] = mx.column([sides[1]])
         if not (all(map(mx.is_matrix, sides)) and all(mx.shape_of(s)[1] == 1 for s in sides)):
             arithmetic.check_alike(sides, (left, right))
         same = equal(*sides)
