@@ -6,7 +6,6 @@ from typing import Any
 from sympy import Add, Basic, Expr, exp
 from sympy.core.symbol import Str
 
-from symbayes.algebra.matrices import MatrixNode
 from symbayes.algebra.nodes import Node, rebuilt
 from symbayes.algebra.quick import exponential
 
@@ -25,15 +24,6 @@ class Scatter(Node):
     def written_out(self) -> Expr:
         mean = Add(*(p * m for p, m, _ in zip(*self.args, strict=True)))
         return Add(*(p * (v + (m - mean) ** 2) for p, m, v in zip(*self.args, strict=True)))
-
-
-class Draw(Node):
-    """`Draw(op, tag, *parameters)`: a random number. Draws with equal tags are the same draw."""
-
-
-class MatrixDraw(MatrixNode):
-    """`MatrixDraw(op, tag, *parameters)`: a random array, shaped like its last parameter or,
-    for `draw_mv_normal`, like its first."""
 
 
 def call(op: str, *operands: Any) -> Expr:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from sympy import Basic, Expr, Integer, Mul, S, Symbol, Tuple, floor
 
 from symbayes.algebra.constraints import Constraint
+from symbayes.algebra.draws import Generators
 from symbayes.algebra.exchange import from_user
 from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import Plate, Total, fresh_index, names_in, substitute
@@ -93,6 +94,14 @@ class Distribution(ABC):
     def quantile(self, level: Expr) -> Expr | None:
         return None
 
+    def draw(self, random: Generators) -> Expr | None:
+        """A draw as a formula that uses each generator's result once. Else `quantile` serves."""
+        return None
+
+    @property
+    def in_scipy(self) -> "ScipyCall | None":
+        return None
+
     @property
     def atoms(self) -> tuple[Expr, ...]:
         """The values of its point masses. A law on a range of integers doesn't list them."""
@@ -176,6 +185,16 @@ class Ellipse(NamedTuple):
     scalar: Callable[[Expr, Expr], Distribution]
 
 
+class ScipyCall:
+    """How `scipy.stats` makes the same law: a name there, with formulas for its arguments.
+
+    `uniform` takes its two ends, and `rv_discrete` its values and their probabilities.
+    """
+
+    def __init__(self, name: str, *positional: Expr, **keywords: Expr) -> None:
+        self.name, self.positional, self.keywords = name, positional, keywords
+
+
 class Match(NamedTuple):
     """A family's member, and the integral of the kernel (less its weight) over its support."""
 
@@ -191,7 +210,11 @@ class Family(Distribution):
     """
 
     name: str | None
+    spoken: ClassVar[str | None] = None
+    """Its name in a sentence, where that is not the words of `name` in lower case."""
     aliases: ClassVar[tuple[str, ...]] = ()
+    cased_aliases: ClassVar[tuple[str, ...]] = ()
+    """Names that mean this family only when written in just this case."""
     readings: ClassVar[Forms]
     by_keyword: ClassVar[Forms] = ()
     options: ClassVar[Mapping[str, tuple[str, ...]]] = {}
@@ -211,6 +234,8 @@ class Family(Distribution):
     """The keyword that a last positional argument has if it is written as a square."""
     has_squared_scale_in_books: ClassVar[bool] = False
     """Whether some write the square of its scale, as they do the normal's."""
+    misleading_keywords: ClassVar[tuple[str, ...]] = ()
+    """Words that stand for a keyword of other families, but mean another thing here."""
 
     def __init__(self, *positional: Any, **keywords: Any) -> None:
         self.chosen = {key: self._option(key, keywords.pop(key, None)) for key in self.options}

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from sympy import Add, Expr, S
+from sympy import Add, Expr, S, Tuple
 
 from symbayes.algebra.constraints import Constraint, Range
 from symbayes.algebra.exchange import from_user
@@ -12,7 +12,7 @@ from symbayes.algebra.functions import Indicator
 from symbayes.algebra.matrices import column
 from symbayes.algebra.support import Points, equal
 from symbayes.errors import ModelError
-from symbayes.families.base import Distribution, Rewrite
+from symbayes.families.base import Distribution, Rewrite, ScipyCall
 
 
 class Discrete(Distribution):
@@ -85,6 +85,10 @@ class Discrete(Distribution):
 
     def tail(self, x: Expr) -> Expr:
         return self.average(lambda value: Indicator(value > x))
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("rv_discrete", Tuple(*self.values), Tuple(*self.probabilities))
 
     def mapped(self, rewrite: Rewrite) -> "Discrete":
         return Discrete([*map(rewrite, self.values)], [*map(rewrite, self.weights)])

@@ -14,7 +14,7 @@ from symbayes.errors import ModelError
 from symbayes.families.arrays.inverse_wishart import InverseWishart
 from symbayes.families.arrays.mv_normal import MvNormal
 from symbayes.families.arrays.wishart import Wishart
-from symbayes.families.base import Distribution, Family, Rewrite
+from symbayes.families.base import Distribution, Family, Rewrite, ScipyCall
 from symbayes.families.continuous.gamma import Gamma
 from symbayes.families.continuous.inverse_gamma import InverseGamma
 from symbayes.families.continuous.normal import Normal
@@ -124,9 +124,15 @@ class NormalInverseGamma(NormalCompound):
     readings = (("mean", "kappa", "shape", "scale"),)
     second, second_is_precision = InverseGamma, False
 
+    @property
+    def in_scipy(self) -> ScipyCall | None:
+        arguments = (self.mean, self.kappa, self.shape, self.scale)
+        return None if is_matrix(self.kappa) else ScipyCall("normal_inverse_gamma", *arguments)
+
 
 class NormalWishart(NormalCompound):
     name = "NormalWishart"
+    spoken = "normal Wishart"
     aliases = ("NW",)
     readings = (("mean", "kappa", "df", "scale"),)
     ranks: ClassVar = {"mean": 1, "scale": 2}
@@ -135,6 +141,7 @@ class NormalWishart(NormalCompound):
 
 class NormalInverseWishart(NormalCompound):
     name = "NormalInverseWishart"
+    spoken = "normal inverse Wishart"
     aliases = ("NIW",)
     readings = (("mean", "kappa", "df", "scale"),)
     ranks: ClassVar = {"mean": 1, "scale": 2}

@@ -16,10 +16,13 @@ from symbayes.families.continuous.cauchy import Cauchy
 from symbayes.families.continuous.chi_squared import ChiSquared
 from symbayes.families.continuous.exponential import Exponential
 from symbayes.families.continuous.exponential_tilt import ExponentialTilt
+from symbayes.families.continuous.f import F
 from symbayes.families.continuous.gamma import Gamma
 from symbayes.families.continuous.generalized_inverse_gaussian import GeneralizedInverseGaussian
+from symbayes.families.continuous.gumbel import Gumbel
 from symbayes.families.continuous.half_cauchy import HalfCauchy
 from symbayes.families.continuous.half_normal import HalfNormal
+from symbayes.families.continuous.half_student_t import HalfStudentT
 from symbayes.families.continuous.inverse_gamma import InverseGamma
 from symbayes.families.continuous.inverse_gaussian import InverseGaussian
 from symbayes.families.continuous.laplace import Laplace
@@ -69,11 +72,14 @@ FAMILIES: tuple[type[Family], ...] = (
     Pareto,
     Lomax,
     BetaPrime,
+    F,
     StudentT,
     Cauchy,
     HalfCauchy,
+    HalfStudentT,
     Laplace,
     Logistic,
+    Gumbel,
     Rayleigh,
     Weibull,
     Nakagami,
@@ -111,8 +117,7 @@ def _plain(name: str) -> str:
 
 
 _BY_NAME = {_plain(name): f for f in FAMILIES for name in (f.__name__, *f.aliases)}
-_BY_EXACT_NAME = {"DUnif": DiscreteUniform, "dunif": Uniform}
-"""Names whose case matters: `dunif` is the continuous uniform of R and BUGS."""
+_BY_EXACT_NAME = {name: f for f in FAMILIES for name in f.cased_aliases}
 _CASED = frozenset(map(_plain, _BY_EXACT_NAME))
 
 

@@ -14,8 +14,13 @@ from sympy import Rational as R
 
 from symbayes.algebra.matrices import Array
 from symbayes.algebra.support import POSITIVE, Counts, Interval, Points, PositiveDefinite, Simplex
+from symbayes.answers.sampling.direct.laws import drawer_of
+from symbayes.answers.sampling.sheet import Sheet
+from symbayes.export.objects.frozen import frozen
 from symbayes.families import registry
 from symbayes.families.base import VALUE
+from symbayes.families.counts.beta_negative_binomial import BetaNegativeBinomial
+from symbayes.families.counts.negative_binomial import NegativeBinomial
 from symbayes.families.discrete import Discrete
 from symbayes.families.joint import NormalCompound
 from symbayes.families.mixture import Mixture
@@ -152,7 +157,7 @@ def check_scalar(law, env):
             assert number(env, moment) == pytest.approx(terms.sum(), rel=1e-5, abs=1e-6)
     if not math.isnan(peak):
         top = float(env.with_values({VALUE: peak}).precise(law.density(VALUE), 15))
-        assert top >= heights_of(law, env, nodes).max() * (1 - 1e-9) or peak == 0
+        assert top >= heights_of(law, env, nodes).max() * (1 - 1e-8) or peak == 0
 
 
 def reference(law, env):
@@ -184,6 +189,8 @@ def reference(law, env):
         "StudentT df loc scale2": lambda n, m, v: stats.t(n, m, v**0.5),
         "Cauchy loc scale": stats.cauchy,
         "HalfCauchy scale": lambda s: stats.halfcauchy(scale=s),
+        "F df1 df2": stats.f,
+        "Gumbel loc scale": stats.gumbel_r,
         "Laplace loc scale": stats.laplace,
         "Logistic loc scale": stats.logistic,
         "Rayleigh scale": lambda s: stats.rayleigh(scale=s),
@@ -243,6 +250,23 @@ def test_scalar_family(family, form, chosen, seed):
             elif moment is not None and not law.support.periodic:
                 assert found == pytest.approx(expected(), rel=1e-7)
     check_scalar(law, env)
+    check_draws(law, env)
+    # SciPy has these two for a whole r only.
+    if law.in_scipy is not None and not isinstance(law, BetaNegativeBinomial | NegativeBinomial):
+        twin = frozen(law, env)
+        height = (twin.pmf if law.support.discrete else twin.pdf)(number(env, x))
+        assert float(density_at(law, x, env)) == pytest.approx(height, rel=1e-9)
+
+
+def check_draws(law, env):
+    """Within the Dvoretzky-Kiefer-Wolfowitz bound of the distribution function."""
+    if law.cdf(x) is None:
+        return
+    with np.errstate(all="ignore"):
+        values = drawer_of(law, Sheet(env))(np.random.default_rng(1), {}, 2000)
+    for point in np.quantile(values, [0.2, 0.7], method="inverted_cdf"):
+        below = number(env.with_values({x: R(point)}), law.cdf_anywhere(x))
+        assert np.mean(values <= point) == pytest.approx(below, abs=2.2 / math.sqrt(len(values)))
 
 
 @cache

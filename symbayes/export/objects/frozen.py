@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 from scipy import stats
-from sympy import Basic
+from sympy import Expr
 
 from symbayes.algebra.indexed import names_in, ordered
 from symbayes.algebra.support import Interval
 from symbayes.errors import DataError, UnsupportedError
 from symbayes.export.objects.wrappers import Component, mixed, on_points, truncated
 from symbayes.export.plans.accuracy import TOLERANCE
-from symbayes.families.base import Distribution
+from symbayes.families.base import Distribution, Family, ScipyCall
 from symbayes.families.discrete import Discrete
 from symbayes.families.joint import Joint
 from symbayes.families.mixture import Combination, Mixture
@@ -22,69 +22,10 @@ from symbayes.numerics.density import satisfied
 from symbayes.numerics.environment import Environment
 
 
-class _Numbers:
-    """A law's attributes as floats."""
-
-    def __init__(self, law: Distribution, env: Environment) -> None:
-        self._law, self._env = law, env
-
-    def __getattr__(self, attribute: str) -> Any:
-        return _floats(getattr(self._law, attribute), self._env)
-
-
 def _floats(formula: Any, env: Environment) -> Any:
-    if isinstance(formula, Basic):
+    if isinstance(formula, Expr):
         return np.array(env.precise(formula, 17), dtype=float)[()]
     return np.array([_floats(part, env) for part in formula])
-
-
-_FAMILIES: dict[str, Callable[[Any], Any]] = {
-    "Bernoulli": lambda v: stats.bernoulli(v.p),
-    "Beta": lambda v: stats.beta(v.alpha, v.beta),
-    "BetaBinomial": lambda v: stats.betabinom(int(v.n), v.alpha, v.beta),
-    "BetaNegativeBinomial": lambda v: stats.betanbinom(_whole(v.r), v.alpha, v.beta),
-    "BetaPrime": lambda v: stats.betaprime(v.alpha, v.beta, scale=v.scale),
-    "Binomial": lambda v: stats.binom(int(v.n), v.p),
-    "Categorical": lambda v: on_points(np.arange(1, len(v.p) + 1), v.p),
-    "Cauchy": lambda v: stats.cauchy(v.loc, v.scale),
-    "ChiSquared": lambda v: stats.chi2(v.df),
-    "Dirichlet": lambda v: stats.dirichlet(v.alpha),
-    "DirichletMultinomial": lambda v: stats.dirichlet_multinomial(v.alpha, int(v.n)),
-    "Discrete": lambda v: on_points(v.values, v.probabilities),
-    "DiscreteUniform": lambda v: stats.randint(int(v.lower), int(v.upper) + 1),
-    "Exponential": lambda v: stats.expon(scale=v.scale),
-    "Gamma": lambda v: stats.gamma(v.shape, scale=v.scale),
-    "GeneralizedInverseGaussian": lambda v: stats.geninvgauss(
-        v.p, np.sqrt(v.a * v.b), scale=np.sqrt(v.b / v.a)
-    ),
-    "Geometric": lambda v: stats.geom(v.p, loc=int(v.least) - 1),
-    "HalfCauchy": lambda v: stats.halfcauchy(scale=v.scale),
-    "HalfNormal": lambda v: stats.halfnorm(scale=v.scale),
-    "Hypergeometric": lambda v: stats.hypergeom(int(v.population), int(v.successes), int(v.draws)),
-    "InverseGamma": lambda v: stats.invgamma(v.shape, scale=v.scale),
-    "InverseGaussian": lambda v: stats.invgauss(v.centre / v.shape, scale=v.shape),
-    "InverseWishart": lambda v: stats.invwishart(v.df, v.scale),
-    "Laplace": lambda v: stats.laplace(v.loc, v.scale),
-    "LogNormal": lambda v: stats.lognorm(v.sd, scale=np.exp(v.mu)),
-    "Logistic": lambda v: stats.logistic(v.loc, v.scale),
-    "Lomax": lambda v: stats.lomax(v.shape, scale=v.scale),
-    "Multinomial": lambda v: stats.multinomial(int(v.n), v.p),
-    "MvNormal": lambda v: _mv_normal(v),
-    "MvStudentT": lambda v: stats.multivariate_t(
-        np.broadcast_to(v.loc, len(v.scale)), v.scale, v.df
-    ),
-    "NegativeBinomial": lambda v: stats.nbinom(v.r, v.p, loc=_whole(v.least)),
-    "Normal": lambda v: stats.norm(v.mean, v.sd),
-    "NormalInverseGamma": lambda v: _normal_inverse_gamma(v),
-    "Pareto": lambda v: stats.pareto(v.shape, scale=v.scale),
-    "Poisson": lambda v: stats.poisson(v.rate),
-    "Rayleigh": lambda v: stats.rayleigh(scale=v.scale),
-    "StudentT": lambda v: stats.t(v.df, v.loc, v.scale),
-    "Uniform": lambda v: stats.uniform(v.lower, v.upper - v.lower),
-    "VonMises": lambda v: stats.vonmises(v.concentration, loc=v.loc),
-    "Weibull": lambda v: stats.weibull_min(v.shape, scale=v.scale),
-    "Wishart": lambda v: stats.wishart(v.df, v.scale),
-}
 
 
 def frozen(law: Distribution, env: Environment) -> Any:
@@ -108,12 +49,10 @@ def frozen(law: Distribution, env: Environment) -> Any:
 
 
 def _built(law: Distribution, env: Environment) -> Any:
-    values = _Numbers(law, env)
-    for kind in type(law).__mro__:
-        if kind.__name__ in _FAMILIES:
-            return _trusted(_FAMILIES[kind.__name__](values), law, env)
+    if (call := law.in_scipy) is not None:
+        return _trusted(_called(call, law, env), law, env)
     if isinstance(law, Truncated):
-        return truncated(_built(law.base, env), values.lower, values.upper)
+        return truncated(_built(law.base, env), *_floats((law.lower, law.upper), env))
     if isinstance(law, Mixture) and not isinstance(law, Combination):
         return _mixture(law, env)
     if isinstance(law, Transformed) and law.slope == 1 and law.on.discrete:
@@ -122,6 +61,22 @@ def _built(law: Distribution, env: Environment) -> Any:
             moved = base.kwds.get("loc", 0) + _whole(shift - _floats(on.lower, env))
             return base.dist(*base.args, loc=moved)
     raise _absent(f"{law.name} distribution" if law.name else "distribution of this form")
+
+
+def _called(call: ScipyCall, law: Distribution, env: Environment) -> Any:
+    positional = [_floats(argument, env) for argument in call.positional]
+    keywords = {key: _floats(argument, env) for key, argument in call.keywords.items()}
+    if call.name in _ADAPTED:
+        return _ADAPTED[call.name](*positional)
+    if not (isinstance(law, Family) and law.discrete):
+        return getattr(stats, call.name)(*positional, **keywords)
+    counts = [
+        int(a) if np.ndim(a) == 0 and a % 1 == 0 and abs(a) < 2**63 else a for a in positional
+    ]
+    made = getattr(stats, call.name)(*counts, **{key: _whole(a) for key, a in keywords.items()})
+    if not law.rank and np.isnan(made.support()[0]):
+        raise _absent(f"{law.name} distribution at these values")
+    return made
 
 
 def _trusted(made: Any, law: Distribution, env: Environment) -> Any:
@@ -163,13 +118,20 @@ def _whole(value: float) -> int:
     return int(value)
 
 
-def _mv_normal(values: Any) -> Any:
+def _mv_normal(mean: Any, cov: Any) -> Any:
     """By a Cholesky factor, or SciPy would take entries of unlike scales for a singular law."""
-    cov = stats.Covariance.from_cholesky(np.linalg.cholesky(values.cov))
-    return stats.multivariate_normal(np.broadcast_to(values.mean, len(values.cov)), cov)
+    factored = stats.Covariance.from_cholesky(np.linalg.cholesky(cov))
+    return stats.multivariate_normal(np.broadcast_to(mean, len(cov)), factored)
 
 
-def _normal_inverse_gamma(values: Any) -> Any:
-    if np.ndim(values.kappa):
-        raise _absent("normal-inverse-gamma distribution of a vector")
-    return stats.normal_inverse_gamma(values.mean, values.kappa, values.shape, values.scale)
+def _mv_student(loc: Any, scale: Any, df: Any) -> Any:
+    return stats.multivariate_t(np.broadcast_to(loc, len(scale)), scale, df)
+
+
+_ADAPTED: dict[str, Callable[..., Any]] = {
+    "multivariate_normal": _mv_normal,
+    "multivariate_t": _mv_student,
+    "rv_discrete": on_points,
+    # A width that is taken in floats keeps the upper end inside.
+    "uniform": lambda lower, upper: stats.uniform(lower, upper - lower),
+}

@@ -13,11 +13,12 @@ from sympy import Add, Basic, Expr, Mul, S, Symbol
 from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
+from symbayes.algebra.draws import Draw, MatrixDraw
 from symbayes.algebra.indexed import Plate, apart_from, uses
 from symbayes.algebra.matrices import name_and_indices
 from symbayes.algebra.tidy import has_minus_sign
 from symbayes.errors import UnsupportedError
-from symbayes.export.calls import Call, Draw, MatrixDraw, Scatter, call
+from symbayes.export.calls import Call, Scatter, call
 from symbayes.export.plans.plan import Term, number
 from symbayes.export.plans.shaped import COLUMN, ROW, Arrays, Shaped, batch_of
 from symbayes.numerics.precise.walk import Definite

@@ -6,6 +6,7 @@ from typing import ClassVar
 from sympy import Expr
 
 from symbayes.algebra.constraints import Constraint, positive
+from symbayes.algebra.draws import Generators
 from symbayes.algebra.functions import When, gamma_function
 from symbayes.algebra.indexed import Product, Smallest
 from symbayes.algebra.kernel import Kernel, LogEntries
@@ -21,12 +22,13 @@ from symbayes.algebra.matrices import (
     transpose,
 )
 from symbayes.algebra.support import Simplex, Support
-from symbayes.families.base import UNDEFINED, Distribution, Family, Match
+from symbayes.families.base import UNDEFINED, Distribution, Family, Match, ScipyCall
 from symbayes.families.continuous.beta import Beta
 
 
 class Dirichlet(Family):
     name = "Dirichlet"
+    spoken = "Dirichlet"
     aliases = ("Dir", "D")
     readings = (("alpha",),)
     ranks: ClassVar = {"alpha": 1}
@@ -70,6 +72,13 @@ class Dirichlet(Family):
     def component(self, position: Expr) -> Distribution:
         share = entry(self.alpha, position)
         return Beta(share, self.concentration - share)
+
+    def draw(self, random: Generators) -> Expr:
+        return random.array("dirichlet", self.alpha)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("dirichlet", self.alpha)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

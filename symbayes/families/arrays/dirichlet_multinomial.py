@@ -12,12 +12,13 @@ from symbayes.algebra.matrices import entries_total, entry, ones, positions, sha
 from symbayes.algebra.support import Counts, Support
 from symbayes.families.arrays.dirichlet import multivariate_beta
 from symbayes.families.arrays.multinomial import Multinomial, arrangements
-from symbayes.families.base import Distribution, Family, Match
+from symbayes.families.base import Distribution, Family, Match, ScipyCall
 from symbayes.families.counts.beta_binomial import BetaBinomial
 
 
 class DirichletMultinomial(Family):
     name = "DirichletMultinomial"
+    spoken = "Dirichlet multinomial"
     aliases = ("DM", "DirMult")
     readings = (("n", "alpha"),)
     ranks: ClassVar = {"alpha": 1}
@@ -53,6 +54,10 @@ class DirichletMultinomial(Family):
     def component(self, position: Expr) -> Distribution:
         share = entry(self.alpha, position)
         return BetaBinomial(self.n, share, self.concentration - share)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("dirichlet_multinomial", self.alpha, self.n)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

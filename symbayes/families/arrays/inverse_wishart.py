@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from sympy import Expr, exp, log
 
+from symbayes.algebra.draws import Generators
 from symbayes.algebra.functions import When
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.matrices import (
+    Inverse,
     determinant,
     determinant_power,
     entry,
@@ -17,12 +19,13 @@ from symbayes.algebra.matrices import (
     trace,
 )
 from symbayes.families.arrays.wishart import Wishart
-from symbayes.families.base import UNDEFINED, Distribution, Match
+from symbayes.families.base import UNDEFINED, Distribution, Match, ScipyCall
 from symbayes.families.continuous.inverse_gamma import InverseGamma
 
 
 class InverseWishart(Wishart):
     name = "InverseWishart"
+    spoken = "inverse Wishart"
     aliases = ("IW", "InvWish")
 
     @property
@@ -54,6 +57,13 @@ class InverseWishart(Wishart):
     def component(self, position: Expr) -> Distribution:
         shape = (self.df - self.size + 1) / 2
         return InverseGamma(shape, entry(self.scale, position, position) / 2)
+
+    def draw(self, random: Generators) -> Expr:
+        return Inverse(random.array("wishart", self.df, inverse(self.scale)))
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("invwishart", self.df, self.scale)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -9,7 +9,7 @@ from symbayes.algebra.constraints import Constraint, Range, within
 from symbayes.algebra.indexed import Plate, Product
 from symbayes.algebra.matrices import Diag, entry, multiply, positions, shape_of, transpose
 from symbayes.algebra.support import Counts, Support
-from symbayes.families.base import Distribution, Family
+from symbayes.families.base import Distribution, Family, ScipyCall
 from symbayes.families.counts.binomial import Binomial
 
 
@@ -51,6 +51,10 @@ class Multinomial(Family):
 
     def component(self, position: Expr) -> Distribution:
         return Binomial(self.n, entry(self.p, position))
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("multinomial", self.n, self.p)
 
 
 def arrangements(trials: Expr, count: Expr, plate: Plate) -> Expr:

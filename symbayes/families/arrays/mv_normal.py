@@ -6,6 +6,7 @@ from typing import ClassVar
 from sympy import Expr, S, exp, pi
 
 from symbayes.algebra.constraints import Constraint, Range, within
+from symbayes.algebra.draws import Generators
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.matrices import (
     determinant_power,
@@ -15,12 +16,13 @@ from symbayes.algebra.matrices import (
     without_zeros,
 )
 from symbayes.algebra.support import Support, Vectors
-from symbayes.families.base import Ellipse, Family, Match
+from symbayes.families.base import Ellipse, Family, Match, ScipyCall
 from symbayes.families.continuous.normal import Normal
 
 
 class MvNormal(Family):
     name = "MvNormal"
+    spoken = "multivariate normal"
     aliases = ("MVN", "MultivariateNormal", "MultiNormal")
     readings = (("mean", "cov"), ("mean", "precision"))
     ranks: ClassVar = {"mean": 1, "cov": 2, "precision": 2}
@@ -62,6 +64,13 @@ class MvNormal(Family):
     @property
     def ellipse(self) -> Ellipse:
         return Ellipse(self.centre, self.cov, lambda mean, var: Normal(mean=mean, var=var))
+
+    def draw(self, random: Generators) -> Expr:
+        return random.array("mv_normal", self.mean, self.cov)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("multivariate_normal", self.mean, self.cov)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

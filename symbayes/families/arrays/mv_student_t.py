@@ -3,24 +3,28 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
-from sympy import Expr, S, pi
+from sympy import Expr, S, pi, sqrt
 
 from symbayes.algebra.constraints import Constraint, Range, positive, within
+from symbayes.algebra.draws import Generators
 from symbayes.algebra.functions import When, gamma_function
+from symbayes.algebra.indexed import fresh_index
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.matrices import (
+    Stack,
     determinant_power,
     inverse,
     quadratic_form,
     shape_of,
 )
 from symbayes.algebra.support import Support, Vectors
-from symbayes.families.base import UNDEFINED, Ellipse, Family, Match
+from symbayes.families.base import UNDEFINED, Ellipse, Family, Match, ScipyCall
 from symbayes.families.continuous.student_t import StudentT
 
 
 class MvStudentT(Family):
     name = "MvStudentT"
+    spoken = "multivariate Student t"
     aliases = ("MVT", "MultivariateT", "MultivariateStudentT")
     readings = (("df", "loc", "scale"),)
     ranks: ClassVar = {"loc": 1, "scale": 2}
@@ -60,6 +64,15 @@ class MvStudentT(Family):
     @property
     def ellipse(self) -> Ellipse:
         return Ellipse(self.loc, self.scale, lambda loc, s2: StudentT(self.df, loc, scale2=s2))
+
+    def draw(self, random: Generators) -> Expr:
+        precision = random.number("gamma", self.df / 2, self.df / 2)
+        zero = Stack(S.Zero, fresh_index(self.names), 1, shape_of(self.scale)[0])
+        return self.loc + random.array("mv_normal", zero, self.scale) / sqrt(precision)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("multivariate_t", self.loc, self.scale, self.df)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -6,6 +6,7 @@ from typing import ClassVar
 from sympy import Expr, exp, log
 
 from symbayes.algebra.constraints import Constraint, Range, within
+from symbayes.algebra.draws import Generators
 from symbayes.algebra.functions import MultiGamma, When
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.matrices import (
@@ -19,12 +20,13 @@ from symbayes.algebra.matrices import (
     trace,
 )
 from symbayes.algebra.support import PositiveDefinite, Support
-from symbayes.families.base import UNDEFINED, Distribution, Family, Match
+from symbayes.families.base import UNDEFINED, Distribution, Family, Match, ScipyCall
 from symbayes.families.continuous.gamma import Gamma
 
 
 class Wishart(Family):
     name = "Wishart"
+    spoken = "Wishart"
     aliases: ClassVar[tuple[str, ...]] = ("W", "Wish")
     readings = (("df", "scale"),)
     ranks: ClassVar = {"scale": 2}
@@ -79,6 +81,13 @@ class Wishart(Family):
 
     def component(self, position: Expr) -> Distribution:
         return Gamma(shape=self.df / 2, scale=2 * entry(self.scale, position, position))
+
+    def draw(self, random: Generators) -> Expr:
+        return random.array("wishart", self.df, self.scale)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("wishart", self.df, self.scale)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -5,17 +5,19 @@ from collections.abc import Mapping
 from sympy import And, Expr, S, log
 
 from symbayes.algebra.constraints import Constraint, Range, positive
+from symbayes.algebra.draws import Generators
 from symbayes.algebra.functions import BetaCdf, BetaQuantile, When, beta_constant
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.quick import power, quotient, times
 from symbayes.algebra.support import UNIT, Support
-from symbayes.families.base import UNDEFINED, Family, Match
+from symbayes.families.base import UNDEFINED, Family, Match, ScipyCall
 from symbayes.families.continuous.quantile_fit import fit_beta
 
 
 class Beta(Family):
     name = "Beta"
     aliases = ("Be",)
+    misleading_keywords = ("loc", "location")  # SciPy's shifts it.
     readings = (("alpha", "beta"),)
     by_keyword = (("mean", "var"), ("mean", "sd"), ("mean", "concentration"), ("quantiles",))
     invalid_means_divergent = True
@@ -78,6 +80,13 @@ class Beta(Family):
 
     def quantile(self, level: Expr) -> Expr:
         return BetaQuantile(self.alpha, self.beta, level)
+
+    def draw(self, random: Generators) -> Expr:
+        return random.number("beta", self.alpha, self.beta)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("beta", self.alpha, self.beta)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -1,6 +1,7 @@
 """The beta prime: density ∝ x^(alpha - 1) (x + scale)^(-alpha - beta)."""
 
 from collections.abc import Mapping
+from typing import ClassVar
 
 from sympy import Expr, S, log, oo
 
@@ -9,12 +10,12 @@ from symbayes.algebra.functions import BetaCdf, BetaQuantile, When, beta_constan
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import raised
 from symbayes.algebra.support import POSITIVE, Support
-from symbayes.families.base import Family, Match
+from symbayes.families.base import Family, Forms, Match, ScipyCall
 
 
 class BetaPrime(Family):
     name = "BetaPrime"
-    readings = (("alpha", "beta", "scale"), ("alpha", "beta"))
+    readings: ClassVar[Forms] = (("alpha", "beta", "scale"), ("alpha", "beta"))
     invalid_means_divergent = True
 
     def define(self, given: Mapping[str, Expr]) -> None:
@@ -60,6 +61,10 @@ class BetaPrime(Family):
     def quantile(self, level: Expr) -> Expr:
         below = BetaQuantile(self.alpha, self.beta, level)
         return self.scale * below / BetaQuantile(self.beta, self.alpha, 1 - level)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("betaprime", self.alpha, self.beta, scale=self.scale)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -4,12 +4,13 @@ from sympy import Expr, S, atan, pi, tan
 
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.tidy import square_root
-from symbayes.families.base import UNDEFINED, Match
+from symbayes.families.base import UNDEFINED, Match, ScipyCall
 from symbayes.families.continuous.kinds import LocationScale
 
 
 class Cauchy(LocationScale):
     name = "Cauchy"
+    spoken = "Cauchy"
     has_squared_scale_in_books = True
 
     @property
@@ -31,6 +32,10 @@ class Cauchy(LocationScale):
 
     def quantile(self, level: Expr) -> Expr:
         return self.loc + self.scale * tan(pi * (level - S.Half))
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("cauchy", self.loc, self.scale)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -7,12 +7,13 @@ from sympy import Expr, S, log
 from symbayes.algebra.functions import gamma_function
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import raised
-from symbayes.families.base import Match
+from symbayes.families.base import Match, ScipyCall
 from symbayes.families.continuous.gamma import Gamma
 
 
 class ChiSquared(Gamma):
     name = "ChiSquared"
+    spoken = "chi-squared"
     aliases = ("Chi2", "ChiSq", "ChiSquare")
     readings = (("df",),)
     by_keyword = ()
@@ -20,6 +21,10 @@ class ChiSquared(Gamma):
     def define(self, given: Mapping[str, Expr]) -> None:
         self.df = given["df"]
         super().define({"shape": self.df / 2, "rate": S.Half})
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("chi2", self.df)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -6,7 +6,7 @@ from sympy import Expr, S, exp, log
 
 from symbayes.algebra.indexed import Plate
 from symbayes.algebra.kernel import Kernel
-from symbayes.families.base import Match
+from symbayes.families.base import Match, ScipyCall
 from symbayes.families.continuous.gamma import Gamma
 from symbayes.families.continuous.kinds import Positive
 
@@ -14,6 +14,7 @@ from symbayes.families.continuous.kinds import Positive
 class Exponential(Positive):
     name = "Exponential"
     aliases = ("Exp", "Expon", "Expo")
+    misleading_keywords = ("loc", "location")  # SciPy's shifts it.
     readings = (("rate",), ("scale",), ("mean",))
     invalid_means_divergent = True
 
@@ -48,6 +49,10 @@ class Exponential(Positive):
 
     def quantile(self, level: Expr) -> Expr:
         return -log(1 - level) * self.scale
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("expon", scale=self.scale)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -6,12 +6,13 @@ from typing import ClassVar
 from sympy import Expr, log
 
 from symbayes.algebra.constraints import Constraint, positive
+from symbayes.algebra.draws import Generators
 from symbayes.algebra.functions import GammaCdf, GammaQuantile, GammaTail, When, gamma_function
 from symbayes.algebra.indexed import Plate, total, uses
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import raised
 from symbayes.algebra.quick import exponential, power, quotient, times
-from symbayes.families.base import Forms, Match
+from symbayes.families.base import Forms, Match, ScipyCall
 from symbayes.families.continuous.kinds import Positive
 from symbayes.families.continuous.quantile_fit import fit_gamma
 
@@ -19,6 +20,8 @@ from symbayes.families.continuous.quantile_fit import fit_gamma
 class Gamma(Positive):
     name = "Gamma"
     aliases = ("Ga", "Gam", "G")
+    # SciPy's `loc` shifts it, and books use lambda for both the rate and the scale.
+    misleading_keywords = ("loc", "location", "lambda")
     readings: ClassVar[Forms] = (("shape", "rate"), ("shape", "scale"))
     by_keyword: ClassVar[Forms] = (("mean", "var"), ("mean", "sd"), ("quantiles",))
     invalid_means_divergent = True
@@ -68,6 +71,13 @@ class Gamma(Positive):
 
     def quantile(self, level: Expr) -> Expr:
         return GammaQuantile(self.shape, level) * self.scale
+
+    def draw(self, random: Generators) -> Expr:
+        return random.number("gamma", self.shape, self.rate)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("gamma", self.shape, scale=self.scale)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

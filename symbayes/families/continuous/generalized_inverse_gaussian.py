@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from sympy import Expr, besselk, exp, log, sqrt
 
 from symbayes.algebra.constraints import Constraint, positive
+from symbayes.algebra.draws import Generators
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.support import POSITIVE, Support
-from symbayes.families.base import Family, Match
+from symbayes.families.base import Family, Match, ScipyCall
 
 
 class GeneralizedInverseGaussian(Family):
     name = "GeneralizedInverseGaussian"
+    spoken = "generalized inverse Gaussian"
     aliases = ("GIG", "GeneralisedInverseGaussian")
     readings = (("p", "a", "b"),)
 
@@ -43,6 +45,13 @@ class GeneralizedInverseGaussian(Family):
 
     def density(self, x: Expr) -> Expr:
         return x ** (self.p - 1) * exp(-(self.a * x + self.b / x) / 2) / self._integral(self.p)
+
+    def draw(self, random: Generators) -> Expr:
+        return random.number("gig", self.p, self.a, self.b)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("geninvgauss", self.p, sqrt(self.a * self.b), scale=sqrt(self.b / self.a))
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

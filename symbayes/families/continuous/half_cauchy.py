@@ -6,12 +6,13 @@ from sympy import Expr, S, atan, oo, pi, tan
 
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.tidy import square_root
-from symbayes.families.base import Match
+from symbayes.families.base import Match, ScipyCall
 from symbayes.families.continuous.kinds import Positive
 
 
 class HalfCauchy(Positive):
     name = "HalfCauchy"
+    spoken = "half Cauchy"
     readings = (("scale",),)
     has_squared_scale_in_books = True
 
@@ -38,6 +39,10 @@ class HalfCauchy(Positive):
 
     def quantile(self, level: Expr) -> Expr:
         return self.scale * tan(pi * level / 2)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("halfcauchy", scale=self.scale)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

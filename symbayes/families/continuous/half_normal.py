@@ -7,7 +7,7 @@ from sympy import Expr, S, exp, pi, sqrt
 from symbayes.algebra.functions import Phi, PhiInverse
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.tidy import square_root
-from symbayes.families.base import Match
+from symbayes.families.base import Match, ScipyCall
 from symbayes.families.continuous.kinds import Positive
 
 
@@ -43,6 +43,10 @@ class HalfNormal(Positive):
 
     def quantile(self, level: Expr) -> Expr:
         return self.scale * PhiInverse((1 + level) / 2)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("halfnorm", scale=self.scale)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -5,10 +5,11 @@ from typing import Self
 
 from sympy import Expr, exp, log, oo
 
+from symbayes.algebra.draws import Generators
 from symbayes.algebra.functions import GammaCdf, GammaQuantile, GammaTail, When, gamma_function
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import raised
-from symbayes.families.base import Match
+from symbayes.families.base import Match, ScipyCall
 from symbayes.families.continuous.kinds import Positive
 
 
@@ -45,6 +46,13 @@ class InverseGamma(Positive):
 
     def quantile(self, level: Expr) -> Expr:
         return self.scale / GammaQuantile(self.shape, 1 - level)
+
+    def draw(self, random: Generators) -> Expr:
+        return 1 / random.number("gamma", self.shape, self.scale)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("invgamma", self.shape, scale=self.scale)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -4,16 +4,19 @@ from collections.abc import Mapping
 
 from sympy import Expr, Rational, exp, log, pi, sqrt
 
+from symbayes.algebra.draws import Generators
 from symbayes.algebra.functions import Phi
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.tidy import tidy
-from symbayes.families.base import Match
+from symbayes.families.base import Match, ScipyCall
 from symbayes.families.continuous.kinds import Positive
 
 
 class InverseGaussian(Positive):
     name = "InverseGaussian"
+    spoken = "inverse Gaussian"
     aliases = ("Wald", "InverseNormal")
+    misleading_keywords = ("loc", "location")  # SciPy's shifts it.
     readings = (("mean", "shape"),)
 
     def define(self, given: Mapping[str, Expr]) -> None:
@@ -41,6 +44,13 @@ class InverseGaussian(Positive):
         return Phi(root * (ratio - 1)) + exp(2 * self.shape / self.centre) * Phi(
             -root * (ratio + 1)
         )
+
+    def draw(self, random: Generators) -> Expr:
+        return random.number("inverse_gaussian", self.centre, self.shape)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("invgauss", self.centre / self.shape, scale=self.shape)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -4,12 +4,13 @@ from sympy import Abs, Expr, S, exp, log
 
 from symbayes.algebra.functions import When
 from symbayes.algebra.kernel import Kernel
-from symbayes.families.base import Match
+from symbayes.families.base import Match, ScipyCall
 from symbayes.families.continuous.kinds import LocationScale
 
 
 class Laplace(LocationScale):
     name = "Laplace"
+    spoken = "Laplace"
     aliases = ("DoubleExponential",)
 
     @property
@@ -28,6 +29,10 @@ class Laplace(LocationScale):
 
     def quantile(self, level: Expr) -> Expr:
         return self.loc + self.scale * When(level < S.Half, log(2 * level), -log(2 - 2 * level))
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("laplace", self.loc, self.scale)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -5,17 +5,19 @@ from collections.abc import Mapping
 from sympy import Expr, S, exp, log, pi, sqrt
 
 from symbayes.algebra.constraints import Constraint
+from symbayes.algebra.draws import Generators
 from symbayes.algebra.functions import Phi, PhiInverse
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import raised
 from symbayes.algebra.support import POSITIVE, Support
-from symbayes.families.base import Family, Match
+from symbayes.families.base import Family, Match, ScipyCall
 from symbayes.families.continuous.spread import Spread
 
 
 class LogNormal(Family):
     name = "LogNormal"
     aliases = ("LN", "LogN")
+    misleading_keywords = ("mean",)  # Its mean is not that of its logarithm.
     readings = (("mu", "var"), ("mu", "sd"), ("mu", "precision"))
     square_means = "var"
     invalid_means_divergent = True
@@ -56,6 +58,13 @@ class LogNormal(Family):
 
     def quantile(self, level: Expr) -> Expr:
         return exp(self.mu + self.sd * PhiInverse(level))
+
+    def draw(self, random: Generators) -> Expr:
+        return exp(random.number("normal", self.mu, self.sd))
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("lognorm", self.sd, scale=exp(self.mu))
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

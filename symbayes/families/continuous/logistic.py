@@ -3,6 +3,7 @@
 from sympy import Expr, exp, pi
 
 from symbayes.algebra.functions import Expit, Logit
+from symbayes.families.base import ScipyCall
 from symbayes.families.continuous.kinds import LocationScale
 
 
@@ -25,3 +26,7 @@ class Logistic(LocationScale):
 
     def quantile(self, level: Expr) -> Expr:
         return self.loc + self.scale * Logit(level)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("logistic", self.loc, self.scale)

@@ -7,12 +7,13 @@ from sympy import Expr, S, log, oo
 from symbayes.algebra.functions import When
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import raised
-from symbayes.families.base import Match
+from symbayes.families.base import Match, ScipyCall
 from symbayes.families.continuous.kinds import Positive
 
 
 class Lomax(Positive):
     name = "Lomax"
+    spoken = "Lomax"
     readings = (("shape", "scale"), ("scale", "shape"))
     invalid_means_divergent = True
 
@@ -43,6 +44,10 @@ class Lomax(Positive):
 
     def quantile(self, level: Expr) -> Expr:
         return self.scale * ((1 - level) ** (-1 / self.shape) - 1)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("lomax", self.shape, scale=self.scale)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -7,7 +7,7 @@ from sympy import Expr, S, exp, log, sqrt
 from symbayes.algebra.functions import GammaCdf, GammaQuantile, GammaTail, When, gamma_function
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import raised
-from symbayes.families.base import Match
+from symbayes.families.base import Match, ScipyCall
 from symbayes.families.continuous.kinds import Positive
 
 
@@ -47,6 +47,10 @@ class Nakagami(Positive):
 
     def quantile(self, level: Expr) -> Expr:
         return sqrt(GammaQuantile(self.shape, level) / self._rate)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("nakagami", self.shape, scale=sqrt(self.spread))
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from sympy import Expr, S
 
 from symbayes.algebra.constraints import Constraint
+from symbayes.algebra.draws import Generators
 from symbayes.algebra.functions import Phi, PhiInverse
 from symbayes.algebra.indexed import Plate, total
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import raised
 from symbayes.algebra.quick import times
 from symbayes.algebra.support import REALS, Support
-from symbayes.families.base import Family, Match
+from symbayes.families.base import Family, Match, ScipyCall
 from symbayes.families.continuous.quantile_fit import two_quantiles
 from symbayes.families.continuous.spread import ROOT_TWO_PI, Spread
 
@@ -72,6 +73,13 @@ class Normal(Family):
 
     def quantile(self, level: Expr) -> Expr:
         return self.centre + self.sd * PhiInverse(level)
+
+    def draw(self, random: Generators) -> Expr:
+        return random.number("normal", self.mean, self.sd)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("norm", self.mean, self.sd)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -10,11 +10,12 @@ from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import raised
 from symbayes.algebra.quick import power, quotient, times
 from symbayes.algebra.support import Interval, Support
-from symbayes.families.base import Family, Match
+from symbayes.families.base import Family, Match, ScipyCall
 
 
 class Pareto(Family):
     name = "Pareto"
+    spoken = "Pareto"
     aliases = ("Pa", "Par")
     readings = (("shape", "scale"), ("scale", "shape"))
     invalid_means_divergent = True
@@ -54,6 +55,10 @@ class Pareto(Family):
 
     def quantile(self, level: Expr) -> Expr:
         return self.scale * (1 - level) ** (-1 / self.shape)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("pareto", self.shape, scale=self.scale)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -6,12 +6,13 @@ from sympy import Expr, exp, log, pi, sqrt
 
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.tidy import square_root
-from symbayes.families.base import Match
+from symbayes.families.base import Match, ScipyCall
 from symbayes.families.continuous.kinds import Positive
 
 
 class Rayleigh(Positive):
     name = "Rayleigh"
+    spoken = "Rayleigh"
     has_squared_scale_in_books = True
     readings = (("scale",),)
 
@@ -41,6 +42,10 @@ class Rayleigh(Positive):
 
     def quantile(self, level: Expr) -> Expr:
         return self.scale * sqrt(-2 * log(1 - level))
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("rayleigh", scale=self.scale)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -10,6 +10,7 @@ from symbayes.families.continuous.inverse_gamma import InverseGamma
 
 class ScaledInvChiSquared(InverseGamma):
     name = "ScaledInvChiSquared"
+    spoken = "scaled inverse chi-squared"
     aliases = ("ScaledInvChi2", "ScaledInvChiSq", "ScaledInvChiSquare")
     readings = (("df", "var"),)
 

@@ -5,15 +5,17 @@ from collections.abc import Mapping
 from sympy import Expr, S, oo, pi, sqrt
 
 from symbayes.algebra.constraints import Constraint, positive
+from symbayes.algebra.draws import Generators
 from symbayes.algebra.functions import StudentCdf, StudentQuantile, When, gamma_function
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.support import REALS, Support
 from symbayes.algebra.tidy import square_root
-from symbayes.families.base import UNDEFINED, Family, Match
+from symbayes.families.base import UNDEFINED, Family, Match, ScipyCall
 
 
 class StudentT(Family):
     name = "StudentT"
+    spoken = "Student t"
     aliases = ("t", "Student", "St")
     readings = (("df", "loc", "scale"), ("df", "loc", "scale2"), ("df",))
     invalid_means_divergent = True
@@ -60,6 +62,13 @@ class StudentT(Family):
 
     def quantile(self, level: Expr) -> Expr:
         return self.loc + self.scale * StudentQuantile(self.df, level)
+
+    def draw(self, random: Generators) -> Expr:
+        return self.loc + self.scale * random.number("student", self.df)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("t", self.df, self.loc, self.scale)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

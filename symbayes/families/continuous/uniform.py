@@ -8,12 +8,13 @@ from symbayes.algebra.constraints import Constraint, Range
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.support import Interval, Support
 from symbayes.errors import ModelError
-from symbayes.families.base import UNDEFINED, Family, Match
+from symbayes.families.base import UNDEFINED, Family, Match, ScipyCall
 
 
 class Uniform(Family):
     name = "Uniform"
     aliases = ("U", "Unif")
+    cased_aliases = ("dunif",)  # As in R and BUGS.
     readings = (("lower", "upper"),)
 
     def define(self, given: Mapping[str, Expr]) -> None:
@@ -53,6 +54,10 @@ class Uniform(Family):
 
     def quantile(self, level: Expr) -> Expr:
         return self.lower + level * self.width
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("uniform", self.lower, self.upper)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from sympy import Expr, atan2, besseli, cos, exp, pi, sin, sqrt
 
 from symbayes.algebra.constraints import Constraint, Range, within
+from symbayes.algebra.draws import Generators
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.support import Interval, Support
-from symbayes.families.base import Family, Match
+from symbayes.families.base import Family, Match, ScipyCall
 
 
 class VonMises(Family):
     name = "VonMises"
+    spoken = "von Mises"
     aliases = ("VM",)
     readings = (("loc", "concentration"),)
 
@@ -37,6 +39,13 @@ class VonMises(Family):
     def density(self, x: Expr) -> Expr:
         kappa = self.concentration
         return exp(kappa * cos(x - self.loc)) / (2 * pi * besseli(0, kappa))
+
+    def draw(self, random: Generators) -> Expr:
+        return random.number("von_mises", self.loc, self.concentration)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("vonmises", self.concentration, loc=self.loc)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

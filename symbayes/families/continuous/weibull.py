@@ -6,12 +6,13 @@ from sympy import Expr, S, exp, log
 
 from symbayes.algebra.functions import When, gamma_function
 from symbayes.algebra.kernel import Kernel
-from symbayes.families.base import Match
+from symbayes.families.base import Match, ScipyCall
 from symbayes.families.continuous.kinds import Positive
 
 
 class Weibull(Positive):
     name = "Weibull"
+    spoken = "Weibull"
     aliases = ("Weib",)
     readings = (("shape", "scale"), ("scale", "shape"))
 
@@ -41,6 +42,10 @@ class Weibull(Positive):
 
     def quantile(self, level: Expr) -> Expr:
         return self.scale * (-log(1 - level)) ** (1 / self.shape)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("weibull_min", self.shape, scale=self.scale)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -5,18 +5,20 @@ from collections.abc import Mapping
 from sympy import Expr, S
 
 from symbayes.algebra.constraints import Constraint, Range, within
+from symbayes.algebra.draws import Generators
 from symbayes.algebra.functions import When
 from symbayes.algebra.indexed import Plate
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.quick import power, times
 from symbayes.algebra.support import Interval, Support
 from symbayes.algebra.tidy import tidy
-from symbayes.families.base import Family, Match
+from symbayes.families.base import Family, Match, ScipyCall
 from symbayes.families.counts.binomial import Binomial
 
 
 class Bernoulli(Family):
     name = "Bernoulli"
+    spoken = "Bernoulli"
     aliases = ("Bern", "Ber")
     readings = (("p",),)
     discrete = True
@@ -51,6 +53,13 @@ class Bernoulli(Family):
 
     def tail(self, x: Expr) -> Expr:
         return When(x < 1, self.p, 0)
+
+    def draw(self, random: Generators) -> Expr:
+        return random.number("binomial", S.One, self.p)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("bernoulli", self.p)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from sympy import Expr, S, oo
 
 from symbayes.algebra.constraints import Constraint, Range, positive, within
+from symbayes.algebra.draws import Generators
 from symbayes.algebra.functions import beta_constant, beta_function, choose, gamma_function
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.support import Interval, Support
-from symbayes.families.base import Family, Match
+from symbayes.families.base import Family, Match, ScipyCall
 
 
 class BetaBinomial(Family):
@@ -41,6 +42,13 @@ class BetaBinomial(Family):
     def density(self, x: Expr) -> Expr:
         n, a, b = self.n, self.alpha, self.beta
         return choose(n, x) * beta_function(x + a, n - x + b) / beta_function(a, b)
+
+    def draw(self, random: Generators) -> Expr:
+        return random.number("binomial", self.n, random.number("beta", self.alpha, self.beta))
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("betabinom", self.n, self.alpha, self.beta)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -9,7 +9,7 @@ from symbayes.algebra.functions import When, beta_constant, beta_function, choos
 from symbayes.algebra.indexed import names_in
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.support import NATURALS, Support
-from symbayes.families.base import Family, Match
+from symbayes.families.base import Family, Match, ScipyCall
 
 
 class BetaNegativeBinomial(Family):
@@ -42,6 +42,10 @@ class BetaNegativeBinomial(Family):
     def density(self, x: Expr) -> Expr:
         r, a, b = self.r, self.alpha, self.beta
         return choose(x + r - 1, x) * beta_function(a + r, b + x) / beta_function(a, b)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("betanbinom", self.r, self.alpha, self.beta)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

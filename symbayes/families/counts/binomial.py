@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from sympy import Expr, S, exp
 
 from symbayes.algebra.constraints import Constraint, Range, within
+from symbayes.algebra.draws import Generators
 from symbayes.algebra.functions import BetaCdf, When, choose, gamma_function, log_gamma
 from symbayes.algebra.indexed import Plate, total, uses
 from symbayes.algebra.kernel import Kernel
@@ -12,7 +13,7 @@ from symbayes.algebra.nodes import raised
 from symbayes.algebra.quick import power, times
 from symbayes.algebra.support import Interval, Support
 from symbayes.algebra.tidy import tidy
-from symbayes.families.base import Family, Match
+from symbayes.families.base import Family, Match, ScipyCall
 
 
 class Binomial(Family):
@@ -53,6 +54,13 @@ class Binomial(Family):
 
     def tail(self, x: Expr) -> Expr:
         return When(x < self.n, BetaCdf(x + 1, self.n - x, self.p), 0)
+
+    def draw(self, random: Generators) -> Expr:
+        return random.number("binomial", self.n, self.p)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("binom", self.n, self.p)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

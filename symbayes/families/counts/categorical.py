@@ -10,7 +10,7 @@ from symbayes.algebra.indexed import Plate, Total, fresh_index, names_in
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.matrices import Stack, entry, positions
 from symbayes.algebra.support import Interval, Support
-from symbayes.families.base import Family, Match
+from symbayes.families.base import Family, Match, ScipyCall
 
 
 class Categorical(Family):
@@ -44,6 +44,10 @@ class Categorical(Family):
 
     def density(self, x: Expr) -> Expr:
         return entry(self.p, x)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("rv_discrete", Stack(self.plate.index, *self.plate), self.p)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

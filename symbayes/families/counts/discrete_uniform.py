@@ -9,12 +9,13 @@ from symbayes.algebra.functions import When
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.support import Interval, Support
 from symbayes.errors import ModelError
-from symbayes.families.base import UNDEFINED, Family, Match
+from symbayes.families.base import UNDEFINED, Family, Match, ScipyCall
 
 
 class DiscreteUniform(Family):
     name = "DiscreteUniform"
-    aliases = ("DU", "DUnif")
+    aliases = ("DU",)
+    cased_aliases = ("DUnif",)
     readings = (("lower", "upper"),)
     discrete = True
 
@@ -58,6 +59,10 @@ class DiscreteUniform(Family):
 
     def quantile(self, level: Expr) -> Expr:
         return self.lower + ceiling(level * self.count) - 1
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("randint", self.lower, self.upper + 1)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

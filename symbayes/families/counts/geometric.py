@@ -4,7 +4,7 @@ from sympy import Expr, exp
 
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.tidy import factored
-from symbayes.families.base import Match
+from symbayes.families.base import Match, ScipyCall
 from symbayes.families.counts.negative_binomial import NegativeBinomial
 
 
@@ -21,6 +21,10 @@ class Geometric(NegativeBinomial):
 
     def tail(self, x: Expr) -> Expr:
         return (1 - self.p) ** (x - self.least + 1)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("geom", self.p, loc=self.least - 1)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

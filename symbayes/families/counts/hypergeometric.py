@@ -8,7 +8,7 @@ from sympy import Expr, Max, Min
 from symbayes.algebra.constraints import Constraint, Range, within
 from symbayes.algebra.functions import When, choose
 from symbayes.algebra.support import Interval, Support
-from symbayes.families.base import Family
+from symbayes.families.base import Family, ScipyCall
 
 
 class Hypergeometric(Family):
@@ -54,3 +54,7 @@ class Hypergeometric(Family):
     def density(self, x: Expr) -> Expr:
         ways = choose(self.successes, x) * choose(self.population - self.successes, self.draws - x)
         return ways / choose(self.population, self.draws)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("hypergeom", self.population, self.successes, self.draws)

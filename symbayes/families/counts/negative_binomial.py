@@ -6,13 +6,14 @@ from typing import ClassVar
 from sympy import Expr, S, exp, oo
 
 from symbayes.algebra.constraints import Constraint, Range, positive, within
+from symbayes.algebra.draws import Generators
 from symbayes.algebra.functions import BetaCdf, choose, gamma_function, log_gamma
 from symbayes.algebra.indexed import Plate, total, uses
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.nodes import raised
 from symbayes.algebra.support import Interval, Support
 from symbayes.algebra.tidy import factored
-from symbayes.families.base import Family, Forms, Match
+from symbayes.families.base import Family, Forms, Match, ScipyCall
 
 
 class NegativeBinomial(Family):
@@ -63,6 +64,13 @@ class NegativeBinomial(Family):
 
     def tail(self, x: Expr) -> Expr:
         return BetaCdf(x - self.least + 1, self.r, 1 - self.p)
+
+    def draw(self, random: Generators) -> Expr:
+        return self.least + random.number("failures", self.r, self.p)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("nbinom", self.r, self.p, loc=self.least)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

@@ -5,16 +5,18 @@ from collections.abc import Mapping
 from sympy import Expr, exp, factorial
 
 from symbayes.algebra.constraints import Constraint, Range, within
+from symbayes.algebra.draws import Generators
 from symbayes.algebra.functions import GammaCdf, GammaTail, log_gamma
 from symbayes.algebra.indexed import Plate, total
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.quick import exponential, power, quotient, times
 from symbayes.algebra.support import NATURALS, Support
-from symbayes.families.base import Family, Match
+from symbayes.families.base import Family, Match, ScipyCall
 
 
 class Poisson(Family):
     name = "Poisson"
+    spoken = "Poisson"
     aliases = ("Pois", "Po", "Poi")
     readings = (("rate",),)
     by_keyword = (("mean",),)
@@ -51,6 +53,13 @@ class Poisson(Family):
 
     def tail(self, x: Expr) -> Expr:
         return GammaCdf(x + 1, self.rate)
+
+    def draw(self, random: Generators) -> Expr:
+        return random.number("poisson", self.rate)
+
+    @property
+    def in_scipy(self) -> ScipyCall:
+        return ScipyCall("poisson", self.rate)
 
     @classmethod
     def recognise(cls, kernel: Kernel) -> Match | None:

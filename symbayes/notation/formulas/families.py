@@ -33,8 +33,6 @@ _OTHER_KEYWORDS = {
     **{"prec": ("precision",), "a": ("alpha", "lower"), "b": ("beta", "upper")},
     **{"min": ("lower",), "max": ("upper",), "sdlog": ("sd",), "lambda": ("rate",)},
 }
-_SHIFTED_BY_LOC = ("Exponential", "Gamma", "Beta", "InverseGaussian")
-"""These may be given by their mean, but SciPy's `loc` shifts them."""
 
 
 class Member(NamedTuple):
@@ -50,10 +48,7 @@ def keyword_of(family: type[Family], word: str) -> str:
     if word in own:
         return word
     others = (word.lower(), *_OTHER_KEYWORDS.get(word.lower(), ()))
-    # A log-normal's mean and sd are not those of its logarithm, nor is a gamma's lambda agreed.
-    if (family.name, word.lower()) in (("LogNormal", "mean"), ("Gamma", "lambda")):
-        return word
-    if word.lower() in ("loc", "location") and family.name in _SHIFTED_BY_LOC:
+    if word.lower() in family.misleading_keywords:
         return word
     return next((keyword for keyword in others if keyword in own), word)
 

@@ -83,5 +83,5 @@ def _in_a_formula(letters: Pieces, brackets: Piece, lookup: Lookup) -> str | Non
     elif len(spelt) > 2 and not lookup(spelt):
         is_family = brackets is not NOTHING
     else:
-        is_family = has_comma and spelt != "g"
+        is_family = has_comma and spelt not in ("g", "F")
     return _named(letters, lookup) if is_family else None

@@ -17,7 +17,7 @@ def catalogue() -> Document:
     rows = (
         (
             ("" if place else family.__name__,),
-            ("" if place else ", ".join(family.aliases[:2]),),
+            ("" if place else ", ".join((*family.aliases, *family.cased_aliases)[:2]),),
             (form,),
         )
         for family in sorted(FAMILIES, key=lambda family: family.__name__)

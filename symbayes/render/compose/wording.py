@@ -11,7 +11,7 @@ from symbayes.algebra.indexed import names_in
 from symbayes.algebra.nodes import Factors
 from symbayes.algebra.support import conjuncts
 from symbayes.engine.steps import Derivation, Purpose, Rule, Step
-from symbayes.families.base import Distribution
+from symbayes.families.base import Distribution, Family
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Mixture
 from symbayes.model.claims import Relation
@@ -53,9 +53,6 @@ _PURPOSES = {
 
 _SUMMARIES = {Kind.MEAN: "mean", Kind.VARIANCE: "variance"}
 
-_PEOPLE = """Bernoulli Cauchy Dirichlet Gaussian Laplace Lomax Mises Pareto Poisson Rayleigh Student
-Weibull Wishart"""
-
 
 def _filled(template: str, fields: Mapping[str, Span]) -> Spans:
     parts = re.split(r"\{(\w+)\}", template)
@@ -69,9 +66,8 @@ def capitalised(spans: Spans) -> Spans:
 
 def family_words(law: Distribution) -> str:
     """`InverseGamma` as "inverse gamma"."""
-    parts = re.findall("[A-Z][a-z]*", (law.name or "").replace("Mv", "Multivariate"))
-    text = " ".join(part if part in _PEOPLE.split() else part.lower() for part in parts)
-    return text.replace("chi squared", "chi-squared").replace(" inv ", " inverse ")
+    spoken = law.spoken if isinstance(law, Family) else None
+    return spoken or " ".join(re.findall("[A-Z][a-z]*", law.name or "")).lower()
 
 
 def counted(number: int) -> str:

@@ -1,25 +1,18 @@
-"""NumPy's own generators, for the common scalar families. Any other is drawn by its formulas."""
+"""A scalar family's own formula for a draw, run on NumPy's generators."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
-from sympy import Expr
+from sympy import Abs, Add, Expr, Mul, Pow, exp
 
+from symbayes.algebra.draws import Draw, Generators
+from symbayes.algebra.support import Space
 from symbayes.answers.sampling.sheet import Drawer, Sheet, State
 from symbayes.families.base import Distribution
-from symbayes.families.continuous.beta import Beta
-from symbayes.families.continuous.gamma import Gamma
-from symbayes.families.continuous.inverse_gamma import InverseGamma
-from symbayes.families.continuous.inverse_gaussian import InverseGaussian
 from symbayes.families.continuous.normal import Normal
-from symbayes.families.continuous.student_t import StudentT
-from symbayes.families.counts.bernoulli import Bernoulli
-from symbayes.families.counts.beta_binomial import BetaBinomial
-from symbayes.families.counts.binomial import Binomial
-from symbayes.families.counts.negative_binomial import NegativeBinomial
-from symbayes.families.counts.poisson import Poisson
 from symbayes.families.truncated import Truncated
 from symbayes.numerics.floats.scope import Floats
 
@@ -60,45 +53,52 @@ def _cut_normal(rng: Rng, size: Size, mean: Floats, sd: Floats, *ends: Floats) -
     return np.clip(mean + sd * side * ndtri_exp(level), ends[0], ends[1])
 
 
-_GENERATORS: dict[type, tuple[tuple[str, ...], Callable[..., Any]]] = {
-    Normal: (("centre", "sd"), lambda rng, size, mean, sd: mean + sd * rng.standard_normal(size)),
-    Gamma: (("shape", "rate"), lambda rng, size, shape, rate: gamma(rng, size, shape) / rate),
-    InverseGamma: (("shape", "scale"), lambda rng, size, a, scale: scale / gamma(rng, size, a)),
-    Beta: (("alpha", "beta"), _beta),
-    StudentT: (
-        ("df", "loc", "scale"),
-        lambda rng, size, df, loc, scale: loc + scale * rng.standard_t(df, size),
-    ),
-    InverseGaussian: (("centre", "shape"), lambda rng, size, *both: rng.wald(*both, size)),
-    Bernoulli: (("p",), lambda rng, size, p: _binomial(rng, size, np.ones(1), p)),
-    Binomial: (("n", "p"), _binomial),
-    Poisson: (("rate",), _poisson),
-    BetaBinomial: (
-        ("n", "alpha", "beta"),
-        lambda rng, size, n, *shapes: _binomial(rng, size, n, _beta(rng, size, *shapes)),
-    ),
-    NegativeBinomial: (
-        ("least", "r", "p"),
-        lambda rng, size, least, r, p: (
-            least + _poisson(rng, size, gamma(rng, size, r) * (1 - p) / p)
-        ),
-    ),
+_GENERATORS: dict[str, Callable[..., Any]] = {
+    "draw_normal": lambda rng, size, mean, sd: mean + sd * rng.standard_normal(size),
+    "draw_gamma": lambda rng, size, shape, rate: gamma(rng, size, shape) / rate,
+    "draw_beta": _beta,
+    "draw_student": lambda rng, size, df: rng.standard_t(df, size),
+    "draw_inverse_gaussian": lambda rng, size, mean, shape: rng.wald(mean, shape, size),
+    "draw_binomial": _binomial,
+    "draw_poisson": _poisson,
+    "draw_failures": lambda rng, size, r, p: _poisson(rng, size, gamma(rng, size, r) * (1 - p) / p),
+}
+_ARITHMETIC: dict[type, Callable[..., Any]] = {
+    Add: lambda *terms: reduce(np.add, terms),
+    Mul: lambda *factors: reduce(np.multiply, factors),
+    Pow: np.power,
+    exp: np.exp,
+    Abs: np.abs,
 }
 
 
-def generator_of(law: Distribution) -> tuple[list[Expr], Callable[..., Any]] | None:
-    """The parameters, and the function that takes their values."""
+def generator_of(law: Distribution, sheet: Sheet) -> Drawer | None:
     if isinstance(law, Truncated) and isinstance(law.base, Normal):
-        return [law.base.centre, law.base.sd, law.lower, law.upper], _cut_normal
-    found = next((_GENERATORS[kind] for kind in type(law).__mro__ if kind in _GENERATORS), None)
-    return found and ([getattr(law, key) for key in found[0]], found[1])
+        parameters = (law.base.centre, law.base.sd, law.lower, law.upper)
+        return _generated(_cut_normal, [_drawer(part, sheet) for part in parameters], sheet)
+    formula = law.draw(Generators())
+    if formula is None or isinstance(law.support, Space):
+        return None
+    supplied = all(draw.args[0].name in _GENERATORS for draw in formula.atoms(Draw))
+    return _drawer(formula, sheet) if supplied else None
 
 
-def generated(parameters: list[Expr], generate: Callable[..., Any], sheet: Sheet) -> Drawer:
-    formulas, shape = [*map(sheet.values, parameters)], sheet.shape
+def _drawer(formula: Expr, sheet: Sheet) -> Drawer:
+    if not formula.has(Draw):
+        values = sheet.values(formula)
+        return lambda rng, state, count: values(state)
+    if isinstance(formula, Draw):
+        op, _, *parameters = formula.args
+        return _generated(_GENERATORS[op.name], [_drawer(p, sheet) for p in parameters], sheet)
+    combine, parts = _ARITHMETIC[formula.func], [_drawer(arg, sheet) for arg in formula.args]
+    return lambda rng, state, count: combine(*[part(rng, state, count) for part in parts])
+
+
+def _generated(generate: Callable[..., Any], parameters: list[Drawer], sheet: Sheet) -> Drawer:
+    shape = sheet.shape
 
     def draw(rng: Rng, state: State, count: int) -> Floats:
-        values = [formula(state) for formula in formulas]
+        values = [parameter(rng, state, count) for parameter in parameters]
         undefined = np.isnan(sum(map(np.abs, values)))
         gaps = undefined.any()
         if gaps:

@@ -8,7 +8,7 @@ from sympy import Expr
 from symbayes.algebra.support import Interval, Space
 from symbayes.answers.sampling.direct.arrays import array_drawer
 from symbayes.answers.sampling.direct.densities import enveloped, kernel_drawer
-from symbayes.answers.sampling.direct.generators import Rng, generated, generator_of
+from symbayes.answers.sampling.direct.generators import Rng, generator_of
 from symbayes.answers.sampling.sheet import Drawer, Formula, Sheet, State, pick, taken
 from symbayes.errors import UnsupportedError
 from symbayes.families.base import VALUE, Distribution
@@ -33,8 +33,8 @@ def drawer_of(law: Distribution, sheet: Sheet) -> Drawer:
 
 def direct_drawer(law: Distribution, sheet: Sheet) -> Drawer | None:
     """One that needs no search of the density."""
-    if found := generator_of(law):
-        return generated(*found, sheet)
+    if own := generator_of(law, sheet):
+        return own
     if isinstance(law, Discrete):
         return _among([_always(sheet.values(value)) for value in law.values], law.weights, sheet)
     if isinstance(law, Mixture):
