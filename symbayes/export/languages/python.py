@@ -52,11 +52,19 @@ _GLOBALS = """np special Any ArrayLike NamedTuple NDArray Real abs all any bool 
 len list map max min range reversed str sum tuple zip TypeError ValueError"""
 
 
-@cache
-def _runtime() -> dict[str, str]:
-    source = files(__package__).joinpath("runtime.py").read_text(encoding="utf-8")
+def _functions_in(package: str, file: str) -> dict[str, str]:
+    source = files(package).joinpath(file).read_text(encoding="utf-8")
     functions = (node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef))
     return {node.name: ast.get_source_segment(source, node) or "" for node in functions}
+
+
+@cache
+def _runtime() -> dict[str, str]:
+    """The package's own special functions become private, like the other helpers."""
+    shared = _functions_in("symbayes.numerics", "special_logs.py")
+    public = re.compile(rf"(?<![\w.])(?=(?:{'|'.join(shared)})\b)")
+    helpers = _functions_in(__package__, "runtime.py") | shared
+    return {public.sub("_", name): public.sub("_", source) for name, source in helpers.items()}
 
 
 class Python(Language):

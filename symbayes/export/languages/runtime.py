@@ -1,4 +1,4 @@
-"""The helpers of generated Python. Each is copied, as it stands, into a module that uses it."""
+"""The helpers of generated Python. Each is copied into a module that uses it."""
 # The lines are as short as generated code has them.
 # fmt: off
 
@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 from scipy import special
+
+from symbayes.numerics.special_logs import log_beta_cdf, log_gamma_cdf, log_gamma_tail
 
 
 def _require(holds: Any, message: str) -> None:
@@ -116,66 +118,10 @@ def _peak(*logs: Any) -> Any:
     return np.clip(largest, -1e300, 1e300)
 
 
-def _log_ratio(top: Any, bottom: Any, gap: Any) -> Any:
-    """log(top / bottom), where gap is top - bottom with all its digits."""
-    return np.where(top < bottom / 2, np.log(top / bottom), np.log1p(gap / bottom))[()]
-
-
-def _stirling_error(x: Any) -> Any:
-    """What log gamma(x) has beyond Stirling's formula."""
-    r = 1 / x**2
-    series = (1 / 12 - r * (1 / 360 - r * (1 / 1260 - r * (1 / 1680 - r / 1188)))) / x
-    direct = special.gammaln(x) - (x - 0.5) * np.log(x) + x - np.log(2 * np.pi) / 2
-    return np.where(x > 15, series, direct)
-
-
-def _log_rising(a: Any, k: Any) -> Any:
-    """log gamma(a + k) - log gamma(a), without subtracting two huge numbers."""
-    b = np.add(a, k, dtype=float)
-    if np.all(np.minimum(a, b) < 1000):
-        return special.gammaln(b) - special.gammaln(a)
-    errors = _stirling_error(b) - _stirling_error(np.float64(a))
-    series = (a - 0.5) * _log_ratio(b, a, k) + k * (np.log(b) - 1) + errors
-    direct = special.gammaln(b) - special.gammaln(a)
-    return np.where(np.minimum(a, b) > 15, series, direct)[()]
-
-
 def _within(inside: Any, log_density: Any) -> Any:
     if np.all(inside) and np.shape(inside) == np.shape(log_density):
         return log_density
     return np.where(inside, log_density, -np.inf)[()]
-
-
-def _log_fall(ratio: Any, shape: Any) -> Any:
-    """How a gamma's log density at ratio times its mean differs from that at the mean.
-
-    Near the mean both terms are small, however large the shape. An array of ratios is
-    overwritten.
-    """
-    fall = np.log(ratio)
-    fall *= shape - 1
-    if np.any(shape == 1):
-        fall = np.where(shape == 1, 0, fall)
-    ratio -= 1
-    ratio *= shape
-    fall -= ratio
-    return fall
-
-
-def _log_beta_density(x: Any, a: Any, b: Any) -> Any:
-    a, b, total = np.float64(a), np.float64(b), np.float64(a + b)
-    errors = _stirling_error(total) - _stirling_error(a) - _stirling_error(b)
-    result = _log_fall(x * (total / a), a)
-    result += _log_fall((1 - x) * (total / b), b)
-    result += np.log(total / a * total / b * total / (2 * np.pi)) / 2 + errors
-    return result[()]
-
-
-def _log_gamma_density(x: Any, shape: Any, rate: Any = 1) -> Any:
-    shape = np.float64(shape)
-    result = _log_fall(x * (rate / shape), shape)
-    result += np.log(rate / np.sqrt(2 * np.pi * shape)) - _stirling_error(shape)
-    return result[()]
 
 
 def _beta_cdf_near_one(a: Any, b: Any, x: Any, rest: Any) -> Any:
@@ -184,64 +130,6 @@ def _beta_cdf_near_one(a: Any, b: Any, x: Any, rest: Any) -> Any:
     if not np.any(rest < 1e-4):
         return probability
     return np.where(rest < 1e-4, special.betaincc(b, a, rest), probability)[()]
-
-
-def _log_beta_cdf(a: Any, b: Any, x: Any) -> Any:
-    """Where the probability underflows, a continued fraction takes over."""
-    probability = special.betainc(a, b, x)
-    far = (probability < 1e-250) & (x > 0)
-    if not np.any(far):
-        return np.log(probability)
-    rest = 1.0
-    for k in range(60, 0, -1):
-        even = k * (b - k) * x / ((a + 2 * k - 1) * (a + 2 * k))
-        odd = (a + k - 1) * (a + b + k - 1) * x / ((a + 2 * k - 2) * (a + 2 * k - 1))
-        rest = 1 - odd / (1 + even / rest)
-    tail = _log_beta_density(x, a, b) + np.log(x * (1 - x) / (a * rest))
-    return np.where(far, tail, np.log(probability))[()]
-
-
-def _log_gamma_cdf(shape: Any, x: Any) -> Any:
-    """Far below the mean, SciPy's series stops too soon for a large shape."""
-    probability = special.gammainc(shape, x)
-    far = (x > 0) & ((x < shape - 4 * np.sqrt(shape)) | (probability < 1e-250))
-    if not np.any(far):
-        return np.log(probability)
-    rest = 0.0
-    for k in range(100, 0, -1):
-        rest = k * x / (shape - x + k + rest)
-    tail = _log_gamma_density(x, shape) + np.log(x / (shape - x + rest))
-    return np.where(far, tail, np.log(probability))[()]
-
-
-def _log_gamma_tail(shape: Any, x: Any) -> Any:
-    """Where the probability underflows, a continued fraction takes over."""
-    probability = special.gammaincc(shape, x)
-    result = np.log(probability)
-    if np.any(x < shape):
-        result = np.where(
-            x < shape, np.log(-np.expm1(_log_gamma_cdf(shape, x))), result
-        )
-        result = np.where(probability < 0.5, np.log(probability), result)[()]
-    far = (probability < 1e-250) & (x > shape + 1) & (x < np.inf)
-    if not np.any(far):
-        return result
-    rest = 0.0
-    for k in range(60, 0, -1):
-        rest = k * (shape - k) / (x - shape + 2 * k + 1 + rest)
-    tail = _log_gamma_density(x, shape) + np.log(x / (x - shape + 1 + rest))
-    return np.where(far, tail, result)[()]
-
-
-def _gamma_quantile(shape: Any, level: Any) -> Any:
-    """SciPy's quantile, mended by Newton's method far below the mean."""
-    x = special.gammaincinv(shape, level)
-    far = (shape > 1000) & (level > 0) & (level < 1e-4)
-    for _ in range(4 if np.any(far) else 0):
-        below = _log_gamma_cdf(shape, x)
-        step = (below - np.log(level)) * np.exp(below - _log_gamma_density(x, shape))
-        x = np.where(far, x - step, x)[()]
-    return x
 
 
 def _far_root(rising: Any, level: Any, largest: float) -> Any:
@@ -257,52 +145,15 @@ def _far_root(rising: Any, level: Any, largest: float) -> Any:
 
 
 def _far_beta_quantile(a: Any, b: Any, log_level: Any) -> Any:
-    root = _far_root(lambda x: _log_beta_cdf(a, b, x), log_level, 1)
+    root = _far_root(lambda x: log_beta_cdf(a, b, x), log_level, 1)
     return np.where(log_level == -np.inf, 0, root)
 
 
 def _far_gamma_quantile(shape: Any, log_level: Any, side: int) -> Any:
     """From below for side 1, and from above for -1."""
-    log_tail = _log_gamma_cdf if side > 0 else _log_gamma_tail
+    log_tail = log_gamma_cdf if side > 0 else log_gamma_tail
     root = _far_root(lambda x: side * log_tail(shape, x), side * log_level, 1e300)
     return np.where(log_level == -np.inf, 0 if side > 0 else np.inf, root)
-
-
-def _debye(order: Any, x: Any, sign: int) -> Any:
-    """The log of a scaled Bessel function, I for sign 1 or K for -1, far from 0."""
-    r = np.hypot(order, x)
-    t = (order / r) ** 2
-    third = (30375 - 369603 * t + 765765 * t**2 - 425425 * t**3) / 414720
-    second = (81 - 462 * t + 385 * t**2) / 1152 + third * sign / r
-    series = ((3 - 5 * t) / 24 + second * sign / r) * sign / r
-    exponent = order**2 / (r + x) - order * np.arcsinh(order / x) - np.log(np.pi) / 2
-    return sign * exponent - np.log(2 * r) / 2 + np.log1p(series)
-
-
-def _log_bessel(order: Any, x: Any, sign: int) -> Any:
-    """The log of I(x) exp(-x) for sign 1, or of K(x) exp(x) for -1.
-
-    Beyond the range of floats, either the order or x is large, or x is so small
-    that the first term of the power series is all of it.
-    """
-    direct = np.log((special.ive if sign > 0 else special.kve)(order, x))
-    power = special.xlogy(order, x / 2) - special.gammaln(order + (sign > 0))
-    first = sign * (power - x) - np.log(2) * (sign < 0)
-    far = np.where(np.hypot(order, x) > 50, _debye(order, x, sign), first)
-    return np.where(np.abs(direct) < 690, direct, far)[()]
-
-
-def _log_bessel_i(order: Any, x: Any) -> Any:
-    return _log_bessel(order, x, 1)
-
-
-def _log_bessel_k(order: Any, x: Any) -> Any:
-    return _log_bessel(np.abs(order), x, -1)
-
-
-def _log_multi_gamma(size: Any, a: Any) -> Any:
-    gammas = sum(special.gammaln(a - k / 2) for k in range(int(size)))
-    return size * (size - 1) / 4 * np.log(np.pi) + gammas
 
 
 def _shape(size: Any, *parameters: Any) -> Any:

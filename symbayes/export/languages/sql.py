@@ -195,16 +195,17 @@ class Sql(Speller):
     def _log_beta_density(self, term: Term) -> str:
         """For huge shapes, by how far it has fallen from its value at the mean."""
         x, a, b = (self(part, Level.ATOM) for part in term.args)
-        total, rest = Term("add", term.args[1:]), Term("subtract", (_ONE, term.args[0]))
+        total = Term("add", term.args[1:])
         n = self(total, Level.ATOM)
         sides = zip((f"{x} * {n} / {a}", f"(1 - {x}) * {n} / {b}"), (a, b), strict=True)
         falls = " + ".join(f"({s} - 1) * LN({ratio}) - {s} * ({ratio} - 1)" for ratio, s in sides)
         top = (
             f"LN({n} / {a} * {n} / {b} * {n} / (2 * PI())) / 2 + (1 / {n} - 1 / {a} - 1 / {b}) / 12"
         )
+        first, second = (Term("subtract", (shape, _ONE)) for shape in term.args[1:])
         powers = (
-            Term("xlogy", (Term("subtract", (shape, _ONE)), base))
-            for shape, base in zip(term.args[1:], (term.args[0], rest), strict=True)
+            Term("xlogy", (first, term.args[0])),
+            Term("xlog1py", (second, Term("negate", term.args[:1]))),
         )
         ratio = Term("log_rising", (Term("maximum", total.args), Term("minimum", total.args)))
         least = Term("log_gamma", (Term("minimum", total.args),))

@@ -9,6 +9,7 @@ import sympy as sp
 from scipy import special
 
 from symbayes.algebra import functions as fn
+from symbayes.numerics.special_logs import gamma_quantile
 
 
 def _polygamma(order: Any, x: Any) -> Any:
@@ -69,7 +70,7 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     fn.PhiInverse: special.ndtri,
     fn.BetaCdf: special.betainc,
     fn.BetaQuantile: special.betaincinv,
-    fn.GammaQuantile: special.gammaincinv,
+    fn.GammaQuantile: gamma_quantile,
     fn.StudentCdf: special.stdtr,
     fn.StudentQuantile: special.stdtrit,
 }

@@ -13,6 +13,7 @@ from symbayes.algebra import functions as fn
 from symbayes.algebra import indexed as ix
 from symbayes.algebra.matrices import Det
 from symbayes.algebra.nodes import Factors
+from symbayes.numerics import special_logs
 from symbayes.numerics.floats import special as logs_of
 from symbayes.numerics.floats.loops import Loop, Part
 from symbayes.numerics.floats.ratios import ReducedGamma
@@ -37,13 +38,13 @@ LOGS: dict[Any, Callable[..., Signed]] = {
     sp.binomial: logs_of.log_binomial,
     sp.beta: logs_of.log_beta,
     sp.besseli: logs_of.log_bessel_i,
-    sp.besselk: logs_of.log_bessel_k,
+    sp.besselk: lambda order, x: (special_logs.log_bessel_k(order, x) - x, None),
     fn.MultiGamma: logs_of.log_multigamma,
     fn.Expit: lambda x: (special.log_expit(x), None),
     fn.Phi: lambda x: (special.log_ndtr(x), None),
-    fn.BetaCdf: logs_of.log_beta_cdf,
-    fn.GammaCdf: logs_of.log_gamma_cdf,
-    fn.GammaTail: logs_of.log_gamma_tail,
+    fn.BetaCdf: lambda a, b, x: (special_logs.log_beta_cdf(a, b, x), None),
+    fn.GammaCdf: lambda a, x: (special_logs.log_gamma_cdf(a, x), None),
+    fn.GammaTail: lambda a, x: (special_logs.log_gamma_tail(a, x), None),
     fn.StudentCdf: logs_of.log_student_cdf,
 }
 

@@ -1,15 +1,15 @@
-"""Logs of special functions on arrays, right where the functions themselves overflow or vanish."""
+"""Numbers kept as a log and a sign, with the special functions that may be negative."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy import special
 
+from symbayes.numerics import special_logs
 from symbayes.numerics.floats.scope import Signed
+from symbayes.numerics.special_logs import log_beta_cdf, mended, stirling_error
 
 _UNDERFLOWS = 1e-280
-_FRACTION_DEPTH = 40
 
 
 def any_of(flags: Any) -> bool:
@@ -53,12 +53,6 @@ def log_gamma(x: Any) -> Signed:
     return special.gammaln(x), None
 
 
-def _stirling_remainder(x: Any) -> Any:
-    """log Γ(x) less Stirling's formula, for x of 20 or more."""
-    w = 1 / (x * x)
-    return (1 / 12 - w * (1 / 360 - w * (1 / 1260 - w * (1 / 1680 - w / 1188)))) / x
-
-
 def _gammaln_less(x: Any, less: Any) -> Any:
     return special.gammaln(x) - less
 
@@ -69,10 +63,10 @@ def log_reduced_gamma(a: Any, c: Any) -> Signed:
     if not any_of(large):
         return log_gamma(a + c)
     both = a + c
-    logs = (both - 0.5) * np.log1p(c / a) + c * (np.log(a) - 1) + _stirling_remainder(both)
+    logs = (both - 0.5) * np.log1p(c / a) + c * (np.log(a) - 1) + stirling_error(both)
     stirling = np.where(large, (a - 0.5) * np.log(a) - a + np.log(2 * np.pi) / 2, 0.0)
     signs = log_gamma(both)[1] if any_of(both < 0) else None
-    return _mended(logs, ~large | (both < a / 2), _gammaln_less, both, stirling), signs
+    return mended(logs, ~large | (both < a / 2), _gammaln_less, both, stirling), signs
 
 
 def _betaln(a: Any, b: Any) -> Any:
@@ -83,8 +77,8 @@ def _betaln(a: Any, b: Any) -> Any:
         return special.betaln(a, b)
     both = small + large
     ratio = small - small * np.log(both) + (large - 0.5) * np.log1p(-small / both)
-    logs = special.gammaln(small) + ratio + (_stirling_remainder(large) - _stirling_remainder(both))
-    return _mended(logs, ~lopsided, special.betaln, a, b)
+    logs = special.gammaln(small) + ratio + (stirling_error(large) - stirling_error(both))
+    return mended(logs, ~lopsided, special.betaln, a, b)
 
 
 def log_beta(a: Any, b: Any) -> Signed:
@@ -112,118 +106,23 @@ def log_binomial(n: Any, k: Any) -> Signed:
 
 
 def log_multigamma(size: Any, a: Any) -> Signed:
-    terms = (np.where(j < size, special.gammaln(a - j / 2), 0.0) for j in range(int(np.max(size))))
-    logs = size * (size - 1) / 4 * np.log(np.pi) + sum(terms)
-    return np.where(a > (size - 1) / 2, logs, np.nan), None
-
-
-def _mended(logs: Any, broken: Any, formula: Callable[..., Any], *arguments: Any) -> Any:
-    if not any_of(broken):
-        return logs
-    logs = np.array(logs, dtype=float)
-    logs[broken] = formula(*(np.broadcast_to(a, logs.shape)[broken] for a in arguments))
-    return logs
-
-
-def _uniform_expansion(order: Any, x: Any, side: int) -> Any:
-    """Debye's series for log I (side 1) or log K (side -1), for a large order or argument."""
-    root = np.hypot(order, x)
-    square = (order / root) ** 2
-    first = (3 - 5 * square) / 24
-    second = (81 - 462 * square + 385 * square**2) / 1152
-    third = (30375 - 369603 * square + 765765 * square**2 - 425425 * square**3) / 414720
-    series = (first + (second + third * side / root) * side / root) * side / root
-    exponent = root + special.xlogy(order, x / (order + root))
-    constant = -np.log(2 * np.pi) if side > 0 else np.log(np.pi / 2)
-    return side * exponent + (constant - np.log(root)) / 2 + np.log1p(series)
-
-
-def _far_bessel_i(order: Any, x: Any) -> Any:
-    power = special.xlogy(order, x / 2) - special.gammaln(order + 1)
-    small, series = x * x < 4 * order, 1.0
-    for m in range(20, 0, -1):
-        series = 1 + series * x * x / (4 * m * (order + m))
-    return np.where(small, power + np.log(series), _uniform_expansion(order, x, 1))
-
-
-def _far_bessel_k(order: Any, x: Any) -> Any:
-    near_zero = special.gammaln(order) + order * np.log(2 / x) - np.log(2)
-    correction = np.where(order > 2, np.log1p(-x * x / (4 * (order - 1))), 0.0)
-    return np.where(x * x < 1e-4 * order, near_zero + correction, _uniform_expansion(order, x, -1))
+    return np.where(a > (size - 1) / 2, special_logs.log_multi_gamma(size, a), np.nan), None
 
 
 def log_bessel_i(order: Any, x: Any) -> Signed:
+    if not any_of(np.minimum(order, x) < 0):
+        return special_logs.log_bessel_i(order, x) + x, None
     logs, signs = signed_log(special.ive(order, x))
-    broken = ~(logs > np.log(_UNDERFLOWS)) & (x > 0) & (order >= 0)
-    return _mended(logs + np.abs(x), broken, _far_bessel_i, order, x), signs
-
-
-def log_bessel_k(order: Any, x: Any) -> Signed:
-    logs = np.log(special.kve(order, x)) - x
-    return _mended(logs, ~np.isfinite(logs) & (x > 0), _far_bessel_k, np.abs(order), x), None
-
-
-def _log_gamma_height(a: Any, x: Any) -> Any:
-    """The log of x^a exp(-x) / Γ(a)."""
-    excess = (x - a) / a
-    centred = a * (np.log1p(excess) - excess) + np.log(a / (2 * np.pi)) / 2 - _stirling_remainder(a)
-    near = (a > 100) & (np.abs(excess) < 0.5)
-    return np.where(near, centred, a * np.log(x) - x - special.gammaln(a))
-
-
-def _far_gamma_cdf(a: Any, x: Any) -> Any:
-    fraction = a + 2 * _FRACTION_DEPTH
-    for m in range(_FRACTION_DEPTH, 0, -1):
-        fraction = a + 2 * m - 2 - (a + m - 1) * x / (a + 2 * m - 1 + m * x / fraction)
-    return _log_gamma_height(a, x) - np.log(fraction)
-
-
-def _far_gamma_tail(a: Any, x: Any) -> Any:
-    fraction = x - a + 2 * _FRACTION_DEPTH + 1
-    for m in range(_FRACTION_DEPTH, 0, -1):
-        fraction = x - a + 2 * m - 1 + m * (a - m) / fraction
-    return _log_gamma_height(a, x) - np.log(fraction)
-
-
-def _far_beta_cdf(a: Any, b: Any, x: Any) -> Any:
-    fraction = 1.0
-    for m in range(_FRACTION_DEPTH, 0, -1):
-        even = m * (b - m) / (a + 2 * m - 1) * x / (a + 2 * m)
-        odd = -(a + m - 1) / (a + 2 * m - 2) * (a + b + m - 1) / (a + 2 * m - 1) * x
-        fraction = 1 + odd / (1 + even / fraction)
-    powers = a * np.log(x) + b * np.log1p(-x)
-    return powers - np.log(a) - special.betaln(a, b) - np.log(fraction)
-
-
-def log_gamma_cdf(a: Any, x: Any) -> Signed:
-    share = special.gammainc(a, x)
-    # SciPy's series is cut short for a large shape, from about 4.5 deviations below the mean.
-    broken = ((share < _UNDERFLOWS) | ((share < 1e-5) & (a > 1e4))) & (x > 0)
-    return _mended(np.log(share), broken, _far_gamma_cdf, a, x), None
-
-
-def _from_gamma_cdf(a: Any, x: Any) -> Any:
-    return np.log1p(-np.exp(log_gamma_cdf(a, x)[0]))
-
-
-def log_gamma_tail(a: Any, x: Any) -> Signed:
-    share = special.gammaincc(a, x)
-    broken = (share < _UNDERFLOWS) & (x < np.inf) & (x > a + 1)
-    logs = _mended(np.log(share), broken, _far_gamma_tail, a, x)
-    return _mended(logs, (share > 0.999) & (a > 1e4), _from_gamma_cdf, a, x), None
-
-
-def log_beta_cdf(a: Any, b: Any, x: Any) -> Signed:
-    share = special.betainc(a, b, x)
-    return _mended(np.log(share), (share < _UNDERFLOWS) & (x > 0), _far_beta_cdf, a, b, x), None
+    logs = mended(logs, np.minimum(order, x) >= 0, special_logs.log_bessel_i, order, x)
+    return logs + np.abs(x), signs
 
 
 def log_student_cdf(df: Any, t: Any) -> Signed:
     def far(df: Any, t: Any) -> Any:
         leading = df / 2 * np.log(df) - df * np.log(-t) - np.log(df) - special.betaln(df / 2, 0.5)
         return np.where(
-            t < -1e100, leading, _far_beta_cdf(df / 2, 0.5, df / (df + t * t)) - np.log(2)
+            t < -1e100, leading, log_beta_cdf(df / 2, 0.5, df / (df + t * t)) - np.log(2)
         )
 
     share = special.stdtr(df, t)
-    return _mended(np.log(share), share < _UNDERFLOWS, far, df, t), None
+    return mended(np.log(share), share < _UNDERFLOWS, far, df, t), None

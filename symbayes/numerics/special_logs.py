@@ -1,0 +1,181 @@
+"""Logs of special functions in floats, right where the functions overflow or vanish.
+
+The evaluator of arrays calls these, and generated Python gets copies of them. So they
+use only NumPy, SciPy and one another, and their lines are as short as that code's.
+"""
+# fmt: off
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+
+def mended(values: Any, broken: Any, formula: Any, *arguments: Any) -> Any:
+    """The values, with the formula worked out only where they are broken."""
+    if not np.count_nonzero(broken):
+        return values
+    values = np.array(values, dtype=float)
+    cells = np.broadcast_to(broken, values.shape)
+    whole = (np.broadcast_to(argument, values.shape) for argument in arguments)
+    values[cells] = formula(*(argument[cells].astype(float) for argument in whole))
+    return values[()]
+
+
+def log_ratio(top: Any, bottom: Any, gap: Any) -> Any:
+    """log(top / bottom), where gap is top - bottom with all its digits."""
+    return np.where(top < bottom / 2, np.log(top / bottom), np.log1p(gap / bottom))[()]
+
+
+def stirling_error(x: Any) -> Any:
+    """What log gamma(x) has beyond Stirling's formula."""
+    def direct(x: Any) -> Any:
+        return special.gammaln(x) - (x - 0.5) * np.log(x) + x - np.log(2 * np.pi) / 2
+
+    r = 1 / (x * x)
+    series = (1 / 12 - r * (1 / 360 - r * (1 / 1260 - r * (1 / 1680 - r / 1188)))) / x
+    return mended(series, x <= 15, direct, x)
+
+
+def log_rising(a: Any, k: Any) -> Any:
+    """log gamma(a + k) - log gamma(a), without subtracting two huge numbers."""
+    def series(a: Any, b: Any, k: Any) -> Any:
+        errors = stirling_error(b) - stirling_error(a)
+        return (a - 0.5) * log_ratio(b, a, k) + k * (np.log(b) - 1) + errors
+
+    b = np.add(a, k, dtype=float)
+    direct = special.gammaln(b) - special.gammaln(a)
+    return mended(direct, np.minimum(a, b) > 300, series, a, b, k)
+
+
+def log_fall(ratio: Any, shape: Any) -> Any:
+    """How a gamma's log density at ratio times its mean differs from that at the mean.
+
+    Near the mean both terms are small, however large the shape. An array of ratios is
+    overwritten.
+    """
+    fall = np.log(ratio)
+    fall *= shape - 1
+    if np.any(shape == 1):
+        fall = np.where(shape == 1, 0, fall)
+    ratio -= 1
+    ratio *= shape
+    fall -= ratio
+    return fall
+
+
+def log_beta_density(x: Any, a: Any, b: Any) -> Any:
+    a, b, total = np.float64(a), np.float64(b), np.float64(a + b)
+    errors = stirling_error(total) - stirling_error(a) - stirling_error(b)
+    result = log_fall(x * (total / a), a)
+    result += log_fall((1 - x) * (total / b), b)
+    result += np.log(total / a * total / b * total / (2 * np.pi)) / 2 + errors
+    return result[()]
+
+
+def log_gamma_density(x: Any, shape: Any, rate: Any = 1) -> Any:
+    shape = np.float64(shape)
+    result = log_fall(x * (rate / shape), shape)
+    result += np.log(rate / np.sqrt(2 * np.pi * shape)) - stirling_error(shape)
+    return result[()]
+
+
+def log_beta_cdf(a: Any, b: Any, x: Any) -> Any:
+    """Where the probability underflows, a continued fraction takes over."""
+    def far(a: Any, b: Any, x: Any) -> Any:
+        rest = 1.0
+        for k in range(60, 0, -1):
+            even = k * (b - k) / (a + 2 * k - 1) * x / (a + 2 * k)
+            odd = (a + k - 1) / (a + 2 * k - 2) * (a + b + k - 1) / (a + 2 * k - 1) * x
+            rest = 1 - odd / (1 + even / rest)
+        return log_beta_density(x, a, b) + np.log(x) + np.log((1 - x) / (a * rest))
+
+    share = special.betainc(a, b, x)
+    return mended(np.log(share), (share < 1e-250) & (x > 0), far, a, b, x)
+
+
+def log_gamma_cdf(shape: Any, x: Any) -> Any:
+    """Far below the mean, SciPy's series stops too soon for a large shape."""
+    def far(shape: Any, x: Any) -> Any:
+        rest = 0.0
+        for k in range(100, 0, -1):
+            rest = k * x / (shape - x + k + rest)
+        return log_gamma_density(x, shape) + np.log(x) - np.log(shape - x + rest)
+
+    share = special.gammainc(shape, x)
+    cut_short = (shape > 1000) & (x < shape - 4 * np.sqrt(shape))
+    broken = (cut_short | (share < 1e-250)) & (x > 0)
+    return mended(np.log(share), broken, far, shape, x)
+
+
+def log_gamma_tail(shape: Any, x: Any) -> Any:
+    """Where the probability underflows, a continued fraction takes over."""
+    def far(shape: Any, x: Any) -> Any:
+        rest = 0.0
+        for k in range(60, 0, -1):
+            rest = k * (shape - k) / (x - shape + 2 * k + 1 + rest)
+        return log_gamma_density(x, shape) + np.log(x / (x - shape + 1 + rest))
+
+    def from_below(shape: Any, x: Any) -> Any:
+        return np.log1p(-np.exp(log_gamma_cdf(shape, x)))
+
+    share = special.gammaincc(shape, x)
+    vanishes = (share < 1e-250) & (x > shape + 1) & (x < np.inf)
+    logs = mended(np.log(share), vanishes, far, shape, x)
+    return mended(logs, (share > 0.999) & (shape > 1000), from_below, shape, x)
+
+
+def gamma_quantile(shape: Any, level: Any) -> Any:
+    """SciPy's quantile, corrected by Newton's method far below the mean."""
+    def refined(shape: Any, level: Any, x: Any) -> Any:
+        for _ in range(4):
+            below = log_gamma_cdf(shape, x)
+            slope = np.exp(log_gamma_density(x, shape) - below)
+            x = x - (below - np.log(level)) / slope
+        return x
+
+    x = special.gammaincinv(shape, level)
+    far = (shape > 1000) & (level > 0) & (level < 1e-4)
+    return mended(x, far, refined, shape, level, x)
+
+
+def debye(order: Any, x: Any, sign: int) -> Any:
+    """The log of a scaled Bessel function, I for sign 1 or K for -1, far from 0."""
+    r = np.hypot(order, x)
+    t = (order / r) ** 2
+    third = (30375 - 369603 * t + 765765 * t**2 - 425425 * t**3) / 414720
+    second = (81 - 462 * t + 385 * t**2) / 1152 + third * sign / r
+    series = ((3 - 5 * t) / 24 + second * sign / r) * sign / r
+    exponent = order**2 / (r + x) - order * np.arcsinh(order / x) - np.log(np.pi) / 2
+    return sign * exponent - np.log(2 * r) / 2 + np.log1p(series)
+
+
+def log_bessel(order: Any, x: Any, sign: int) -> Any:
+    """The log of I(x) exp(-x) for sign 1, or of K(x) exp(x) for -1.
+
+    Beyond the range of floats, either the order or x is large, or x is so small
+    that the first two terms of the power series are all of it.
+    """
+    def far(order: Any, x: Any) -> Any:
+        power = special.xlogy(order, x / 2) - special.gammaln(order + (sign > 0))
+        second = np.where(order > 2, np.log1p(sign * x * x / (4 * (order + sign))), 0)
+        near_zero = sign * (power - x) - np.log(2) * (sign < 0) + second
+        return np.where(x * x < 1e-5 * order, near_zero, debye(order, x, sign))
+
+    direct = np.log((special.ive if sign > 0 else special.kve)(order, x))
+    beyond = ~(np.abs(direct) < 640) & (x > 0) & (order >= 0)
+    return mended(direct, beyond, far, order, x)
+
+
+def log_bessel_i(order: Any, x: Any) -> Any:
+    return log_bessel(order, x, 1)
+
+
+def log_bessel_k(order: Any, x: Any) -> Any:
+    return log_bessel(np.abs(order), x, -1)
+
+
+def log_multi_gamma(size: Any, a: Any) -> Any:
+    places = range(int(np.max(size)))
+    gammas = sum(np.where(k < size, special.gammaln(a - k / 2), 0) for k in places)
+    return size * (size - 1) / 4 * np.log(np.pi) + gammas
