@@ -139,6 +139,39 @@ def gamma_quantile(shape: Any, level: Any) -> Any:
     return mended(x, far, refined, shape, level, x)
 
 
+def log_student_cdf(df: Any, t: Any) -> Any:
+    """Far out, where the square of t may overflow, one term of the series is enough."""
+    def far(df: Any, t: Any) -> Any:
+        half = df / 2
+        leading = half * np.log(df) - df * np.log(-t) - special.betaln(half, 0.5)
+        series = log_beta_cdf(half, 0.5, df / (df + t * t)) - np.log(2)
+        return np.where(t < -1e100, leading - np.log(df), series)
+
+    share = special.stdtr(df, t)
+    return mended(np.log(share), (share < 1e-250) | (t < -1e100), far, df, t)
+
+
+def student_cdf(df: Any, t: Any) -> Any:
+    def far(df: Any, t: Any) -> Any:
+        tail = np.exp(log_student_cdf(df, -np.abs(t)))
+        return np.where(t < 0, tail, 1 - tail)
+
+    return mended(special.stdtr(df, t), np.abs(t) > 1e100, far, df, t)
+
+
+def student_quantile(df: Any, level: Any) -> Any:
+    """SciPy's search gives up in far tails. There the series' first term is exact."""
+    def far(df: Any, level: Any) -> Any:
+        return np.where(level < 0.5, -1, 1) * np.exp(log_size(df, level))
+
+    def log_size(df: Any, level: Any) -> Any:
+        tail = np.log(np.minimum(level, 1 - level) * df) + special.betaln(df / 2, 0.5)
+        return np.log(df) / 2 - tail / df
+
+    distant = log_size(df, level) - np.log(df) / 2 > 20
+    return mended(special.stdtrit(df, level), distant, far, df, level)
+
+
 def debye(order: Any, x: Any, sign: int) -> Any:
     """The log of a scaled Bessel function, I for sign 1 or K for -1, far from 0."""
     r = np.hypot(order, x)

@@ -57,6 +57,15 @@ x ~ Normal(m, sd=1)\nobserve x
 find median(y) as middle
 find quantile(z, 1e-14) as lowest
 find SD(m) as spread"""
+ODDS = f"""p ~ Beta(a, a)\n{TRIALS}
+find P(logit(p) > c) as above
+find P(1 - p < c) as nearly_sure
+find quantile(logit(p), 0.975) as highest
+find E(log(p)) as log_chance"""
+VAGUE = """r ~ Gamma(0.001, rate=0.001)\nx ~ Poisson(r)\nobserve x
+find P(log(r) < c) as below
+find P(log(r) > c) as above
+find quantile(log(r), 0.025) as lowest"""
 LINE = """beta ~ MvNormal([0, 0], cov=[[100, 0], [0, 100]])
 y ~ Normal(X @ beta, eye(n))
 observe y
@@ -110,6 +119,7 @@ def weights(x, n, values, prior):
 
 RARE, SOME = {"x": 2, "n": 1000}, {"x": 3, "n": 10, "m": 100}
 NEW, LIKELY = stats.betabinom(100, 4, 8), weights(400, 1200, [0.1, 0.2, 0.3], [3, 3, 4])
+ALL, LOG_RATE = {"x": 10, "n": 10}, stats.loggamma(0.001, loc=-np.log(1.001))
 RIGHT = [
     (COUNTS, "tail", {**RARE, "m": 50}, stats.betabinom.pmf(range(21, 51), 50, 3, 999).sum()),
     (COUNTS, "band", {**RARE, "m": 50}, stats.betabinom.pmf(range(21, 31), 50, 3, 999).sum()),
@@ -153,6 +163,15 @@ RIGHT = [
         cut_median(lambda r: 5000 * np.log(r) - 2 * r, 3, 2.98),
     ),
     (OTHERS, "lowest", {}, 5e-15),
+    # Near an end, a beta's or a gamma's mass is the first term of its series.
+    (ODDS, "above", {**ALL, "a": 0.5, "c": 40}, np.exp(-20) / (0.5 * special.beta(10.5, 0.5))),
+    (ODDS, "above", {**ALL, "a": 0.01, "c": 800}, np.exp(-8) / (0.01 * special.beta(10.01, 0.01))),
+    (ODDS, "nearly_sure", {**ALL, "a": 1, "c": 1e-18}, 1.1e-17),
+    (ODDS, "highest", {**ALL, "a": 0.001}, -1000 * np.log(25e-6 * special.beta(10.001, 0.001))),
+    (ODDS, "log_chance", {"x": 1e13, "n": 1e13, "a": 1}, -1 / (1e13 + 1)),
+    (VAGUE, "below", {"x": 0, "c": -1000}, LOG_RATE.cdf(-1000)),
+    (VAGUE, "above", {"x": 0, "c": -1000}, LOG_RATE.sf(-1000)),
+    (VAGUE, "lowest", {"x": 0}, LOG_RATE.ppf(0.025)),
     (LINE, "centre", {"X": WIDE, "y": HEIGHTS}, ridge()[0]),
 ]
 REFUSED = [
@@ -345,3 +364,20 @@ def test_scipy_takes_columns_of_unlike_scales():
     mean, cov = ridge()
     assert frozen.mean == close(mean)
     assert frozen.logpdf(mean) == close(-np.log(2 * np.pi) - np.linalg.slogdet(cov)[1] / 2)
+
+
+def test_a_law_on_another_scale_keeps_its_far_tails():
+    log_odds = sb.parse("p ~ Beta(1, 1)\n" + TRIALS).find("logit(p)").lambdify("logpdf")
+    expected = np.array([-4 * 800, -8 * 40, -8 * 800]) - special.betaln(4, 8)
+    assert log_odds([-800, 40, 800], x=3, n=10) == pytest.approx(expected)
+
+
+def test_a_point_that_floats_lose_is_an_error():
+    with pytest.raises(ValueError, match="too large"):
+        sb.parse("t ~ StudentT(3, 0, 1)").find("prior t").lambdify("logpdf")(1e200)
+
+
+def test_a_distribution_function_beside_its_cut():
+    cut = sb.parse("m ~ Normal(0, 1) on (0, oo)\nx ~ Normal(m, 1)\nobserve x").posterior()
+    points = [0, 1e-13, 1e-6, 1e-5, 1]
+    assert cut.lambdify("cdf")(points, x=0) == pytest.approx(special.erf(points), 1e-9, 0)

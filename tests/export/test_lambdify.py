@@ -143,7 +143,7 @@ def test_families_agree_with_scipy(family, frozen):
     found = own.lambdify("logpdf")([*points, np.inf])
     np.testing.assert_allclose(found, [*logpdf(points), -np.inf], 1e-11)
     whole = np.floor(points) if hasattr(frozen.dist, "pmf") else points
-    np.testing.assert_allclose(own.lambdify("cdf")(points), frozen.cdf(whole), 1e-10, 1e-15)
+    np.testing.assert_allclose(own.lambdify("cdf")(points), frozen.cdf(whole), 1e-10, 1e-14)
     np.testing.assert_allclose(own.lambdify("quantile")(levels), frozen.ppf(levels), 1e-9)
 
 

@@ -33,12 +33,12 @@ _SPECIAL = {
     "logit": "logit", "normal_cdf": "ndtr", "log_normal_cdf": "log_ndtr",
     "normal_quantile": "ndtri", "beta_cdf": "betainc", "beta_quantile": "betaincinv",
     "beta_upper_quantile": "betainccinv", "gamma_upper_quantile": "gammainccinv",
-    "student_cdf": "stdtr", "student_quantile": "stdtrit", "polygamma": "polygamma",
-    "far_normal_quantile": "ndtri_exp",
+    "polygamma": "polygamma", "far_normal_quantile": "ndtri_exp",
 }  # fmt: skip
 _HELPED = """share peak log_rising log_ratio log_beta_density log_gamma_density log_beta_cdf
 log_gamma_cdf log_gamma_tail log_bessel_i log_bessel_k log_multi_gamma span tally vector solve
-inverse log_det definite agrees far_beta_quantile far_gamma_quantile beta_cdf_near_one"""
+inverse log_det definite agrees far_beta_quantile far_gamma_quantile beta_cdf_near_one
+student_cdf student_quantile"""
 _TYPES = {
     Takes.NUMBERS: "ArrayLike",
     Takes.DATA_OR_STATISTICS: "ArrayLike | Statistics",

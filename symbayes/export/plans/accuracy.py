@@ -11,7 +11,7 @@ from enum import Enum, auto
 from fractions import Fraction
 from functools import cache
 
-from symbayes.export.plans.plan import Term, number
+from symbayes.export.plans.plan import Term, number, parts_of
 
 TOLERANCE = Fraction(1, 10**6)
 """The relative error at which a result is refused."""
@@ -33,6 +33,7 @@ _LOGS = frozenset(
 )
 """Those that grow huge while their sum need not."""
 _FAR_QUANTILES = frozenset({"far_normal_quantile", "far_gamma_quantile", "far_beta_quantile"})
+_COMPRESSING = frozenset({"log", "log1p", "xlogy", "xlog1py", "sqrt"})
 _SUMS = frozenset({"add", "subtract", "negate"})
 _EXACT = _SUMS | {"name", "member", "number"}
 _ARITHMETIC = _EXACT | {"multiply", "divide", "power", "sqrt", "pi", "spread"}
@@ -80,21 +81,30 @@ class Accuracy:
     def in_range(self, value: Term, points: Collection[Term] = ()) -> dict[Term, str]:
         """Tests that no power of an argument leaves the range of floats, with their messages.
 
-        A density's `points` may be as far out as they like.
+        A density's `points` may be as far out as they like, unless a log or a root brings their
+        power back.
         """
-        tests, seen, pending = dict[Term, str](), set[Term](), [value]
+        tests, seen, pending = dict[Term, str](), set[tuple[Term, bool]](), [(value, False)]
         while pending:
-            if (term := pending.pop()) in seen or term.op in ("sum", "largest", "smallest"):
+            term, returns = place = pending.pop()
+            if place in seen or term.op in ("sum", "largest", "smallest"):
                 continue
-            seen.add(term)
-            pending += term.args
+            seen.add(place)
+            pending += [(arg, returns or term.op in _COMPRESSING) for arg in term.args]
             base, power = term.args if term.op == "power" else (term, term)
-            if base.op in ("name", "member") and power.op == "number" and base not in points:
-                limit = Fraction(10) ** int(_MOST_DECADES / max(power.detail, 4))
-                small, large = Term(">", (_abs(base), number(1 / limit))), number(limit)
-                fits = Term("and", (small, Term("<", (_abs(base), large))))
+            if term.op != "power" or power.op != "number":
+                continue
+            limit = Fraction(10) ** int(_MOST_DECADES / max(power.detail, 4))
+            if base.op in ("name", "member") and base not in points:
+                large = Term("<", (_abs(base), number(limit)))
+                fits = Term("and", (Term(">", (_abs(base), number(1 / limit))), large))
                 why = f"{base.detail} is too large or too small for floats"
                 tests[Term("or", (Term("==", (base, _ZERO)), fits))] = why
+            elif returns and power.detail > 1:
+                for point in set(points).intersection(parts_of(base)):
+                    near = Term("<", (_abs(point), number(limit)))
+                    endless = Term("==", (_abs(point), Term("infinity")))
+                    tests[Term("or", (near, endless))] = f"{point.detail} is too large for floats"
         return tests
 
     def _operations(self, term: Term) -> frozenset[str]:

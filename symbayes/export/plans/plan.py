@@ -40,9 +40,13 @@ def member(record: str, identifier: str) -> Term:
 
 
 def parts_of(term: Term) -> Iterator[Term]:
-    yield term
-    for arg in term.args:
-        yield from parts_of(arg)
+    """Each one once, since shared parts may be reached in exponentially many ways."""
+    seen, pending = set[Term](), [term]
+    while pending:
+        if (part := pending.pop()) not in seen:
+            seen.add(part)
+            yield part
+            pending += reversed(part.args)
 
 
 class Callee(NamedTuple):

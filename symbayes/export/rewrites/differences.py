@@ -15,6 +15,8 @@ Value = Callable[[Expr], Expr]
 
 _SERIES_BELOW = Rational(1, 10**4)
 """Two terms of an odd series are then right to the last bit."""
+_ASYMPTOTIC_ABOVE = 10**4
+"""Three terms of the digamma's series are then right to the last bit."""
 
 
 def uncancelled(total: Expr, value: Value) -> Expr | None:
@@ -25,7 +27,22 @@ def uncancelled(total: Expr, value: Value) -> Expr | None:
         for rule in (_quotient, _power, _arctangent, _central_mass):
             if (found := rule(-rest / constant, value)) is not None:
                 return constant * found
-    return _with_root(total, value)
+    found = _digammas(total, value)
+    return _with_root(total, value) if found is None else found
+
+
+def _digammas(total: Expr, value: Value) -> Expr | None:
+    """ψ(a) - ψ(b), the mean of a beta's log, by the asymptotic series where both are large."""
+    first, second = sorted(total.args, key=lambda term: term.is_Mul)[:2]
+    parts = (first, -second)
+    if first + second != total or not all(
+        isinstance(p, sp.polygamma) and p.args[0] == 0 for p in parts
+    ):
+        return None
+    a, b = (part.args[1] for part in parts)
+    a, b, gap = map(value, (a, b, a - b))
+    series = call("log_ratio", a, b, gap) + gap / a / b * (S.Half + (1 / a + 1 / b) / 12)
+    return When(Gt(sp.Min(a, b), _ASYMPTOTIC_ABOVE, evaluate=False), series, total)
 
 
 def _quotient(taken: Expr, value: Value) -> Expr | None:

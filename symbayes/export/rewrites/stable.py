@@ -1,6 +1,6 @@
 """A formula rewritten so that floats can evaluate it: in log space, and from the nearer tail."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 import sympy as sp
@@ -25,6 +25,14 @@ from symbayes.export.rewrites.logsums import (
     nearly_equal,
 )
 from symbayes.export.rewrites.tails import opposite, summed_tail
+from symbayes.export.rewrites.underflow import (
+    LEAST_POINT,
+    End,
+    ends_of,
+    one_less,
+    power_near_zero,
+    without_one_less,
+)
 
 Scaled = tuple[Expr, LogSum]
 """A factor of ordinary size and either sign, and the log of a positive one of any size."""
@@ -65,6 +73,8 @@ def _may_overflow(node: Expr, tails: bool = False) -> bool:
         return steep or _may_overflow(node.base, tails or bool(node.exp < 0))
     if node.is_Add or node.is_Mul or isinstance(node, Total):
         return not is_matrix(node) and any(_may_overflow(arg, tails) for arg in node.args)
+    if isinstance(node, fn.Expit):
+        return tails
     if isinstance(node, (*CDFS, When)) or is_call(node, "tail"):
         return tails and opposite(node) is not None
     return isinstance(node, (sp.exp, Product, *_GAMMAS, *_LOGGED))
@@ -115,8 +125,10 @@ class Stabiliser:
             return self.value(node.multiplied())
         if is_call(node, "tail"):
             return self.value(summed_tail(node))
-        if isinstance(node, fn.BetaCdf) and (rest := _short_of_one(node.args[2])) is not None:
-            return call("beta_cdf_near_one", *map(self.value, (*node.args, rest)))
+        if (mirrored := without_one_less(node)) != node:
+            return self.value(mirrored)
+        if isinstance(node, CDFS):
+            return self._probability(node)
         if isinstance(node, _QUANTILES):
             return self._quantile(node)
         if node.is_Add and not is_matrix(node):
@@ -144,6 +156,30 @@ class Stabiliser:
             return node.func(*map(self.value, node.args), evaluate=False)
         args = tuple(map(self.value, node.args))
         return node if args == node.args else node.func(*args)
+
+    def _probability(self, node: Expr) -> Expr:
+        found = node.func(*map(self.value, node.args))
+        if isinstance(node, fn.BetaCdf) and (rest := _short_of_one(node.args[2])) is not None:
+            found = call("beta_cdf_near_one", *map(self.value, (*node.args, rest)))
+        for reached, end in self._ends(node):
+            logs = self.log(end.mass)
+            found = When(reached, -call("expm1", logs) if end.is_rest else call("exp", logs), found)
+        return found
+
+    def _log_probability(self, node: Expr) -> Expr:
+        found = call(_LOGGED[type(node)], *node.args)
+        if isinstance(node, fn.BetaCdf) and _short_of_one(node.args[2]) is not None:
+            found = When(sp.Gt(node, _LEAST_LEVEL, evaluate=False), call("log", node), found)
+        for reached, end in self._ends(node):
+            found = When(reached, call("log", node) if end.is_rest else Logarithm(end.mass), found)
+        return found
+
+    def _ends(self, probability: Expr) -> Iterator[tuple[Basic, End]]:
+        """Those that its point may come too near to, each with the test of whether it has."""
+        plain = probability.func(*map(without_one_less, probability.args))
+        for end in ends_of(plain):
+            if not end.distance.is_Add and _may_overflow(end.distance, True):
+                yield sp.Lt(self.value(end.distance), LEAST_POINT, evaluate=False), end
 
     def _needs_logs(self, node: Expr) -> bool:
         """A lone exponential, power or sum is as well computed as it stands."""
@@ -214,7 +250,13 @@ class Stabiliser:
         sums, signed = list[LogSum](), S.One
         for factor in Mul.make_args(node):
             base, power = (factor.base, factor.exp) if factor.is_Pow else (factor, S.One)
-            if isinstance(base, Det):
+            if base.is_Add and (mirrored := without_one_less(base)) != base:
+                sums.append(self._logs(mirrored**power))
+            elif isinstance(base, fn.BetaQuantile | fn.GammaQuantile):
+                tiny = sp.Lt(base, LEAST_POINT, evaluate=False)
+                far = Logarithm(power_near_zero(base)) / base.args[0]
+                sums.append({When(tiny, far, call("log", base)): power})
+            elif isinstance(base, Det):
                 sums.append({call("log_det", *base.args): power})
             elif isinstance(base, When):
                 sums.append({Logarithm(base): power})
@@ -277,9 +319,11 @@ class Stabiliser:
             # The log is of the function scaled by exp(∓x), and the x's of a ratio cancel here.
             growth = node.args[1] if isinstance(node, sp.besseli) else -node.args[1]
             return {call(_LOGGED[type(node)], *node.args): S.One, S.One: growth}
-        if isinstance(node, fn.BetaCdf) and _short_of_one(node.args[2]) is not None:
-            held = sp.Gt(node, _LEAST_LEVEL, evaluate=False)
-            return {When(held, call("log", node), call("log_beta_cdf", *node.args)): S.One}
+        if isinstance(node, fn.Expit):
+            (z,) = node.args
+            return {S.One: sp.Min(z, 0), call("log1p", call("exp", -call("abs", z))): S.NegativeOne}
+        if isinstance(node, CDFS) and type(node) in _LOGGED:
+            return {self._log_probability(node): S.One}
         if type(node) in _LOGGED:
             return {call(_LOGGED[type(node)], *node.args): S.One}
         return {call("log", node): S.One}
@@ -356,6 +400,8 @@ class Stabiliser:
 def _short_of_one(x: Expr) -> Expr | None:
     """1 - x, where that has more digits than x may show."""
     top, bottom = sp.fraction(x)
+    if isinstance(x := without_one_less(x), fn.Expit):
+        return one_less(x)
     if (x.is_Number and x > _HIGH_LEVEL) or (x.is_Add and S.One in x.args):
         return 1 - x
     return (bottom - top) / bottom if nearly_equal(top, bottom) else None

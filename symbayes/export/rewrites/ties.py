@@ -41,6 +41,10 @@ def with_ties(formula: Basic, facts: Facts) -> Basic:
             return test.func(*map(decided, test.args))
         if not test.is_Relational:
             return test
+        # A term on both sides would only round the others away, as in 1 - c >= 1.
+        shared = Add(*set(Add.make_args(test.lhs)).intersection(Add.make_args(test.rhs)))
+        if shared.is_Rational and shared != 0:
+            test = test.func(test.lhs - shared, test.rhs - shared, evaluate=False)
         sides = test.args if isinstance(test, Eq | Ne) else (test.lts, test.gts)
         low, high = map(visit, sides)
         if _needs_no_slack(*sides) or (room := slack(*sides)) is None:

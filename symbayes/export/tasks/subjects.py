@@ -7,7 +7,7 @@ import sympy as sp
 from sympy import And, Basic, Dummy, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.constraints import Constraint, Range
-from symbayes.algebra.functions import Indicator
+from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import Element, Plate, Product, over, substitute, uses
 from symbayes.algebra.matrices import Array, Stack, name_of, shape_of
 from symbayes.algebra.nodes import Factors
@@ -25,6 +25,9 @@ from symbayes.families.mixture import Mixture
 from symbayes.families.transformed import Transformed
 from symbayes.families.truncated import Truncated
 from symbayes.numerics.conditions import of_support
+
+_FLAT_STRETCH = sp.Rational(1, 10**5)
+"""Over less mass than this, and less change of the density, the midpoint rule has ten digits."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,9 @@ class Subject:
         if isinstance(on, Interval) and on.discrete and on.bounded:
             # Both sides of a choice are evaluated, so a sum must not run past the support.
             formula = formula.xreplace({sp.floor(point): sp.Min(sp.floor(point), on.upper)})
-        return replace(self.task(name, doc, formula), points={point: ()})
+        if isinstance(law, Truncated) and not law.support.discrete:
+            formula = _beside_the_cut(law, point, formula)
+        return replace(self.task(name, doc, formula), points={point: ()}, relative=True)
 
     def quantile_task(self, name: str, doc: tuple[str, ...]) -> Task:
         law, level = self.scalar(), Dummy("level")
@@ -108,6 +113,15 @@ class Subject:
         allowed = constraint_met(Constraint(level, Range.PROBABILITY, "the level"))
         task = self.task(name, doc, formula)
         return replace(task, points={level: ()}, requirements=(*allowed, *task.requirements))
+
+
+def _beside_the_cut(law: Truncated, x: Expr, cdf: Expr) -> Expr:
+    """The midpoint rule, where the cdf is a difference of two probabilities that nearly agree."""
+    if law.lower == law.base.support.expressions[0]:
+        return cdf
+    change = abs(law.base.density(x) / law.base.density(law.lower) - 1)
+    near = sp.And(x > law.lower, cdf < _FLAT_STRETCH, change < _FLAT_STRETCH)
+    return When(near, (x - law.lower) * law.density((x + law.lower) / 2), cdf)
 
 
 def subject_of(

@@ -9,7 +9,7 @@ import sympy as sp
 from scipy import special
 
 from symbayes.algebra import functions as fn
-from symbayes.numerics.special_logs import gamma_quantile
+from symbayes.numerics.special_logs import gamma_quantile, student_cdf, student_quantile
 
 
 def _polygamma(order: Any, x: Any) -> Any:
@@ -71,8 +71,8 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     fn.BetaCdf: special.betainc,
     fn.BetaQuantile: special.betaincinv,
     fn.GammaQuantile: gamma_quantile,
-    fn.StudentCdf: special.stdtr,
-    fn.StudentQuantile: special.stdtrit,
+    fn.StudentCdf: student_cdf,
+    fn.StudentQuantile: student_quantile,
 }
 
 STEPPED = (sp.floor, sp.ceiling, sp.frac, sp.Mod, sp.sign, sp.KroneckerDelta, sp.Heaviside)

@@ -45,7 +45,7 @@ LOGS: dict[Any, Callable[..., Signed]] = {
     fn.BetaCdf: lambda a, b, x: (special_logs.log_beta_cdf(a, b, x), None),
     fn.GammaCdf: lambda a, x: (special_logs.log_gamma_cdf(a, x), None),
     fn.GammaTail: lambda a, x: (special_logs.log_gamma_tail(a, x), None),
-    fn.StudentCdf: logs_of.log_student_cdf,
+    fn.StudentCdf: lambda df, t: (special_logs.log_student_cdf(df, t), None),
 }
 
 LOG_ONLY = (

@@ -242,6 +242,6 @@ def _entry(matrix: Floats, row: Any, column: Any) -> Floats:
     rows, columns = matrix.shape[-2:]
     inside = (row >= 1) & (row <= rows) & (column >= 1) & (column <= columns)
     place = np.where(inside, (row - 1) * columns + column - 1, 0).astype(np.intp)
-    flat = matrix.reshape(*matrix.shape[:-2], -1)
+    flat = matrix.reshape(*matrix.shape[:-2], rows * columns)
     place = place[..., None][(None,) * (flat.ndim - 1 - place.ndim)]
     return np.where(inside, np.take_along_axis(flat, place, axis=-1)[..., 0], np.nan)

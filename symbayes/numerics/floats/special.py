@@ -7,9 +7,7 @@ from scipy import special
 
 from symbayes.numerics import special_logs
 from symbayes.numerics.floats.scope import Signed
-from symbayes.numerics.special_logs import log_beta_cdf, mended, stirling_error
-
-_UNDERFLOWS = 1e-280
+from symbayes.numerics.special_logs import mended, stirling_error
 
 
 def any_of(flags: Any) -> bool:
@@ -115,14 +113,3 @@ def log_bessel_i(order: Any, x: Any) -> Signed:
     logs, signs = signed_log(special.ive(order, x))
     logs = mended(logs, np.minimum(order, x) >= 0, special_logs.log_bessel_i, order, x)
     return logs + np.abs(x), signs
-
-
-def log_student_cdf(df: Any, t: Any) -> Signed:
-    def far(df: Any, t: Any) -> Any:
-        leading = df / 2 * np.log(df) - df * np.log(-t) - np.log(df) - special.betaln(df / 2, 0.5)
-        return np.where(
-            t < -1e100, leading, log_beta_cdf(df / 2, 0.5, df / (df + t * t)) - np.log(2)
-        )
-
-    share = special.stdtr(df, t)
-    return mended(np.log(share), share < _UNDERFLOWS, far, df, t), None
