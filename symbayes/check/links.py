@@ -13,7 +13,10 @@ from symbayes.check.points.cases import Spot
 from symbayes.check.verdicts import Counterexample
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import Distribution
+from symbayes.model.problem import Problem
 from symbayes.model.questions import Ask, Kind, asks_in
+
+_POSITIONS = (Kind.MODE, Kind.MEDIAN, Kind.QUANTILE, Kind.INTERVAL, Kind.HDI)
 
 
 @dataclass(frozen=True)
@@ -128,3 +131,10 @@ class Finding:
     @property
     def fails(self) -> bool:
         return self.state in (State.DIFFERS, State.IMPOSSIBLE)
+
+
+def moves_in_steps(link: Link, model: Problem) -> bool:
+    """Whether it has a mode or a quantile of a count, which stays put over whole ranges."""
+    asks = (ask for ask in Tuple(*link.sides).atoms(Ask) if ask.kind in _POSITIONS)
+    laws = (law for ask in asks for law in model.laws if uses(ask.operands[0], law.variable))
+    return any(law.distribution.support.discrete for law in laws)

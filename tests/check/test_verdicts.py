@@ -133,3 +133,20 @@ def test_a_fault_in_the_data_is_raised():
 def test_a_name_that_is_set_after_a_bar_and_written_outside_it(values, claim, outcome):
     verdict = verdict_on(f"p ~ Beta(2, 3)\nx ~ Binomial(10, p)\n{values}", claim)
     assert verdict.outcome.value == outcome
+
+
+POISSON = "r ~ Gamma(a, rate=b)\nx ~ Poisson(r)\nz ~ Poisson(r)\nobserve x"
+
+
+@pytest.mark.parametrize(
+    ("model", "claim", "outcome"),
+    [
+        ("k ~ Binomial(n, p)", "prior mode(k) = floor(n p + 1/2)", "wrong"),
+        ("k ~ Binomial(n, p)", "prior mode(k) = floor((n + 1) p)", "right"),
+        ("k ~ Binomial(n, p)", "prior mode(k) = prior median(k)", "undecided"),
+        ("k ~ Poisson(l)", "prior median(k) = floor(l + 1/3)", "wrong"),
+        (POISSON, "mode(z) = floor((a + x - 1)/(b + 1))", "wrong"),
+    ],
+)
+def test_a_step_function_is_tested_beside_its_jumps(model, claim, outcome):
+    assert verdict_on(model, claim).outcome.value == outcome

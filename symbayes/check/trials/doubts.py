@@ -39,6 +39,9 @@ class Doubts:
             return _unreached(f"No point was found at which to test it where {describe(case)}.")
         if not is_fixed and any(map(self._is_one_sided, self._tests_of_questions())):
             return _unreached("A comparison with a question came out alike at every point found.")
+        spots = [comparison.case for comparison in self.confirming]
+        if self.pieces.in_steps and not (is_fixed or self.pieces.jumps_seen(spots, self.facts)):
+            return _unreached("The true value moves in steps, which could not be tested closely.")
         may_hide = self.digits < DIGITS and not (is_fixed and is_rounded)
         if may_hide and (case := next(self._improbable(), None)) is not None:
             return _unreached(f"The case {describe(case)} is too improbable to be tested.")

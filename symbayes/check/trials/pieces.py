@@ -13,6 +13,7 @@ from symbayes.algebra.indexed import (
     Element,
     Largest,
     Smallest,
+    Total,
     indices_of,
     names_in,
     ordered,
@@ -21,7 +22,7 @@ from symbayes.algebra.indexed import (
 )
 from symbayes.algebra.matrices import is_matrix, name_of
 from symbayes.algebra.support import conjuncts
-from symbayes.check.links import Link
+from symbayes.check.links import Link, moves_in_steps
 from symbayes.check.points.breaks import breaks_in, edges_in, parts_of, roots_of
 from symbayes.check.points.cases import Cases, Spot, Tier
 from symbayes.check.points.faint import Faint, faint_parts, parts_in
@@ -42,6 +43,8 @@ _MOST_TRIES = 2
 """A piece in which the model allowed no point this often is not sought again by that name."""
 _SPARE_BASES = 3
 """Further points to start from while a comparison has never changed: data of 0s stay 0s."""
+_BESIDE_A_JUMP = sp.Rational(1, 10**6)
+"""Two step functions are taken to jump at one place if they agree this near it on both sides."""
 _MOST_ROWS = 10_010
 _MOST_NESTED_ROWS, _MOST_MATRIX_ROWS = 310, 60
 """The sizes at which one point takes about a second: of lists, nested lists and matrices."""
@@ -71,7 +74,10 @@ class Pieces:
         self._typed = typed.xreplace({ask: sp.Dummy() for ask in asks_in(typed)})
         self._formulas = Tuple(*link.sides, *truths)
         self._free = first.drawn.keys() - dict(tier.pinned).keys()
-        self._stated = [*breaks_in(self._typed), *self._steps(self._typed)]
+        self._edges = [*self._steps(self._typed)]
+        self._stated = [*breaks_in(self._typed), *self._edges]
+        self.in_steps = not truths and moves_in_steps(link, cases.model)
+        """Whether the truth jumps at places that no formula gives."""
         self.faint = self._faint()
         self.found: list[Spot] = []
 
@@ -92,6 +98,41 @@ class Pieces:
                     for edge in (foot, foot + 1):
                         yield Condition(Gt(node.args[0], edge, evaluate=False)).under(plates)
 
+    def _beside_jumps(self, facts: Facts) -> Iterator[Condition]:
+        """Thin strips on both sides of the claim's jumps, and the ways to fall below 0."""
+        for test, plates in self._edges if self.in_steps else ():
+            for side in (-_BESIDE_A_JUMP, _BESIDE_A_JUMP):
+                yield Condition(Gt(test.lhs, test.rhs + side, evaluate=False), plates)
+            if not facts.holds(test.lhs >= 0):
+                parts = sorted(test.lhs.atoms(Total) | names_in(test.lhs), key=str)
+                counts = (
+                    p for p in parts if facts.is_integer(p) and p not in self.cases.model.shapes
+                )
+                yield from (
+                    Condition(Gt(p, 0, evaluate=False), plates) for p in (test.lhs, *counts)
+                )
+
+    def jumps_seen(self, spots: Sequence[Spot], facts: Facts) -> bool:
+        """Whether the spots lie close beside a jump on both sides, or no real number is free."""
+        if self._is_whole(facts):
+            return True
+        gaps = (test.lhs - test.rhs for test, plates in self._edges if not plates)
+        strips = (
+            Gt(gap * (side - gap), 0) for gap in gaps for side in (-_BESIDE_A_JUMP, _BESIDE_A_JUMP)
+        )
+        met = [any(map(_holding(strip), spots)) for strip in strips]
+        return any(met[::2]) and any(met[1::2])
+
+    def _is_whole(self, facts: Facts) -> bool:
+        model = self.cases.model
+        constants = self._free - {*model.unknowns, *model.indices, *self.cases.sizes(model.shapes)}
+        return all(map(facts.is_integer, constants))
+
+    def _is_on_a_jump(self, spot: Spot, facts: Facts) -> bool:
+        """Two values tie there, or the law is a single point. Books leave both cases out."""
+        ties = (Eq(sp.floor(test.lhs), test.lhs) for test, plates in self._edges if not plates)
+        return self.in_steps and not self._is_whole(facts) and any(_holding(t)(spot) for t in ties)
+
     def _gaps(self, facts: Facts) -> list[Gap]:
         """What the claim, the truth and the model's laws turn on, if it can change."""
         laws = (
@@ -108,7 +149,7 @@ class Pieces:
             and facts.holds(condition.test) is None
         ]
         shows = (faint.part.shows(self.least) for faint in self.faint)
-        tests += filter(self._can_change, shows)
+        tests += filter(self._can_change, chain(shows, self._beside_jumps(facts)))
         return [*dict.fromkeys(gap for condition in tests for gap in gaps_of(condition))]
 
     def _can_change(self, condition: Condition) -> bool:
@@ -136,7 +177,8 @@ class Pieces:
                     tries[signs, axis.name] += 1
                     wanted = {name: base.drawn[name] for name in ordered(names)} | values
                     for spot in self._through(wanted, axis.name):
-                        if (found := scanner.signs(spot)) not in met:
+                        found = scanner.signs(spot)
+                        if found not in met and not self._is_on_a_jump(spot, facts):
                             met.add(found)
                             waiting.append(spot)
                             self.found.append(spot)

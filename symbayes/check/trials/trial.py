@@ -35,7 +35,7 @@ from symbayes.numerics.environment import MissingNameError
 CASES_WITH_MOVES, _COSTLY_CASES = 8, 4
 _WIDE_CASES = 2
 _FEWEST_CASES = 3
-_MOST_SOLVES = 6
+_MOST_SOLVES, _MOST_SOLVES_AT_JUMPS = 6, 24
 _MOST_ROWS_SOLVED = 50
 """Rows for which a truth with no formula is worked out, where each row must be tested."""
 
@@ -126,7 +126,7 @@ class Trial:
         seen = [*bases, *self._covered]
         self._covered, least = seen, Rational(1, 10 ** (digits * 2 // 3))
         pieces = Pieces(self.link, truths, self.cases, self.tier, self.levels, seen, least)
-        self.effort.solves += _MOST_SOLVES
+        self.effort.solves += _MOST_SOLVES_AT_JUMPS if pieces.in_steps else _MOST_SOLVES
         for spot in pieces.further(facts, bases):
             if (failure := self._visit(spot, [spot])) is not None:
                 return failure
