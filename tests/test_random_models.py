@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from benchmarks.random_models import generator
 from benchmarks.random_models.forms import FAMILIES, forms_of
 from benchmarks.random_models.laws import Kernel, Named, Term, number
 from benchmarks.random_models.models import Model
@@ -47,7 +48,13 @@ def test_a_random_problem_has_no_fault(seed, symbolic):
         "a level within 1e-600 of 1",
     ],
 )
-def test_an_awkward_problem_is_answered_rightly(seed):
+def test_an_awkward_problem_is_answered_rightly(seed, monkeypatch):
+    # A seed gives these problems only while the families to choose from stay the same.
+    others = ("F", "Gumbel", "HalfStudentT")
+    monkeypatch.setattr(generator, "FAMILIES", [f for f in FAMILIES if f not in others])
+    for kind, names in generator.PRIOR_FAMILIES.items():
+        kept = " ".join(name for name in names.split() if name not in others)
+        monkeypatch.setitem(generator.PRIOR_FAMILIES, kind, kept)
     trial = Trial(seed)
     outcomes = trial.judged(trial.answers())
     assert {outcome.verdict for outcome in outcomes} == {"right"}, trial.annotated(outcomes)

@@ -31,6 +31,24 @@ def _beta(mean, size):
     return mean * size, (1 - mean) * size
 
 
+class _HalfT(stats.rv_continuous):
+    def _logpdf(self, x, df):
+        return np.log(2) + stats.t.logpdf(x, df)
+
+    def _pdf(self, x, df):
+        return 2 * stats.t.pdf(x, df)
+
+    def _sf(self, x, df):
+        return 2 * stats.t.sf(x, df)
+
+    def _cdf(self, x, df):
+        return stats.f.cdf(x**2, 1, df)
+
+    def _ppf(self, level, df):
+        return np.sqrt(stats.f.ppf(level, 1, df))
+
+
+_HALF_T = _HalfT(a=0, name="half_t")
 FAILURES, TRIALS = "counts=failures", "counts=trials"
 
 FORMS = [
@@ -66,6 +84,9 @@ FORMS = [
     _form("Cauchy", "loc:real scale", stats.cauchy, lambda m, s: (m, s)),
     _form("Laplace", "loc:real scale", stats.laplace, lambda m, s: (m, s)),
     _form("Logistic", "loc:real scale", stats.logistic, lambda m, s: (m, s)),
+    _form("Gumbel", "loc:real scale", stats.gumbel_r, lambda m, s: (m, s)),
+    _form("F", "df1:large df2:large", stats.f, lambda a, b: (a, b)),
+    _form("HalfStudentT", "df:large scale", _HALF_T, lambda v, s: (v, 0, s)),
     _form("Rayleigh", "scale", stats.rayleigh, lambda s: (0, s)),
     _form("HalfNormal", "scale", stats.halfnorm, lambda s: (0, s)),
     _form("HalfCauchy", "scale", stats.halfcauchy, lambda s: (0, s)),

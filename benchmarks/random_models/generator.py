@@ -96,10 +96,10 @@ CUTS = {
     "count": [("1", "oo"), ("2", "oo"), ("0", "6"), ("1", "9")],
 }
 PRIOR_FAMILIES = {
-    "real": "Normal Normal StudentT Cauchy Laplace Logistic Uniform VonMises",
+    "real": "Normal Normal StudentT Cauchy Laplace Logistic Gumbel Uniform VonMises",
     "positive": "Gamma Gamma Exponential InverseGamma LogNormal ChiSquared ScaledInvChiSquared "
     "Uniform Pareto Lomax Weibull Rayleigh HalfNormal HalfCauchy Nakagami InverseGaussian "
-    "BetaPrime GeneralizedInverseGaussian",
+    "BetaPrime F HalfStudentT GeneralizedInverseGaussian",
     "unit": "Beta",
     "count": "Poisson Geometric NegativeBinomial Binomial DiscreteUniform BetaBinomial "
     "BetaNegativeBinomial Hypergeometric",

@@ -59,12 +59,19 @@ class Element(Node):
 
 
 class Reduction(Expr):
-    """`Reduction(body, index, lower, upper)` binds the index in the body, not in the bounds."""
+    """`Reduction(body, index, lower, upper)` binds the index in the body.
+
+    An index that its own bounds use as a free name is renamed, so that no rewrite can capture it.
+    """
 
     is_number = False
 
     def __new__(cls, *args: Any) -> Any:
-        return Expr.__new__(cls, *(sympify(arg, strict=True) for arg in args))
+        body, index, lower, upper = (sympify(arg, strict=True) for arg in args)
+        if uses(lower, index) or uses(upper, index):
+            renamed = fresh_index(body.atoms(Symbol) | names_in(lower) | names_in(upper))
+            body, index = substitute(body, {index: renamed}), renamed
+        return Expr.__new__(cls, body, index, lower, upper)
 
     @property
     def body(self) -> Expr:

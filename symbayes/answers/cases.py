@@ -12,11 +12,11 @@ from sympy import Add, And, Basic, Expr, Mul, S, Symbol, Tuple, sqrt
 
 from symbayes.algebra.exchange import from_user
 from symbayes.algebra.functions import Indicator
-from symbayes.algebra.indexed import ordered, substitute
+from symbayes.algebra.indexed import Element, ordered, substitute
 from symbayes.algebra.matrices import is_matrix, without_shape
-from symbayes.algebra.support import Interval, Points, equal
+from symbayes.algebra.support import Counts, Interval, Points, Support, equal
 from symbayes.answers.context import Context
-from symbayes.answers.given import given_in
+from symbayes.answers.given import given_in, with_values_in
 from symbayes.answers.numbers import as_one_estimate, has_number, number_of
 from symbayes.answers.result import Method, Result, estimated
 from symbayes.answers.setting import Setting
@@ -27,13 +27,15 @@ from symbayes.model.problem import Value
 from symbayes.model.questions import Ask, Kind, Scope, asks_in
 
 MOST_CASES = 500
+_MOST_LISTS = 125
+"""Values of a whole list. Each takes several times as long as one of a single count."""
 _NEGLIGIBLE = 1e-9
 """The probability of the values of an endless count that may be left out of a probability."""
 
 Within = Callable[[Basic, Setting], Result[Basic]]
 """Works out the questions in an operand of the question that has this setting."""
 Answered = Callable[[Ask, Context], Result[Expr]]
-Case = dict[Symbol, Expr]
+Case = dict[Symbol, Value]
 
 
 class NoFormulaError(NoAnswerError):
@@ -84,7 +86,7 @@ def averaged_over_names(
 
 
 def _mean_under(setting: Setting, g: Expr, case: Case) -> Ask:
-    given = [*setting.bar, *(equal(name, value) for name, value in case.items())]
+    given = [*setting.bar, *(equal(name, from_user(value)) for name, value in case.items())]
     return Ask.of(Kind.MEAN, g, given=given, scope=Scope.PRIOR)
 
 
@@ -153,8 +155,8 @@ class _Cases:
         found: Result[Expr] = Result(S.Zero).picked()
         left = 1.0
         for row in product(*(each.values for each in ranges)):
-            case = dict(zip(names, map(S, row), strict=True))
-            chance = self._mean_given(Indicator(And(*map(equal, case, case.values()))), {})
+            case = dict(zip(names, row, strict=True))
+            chance = self._chance_of(case)
             if not has_number(chance.value, env, namer):
                 raise NoAnswerError(str(reason))
             if (share := number_of(chance.value, env, namer)[0]) == 0:
@@ -167,9 +169,20 @@ class _Cases:
             raise NoAnswerError(str(reason))
         return found
 
+    def _chance_of(self, case: Case) -> Result[Expr]:
+        (name, value), *others = case.items()
+        law = self.setting.problem.laws_of(name)[0]
+        if is_matrix(law.subject) and not others:
+            mass = _mean_under(self.setting, S.One, {}).asking(
+                Kind.PDF, law.subject, from_user(value)
+            )
+            return self.answered(mass, self.setting.context)
+        tests = (test for name, value in case.items() for test in _entry_by_entry(name, value))
+        return self._mean_given(Indicator(And(*tests)), {})
+
     def _term(self, g: Expr, case: Case, chance: Result[Expr]) -> Result[Expr]:
         pinned = g.xreplace({ask: with_names_set(ask, case) for ask in asks_in(g)})
-        inside = self.within(pinned, self.setting).map(lambda node: substitute(node, case))
+        inside = self.within(pinned, self.setting).map(lambda node: with_values_in(node, case))
         value = inside.then(lambda node: self._mean_given(node, case))
         if not has_number(value.value, self.setting.env, self.setting.namer):
             raise NoAnswerError("A case has no closed form, and names are left without values.")
@@ -181,15 +194,40 @@ class _Cases:
         return self.answered(_mean_under(self.setting, g, case), self.setting.context)
 
     def _values_of(self, name: Symbol) -> _Range:
-        setting = self.setting
+        setting, env = self.setting, self.setting.env
         support = widest_support(setting.problem.laws_of(name)[0].distribution, setting.facts)
-        is_number = not setting.problem.shapes.get(name)
-        if not (is_number and support and setting.env.knows(Tuple(*support.expressions))):
+        shape = setting.problem.shapes.get(name, ())
+        if shape[1:] or not (support and env.knows(Tuple(*support.expressions, *shape))):
             return _Range(())
-        ends = [setting.env.exact(end) for end in support.expressions]
-        if isinstance(support, Points):
-            return _Range(list(dict.fromkeys(ends)))
-        if not (isinstance(support, Interval) and support.discrete and ends[0].is_Integer):
+        if isinstance(support, Counts):
+            each = _Range([*map(S, range(min(env.exact(support.trials), _MOST_LISTS) + 1))])
+        else:
+            each = _single_values(support, [env.exact(end) for end in support.expressions])
+        if not shape:
+            return each
+        length = int(env.exact(shape[0])) - isinstance(support, Counts)
+        if each.endless or len(each.values) ** min(length, _MOST_LISTS) > _MOST_LISTS:
             return _Range(())
-        last = ends[1] + 1 if ends[1].is_Integer else ends[0] + MOST_CASES
-        return _Range(range(ends[0], last), endless=not ends[1].is_Integer)
+        lists = product(each.values, repeat=length)
+        if isinstance(support, Counts):
+            trials = env.exact(support.trials)
+            return _Range(
+                [(*first, trials - sum(first)) for first in lists if sum(first) <= trials]
+            )
+        return _Range([*lists])
+
+
+def _single_values(support: Support, ends: Sequence[Expr]) -> _Range:
+    if isinstance(support, Points):
+        return _Range(list(dict.fromkeys(ends)))
+    if not (isinstance(support, Interval) and support.discrete and ends[0].is_Integer):
+        return _Range(())
+    last = ends[1] + 1 if ends[1].is_Integer else ends[0] + MOST_CASES
+    counts = range(ends[0], min(last, ends[0] + MOST_CASES + 1))
+    return _Range([*map(S, counts)], endless=not ends[1].is_Integer)
+
+
+def _entry_by_entry(name: Symbol, value: Value) -> list[Basic]:
+    if not isinstance(value, tuple):
+        return [equal(name, value)]
+    return [equal(Element(name, S(place)), entry) for place, entry in enumerate(value, 1)]

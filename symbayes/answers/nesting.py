@@ -5,6 +5,7 @@ value after a bar is put into the answer at once, and no other term sees it.
 """
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -24,11 +25,11 @@ from symbayes.answers.possible import impossible_values, unproved
 from symbayes.answers.result import Result, combined, estimates_in
 from symbayes.answers.routines import routine_for
 from symbayes.answers.setting import Setting
-from symbayes.errors import DataError, ModelError, NoAnswerError, SymbayesError
+from symbayes.errors import DataError, ModelError, NoAnswerError, SelfCheckError, SymbayesError
 from symbayes.model.asking import Examiner
 from symbayes.model.bars import assignment_in, names_after_bar
 from symbayes.model.problem import Summary
-from symbayes.model.questions import LAW_KINDS, Ask, Scope
+from symbayes.model.questions import LAW_KINDS, Ask, Scope, asks_in
 from symbayes.model.unrolling import can_unroll, joined, terms_of, throughout
 
 MOST_TERMS = 500
@@ -93,18 +94,27 @@ def _in_setting(ask: Ask, setting: Setting) -> Result[Any]:
     try:
         operands = worked_out(Tuple(*ask.operands), Place(setting.context, setting))
     except NoFormulaError as reason:
-
-        def within(node: Basic, outer: Setting) -> Result[Basic]:
-            return worked_out(node, Place(outer.context, outer))
-
-        return averaged_over_names(ask, setting, reason, within, answered)
-    found = with_errors_carried(
-        lambda each: _for_each_entry(routine(setting, *each.args), each.args, setting),
-        operands.value,
-        setting.env,
-        setting.namer,
-    )
+        return averaged_over_names(ask, setting, reason, _within, answered)
+    try:
+        found = with_errors_carried(
+            lambda each: _for_each_entry(routine(setting, *each.args), each.args, setting),
+            operands.value,
+            setting.env,
+            setting.namer,
+        )
+    except NoAnswerError as failure:
+        # The inner formula may be harder to average than the inner question itself.
+        for inner in asks_in(ask.args[1])[:1] * (not isinstance(failure, SelfCheckError)):
+            if names := names_after_bar(inner).intersection(setting.unknowns):
+                with suppress(NoAnswerError):
+                    no_formula = NoFormulaError(inner, names)
+                    return averaged_over_names(ask, setting, no_formula, _within, answered)
+        raise
     return found.after(operands.unchecked() if ask.args[1].has(Ask) else operands)
+
+
+def _within(node: Basic, outer: Setting) -> Result[Basic]:
+    return worked_out(node, Place(outer.context, outer))
 
 
 def _from_summaries(ask: Ask, context: Context, averaged: Collection[Symbol]) -> Result[Any] | None:

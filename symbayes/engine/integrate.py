@@ -222,7 +222,7 @@ class _Integrator:
         parts = []
         for piece in pieces:
             part = self.run(piece, kernel.support, branch=True)
-            if part.distribution is None and part.integral != 0:
+            if (part.distribution is None and part.integral != 0) or is_undefined(part.integral):
                 return None
             if part.distribution is not None:
                 parts.append(part)

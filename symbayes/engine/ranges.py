@@ -74,7 +74,7 @@ def support_facts(law: Law, facts: Facts) -> Facts:
     closed = bool(law.distribution.atoms)
     bounds = support.bounds_on(subject) if closed else support.interior(subject)
     if not support.discrete and support.lower != -oo and facts.holds(support.lower > 0):
-        bounds.append(Ge(log(subject), log(support.lower)))
+        bounds += [subject > 0, Ge(log(subject), log(support.lower))]
     return facts.assuming(bounds, law.plates)
 
 

@@ -98,7 +98,7 @@ def meaning(problem: Problem, question: Basic, level: int = 0) -> Bounds:
 def _upper_bound(values: Numbers, other_side: Numbers, run: Run) -> Numbers:
     centre, error = values.mean(0), values.std(0, ddof=1) / np.sqrt(COPIES)
     slack = _ROUNDING * run.largest + np.abs(centre) * (_ROUNDING if run.exact else _LATTICE_BIAS)
-    slack += (_INNER_NOISE * run.inner_size) ** 2
+    slack += ((_ROUNDING if run.exact else _INNER_NOISE) * run.inner_size) ** 2
     bound = np.where(np.isinf(centre), centre, centre + _STANDARD_ERRORS * error + slack)
     # Beside an open tail the copies are skewed, and all that they show is a value that is passed.
     bound = np.where(np.isinf(other_side).any(0), np.minimum(bound, values.max(0)), bound)

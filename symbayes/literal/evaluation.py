@@ -65,7 +65,7 @@ class Evaluation:
         if frame.rows <= COPIES:
             sizes = np.abs(found[np.isfinite(found)])
             frame.run.largest = sizes.max(initial=max(frame.run.spread, frame.run.largest))
-        elif not frame.run.exact:
+        else:
             frame.run.inner_size = max(frame.run.inner_size, np.nanmedian(np.abs(found)))
         return found[:, places]
 

@@ -38,7 +38,7 @@ class Run:
         self.largest = 0.0
         """The largest of the answers that were combined, on which their rounding depends."""
         self.inner_size = 0.0
-        """The usual size of an inner answer that was simulated. Its noise inflates a square."""
+        """The usual size of an inner answer. Its noise, or its rounding, inflates a square."""
         self.light = False
         """Whether the last mean was seen to be finite."""
         self.undefined = False

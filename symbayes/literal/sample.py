@@ -249,7 +249,7 @@ def _with_ancestors(names: set[Symbol], problem: Problem) -> set[Symbol]:
     """A joint prior is one law for each of its unknowns, and they stand or fall together."""
     lines = {law.line for law in problem.laws if not law.distribution.normalised}
     joint = [law for law in problem.laws if isinstance(law.distribution, Written)]
-    joint = [law for law in joint if law.line in lines]
+    joint = [law for law in joint if law.line in lines and law.variable not in problem.data]
     while True:
         more = names.union(*(law.names for name in names for law in problem.laws_of(name)))
         more |= {law.variable for law in joint if law.names & names & set(problem.variables)}

@@ -222,7 +222,8 @@ def density(subject: Subject, g: Expr, point: Expr) -> Numbers:
     frame = condition.frame
     if name not in frame.problem.variables:
         sample, (values,) = subject.drawn(g)
-        if sample.discrete:
+        laws = (law for law in frame.problem.laws if law.variable in names_in(g))
+        if all(law.distribution.support.discrete for law in laws):
             return probability(subject, equal(g, point))
         return _in_a_window(sample, values, subject.constant(point))
     at_point = replace(frame, given={**frame.given, name: subject.constant(point)[0]})

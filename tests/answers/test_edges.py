@@ -3,9 +3,11 @@
 from math import exp
 
 import pytest
+import sympy as sp
 from answers.asking import answer_to
-from scipy import special
+from scipy import special, stats
 
+import symbayes as sb
 from symbayes.errors import DataError
 
 SLAB = "m ~ 0.5 Discrete([0]) + 0.5 Gamma(3, rate=1)"
@@ -104,3 +106,52 @@ def test_a_formula_is_not_used_outside_its_range(model, question):
 def test_events_without_exposure_are_impossible():
     with pytest.raises(DataError):
         answer_to("l ~ Gamma(2, rate=1); x ~ Poisson(l c); x = 1; c = 0", "E(l)")
+
+
+@pytest.mark.parametrize(
+    ("model", "question", "expected"),
+    [
+        ("t[j] ~ Beta(1, 1) for j in 1..J; J = 3", "prior P(t[J] > t[3])", 0),
+        (
+            "p ~ Uniform(-1, 3); x ~ Logistic(p, 1); z[l] ~ Logistic(p, 1) for l in 1..2; x = 1",
+            "E(p - sum(z))",
+            -1,
+        ),
+        (
+            "r ~ Discrete([0.1, 0.3]); p ~ Discrete([0.25, 0.7], weights=[r, 1 - r]); "
+            "x ~ Binomial(3, p); x = 0",
+            "mode(p)",
+            0.25,
+        ),
+        (
+            "r ~ Gamma(2, rate=3); y[j] ~ Exponential(rate=r) for j in 1..3; c = 2; assume c > 0; "
+            "observe y[j] > c for j in 1..3",
+            "E(y[1])",
+            2 + 9,
+        ),
+        (
+            "k[j] ~ Binomial(2, 0.2) for j in 1..2; x[i] ~ Normal(k[g[i]], 1) for i in 1..n; "
+            "g = [2, 2]; x = [1, 0]",
+            "E(k[1])",
+            0.4,
+        ),
+        (
+            # The likelihood is flat where nearly all of the prior lies.
+            "r ~ Gamma(0.001, rate=1); x ~ Normal(r, sd=1e6); x = 0",
+            "P(log(r) < -600)",
+            stats.loggamma.cdf(-600, 0.001),
+        ),
+    ],
+)
+def test_degenerate_entries_and_far_bounds(model, question, expected):
+    assert float(answer_to(model, question).quantity.value) == pytest.approx(expected, 1e-8)
+
+
+def test_a_written_prior_with_a_written_likelihood():
+    p, theta, i, n, m = sp.symbols("p theta i n m")
+    post = sb.posterior(p, prior=p * (1 - p), likelihood=p**3 * (1 - p) ** 7, support=(0, 1))
+    assert float(post.evidence) == pytest.approx(6 * special.beta(5, 9))
+    y = sp.IndexedBase("y")
+    uniform = sp.Product(sp.Piecewise((1 / theta, y[i] <= theta), (0, True)), (i, 1, n))
+    post = sb.posterior(theta, prior=sb.Pareto(shape=2, scale=m), likelihood=uniform)
+    assert float(post.subs({y: [1, 2.5, 3], m: 1}).mean) == pytest.approx(15 / 4)

@@ -18,6 +18,7 @@ SUMMARISED = "mu ~ Normal(0, var=4); x[i] ~ Normal(mu, 1) for i in 1..n; mean(x)
 RATE = "r ~ Gamma(2, rate=1); x[i] ~ Poisson(r) for i in 1..n"
 TWO_COINS = "p ~ Discrete([0.2, 0.5]); x[i] ~ Bernoulli(p) for i in 1..n; z ~ Bernoulli(p); "
 TWO_COINS += "x = [1, 1]"
+SHARES = "p ~ Dirichlet([3, 4, 2]); "
 COUNTS = np.arange(11)
 
 
@@ -65,6 +66,16 @@ def chance_of_being_greater(x, y):
         (FITTED + "; m = 0.3", "prior median(p | m = 0.2)", 0.2),
         ("N ~ Discrete(1..K); K = 5; x ~ Binomial(N, 1/2); x = 1", "E(N | K = 3)", 21 / 11),
         (RESIDUALS + "; c = 1", "E(m | mean(d) = 1)", 0.75),
+        (COIN, "E((E(z | p) - m p)^2) + 1", 1),
+        (COIN, "Var(E(p | x))", 0),
+        (SHARES + "x[i] ~ Categorical(p) for i in 1..2", "prior E(E(p[2] | x))", 4 / 9),
+        (SHARES + "x ~ Multinomial(2, p)", "prior Var(E(p[2] | x))", 4 * 5 / 810 * 2 / 11),
+        (
+            "p ~ Beta(1, 1) on (0, 1/2); x[i] ~ Bernoulli(p) for i in 1..2",
+            "prior P(E(p | x) > 0.35)",
+            1 / 12,
+        ),
+        ("p ~ Discrete([0, 0.5, 1]); x ~ Binomial(5, p)", "prior E(P(p = 0 | x))", 1 / 3),
         (COIN, "E(p | x = n - x)", 9 / 15),
         (RATE + "; x = [1, 2, 3]", "E(r | x = [2 x[i] for i in 1..n])", 14 / 4),
         (RATE + "; x = [1, 2, 3]", "E(r | x = [x[i] for i in 2..n])", 7 / 3),
@@ -164,3 +175,9 @@ def test_an_order_between_entries_with_listed_values():
     model = "p[j] ~ Discrete([0.2, 0.5, 0.8]) for j in 1..2; z ~ Bernoulli(p[2])"
     found = answer_to(model, "prior Var(z | p[2] > p[1])").quantity
     assert float(found.value) == pytest.approx(0.7 * 0.3, abs=5 * (found.error or 1e-9))
+
+
+def test_a_running_index_is_not_captured_in_code():
+    text = "p[j] ~ Discrete([0.2, 0.6]) for j in 1..2\nx[j] ~ Bernoulli(p[j]) for j in 1..2"
+    means = sb.parse(text + "\nx = [1, 0]").lambdify("[E(p[k] | x[1] < 1) for k in 1..2]")
+    assert means() == pytest.approx([(0.2 * 0.8 + 0.6 * 0.4) / 1.2, 0.4])

@@ -64,7 +64,10 @@ def _marginal(setting: Setting, target: Expr, symbol: Symbol) -> Marginal:
     expression = network.expression
     if expression.is_Symbol or (isinstance(expression, Array) and expression.name.is_Symbol):
         return _of_variable(network, without_shape(expression))
-    (name, *others) = [n for n in (*network.meanings, *setting.unknowns) if uses(expression, n)]
+    if not (used := [n for n in (*network.meanings, *setting.unknowns) if uses(expression, n)]):
+        # Two spellings of one entry have cancelled.
+        return Marginal(symbol, Discrete([expression]), network.grounds)
+    name, *others = used
     if not others:
         whole = network.meanings.get(name, name)
         inner = marginal_of(setting, whole) if not _is_plated(network, name) else None

@@ -6,10 +6,9 @@ from sympy import Expr, Symbol
 
 from symbayes.algebra.matrices import without_shape
 from symbayes.answers.posterior.cluster import cluster_of
-from symbayes.answers.posterior.marginals import marginal_of
 from symbayes.answers.posterior.network import network_of
 from symbayes.answers.questions.joints import joint_law
-from symbayes.answers.questions.summarised import law_for
+from symbayes.answers.questions.summarised import law_for, marginal_or_table
 from symbayes.answers.result import Check, Method, Result
 from symbayes.answers.routines import answers
 from symbayes.answers.selfcheck import verify
@@ -52,7 +51,7 @@ def _as_one_vector(setting: Setting, name: Symbol) -> bool:
 
 def _scalar_law(setting: Setting, target: Expr) -> Result[Distribution]:
     try:
-        marginal = marginal_of(
+        marginal = marginal_or_table(
             setting, target, None if target.is_Symbol else setting.context.labels.get(target)
         )
     except NoAnswerError as reason:

@@ -6,22 +6,46 @@ from typing import Any
 from mpmath import nstr
 from sympy import Basic, Expr, S, Tuple
 
+from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import names_in
-from symbayes.algebra.support import Interval, Points
+from symbayes.algebra.support import Interval, Points, equal
 from symbayes.answers.ladder import MOST_DIMENSIONS
 from symbayes.answers.posterior.marginals import Marginal, marginal_of
 from symbayes.answers.posterior.network import network_of
 from symbayes.answers.posterior.region import Region
-from symbayes.answers.result import Result
+from symbayes.answers.questions.averages import expectation
+from symbayes.answers.result import Result, combined, estimates_in
 from symbayes.answers.setting import Setting
 from symbayes.engine.summaries.parts import without_empty_parts
 from symbayes.families.base import VALUE, Distribution
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Mixture
 
+_LONGEST_TABLE = 20
+"""Each value is a question of its own, with a formula as long as the whole table."""
+
+
+def marginal_or_table(setting: Setting, target: Expr, label: Expr | None = None) -> Marginal:
+    """Where elimination leaves an unknown with listed values, each value's probability is found."""
+    marginal = marginal_of(setting, target, label)
+    if marginal.distribution is not None or target not in setting.unknowns:
+        return marginal
+    unknown = setting.unknown(target)
+    support = unknown.prior.support
+    if unknown.plates or not isinstance(support, Points) or len(support.values) > _LONGEST_TABLE:
+        return marginal
+    if not all(value.is_Number for value in support.values):
+        return marginal
+    values = [*dict.fromkeys(support.values)]
+    masses = [expectation(setting, Indicator(equal(target, value))).untold() for value in values]
+    if any(estimates_in(mass.value) for mass in masses):
+        return marginal
+    table = combined(lambda *each: Discrete(values, each), masses).unchecked()
+    return replace(marginal, distribution=table.value, grounds=table.giving(None), region=None)
+
 
 def law_for(setting: Setting, target: Expr) -> Result[Marginal]:
-    marginal = marginal_of(setting, target)
+    marginal = marginal_or_table(setting, target)
     if not marginal.proper:
         network_of(setting, target).require_proper()
     found = marginal.distribution is not None or marginal.region is not None

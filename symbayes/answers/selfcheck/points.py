@@ -43,8 +43,9 @@ def part_of(setting: Setting, variables: set[Symbol], used: Iterable[Symbol] = (
         if law.variable in wanted:
             wanted |= law.names
     events = tuple(event for event in problem.events if event.variable in wanted)
+    wanted = wanted.union(*(names_in(event.condition) for event in events))
     assumptions = tuple(a for a in problem.assumptions if not names_in(a).isdisjoint(wanted))
-    wanted = wanted.union(*map(names_in, (*assumptions, *(event.condition for event in events))))
+    wanted = wanted.union(*map(names_in, assumptions))
     return replace(
         problem,
         laws=tuple(law for law in problem.laws if law.variable in wanted),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sympy import Expr, S, exp, log, loggamma
 
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.functions import log_gamma
+from symbayes.algebra.functions import Indicator, log_gamma
 from symbayes.algebra.indexed import uses
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.quick import exponential, times
@@ -50,7 +50,9 @@ def _kernel(collector: Collector, support: Interval) -> Kernel:
     if collector.squares:
         on_line = collector.squares[0].basis == variable
         linear = collector.terms.get(variable, S.Zero) if on_line else S.Zero
-        if (completed := complete(collector.squares, linear)) is None:
+        # A count's law is proper with no data, but the mean of an empty group would be 0/0.
+        may_be_empty = support.discrete and any(s.weight.has(Indicator) for s in collector.squares)
+        if may_be_empty or (completed := complete(collector.squares, linear)) is None:
             _multiply_out(collector)
         else:
             square, gains = completed

@@ -88,10 +88,10 @@ class Expander:
     def _log_monomials(self, argument: Expr) -> list[Monomial]:
         # A symbolic power keeps the signs of the argument's factors from being taken on trust.
         inner = self._inner(argument, _SOME_POWER)
-        found = [Monomial(c.xreplace({_SOME_POWER: 1}), s) for s, c in inner.terms.items()]
+        found = [Monomial(c.xreplace({_SOME_POWER: S.One}), s) for s, c in inner.terms.items()]
         if inner.squares or any(isinstance(statistic, LogBump) for _, statistic in found):
             return [Monomial(S.One, log(argument, evaluate=False))]
-        weights = (weight.xreplace({_SOME_POWER: 1}) for weight in inner.weights)
+        weights = (weight.xreplace({_SOME_POWER: S.One}) for weight in inner.weights)
         return [Monomial(Add(*map(log_of_constant, weights)), S.One), *found]
 
     def _inner(self, factor: Expr, power: Expr) -> "Collector":

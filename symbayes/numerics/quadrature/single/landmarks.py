@@ -6,11 +6,12 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from sympy import Expr, Integer, Mul, Rational, Symbol
+from sympy import Expr, Integer, Mul, Rational, S, Symbol
 
 from symbayes.algebra.indexed import substitute
+from symbayes.algebra.inversion import invert
 from symbayes.algebra.support import Interval
-from symbayes.errors import NoAnswerError
+from symbayes.errors import NoAnswerError, SymbayesError
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats import compile_log, compile_values
 from symbayes.numerics.floats.logs import guards_of
@@ -19,6 +20,7 @@ from symbayes.numerics.precise.arithmetic import context
 from symbayes.numerics.quadrature.estimate import DIGITS, Real, mp, real
 from symbayes.numerics.quadrature.features import (
     HINT,
+    KINK,
     POLE,
     Feature,
     FeatureFinder,
@@ -35,6 +37,10 @@ _MOST_CELLS_SEARCHED = 2_000_000
 _POLE_DIGITS = 330
 _SIGN_DIGITS = 30
 _MOST_MIRAGES = 6
+_FLOAT_GAP = 1e-13
+"""Nearer than this to a number, relatively, a grid of floats has no points to search."""
+_ONE_SITE = 1e-50
+"""Nearer than this, two sites differ only by the rounding of their values."""
 _DISTANCES = np.exp(
     np.concatenate([np.arange(-120, -30, 5), np.arange(-30, 30, 0.25), np.arange(30, 300, 5)])
 )
@@ -70,7 +76,7 @@ class Landmarks:
         inside = [site for site in sites if self.lower <= site.value <= self.upper]
         merged: list[Site] = []
         for site in sorted([*self.sites, *inside], key=lambda site: site.value):
-            if merged and site.value - merged[-1].value <= 1e-50 * abs(site.value):
+            if merged and site.value - merged[-1].value <= _ONE_SITE * abs(site.value):
                 merged[-1] = max(merged[-1], site, key=lambda s: (s.pole, s.formula is not None))
             else:
                 merged.append(site)
@@ -111,7 +117,7 @@ class _Locator:
     def marked(self) -> Landmarks:
         zero, plates, kind = self.feature
         if (line := affine(zero, self.variable)) is None:
-            return self._with(list(self._searched()))
+            return self._with([*self._searched(), *self._beyond_the_grid()])
         root = -line[1] / line[0]
         if plates:
             return self._over_rows(root)
@@ -190,6 +196,26 @@ class _Locator:
                 break
         for point in bottoms:
             yield from self._simple_root(zero, Fraction(point).limit_denominator(10**4))
+
+    def _beyond_the_grid(self) -> Iterator[Site]:
+        """A zero such as that of log(x) + 600. Under a vague prior, much mass lies past it."""
+        zero, plates, kind = self.feature
+        formula = None if plates or kind != KINK else invert(zero, self.variable, S.Zero)
+        try:
+            if formula is None or not mp().isfinite((site := self._site(formula)).value):
+                return
+        except (NoAnswerError, SymbayesError):
+            return
+        if not _DISTANCES[0] < abs(site.value) < _DISTANCES[-1] and site.value != 0:
+            yield site
+        for end in self.marks.sites[:1] + self.marks.sites[-1:]:
+            gap = abs(site.value - end.value)
+            if end.formula is None or not gap < _FLOAT_GAP * abs(end.value):
+                continue
+            if gap > _ONE_SITE * abs(end.value):
+                yield site
+            elif self.env.precise(formula - end.formula, 5) != 0:
+                raise NoAnswerError("A bound lies too near an end of the range to be told from it.")
 
     def _grid(self, most: int) -> Floats:
         marks = self.marks
