@@ -143,6 +143,10 @@ class Ask(Node):
         return None
 
 
+class AskedAgain(Ask):
+    """The same question, which SymPy doesn't cancel against its first use."""
+
+
 def asks_in(expression: Basic) -> list[Ask]:
     """The outermost questions in an expression, each once."""
     if isinstance(expression, Ask):

@@ -155,3 +155,9 @@ def test_a_written_prior_with_a_written_likelihood():
     uniform = sp.Product(sp.Piecewise((1 / theta, y[i] <= theta), (0, True)), (i, 1, n))
     post = sb.posterior(theta, prior=sb.Pareto(shape=2, scale=m), likelihood=uniform)
     assert float(post.subs({y: [1, 2.5, 3], m: 1}).mean) == pytest.approx(15 / 4)
+
+
+@pytest.mark.parametrize(("question", "expected"), [("E(m) - E(m)", 0), ("E(m)/E(m)", 1)])
+def test_a_mean_cancels_only_where_it_exists(question, expected):
+    assert answer_to("m ~ Normal(2, sd=1)", question).quantity.value == expected
+    assert answer_to("m ~ Cauchy(2, 1)", question).quantity.value is sp.nan

@@ -9,7 +9,7 @@ from symbayes.algebra import matrices as mx
 from symbayes.algebra.indexed import names_in
 from symbayes.algebra.nodes import LARGEST_WORKED_OUT
 from symbayes.errors import AmbiguityError, ModelError, UnsupportedError
-from symbayes.model.questions import Ask, Gives, asks_in
+from symbayes.model.questions import Ask, AskedAgain, Gives, asks_in
 from symbayes.model.sizes import OpenSize
 from symbayes.model.values import lengths
 from symbayes.notation.formulas.magnitudes import height
@@ -91,7 +91,17 @@ def added(terms: Sequence[Expr]) -> Expr:
     denominators = {number.q for number in coefficients if number.is_Rational}
     if sum(map(log10, denominators)) > 4 * MOST_DIGITS:
         raise too_large("in this sum")
-    return Add(*terms)
+    return _with_every_question(Add, terms)
+
+
+def _with_every_question(operation: type[Add | Mul], parts: Sequence[Expr]) -> Expr:
+    """E(m) - E(m) stays as it is, since it is 0 only where the mean exists."""
+    whole = operation(*parts)
+    asked = {ask: part for part in parts for ask in asks_in(part)}
+    if not asked or not (lost := asked.keys() - asks_in(whole)):
+        return whole
+    kept = (p.xreplace({a: AskedAgain(*a.args) for a in lost if asked[a] is p}) for p in parts)
+    return operation(*kept)
 
 
 def multiplied(factors: Sequence[Expr], trees: Sequence[Tree]) -> Expr:
@@ -116,7 +126,8 @@ def multiplied(factors: Sequence[Expr], trees: Sequence[Tree]) -> Expr:
             "An answer that is a vector or a matrix can't be multiplied by another.",
             "Move the product inside the question, as in E(X @ beta).",
         )
-    return mx.multiply(Mul(*scalars), *(letter for letter, _ in word)) if word else Mul(*scalars)
+    number = _with_every_question(Mul, scalars)
+    return mx.multiply(number, *(letter for letter, _ in word)) if word else number
 
 
 def square(matrix: Expr, tree: Tree) -> Expr:
