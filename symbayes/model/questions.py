@@ -137,7 +137,7 @@ class Ask(Node):
         return Ask.of(kind, *operands, given=self.given, scope=self.scope)
 
     def with_parts(self, operands: Sequence[Basic], given: Sequence[Basic]) -> "Ask":
-        return Ask.of(self.kind, *operands, given=given, scope=self.scope)
+        return self.func(self.args[0], Tuple(*operands), Tuple(*given), self.args[3])
 
     def _eval_derivative(self, variable: Symbol) -> None:
         return None

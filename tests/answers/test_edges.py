@@ -160,4 +160,4 @@ def test_a_written_prior_with_a_written_likelihood():
 @pytest.mark.parametrize(("question", "expected"), [("E(m) - E(m)", 0), ("E(m)/E(m)", 1)])
 def test_a_mean_cancels_only_where_it_exists(question, expected):
     assert answer_to("m ~ Normal(2, sd=1)", question).quantity.value == expected
-    assert answer_to("m ~ Cauchy(2, 1)", question).quantity.value is sp.nan
+    assert answer_to("m ~ Cauchy(2, 1)", question).quantity.exact is sp.nan
