@@ -12,7 +12,7 @@ from typing import Any
 
 from sympy import Basic, Eq, Expr, Symbol, Tuple
 
-from symbayes.algebra.indexed import Reduction, apart_from, names_in, ordered, uses
+from symbayes.algebra.indexed import Integral, Reduction, apart_from, names_in, ordered, uses
 from symbayes.algebra.matrices import Stack, is_matrix, without_shape
 from symbayes.algebra.nodes import rebuilt
 from symbayes.algebra.support import Interval, conjuncts, equal
@@ -95,6 +95,10 @@ def _in_setting(ask: Ask, setting: Setting) -> Result[Any]:
         operands = worked_out(Tuple(*ask.operands), Place(setting.context, setting))
     except NoFormulaError as reason:
         return averaged_over_names(ask, setting, reason, _within, answered)
+    # An inner formula may be harder to average than the inner question itself.
+    has_integral = operands.value.has(Integral) and ask.args[1].has(Ask)
+    if has_integral and (by_cases := _over_inner_names(ask, setting)):
+        return by_cases
     try:
         found = with_errors_carried(
             lambda each: _for_each_entry(routine(setting, *each.args), each.args, setting),
@@ -103,14 +107,20 @@ def _in_setting(ask: Ask, setting: Setting) -> Result[Any]:
             setting.namer,
         )
     except NoAnswerError as failure:
-        # The inner formula may be harder to average than the inner question itself.
-        for inner in asks_in(ask.args[1])[:1] * (not isinstance(failure, SelfCheckError)):
-            if names := names_after_bar(inner).intersection(setting.unknowns):
-                with suppress(NoAnswerError):
-                    no_formula = NoFormulaError(inner, names)
-                    return averaged_over_names(ask, setting, no_formula, _within, answered)
+        tried = has_integral or isinstance(failure, SelfCheckError)
+        if not tried and (by_cases := _over_inner_names(ask, setting)):
+            return by_cases
         raise
     return found.after(operands.unchecked() if ask.args[1].has(Ask) else operands)
+
+
+def _over_inner_names(ask: Ask, setting: Setting) -> Result[Any] | None:
+    for inner in asks_in(ask.args[1])[:1]:
+        if names := names_after_bar(inner).intersection(setting.unknowns):
+            with suppress(NoAnswerError):
+                no_formula = NoFormulaError(inner, names)
+                return averaged_over_names(ask, setting, no_formula, _within, answered)
+    return None
 
 
 def _within(node: Basic, outer: Setting) -> Result[Basic]:
@@ -122,7 +132,9 @@ def _from_summaries(ask: Ask, context: Context, averaged: Collection[Symbol]) ->
     problem, summaries, given = context.problem, list[Summary](), list[Basic]()
     for item in (part for whole in ask.given for part in conjuncts(whole)):
         data = [name for name in problem.variables if uses(item, name)]
-        is_statistic = item.is_Equality and isinstance(item.lhs, Reduction)
+        is_statistic = (
+            item.is_Equality and isinstance(item.lhs, Reduction) and not is_matrix(item.lhs)
+        )
         if (
             is_statistic
             and len(data) == 1

@@ -101,5 +101,6 @@ def _upper_bound(values: Numbers, other_side: Numbers, run: Run) -> Numbers:
     slack += ((_ROUNDING if run.exact else _INNER_NOISE) * run.inner_size) ** 2
     bound = np.where(np.isinf(centre), centre, centre + _STANDARD_ERRORS * error + slack)
     # Beside an open tail the copies are skewed, and all that they show is a value that is passed.
-    bound = np.where(np.isinf(other_side).any(0), np.minimum(bound, values.max(0)), bound)
+    passed = values.max(0) + slack
+    bound = np.where(np.isinf(other_side).any(0), np.minimum(bound, passed), bound)
     return np.where(np.isnan(bound), np.inf, bound)

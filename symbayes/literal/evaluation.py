@@ -1,5 +1,6 @@
 """A formula in questions, in each row of a frame. An inner question is worked out for each draw."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -22,6 +23,8 @@ _MOST_TERMS = 60
 """Of a sum of questions, each of which has a sample of its own."""
 _WEIGHTLESS = -25.0
 """The log of a weight below which a point is not worth an inner question."""
+
+Tilted = dict[Symbol, Numbers]
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,9 @@ class Evaluation:
             ]
         )
         found = np.sort(found, 0) if steps else found
+        if answers and not (steps or frame.drawn):
+            tilted = {stand_ins[ask]: values for ask, values in answers.items()}
+            found = _widened(found, lambda values: formulas[0](state | values), tilted)
         # A doubtful floor is only ever moved upwards.
         frame.run.rough |= plain.has(floor, ceiling) and bool(np.mean(found[0] != found[1]) > 0.5)
         found = found[..., 0] if is_matrix(expression) and shape_of(expression)[1] == 1 else found
@@ -68,6 +74,17 @@ class Evaluation:
         else:
             frame.run.inner_size = max(frame.run.inner_size, np.nanmedian(np.abs(found)))
         return found[:, places]
+
+
+def _widened(found: Numbers, formula: Callable[[Tilted], Numbers], answers: Tilted) -> Numbers:
+    """With each answer's doubt counted in full: in a - b or |a|, the tilts would cancel."""
+    middles = {name: values.mean(0) for name, values in answers.items()}
+    centre = formula(middles)
+    reach = sum(
+        np.maximum(*(np.abs(formula(middles | {name: end}) - centre) for end in values))
+        for name, values in answers.items()
+    )
+    return np.where(np.isfinite(reach), np.stack([centre - reach, centre + reach]), found)
 
 
 @dataclass

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
-from sympy import Basic, Expr, S, Symbol
+from sympy import Basic, Expr, Not, S, Symbol
 
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Element, names_in
@@ -254,8 +254,9 @@ def evidence(subject: Subject) -> Numbers:
 def bayes_factor(subject: Subject, event: Basic) -> Numbers:
     prior = subject.under(subject.condition.without_data(subject.data))
     after, before = probability(subject, event), probability(prior, event)[::-1]
+    against, earlier = probability(subject, Not(event))[::-1], probability(prior, Not(event))
     subject.condition.frame.run.rough |= subject.condition.frame.run.sparse
-    return after / (1 - after) * (1 - before) / before
+    return after / against * earlier / before
 
 
 MEANINGS: dict[Kind, Callable[..., Numbers]] = {

@@ -139,6 +139,29 @@ def gamma_quantile(shape: Any, level: Any) -> Any:
     return mended(x, far, refined, shape, level, x)
 
 
+def beta_quantile(a: Any, b: Any, level: Any, side: int = 1) -> Any:
+    """From below for side 1, and from above for -1.
+
+    SciPy's search goes astray at some shapes, so its result is held to the probability.
+    """
+    def early(a: Any, b: Any, level: Any, x: Any) -> Any:
+        tail = special.betainc if side > 0 else special.betaincc
+        return side * tail(a, b, np.minimum(x, 1)) < side * level
+
+    def bisected(a: Any, b: Any, level: Any) -> Any:
+        low, high = np.log([5e-324, 1])
+        for _ in range(64):
+            middle = (low + high) / 2
+            short = early(a, b, level, np.exp(middle))
+            low, high = np.where(short, middle, low), np.where(short, high, middle)
+        return np.exp(high)
+
+    x = (special.betaincinv if side > 0 else special.betainccinv)(a, b, level)
+    room = 1e-11 * x + 1e-300
+    held = early(a, b, level, np.maximum(x - room, 0)) & ~early(a, b, level, x + room)
+    return mended(x, ~held & (level > 0) & (level < 1 - 1e-4), bisected, a, b, level)
+
+
 def log_student_cdf(df: Any, t: Any) -> Any:
     """Far out, where the square of t may overflow, one term of the series is enough."""
     def far(df: Any, t: Any) -> Any:

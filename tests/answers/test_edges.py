@@ -161,3 +161,36 @@ def test_a_written_prior_with_a_written_likelihood():
 def test_a_mean_cancels_only_where_it_exists(question, expected):
     assert answer_to("m ~ Normal(2, sd=1)", question).quantity.value == expected
     assert answer_to("m ~ Cauchy(2, 1)", question).quantity.exact is sp.nan
+
+
+@pytest.mark.parametrize(
+    ("model", "question", "expected"),
+    [
+        (
+            "p ~ 0.4 Normal(1.5, sd=1) + 0.6 Normal(1, sd=0.5); "
+            "x[i] ~ Bernoulli(expit(p)) for i in 1..2; x = [0, 1]",
+            "prior E(E(p | x))",
+            0.4 * 1.5 + 0.6,
+        ),
+        (
+            "p ~ Beta(3, 2); r ~ Beta(4, 3); y ~ Bernoulli(r); y = 1; "
+            "z[l] ~ Bernoulli(r) for l in 1..2",
+            "Var(Var(p | z))",
+            0,
+        ),
+    ],
+    ids=["an inner answer that floats can't give at one count", "an inner answer that is constant"],
+)
+def test_inner_answers_that_strain_floats(model, question, expected):
+    assert float(answer_to(model, question).quantity.value) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("model", "question"),
+    [
+        ("p ~ Beta(2, 3); x ~ Bernoulli(p); z ~ Bernoulli(p); x = 1", "median(z | z = 1)"),
+        ("m ~ Normal(0, 1); log(y[i]) ~ Normal(m, 1) for i in 1..n; y = [2]", "E(m | y = [3])"),
+    ],
+)
+def test_a_bar_that_is_not_followed_gets_no_answer(model, question):
+    assert answer_to(model, question).method == "none"

@@ -36,6 +36,10 @@ POINTS = f"""p ~ Discrete({{0.1: 0.3, 0.2: 0.3, 0.3: 0.4}})\n{TRIALS}
 find P(p < c + 0.1) as under
 find P(p = c + 0.1) as exactly
 find SD(p) as spread"""
+CUT_GUMBEL = """w ~ Gumbel(0, 1) on (u, oo)
+v ~ Gumbel(0, 1) on (-oo, -8)
+find prior median(w) as middle
+find prior median(v) as low"""
 MIXTURE = """m ~ 0.5 Normal(0, var=1) + 0.5 Normal(0, var=100)
 x ~ Normal(m, var=1)
 observe x
@@ -173,11 +177,14 @@ RIGHT = [
     (VAGUE, "above", {"x": 0, "c": -1000}, LOG_RATE.sf(-1000)),
     (VAGUE, "lowest", {"x": 0}, LOG_RATE.ppf(0.025)),
     (LINE, "centre", {"X": WIDE, "y": HEIGHTS}, ridge()[0]),
+    (CUT_GUMBEL, "low", {}, -np.log(np.exp(8) + np.log(2))),
 ]
 REFUSED = [
     (COUNTS, "covariance", {"x": 10**9 - 3, "n": 10**9}, "six digits"),
     (CUT_NORMAL, "centre", {"x": 401000, "l": 0, "u": 500}, "six digits"),
     (OTHERS, "middle", {"l": 50}, "six digits"),
+    (CUT_GUMBEL, "middle", {"u": 30}, "six digits"),
+    (CUT_GUMBEL, "middle", {"u": 40}, "six digits"),
     (OTHERS, "spread", {"x": 1, "s": 1e-170}, "s is too large or too small"),
     (LINE, "centre", {"X": [[1e8, 1e8 + k] for k in range(4)], "y": HEIGHTS}, "singular|definite"),
 ]
@@ -381,3 +388,8 @@ def test_a_distribution_function_beside_its_cut():
     cut = sb.parse("m ~ Normal(0, 1) on (0, oo)\nx ~ Normal(m, 1)\nobserve x").posterior()
     points = [0, 1e-13, 1e-6, 1e-5, 1]
     assert cut.lambdify("cdf")(points, x=0) == pytest.approx(special.erf(points), 1e-9, 0)
+
+
+def test_a_level_that_a_step_meets_exactly():
+    uniform = sb.parse("p ~ Beta(1, 1)\nz ~ Binomial(9, p)").find("prior z")
+    assert uniform.lambdify("quantile")([0.1, 0.3, 0.5, 0.7]).tolist() == [0, 2, 4, 6]

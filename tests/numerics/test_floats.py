@@ -251,3 +251,11 @@ def test_noise_tells_sound_values_from_spoilt_ones():
     noise = np.maximum(*(ratio.noise(logs, shaken(points, c), copy=c) for c in (0, 1)))
     assert (np.abs(logs - np.log(points * (points + 1))) < 5 * noise).all()
     assert noise[0] < 1e-14
+
+
+def test_a_sum_that_is_endless_in_some_rows_is_not_taken_for_empty():
+    r, k, i = sp.symbols("r k i")
+    last = fn.When(sp.Eq(i, 1), 3, sp.oo)
+    series = Product(Total(r**k / sp.gamma(k + 1), k, 0, last), i, 1, 2)
+    (found,) = compile_values(series, Environment({}), [r])(np.ones(1))
+    assert np.isnan(found) or found == pytest.approx(8 / 3 * np.e)

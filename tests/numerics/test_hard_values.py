@@ -34,6 +34,7 @@ FORMULAS = {
     "log_gamma_cdf": fn.GammaCdf(a, b),
     "log_gamma_tail": fn.GammaTail(a, b),
     "log_beta_cdf": fn.BetaCdf(a, b, c),
+    "beta_quantile": fn.BetaQuantile(a, b, c),
     "gamma_quantile": fn.GammaQuantile(a, b),
     "student_cdf": fn.StudentCdf(a, b),
     "student_quantile": fn.StudentQuantile(a, b),

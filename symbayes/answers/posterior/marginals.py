@@ -24,6 +24,7 @@ from symbayes.engine.narrate import Chainer, density_of
 from symbayes.engine.ranges import support_facts
 from symbayes.engine.steps import Purpose, Rule
 from symbayes.engine.summaries.array_averages import law_of_form
+from symbayes.errors import NoAnswerError
 from symbayes.families.base import Distribution
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Mixture
@@ -95,6 +96,8 @@ def _of_variable(network: Network, name: Symbol) -> Marginal:
         return Marginal(laws[0].subject, laws[0].distribution, grounds)
     if len(laws) == 2 and not clusters and (averaged := _by_mean(network, *laws)):
         return averaged
+    if not (laws or clusters):
+        raise NoAnswerError("What is asked about is given, so it has no distribution here.")
     if not laws and len(clusters[0].chain.rest) == 1:
         law = kernel_law(clusters[0].chain.stuck[name].outcome)
         subject = setting.unknown(name).laws[0].subject

@@ -192,7 +192,8 @@ def close(first: Any, second: Any, tolerance: float, scale: Any = 0) -> bool:
 
 def disagreement(expected: Any, found: Any, point: Mapping[Symbol, Value]) -> SelfCheckError:
     shown = ", ".join(f"{name} = {value}" for name, value in list(point.items())[:12])
-    return _withheld(f"{_short(found)} against {_short(expected)}, at {shown[:300]}")
+    place = f", at {shown[:300]}" if shown else ""
+    return _withheld(f"{_short(found)} against {_short(expected)}{place}")
 
 
 def _withheld(detail: str) -> SelfCheckError:

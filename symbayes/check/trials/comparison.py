@@ -118,13 +118,19 @@ class Comparison:
                 # New values for a whole array seldom all stay where the data allow them.
                 moved.append(mover.nudged(self.case, [item], self.sides, _SMALL_STEP))
             if self.link.law is not None:
-                found += moved + mover.spread(self.case, item, 3, outside=True)
+                moved += mover.spread(self.case, item, 3, outside=True)
+                found += [spot for spot in moved if self._is_on_the_branch(spot)]
             else:
                 names = [*map(name_of, self.items)]
                 found += [spot for spot in moved if mover.allows(spot, names)]
         if len(self.items) > 1:
             found += self._all_moved()
         return [spot for spot in dict.fromkeys(found) if is_meant(self.link, spot)]
+
+    def _is_on_the_branch(self, spot: Spot) -> bool:
+        """Of a positive s, the point s = -1 says nothing about the law of s²."""
+        tests = self.truths.densities.branch_tests(self.link.targets)
+        return all(spot.env.holds(test) for test in tests if spot.env.knows(test))
 
     def _all_moved(self) -> Iterator[Spot]:
         """Moves of one item at a time would miss a factor that ties two of them."""

@@ -1,12 +1,13 @@
 """Densities by name, straight from the model's laws and with no help from the engine."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import product, starmap
 from typing import NamedTuple
 
-from sympy import Abs, And, Basic, Dummy, Expr, Mul, S, Symbol, Tuple
+from sympy import Abs, And, Basic, Dummy, Expr, Gt, Mul, S, Symbol, Tuple
 
+from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import When
 from symbayes.algebra.indexed import (
     Element,
@@ -150,6 +151,16 @@ class Densities:
                 slope = S.One if law.support.discrete else Abs(item.diff(names[0]), evaluate=False)
                 return Target(names[0], stretch=slope)
         raise NoAnswerError("This is no one-to-one function of an unknown.")
+
+    def branch_tests(self, functions: Iterable[Expr]) -> Iterator[Basic]:
+        """That the variables are in their supports, for functions one-to-one only there."""
+        for function in map(without_shape, functions):
+            names = [name for name in self.model.variables if uses(function, name)]
+            if isinstance(function, Symbol | Element) or not isinstance(function, Expr):
+                continue
+            if names[1:] or one_to_one(function, names[0], Facts()) is None:
+                joint = joint_formula(Problem(self.model.laws), self.context.env, frozenset(names))
+                yield Gt(joint, 0, evaluate=False)
 
     def _given(self, ask: Ask) -> Given:
         """The condition, with each element taken for its whole variable."""

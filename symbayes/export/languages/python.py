@@ -31,14 +31,13 @@ _NUMPY = "exp expm1 log log1p sqrt sin cos tan sinh cosh tanh floor sign abs max
 _SPECIAL = {
     "log_gamma": "gammaln", "xlogy": "xlogy", "xlog1py": "xlog1py", "expit": "expit",
     "logit": "logit", "normal_cdf": "ndtr", "log_normal_cdf": "log_ndtr",
-    "normal_quantile": "ndtri", "beta_cdf": "betainc", "beta_quantile": "betaincinv",
-    "beta_upper_quantile": "betainccinv", "gamma_upper_quantile": "gammainccinv",
+    "normal_quantile": "ndtri", "beta_cdf": "betainc", "gamma_upper_quantile": "gammainccinv",
     "polygamma": "polygamma", "far_normal_quantile": "ndtri_exp",
 }  # fmt: skip
 _HELPED = """share peak log_rising log_ratio log_beta_density log_gamma_density log_beta_cdf
 log_gamma_cdf log_gamma_tail log_bessel_i log_bessel_k log_multi_gamma span tally vector solve
 inverse log_det definite agrees far_beta_quantile far_gamma_quantile beta_cdf_near_one
-student_cdf student_quantile"""
+student_cdf student_quantile beta_quantile"""
 _TYPES = {
     Takes.NUMBERS: "ArrayLike",
     Takes.DATA_OR_STATISTICS: "ArrayLike | Statistics",
@@ -88,6 +87,7 @@ class Python(Language):
         "if": ("{1} if {0} else {2}", Level.LOOSE),
         "ceiling": "np.ceil({0})",
         "modulo": "np.mod({all})",
+        "beta_upper_quantile": "_beta_quantile({all}, -1)",
         "gamma_cdf": "np.exp(_log_gamma_cdf({all}))",
         "gamma_tail": "np.exp(_log_gamma_tail({all}))",
         "length": "len({0})",
@@ -268,7 +268,7 @@ class Python(Language):
             *[f"from typing import {', '.join(typing)}", ""] * bool(typing),
             "import numpy as np",
             f"from numpy.typing import {', '.join(arrays)}",
-            *["from scipy import special"] * bool(re.search(r"\bspecial\.\w+\(", code)),
+            *["from scipy import special"] * bool(re.search(r"\bspecial\.\w", code)),
             "",
             "Real = float | NDArray[np.float64]",
         ]

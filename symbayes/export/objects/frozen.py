@@ -80,7 +80,7 @@ def _called(call: ScipyCall, law: Distribution, env: Environment) -> Any:
 
 
 def _trusted(made: Any, law: Distribution, env: Environment) -> Any:
-    """SciPy's law, unless its floats have lost the moments."""
+    """SciPy's law, unless its floats have lost the moments or the quantiles."""
     on = law.support
     if isinstance(on, Interval) and not on.periodic and None not in (law.mean, law.variance):
         with np.errstate(all="ignore"):
@@ -90,7 +90,17 @@ def _trusted(made: Any, law: Distribution, env: Environment) -> Any:
         pairs = zip(found, (mean, variance), sizes, strict=True)
         if variance < np.inf and not all(abs(a - b) <= TOLERANCE * size for a, b, size in pairs):
             raise _absent(f"accurate {law.name} distribution at these values")
+        if not on.discrete and not _inverts(made):
+            raise _absent(f"accurate quantiles for a {law.name} distribution at these values")
     return made
+
+
+def _inverts(made: Any) -> bool:
+    levels = np.array([0.025, 0.5, 0.975])
+    with np.errstate(all="ignore"):
+        points = made.ppf(levels)
+        room = float(TOLERANCE) * (abs(points) + (points[2] - points[0]) * 1e-6) + 1e-300
+        return not np.any((made.cdf(points - room) > levels) | (made.cdf(points + room) < levels))
 
 
 def _mixture(law: Mixture, env: Environment) -> Any:

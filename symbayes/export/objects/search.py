@@ -8,6 +8,8 @@ import numpy as np
 
 _WIDENINGS, _FLOAT_BITS = 1100, 64
 _EARLY = 1e-14
+_TIE, _ROUNDING = 1e-12, 1e-15
+"""A step that reaches the level on paper may fall short by these shares of a tail and of itself."""
 
 
 def least_reaching(cdf: Callable[[Any], Any], level: Any) -> Any:
@@ -15,6 +17,7 @@ def least_reaching(cdf: Callable[[Any], Any], level: Any) -> Any:
     level = np.asarray(level, dtype=float)
     if not np.all((level > 0) & (level < 1)):
         raise ValueError("level must be between 0 and 1, and neither of them")
+    level = level - _TIE * np.minimum(level, 1 - level) - _ROUNDING * level
     shape = np.broadcast_shapes(level.shape, np.shape(cdf(0.0)))
     low, high = np.full(shape, -1.0), np.full(shape, 1.0)
     with np.errstate(over="ignore"):

@@ -142,6 +142,9 @@ class Accuracy:
             return error and Term("divide", (error, _abs(args[1])))
         if op in ("log", "sqrt"):
             error = self._error(args[0], nonzero)
+            if op == "log" and counted is not _Counted.NONE and "exp" in self._ops(args[0]):
+                # The log of a probability near 1 has lost what its argument's rounding took.
+                error = _sum([error, _times(_OF_ARITHMETIC, _abs(args[0]))])
             return error and Term("divide", (error, _abs(args[0] if op == "log" else term)))
         if op in _POLES and not self._ops(args[0]) <= (_EXACT if op == "tan" else _ARITHMETIC):
             error = _sum([self._error(args[0], counted), _times(_OF_ARITHMETIC, _abs(args[0]))])

@@ -77,6 +77,7 @@ class Regrouping:
             base: c
             for base, c in self._of("log").items()
             if base.is_number and base.is_positive and (2 * c).is_Integer and abs(c) <= _MOST_MERGED
+            if self.value(base) == base
         }
         self._remove({call("log", base): c for base, c in numbers.items()})
         root = 1 if all(c.is_Integer for c in numbers.values()) else 2

@@ -9,7 +9,12 @@ import sympy as sp
 from scipy import special
 
 from symbayes.algebra import functions as fn
-from symbayes.numerics.special_logs import gamma_quantile, student_cdf, student_quantile
+from symbayes.numerics.special_logs import (
+    beta_quantile,
+    gamma_quantile,
+    student_cdf,
+    student_quantile,
+)
 
 
 def _polygamma(order: Any, x: Any) -> Any:
@@ -69,7 +74,7 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     fn.Phi: special.ndtr,
     fn.PhiInverse: special.ndtri,
     fn.BetaCdf: special.betainc,
-    fn.BetaQuantile: special.betaincinv,
+    fn.BetaQuantile: beta_quantile,
     fn.GammaQuantile: gamma_quantile,
     fn.StudentCdf: student_cdf,
     fn.StudentQuantile: student_quantile,

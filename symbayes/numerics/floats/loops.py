@@ -9,6 +9,7 @@ import numpy as np
 from sympy import Basic, Expr
 
 from symbayes.algebra.indexed import Plate, Reduction, uses
+from symbayes.errors import NoAnswerError
 from symbayes.numerics.floats.scope import Closure, Floats, Frame, Scope
 
 _MOST_FIXED_CELLS = 2**22
@@ -105,9 +106,9 @@ class Loop:
         self.fixed: tuple[Floats, tuple[Any, Any] | None] | None = None
         size = 1
         if self._bounded:
-            first, stop, bounds, _ = scope.folded(lambda _: self._range)
+            first, stop, bounds, failed = scope.folded(lambda _: self._range)
             size = max(1, stop - first)
-            if scope.cells * size <= _MOST_FIXED_CELLS:
+            if failed is None and scope.cells * size <= _MOST_FIXED_CELLS:
                 self.fixed = self._index(first, stop), bounds
         self.counts: Floats | None = None
         if body is not None and not scope.depth and self.fixed and size >= _FEWEST_ROWS_COMPARED:
@@ -139,7 +140,9 @@ class Loop:
     def whole(self, frame: Frame) -> Part:
         if self.fixed is not None:
             return Part([*frame, self.fixed[0]], *self.fixed)
-        first, stop, bounds, _ = self._range(frame)
+        first, stop, bounds, failed = self._range(frame)
+        if failed is not None:
+            raise NoAnswerError("A range is too long to be worked out in floating point.")
         index = self._index(first, stop)
         return Part([*frame, index], index, bounds)
 

@@ -285,15 +285,18 @@ class Sweep:
 
     @cached_property
     def error(self) -> Floats:
-        own = self._by_line(self.panels.error + self.panels.rounding)
+        own = self._by_line(self.panels.error + self.panels.rounding).astype(float)
+        # A panel with no known value has no scale either, and must not pass for an empty one.
+        own[self.panels.line[self.panels.error == np.inf]] = np.inf
         return own + self.caps[:, 2].sum(axis=0) + 1e-14 * self.size
 
     @property
     def sample(self) -> Sample:
         """The lines' integrals as values of a further integrand. A sign may be a fraction."""
         filled = self.size > 0
-        logs = np.where(self.sound, np.where(filled, self.top + np.log(self.size), -np.inf), np.nan)
-        noise = np.where(self.sound, np.where(filled, self.error / self.size, 0), np.inf)
+        sound = self.sound & (filled | (self.error < np.inf))
+        logs = np.where(sound, np.where(filled, self.top + np.log(self.size), -np.inf), np.nan)
+        noise = np.where(sound, np.where(filled, self.error / self.size, 0), np.inf)
         return logs, np.where(filled, self.total / self.size, 0), noise
 
     @cached_property
