@@ -23,8 +23,8 @@ def without_self_check():
 
     construct = Solver.__init__
 
-    def unchecked(solver, problem, self_check=False):
-        construct(solver, problem, False)
+    def unchecked(solver, problem, self_check=False, general=None):
+        construct(solver, problem, False, general)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Solver, "__init__", unchecked)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sympy import Basic, Expr, Symbol, Tuple
 
@@ -30,6 +30,9 @@ from symbayes.model.questions import Ask, Scope
 from symbayes.numerics.environment import Environment, Refill
 from symbayes.numerics.validate import validate
 
+if TYPE_CHECKING:
+    from symbayes.answers.posterior.cluster import Cluster
+
 
 class Context:
     """`problem` has every prior in full: flat ones cut to size, and Jeffreys's derived."""
@@ -53,6 +56,7 @@ class Context:
         """Data whose parameters the priors may make invalid. Only the posterior is then sure."""
         self.results: dict[Hashable, Result[Any]] = {}
         self._settings: dict[Given, Setting] = {}
+        self._essential: dict[tuple[Basic, ...], tuple[Basic, ...]] = {}
         self._bars: dict[Hashable, Bar] = {}
         self._instances: dict[Hashable, Context] = {}
 
@@ -131,6 +135,10 @@ class Context:
         for context in self._instances.values():
             yield from context._environments()
 
+    def clusters(self) -> "list[Cluster]":
+        """Those that have been derived so far."""
+        return [c for setting in self._settings.values() for c in setting.clusters.values()]
+
     @cached_property
     def labels(self) -> dict[Basic, Symbol]:
         """For a formula, the name that a definition gives it."""
@@ -144,18 +152,21 @@ class Context:
 
     def essential(self, conditions: Iterable[Basic]) -> tuple[Basic, ...]:
         """Those that don't follow from the others."""
-        kept, facts = list(conditions), self.setting(everything_observed(self.problem)).facts
-        for condition in reversed(kept[:12] if len(kept) > 1 else []):
-            if facts.assuming(c for c in kept if c != condition).holds(condition):
-                kept.remove(condition)
-        return tuple(kept)
+        if (key := tuple(conditions)) not in self._essential:
+            kept, facts = list(key), self.setting(everything_observed(self.problem)).facts
+            for condition in reversed(kept[:12] if len(kept) > 1 else []):
+                if facts.assuming(c for c in kept if c != condition).holds(condition):
+                    kept.remove(condition)
+            self._essential[key] = tuple(kept)
+        return self._essential[key]
 
     def setting_of(self, ask: Ask) -> Setting:
         return self.bar_of(ask).setting
 
     def bar_of(self, ask: Ask, averaged: Collection[Symbol] = ()) -> Bar:
-        # Apart from `rest` and equations, a bar means the same whatever stands before it.
+        # Apart from `rest`, equations and censored names, a bar means the same wherever it stands.
         plain = ask.scope is not Scope.REST and not any(item.is_Equality for item in ask.given)
+        plain &= not any(event.variable in averaged for event in self.problem.events)
         key = (ask.scope, ask.given) if plain else (ask, frozenset(averaged))
         if key not in self._bars:
             bar = self.bar(given_in(ask, self.problem, averaged))

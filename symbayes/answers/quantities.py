@@ -20,33 +20,26 @@ from symbayes.numerics.environment import Environment
 from symbayes.numerics.precise.store import leaves
 
 
-def with_result(answer: Answer, found: Result[Any], context: Context) -> Answer:
-    """The answer, with all that the result carries."""
-    _require_conditions_hold(found, context)
+def with_result(answer: Answer, found: Result[Any], context: Context, env: Environment) -> Answer:
+    """The answer at these values, with all that the result carries."""
+    if not all(env.holds(condition) for condition in found.conditions if env.knows(condition)):
+        raise NoAnswerError("The formula that was found doesn't hold at these values.")
     if isinstance(found.value, Distribution):
-        answer = _with_parameters(answer, found.value, context)
+        answer = _with_parameters(answer, found.value, context, env)
         answer = replace(answer, quantity=Quantity(error=found.mass_error))
     else:
-        answer = replace(
-            answer, quantity=quantity_of(found.value, context.env, context, found.general)
-        )
+        answer = replace(answer, quantity=quantity_of(found.value, env, context, found.general))
     rough = any(q.error is not None for q in _quantities(answer))
     return replace(
         answer,
         method=weakest([found.method, Method.NUMERIC if rough else Method.EXACT]),
         derivations=found.derivations,
         named_values=_named_values(found, context),
-        conditions=context.open_conditions(found.conditions, context.env),
+        conditions=context.open_conditions(found.conditions, env),
         formula_conditions=context.essential(found.conditions),
         general=found.general,
         message=found.message,
     )
-
-
-def _require_conditions_hold(found: Result[Any], context: Context) -> None:
-    for condition in found.conditions:
-        if context.env.knows(condition) and not context.env.holds(condition):
-            raise NoAnswerError("The formula that was found doesn't hold at these values.")
 
 
 def quantity_of(
@@ -82,9 +75,11 @@ def _alike(first: Environment, second: Environment, names: frozenset[Symbol]) ->
     return all(a is b or b is None or (isinstance(a, Basic | tuple) and a == b) for a, b in pairs)
 
 
-def _with_parameters(answer: Answer, law: Distribution, context: Context) -> Answer:
+def _with_parameters(
+    answer: Answer, law: Distribution, context: Context, env: Environment
+) -> Answer:
     """The answer with a law, the values of its parameters, and an answer for each of its parts."""
-    parameters = {k: quantity_of(v, context.env, context) for k, v in law.parameters.items()}
+    parameters = {k: quantity_of(v, env, context) for k, v in law.parameters.items()}
     inner: tuple[Distribution, ...] = ()
     if isinstance(law, Mixture):
         inner = law.components
@@ -92,7 +87,7 @@ def _with_parameters(answer: Answer, law: Distribution, context: Context) -> Ans
         inner = tuple(part.distribution for part in law.parts)
     elif isinstance(law, Transformed):
         inner = (law.base,)
-    parts = tuple(_with_parameters(answer, each, context) for each in inner)
+    parts = tuple(_with_parameters(answer, each, context, env) for each in inner)
     return replace(answer, distribution=law, parameters=parameters, parts=parts)
 
 
@@ -105,11 +100,15 @@ def agree(first: Answer, second: Answer) -> bool:
     """Whether two answers to one question have the same numbers in them."""
     if (first.method is Method.NONE) != (second.method is Method.NONE):
         return False
-    numbers = [leaves([*map(_numbers, _quantities(answer))]) for answer in (first, second)]
+    numbers = [numbers_in(first), numbers_in(second)]
     tolerance = 1e-6 if first.method is not Method.EXACT else 1e-13
     return len(numbers[0]) == len(numbers[1]) and all(
         close(a, b, tolerance) for a, b in zip(*numbers, strict=True)
     )
+
+
+def numbers_in(answer: Answer) -> list[Any]:
+    return leaves([*map(_numbers, _quantities(answer))])
 
 
 def _numbers(quantity: Quantity) -> list[Any]:

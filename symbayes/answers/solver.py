@@ -20,6 +20,7 @@ from symbayes.answers.nesting import Place, answered, worked_out
 from symbayes.answers.quantities import agree, with_result
 from symbayes.answers.questions.prior_weight import weighted_average
 from symbayes.answers.result import Check, Method, Result, weakest
+from symbayes.answers.reuse import differs_in_values, evaluated, is_plain_question, is_reusable
 from symbayes.answers.selfcheck.coverage import checks_of, of_the_steps
 from symbayes.engine.eliminate import Unknown
 from symbayes.errors import DataError, ImproperError, NoAnswerError, SelfCheckError, SymbayesError
@@ -45,16 +46,26 @@ def solve(problem: Problem, self_check: bool = True) -> Solution:
 
 
 class Solver:
-    """Answers any number of questions about one problem, and shares the work among them."""
+    """Answers any number of questions about one problem, and shares the work among them.
 
-    def __init__(self, problem: Problem, self_check: bool = True) -> None:
+    `general` has the same problem with other values or none. Its formulas serve where they may.
+    """
+
+    def __init__(
+        self, problem: Problem, self_check: bool = True, general: "Solver | None" = None
+    ) -> None:
         self.problem, self.self_check = problem, self_check
-        self.rows = [Solver(instance(problem, row), self_check) for row in problem.rows]
-        self._turn = RLock()
+        self._general: Solver | None = None
+        self._turn: RLock = RLock()
+        self.rows = [Solver(instance(problem, row), self_check, self) for row in problem.rows]
+        self._formulas: dict[Expr, tuple[Answer, Result[Any]] | None] = {}
         self._confirmed: set[Basic] = set()
         """Questions, each with a formula that was seen to answer it. The rows share them."""
         for row in self.rows:
             row._confirmed = self._confirmed
+        general = general and (general._general or general)
+        if general and not self.rows and differs_in_values(general.problem, problem):
+            self._general, self._turn = general, general._turn
 
     @cached_property
     def context(self) -> Context:
@@ -84,12 +95,34 @@ class Solver:
     def _answer(self, find: Find) -> Answer:
         if self.rows:
             return self._by_rows(find)
+        if self._general and (known := self._general._at(find, self.context.env)):
+            return known
         try:
             answer, found = _attempted(self.context, find)
         except (DataError, ImproperError):
             self._require_summaries(find, None)
             raise
         return self._require_summaries(find, answer) or self._checked(answer, found)
+
+    def _at(self, find: Find, env: Environment) -> Answer | None:
+        """The answer at other values, if this problem's formula holds there."""
+        if find.question not in self._formulas:
+            self._formulas[find.question] = self._formula_for(find)
+        if (known := self._formulas[find.question]) is None:
+            return None
+        return evaluated(replace(known[0], find=find), known[1], self.context, env)
+
+    def _formula_for(self, find: Find) -> tuple[Answer, Result[Any]] | None:
+        if not is_plain_question(find.question):
+            return None
+        try:
+            answer, found = _attempted(self.context, find)
+        except SymbayesError:
+            return None
+        if found is None or not is_reusable(answer, found):
+            return None
+        answer = self._checked(answer, found)
+        return (answer, found) if answer.checked or not self.self_check else None
 
     def _checked(self, answer: Answer, found: Result[Any] | None) -> Answer:
         if found is None or not self.self_check:
@@ -169,7 +202,7 @@ def _attempted(context: Context, find: Find) -> tuple[Answer, Result[Any] | None
         found = (
             answered(written, context) if kind in LAW_KINDS else worked_out(written, Place(context))
         )
-        answer = with_result(Answer(find, question, Method.EXACT), found, context)
+        answer = with_result(Answer(find, question, Method.EXACT), found, context, context.env)
         if kind is Kind.LAW and len(written.operands) == 1 and not written.args[2].has(Ask):
             average = weighted_average(context.setting_of(written), written.operands[0])
             answer = replace(answer, average=average)

@@ -35,10 +35,12 @@ class Asker:
     self_check: bool = True
     made_up: frozenset[sp.Symbol] = frozenset()
     """Names that the user never chose, such as those of listed data and their size."""
+    general: Solver | None = None
+    """For the problem that this one came from by `subs`."""
 
     @cached_property
     def solver(self) -> Solver:
-        return Solver(self.problem, self.self_check)
+        return Solver(self.problem, self.self_check, self.general)
 
     def about(self, problem: Problem, originals: Originals | None = None) -> "Asker":
         return replace(self, problem=problem, originals={**self.originals, **(originals or {})})

@@ -62,7 +62,8 @@ def substituted(asker: Asker, question: Ask, values: Mapping[Any, Any]) -> tuple
     changed = with_formulas(instance(problem, numbers), formulas)
     inherited = [each for name, formula in formulas.items() for each in passed_on(name, formula)]
     changed = validated(replace(changed, assumptions=(*changed.assumptions, *inherited)))
-    return asker.about(changed, originals_in(values.values())), substitute(question, formulas)
+    there = replace(asker.about(changed, originals_in(values.values())), general=asker.solver)
+    return there, substitute(question, formulas)
 
 
 def _given(question: Ask, unknown: sp.Symbol, value: Value, problem: Problem) -> Ask:

@@ -22,6 +22,7 @@ from symbayes.engine.eliminate import Attempt, Chain, Link, eliminate, pooled
 from symbayes.errors import DataError, ImproperError, NoAnswerError
 from symbayes.families.base import Family
 from symbayes.model.problem import Law
+from symbayes.numerics.environment import Environment
 
 
 def cluster_of(setting: Setting, name: Symbol, last: Sequence[Symbol] = ()) -> "Cluster":
@@ -123,9 +124,7 @@ class Cluster:
         chain, env = self.chain, self.setting.env
         if self._failure is not None:
             raise self._refusal(self._failure)
-        plain = all(isinstance(link.law.distribution, Family) for link in chain.links)
-        doubtful = not plain or chain.weight.has(Indicator) or self._has_a_zero_base()
-        if doubtful and env.knows(chain.weight) and env.precise(chain.weight, 10) == 0:
+        if self._may_vanish(env) and env.knows(chain.weight) and env.precise(chain.weight, 10) == 0:
             raise self._impossible("")
         if self.by_component and not self.laws[0].distribution.normalised:
             return self.has_proper_priors
@@ -135,9 +134,17 @@ class Cluster:
             return bool(self.region.mass[0] > 0)
         return self.has_proper_priors
 
-    def _has_a_zero_base(self) -> bool:
+    def is_regular_at(self, env: Environment) -> bool:
+        """Whether it is a chain of named families, under which the data are possible there."""
+        return not (self._failure or self.chain.rest or self._may_vanish(env))
+
+    def _may_vanish(self, env: Environment) -> bool:
+        plain = all(isinstance(link.law.distribution, Family) for link in self.chain.links)
+        return not plain or self.chain.weight.has(Indicator) or self._has_a_zero_base(env)
+
+    def _has_a_zero_base(self, env: Environment) -> bool:
         """Whether the weight has a power of a constant that is 0, such as an exposure."""
-        env, variables = self.setting.env, self.setting.problem.variables
+        variables = self.setting.problem.variables
         for factor in Mul.make_args(self.chain.weight):
             plates = list[Plate]()
             while isinstance(factor, Product):
