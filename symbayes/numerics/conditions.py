@@ -9,7 +9,16 @@ from sympy import Basic, Eq, Expr, Ge, Gt, Le, Or, Rational, S, Symbol, cacheit,
 from symbayes.algebra.constraints import Constraint, Range
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Plate, Product, names_in, over, uses
-from symbayes.algebra.matrices import Entries, entries_total, entry, is_matrix, positions
+from symbayes.algebra.matrices import (
+    Diag,
+    Entries,
+    Eye,
+    entries_total,
+    entry,
+    is_matrix,
+    positions,
+    scalar_and_word,
+)
 from symbayes.algebra.support import (
     Counts,
     Interval,
@@ -71,6 +80,11 @@ def _relation(kind: type, left: Expr, right: Expr | int) -> Basic:
 def of_constraint(constraint: Constraint) -> tuple[Condition, ...]:
     value, allowed = constraint.expression, constraint.range
     if allowed is Range.POSITIVE_DEFINITE:
+        # A diagonal matrix is tested without being built: it may have a row for each datum.
+        scalar, word = scalar_and_word(value)
+        if len(word) == 1 and isinstance(word[0], Eye | Diag):
+            diagonal = scalar if isinstance(word[0], Eye) else scalar * word[0].args[0]
+            return of_constraint(Constraint(diagonal, Range.POSITIVE, constraint.role))
         return (Condition(Eq(Definite(value), 1, evaluate=False)),)
     found = [
         Condition(test, plates)

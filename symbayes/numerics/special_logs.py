@@ -13,8 +13,10 @@ from scipy import special
 
 def mended(values: Any, broken: Any, formula: Any, *arguments: Any) -> Any:
     """The values, with the formula worked out only where they are broken."""
-    if not np.count_nonzero(broken):
+    if broken is np.False_ or not np.count_nonzero(broken):
         return values
+    if isinstance(values, np.float64):
+        return np.float64(formula(*map(np.float64, arguments)))
     values = np.array(values, dtype=float)
     cells = np.broadcast_to(broken, values.shape)
     whole = (np.broadcast_to(argument, values.shape) for argument in arguments)
@@ -56,7 +58,7 @@ def log_fall(ratio: Any, shape: Any) -> Any:
     """
     fall = np.log(ratio)
     fall *= shape - 1
-    if np.any(shape == 1):
+    if np.count_nonzero(shape == 1):
         fall = np.where(shape == 1, 0, fall)
     ratio -= 1
     ratio *= shape

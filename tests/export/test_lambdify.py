@@ -1,4 +1,5 @@
 import inspect
+import tracemalloc
 from functools import cache
 
 import mpmath
@@ -254,3 +255,19 @@ def test_what_was_searched_for_at_the_files_values_is_no_formula(question):
 def test_a_discrete_median_follows_the_data():
     median = parsed(FUTURE).find("y").lambdify("median")
     assert list(median(x=[0, 4, 10])) == list(stats.betabinom.median(5, [1, 5, 11], [11, 7, 1]))
+
+
+@pytest.mark.parametrize("spread", ["cov=v eye(n)", "cov=diag(u)", "precision=diag(u)"])
+def test_a_regression_builds_no_matrix_with_a_row_for_each_datum(spread):
+    random = np.random.default_rng(0)
+    X, y, u = random.normal(size=(3000, 2)), random.normal(size=3000), random.uniform(1, 2, 3000)
+    given = {"X": X, "y": y} | ({"v": 2} if "eye" in spread else {"u": u})
+    weights = {"cov=v eye(n)": np.full(3000, 0.5), "cov=diag(u)": 1 / u}.get(spread, u)
+    text = "X: matrix(n, d)\nw ~ MvNormal(zeros(d), cov=eye(d))\n"
+    text += "u: vector(n)\n" * ("u" in given) + f"y ~ MvNormal(X @ w, {spread})\nobserve y"
+    mean = sb.parse(text).lambdify("E(w)")
+    tracemalloc.start()
+    found, peak = mean(**given), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found == pytest.approx(np.linalg.solve(X.T * weights @ X + np.eye(2), X.T * weights @ y))
+    assert peak < 20 * X.nbytes

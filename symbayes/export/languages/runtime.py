@@ -11,13 +11,15 @@ from symbayes.numerics.special_logs import log_beta_cdf, log_gamma_cdf, log_gamm
 
 
 def _require(holds: Any, message: str) -> None:
-    if not np.all(holds):
+    if holds is not np.True_ and not np.all(holds):
         raise ValueError(message)
 
 
 def _numbers(name: str, value: Any, ndim: int | None = None) -> Any:
     if value is None:
         raise TypeError(f"{name} must be given")
+    if isinstance(value, int | float) and not ndim and abs(value) < 1e300:
+        return np.float64(value)
     _require(not np.ma.is_masked(value), f"{name} must have no masked values")
     array = np.asarray(value, dtype=float)
     if ndim is not None and array.ndim != ndim:
@@ -29,8 +31,10 @@ def _numbers(name: str, value: Any, ndim: int | None = None) -> Any:
 
 def _points(name: str, value: Any, ndim: int = 0) -> Any:
     array = np.asarray(value, dtype=float)
-    _require(array.ndim >= ndim, f"{name} has too few dimensions")
-    _require(not np.isnan(array).any(), f"{name} must not be NaN")
+    if array.ndim < ndim:
+        raise ValueError(f"{name} has too few dimensions")
+    if np.count_nonzero(np.isnan(array)):
+        raise ValueError(f"{name} must not be NaN")
     return array[()]
 
 
@@ -50,7 +54,7 @@ def _computed(value: Any, error: Any = None, undefined: Any = False) -> Any:
     if error is not None:
         lost = lost | (error > 1e-6 * np.minimum(np.abs(value), 1e300))
         lost = lost | (np.isnan(error) & (value == np.inf))
-    if np.any(lost):
+    if np.count_nonzero(lost):
         _require(~lost | undefined, "floats can't give this result to six digits")
     return np.asarray(value)[()]
 
@@ -119,6 +123,8 @@ def _peak(*logs: Any) -> Any:
 
 
 def _within(inside: Any, log_density: Any) -> Any:
+    if inside is np.True_:
+        return log_density
     if np.all(inside) and np.shape(inside) == np.shape(log_density):
         return log_density
     return np.where(inside, log_density, -np.inf)[()]

@@ -139,7 +139,7 @@ class Lowering:
     def _call(self, node: Expr) -> Shaped:
         op, operands = node.args[0].name, [*map(self, node.args[1:])]
         if op == "log_det":
-            return self.arrays.whole(op, {}, *operands)
+            return self.arrays.log_det(*operands)
         if (
             op in ("log", "xlogy")
             and node.args[-1].is_Number

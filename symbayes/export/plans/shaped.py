@@ -40,6 +40,16 @@ def batch_of(values: Sequence[Shaped]) -> tuple[Term, ...]:
     return tuple(dict.fromkeys(term for value in values for term in value.batch))
 
 
+def _diagonal_of(matrix: Shaped) -> tuple[str, Shaped] | None:
+    """How a diagonal matrix or its inverse scales, and by what. It may be too large to build."""
+    inverted = matrix.term.op == "inverse"
+    term = matrix.term.args[0] if inverted else matrix.term
+    if term.op != "diagonal":
+        return None
+    entries = Shaped(term.args[0], {ROW: matrix.axes[ROW]}, matrix.batch)
+    return "divide" if inverted else "multiply", entries
+
+
 class Arrays:
     """`open` has the indices in scope, outermost first."""
 
@@ -91,6 +101,10 @@ class Arrays:
     def product(self, left: Shaped, right: Shaped) -> Shaped:
         if COLUMN not in left.axes or ROW not in right.axes:
             return self.each("multiply", left, right)
+        if diagonal := _diagonal_of(left):
+            return self.each(diagonal[0], right, diagonal[1])
+        if diagonal := _diagonal_of(right):
+            return self.each(diagonal[0], left, diagonal[1].renamed(ROW, COLUMN))
         if left.own == (COLUMN,):
             if right.own == (ROW,):
                 products = self.each("multiply", left.renamed(COLUMN, ROW), right)
@@ -99,6 +113,11 @@ class Arrays:
         if right.own == (ROW,):
             return self._applied(left, right)
         return self._by_matrix(left, right, {ROW: left.axes[ROW], COLUMN: right.axes[COLUMN]})
+
+    def log_det(self, matrix: Shaped) -> Shaped:
+        if matrix.term.op == "diagonal" and (diagonal := _diagonal_of(matrix)):
+            return self.reduced("sum", self.each("log", diagonal[1]), ROW)
+        return self.whole("log_det", {}, matrix)
 
     def _by_matrix(self, left: Shaped, right: Shaped, axes: Mapping[Symbol, Term]) -> Shaped:
         if left.term.op == "inverse" and not (left.batch or right.batch):
