@@ -11,6 +11,7 @@ from symbayes.algebra.indexed import Plates, Product, over, product, split_facto
 from symbayes.algebra.quick import times
 from symbayes.algebra.support import Interval, Support
 from symbayes.families.base import Distribution
+from symbayes.families.discrete import Discrete
 from symbayes.model.problem import Law
 
 
@@ -37,6 +38,8 @@ def own_factor(
     distribution: Distribution, subject: Expr, facts: Facts, plates: Plates = ()
 ) -> Expr:
     """The density, times an indicator for each bound that depends on an unknown."""
+    if isinstance(distribution, Discrete) and distribution.is_grid:
+        return distribution.density(subject)
     density = counted(facts.resolve(distribution.density(subject)), facts, plates)
     support = distribution.support
     if not isinstance(support, Interval) or support.periodic:

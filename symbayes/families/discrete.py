@@ -14,6 +14,8 @@ from symbayes.algebra.support import Points, equal
 from symbayes.errors import ModelError
 from symbayes.families.base import Distribution, Rewrite, ScipyCall
 
+_FEW_VALUES = 30
+
 
 class Discrete(Distribution):
     """Values with weights, which need not sum to 1. Without weights they are equally likely."""
@@ -36,6 +38,12 @@ class Discrete(Distribution):
         for point, mass in zip(points, masses, strict=True):
             merged[point] = merged[point] + mass if point in merged else mass
         self.values, self.weights = tuple(merged), tuple(merged.values())
+        self._densities: dict[Expr, Expr] = {}
+
+    @cached_property
+    def is_grid(self) -> bool:
+        """Whether it has many values, all numbers, so that no algebra is worth trying on each."""
+        return len(self.values) > _FEW_VALUES and all(value.is_Number for value in self.values)
 
     @cached_property
     def total(self) -> Expr:
@@ -67,7 +75,9 @@ class Discrete(Distribution):
         return Add(*(function(value) * weight for value, weight in pairs)) / self.total
 
     def density(self, x: Expr) -> Expr:
-        return self.average(lambda value: Indicator(equal(x, value)))
+        if x not in self._densities:
+            self._densities[x] = self.average(lambda value: Indicator(equal(x, value)))
+        return self._densities[x]
 
     def density_anywhere(self, x: Expr) -> Expr:
         return self.density(x)

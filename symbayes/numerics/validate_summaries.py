@@ -10,7 +10,7 @@ from sympy import Abs, Add, Expr, Rational, S, Symbol, log, oo
 
 from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
-from symbayes.algebra.functions import Indicator
+from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.support import REALS, Counts, Interval, equal
 from symbayes.errors import DataError
 from symbayes.families.counts.categorical import Categorical
@@ -284,8 +284,9 @@ def _rules(value: Expr, plate: ix.Plate, support: Interval) -> Iterator[_Rule]:
     for high in highs:
         yield _Rule(total, "most", least + (n - 1) * high)
         yield _Rule(squares, "most", (total - (n - 1) * high) ** 2 + (n - 1) * high**2)
+    others = When(n > 1, n - 1, 1)
     for extreme in (most, least):
-        yield _Rule(squares, "least", extreme**2 + (total - extreme) ** 2 / (n - 1))
+        yield _Rule(squares, "least", extreme**2 + (total - extreme) ** 2 / others)
     if support.lower.is_nonnegative:
         logs = ix.Total(log(value), *plate)
         yield from (_Rule(logs, "most", n * log(high)) for high in (mean, *highs))

@@ -194,3 +194,18 @@ def test_inner_answers_that_strain_floats(model, question, expected):
 )
 def test_a_bar_that_is_not_followed_gets_no_answer(model, question):
     assert answer_to(model, question).method == "none"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_censored_name_after_an_inner_bar_is_its_value(order):
+    # E(l | y) is 2/(1 + y), and past 2 the density of y is 3/(1 + y)².
+    problem = sb.parse("l ~ Exponential(rate=1)\ny ~ Exponential(rate=l)\nobserve y > 2")
+    for question, expected in [("E(l | y)", 1 / 3), ("Var(E(l | y))", 1 / 27)][::order]:
+        assert float(problem.find(question)) == pytest.approx(expected)
+    assert problem.check_claim("l | y ~ Gamma(2, rate=1 + y)").outcome == "undecided"
+    assert problem.check_claim("l | y ~ Gamma(1, rate=4)").outcome == "wrong"
+
+
+def test_the_largest_of_one_datum():
+    model = "t ~ Pareto(shape=2, scale=1); x[i] ~ Uniform(0, t) for i in 1..n; n = 1; max(x) = 5"
+    assert answer_to(model, "E(t)").quantity.value == 7.5

@@ -13,7 +13,7 @@ from symbayes.algebra.indexed import indices_of, names_in, ordered, uses
 from symbayes.algebra.matrices import name_of
 from symbayes.answers.selfcheck.points import long_enough
 from symbayes.check.laws import side_conditions
-from symbayes.check.links import Finding, Link, State, is_listed
+from symbayes.check.links import Finding, Link, State, is_listed, written_names
 from symbayes.check.points.cases import Cases, Spot, Tier
 from symbayes.check.trials.comparison import Comparison
 from symbayes.check.trials.trial import Trial
@@ -37,8 +37,22 @@ class Tester:
 
     def test(self, link: Link, careful: bool = True) -> Finding:
         if (link, careful) not in self._found:
-            self._found[link, careful] = self._in_either_sense(link, careful)
+            self._found[link, careful] = self._unless_censored(
+                link, self._in_either_sense(link, careful)
+            )
         return self._found[link, careful]
+
+    def _unless_censored(self, link: Link, finding: Finding) -> Finding:
+        """A claim that uses a censored y, and has `| y`, may mean y's exact value there."""
+        sides = Tuple(link.left, *(link.law.expressions if link.law else [link.right]))
+        bare = {
+            name_of(item) for ask in asks_in(sides) for item in ask.given if isinstance(item, Expr)
+        }
+        for name in (event.variable for event in self.model.events if finding.fails):
+            if name in bare and name in written_names(sides):
+                reason = f"{name} is censored, so `| {name}` means that event, but the claim uses"
+                return Finding(State.UNSURE, f"{reason} its value. For that, write `| {name} = c`.")
+        return finding
 
     def holds(self, link: Link) -> bool:
         return self.test(link, careful=False).holds

@@ -10,7 +10,7 @@ from sympy import Rational, exp, gamma, oo
 from symbayes.algebra.functions import Expit, Indicator, When, beta_function, choose
 from symbayes.algebra.indexed import Element, Product
 from symbayes.algebra.support import NATURALS, POSITIVE, REALS, UNIT, Interval
-from symbayes.errors import DataError, ImproperError
+from symbayes.errors import DataError, ImproperError, NoAnswerError
 from symbayes.notation import read_problem
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.quadrature import NumericPair
@@ -204,3 +204,9 @@ def test_a_gamma_from_its_summaries():
     pair = NumericPair(likelihood * exp(-b), (a, shapes), (b, POSITIVE), env)
     marginal = lambda t: special.gamma(3 * t + 1) / special.gamma(t) ** 3 / 8 ** (2 * t + 2)  # noqa: E731
     agrees((pair.mass, pair.mass_error), integrate.quad(marginal, 1, 5)[0])
+
+
+def test_a_count_at_which_the_function_has_no_value_is_not_left_out():
+    pair = pair_of(exp(-(a**2) / 2) * choose(2, b), REALS, Interval(*sp.S([0, 2]), discrete=True))
+    with pytest.raises(NoAnswerError):
+        pair.expect(sp.sqrt(Rational(3, 2) - b))
