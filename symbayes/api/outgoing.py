@@ -150,15 +150,24 @@ def shown(quantity: Quantity, originals: Originals) -> Any:
     exact = quantity.exact
     if quantity.value is None:
         return to_user(quantity.formula if exact is None else exact, originals)
-    if exact is not None and not exact.has(
-        fn.Special, ix.Reduction, sp.Float, mx.Inverse, sp.Symbol
-    ):
-        return to_user(exact, originals)
+    awkward = (fn.Special, ix.Reduction, sp.Float, mx.Inverse, sp.Symbol)
+    if exact is not None and not exact.has(*awkward):
+        plain = to_user(exact, originals)
+        if not plain.has(Factors) and _evaluates_to(plain, quantity.value):
+            return plain
     number = _floats(quantity.value)
     listed = isinstance(number, list)
     if listed and quantity.formula is not None and not isinstance(quantity.formula, sp.Tuple):
         return sp.ImmutableMatrix(number)
     return _tuples(number)
+
+
+def _evaluates_to(formula: Any, value: Any) -> bool:
+    """SymPy's `float` gives digits of noise for a difference that cancels past 100 places."""
+    if isinstance(value, list) or not formula.has(sp.Add):
+        return True
+    found = formula.evalf(15)
+    return not found.is_Float or bool(abs(found - value) <= 1e-12 * abs(value))
 
 
 def _floats(value: Any) -> Any:

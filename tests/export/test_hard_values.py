@@ -393,3 +393,37 @@ def test_a_distribution_function_beside_its_cut():
 def test_a_level_that_a_step_meets_exactly():
     uniform = sb.parse("p ~ Beta(1, 1)\nz ~ Binomial(9, p)").find("prior z")
     assert uniform.lambdify("quantile")([0.1, 0.3, 0.5, 0.7]).tolist() == [0, 2, 4, 6]
+
+
+HYPOTHESES = "h ~ Bernoulli(0.5)\nx ~ Normal(10 h, sd=1)\nobserve x\nfind P(h = 0) as unlikely"
+
+
+def test_the_unlikely_one_of_two_hypotheses():
+    assert python_for(HYPOTHESES).unlikely(x=10) == close(special.expit(-50))
+    (row,) = queried(HYPOTHESES, "duckdb", "x DOUBLE", [(1, 10.0)])
+    assert row["unlikely"] == close(special.expit(-50))
+    assert float(sb.parse(HYPOTHESES, x=50).find("P(h = 0)")) == close(special.expit(-450))
+
+
+def test_a_quantile_between_two_peaks_is_an_error():
+    peaks = sb.parse("m ~ 0.5 Normal(0, 1) + 0.5 Normal(30, 1)").find("prior m")
+    for quantile in (peaks.lambdify("quantile"), peaks.to_scipy().ppf):
+        assert quantile([0.25, 0.75]) == pytest.approx([0, 30], abs=1e-12)
+        with pytest.raises(ValueError, match="six digits"):
+            quantile(0.5)
+
+
+def test_a_log_evidence_that_sql_loses_is_null():
+    text = f"p ~ Beta(1, 1)\n{TRIALS}find log(evidence()) as logged"
+    few, many = queried(text, "duckdb", "x DOUBLE, n DOUBLE", [(1, 30, 100), (2, 3e14, 1e15)])
+    assert (few["logged"], many["logged"]) == (close(-np.log(101)), None)
+
+
+def test_scipy_has_the_far_tail_of_a_far_truncation():
+    frozen = prior("Normal(-200, 1) on (0, oo)")
+    assert frozen.sf(1) == close(np.exp(special.log_ndtr(-201) - special.log_ndtr(-200)))
+
+
+def test_a_huge_power_is_a_number():
+    post = sb.parse(f"p ~ Beta(1, 1)\n{TRIALS}", x=0, n=10**8)
+    assert float(post.find("P(p > 1e-8)")) == close(np.exp((1e8 + 1) * np.log1p(-1e-8)))

@@ -113,7 +113,7 @@ def _function_for(problem: Problem, answer: Answer, what: str | None, backend: s
     else:
         function = _compiled(Planner(inputs, [task], names, {}, lambda _: "..."))
     if searched:
-        function = searching(function) if what == "quantile" else halving(function)
+        function = (searching if what == "quantile" else halving)(function, _has_steps(answer))
     function = _with_values(function, inputs, task, names)
     formula = str(task.result).replace("Logarithm", "log")
     shown = [] if searched or len(formula) > _LONGEST_FORMULA else [f"    {formula}"]
@@ -128,12 +128,13 @@ def _function_for(problem: Problem, answer: Answer, what: str | None, backend: s
     return function
 
 
-def _is_searched(answering: Answering, answer: Answer, what: str | None) -> bool:
+def _has_steps(answer: Answer) -> bool:
     law = answer.distribution
-    has_steps = (
-        law is not None and not isinstance(law, Joint) and (law.atoms or law.support.discrete)
-    )
-    if not (what == "quantile" or (what == "median" and has_steps)):
+    return not (law is None or isinstance(law, Joint)) and bool(law.atoms or law.support.discrete)
+
+
+def _is_searched(answering: Answering, answer: Answer, what: str | None) -> bool:
+    if not (what == "quantile" or (what == "median" and _has_steps(answer))):
         return False
     return answering.subject(answer).scalar().quantile(Symbol("level")) is None
 

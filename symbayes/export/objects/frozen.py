@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 from scipy import stats
-from sympy import Expr
+from sympy import Expr, Rational
 
 from symbayes.algebra.indexed import names_in, ordered
 from symbayes.algebra.support import Interval
 from symbayes.errors import DataError, UnsupportedError
 from symbayes.export.objects.wrappers import Component, mixed, on_points, truncated
 from symbayes.export.plans.accuracy import TOLERANCE
-from symbayes.families.base import Distribution, Family, ScipyCall
+from symbayes.families.base import VALUE, Distribution, Family, ScipyCall
 from symbayes.families.discrete import Discrete
 from symbayes.families.joint import Joint
 from symbayes.families.mixture import Combination, Mixture
@@ -80,7 +80,7 @@ def _called(call: ScipyCall, law: Distribution, env: Environment) -> Any:
 
 
 def _trusted(made: Any, law: Distribution, env: Environment) -> Any:
-    """SciPy's law, unless its floats have lost the moments or the quantiles."""
+    """SciPy's law, unless its floats have lost the moments, the density or the quantiles."""
     on = law.support
     if isinstance(on, Interval) and not on.periodic and None not in (law.mean, law.variance):
         with np.errstate(all="ignore"):
@@ -90,9 +90,21 @@ def _trusted(made: Any, law: Distribution, env: Environment) -> Any:
         pairs = zip(found, (mean, variance), sizes, strict=True)
         if variance < np.inf and not all(abs(a - b) <= TOLERANCE * size for a, b, size in pairs):
             raise _absent(f"accurate {law.name} distribution at these values")
+        if np.isfinite(mean) and not _has_the_density(made, law, env, mean):
+            raise _absent(f"accurate {law.name} distribution at these values")
         if not on.discrete and not _inverts(made):
             raise _absent(f"accurate quantiles for a {law.name} distribution at these values")
     return made
+
+
+def _has_the_density(made: Any, law: Distribution, env: Environment, near: float) -> bool:
+    """SciPy takes a log density as a difference of log gammas, which huge shapes spoil."""
+    discrete = law.support.discrete
+    point = np.floor(near) if discrete else near
+    with np.errstate(all="ignore"):
+        found = made.logpmf(point) if discrete else made.logpdf(point)
+        right = np.log(_floats(law.density(VALUE), env.with_values({VALUE: Rational(point)})))
+    return not np.isfinite(right) or abs(found - right) <= 10 * TOLERANCE
 
 
 def _inverts(made: Any) -> bool:

@@ -67,7 +67,7 @@ def mixed(components: Sequence[Component]) -> Any:
         log_density=mixture.log_density,
         cdf=mixture.cdf,
         sf=lambda x: mixture.average(lambda law: law.sf(_reached(law, x))),
-        ppf=lambda level: least_reaching(mixture.cdf, level),
+        ppf=lambda level: least_reaching(mixture.cdf, level, mixture.discrete),
         stats=mixture.moments,
         munp=lambda order: mixture.average(lambda law: law.moment(order)),
         rvs=mixture.draws,
@@ -212,9 +212,8 @@ class _Truncation:
     def between(self, start: Any, end: Any) -> Any:
         """The base's probability, from the tail that keeps its digits."""
         base, start, end = self.base, _reached(self.base, start), _reached(self.base, end)
-        if self._in_upper_tail:
-            return base.sf(start) - base.sf(end)
-        return base.cdf(end) - base.cdf(start)
+        below = base.cdf(start)
+        return np.where(below > 0.5, base.sf(start) - base.sf(end), base.cdf(end) - below)[()]
 
     def log_density(self, x: Any) -> Any:
         return _log_density(self.base, x) - np.log(self.mass)
@@ -223,7 +222,11 @@ class _Truncation:
         return self.between(self._before, np.clip(x, self._before, self.upper)) / self.mass
 
     def quantile(self, level: Any) -> Any:
-        return least_reaching(self.cdf, level) if self.discrete else self._past(self.lower, level)
+        return (
+            least_reaching(self.cdf, level, True)
+            if self.discrete
+            else self._past(self.lower, level)
+        )
 
     def _past(self, end: float, share: Any) -> Any:
         """The point that is this share of the probability above an end: below it, if negative."""

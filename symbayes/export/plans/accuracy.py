@@ -71,12 +71,19 @@ class Accuracy:
     def error(self, value: Term, relative: bool, logged: bool = False) -> Term | None:
         """With `relative`, a result near 0 must have its digits too. A log's error is scaled so
         that, near 0, it is judged as that of its exponential."""
-        if not logged:
+        if not (logged or self._is_log(value)):
             return self._error(value, _Counted.ALL if relative else _Counted.NONE)
         if self._ops(value).isdisjoint(_LOGS):
             return None
         error = self._of_exponent(value, _Counted.FUNCTIONS)
         return error and _times(error, Term("minimum", (_abs(value), _ONE)))
+
+    def _is_log(self, term: Term) -> bool:
+        """Whether it is a sum of logs that may be huge, as a log evidence is."""
+        if self._ops(term).isdisjoint(_LOGS):
+            return False
+        parts = term.args[term.op == "when" :] if term.op in _SUMS | {"when"} else ()
+        return term.op in _LOGS or any(map(self._is_log, parts))
 
     def in_range(self, value: Term, points: Collection[Term] = ()) -> dict[Term, str]:
         """Tests that no power of an argument leaves the range of floats, with their messages.

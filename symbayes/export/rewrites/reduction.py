@@ -1,9 +1,9 @@
 """Tasks in terms of statistics, and of the posterior's parameters, as far as they can be."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from sympy import And, Basic, Ge, Or, S, Symbol, Tuple
+from sympy import Add, And, Basic, Ge, Or, S, Symbol, Tuple
 
 from symbayes.algebra.indexed import names_in, substitute, uses
 from symbayes.algebra.matrices import Array
@@ -81,6 +81,8 @@ class Reduced:
         unchanged = self.large.isdisjoint(task.names)
         if mixed or unchanged or not short.names.isdisjoint(own):
             return None
+        if not task.drawn and _has_a_complement(short.result, self.updated.symbols):
+            return None
         kept = tuple(pair for pair in short.labels if not uses(pair[1], *own))
         return replace(short, labels=kept)
 
@@ -91,6 +93,12 @@ class Reduced:
         assert self.updated
         found = self.posterior.mapped(self.updated).requirements
         return [r for r in found if r.names <= set(self.updated.symbols)]
+
+
+def _has_a_complement(formula: Basic, parameters: Iterable[Symbol]) -> bool:
+    """Whether it has 1 - p, or a multiple of that. A p near 1 has lost the digits for it."""
+    sums = [set(total.args) for total in formula.atoms(Add)]
+    return any(-term * p in terms for p in parameters for terms in sums for term in terms)
 
 
 def _alike(first: Basic, second: Basic) -> bool:
