@@ -16,8 +16,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from sympy.core.cache import clear_cache
 
+from symbayes.answers.drawing import sample
 from symbayes.answers.given import everything_observed
-from symbayes.answers.sampling import sample
 from symbayes.answers.sampling.chains.plans import full_gibbs
 from symbayes.answers.sampling.diagnostics import diagnose
 from symbayes.answers.sampling.sheet import Sheet

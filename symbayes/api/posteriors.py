@@ -336,7 +336,7 @@ class Posterior(Shown):
 
     def sample(self, draws: int = 4000, seed: int = 0) -> Any:
         """Draws of all the variables that this law's condition leaves unknown."""
-        from symbayes.answers.sampling import sample
+        from symbayes.answers.drawing import sample
 
         self._require_a_posterior()
         setting = self._setting

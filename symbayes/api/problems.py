@@ -114,7 +114,7 @@ class Problem(Shown):
 
     def sample(self, draws: int = 4000, seed: int = 0, prior: bool = False, chains: int = 4) -> Any:
         """Draws from the posterior or, with `prior`, from the prior and its predictive."""
-        from symbayes.answers.sampling import sample
+        from symbayes.answers.drawing import sample
 
         return sample(self._asker.problem, draws, seed, prior, chains)
 

@@ -53,7 +53,7 @@ def plot(
         return Status.DONE
 
     def draw_traces(problem: "Problem") -> Status:
-        from symbayes.answers.sampling import sample
+        from symbayes.answers.drawing import sample
         from symbayes.render import figures
 
         draws = sample(problem)

@@ -47,10 +47,10 @@ def sample(
     target.format(None, ["csv"])
 
     def write_draws(problem: "Problem") -> Status:
-        from symbayes.answers import sampling
+        from symbayes.answers import drawing
 
         with _progress_bar() as progress:
-            found = sampling.sample(problem, draws, seed, prior, chains, progress)
+            found = drawing.sample(problem, draws, seed, prior, chains, progress)
         for text in found.csv([*found] if definitions else None, draws):
             target.write(text)
         _report(found, draws)

@@ -116,11 +116,6 @@ class Distribution(ABC):
         return None
 
     @property
-    def inverted(self) -> "Distribution | None":
-        """The law of a random matrix's inverse."""
-        return None
-
-    @property
     def ellipse(self) -> "Ellipse | None":
         return None
 

@@ -14,7 +14,7 @@ from symbayes.errors import NoAnswerError
 from symbayes.model.problem import Problem, Summary, Value
 from symbayes.numerics.precise.arithmetic import Arithmetic, is_exact, is_finite, is_nan
 from symbayes.numerics.precise.exact import with_values_in
-from symbayes.numerics.precise.matrices import is_matrix_value
+from symbayes.numerics.precise.linear import is_matrix_value
 from symbayes.numerics.precise.store import Store, is_array, is_bulk, leaves
 from symbayes.numerics.precise.summaries import Refill, Summaries
 from symbayes.numerics.precise.walk import LeaningWalk, MissingNameError, Pass, Walk

@@ -8,7 +8,7 @@ from sympy.printing.str import StrPrinter
 
 from symbayes.algebra import indexed as ix
 from symbayes.algebra.matrices import Stack
-from symbayes.numerics.precise.arithmetic import Number, is_exact
+from symbayes.numerics.precise.arithmetic import Number, decimals_of, is_exact
 
 REDUCTION_WORDS = {
     ix.Total: "sum",
@@ -20,7 +20,6 @@ REDUCTION_WORDS = {
 }
 _FUNCTIONS = {"gamma": "Gamma", "beta": "B", "binomial": "choose", "Abs": "abs", "Inverse": "inv"}
 _FUNCTIONS |= {name: name.lower() for name in ("Expit", "Logit", "Det", "Trace", "Eye", "Diag")}
-_MOST_DECIMALS = 12
 
 
 class _Printer(StrPrinter):
@@ -70,13 +69,6 @@ class _Printer(StrPrinter):
 def describe(statistic: Basic) -> str:
     """A statistic, or any other formula, as a user would type it."""
     return _Printer().doprint(statistic).replace("**", "^")
-
-
-def decimals_of(number: Number) -> int | None:
-    """How many decimals a number ends after, if it ends."""
-    exact = is_exact(number) or isinstance(number, Rational)
-    places = range(_MOST_DECIMALS + 1 if exact else 0)
-    return next((k for k in places if 10**k % number.denominator == 0), None)
 
 
 def figure(number: Number) -> str:

@@ -7,8 +7,8 @@ import sympy as sp
 from answers.asking import answer_to
 
 from symbayes.answers import context, nesting, solver
-from symbayes.answers.posterior import marginals, network
-from symbayes.answers.questions import averages, existence, moments
+from symbayes.answers.posterior import averaging, integrability, marginals, network
+from symbayes.answers.questions import moments
 from symbayes.answers.result import Result
 from symbayes.families.arrays.dirichlet import Dirichlet
 from symbayes.families.arrays.mv_normal import MvNormal
@@ -65,10 +65,10 @@ FAULTS = {
         COIN, "prior E(E(p | x))", nesting, "names_after_bar", lambda _: frozenset(),
     ),
     "tied unknowns are averaged apart": (
-        TIED, "prior E(y z)", averages, "independent_groups", lambda g: [[n] for n in g[0]],
+        TIED, "prior E(y z)", averaging, "independent_groups", lambda g: [[n] for n in g[0]],
     ),
     "a mean is taken to exist": (
-        CAUCHY, "prior E(z + 1/(1 + v))", averages, "risks", lambda _: existence.Risks([], []),
+        CAUCHY, "prior E(z + 1/(1 + v))", averaging, "risks", lambda _: integrability.Risks([], []),
     ),
     "a vector's mean": (SHARES, "E(p)", Dirichlet, "mean", lambda mean: mean * sp.Rational(9, 10)),
     "a vector's covariance": (VECTOR, "Var(b)", MvNormal, "variance", lambda cov: 2 * cov),
@@ -79,7 +79,7 @@ FAULTS = {
         VECTOR, "b[1] - b[2]", marginals, "law_of_form", lambda law: law.mapped(lambda v: 2 * v),
     ),
     "the mean of a sum over a plate": (
-        PLATE, "E(sum(t[j]^2 for j in 1..3))", averages, "_over_plate", lambda mean: mean + 2,
+        PLATE, "E(sum(t[j]^2 for j in 1..3))", averaging, "_over_plate", lambda mean: mean + 2,
     ),
     "the law of a total": (DRAWS, "prior P(sum(z) < 4)", network, "statistic_of", one_more),
     "the sign of a root": (COIN, "SD(p)", moments, "square_root", lambda root: -root),

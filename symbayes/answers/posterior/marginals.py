@@ -25,6 +25,7 @@ from symbayes.engine.ranges import support_facts
 from symbayes.engine.steps import Purpose, Rule
 from symbayes.engine.summaries.array_averages import law_of_form
 from symbayes.errors import NoAnswerError
+from symbayes.families.arrays.inverse_wishart import law_of_inverse
 from symbayes.families.base import Distribution
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Mixture
@@ -230,7 +231,7 @@ def _of_form(inner: Marginal, form: Expr, symbol: Symbol, setting: Setting) -> M
     if inner.distribution is not None and inner.named and not is_matrix(form):
         law = law_of_form(form, inner.symbol, inner.distribution, facts)
     elif inner.distribution is not None and inner.named and form == inverse(inner.symbol):
-        law, symbol = inner.distribution.inverted, form
+        law, symbol = law_of_inverse(inner.distribution), form
     if law is not None:
         working = tell_change(setting, symbol, None, None, inner.distribution, law)
         grounds = grounds.resting_on(facts.relied_on).telling(*working)

@@ -1,77 +1,15 @@
-"""Expectations under the posterior: one unknown at a time in closed form, then numerically."""
+"""Expectations under the posterior: what closed forms leave is integrated or sampled."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from sympy import Expr, S
 
-from sympy import Add, Expr, Mul, S, Symbol
-
-from symbayes.algebra.facts import Facts
-from symbayes.algebra.functions import Alias
-from symbayes.algebra.indexed import (
-    Element,
-    Mean,
-    Reduction,
-    Total,
-    split_factors,
-    uses,
-)
-from symbayes.algebra.matrices import Array, is_matrix, without_shape
-from symbayes.algebra.quick import is_undefined
-from symbayes.algebra.support import REALS
 from symbayes.answers.ladder import Computed, numerically
-from symbayes.answers.posterior.marginals import marginal_of
-from symbayes.answers.posterior.network import Network, include, independent_groups, network_of
-from symbayes.answers.posterior.region import Region
-from symbayes.answers.questions.existence import risks
-from symbayes.answers.result import Check, Result
-from symbayes.answers.selfcheck.summaries import SummaryCheck
+from symbayes.answers.posterior.averaging import Averaging, Reduced, reduce
+from symbayes.answers.result import Result
 from symbayes.answers.setting import Setting
-from symbayes.engine.components import with_stand_in
-from symbayes.engine.summaries.array_averages import (
-    expect_array,
-    replaced,
-    smallest_part,
-    with_zero_sides,
-)
-from symbayes.engine.summaries.expectation import NOT_FINITE, expect
-from symbayes.engine.summaries.parts import without_empty_parts
+from symbayes.engine.summaries.expectation import NOT_FINITE
 from symbayes.errors import ImproperError, NoAnswerError
-from symbayes.model.problem import Law
 
-THRESHOLD = Symbol("#threshold")
-"""The free end of a probability whose quantile is being sought."""
 _NO_QUADRATURE = "Quadrature can't follow the tails of this distribution."
-
-
-class Averaging(NamedTuple):
-    """E(before) under the law, given the unknowns that come later, is `after`."""
-
-    law: Law
-    before: Expr
-    after: Expr
-
-
-@dataclass
-class Reduced:
-    """How far closed forms go: E(g) is the expectation of `left` under the laws from `start` on."""
-
-    network: Network
-    left: Expr
-    start: int = 0
-    done: list[Averaging] = field(default_factory=list)
-    guards: list["Reduced"] = field(default_factory=list)
-    """Expectations that must be finite, or else the order of averaging would matter."""
-    doubts: list["Reduced"] = field(default_factory=list)
-    """Expectations that must be finite, or else nothing can be said."""
-
-    @property
-    def closed(self) -> bool:
-        return self.network.facts.is_constant(self.left)
-
-    @property
-    def region(self) -> Region:
-        return self.network.region(self.left, self.start)
 
 
 def expectation(setting: Setting, g: Expr) -> Result[Expr]:
@@ -109,27 +47,6 @@ def _by_route(route: Result[Reduced], g: Expr) -> tuple[Result[Expr], list[Avera
     return found, reduced.done
 
 
-def reduce(setting: Setting, g: Expr, marginals: bool = True) -> Result[Reduced]:
-    """The route that leaves least to numeric work, with its closed steps checked."""
-    routes = []
-    for network in _networks(setting, g) if marginals else [network_of(setting, g)]:
-        routes.append(_run(network, network.expression, 0))
-        if routes[-1].closed:
-            break
-    best = min(routes, key=lambda route: 0 if route.closed else route.region.dimensions)
-    network = best.network
-    network.require_proper()
-    found = network.grounds.giving(best).resting_on(network.facts.relied_on)
-    for law, before, after in best.done:
-        ran = law.subject.is_Symbol and not before.has(THRESHOLD)
-        if ran:
-            check = SummaryCheck(setting, law.distribution, found.conditions, network.meanings)
-            ran = check.average(before, law.subject, after)
-        found = found.checked_by(Check.QUADRATURE, ran)
-    # Quadrature checks each step by itself, and not the choice and the order of several.
-    return found.unchecked() if best.done[1:] else found
-
-
 def _value(reduced: Reduced, g: Expr) -> Result[Expr]:
     if reduced.closed:
         return Result(reduced.left)
@@ -142,110 +59,3 @@ def _value(reduced: Reduced, g: Expr) -> Result[Expr]:
         return sampling.mean(region.setting, g)
 
     return numerically(region.dimensions, lambda: region.expect(reduced.left), by_sampling)
-
-
-def _networks(setting: Setting, g: Expr) -> Iterator[Network]:
-    """First through the marginal law of each independent part, then through the conditionals."""
-    network = Network(setting, g, setting.facts.afresh())
-    viewed = False
-    groups = independent_groups(setting, setting.unknowns_in(g))
-    for group in groups:
-        if _add_view(network, group):
-            viewed = True
-        else:
-            include(network, group)
-    if viewed:
-        yield network
-    if len(groups) > 1 and all(law.distribution.support == REALS for law in network.laws):
-        # A difference of independent normals has a law of its own.
-        together = Network(setting, g, setting.facts.afresh())
-        if _add_view(together, setting.unknowns_in(g)):
-            yield together
-    yield network_of(setting, g)
-
-
-def _add_view(network: Network, group: list[Symbol]) -> bool:
-    g = with_zero_sides(network.expression, group)
-    part = smallest_part(g, group)
-    several = not (part.is_Symbol or isinstance(part, Array | Element))
-    others = [name for name in network.setting.unknowns if name not in group]
-    if not isinstance(part, Expr) or part.is_Relational or uses(part, *others, *network.meanings):
-        return False
-    if several and (part == g or not isinstance(part, Add | Mul | Reduction)):
-        return False
-    marginal = marginal_of(network.setting, part)
-    if marginal.distribution is None:
-        return False
-    symbol = marginal.symbol
-    name = without_shape(symbol)
-    if (is_matrix(symbol) and not isinstance(part, Array)) or network.setting.unknown_is_plated(
-        part
-    ):
-        return False
-    network.expression, network.through_marginals = replaced(g, part, symbol), True
-    network.add_stand_in(Law(name, marginal.distribution), without_shape(part))
-    network.follow(marginal.grounds)
-    network.proper &= marginal.proper
-    return True
-
-
-def _run(network: Network, g: Expr, start: int) -> Reduced:
-    reduced, facts = Reduced(network, g, len(network.laws)), network.facts
-    one_sign = not is_matrix(g) and facts.afresh().sign(g)
-    for place, law in enumerate(network.laws[start:], start):
-        before = reduced.left
-        if not uses(before, law.variable):
-            continue
-        after = facts.attempt(_average, before, law, facts)
-        if after is not None and (after.has(*NOT_FINITE) or is_undefined(after)):
-            law = replace(law, distribution=without_empty_parts(law.distribution, facts))
-            network.laws[place] = law
-            after = facts.attempt(_average, before, law, facts)
-        if after is None:
-            reduced.start = place
-            break
-        reduced.done.append(Averaging(law, before, after))
-        reduced.left = after
-        sizes, doubts = ((), ()) if one_sign else risks(before, after, law, facts)
-        reduced.guards += [_run(network, size, place + 1) for size in sizes]
-        reduced.doubts += [_run(network, doubt, place + 1) for doubt in doubts]
-    return reduced
-
-
-def _average(g: Expr, law: Law, facts: Facts) -> Expr | None:
-    if law.plates:
-        return _over_plate(g, law, facts)
-    if isinstance(law.subject, Array):
-        return expect_array(g, law.subject, law.distribution, facts)
-    return expect(g, law.subject, law.distribution, facts)
-
-
-def _over_plate(g: Expr, law: Law, facts: Facts) -> Expr | None:
-    """A sum over the components, term by term."""
-    terms = []
-    for term in Add.make_args(g):
-        outside, inside = split_factors(term, law.variable)
-        if inside == 1:
-            terms.append(term)
-            continue
-        if not isinstance(inside, Total | Mean) or len(law.plates) != 1:
-            return None
-        place = (inside.plate.index,)
-        x = Alias(law.subject)
-        body = with_stand_in(inside.body, law.variable, place, x)
-        single = law.distribution.substituted({law.indices[0]: place[0]})
-        own = facts.afresh().with_unknowns([x])
-        each = None if uses(body, law.variable) else _average(body, Law(x, single), own)
-        if each is None or own.broken_within([inside.plate]) is not None:
-            return None
-        for condition in own.relied_on:
-            facts.rely_on(condition)
-        if each in NOT_FINITE and not (outside.is_Number or each is S.NaN):
-            return None
-        if each in NOT_FINITE and (filled := facts.require(inside.plate.size >= 1)) is not True:
-            if filled is None or isinstance(inside, Mean):
-                return None
-            continue
-        summed = each if each in (0, *NOT_FINITE) else inside.func(each, *inside.plate)
-        terms.append(outside * summed)
-    return Add(*terms)

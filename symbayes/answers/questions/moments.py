@@ -21,10 +21,11 @@ from symbayes.algebra.matrices import (
 from symbayes.algebra.support import equal
 from symbayes.algebra.tidy import length, multiplied_out, square_root, tidy
 from symbayes.answers.numbers import number_of
+from symbayes.answers.posterior.averaging import Averaging
 from symbayes.answers.posterior.marginals import marginal_of
 from symbayes.answers.posterior.network import independent_groups
 from symbayes.answers.posterior.telling import told
-from symbayes.answers.questions.averages import Averaging, averaged, expectation
+from symbayes.answers.questions.averages import averaged, expectation
 from symbayes.answers.questions.densities import density
 from symbayes.answers.result import Check, Estimate, Result, combined, estimates_in
 from symbayes.answers.routines import answers

@@ -11,7 +11,7 @@ from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import substitute
 from symbayes.algebra.matrices import is_matrix
 from symbayes.answers.ladder import Computed, numerically
-from symbayes.answers.questions.averages import THRESHOLD, Reduced, reduce
+from symbayes.answers.posterior.averaging import THRESHOLD, Reduced, reduce
 from symbayes.answers.questions.roots import bracket, least_reaching
 from symbayes.answers.questions.summarised import (
     has_numeric_law,

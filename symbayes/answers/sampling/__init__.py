@@ -5,7 +5,6 @@ where it is not. Both compute their formulas on a `sheet`.
 """
 
 from symbayes.answers.sampling.draws import Draws
-from symbayes.answers.sampling.problems import sample
 from symbayes.answers.sampling.summaries import draws_of, mean, quantile
 
-__all__ = ["Draws", "draws_of", "mean", "quantile", "sample"]
+__all__ = ["Draws", "draws_of", "mean", "quantile"]

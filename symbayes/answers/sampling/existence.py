@@ -33,8 +33,8 @@ from symbayes.algebra.indexed import (
 )
 from symbayes.algebra.matrices import is_matrix
 from symbayes.answers.given import Given
+from symbayes.answers.posterior.averaging import reduce
 from symbayes.answers.posterior.network import independent_groups
-from symbayes.answers.questions.averages import reduce
 from symbayes.answers.setting import Setting
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import VALUE, Distribution, Family

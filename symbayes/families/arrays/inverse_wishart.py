@@ -50,10 +50,6 @@ class InverseWishart(Wishart):
         top = 2 * both + (spare - 1) * self._crossed(first, second)
         return When(spare > 3, top / (spare * (spare - 1) ** 2 * (spare - 3)), UNDEFINED)
 
-    @property
-    def inverted(self) -> Distribution:
-        return Wishart(self.df, inverse(self.scale))
-
     def component(self, position: Expr) -> Distribution:
         shape = (self.df - self.size + 1) / 2
         return InverseGamma(shape, entry(self.scale, position, position) / 2)
@@ -72,3 +68,11 @@ class InverseWishart(Wishart):
             return None
         member = cls(-2 * found[0] - shape_of(x)[0] - 1, scaled(-2, found[1]))
         return Match(member, member.integral)
+
+
+def law_of_inverse(law: Distribution) -> Distribution | None:
+    """Inverting a draw turns each of the two Wisharts into the other."""
+    if not isinstance(law, Wishart):
+        return None
+    other = Wishart if isinstance(law, InverseWishart) else InverseWishart
+    return other(law.df, inverse(law.scale))

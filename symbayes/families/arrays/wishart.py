@@ -73,12 +73,6 @@ class Wishart(Family):
         (i, j), (k, m), scale = first, second, self.scale
         return entry(scale, i, k) * entry(scale, j, m) + entry(scale, i, m) * entry(scale, j, k)
 
-    @property
-    def inverted(self) -> Distribution:
-        from symbayes.families.arrays.inverse_wishart import InverseWishart
-
-        return InverseWishart(self.df, inverse(self.scale))
-
     def component(self, position: Expr) -> Distribution:
         return Gamma(shape=self.df / 2, scale=2 * entry(self.scale, position, position))
 

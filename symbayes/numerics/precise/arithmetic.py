@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from mpmath import MPContext, libmp
+from sympy import Rational
 
 from symbayes.errors import LimitError
 
@@ -17,6 +18,7 @@ Number = Any
 MOST_EXACT_BITS = 4096
 _LARGEST_EXPONENT_BITS = 4096
 _threads = threading.local()
+_MOST_DECIMALS = 12
 
 
 class Masked(int):
@@ -264,3 +266,10 @@ class Arithmetic:
             return None
         nearest = int(self.mp.nint(x))
         return nearest if self.compare(x, nearest) == 0 else None
+
+
+def decimals_of(number: Number) -> int | None:
+    """How many decimals a number ends after, if it ends."""
+    exact = is_exact(number) or isinstance(number, Rational)
+    places = range(_MOST_DECIMALS + 1 if exact else 0)
+    return next((k for k in places if 10**k % number.denominator == 0), None)

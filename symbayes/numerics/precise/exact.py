@@ -13,7 +13,7 @@ from symbayes.algebra import matrices as mx
 from symbayes.algebra.nodes import Factors
 from symbayes.errors import LimitError, NoAnswerError
 from symbayes.numerics.precise.arithmetic import Number, bits, is_exact, is_finite
-from symbayes.numerics.precise.matrices import is_matrix_value
+from symbayes.numerics.precise.linear import is_matrix_value
 from symbayes.numerics.precise.store import is_array, is_bulk
 
 if TYPE_CHECKING:

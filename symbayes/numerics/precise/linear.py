@@ -18,6 +18,9 @@ DIGITS_PAST_FLOATS = 40
 _MOST_EXACT_WORK = 3000
 _MOST_ENTRY_BITS = 600
 
+MOST_DENSE_ENTRIES = 15_000
+"""A larger matrix stays in NumPy, since each precise entry costs microseconds in Python."""
+
 
 @dataclass(frozen=True)
 class Dense:
@@ -225,3 +228,7 @@ def _substituted(packed: Rows, column: list[Any]) -> list[Any]:
     for k in reversed(range(len(packed))):
         backward.append((forward[k] - sum(map(mul, reversed(packed[k]), backward))) / packed[k][k])
     return backward[::-1]
+
+
+def is_matrix_value(value: Any) -> bool:
+    return hasattr(value, "shape")

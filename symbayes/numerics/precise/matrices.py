@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from symbayes.errors import LimitError, ModelError
 from symbayes.numerics.precise.arithmetic import Arithmetic, Number, is_finite
-from symbayes.numerics.precise.linear import Dense, Linear, identity
+from symbayes.numerics.precise.linear import MOST_DENSE_ENTRIES, Dense, Linear, identity
 
 if TYPE_CHECKING:
     from symbayes.numerics.precise.tall import Bulk
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 Matrix = Any
 """A `Dense`, `Scaled`, `Inverted` or `Diagonal`, or one of NumPy's, wrapped as a `Tall`."""
 
-MOST_DENSE_ENTRIES = 15_000
 MOST_ENTRIES = 50_000_000
 
 
@@ -45,10 +44,6 @@ class Inverted:
     @property
     def shape(self) -> tuple[int, int]:
         return self.matrix.shape
-
-
-def is_matrix_value(value: Any) -> bool:
-    return hasattr(value, "shape")
 
 
 def rests_on_floats(value: Any) -> bool:

@@ -18,7 +18,7 @@ from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
 from symbayes.algebra.nodes import Factors
 from symbayes.numerics.precise.arithmetic import Arithmetic, Number, is_exact, is_finite
-from symbayes.numerics.precise.matrices import is_matrix_value
+from symbayes.numerics.precise.linear import is_matrix_value
 
 if TYPE_CHECKING:
     from symbayes.numerics.precise.walk import Walk

@@ -21,7 +21,7 @@ from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
 from symbayes.errors import UnsupportedError
 from symbayes.model.problem import Summary, Value
-from symbayes.numerics.precise.arithmetic import Number, is_finite
+from symbayes.numerics.precise.arithmetic import Number, decimals_of, is_finite
 from symbayes.numerics.precise.invented import Invented
 from symbayes.numerics.precise.polynomial import (
     ONE,
@@ -32,7 +32,6 @@ from symbayes.numerics.precise.polynomial import (
     combined,
     expression_of,
 )
-from symbayes.numerics.wording import decimals_of
 
 if TYPE_CHECKING:
     from symbayes.numerics.precise.walk import Walk

@@ -15,8 +15,7 @@ import numpy as np
 
 from symbayes.numerics.precise.arithmetic import Number, decimal_context
 from symbayes.numerics.precise.columns import centred
-from symbayes.numerics.precise.linear import Dense, Linear, identity
-from symbayes.numerics.precise.matrices import MOST_DENSE_ENTRIES
+from symbayes.numerics.precise.linear import MOST_DENSE_ENTRIES, Dense, Linear, identity
 from symbayes.numerics.precise.store import Same
 
 _WIDEST_BLOCK = 120

@@ -26,15 +26,8 @@ from symbayes.numerics.precise.arithmetic import (
     ratio,
 )
 from symbayes.numerics.precise.incomplete import Sides
-from symbayes.numerics.precise.linear import DIGITS_PAST_FLOATS
-from symbayes.numerics.precise.matrices import (
-    Diagonal,
-    Matrices,
-    Matrix,
-    Scaled,
-    is_matrix_value,
-    rests_on_floats,
-)
+from symbayes.numerics.precise.linear import DIGITS_PAST_FLOATS, is_matrix_value
+from symbayes.numerics.precise.matrices import Diagonal, Matrices, Matrix, Scaled, rests_on_floats
 from symbayes.numerics.precise.prepared import Prepared, prepared
 from symbayes.numerics.precise.store import is_array, is_bulk, key_of
 

@@ -1,8 +1,10 @@
 """What a formula shows of where it may jump, bend, blow up or peak."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -13,10 +15,12 @@ from symbayes.algebra import indexed as ix
 from symbayes.algebra import matrices as mx
 from symbayes.algebra.indexed import Plate, uses
 from symbayes.algebra.linear import slope_and_offset
-from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats.logs import is_steep
 from symbayes.numerics.floats.scope import float_array
 from symbayes.numerics.floats.shapes import WAVES
+
+if TYPE_CHECKING:
+    from symbayes.numerics.environment import Environment
 
 HINT, KINK, POLE = range(3)
 """What may happen at a zero: a peak; a jump or a bend; anything, infinity included."""

@@ -10,9 +10,9 @@ import pytest
 from click.testing import CliRunner
 from scipy import special, stats
 
-from symbayes.answers import sampling
+from symbayes.answers.drawing import sample
 from symbayes.answers.result import Method
-from symbayes.answers.sampling import sample, summaries
+from symbayes.answers.sampling import summaries
 from symbayes.answers.sampling.chains import gibbs
 from symbayes.answers.solver import solve
 from symbayes.cli import main
@@ -232,7 +232,7 @@ def test_the_command_writes_as_many_rows_as_are_asked_for():
     header, *rows = csv.reader(io.StringIO(result.stdout))
     assert result.exit_code == 0 and header == ["chain", "draw", "p"]
     assert [row[0] for row in rows] == list("1112223344") and rows[2][1] == "3"
-    assert float(rows[0][2]) == sampling.sample(problem(COIN), 10, seed=3)["p"][0, 0]
+    assert float(rows[0][2]) == sample(problem(COIN), 10, seed=3)["p"][0, 0]
     assert "10 independent draws" in result.stderr and "Sampling" not in result.stderr
     assert result.stdout != command(COIN, "--draws", "10", "--seed", "4").stdout
 

@@ -1,7 +1,9 @@
 """The joint law of two variables whose density is known up to a constant."""
 
+from __future__ import annotations
+
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from sympy import Basic, Expr, S, Symbol
@@ -9,7 +11,6 @@ from sympy import Basic, Expr, S, Symbol
 from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import uses
 from symbayes.errors import NoAnswerError
-from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.double.climb import Summits, summits
 from symbayes.numerics.quadrature.double.convergence import UndecidedError, convergent_survey
@@ -21,6 +22,9 @@ from symbayes.numerics.quadrature.estimate import Estimate, Real, checked, exact
 from symbayes.numerics.quadrature.panels import Sample
 from symbayes.numerics.quadrature.single.integrate import DivergenceError
 from symbayes.numerics.quadrature.single.law import impossible, improper, infinite_cases
+
+if TYPE_CHECKING:
+    from symbayes.numerics.environment import Environment
 
 _ACCEPTED_FOR_EVENTS = 1e-3
 _GOOD = 1e-7

@@ -3,11 +3,13 @@
 Each inner line finds its own peak and width, so ridges and funnels need no special care.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sympy import Expr, Float, Mul, S, Symbol, oo
@@ -16,7 +18,6 @@ from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import split_factors, uses
 from symbayes.algebra.support import Interval
 from symbayes.errors import NoAnswerError
-from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats import ValueFunction, compile_log, compile_values, shaken
 from symbayes.numerics.floats.rewrite import prepared
 from symbayes.numerics.floats.scope import Floats
@@ -34,6 +35,9 @@ from symbayes.numerics.quadrature.features import (
 )
 from symbayes.numerics.quadrature.panels import SIZE, Layout, Sample
 from symbayes.numerics.quadrature.single.integrand import MOST_FLOAT_CELLS
+
+if TYPE_CHECKING:
+    from symbayes.numerics.environment import Environment
 
 Axis = tuple[Symbol, Interval]
 
@@ -89,7 +93,7 @@ class Plane:
         self._kernel: Plane | None = None
         """One whose mesh will serve for this."""
 
-    def times(self, g: Expr) -> "Plane":
+    def times(self, g: Expr) -> Plane:
         """With one more layer. This plane's own integral must converge."""
         layer = Layer(g, self.axes, self.env)
         plane = Plane([*self.layers, layer], *self.axes, self.env, is_bounded(g, self.variables))
@@ -114,7 +118,7 @@ class Plane:
         """Whether the inner bounds depend on the outer variable."""
         return any(uses(end, self.variables[0]) for end in self.axes[1][1].expressions)
 
-    def turned(self, assured: bool = False) -> "Plane":
+    def turned(self, assured: bool = False) -> Plane:
         """The same integral in the other order."""
         outer, (name, on) = self.axes
         expr = self.expr * Float(self.constant, 40)
@@ -126,7 +130,7 @@ class Plane:
         layer = Layer(expr, self.axes[::-1], self.env)
         return Plane([layer], (name, on), outer, self.env, assured)
 
-    def afresh(self) -> "Plane":
+    def afresh(self) -> Plane:
         """The same plane, with a new allowance of work."""
         plane = copy(self)
         plane._points = 0

@@ -1,9 +1,11 @@
 """An integrand's logs: in floats where those are sound, and with more digits where they are not."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
@@ -14,7 +16,6 @@ from symbayes.algebra.indexed import Integral, Reduction, names_in, split_factor
 from symbayes.algebra.matrices import Det, Trace
 from symbayes.algebra.support import Interval
 from symbayes.errors import LimitError, NoAnswerError, UnsupportedError
-from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats import BoundFunction, compile_bounds, compile_log, shaken
 from symbayes.numerics.floats.rewrite import prepared
 from symbayes.numerics.floats.scope import Floats
@@ -24,6 +25,9 @@ from symbayes.numerics.quadrature.features import magnitude_of, mixture_terms
 from symbayes.numerics.quadrature.panels import SIZE, Layout, Sample
 from symbayes.numerics.quadrature.single.arms import FLOAT_RANGE, Arm, Arms, Points
 from symbayes.numerics.quadrature.single.towers import Towers
+
+if TYPE_CHECKING:
+    from symbayes.numerics.environment import Environment
 
 MOST_FLOAT_CELLS = 4e9
 """The work allowed for one integrand: points times rows of data."""
@@ -68,7 +72,7 @@ class Factor:
         self._known: dict[tuple[Real, int], Signed] = {}
 
     @cached_property
-    def components(self) -> list["Factor"]:
+    def components(self) -> list[Factor]:
         terms = mixture_terms(self.expr)
         parts = [Factor(term, self.variable, self.env, self.support) for term in terms]
         for part in parts:
@@ -157,7 +161,7 @@ class Integrand:
         return compile_bounds(formula, self.env, [self.variable], 1)
 
     @cached_property
-    def components(self) -> list["Integrand"]:
+    def components(self) -> list[Integrand]:
         """If a factor is a mixture, the integrands that add up to this one."""
         for place, factor in enumerate(self.factors):
             if parts := factor.components:

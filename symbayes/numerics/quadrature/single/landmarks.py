@@ -1,9 +1,11 @@
 """The places at which the features of a formula in one variable occur."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sympy import Expr, Integer, Mul, Rational, S, Symbol
@@ -12,7 +14,6 @@ from symbayes.algebra.indexed import substitute
 from symbayes.algebra.inversion import invert
 from symbayes.algebra.support import Interval
 from symbayes.errors import NoAnswerError, SymbayesError
-from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats import compile_log, compile_values
 from symbayes.numerics.floats.logs import guards_of
 from symbayes.numerics.floats.scope import Floats
@@ -29,6 +30,9 @@ from symbayes.numerics.quadrature.features import (
 )
 from symbayes.numerics.quadrature.roots import crossing
 from symbayes.numerics.quadrature.single.arms import Site
+
+if TYPE_CHECKING:
+    from symbayes.numerics.environment import Environment
 
 MOST_POLES = 200
 _MOST_KINKS_AS_SITES = 16
@@ -61,7 +65,7 @@ class Landmarks:
     """Points about a narrow feature that panels have missed. None of them is ever dropped."""
 
     @classmethod
-    def of(cls, support: Interval, env: Environment) -> "Landmarks":
+    def of(cls, support: Interval, env: Environment) -> Landmarks:
         ends = [Site(real(env.precise(end, DIGITS)), end, pole=True) for end in support.expressions]
         if support.discrete:
             ends = [Site(mp().ceil(ends[0].value) - 0.5), Site(mp().floor(ends[1].value) + 0.5)]
@@ -72,7 +76,7 @@ class Landmarks:
     def empty(self) -> bool:
         return not self.lower < self.upper
 
-    def with_sites(self, sites: Sequence[Site]) -> "Landmarks":
+    def with_sites(self, sites: Sequence[Site]) -> Landmarks:
         inside = [site for site in sites if self.lower <= site.value <= self.upper]
         merged: list[Site] = []
         for site in sorted([*self.sites, *inside], key=lambda site: site.value):
@@ -82,7 +86,7 @@ class Landmarks:
                 merged.append(site)
         return replace(self, sites=tuple(merged))
 
-    def with_hints(self, hints: Any) -> "Landmarks":
+    def with_hints(self, hints: Any) -> Landmarks:
         hints = self.inside(np.concatenate([self.hints, hints]))
         if len(hints) > _MOST_HINTS:
             hints = hints[np.linspace(0, len(hints) - 1, _MOST_HINTS).astype(int)]
@@ -91,7 +95,7 @@ class Landmarks:
     def inside(self, points: Floats) -> Floats:
         return np.unique(points[(points > float(self.lower)) & (points < float(self.upper))])
 
-    def with_features_of(self, expr: Expr, variable: Symbol, env: Environment) -> "Landmarks":
+    def with_features_of(self, expr: Expr, variable: Symbol, env: Environment) -> Landmarks:
         positive = (variable,) if self.lower >= 0 else ()
         marks = self
         guards = Mul(*guards_of(expr)[0])

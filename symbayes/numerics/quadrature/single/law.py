@@ -1,8 +1,10 @@
 """The law of one variable whose density is known up to a constant."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sympy import And, Basic, Expr, Float, Gt, Le, Lt, Not, S, Symbol
@@ -11,7 +13,6 @@ from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import uses
 from symbayes.algebra.support import Interval
 from symbayes.errors import DataError, ImproperError, NoAnswerError
-from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats import compile_values
 from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.estimate import (
@@ -38,6 +39,9 @@ from symbayes.numerics.quadrature.single.landmarks import Landmarks
 from symbayes.numerics.quadrature.single.modes import mode_of
 from symbayes.numerics.quadrature.single.regions import Span, highest_region, highest_terms
 from symbayes.numerics.quadrature.single.table import Table
+
+if TYPE_CHECKING:
+    from symbayes.numerics.environment import Environment
 
 _TIGHT = 1e-13
 _BULK = (0.02, 0.3, 0.7, 0.98)

@@ -4,10 +4,12 @@ Long before they fail, such *towers* have become a plain power of exp(x), or hav
 nothing. Past a horizon they are replaced by that.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from fractions import Fraction
 from math import log
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
@@ -16,11 +18,13 @@ from sympy import Add, Basic, Expr, Float, Mul, Rational, S, Symbol
 from symbayes.algebra.functions import Expit, When
 from symbayes.algebra.indexed import Product, uses
 from symbayes.errors import LimitError, NoAnswerError, UnsupportedError
-from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats import compile_log
 from symbayes.numerics.floats.logs import is_steep
 from symbayes.numerics.quadrature.estimate import DIGITS, mp, real
 from symbayes.numerics.quadrature.features import affine, magnitude_of
+
+if TYPE_CHECKING:
+    from symbayes.numerics.environment import Environment
 
 _CLEARANCE = 70
 """How far the exponent at the horizon is past those of the formula's constants."""
