@@ -18,9 +18,9 @@ from sympy.core.cache import clear_cache
 
 from symbayes.answers.drawing import sample
 from symbayes.answers.given import everything_observed
+from symbayes.answers.sampling.batches import BatchCompiler
 from symbayes.answers.sampling.chains.plans import full_gibbs
 from symbayes.answers.sampling.diagnostics import diagnose
-from symbayes.answers.sampling.sheet import Sheet
 from symbayes.answers.solver import Solver
 from symbayes.notation import read_problem
 
@@ -90,11 +90,13 @@ def library(draws):
 def gibbs_alone(draws, chains):
     """The plain Gibbs sampler, which `sample` doesn't need for this model."""
     context = Solver(read_problem(PUMPS, Path())).context
-    setting = context.setting(everything_observed(context.problem))
-    gibbs = full_gibbs(setting, setting.unknowns, Sheet(setting.env, setting.unknowns))
+    conditioned = context.conditioned(everything_observed(context.problem))
+    gibbs = full_gibbs(
+        conditioned, conditioned.unknowns, BatchCompiler(conditioned.env, conditioned.unknowns)
+    )
     with np.errstate(all="ignore"):
         found, _ = gibbs.run(np.random.default_rng(0), chains, draws // chains)
-    return side_by_side(found[name] for name in setting.unknowns)
+    return side_by_side(found[name] for name in conditioned.unknowns)
 
 
 def command(folder, draws):

@@ -1,4 +1,4 @@
-"""The way back from a question's own setting to the names around it.
+"""The way back from a question's own problem to the names around it.
 
 A question is answered in symbols under its bar. The bar's values then go into that formula.
 """
@@ -14,10 +14,10 @@ from symbayes.algebra.indexed import Element, Reduction, names_in, ordered, uses
 from symbayes.algebra.matrices import is_matrix, put_in, shape_of
 from symbayes.algebra.nodes import rebuilt
 from symbayes.algebra.support import equal
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.given import with_values_in
 from symbayes.answers.possible import demands_on, unproved
 from symbayes.answers.result import Result
-from symbayes.answers.setting import Setting
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import Distribution
 from symbayes.model.instances import same
@@ -63,22 +63,22 @@ def _with_statistics_in(node: Basic, problem: Problem, env: Environment) -> Basi
 
 @dataclass(frozen=True)
 class Bar:
-    """A question's setting, and the way back from the names in it to those around the question."""
+    """A conditioned problem, and the way back from the names in it to those around the question."""
 
-    setting: Setting
+    conditioned: ConditionedProblem
     stages: tuple[Stage, ...]
     around: Facts
     """What is known of the names around the question."""
 
     def outside(self, expression: Basic) -> Basic:
-        expression = self.setting.namer.spelt_out(expression)
+        expression = self.conditioned.namer.spelt_out(expression)
         for stage in reversed(self.stages):
             expression = stage.outside(expression)
         return expression
 
     def put_back(self, found: Result[Any]) -> Result[Any]:
         named = [name for stage in self.stages for name in (*stage.values, *stage.formulas)]
-        demands = map(self.outside, demands_on(named, self.setting))
+        demands = map(self.outside, demands_on(named, self.conditioned))
         is_law = isinstance(found.value, Distribution)
         unset = self._names_of(found).difference(named)
         found = with_formulas_mapped(found, self.outside)
@@ -89,11 +89,11 @@ class Bar:
 
     def _names_of(self, found: Result[Any]) -> frozenset[Symbol]:
         parts = found.value.expressions if isinstance(found.value, Distribution) else [found.value]
-        return names_in(self.setting.namer.spelt_out(Tuple(*parts)))
+        return names_in(self.conditioned.namer.spelt_out(Tuple(*parts)))
 
     def _shared_sizes(self, left: Collection[Symbol]) -> Iterator[Basic]:
         """A list after the bar fixes the length of the others of its size, which stay as names."""
-        shapes = self.setting.problem.shapes
+        shapes = self.conditioned.problem.shapes
         sizes = names_in(Tuple(*(size for name in left for size in shapes.get(name, ()))))
         for stage in self.stages:
             for size, value in {**stage.values, **stage.formulas}.items():

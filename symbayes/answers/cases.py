@@ -15,11 +15,11 @@ from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Element, ordered, substitute
 from symbayes.algebra.matrices import is_matrix, without_shape
 from symbayes.algebra.support import Counts, Interval, Points, Support, equal
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.context import Context
 from symbayes.answers.given import given_in, with_values_in
 from symbayes.answers.numbers import as_one_estimate, has_number, number_of
 from symbayes.answers.result import Method, Result, estimated
-from symbayes.answers.setting import Setting
 from symbayes.engine.factors import widest_support
 from symbayes.engine.summaries.expectation import NOT_FINITE
 from symbayes.errors import NoAnswerError
@@ -32,8 +32,8 @@ _MOST_LISTS = 125
 _NEGLIGIBLE = 1e-9
 """The probability of the values of an endless count that may be left out of a probability."""
 
-Within = Callable[[Basic, Setting], Result[Basic]]
-"""Works out the questions in an operand of the question that has this setting."""
+Within = Callable[[Basic, ConditionedProblem], Result[Basic]]
+"""Works out the questions in an operand of the question that has this conditioned problem."""
 Answered = Callable[[Ask, Context], Result[Expr]]
 Case = dict[Symbol, Value]
 
@@ -62,17 +62,21 @@ def with_names_set(ask: Ask, values: Mapping[Symbol, Value]) -> Ask:
 
 
 def averaged_over_names(
-    ask: Ask, setting: Setting, reason: NoFormulaError, within: Within, answered: Answered
+    ask: Ask,
+    conditioned: ConditionedProblem,
+    reason: NoFormulaError,
+    within: Within,
+    answered: Answered,
 ) -> Result[Expr]:
-    """The answer under the setting, which is that of the question's bar."""
+    """The answer under the conditioned problem, which is that of the question's bar."""
     operands = [Indicator(g) if ask.kind is Kind.PROBABILITY else g for g in ask.operands]
 
     def mean(g: Expr) -> Result[Expr]:
-        if (simpler := _by_tower_law(g, reason.inner, setting)) is not None:
-            found = answered(_mean_under(setting, simpler, {}), setting.context)
+        if (simpler := _by_tower_law(g, reason.inner, conditioned)) is not None:
+            found = answered(_mean_under(conditioned, simpler, {}), conditioned.context)
             if found.value is not S.NaN:
                 return found
-        return _Cases(setting, within, answered).mean(g, reason)
+        return _Cases(conditioned, within, answered).mean(g, reason)
 
     if ask.kind in (Kind.MEAN, Kind.PROBABILITY):
         return mean(operands[0]).unchecked()
@@ -85,17 +89,20 @@ def averaged_over_names(
     return (found.map(sqrt) if ask.kind is Kind.SD else found).unchecked()
 
 
-def _mean_under(setting: Setting, g: Expr, case: Case) -> Ask:
-    given = [*setting.bar, *(equal(name, from_user(value)) for name, value in case.items())]
+def _mean_under(conditioned: ConditionedProblem, g: Expr, case: Case) -> Ask:
+    given = [*conditioned.bar, *(equal(name, from_user(value)) for name, value in case.items())]
     return Ask.of(Kind.MEAN, g, given=given, scope=Scope.PRIOR)
 
 
-def _by_tower_law(g: Expr, inner: Ask, setting: Setting) -> Expr | None:
+def _by_tower_law(g: Expr, inner: Ask, conditioned: ConditionedProblem) -> Expr | None:
     """g without the inner mean, if it is linear in that, with factors that the inner bar fixes."""
     if inner.kind not in (Kind.MEAN, Kind.PROBABILITY) or inner.args[1].has(Ask):
         return None
-    own, outer = given_in(inner, setting.context.problem, setting.unknowns), setting.given
-    settled = (e for e in outer.events if own.variables >= {*setting.unknowns_in(e.condition)})
+    own, outer = (
+        given_in(inner, conditioned.context.problem, conditioned.unknowns),
+        conditioned.given,
+    )
+    settled = (e for e in outer.events if own.variables >= {*conditioned.unknowns_in(e.condition)})
     finer = own.variables >= outer.variables and {*own.events, *settled} == set(outer.events)
     if (
         not finer
@@ -112,7 +119,7 @@ def _by_tower_law(g: Expr, inner: Ask, setting: Setting) -> Expr | None:
         if inner in factors:
             factors.remove(inner)
             rest = Mul(*factors)
-            if rest.has(Ask) or not own.variables.issuperset(setting.unknowns_in(rest)):
+            if rest.has(Ask) or not own.variables.issuperset(conditioned.unknowns_in(rest)):
                 return None
             term = rest * (Indicator(operand) if inner.kind is Kind.PROBABILITY else operand)
         terms.append(term)
@@ -129,8 +136,8 @@ class _Range(NamedTuple):
 class _Cases:
     """Each case is a problem of its own. They go unchecked, since their sum is checked."""
 
-    def __init__(self, setting: Setting, within: Within, answered: Answered) -> None:
-        self.setting = setting.context.unchecked.setting(setting.given)
+    def __init__(self, conditioned: ConditionedProblem, within: Within, answered: Answered) -> None:
+        self.conditioned = conditioned.context.unchecked.conditioned(conditioned.given)
         self.within, self.answered = within, answered
 
     def mean(self, g: Expr, reason: NoFormulaError) -> Result[Expr]:
@@ -144,7 +151,7 @@ class _Cases:
                 names = ordered({*names, *further.names})
 
     def _summed(self, g: Expr, names: Sequence[Symbol], reason: NoFormulaError) -> Result[Expr]:
-        env, namer = self.setting.env, self.setting.namer
+        env, namer = self.conditioned.env, self.conditioned.namer
         ranges = [self._values_of(name) for name in names]
         endless = any(each.endless for each in ranges)
         # What is left out of an endless sum has a bound only if g has one.
@@ -171,32 +178,34 @@ class _Cases:
 
     def _chance_of(self, case: Case) -> Result[Expr]:
         (name, value), *others = case.items()
-        law = self.setting.problem.laws_of(name)[0]
+        law = self.conditioned.problem.laws_of(name)[0]
         if is_matrix(law.subject) and not others:
-            mass = _mean_under(self.setting, S.One, {}).asking(
+            mass = _mean_under(self.conditioned, S.One, {}).asking(
                 Kind.PDF, law.subject, from_user(value)
             )
-            return self.answered(mass, self.setting.context)
+            return self.answered(mass, self.conditioned.context)
         tests = (test for name, value in case.items() for test in _entry_by_entry(name, value))
         return self._mean_given(Indicator(And(*tests)), {})
 
     def _term(self, g: Expr, case: Case, chance: Result[Expr]) -> Result[Expr]:
         pinned = g.xreplace({ask: with_names_set(ask, case) for ask in asks_in(g)})
-        inside = self.within(pinned, self.setting).map(lambda node: with_values_in(node, case))
+        inside = self.within(pinned, self.conditioned).map(lambda node: with_values_in(node, case))
         value = inside.then(lambda node: self._mean_given(node, case))
-        if not has_number(value.value, self.setting.env, self.setting.namer):
+        if not has_number(value.value, self.conditioned.env, self.conditioned.namer):
             raise NoAnswerError("A case has no closed form, and names are left without values.")
         return value.after(chance) if value.value in NOT_FINITE else chance * value
 
     def _mean_given(self, g: Expr, case: Case) -> Result[Expr]:
-        if not self.setting.unknowns_in(g):
+        if not self.conditioned.unknowns_in(g):
             return Result(g)
-        return self.answered(_mean_under(self.setting, g, case), self.setting.context)
+        return self.answered(_mean_under(self.conditioned, g, case), self.conditioned.context)
 
     def _values_of(self, name: Symbol) -> _Range:
-        setting, env = self.setting, self.setting.env
-        support = widest_support(setting.problem.laws_of(name)[0].distribution, setting.facts)
-        shape = setting.problem.shapes.get(name, ())
+        conditioned, env = self.conditioned, self.conditioned.env
+        support = widest_support(
+            conditioned.problem.laws_of(name)[0].distribution, conditioned.facts
+        )
+        shape = conditioned.problem.shapes.get(name, ())
         if shape[1:] or not (support and env.knows(Tuple(*support.expressions, *shape))):
             return _Range(())
         if isinstance(support, Counts):

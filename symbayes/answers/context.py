@@ -9,12 +9,12 @@ from sympy import Basic, Expr, Symbol, Tuple
 
 from symbayes.algebra.indexed import names_in, ordered, uses
 from symbayes.answers.bars import Bar, Stage, following, sizes_of
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.given import Given, everything_observed, given_in
 from symbayes.answers.negativity import require_nonnegative
 from symbayes.answers.oracle import ValueOracle
 from symbayes.answers.possible import impossible_values, require_possible
 from symbayes.answers.result import Result
-from symbayes.answers.setting import Setting
 from symbayes.engine.jeffreys import jeffreys_prior
 from symbayes.engine.naming import Namer
 from symbayes.engine.narrate import density_of
@@ -55,7 +55,7 @@ class Context:
         self.perhaps_cut: set[Symbol] = set()
         """Data whose parameters the priors may make invalid. Only the posterior is then sure."""
         self.results: dict[Hashable, Result[Any]] = {}
-        self._settings: dict[Given, Setting] = {}
+        self._conditioned: dict[Given, ConditionedProblem] = {}
         self._essential: dict[tuple[Basic, ...], tuple[Basic, ...]] = {}
         self._bars: dict[Hashable, Bar] = {}
         self._instances: dict[Hashable, Context] = {}
@@ -131,13 +131,15 @@ class Context:
         return list(dict.fromkeys(s for env in self._environments() for s in env.guessed))
 
     def _environments(self) -> Iterator[Environment]:
-        yield from (self.env, *(setting.env for setting in self._settings.values()))
+        yield from (self.env, *(conditioned.env for conditioned in self._conditioned.values()))
         for context in self._instances.values():
             yield from context._environments()
 
     def clusters(self) -> "list[Cluster]":
         """Those that have been derived so far."""
-        return [c for setting in self._settings.values() for c in setting.clusters.values()]
+        return [
+            c for conditioned in self._conditioned.values() for c in conditioned.clusters.values()
+        ]
 
     @cached_property
     def labels(self) -> dict[Basic, Symbol]:
@@ -153,15 +155,15 @@ class Context:
     def essential(self, conditions: Iterable[Basic]) -> tuple[Basic, ...]:
         """Those that don't follow from the others."""
         if (key := tuple(conditions)) not in self._essential:
-            kept, facts = list(key), self.setting(everything_observed(self.problem)).facts
+            kept, facts = list(key), self.conditioned(everything_observed(self.problem)).facts
             for condition in reversed(kept[:12] if len(kept) > 1 else []):
                 if facts.assuming(c for c in kept if c != condition).holds(condition):
                     kept.remove(condition)
             self._essential[key] = tuple(kept)
         return self._essential[key]
 
-    def setting_of(self, ask: Ask) -> Setting:
-        return self.bar_of(ask).setting
+    def conditioned_by(self, ask: Ask) -> ConditionedProblem:
+        return self.bar_of(ask).conditioned
 
     def bar_of(self, ask: Ask, averaged: Collection[Symbol] = ()) -> Bar:
         # Apart from `rest`, equations and censored names, a bar means the same wherever it stands.
@@ -170,7 +172,7 @@ class Context:
         key = (ask.scope, ask.given) if plain else (ask, frozenset(averaged))
         if key not in self._bars:
             bar = self.bar(given_in(ask, self.problem, averaged))
-            require_possible(ask, bar.setting)
+            require_possible(ask, bar.conditioned)
             self._bars[key] = bar
         return self._bars[key]
 
@@ -204,13 +206,13 @@ class Context:
             )
         values_set = tuple((name, numbers[name]) for name in ordered(numbers))
         return Bar(
-            context.setting(replace(given, values=values_set)), tuple(stages), self.ranges.facts
+            context.conditioned(replace(given, values=values_set)), tuple(stages), self.ranges.facts
         )
 
     def _is_unobserved(self, name: Symbol) -> bool:
         return name in self.problem.variables and name not in self.problem.observed
 
-    def setting(self, given: Given) -> Setting:
+    def conditioned(self, given: Given) -> ConditionedProblem:
         if unseen := ordered(
             self.perhaps_cut - given.variables - {e.variable for e in given.events}
         ):
@@ -218,11 +220,11 @@ class Context:
                 f"The priors could not be shown to keep the parameters of {unseen[0]} valid, so "
                 "what they mean without it is in doubt. Write one joint prior that keeps to them."
             )
-        if given not in self._settings:
+        if given not in self._conditioned:
             problem, observed = given.applied(self.problem), everything_observed(self.problem)
             unchanged = problem.values.keys() == self.problem.values.keys() and not given.values
             alike = unchanged and problem.summaries == self.problem.summaries
             env = self.env if alike else self._environment(problem)
             whole = given == observed
-            self._settings[given] = Setting(self, problem, env, given, whole)
-        return self._settings[given]
+            self._conditioned[given] = ConditionedProblem(self, problem, env, given, whole)
+        return self._conditioned[given]

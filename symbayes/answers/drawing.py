@@ -44,7 +44,7 @@ def sample(
     chains = min(chains, draws)
 
     def run_in(context: Context, progress: Progress | None) -> Run:
-        run = Run(context.setting(given), chains, ceil(draws / chains), seed, progress)
+        run = Run(context.conditioned(given), chains, ceil(draws / chains), seed, progress)
         _complete(run, prior)
         return run
 
@@ -75,7 +75,7 @@ def _require_something_to_draw(problem: Problem, prior: bool) -> None:
 
 
 def _complete(run: Run, prior: bool) -> None:
-    names = run.setting.unknowns
+    names = run.conditioned.unknowns
     if missing := run.missing(names):
         raise DataError(
             f"Sampling needs values for {', '.join(map(str, missing))}.",
@@ -84,7 +84,7 @@ def _complete(run: Run, prior: bool) -> None:
     try:
         run.include(names)
     except NoAnswerError as error:
-        left = (law for law in run.setting.problem.laws if law.variable not in run.values)
+        left = (law for law in run.conditioned.problem.laws if law.variable not in run.values)
         improper = next((law for law in left if not law.distribution.normalised), None)
         if not prior or improper is None or not isinstance(error.__cause__, ImproperError):
             raise
@@ -100,15 +100,15 @@ def _alike(first: Run, second: Run) -> bool:
 
 
 def _draws(run: Run) -> Draws:
-    setting, problem = run.setting, run.setting.problem
+    conditioned, problem = run.conditioned, run.conditioned.problem
     formulas = {name: problem.written_out(name) for name in problem.definitions}
     formulas = {
         name: formula
         for name, formula in formulas.items()
-        if setting.unknowns_in(formula) and not run.region.missing(formula)
+        if conditioned.unknowns_in(formula) and not run.region.missing(formula)
     }
     unknowns: dict[str, Floats] = {}
-    for variable in setting.unknowns:
+    for variable in conditioned.unknowns:
         # A law's own line may define names: `sigma^2 ~` does sigma, and `a, b ~` both of its own.
         line = problem.laws_of(variable)[0].line
         own = {n: f for n, f in formulas.items() if line and problem.lines.get(n) == line}

@@ -18,13 +18,13 @@ from symbayes.algebra.nodes import rebuilt
 from symbayes.algebra.support import Interval, conjuncts, equal
 from symbayes.answers.bars import Stage, with_formulas_mapped
 from symbayes.answers.cases import NoFormulaError, averaged_over_names, with_names_set
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.context import Context
 from symbayes.answers.given import given_in, with_values_in
 from symbayes.answers.numbers import with_errors_carried
 from symbayes.answers.possible import impossible_values, unproved
 from symbayes.answers.result import Result, combined, estimates_in
 from symbayes.answers.routines import routine_for
-from symbayes.answers.setting import Setting
 from symbayes.errors import DataError, ModelError, NoAnswerError, SelfCheckError, SymbayesError
 from symbayes.model.asking import Examiner
 from symbayes.model.bars import assignment_in, names_after_bar
@@ -41,7 +41,7 @@ class Place:
     """Where a formula stands: in a problem, and perhaps inside a question about it."""
 
     context: Context
-    outer: Setting | None = None
+    outer: ConditionedProblem | None = None
 
     @property
     def averaged(self) -> frozenset[Symbol]:
@@ -79,51 +79,51 @@ def _under_its_bar(ask: Ask, context: Context, averaged: Collection[Symbol]) -> 
         return found
     bar = context.bar_of(ask, averaged)
     try:
-        if bar.setting.context is not context:
-            Examiner(bar.setting.context.stated).check_entries(ask.args[1])
-        return bar.put_back(_in_setting(ask, bar.setting))
+        if bar.conditioned.context is not context:
+            Examiner(bar.conditioned.context.stated).check_entries(ask.args[1])
+        return bar.put_back(_once_conditioned(ask, bar.conditioned))
     except (DataError, ModelError) as error:
-        if not bar.setting.given.values:
+        if not bar.conditioned.given.values:
             raise
         raise impossible_values(error) from error
 
 
-def _in_setting(ask: Ask, setting: Setting) -> Result[Any]:
+def _once_conditioned(ask: Ask, conditioned: ConditionedProblem) -> Result[Any]:
     routine = routine_for(ask.kind)
     assert routine is not None
     try:
-        operands = worked_out(Tuple(*ask.operands), Place(setting.context, setting))
+        operands = worked_out(Tuple(*ask.operands), Place(conditioned.context, conditioned))
     except NoFormulaError as reason:
-        return averaged_over_names(ask, setting, reason, _within, answered)
+        return averaged_over_names(ask, conditioned, reason, _within, answered)
     # An inner formula may be harder to average than the inner question itself.
     has_integral = operands.value.has(Integral) and ask.args[1].has(Ask)
-    if has_integral and (by_cases := _over_inner_names(ask, setting)):
+    if has_integral and (by_cases := _over_inner_names(ask, conditioned)):
         return by_cases
     try:
         found = with_errors_carried(
-            lambda each: _for_each_entry(routine(setting, *each.args), each.args, setting),
+            lambda each: _for_each_entry(routine(conditioned, *each.args), each.args, conditioned),
             operands.value,
-            setting.env,
-            setting.namer,
+            conditioned.env,
+            conditioned.namer,
         )
     except NoAnswerError as failure:
         tried = has_integral or isinstance(failure, SelfCheckError)
-        if not tried and (by_cases := _over_inner_names(ask, setting)):
+        if not tried and (by_cases := _over_inner_names(ask, conditioned)):
             return by_cases
         raise
     return found.after(operands.unchecked() if ask.args[1].has(Ask) else operands)
 
 
-def _over_inner_names(ask: Ask, setting: Setting) -> Result[Any] | None:
+def _over_inner_names(ask: Ask, conditioned: ConditionedProblem) -> Result[Any] | None:
     for inner in asks_in(ask.args[1])[:1]:
-        if names := names_after_bar(inner).intersection(setting.unknowns):
+        if names := names_after_bar(inner).intersection(conditioned.unknowns):
             with suppress(NoAnswerError):
                 no_formula = NoFormulaError(inner, names)
-                return averaged_over_names(ask, setting, no_formula, _within, answered)
+                return averaged_over_names(ask, conditioned, no_formula, _within, answered)
     return None
 
 
-def _within(node: Basic, outer: Setting) -> Result[Basic]:
+def _within(node: Basic, outer: ConditionedProblem) -> Result[Basic]:
     return worked_out(node, Place(outer.context, outer))
 
 
@@ -158,12 +158,12 @@ def _from_summaries(ask: Ask, context: Context, averaged: Collection[Symbol]) ->
 
 
 def _for_each_entry(
-    found: Result[Any], operands: tuple[Basic, ...], setting: Setting
+    found: Result[Any], operands: tuple[Basic, ...], conditioned: ConditionedProblem
 ) -> Result[Any]:
     """An indexed unknown that is asked about whole has one answer for each of its entries."""
-    if not (operands and setting.unknown_is_plated(whole := without_shape(operands[0]))):
+    if not (operands and conditioned.unknown_is_plated(whole := without_shape(operands[0]))):
         return found
-    (plate, *inner), value = setting.unknown(whole).plates, found.value
+    (plate, *inner), value = conditioned.unknown(whole).plates, found.value
     if not isinstance(value, Expr) or inner or is_matrix(value) or not uses(value, plate.index):
         return found
     conditions = tuple(throughout(condition, [plate]) for condition in found.conditions)
@@ -176,11 +176,11 @@ def _bar_worked_out(ask: Ask, context: Context, averaged: Collection[Symbol]) ->
         return Result(ask)
     stated = given_in(ask, context.problem, averaged)
     others = tuple(pair for pair in stated.assignments if not pair[1].has(Ask))
-    setting = context.bar(replace(stated, events=(), assignments=others)).setting
+    conditioned = context.bar(replace(stated, events=(), assignments=others)).conditioned
     items = []
     for item in ask.given:
         try:
-            found = worked_out(item, Place(setting.context, setting))
+            found = worked_out(item, Place(conditioned.context, conditioned))
         except NoFormulaError as reason:
             raise NoAnswerError(str(reason)) from None
         if isinstance(item, Eq) and item.has(Ask) and assignment_in(item, ask, context.problem):
@@ -188,7 +188,7 @@ def _bar_worked_out(ask: Ask, context: Context, averaged: Collection[Symbol]) ->
             name = without_shape(item.lhs)
             data = names_in(found.value.rhs).intersection(context.problem.data)
             if name in data or (data and ask.scope is Scope.PRIOR):
-                held = _held(found.giving(found.value.rhs), data, setting.context)
+                held = _held(found.giving(found.value.rhs), data, conditioned.context)
                 found = held.map(partial(equal, item.lhs))
         items.append(found)
     return combined(lambda *given: ask.with_parts(ask.operands, given), items).unchecked()

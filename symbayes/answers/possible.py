@@ -9,8 +9,8 @@ from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import uses
 from symbayes.algebra.matrices import name_of
 from symbayes.algebra.support import conjuncts
+from symbayes.answers.conditioned import ConditionedProblem, Observation
 from symbayes.answers.given import CONTRADICTION
-from symbayes.answers.setting import Observation, Setting
 from symbayes.errors import DataError, ModelError, NoAnswerError, SymbayesError
 from symbayes.model.bars import assignment_in
 from symbayes.model.problem import Event, Law
@@ -20,46 +20,46 @@ from symbayes.numerics.conditions import of_constraint, of_support, whole_subjec
 from symbayes.numerics.validate import check_under_flat_priors, validate
 
 
-def require_possible(ask: Ask, setting: Setting) -> None:
+def require_possible(ask: Ask, conditioned: ConditionedProblem) -> None:
     """Values must agree with the other conditions and with the model."""
-    problem, env = setting.problem, setting.env
-    constants = (o.factor for o in setting.observations if _is_asked_event(o, setting))
+    problem, env = conditioned.problem, conditioned.env
+    constants = (o.factor for o in conditioned.observations if _is_asked_event(o, conditioned))
     if any(env.knows(factor) and env.precise(factor, 10) == 0 for factor in constants):
         raise without_probability()
-    for item in stated_facts(ask, setting):
+    for item in stated_facts(ask, conditioned):
         if env.knows(item) and not env.holds(item):
             raise NoAnswerError(CONTRADICTION)
-    if any(_pins_a_part(event, setting) for event in setting.asked_events):
+    if any(_pins_a_part(event, conditioned) for event in conditioned.asked_events):
         raise without_probability()
-    if not setting.given.values:
+    if not conditioned.given.values:
         return
-    laws = tuple(law for law in problem.laws if not _is_set_aside(law, setting))
+    laws = tuple(law for law in problem.laws if not _is_set_aside(law, conditioned))
     try:
         validate(replace(problem, laws=laws), env)
-        if setting.unknowns == setting.context.problem.unknowns:
-            check_under_flat_priors(setting.context.ranges.problem, env)
+        if conditioned.unknowns == conditioned.context.problem.unknowns:
+            check_under_flat_priors(conditioned.context.ranges.problem, env)
     except (DataError, ModelError) as error:
         raise impossible_values(error) from error
 
 
-def stated_facts(ask: Ask, setting: Setting) -> Iterator[Basic]:
+def stated_facts(ask: Ask, conditioned: ConditionedProblem) -> Iterator[Basic]:
     """The conditions after the bar that set no name, and have no unknown in them."""
-    problem = setting.context.problem
+    problem = conditioned.context.problem
     for item in (part for whole in ask.given for part in conjuncts(problem.written_out(whole))):
         sets = isinstance(item, Eq) and assignment_in(item, ask, problem, problem.variables)
-        if not (isinstance(item, Expr) or sets or setting.unknowns_in(item)):
+        if not (isinstance(item, Expr) or sets or conditioned.unknowns_in(item)):
             yield item
 
 
-def demands_on(names: Collection[Symbol], setting: Setting) -> Iterator[Basic]:
+def demands_on(names: Collection[Symbol], conditioned: ConditionedProblem) -> Iterator[Basic]:
     """What the model asks where a bar sets these names: x = 7 needs at least 7 trials."""
-    problem = setting.problem
-    for law in (law for law in problem.laws if names and not _is_set_aside(law, setting)):
+    problem = conditioned.problem
+    for law in (law for law in problem.laws if names and not _is_set_aside(law, conditioned)):
         conditions = [c for each in law.distribution.constraints for c in of_constraint(each)]
         if law.variable in problem.observed:
             conditions += of_support(law.distribution.support, law.subject)
         for test, plates in (condition.under(law.plates) for condition in conditions):
-            if uses(test, *names) and not setting.unknowns_in(test):
+            if uses(test, *names) and not conditioned.unknowns_in(test):
                 yield throughout(test, plates)
     yield from (test for test in problem.assumptions if uses(test, *names))
 
@@ -84,20 +84,20 @@ def without_probability() -> NoAnswerError:
     )
 
 
-def _is_asked_event(observation: Observation, setting: Setting) -> bool:
-    return any(event.variable == observation.variable for event in setting.asked_events)
+def _is_asked_event(observation: Observation, conditioned: ConditionedProblem) -> bool:
+    return any(event.variable == observation.variable for event in conditioned.asked_events)
 
 
-def _pins_a_part(event: Event, setting: Setting) -> bool:
+def _pins_a_part(event: Event, conditioned: ConditionedProblem) -> bool:
     """Whether it gives a value to one entry of a continuous vector or plate."""
-    condition, laws = event.condition, setting.problem.laws_of(event.variable)
+    condition, laws = event.condition, conditioned.problem.laws_of(event.variable)
     smooth = not any(law.distribution.support.discrete or law.distribution.atoms for law in laws)
     pins = isinstance(condition, Eq) and any(name_of(s) == event.variable for s in condition.args)
-    return smooth and pins and sum(bool(setting.unknowns_in(s)) for s in condition.args) == 1
+    return smooth and pins and sum(bool(conditioned.unknowns_in(s)) for s in condition.args) == 1
 
 
-def _is_set_aside(law: Law, setting: Setting) -> bool:
+def _is_set_aside(law: Law, conditioned: ConditionedProblem) -> bool:
     """A question may set a parameter to a value that its prior leaves out, as a p-value does."""
-    whole = setting.context.problem
-    is_parameter = law.variable in whole.unknowns and not setting.parents(law)
-    return is_parameter and law.variable in setting.problem.observed
+    whole = conditioned.context.problem
+    is_parameter = law.variable in whole.unknowns and not conditioned.parents(law)
+    return is_parameter and law.variable in conditioned.problem.observed

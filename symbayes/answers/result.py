@@ -146,7 +146,7 @@ class Result(Generic[T]):
 
 
 Grounds = Result[None]
-"""What a law or a setting rests on, before any value is taken from it."""
+"""What a law or a conditioned problem rests on, before any value is taken from it."""
 
 NO_GROUNDS: Grounds = Result(None)
 

@@ -11,7 +11,7 @@ from symbayes.answers.result import Result
 from symbayes.model.questions import Kind
 
 Routine = Callable[..., Result[Any]]
-"""It takes the setting and the question's operands, which have no questions left in them."""
+"""It takes the conditioned problem and the operands, which have no questions left in them."""
 R = TypeVar("R", bound=Routine)
 
 _ROUTINES: dict[Kind, Routine] = {}

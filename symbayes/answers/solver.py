@@ -204,7 +204,7 @@ def _attempted(context: Context, find: Find) -> tuple[Answer, Result[Any] | None
         )
         answer = with_result(Answer(find, question, Method.EXACT), found, context, context.env)
         if kind is Kind.LAW and len(written.operands) == 1 and not written.args[2].has(Ask):
-            average = weighted_average(context.setting_of(written), written.operands[0])
+            average = weighted_average(context.conditioned_by(written), written.operands[0])
             answer = replace(answer, average=average)
         return answer, found
     except NoAnswerError as reason:
@@ -235,7 +235,7 @@ def _in_full(problem: Problem, question: Expr) -> Expr:
 
 
 def _conditionals(context: Context, find: Find, question: Ask) -> Answer:
-    setting = context.setting_of(Ask.of(Kind.LAW))
+    conditioned = context.conditioned_by(Ask.of(Kind.LAW))
 
     def conditional(unknown: Unknown) -> Answer:
         """Component by component or, where the model uses the vector whole, as one block."""
@@ -254,7 +254,7 @@ def _conditionals(context: Context, find: Find, question: Ask) -> Answer:
             answers.append(answer)
         return answers[0]
 
-    parts = tuple(conditional(setting.unknown(name)) for name in context.problem.unknowns)
+    parts = tuple(conditional(conditioned.unknown(name)) for name in context.problem.unknowns)
     worst = _weakest(parts)
     whole = Answer(find, question, worst.method, parts=parts, message=worst.message)
     return replace(whole, checked_by=_shared_checks(parts))

@@ -9,8 +9,8 @@ import sympy as sp
 from symbayes.algebra.exchange import from_user
 from symbayes.algebra.indexed import fresh, names_in, ordered
 from symbayes.algebra.matrices import is_matrix, shape_of, without_shape
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.posterior.marginals import marginal_of
-from symbayes.answers.setting import Setting
 from symbayes.api.asking import Asker
 from symbayes.api.building import Builder, names_used
 from symbayes.api.checks import Verdict, claim_about, judged
@@ -71,7 +71,7 @@ def recognize(kernel: Any, variable: Any, support: Any = None) -> Distribution |
     if not isinstance(found.distribution._law, Written):
         return found.distribution
     try:
-        marginal_of(found._setting, found._target)
+        marginal_of(found._conditioned, found._target)
     except NoAnswerError as error:
         if not isinstance(error.__cause__, ImproperError):
             raise
@@ -115,8 +115,8 @@ class Posterior(Shown):
         return tuple(to_user(condition, self._asker.originals) for condition in filled)
 
     @property
-    def _setting(self) -> Setting:
-        return self._asker.solver.context.setting_of(self._question)
+    def _conditioned(self) -> ConditionedProblem:
+        return self._asker.solver.context.conditioned_by(self._question)
 
     @property
     def _env(self) -> Environment:
@@ -339,11 +339,11 @@ class Posterior(Shown):
         from symbayes.answers.drawing import sample
 
         self._require_a_posterior()
-        setting = self._setting
-        problem = setting.context.stated
-        conditioned = setting.given.applied(problem)
-        if conditioned.data:
-            return sample(conditioned, draws, seed)
+        conditioned = self._conditioned
+        problem = conditioned.context.stated
+        stated = conditioned.given.applied(problem)
+        if stated.data:
+            return sample(stated, draws, seed)
         # A likelihood that was given as a formula has no data that could be simulated.
         laws = (law for law in problem.laws if not isinstance(law.distribution, Likelihood))
-        return sample(replace(conditioned, laws=tuple(laws)), draws, seed, prior=True)
+        return sample(replace(stated, laws=tuple(laws)), draws, seed, prior=True)

@@ -9,7 +9,7 @@ from sympy import Basic, Dummy, Expr, Symbol, Tuple
 from symbayes.algebra.indexed import Plate, Reduction, indices_of, names_in, uses
 from symbayes.algebra.matrices import Array, Entries, Entry, Eye, put_in
 from symbayes.check.laws import density_of
-from symbayes.check.points.cases import Spot
+from symbayes.check.points.cases import TestPoint
 from symbayes.check.verdicts import Counterexample
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import Distribution
@@ -77,11 +77,11 @@ def is_listed(link: Link) -> bool:
     return any(uses(node, *indices_of(link.plates)) for node in picks)
 
 
-def is_meant(link: Link, spot: Spot) -> bool:
+def is_meant(link: Link, test_point: TestPoint) -> bool:
     """Whether the link says anything about this point."""
-    if not all(map(spot.env.knows, link.where)):
+    if not all(map(test_point.env.knows, link.where)):
         raise NoAnswerError("A condition after the bar could not be tested.")
-    return all(map(spot.env.holds, link.where))
+    return all(map(test_point.env.holds, link.where))
 
 
 def written_names(expression: Basic) -> frozenset[Symbol]:
@@ -116,7 +116,7 @@ class Finding:
     state: State
     reason: str = ""
     counterexample: Counterexample | None = None
-    witnesses: tuple[Spot, ...] = ()
+    witnesses: tuple[TestPoint, ...] = ()
     """The point, or under ∝ the two points, at which the sides differ."""
     points: int = 0
     digits: int = 0

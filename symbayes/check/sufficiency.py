@@ -8,9 +8,9 @@ from sympy import Expr, Integer, Symbol, Tuple, flatten
 
 from symbayes.algebra.indexed import names_in, uses
 from symbayes.check.links import Finding, Link, State
-from symbayes.check.points.cases import Spot, Tier
+from symbayes.check.points.cases import TestPoint, Tier
 from symbayes.check.points.measures import NO_VALUE, Agreement, Measure, compare
-from symbayes.check.points.moves import Mover
+from symbayes.check.points.moves import Perturbation
 from symbayes.check.trials.tester import Tester
 from symbayes.check.truths.truths import Effort
 from symbayes.check.wording import twins_text
@@ -38,7 +38,11 @@ def sufficiency(link: Link, tester: Tester) -> Finding:
 
 class _Twins:
     def __init__(self, ask: Ask, statistic: Expr, tester: Tester) -> None:
-        self.statistic, self.tester, self.mover = statistic, tester, Mover(tester.model)
+        self.statistic, self.tester, self.perturbation = (
+            statistic,
+            tester,
+            Perturbation(tester.model),
+        )
         self.density = ask.asking(Kind.DENSITY, *ask.operands)
         used = names_in(Tuple(*ask.operands))
         self.names = [name for name in tester.model.unknowns if name in used]
@@ -64,7 +68,7 @@ class _Twins:
                 return Finding(State.DIFFERS, twins_text(values, {name: second.drawn[name]}, of))
         return None
 
-    def _pairs(self) -> Iterator[tuple[Spot, Spot, Symbol]]:
+    def _pairs(self) -> Iterator[tuple[TestPoint, TestPoint, Symbol]]:
         """Allowed data sets with the same statistic, one pair for each name in each case."""
         cases = self.tester.cases
         data = frozenset(self.data)
@@ -75,15 +79,18 @@ class _Twins:
                 for first, second in islice(filter(self._are_twins, pairs), 2):
                     yield first, second, name
 
-    def _values(self, case: Spot, name: Symbol) -> Iterator[tuple[Value, Value]]:
+    def _values(self, case: TestPoint, name: Symbol) -> Iterator[tuple[Value, Value]]:
         """Changes that keep a sum, a product, an extreme, the squares, two moments or the set."""
         value = case.drawn[name]
         entries = flatten([value])
-        others = [flatten([spot.drawn[name]]) for spot in self.mover.spread(case, name, 3)]
+        others = [
+            flatten([test_point.drawn[name]])
+            for test_point in self.perturbation.spread(case, name, 3)
+        ]
         pairs = [(entries, other) for other in others]
         if len(entries) > 1:
             first, second, *rest = entries
-            step = 1 if self.mover.is_whole(name) else min(abs(first), abs(second)) / 5
+            step = 1 if self.perturbation.is_whole(name) else min(abs(first), abs(second)) / 5
             for change in (step, -step):
                 pairs.append((entries, [first + change, second - change, *rest]))
                 pairs.append(
@@ -99,21 +106,21 @@ class _Twins:
             if one != other and len(one) == len(other):
                 yield _shaped(iter(one), value), _shaped(iter(other), value)
 
-    def _are_twins(self, pair: list[Spot]) -> bool:
+    def _are_twins(self, pair: list[TestPoint]) -> bool:
         try:
-            allowed = all(self.mover.allows(spot, self.data) for spot in pair)
-            found = [spot.measure(self.statistic, True) for spot in pair]
+            allowed = all(self.perturbation.allows(test_point, self.data) for test_point in pair)
+            found = [test_point.measure(self.statistic, True) for test_point in pair]
         except NO_VALUE:
             return False
         return allowed and found[0].finite and compare(*found) is Agreement.SAME
 
-    def _differ(self, first: Spot, second: Spot) -> bool:
+    def _differ(self, first: TestPoint, second: TestPoint) -> bool:
         """Whether the posterior's shape differs, with the problem solved for each data set."""
         truths, names = self.tester.truths, frozenset(self.names)
         moves = [dict[Symbol, Value]()] + [
-            {name: spot.drawn[name]}
+            {name: test_point.drawn[name]}
             for name in self.names
-            for spot in self.mover.spread(first, name, 3)
+            for test_point in self.perturbation.spread(first, name, 3)
         ]
         heights: list[list[Measure]] = []
         for case in (first, second):

@@ -159,7 +159,7 @@ class _Target:
         require_values(formula, frame, self.inputs)
         inputs = [name for name in self.inputs if name in names_in(formula)]
         counts = with_masses(frame.problem, inputs)
-        function = compile_log(formula, frame.env, inputs, shaky=True, discrete=counts)
+        function = compile_log(formula, frame.env, inputs, perturbable=True, discrete=counts)
 
         def evaluated(state: State, count: int) -> tuple[Numbers, Numbers]:
             frame.run.spend(count * (function.cells + len(inputs)))

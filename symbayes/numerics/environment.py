@@ -148,15 +148,15 @@ class Environment:
         If it is the value of a `node` that came from large data, one pass tells all there is.
         """
         working = next((usual for usual in _USUAL_DIGITS if usual >= digits), digits)
-        deepest, before, patient = digits + DEEPEST_CANCELLATION, None, False
+        deepest, before, term_by_term = digits + DEEPEST_CANCELLATION, None, False
         while True:
-            walk = Walk(Pass(self, working + GUARD_DIGITS, patient=patient), self._values)
+            walk = Walk(Pass(self, working + GUARD_DIGITS, term_by_term=term_by_term), self._values)
             value = compute(walk)
             doubtful = walk.ar.cancelled
-            if walk.shared.rough and not self._withstands(compute, value, walk, shaken=True):
-                if patient:
+            if walk.shared.rough and not self._withstands(compute, value, walk, perturbed=True):
+                if term_by_term:
                     raise NoAnswerError("An integral or a long sum cancels, and leaves no digits.")
-                patient = True
+                term_by_term = True
                 continue
             if walk.shared.rough and self._is_decided(compute, value, walk):
                 return value
@@ -194,10 +194,10 @@ class Environment:
         compute: Callable[[Walk], Any],
         value: Any,
         walk: Walk,
-        shaken: bool = False,
+        perturbed: bool = False,
         lean: int = 0,
     ) -> bool:
-        other = Pass(self, walk.ar.digits, shaken, walk.shared.patient, lean)
+        other = Pass(self, walk.ar.digits, perturbed, walk.shared.term_by_term, lean)
         found = compute((LeaningWalk if lean else Walk)(other, self._values))
         digits = (
             ROUGH_DIGITS

@@ -113,10 +113,10 @@ def test_a_missing_mean_neither_cancels_nor_hides_in_a_tail(question):
 
 def test_a_formula_whose_index_has_left_its_sum_is_withheld():
     problem = read_problem("b ~ Normal(0, 1)\n" + RATIO.format(1).replace("; ", "\n") + "\nfind b")
-    setting = Solver(problem).context.setting_of(problem.finds[0].question)
+    conditioned = Solver(problem).context.conditioned_by(problem.finds[0].question)
     b, stray = Symbol("b"), Element(Symbol("x"), Symbol("i"))
     with pytest.raises(SelfCheckError, match="outside its sum"):
-        verify.same(b, b * stray, setting, problem, [b], [])
+        verify.same(b, b * stray, conditioned, problem, [b], [])
 
 
 @pytest.mark.parametrize(

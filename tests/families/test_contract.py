@@ -14,8 +14,8 @@ from sympy import Rational as R
 
 from symbayes.algebra.matrices import Array
 from symbayes.algebra.support import POSITIVE, Counts, Interval, Points, PositiveDefinite, Simplex
+from symbayes.answers.sampling.batches import BatchCompiler
 from symbayes.answers.sampling.direct.laws import drawer_of
-from symbayes.answers.sampling.sheet import Sheet
 from symbayes.export.objects.frozen import frozen
 from symbayes.families import registry
 from symbayes.families.base import VALUE
@@ -263,7 +263,7 @@ def check_draws(law, env):
     if law.cdf(x) is None:
         return
     with np.errstate(all="ignore"):
-        values = drawer_of(law, Sheet(env))(np.random.default_rng(1), {}, 2000)
+        values = drawer_of(law, BatchCompiler(env))(np.random.default_rng(1), {}, 2000)
     for point in np.quantile(values, [0.2, 0.7], method="inverted_cdf"):
         below = number(env.with_values({x: R(point)}), law.cdf_anywhere(x))
         assert np.mean(values <= point) == pytest.approx(below, abs=2.2 / math.sqrt(len(values)))

@@ -11,7 +11,7 @@ from symbayes.algebra import matrices as mx
 from symbayes.algebra.indexed import Element, Integral, Largest, Mean, Plate, Product, Total
 from symbayes.model.problem import Summary
 from symbayes.numerics.environment import Environment
-from symbayes.numerics.floats import compile_log, compile_values, shaken
+from symbayes.numerics.floats import compile_log, compile_values, perturbed
 
 a, b, d, i, j, k, mu, n, p, t, x, y, z = sp.symbols("a b d i j k mu n p t x y z")
 X, V = sp.symbols("X V")
@@ -244,11 +244,11 @@ def test_the_gamma_distribution_function_at_a_large_shape():
 
 def test_noise_tells_sound_values_from_spoilt_ones():
     ratio = compile_log(
-        sp.exp(sp.loggamma(t + 2) - sp.loggamma(t), evaluate=False), given(), [t], shaky=True
+        sp.exp(sp.loggamma(t + 2) - sp.loggamma(t), evaluate=False), given(), [t], perturbable=True
     )
     points = np.array([3.0, 1e9, 1e20])
     logs, _ = ratio(points)
-    noise = np.maximum(*(ratio.noise(logs, shaken(points, c), copy=c) for c in (0, 1)))
+    noise = np.maximum(*(ratio.noise(logs, perturbed(points, c), copy=c) for c in (0, 1)))
     assert (np.abs(logs - np.log(points * (points + 1))) < 5 * noise).all()
     assert noise[0] < 1e-14
 

@@ -19,13 +19,13 @@ from symbayes.algebra.indexed import (
 from symbayes.algebra.matrices import Array, is_matrix, without_shape
 from symbayes.algebra.quick import is_undefined
 from symbayes.algebra.support import REALS
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.posterior.integrability import risks
 from symbayes.answers.posterior.marginals import marginal_of
 from symbayes.answers.posterior.network import Network, include, independent_groups, network_of
 from symbayes.answers.posterior.region import Region
 from symbayes.answers.result import Check, Result
 from symbayes.answers.selfcheck.summaries import SummaryCheck
-from symbayes.answers.setting import Setting
 from symbayes.engine.components import with_stand_in
 from symbayes.engine.summaries.array_averages import (
     expect_array,
@@ -71,10 +71,10 @@ class Reduced:
         return self.network.region(self.left, self.start)
 
 
-def reduce(setting: Setting, g: Expr, marginals: bool = True) -> Result[Reduced]:
+def reduce(conditioned: ConditionedProblem, g: Expr, marginals: bool = True) -> Result[Reduced]:
     """The route that leaves least to numeric work, with its closed steps checked."""
     routes = []
-    for network in _networks(setting, g) if marginals else [network_of(setting, g)]:
+    for network in _networks(conditioned, g) if marginals else [network_of(conditioned, g)]:
         routes.append(_run(network, network.expression, 0))
         if routes[-1].closed:
             break
@@ -85,18 +85,18 @@ def reduce(setting: Setting, g: Expr, marginals: bool = True) -> Result[Reduced]
     for law, before, after in best.done:
         ran = law.subject.is_Symbol and not before.has(THRESHOLD)
         if ran:
-            check = SummaryCheck(setting, law.distribution, found.conditions, network.meanings)
+            check = SummaryCheck(conditioned, law.distribution, found.conditions, network.meanings)
             ran = check.average(before, law.subject, after)
         found = found.checked_by(Check.QUADRATURE, ran)
     # Quadrature checks each step by itself, and not the choice and the order of several.
     return found.unchecked() if best.done[1:] else found
 
 
-def _networks(setting: Setting, g: Expr) -> Iterator[Network]:
+def _networks(conditioned: ConditionedProblem, g: Expr) -> Iterator[Network]:
     """First through the marginal law of each independent part, then through the conditionals."""
-    network = Network(setting, g, setting.facts.afresh())
+    network = Network(conditioned, g, conditioned.facts.afresh())
     viewed = False
-    groups = independent_groups(setting, setting.unknowns_in(g))
+    groups = independent_groups(conditioned, conditioned.unknowns_in(g))
     for group in groups:
         if _add_view(network, group):
             viewed = True
@@ -106,27 +106,27 @@ def _networks(setting: Setting, g: Expr) -> Iterator[Network]:
         yield network
     if len(groups) > 1 and all(law.distribution.support == REALS for law in network.laws):
         # A difference of independent normals has a law of its own.
-        together = Network(setting, g, setting.facts.afresh())
-        if _add_view(together, setting.unknowns_in(g)):
+        together = Network(conditioned, g, conditioned.facts.afresh())
+        if _add_view(together, conditioned.unknowns_in(g)):
             yield together
-    yield network_of(setting, g)
+    yield network_of(conditioned, g)
 
 
 def _add_view(network: Network, group: list[Symbol]) -> bool:
     g = with_zero_sides(network.expression, group)
     part = smallest_part(g, group)
     several = not (part.is_Symbol or isinstance(part, Array | Element))
-    others = [name for name in network.setting.unknowns if name not in group]
+    others = [name for name in network.conditioned.unknowns if name not in group]
     if not isinstance(part, Expr) or part.is_Relational or uses(part, *others, *network.meanings):
         return False
     if several and (part == g or not isinstance(part, Add | Mul | Reduction)):
         return False
-    marginal = marginal_of(network.setting, part)
+    marginal = marginal_of(network.conditioned, part)
     if marginal.distribution is None:
         return False
     symbol = marginal.symbol
     name = without_shape(symbol)
-    if (is_matrix(symbol) and not isinstance(part, Array)) or network.setting.unknown_is_plated(
+    if (is_matrix(symbol) and not isinstance(part, Array)) or network.conditioned.unknown_is_plated(
         part
     ):
         return False

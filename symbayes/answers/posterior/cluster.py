@@ -11,12 +11,12 @@ from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Plate, Product, over, uses
 from symbayes.algebra.quick import times
 from symbayes.algebra.support import Interval
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.possible import without_probability
+from symbayes.answers.posterior.derivation_steps import kernel_law, tell_posterior
 from symbayes.answers.posterior.region import Region
-from symbayes.answers.posterior.telling import kernel_law, tell_posterior
 from symbayes.answers.result import Check
 from symbayes.answers.selfcheck import verify
-from symbayes.answers.setting import Setting
 from symbayes.engine.collecting.restrict import restrict
 from symbayes.engine.eliminate import Attempt, Chain, Link, eliminate, pooled
 from symbayes.errors import DataError, ImproperError, NoAnswerError
@@ -25,32 +25,36 @@ from symbayes.model.problem import Law
 from symbayes.numerics.environment import Environment
 
 
-def cluster_of(setting: Setting, name: Symbol, last: Sequence[Symbol] = ()) -> "Cluster":
+def cluster_of(
+    conditioned: ConditionedProblem, name: Symbol, last: Sequence[Symbol] = ()
+) -> "Cluster":
     """The cluster that holds the name, with the unknowns in `last` eliminated last."""
-    group = setting.groups[name]
+    group = conditioned.groups[name]
     key = group[0], tuple(last) if len(group) > len(last) else ()
-    if key not in setting.clusters:
-        setting.clusters[key] = Cluster(setting, group, key[1])
-    return setting.clusters[key]
+    if key not in conditioned.clusters:
+        conditioned.clusters[key] = Cluster(conditioned, group, key[1])
+    return conditioned.clusters[key]
 
 
 class Cluster:
     """`laws` are the chain's conditionals with their long parameters named."""
 
-    def __init__(self, setting: Setting, names: Sequence[Symbol], last: Sequence[Symbol]) -> None:
-        self.setting, self.names = setting, tuple(names)
-        self.unknowns = [setting.unknown(name) for name in names]
-        self.observations = setting.observations_of(names)
-        facts = setting.facts.afresh()
+    def __init__(
+        self, conditioned: ConditionedProblem, names: Sequence[Symbol], last: Sequence[Symbol]
+    ) -> None:
+        self.conditioned, self.names = conditioned, tuple(names)
+        self.unknowns = [conditioned.unknown(name) for name in names]
+        self.observations = conditioned.observations_of(names)
+        facts = conditioned.facts.afresh()
         factors = [observation.factor for observation in self.observations]
         single = self._component(factors, facts)
         self.by_component = single is not None
         """Whether the one link is a component's law given the others, and so has no weight."""
         self.chain = single or eliminate(self.unknowns, factors, facts, last)
-        self.grounds = setting.grounds.resting_on(facts.relied_on)
+        self.grounds = conditioned.grounds.resting_on(facts.relied_on)
         self.laws = [self._named(link) for link in self.chain.links]
         for name in (*names, *(observation.variable for observation in self.observations)):
-            self.grounds = self.grounds.telling(*setting.context.preludes.get(name, ()))
+            self.grounds = self.grounds.telling(*conditioned.context.preludes.get(name, ()))
         self._failure = self._first_failure()
         if self._failure is None:
             checked = self.grounds.checked_by(Check.IDENTITY, verify.posterior(self))
@@ -61,7 +65,7 @@ class Cluster:
         if others or not unknown.plates:
             return None
         attempt = Attempt(unknown, [*factors, *pooled([unknown], facts)], facts)
-        outcome, given = attempt.link.outcome, self.setting.given.other_components
+        outcome, given = attempt.link.outcome, self.conditioned.given.other_components
         if attempt.replacement is not None or not (given or attempt.separable):
             return None
         law = (outcome.distribution or kernel_law(outcome)) if outcome else None
@@ -72,12 +76,12 @@ class Cluster:
         return Chain((replace(attempt.link, law=unknown.law(law)),), S.One)
 
     def _named(self, link: Link) -> Law:
-        setting = self.setting
-        law = replace(link.law, distribution=setting.styled(link.law.distribution, link.before))
+        conditioned = self.conditioned
+        law = replace(link.law, distribution=conditioned.styled(link.law.distribution, link.before))
         if law.plates or not self.observations:
             return law
-        short = setting.namer.abbreviated(
-            law.distribution, link.before, setting.subscript, setting.facts
+        short = conditioned.namer.abbreviated(
+            law.distribution, link.before, conditioned.subscript, conditioned.facts
         )
         return replace(law, distribution=short)
 
@@ -92,7 +96,9 @@ class Cluster:
     @cached_property
     def region(self) -> Region:
         """The unknowns that could not be eliminated, for numeric work."""
-        return Region.of_rest(self.chain.rest, self.chain.kernel, self.setting, self.chain.stuck)
+        return Region.of_rest(
+            self.chain.rest, self.chain.kernel, self.conditioned, self.chain.stuck
+        )
 
     @property
     def has_proper_priors(self) -> bool:
@@ -100,7 +106,7 @@ class Cluster:
             return True
         if not self.observations:
             return False
-        priors = eliminate(self.unknowns, [], self.setting.facts.afresh(), ())
+        priors = eliminate(self.unknowns, [], self.conditioned.facts.afresh(), ())
         return not priors.rest
 
     def require_mass(self) -> bool:
@@ -108,20 +114,20 @@ class Cluster:
         try:
             return self._has_mass
         except ImproperError as error:
-            if self.observations and self.setting.all_data:
+            if self.observations and self.conditioned.all_data:
                 raise error.at(self.unknowns[0].laws[0].line) from None
             if self.observations:
                 raise NoAnswerError(error.cause) from error
             names = ", ".join(map(str, self.names))
             raise NoAnswerError(f"The prior of {names} is improper.") from error
         except DataError as error:
-            if not self.setting.asked_events:
+            if not self.conditioned.asked_events:
                 raise
             raise without_probability() from error
 
     @cached_property
     def _has_mass(self) -> bool:
-        chain, env = self.chain, self.setting.env
+        chain, env = self.chain, self.conditioned.env
         if self._failure is not None:
             raise self._refusal(self._failure)
         if self._may_vanish(env) and env.knows(chain.weight) and env.precise(chain.weight, 10) == 0:
@@ -144,7 +150,7 @@ class Cluster:
 
     def _has_a_zero_base(self, env: Environment) -> bool:
         """Whether the weight has a power of a constant that is 0, such as an exposure."""
-        variables = self.setting.problem.variables
+        variables = self.conditioned.problem.variables
         for factor in Mul.make_args(self.chain.weight):
             plates = list[Plate]()
             while isinstance(factor, Product):
@@ -157,7 +163,7 @@ class Cluster:
         return False
 
     def _refusal(self, link: Link) -> Exception:
-        outcome, name, env = link.outcome, link.law.variable, self.setting.env
+        outcome, name, env = link.outcome, link.law.variable, self.conditioned.env
         assert outcome is not None
         if outcome.divergent is None:
             return self._impossible(self._bounds_on(link))
@@ -185,13 +191,13 @@ class Cluster:
         )
 
     def _bounds_on(self, link: Link) -> str:
-        name, env = link.law.variable, self.setting.env
+        name, env = link.law.variable, self.conditioned.env
         whole = Interval(-oo, oo, link.law.distribution.support.discrete)
         if not link.law.subject.is_Symbol:
             return ""
         factors = [observation.factor for observation in self.observations]
         lower, upper = restrict(
-            factors, name, whole, self.setting.facts.afresh()
+            factors, name, whole, self.conditioned.facts.afresh()
         ).support.expressions
         ends = [(sign, end) for sign, end in (("≥", lower), ("≤", upper)) if end not in (oo, -oo)]
         known = [
@@ -205,7 +211,7 @@ class Cluster:
         return DataError(
             f"No value of {names} that the prior allows can give these data{detail}.",
             "Check the data, or widen the prior.",
-            self.setting.problem.lines.get(data[0]) if data else None,
+            self.conditioned.problem.lines.get(data[0]) if data else None,
         )
 
     @property

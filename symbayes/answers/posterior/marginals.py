@@ -9,13 +9,13 @@ from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import Element, substitute, uses
 from symbayes.algebra.matrices import Array, inverse, is_matrix, put_in, without_shape
 from symbayes.algebra.support import Interval
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.posterior.cluster import cluster_of
+from symbayes.answers.posterior.derivation_steps import kernel_law, tell_change, tell_marginal, told
 from symbayes.answers.posterior.network import Network, network_of
 from symbayes.answers.posterior.region import Region
-from symbayes.answers.posterior.telling import kernel_law, tell_change, tell_marginal, told
 from symbayes.answers.result import Check, Grounds
 from symbayes.answers.selfcheck import verify
-from symbayes.answers.setting import Setting
 from symbayes.engine.change import Change, change_of
 from symbayes.engine.eliminate import Chain, Unknown, eliminate
 from symbayes.engine.factors import own_factor, widest_support
@@ -53,33 +53,37 @@ class Marginal:
         return law is not None and law.normalised and self.region is None
 
 
-def marginal_of(setting: Setting, target: Expr, label: Expr | None = None) -> Marginal:
+def marginal_of(
+    conditioned: ConditionedProblem, target: Expr, label: Expr | None = None
+) -> Marginal:
     """`label` is what the steps call the target: the name of its definition, if it has one."""
-    if target not in setting.marginals:
+    if target not in conditioned.marginals:
         symbol = label if label is not None and label.is_Symbol else Alias(target)
-        setting.marginals[target] = replace(_marginal(setting, target, symbol), target=target)
-    return setting.marginals[target]
+        conditioned.marginals[target] = replace(
+            _marginal(conditioned, target, symbol), target=target
+        )
+    return conditioned.marginals[target]
 
 
-def _marginal(setting: Setting, target: Expr, symbol: Symbol) -> Marginal:
-    network = network_of(setting, target)
+def _marginal(conditioned: ConditionedProblem, target: Expr, symbol: Symbol) -> Marginal:
+    network = network_of(conditioned, target)
     expression = network.expression
     if expression.is_Symbol or (isinstance(expression, Array) and expression.name.is_Symbol):
         return _of_variable(network, without_shape(expression))
-    if not (used := [n for n in (*network.meanings, *setting.unknowns) if uses(expression, n)]):
+    if not (used := [n for n in (*network.meanings, *conditioned.unknowns) if uses(expression, n)]):
         # Two spellings of one entry have cancelled.
         return Marginal(symbol, Discrete([expression]), network.grounds)
     name, *others = used
     if not others:
         whole = network.meanings.get(name, name)
-        inner = marginal_of(setting, whole) if not _is_plated(network, name) else None
+        inner = marginal_of(conditioned, whole) if not _is_plated(network, name) else None
         if inner is not None and is_matrix(inner.symbol):
             return _of_form(
-                inner, substitute(expression, {name: inner.symbol.name}), symbol, setting
+                inner, substitute(expression, {name: inner.symbol.name}), symbol, conditioned
             )
         if inner is not None:
             return _transformed(
-                inner, substitute(expression, {name: inner.symbol}), symbol, setting
+                inner, substitute(expression, {name: inner.symbol}), symbol, conditioned
             )
     return _by_substitution(network, symbol) or Marginal(symbol, None, network.grounds)
 
@@ -87,11 +91,11 @@ def _marginal(setting: Setting, target: Expr, symbol: Symbol) -> Marginal:
 def _is_plated(network: Network, name: Symbol) -> bool:
     """Whether the name is still an indexed variable, which has no one law to take a part from."""
     law = next((law for law in network.laws if law.variable == name), None)
-    return bool(law.plates if law else network.setting.unknown(name).plates)
+    return bool(law.plates if law else network.conditioned.unknown(name).plates)
 
 
 def _of_variable(network: Network, name: Symbol) -> Marginal:
-    setting, grounds = network.setting, network.grounds
+    conditioned, grounds = network.conditioned, network.grounds
     laws, clusters = network.needed_for(name)
     if len(laws) == 1 and not clusters:
         return Marginal(laws[0].subject, laws[0].distribution, grounds)
@@ -101,24 +105,24 @@ def _of_variable(network: Network, name: Symbol) -> Marginal:
         raise NoAnswerError("What is asked about is given, so it has no distribution here.")
     if not laws and len(clusters[0].chain.rest) == 1:
         law = kernel_law(clusters[0].chain.stuck[name].outcome)
-        subject = setting.unknown(name).laws[0].subject
+        subject = conditioned.unknown(name).laws[0].subject
         return Marginal(subject, law, grounds, clusters[0].region, network.proper)
-    if clusters and (reordered := _eliminated_last(setting, name)):
+    if clusters and (reordered := _eliminated_last(conditioned, name)):
         return reordered
     if not laws:
         return Marginal(name, None, grounds, clusters[0].region, network.proper)
     found = _eliminated(network, laws, None)
-    return found if found.distribution or clusters else _eliminated_last(setting, name) or found
+    return found if found.distribution or clusters else _eliminated_last(conditioned, name) or found
 
 
-def _eliminated_last(setting: Setting, name: Symbol) -> Marginal | None:
+def _eliminated_last(conditioned: ConditionedProblem, name: Symbol) -> Marginal | None:
     """The marginal from a new chain, in which all the other unknowns go first."""
-    if name not in setting.groups:
+    if name not in conditioned.groups:
         return None
-    other = cluster_of(setting, name, [name])
+    other = cluster_of(conditioned, name, [name])
     links, rest = [law.variable for law in other.laws], list(other.chain.rest)
     is_last = rest == [name] or (links[-1:] == [name] and not rest)
-    return _of_variable(network_of(setting, name, [name]), name) if is_last else None
+    return _of_variable(network_of(conditioned, name, [name]), name) if is_last else None
 
 
 def _by_mean(network: Network, child: Law, parent: Law) -> Marginal | None:
@@ -128,7 +132,7 @@ def _by_mean(network: Network, child: Law, parent: Law) -> Marginal | None:
     if not isinstance(mass, Element) or mass.base != parent.variable or centre is None:
         return None
     averaged = law.mapped(lambda parameter: put_in(parameter, {parent.variable: centre}))
-    subject = density_of([child.subject], network.setting.bar)
+    subject = density_of([child.subject], network.conditioned.bar)
     chainer = Chainer(subject)
     chainer.add(
         Rule.KNOWN_FORMULA,
@@ -137,7 +141,7 @@ def _by_mean(network: Network, child: Law, parent: Law) -> Marginal | None:
         parent.subject,
         using=parent.distribution,
     )
-    working = told(network.setting, Purpose.PREDICTIVE, subject, chainer, averaged)
+    working = told(network.conditioned, Purpose.PREDICTIVE, subject, chainer, averaged)
     return Marginal(child.subject, averaged, network.grounds.telling(working).unchecked())
 
 
@@ -167,7 +171,7 @@ def _eliminated(network: Network, laws: list[Law], change: Change | None) -> Mar
     if (chain := refactored(network, laws, [target.variable], change)) is None:
         return Marginal(target.subject, None, network.grounds, None, network.proper)
     link = chain.stuck[target.variable] if chain.rest else chain.links[-1]
-    law, region = network.setting.styled(link.law.distribution, link.before), None
+    law, region = network.conditioned.styled(link.law.distribution, link.before), None
     if chain.rest:
         if (kernel := kernel_law(link.outcome)) is None:
             return Marginal(target.subject, None, network.grounds, None, network.proper)
@@ -177,27 +181,27 @@ def _eliminated(network: Network, laws: list[Law], change: Change | None) -> Mar
             if whole
             else kernel
         )
-        region = Region.of_rest(chain.rest, chain.kernel, network.setting, chain.stuck)
+        region = Region.of_rest(chain.rest, chain.kernel, network.conditioned, chain.stuck)
     grounds = network.grounds.telling(*tell_marginal(network, laws, chain, link, law))
     return Marginal(target.subject, law, grounds, region, network.proper)
 
 
 def _verified(network: Network, chain: Chain, change: Change | None) -> bool:
     """The new factorisation must have the same product as the one that it came from."""
-    setting = network.setting
-    if not setting.context.self_check:
+    conditioned = network.conditioned
+    if not conditioned.context.self_check:
         return False
     laws, clusters = network.needed_for(network.expression)
     old = Mul(
         *map(verify.density_of_law, laws), *(c.chain.kernel * c.region.indicator for c in clusters)
     )
     links = (verify.density_of_law(link.law) for link in chain.links)
-    region = Region.of_rest(chain.rest, chain.kernel, setting, chain.stuck)
+    region = Region.of_rest(chain.rest, chain.kernel, conditioned, chain.stuck)
     new = Mul(chain.weight, chain.kernel, region.indicator, *links)
     if change is not None:
         new = substitute(new, {change.new: change.forward})
         new *= verify.stretch(change)
-    return verify.same_in_model(old, new, setting, network.meanings, network.grounds.conditions)
+    return verify.same_in_model(old, new, conditioned, network.meanings, network.grounds.conditions)
 
 
 def _by_substitution(network: Network, symbol: Symbol) -> Marginal | None:
@@ -225,21 +229,25 @@ def _by_substitution(network: Network, symbol: Symbol) -> Marginal | None:
     return None
 
 
-def _of_form(inner: Marginal, form: Expr, symbol: Symbol, setting: Setting) -> Marginal:
-    grounds, facts = inner.grounds.unchecked(), setting.facts.afresh()
+def _of_form(
+    inner: Marginal, form: Expr, symbol: Symbol, conditioned: ConditionedProblem
+) -> Marginal:
+    grounds, facts = inner.grounds.unchecked(), conditioned.facts.afresh()
     law = None
     if inner.distribution is not None and inner.named and not is_matrix(form):
         law = law_of_form(form, inner.symbol, inner.distribution, facts)
     elif inner.distribution is not None and inner.named and form == inverse(inner.symbol):
         law, symbol = law_of_inverse(inner.distribution), form
     if law is not None:
-        working = tell_change(setting, symbol, None, None, inner.distribution, law)
+        working = tell_change(conditioned, symbol, None, None, inner.distribution, law)
         grounds = grounds.resting_on(facts.relied_on).telling(*working)
     return Marginal(symbol, law, grounds, None, inner.proper)
 
 
-def _transformed(inner: Marginal, function: Expr, symbol: Symbol, setting: Setting) -> Marginal:
-    grounds, facts = inner.grounds, setting.facts.afresh().with_unknowns([inner.symbol, symbol])
+def _transformed(
+    inner: Marginal, function: Expr, symbol: Symbol, conditioned: ConditionedProblem
+) -> Marginal:
+    grounds, facts = inner.grounds, conditioned.facts.afresh().with_unknowns([inner.symbol, symbol])
     facts = facts.assuming(grounds.conditions)
     x, old = inner.symbol, inner.distribution
     if old is not None and old.atoms:
@@ -254,7 +262,7 @@ def _transformed(inner: Marginal, function: Expr, symbol: Symbol, setting: Setti
         return Marginal(symbol, None, grounds, None, inner.proper)
     factors = change.applied([own_factor(old, x, facts)])
     outcome = integrate(factors, symbol, change.support, facts)
-    law = outcome.distribution and setting.styled(outcome.distribution)
+    law = outcome.distribution and conditioned.styled(outcome.distribution)
     region = None
     if inner.named and (
         law is None or law.name is None or isinstance(law, Mixture) != isinstance(old, Mixture)
@@ -262,14 +270,14 @@ def _transformed(inner: Marginal, function: Expr, symbol: Symbol, setting: Setti
         law = change.pushed(old)
     elif law is None:
         law = kernel_law(outcome)
-        region = Region(law.density(symbol), {symbol: change.support}, setting) if law else None
+        region = Region(law.density(symbol), {symbol: change.support}, conditioned) if law else None
     grounds = grounds.resting_on(facts.relied_on)
     if law is not None:
         kernel = outcome.kernel if outcome.distribution is None and not inner.named else None
         scale = S.One if inner.named else kernel.weight if kernel else outcome.integral
-        ran = verify.changed(old, law, change, scale, setting, inner.target, grounds.conditions)
+        ran = verify.changed(old, law, change, scale, conditioned, inner.target, grounds.conditions)
         grounds = grounds.checked_by(Check.IDENTITY, ran)
-    grounds = grounds.telling(*tell_change(setting, symbol, change, outcome, old, law))
+    grounds = grounds.telling(*tell_change(conditioned, symbol, change, outcome, old, law))
     return Marginal(symbol, law, grounds, region, inner.proper)
 
 

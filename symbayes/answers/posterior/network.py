@@ -9,11 +9,11 @@ from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import Element, indices_of, names_in, substitute
 from symbayes.algebra.support import equal
-from symbayes.answers.lawful import require_a_law
+from symbayes.answers.conditioned import ConditionedProblem
+from symbayes.answers.parameter_validity import require_a_law
 from symbayes.answers.posterior.cluster import Cluster, cluster_of
 from symbayes.answers.posterior.region import Region, axis_of
 from symbayes.answers.result import NO_GROUNDS, Grounds
-from symbayes.answers.setting import Setting
 from symbayes.engine.components import distinct_occurrences, with_stand_in
 from symbayes.engine.eliminate import Unknown
 from symbayes.engine.factors import law_factor, widest_support
@@ -32,7 +32,7 @@ class Network:
     `unsolved` are the clusters whose remaining unknowns it depends on.
     """
 
-    setting: Setting
+    conditioned: ConditionedProblem
     expression: Basic
     facts: Facts
     laws: list[Law] = field(default_factory=list)
@@ -69,7 +69,7 @@ class Network:
     def _put_in_labels(self, users: Basic, name: Symbol) -> bool:
         """Only the values of g tell whether t[g[1]] and t[g[2]] are one component or two."""
         entries = sorted((e for e in users.atoms(Element) if e.base == name), key=str)
-        env = self.setting.env
+        env = self.conditioned.env
         indices = (index for entry in entries for index in entry.indices if names_in(index))
         labels = {index: env.exact(index) for index in indices if env.knows(index)}
         labels = {index: label for index, label in labels.items() if label and label.is_Integer}
@@ -88,12 +88,16 @@ class Network:
 
     def _add_statistic(self, statistic: Statistic) -> None:
         self._rewrite(lambda expression: substitute(expression, statistic.replacements))
-        law, setting = statistic.law, self.setting
+        law, conditioned = statistic.law, self.conditioned
         self.add_stand_in(law, law.variable.meaning)
-        parents = setting.unknowns_in(setting.namer.spelt_out(Tuple(*law.distribution.expressions)))
-        subject = density_of([law.variable], [*parents, *setting.bar])
+        parents = conditioned.unknowns_in(
+            conditioned.namer.spelt_out(Tuple(*law.distribution.expressions))
+        )
+        subject = density_of([law.variable], [*parents, *conditioned.bar])
         told = Derivation(Purpose.STATISTIC, subject, (), law.distribution)
-        self.grounds = self.grounds.telling(setting.statistics.setdefault(law, told)).unchecked()
+        self.grounds = self.grounds.telling(
+            conditioned.statistics.setdefault(law, told)
+        ).unchecked()
 
     def _add_component(self, law: Law, place: tuple[Expr, ...]) -> None:
         stand_in = Alias(Element(law.variable, *place))
@@ -123,7 +127,7 @@ class Network:
         if not laws and len(clusters) == 1:
             return clusters[0].region
         key = (*laws, *clusters)
-        if key not in self.setting.regions:
+        if key not in self.conditioned.regions:
             axes = {
                 name: axis for cluster in clusters for name, axis in cluster.region.axes.items()
             }
@@ -132,8 +136,8 @@ class Network:
                 axes[law.variable] = axis_of(Unknown.of([law]), support)
             kernels = [cluster.chain.kernel for cluster in clusters]
             kernel = Mul(*kernels, *(law_factor(law, self.facts) for law in laws))
-            self.setting.regions[key] = Region(kernel, axes, self.setting)
-        return self.setting.regions[key]
+            self.conditioned.regions[key] = Region(kernel, axes, self.conditioned)
+        return self.conditioned.regions[key]
 
     def require_proper(self) -> None:
         if not self.proper:
@@ -143,24 +147,28 @@ class Network:
             )
 
 
-def network_of(setting: Setting, expression: Basic, last: Sequence[Symbol] = ()) -> Network:
-    network = Network(setting, expression, setting.facts.afresh())
-    include(network, setting.unknowns_in(expression), last)
+def network_of(
+    conditioned: ConditionedProblem, expression: Basic, last: Sequence[Symbol] = ()
+) -> Network:
+    network = Network(conditioned, expression, conditioned.facts.afresh())
+    include(network, conditioned.unknowns_in(expression), last)
     return network
 
 
 def include(network: Network, names: Sequence[Symbol], last: Sequence[Symbol] = ()) -> None:
     """Add what the model and the clusters' chains say of these unknowns."""
-    setting = network.setting
-    network.follow(setting.grounds)
-    roots = setting.parents_first(frozenset().union(*map(setting.roots_of, names)))
+    conditioned = network.conditioned
+    network.follow(conditioned.grounds)
+    roots = conditioned.parents_first(frozenset().union(*map(conditioned.roots_of, names)))
     for name in reversed(roots):
-        require_a_law(setting, name)
-        if name not in setting.groups:
-            network.add(setting.forward_law(name))
-            network.grounds = network.grounds.telling(*setting.context.preludes.get(name, ()))
-    for group in dict.fromkeys(setting.groups[name] for name in roots if name in setting.groups):
-        cluster = cluster_of(setting, group[0], [name for name in last if name in group])
+        require_a_law(conditioned, name)
+        if name not in conditioned.groups:
+            network.add(conditioned.forward_law(name))
+            network.grounds = network.grounds.telling(*conditioned.context.preludes.get(name, ()))
+    for group in dict.fromkeys(
+        conditioned.groups[name] for name in roots if name in conditioned.groups
+    ):
+        cluster = cluster_of(conditioned, group[0], [name for name in last if name in group])
         network.proper &= cluster.require_mass()
         network.follow(cluster.grounds)
         network.facts = network.facts.assuming(cluster.grounds.conditions)
@@ -170,11 +178,13 @@ def include(network: Network, names: Sequence[Symbol], last: Sequence[Symbol] = 
             network.unsolved.append(cluster)
 
 
-def independent_groups(setting: Setting, names: Sequence[Symbol]) -> list[list[Symbol]]:
+def independent_groups(
+    conditioned: ConditionedProblem, names: Sequence[Symbol]
+) -> list[list[Symbol]]:
     """The names, sorted into groups that are independent of one another."""
     groups: list[tuple[frozenset[Symbol], list[Symbol]]] = []
     for name in names:
-        roots, members = setting.roots_of(name), [name]
+        roots, members = conditioned.roots_of(name), [name]
         for other in [group for group in groups if not roots.isdisjoint(group[0])]:
             groups.remove(other)
             roots, members = roots | other[0], other[1] + members

@@ -16,32 +16,39 @@ from symbayes.families.written import Flat
 from symbayes.numerics.density import guarded_density
 
 if TYPE_CHECKING:
-    from symbayes.answers.setting import Setting
+    from symbayes.answers.conditioned import ConditionedProblem
 
 
 class Region:
     """`axes` has each unknown's support, or None for one that is not a scalar on an interval."""
 
     def __init__(
-        self, kernel: Expr, axes: Mapping[Symbol, Interval | None], setting: "Setting"
+        self,
+        kernel: Expr,
+        axes: Mapping[Symbol, Interval | None],
+        conditioned: "ConditionedProblem",
     ) -> None:
-        self.kernel, self.axes, self.setting = setting.namer.spelt_out(kernel), axes, setting
+        self.kernel, self.axes, self.conditioned = (
+            conditioned.namer.spelt_out(kernel),
+            axes,
+            conditioned,
+        )
         self.indicator: Expr = S.One
 
     @staticmethod
     def of_rest(
         rest: Mapping[Symbol, Unknown],
         kernel: Expr,
-        setting: "Setting",
+        conditioned: "ConditionedProblem",
         stuck: Mapping[Symbol, Link],
     ) -> "Region":
         supports: dict[Symbol, Support | None] = {}
         for name, unknown in rest.items():
             outcome = stuck[name].outcome if len(rest) == 1 and not unknown.plates else None
             collected = outcome and outcome.kernel
-            supports[name] = collected.support if collected else unknown.support(setting.facts)
+            supports[name] = collected.support if collected else unknown.support(conditioned.facts)
         axes = {name: axis_of(rest[name], support) for name, support in supports.items()}
-        region = Region(kernel, axes, setting)
+        region = Region(kernel, axes, conditioned)
         for name, support in supports.items():
             if support is not None:
                 law = rest[name].law(rest[name].prior)
@@ -56,8 +63,8 @@ class Region:
     def missing(self, *expressions: Expr) -> list[Symbol]:
         """The names whose values quadrature would need."""
         ends = [end for axis in self.axes.values() if axis for end in axis.expressions]
-        env, blanks = self.setting.env, dict.fromkeys(self.axes, S.One)
-        parts = [self.setting.namer.spelt_out(e) for e in (self.kernel, *ends, *expressions)]
+        env, blanks = self.conditioned.env, dict.fromkeys(self.axes, S.One)
+        parts = [self.conditioned.namer.spelt_out(e) for e in (self.kernel, *ends, *expressions)]
         filled = env.with_values(blanks)
         unknown = (names_in(part) for part in parts if not filled.knows(part))
         return ordered(frozenset().union(*unknown) - set(filled.values))
@@ -79,11 +86,11 @@ class Region:
         from symbayes.numerics import quadrature
 
         self.require_values()
-        spelt = self.setting.namer.spelt_out
+        spelt = self.conditioned.namer.spelt_out
         axes = [(name, axis.mapped(spelt)) for name, axis in self.axes.items() if axis]
         if len(axes) == 1:
-            return quadrature.NumericLaw(self.kernel, *axes[0], self.setting.env)
-        return quadrature.NumericPair(self.kernel, axes[0], axes[1], self.setting.env)
+            return quadrature.NumericLaw(self.kernel, *axes[0], self.conditioned.env)
+        return quadrature.NumericPair(self.kernel, axes[0], axes[1], self.conditioned.env)
 
     @property
     def mass(self) -> Any:
@@ -92,7 +99,7 @@ class Region:
 
     def expect(self, g: Expr) -> Any:
         self.require_values(g)
-        g = self.setting.namer.spelt_out(g)
+        g = self.conditioned.namer.spelt_out(g)
         return self.law.probability(g.condition) if isinstance(g, Indicator) else self.law.expect(g)
 
     def marginal(self, name: Symbol) -> Any:

@@ -2,28 +2,28 @@
 
 from sympy import Expr, S
 
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.ladder import Computed, numerically
 from symbayes.answers.posterior.averaging import Averaging, Reduced, reduce
 from symbayes.answers.result import Result
-from symbayes.answers.setting import Setting
 from symbayes.engine.summaries.expectation import NOT_FINITE
 from symbayes.errors import ImproperError, NoAnswerError
 
 _NO_QUADRATURE = "Quadrature can't follow the tails of this distribution."
 
 
-def expectation(setting: Setting, g: Expr) -> Result[Expr]:
-    return averaged(setting, g)[0]
+def expectation(conditioned: ConditionedProblem, g: Expr) -> Result[Expr]:
+    return averaged(conditioned, g)[0]
 
 
-def averaged(setting: Setting, g: Expr) -> tuple[Result[Expr], list[Averaging]]:
+def averaged(conditioned: ConditionedProblem, g: Expr) -> tuple[Result[Expr], list[Averaging]]:
     """E(g), and the closed steps to it."""
-    if not setting.unknowns_in(g):
+    if not conditioned.unknowns_in(g):
         return Result(g), []
     try:
-        return _by_route(reduce(setting, g), g)
+        return _by_route(reduce(conditioned, g), g)
     except _MarginalError:
-        return _by_route(reduce(setting, g, marginals=False), g)
+        return _by_route(reduce(conditioned, g, marginals=False), g)
 
 
 class _MarginalError(NoAnswerError):
@@ -56,6 +56,6 @@ def _value(reduced: Reduced, g: Expr) -> Result[Expr]:
     def by_sampling() -> Computed:
         from symbayes.answers import sampling
 
-        return sampling.mean(region.setting, g)
+        return sampling.mean(region.conditioned, g)
 
     return numerically(region.dimensions, lambda: region.expect(reduced.left), by_sampling)

@@ -10,13 +10,13 @@ from symbayes.algebra.kernel import Kernel, Square
 from symbayes.algebra.matrices import Array, is_matrix, shape_of, without_shape
 from symbayes.algebra.support import REALS, Interval, Space
 from symbayes.algebra.tidy import multiplied_out
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.context import Context
 from symbayes.answers.given import Given
-from symbayes.answers.posterior.telling import told
+from symbayes.answers.posterior.derivation_steps import told
 from symbayes.answers.result import Check, Result
 from symbayes.answers.routines import answers
 from symbayes.answers.selfcheck import verify
-from symbayes.answers.setting import Setting
 from symbayes.engine.collecting.collect import collect
 from symbayes.engine.integrate import Outcome
 from symbayes.engine.narrate import Chainer, in_order
@@ -30,15 +30,17 @@ from symbayes.model.questions import Kind
 _NOT_REDUCED = "The data were not reduced: the whole sample is sufficient."
 
 
-def parameter_in(setting: Setting, target: Expr) -> Symbol:
+def parameter_in(conditioned: ConditionedProblem, target: Expr) -> Symbol:
     name = without_shape(target)
-    if name not in setting.problem.variables or setting.unknown(name).plates:
+    if name not in conditioned.problem.variables or conditioned.unknown(name).plates:
         raise NoAnswerError("This is asked of one unknown that has a law of its own.")
     return name
 
 
-def with_children_seen(context: Context, theta: Symbol, censoring: bool = True) -> Setting:
-    """The setting in which the parameter's children, and all other parameters, are given."""
+def with_children_seen(
+    context: Context, theta: Symbol, censoring: bool = True
+) -> ConditionedProblem:
+    """The problem in which the parameter's children, and all other parameters, are given."""
     problem = context.problem
     children = [law.variable for law in problem.laws if theta in law.names]
     seen = [name for name in children if name in problem.data] or children
@@ -52,18 +54,20 @@ def with_children_seen(context: Context, theta: Symbol, censoring: bool = True) 
         theta,
         *(e.variable for e in events),
     }
-    return context.setting(Given(frozenset(given), events=events))
+    return context.conditioned(Given(frozenset(given), events=events))
 
 
-def _likelihood(setting: Setting, target: Expr) -> tuple[Result[Kernel], Setting]:
+def _likelihood(
+    conditioned: ConditionedProblem, target: Expr
+) -> tuple[Result[Kernel], ConditionedProblem]:
     """The likelihood's kernel, over all the values that it allows."""
-    theta = parameter_in(setting, target)
-    problem = setting.context.problem
+    theta = parameter_in(conditioned, target)
+    problem = conditioned.context.problem
     (prior,) = problem.laws_of(theta)
     whole = prior.distribution.support
     flat = Flat(whole if isinstance(whole, Space) else REALS)
     laws = tuple(replace(law, distribution=flat) if law == prior else law for law in problem.laws)
-    local = with_children_seen(setting.context.for_problem(replace(problem, laws=laws)), theta)
+    local = with_children_seen(conditioned.context.for_problem(replace(problem, laws=laws)), theta)
     observations = local.observations_of([theta])
     factors = [observation.factor for observation in observations]
     support = local.problem.laws_of(theta)[0].distribution.support
@@ -80,16 +84,16 @@ def _likelihood(setting: Setting, target: Expr) -> tuple[Result[Kernel], Setting
 
 
 @answers(Kind.CONJUGATE_PRIOR)
-def conjugate_law(setting: Setting, target: Expr) -> Result[Distribution]:
-    found, local = _likelihood(setting, target)
-    return found.map(lambda kernel: _with_free_coefficients(kernel, setting, local, target))
+def conjugate_law(conditioned: ConditionedProblem, target: Expr) -> Result[Distribution]:
+    found, local = _likelihood(conditioned, target)
+    return found.map(lambda kernel: _with_free_coefficients(kernel, conditioned, local, target))
 
 
 def _with_free_coefficients(
-    kernel: Kernel, setting: Setting, local: Setting, target: Expr
+    kernel: Kernel, conditioned: ConditionedProblem, local: ConditionedProblem, target: Expr
 ) -> Distribution:
     """The family whose kernel has the likelihood's statistics."""
-    data, taken = local.problem.data + local.problem.observed, set(setting.problem.names)
+    data, taken = local.problem.data + local.problem.observed, set(conditioned.problem.names)
     if any(uses(statistic, *data) for statistic in kernel.terms):
         raise NoAnswerError(
             "The data don't enter through a fixed number of statistics, so no family with a "
@@ -114,7 +118,7 @@ def _with_free_coefficients(
         letter("m_0", kernel.square.centre),
     )
     general = Kernel(kernel.variable, support, S.One, terms, square)
-    found = recognise(general, Facts(None, [parameter_in(setting, target)]))
+    found = recognise(general, Facts(None, [parameter_in(conditioned, target)]))
     if (
         not isinstance(found, Named)
         or not isinstance(member := found.distribution, Family)
@@ -129,20 +133,20 @@ def _with_free_coefficients(
 
 
 @answers(Kind.SUFFICIENT)
-def sufficient_statistics(setting: Setting, target: Expr) -> Result[Expr]:
+def sufficient_statistics(conditioned: ConditionedProblem, target: Expr) -> Result[Expr]:
     """The data reach an unknown through the others in their law, so those count too."""
-    found, local = _likelihood(setting, target)
-    theta = parameter_in(setting, target)
+    found, local = _likelihood(conditioned, target)
+    theta = parameter_in(conditioned, target)
     data = [o.variable for o in local.observations_of([theta])]
-    others = [name for name in setting.groups.get(theta, ()) if name != theta]
-    laws = [law for law in setting.problem.laws if law.variable in setting.problem.data]
+    others = [name for name in conditioned.groups.get(theta, ()) if name != theta]
+    laws = [law for law in conditioned.problem.laws if law.variable in conditioned.problem.data]
     others = [name for name in others if any(name in law.names for law in laws)]
     whole = [law.variable for law in laws if not law.names.isdisjoint(others)]
     data = list(dict.fromkeys([*data, *whole]))
     unreduced = found.giving(Tuple(*data)).saying(_NOT_REDUCED)
-    if any(map(setting.unknown_is_plated, others)):
+    if any(map(conditioned.unknown_is_plated, others)):
         return unreduced
-    kernels = [found, *(_likelihood(setting, name)[0].untold() for name in others)]
+    kernels = [found, *(_likelihood(conditioned, name)[0].untold() for name in others)]
     parts = list[Expr]()
     for kernel in (each.value for each in kernels):
         if any(uses(statistic, *data) for statistic in kernel.terms):

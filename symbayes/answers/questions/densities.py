@@ -5,6 +5,7 @@ from sympy import Expr
 from symbayes.algebra.functions import Alias, Indicator
 from symbayes.algebra.matrices import is_matrix
 from symbayes.algebra.support import Interval, equal
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.posterior.network import network_of
 from symbayes.answers.questions.averages import expectation
 from symbayes.answers.questions.summarised import (
@@ -16,7 +17,6 @@ from symbayes.answers.questions.summarised import (
 from symbayes.answers.result import Result, estimated
 from symbayes.answers.routines import answers
 from symbayes.answers.selfcheck.verify import meant
-from symbayes.answers.setting import Setting
 from symbayes.engine.change import change_of
 from symbayes.errors import NoAnswerError
 from symbayes.model.questions import Kind
@@ -24,9 +24,9 @@ from symbayes.numerics.density import guarded_density
 
 
 @answers(Kind.PDF)
-def density(setting: Setting, target: Expr, point: Expr) -> Result[Expr]:
-    found = law_with_mass(setting, target)
-    marginal, law, facts = found.value, found.value.distribution, setting.facts.afresh()
+def density(conditioned: ConditionedProblem, target: Expr, point: Expr) -> Result[Expr]:
+    found = law_with_mass(conditioned, target)
+    marginal, law, facts = found.value, found.value.distribution, conditioned.facts.afresh()
     if law is not None and law.normalised:
         formula = facts.resolve(
             guarded_density(law, point).multiplied()
@@ -35,22 +35,24 @@ def density(setting: Setting, target: Expr, point: Expr) -> Result[Expr]:
             by_values=True,
         )
         return found.giving(formula).resting_on(facts.relied_on)
-    if marginal.region is not None and (numeric := numeric_law(setting, marginal)) is not None:
-        return estimated(*numeric.pdf(value_of(setting, point))).after(found)
-    if _is_countable(setting, target):
-        return expectation(setting, Indicator(equal(target, point))).after(found)
-    return _averaged_density(setting, target, point).after(found)
+    if marginal.region is not None and (numeric := numeric_law(conditioned, marginal)) is not None:
+        return estimated(*numeric.pdf(value_of(conditioned, point))).after(found)
+    if _is_countable(conditioned, target):
+        return expectation(conditioned, Indicator(equal(target, point))).after(found)
+    return _averaged_density(conditioned, target, point).after(found)
 
 
-def _is_countable(setting: Setting, target: Expr) -> bool:
-    laws = (law for name in setting.unknowns_in(target) for law in setting.problem.laws_of(name))
+def _is_countable(conditioned: ConditionedProblem, target: Expr) -> bool:
+    laws = (
+        law for name in conditioned.unknowns_in(target) for law in conditioned.problem.laws_of(name)
+    )
     of_counts = not is_matrix(target) and all(law.distribution.support.discrete for law in laws)
-    return of_counts or setting.facts.is_integer(target)
+    return of_counts or conditioned.facts.is_integer(target)
 
 
-def _averaged_density(setting: Setting, target: Expr, point: Expr) -> Result[Expr]:
+def _averaged_density(conditioned: ConditionedProblem, target: Expr, point: Expr) -> Result[Expr]:
     """The mean of the density given the other unknowns."""
-    network = network_of(setting, target)
+    network = network_of(conditioned, target)
     laws = network.needed_for(network.expression)[0]
     law, support = (laws[0], laws[0].distribution.support) if laws else (None, None)
     if law is not None and not law.plates and not law.distribution.atoms:
@@ -63,5 +65,5 @@ def _averaged_density(setting: Setting, target: Expr, point: Expr) -> Result[Exp
         if given is not None:
             g = meant(given.density_anywhere(point), network.meanings)
             grounds = network.grounds.resting_on(network.facts.relied_on).unchecked()
-            return expectation(setting, g).after(grounds)
+            return expectation(conditioned, g).after(grounds)
     raise NoAnswerError("No closed form was found for the density.")

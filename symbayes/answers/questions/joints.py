@@ -24,13 +24,13 @@ from symbayes.algebra.matrices import (
     without_shape,
 )
 from symbayes.algebra.tidy import tidy
+from symbayes.answers.conditioned import ConditionedProblem
+from symbayes.answers.posterior.derivation_steps import kernel_law
 from symbayes.answers.posterior.marginals import marginal_of, refactored
 from symbayes.answers.posterior.network import Network, independent_groups, network_of
-from symbayes.answers.posterior.telling import kernel_law
 from symbayes.answers.questions.moments import covariance, mean
 from symbayes.answers.result import Result
 from symbayes.answers.selfcheck.verify import meant
-from symbayes.answers.setting import Setting
 from symbayes.engine.eliminate import Chain
 from symbayes.errors import NoAnswerError
 from symbayes.families.arrays.mv_normal import MvNormal
@@ -43,23 +43,25 @@ from symbayes.families.written import Flat, Written
 from symbayes.model.problem import Law
 
 
-def joint_law(setting: Setting, targets: Sequence[Expr]) -> Result[Distribution]:
+def joint_law(conditioned: ConditionedProblem, targets: Sequence[Expr]) -> Result[Distribution]:
     whole = Tuple(*targets)
-    last = [name for name in setting.unknowns_in(whole) if not setting.unknown_is_plated(name)]
-    network = network_of(setting, whole, last)
+    last = [
+        name for name in conditioned.unknowns_in(whole) if not conditioned.unknown_is_plated(name)
+    ]
+    network = network_of(conditioned, whole, last)
     laws, clusters = network.needed_for(network.expression)
-    scalars = not any(is_matrix(t) or setting.unknown_is_plated(t) for t in targets)
+    scalars = not any(is_matrix(t) or conditioned.unknown_is_plated(t) for t in targets)
     if scalars and not clusters and (found := _elliptical(network, laws, targets)):
         return found.unchecked()
-    parts = _independent_parts(setting, targets) or _parts(network, targets)
-    return parts.map(lambda each: _as_one_law(each, setting, whole))
+    parts = _independent_parts(conditioned, targets) or _parts(network, targets)
+    return parts.map(lambda each: _as_one_law(each, conditioned, whole))
 
 
-def _as_one_law(parts: list[Part], setting: Setting, whole: Tuple) -> Distribution:
+def _as_one_law(parts: list[Part], conditioned: ConditionedProblem, whole: Tuple) -> Distribution:
     if len(parts) == 1 and not parts[0].plates:
         return parts[0].distribution
     subjects = {part.subject for part in parts if part.subject.is_Symbol}
-    subjects.update(setting.unknowns_in(whole))
+    subjects.update(conditioned.unknowns_in(whole))
     tied = any(not part.distribution.names.isdisjoint(subjects) for part in parts)
     named = _compound(*parts) if tied and len(parts) == 2 else None
     return named or Joint(tuple(parts), None if tied else "Independent")
@@ -69,7 +71,7 @@ def _elliptical(
     network: Network, laws: Sequence[Law], targets: Sequence[Expr]
 ) -> Result[Distribution] | None:
     """Straight lines in normals are jointly normal, or jointly t if one scale is shared."""
-    setting, names = network.setting, [law.variable for law in laws]
+    conditioned, names = network.conditioned, [law.variable for law in laws]
     normals = [law for law in laws if isinstance(law.distribution, Normal | MvNormal)]
     others = [law.variable for law in laws if law not in normals]
     lines = Tuple(*network.expression, *(law.distribution.mean for law in normals))
@@ -79,13 +81,13 @@ def _elliptical(
     if not all(_is_linear(line, names) for line in lines) or not names_in(*scales) <= set(others):
         return None
     if others:
-        return _jointly_t(setting, targets)
+        return _jointly_t(conditioned, targets)
 
     def crossed(a: Expr, b: Expr) -> Result[Expr]:
-        found = covariance(setting, a, b)
+        found = covariance(conditioned, a, b)
         return found if a == b else found.untold()
 
-    centres = [mean(setting, target).untold() for target in targets]
+    centres = [mean(conditioned, target).untold() for target in targets]
     pairs = {pair: crossed(*pair) for pair in combinations_with_replacement(targets, 2)}
     cov = _symmetric(targets, lambda *pair: pairs[pair].value)
     law: Distribution = MvNormal(mean=column([centre.value for centre in centres]), cov=cov)
@@ -96,10 +98,12 @@ def _unknown_factor(spread: Expr, names: Sequence[Symbol]) -> Expr:
     return Mul(*(factor for factor in Mul.make_args(spread) if uses(factor, *names)))
 
 
-def _jointly_t(setting: Setting, targets: Sequence[Expr]) -> Result[Distribution] | None:
+def _jointly_t(
+    conditioned: ConditionedProblem, targets: Sequence[Expr]
+) -> Result[Distribution] | None:
     """The scale matrix follows from the squared scales of the targets and of their sums."""
     forms = [*targets, *(a + b for a, b in combinations(targets, 2))]
-    marginals = {form: marginal_of(setting, form) for form in forms}
+    marginals = {form: marginal_of(conditioned, form) for form in forms}
     laws = {f: m.distribution for f, m in marginals.items() if isinstance(m.distribution, StudentT)}
     if len(laws) < len(marginals):
         return None
@@ -133,15 +137,17 @@ def _is_linear(node: Expr, names: Sequence[Symbol]) -> bool:
 _LINEAR = (Mul, Trace, Transposed, Total, Mean, Entry)
 
 
-def _independent_parts(setting: Setting, targets: Sequence[Expr]) -> Result[list[Part]] | None:
-    names = setting.unknowns_in(Tuple(*targets))
-    if len(independent_groups(setting, names)) < len(targets) or any(
-        map(setting.unknown_is_plated, names)
+def _independent_parts(
+    conditioned: ConditionedProblem, targets: Sequence[Expr]
+) -> Result[list[Part]] | None:
+    names = conditioned.unknowns_in(Tuple(*targets))
+    if len(independent_groups(conditioned, names)) < len(targets) or any(
+        map(conditioned.unknown_is_plated, names)
     ):
         return None
-    if any(len(independent_groups(setting, setting.unknowns_in(t))) > 1 for t in targets):
+    if any(len(independent_groups(conditioned, conditioned.unknowns_in(t))) > 1 for t in targets):
         return None
-    marginals = [marginal_of(setting, target) for target in targets]
+    marginals = [marginal_of(conditioned, target) for target in targets]
     parts = [Part(m.symbol, m.distribution) for m in marginals if m.distribution is not None]
     found = Result(parts).after(*(marginal.grounds for marginal in marginals))
     return found if len(parts) == len(targets) else None
@@ -149,7 +155,7 @@ def _independent_parts(setting: Setting, targets: Sequence[Expr]) -> Result[list
 
 def _parts(network: Network, targets: Sequence[Expr]) -> Result[list[Part]]:
     """The targets' conditionals, parents first."""
-    setting = network.setting
+    conditioned = network.conditioned
     laws, clusters = network.needed_for(network.expression)
     present = [law.variable for law in laws] + [n for c in clusters for n in c.chain.rest]
     asked = [name for name in present if uses(network.expression, name)]
@@ -160,21 +166,21 @@ def _parts(network: Network, targets: Sequence[Expr]) -> Result[list[Part]]:
         if (chain := refactored(network, laws, asked, None)) is None:
             raise NoAnswerError("The other unknowns could not be integrated out in closed form.")
         laws, chains = [link.law for link in chain.links if link.law.variable in asked], [chain]
-    parts = [part for chain in chains for part in _kernel_parts(chain, setting)]
+    parts = [part for chain in chains for part in _kernel_parts(chain, conditioned)]
     parts += [Part(law.subject, law.distribution, law.plates) for law in reversed(laws)]
     found = network.grounds.giving(parts)
     if not network.proper:
         found = found.saying("This is the posterior provided that it has finite mass.")
     for target in network.expression:
         if not (target.is_Symbol or isinstance(target, Array)):
-            found = found.then(partial(_with_function, target, setting))
+            found = found.then(partial(_with_function, target, conditioned))
     plain = partial(meant, meanings=network.meanings)
     return found.giving(
         [Part(plain(p.subject), p.distribution.mapped(plain), p.plates) for p in found.value]
     )
 
 
-def _kernel_parts(chain: Chain, setting: Setting) -> list[Part]:
+def _kernel_parts(chain: Chain, conditioned: ConditionedProblem) -> list[Part]:
     """The unknowns without a named law: the last of them carries the kernel of them all."""
     unknowns = list(chain.rest.values())
     if len(unknowns) == 1 and not unknowns[0].plates:
@@ -183,7 +189,7 @@ def _kernel_parts(chain: Chain, setting: Setting) -> list[Part]:
             return [Part(link.law.subject, law)]
     parts = []
     for unknown in sorted(unknowns, key=lambda unknown: not unknown.plates):
-        support = unknown.support(setting.facts)
+        support = unknown.support(conditioned.facts)
         if support is None or all(each.plates for each in unknowns):
             raise NoAnswerError("The joint law has no closed form. Ask for its full conditionals.")
         parts.append(Part(unknown.law(unknown.prior).subject, Flat(support), unknown.plates))
@@ -194,13 +200,15 @@ def _kernel_parts(chain: Chain, setting: Setting) -> list[Part]:
     return parts
 
 
-def _with_function(function: Expr, setting: Setting, parts: list[Part]) -> Result[list[Part]]:
+def _with_function(
+    function: Expr, conditioned: ConditionedProblem, parts: list[Part]
+) -> Result[list[Part]]:
     """The same law with the first unknown replaced by a function of it, as σ is by σ²."""
-    marginal = marginal_of(setting, function)
+    marginal = marginal_of(conditioned, function)
     back = (
         invert(function, parts[0].subject, marginal.symbol) if parts[0].subject.is_Symbol else None
     )
-    if marginal.distribution is None or back is None or len(setting.unknowns_in(function)) > 1:
+    if marginal.distribution is None or back is None or len(conditioned.unknowns_in(function)) > 1:
         raise NoAnswerError(f"No joint law was found with {function} in it. Ask for its own law.")
     moved = {parts[0].subject: back}
     later = [replace(part, distribution=part.distribution.substituted(moved)) for part in parts[1:]]

@@ -27,13 +27,13 @@ from symbayes.algebra.indexed import substitute, uses
 from symbayes.algebra.nodes import Factors
 from symbayes.algebra.support import Interval
 from symbayes.algebra.tidy import factored, tidy
+from symbayes.answers.conditioned import ConditionedProblem
+from symbayes.answers.posterior.derivation_steps import told
 from symbayes.answers.posterior.region import Region
-from symbayes.answers.posterior.telling import told
 from symbayes.answers.questions.moments import asked
 from symbayes.answers.result import Check, Result, at_centres, estimated
 from symbayes.answers.routines import answers
 from symbayes.answers.selfcheck import verify
-from symbayes.answers.setting import Setting
 from symbayes.engine.collecting.collect import collect
 from symbayes.engine.factors import widest_support
 from symbayes.engine.narrate import Chainer, density_of
@@ -50,17 +50,17 @@ _KINKS = (Indicator, When, Abs, Max, Min, floor, ceiling)
 
 
 @answers(Kind.ASYMPTOTIC)
-def asymptotic_law(setting: Setting, target: Expr) -> Result[Distribution]:
-    theta, support, factors = _regular_likelihood(setting, target)
-    facts = setting.facts.afresh()
+def asymptotic_law(conditioned: ConditionedProblem, target: Expr) -> Result[Distribution]:
+    theta, support, factors = _regular_likelihood(conditioned, target)
+    facts = conditioned.facts.afresh()
     inside = facts.assuming(support.interior(theta))
     kernel = collect(factors, theta, support, facts)
     assert kernel is not None
     logarithm = log_of(kernel)
     estimate = root_of(_slope(logarithm, theta), theta, inside)
-    grounds: Result[Any] = setting.grounds
+    grounds: Result[Any] = conditioned.grounds
     if estimate is None:
-        region = Region(kernel.expression, {theta: support}, setting)
+        region = Region(kernel.expression, {theta: support}, conditioned)
         try:
             grounds = estimated(*region.law.mode()).after(grounds)
         except ImproperError as error:
@@ -77,15 +77,15 @@ def asymptotic_law(setting: Setting, target: Expr) -> Result[Distribution]:
     slope = substitute(_slope(target, theta), {theta: estimate})
     law = Normal(mean=tidy(substitute(target, {theta: estimate})), var=tidy(slope**2 / information))
     found: Result[Distribution] = grounds.giving(law).resting_on(facts.relied_on)
-    ran = _is_curvature(setting, theta, estimate, information, found.conditions)
-    sampling = log(density_of(setting.problem.data, [theta]))
+    ran = _is_curvature(conditioned, theta, estimate, information, found.conditions)
+    sampling = log(density_of(conditioned.problem.data, [theta]))
     written = Chainer(sampling)
     written.add(Rule.LOG_LIKELIHOOD, True, logarithm + log_of_weight(kernel, facts), theta)
     return found.checked_by(Check.IDENTITY, ran).telling(
-        told(setting, Purpose.LOG_LIKELIHOOD, sampling, written),
+        told(conditioned, Purpose.LOG_LIKELIHOOD, sampling, written),
         Derivation(
             Purpose.ASYMPTOTIC,
-            asked(setting, Kind.ASYMPTOTIC, target),
+            asked(conditioned, Kind.ASYMPTOTIC, target),
             (),
             law,
             workings={
@@ -105,15 +105,17 @@ def _slope(function: Expr, theta: Symbol) -> Expr:
     return slope
 
 
-def _regular_likelihood(setting: Setting, target: Expr) -> tuple[Symbol, Interval, list[Expr]]:
-    names = setting.unknowns_in(target)
-    factors = [observation.factor for observation in setting.observations_of(names)]
-    direct = len(names) == 1 and not setting.problem.has_hidden_path(names[0])
-    if not (direct and factors) or setting.unknowns_in(Mul(*factors)) != names:
+def _regular_likelihood(
+    conditioned: ConditionedProblem, target: Expr
+) -> tuple[Symbol, Interval, list[Expr]]:
+    names = conditioned.unknowns_in(target)
+    factors = [observation.factor for observation in conditioned.observations_of(names)]
+    direct = len(names) == 1 and not conditioned.problem.has_hidden_path(names[0])
+    if not (direct and factors) or conditioned.unknowns_in(Mul(*factors)) != names:
         raise NoAnswerError("The large-sample form needs data whose law has just this one unknown.")
     theta = names[0]
-    unknown = setting.unknown(theta)
-    support = widest_support(unknown.prior, setting.facts)
+    unknown = conditioned.unknown(theta)
+    support = widest_support(unknown.prior, conditioned.facts)
     smooth = not any(uses(kink, theta) for kink in Mul(*factors).atoms(*_KINKS))
     if unknown.plates or not isinstance(support, Interval) or support.discrete or not smooth:
         raise NoAnswerError(
@@ -124,13 +126,17 @@ def _regular_likelihood(setting: Setting, target: Expr) -> tuple[Symbol, Interva
 
 
 def _is_curvature(
-    setting: Setting, theta: Symbol, estimate: Expr, information: Expr, conditions: Sequence[Basic]
+    conditioned: ConditionedProblem,
+    theta: Symbol,
+    estimate: Expr,
+    information: Expr,
+    conditions: Sequence[Basic],
 ) -> bool:
     """By differences of the model's own log likelihood: level there, and bent by so much."""
     if estimate.has(Float):
         return False
-    data = {observation.variable for observation in setting.observations_of([theta])}
-    likelihood = joint_formula(setting.problem, Environment({}), data)
+    data = {observation.variable for observation in conditioned.observations_of([theta])}
+    likelihood = joint_formula(conditioned.problem, Environment({}), data)
     step = Rational(1, 10**15) / information**S.Half
     below, at, above = (
         log(Factors(substitute(likelihood, {theta: estimate + k * step}))) for k in (-1, 0, 1)
@@ -139,4 +145,4 @@ def _is_curvature(
         Factors(2 * at - below - above) / step**2
         + Factors(above - below) / step * information**S.Half
     )
-    return verify.same_in_model(bent, information, setting, {}, conditions)
+    return verify.same_in_model(bent, information, conditioned, {}, conditions)

@@ -8,6 +8,7 @@ from sympy import Expr, Integer, S, Tuple
 
 from symbayes.algebra.matrices import is_matrix
 from symbayes.algebra.support import Interval
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.posterior.marginals import Marginal
 from symbayes.answers.posterior.network import network_of
 from symbayes.answers.questions.quantiles import interval, require_level
@@ -22,7 +23,6 @@ from symbayes.answers.questions.summarised import (
 from symbayes.answers.result import Check, Result, combined, estimated
 from symbayes.answers.routines import answers
 from symbayes.answers.selfcheck.summaries import SummaryCheck
-from symbayes.answers.setting import Setting
 from symbayes.engine.summaries.expectation import settled
 from symbayes.engine.summaries.peaks import stationary_point
 from symbayes.errors import NoAnswerError, SelfCheckError
@@ -32,11 +32,11 @@ from symbayes.model.questions import Kind
 
 
 @answers(Kind.MODE)
-def mode(setting: Setting, target: Expr) -> Result[Expr]:
-    found = law_with_mass(setting, target)
-    law, facts = as_table(setting, found.value.distribution), setting.facts.afresh()
+def mode(conditioned: ConditionedProblem, target: Expr) -> Result[Expr]:
+    found = law_with_mass(conditioned, target)
+    law, facts = as_table(conditioned, found.value.distribution), conditioned.facts.afresh()
     if isinstance(law, Discrete):
-        return searched(_likeliest(setting, law), setting, *law.expressions).after(found)
+        return searched(_likeliest(conditioned, law), conditioned, *law.expressions).after(found)
     if law is not None and not is_of_one_kind(law):
         raise NoAnswerError("A law with both point masses and a density has no mode.")
     if law is not None and not law.support.discrete:
@@ -45,45 +45,45 @@ def mode(setting: Setting, target: Expr) -> Result[Expr]:
             formula = stationary_point(law, facts)
         if formula is not None and formula is not S.NaN:
             candidate = found.giving(formula).resting_on(facts.relied_on)
-            if (peak := _if_the_peak(setting, law, candidate)) is not None:
+            if (peak := _if_the_peak(conditioned, law, candidate)) is not None:
                 return peak
-    if (numeric := _numeric(setting, found, target)).value is None:
+    if (numeric := _numeric(conditioned, found, target)).value is None:
         raise NoAnswerError("No closed form was found for the density, so none for its mode.")
     value, error = numeric.value.mode()
     if law is not None and law.support.discrete and found.value.named:
-        return searched(Integer(int(value)), setting, *law.expressions).after(numeric)
+        return searched(Integer(int(value)), conditioned, *law.expressions).after(numeric)
     return estimated(value, error).after(numeric)
 
 
-def _numeric(setting: Setting, found: Result[Marginal], target: Expr) -> Result[Any]:
+def _numeric(conditioned: ConditionedProblem, found: Result[Marginal], target: Expr) -> Result[Any]:
     """A marginal that has no formula is taken from the joint law."""
     marginal = found.value
     if marginal.distribution is None and marginal.region is None and target.is_Symbol:
-        network = network_of(setting, target)
+        network = network_of(conditioned, target)
         found = network.grounds.giving(replace(marginal, region=network.region(target)))
-    return found.map(lambda each: numeric_law(setting, each))
+    return found.map(lambda each: numeric_law(conditioned, each))
 
 
 def _if_the_peak(
-    setting: Setting, law: Distribution, candidate: Result[Expr]
+    conditioned: ConditionedProblem, law: Distribution, candidate: Result[Expr]
 ) -> Result[Expr] | None:
     """A family's own mode stands. Any other candidate needs the numeric search to agree."""
     if is_matrix(candidate.value):
         return candidate.unchecked()
     try:
-        confirmed = SummaryCheck(setting, law, candidate.conditions).mode(candidate.value)
+        confirmed = SummaryCheck(conditioned, law, candidate.conditions).mode(candidate.value)
     except SelfCheckError:
         if isinstance(law, Family):
             raise
         return None
-    known = setting.env.knows(setting.namer.spelt_out(candidate.value))
+    known = conditioned.env.knows(conditioned.namer.spelt_out(candidate.value))
     if law.mode is None and not (confirmed and known):
         return None
     return candidate.checked_by(Check.QUADRATURE, confirmed)
 
 
-def _likeliest(setting: Setting, law: Discrete) -> Expr:
-    masses = value_of(setting, Tuple(*law.weights))
+def _likeliest(conditioned: ConditionedProblem, law: Discrete) -> Expr:
+    masses = value_of(conditioned, Tuple(*law.weights))
     tops = [
         v
         for v, mass in zip(law.values, masses, strict=True)
@@ -95,18 +95,18 @@ def _likeliest(setting: Setting, law: Discrete) -> Expr:
 
 
 @answers(Kind.HDI)
-def hdi(setting: Setting, target: Expr, level: Expr) -> Result[Expr]:
-    require_level(setting, level)
-    found = law_with_mass(setting, target)
-    law = as_table(setting, found.value.distribution)
+def hdi(conditioned: ConditionedProblem, target: Expr, level: Expr) -> Result[Expr]:
+    require_level(conditioned, level)
+    found = law_with_mass(conditioned, target)
+    law = as_table(conditioned, found.value.distribution)
     if isinstance(law, Family) and law.symmetric:
-        return interval(setting, target, level)
+        return interval(conditioned, target, level)
     if isinstance(law, Discrete):
-        runs = _one_or_several(*_likeliest_runs(setting, law, level))
-        return searched(runs, setting, level, *law.expressions).after(found)
-    if not hasattr((numeric := _numeric(setting, found, target)).value, "hdi"):
+        runs = _one_or_several(*_likeliest_runs(conditioned, law, level))
+        return searched(runs, conditioned, level, *law.expressions).after(found)
+    if not hasattr((numeric := _numeric(conditioned, found, target)).value, "hdi"):
         raise NoAnswerError("A highest-density region needs the density, which has no closed form.")
-    pieces = numeric.value.hdi(value_of(setting, level))
+    pieces = numeric.value.hdi(value_of(conditioned, level))
     ends = [combined(Tuple, [estimated(*end) for end in piece]) for piece in pieces]
     return combined(_one_or_several, ends).after(numeric)
 
@@ -115,11 +115,11 @@ def _one_or_several(*pieces: Tuple) -> Tuple:
     return pieces[0] if len(pieces) == 1 else Tuple(*pieces)
 
 
-def _likeliest_runs(setting: Setting, law: Discrete, level: Expr) -> list[Tuple]:
+def _likeliest_runs(conditioned: ConditionedProblem, law: Discrete, level: Expr) -> list[Tuple]:
     """The likeliest values that together reach the level, as runs of neighbours."""
-    values = sorted(law.values, key=lambda value: value_of(setting, value))
-    masses = dict(zip(law.values, value_of(setting, law.parameters["weights"]), strict=True))
-    chosen, missing = set(), value_of(setting, level) - 1e-25
+    values = sorted(law.values, key=lambda value: value_of(conditioned, value))
+    masses = dict(zip(law.values, value_of(conditioned, law.parameters["weights"]), strict=True))
+    chosen, missing = set(), value_of(conditioned, level) - 1e-25
     for value in sorted(values, key=lambda value: -masses[value]):
         if missing > 0:
             chosen.add(value)

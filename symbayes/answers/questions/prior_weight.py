@@ -7,11 +7,11 @@ from symbayes.algebra.matrices import is_matrix
 from symbayes.algebra.support import Interval
 from symbayes.algebra.tidy import has_minus_sign, is_zero, length, tidy
 from symbayes.answers.answer import WeightedAverage
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.posterior.cluster import cluster_of
 from symbayes.answers.questions.conjugacy import parameter_in, statistics_in, with_children_seen
 from symbayes.answers.result import Result
 from symbayes.answers.routines import answers
-from symbayes.answers.setting import Setting
 from symbayes.engine.collecting.collect import collect
 from symbayes.errors import NoAnswerError
 from symbayes.families.arrays.dirichlet import Dirichlet
@@ -37,9 +37,9 @@ def _counting(
 
 
 @answers(Kind.PRIOR_SAMPLE_SIZE)
-def prior_sample_size(setting: Setting, target: Expr) -> Result[Expr]:
-    theta = parameter_in(setting, target)
-    local = with_children_seen(setting.context, theta, censoring=False)
+def prior_sample_size(conditioned: ConditionedProblem, target: Expr) -> Result[Expr]:
+    theta = parameter_in(conditioned, target)
+    local = with_children_seen(conditioned.context, theta, censoring=False)
     cluster = cluster_of(local, theta)
     laws = [law for o in cluster.observations for law in local.problem.laws_of(o.variable)]
     link = cluster.chain.links[0] if cluster.chain.links else None
@@ -63,23 +63,23 @@ def prior_sample_size(setting: Setting, target: Expr) -> Result[Expr]:
 
 
 def _as_member(
-    prior: Distribution, posterior: Distribution, theta: Symbol, setting: Setting
+    prior: Distribution, posterior: Distribution, theta: Symbol, conditioned: ConditionedProblem
 ) -> Distribution | None:
     """The prior as a member of the posterior's family, as Uniform(0, 1) is Beta(1, 1)."""
     if isinstance(prior, type(posterior)) or not isinstance(posterior, Family):
         return prior
     if not isinstance(prior.support, Interval) or prior.support != posterior.support:
         return None
-    kernel = collect([prior.density(theta)], theta, prior.support, setting.facts.afresh())
+    kernel = collect([prior.density(theta)], theta, prior.support, conditioned.facts.afresh())
     match = type(posterior).recognise(kernel) if kernel else None
     return match.distribution if match else None
 
 
-def weighted_average(setting: Setting, target: Expr) -> WeightedAverage | None:
+def weighted_average(conditioned: ConditionedProblem, target: Expr) -> WeightedAverage | None:
     """The posterior mean as a compromise between the data and the prior, where it is one."""
-    if target not in setting.groups or len(setting.groups[target]) > 1:
+    if target not in conditioned.groups or len(conditioned.groups[target]) > 1:
         return None
-    cluster = cluster_of(setting, target)
+    cluster = cluster_of(conditioned, target)
     if not cluster.chain.links or not cluster.observations or cluster.unknowns[0].plates:
         return None
     prior, posterior = cluster.unknowns[0].prior, cluster.chain.links[0].law.distribution

@@ -10,6 +10,7 @@ from sympy import Expr, Float, Integer, Le, Rational, S, Tuple
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import substitute
 from symbayes.algebra.matrices import is_matrix
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.ladder import Computed, numerically
 from symbayes.answers.posterior.averaging import THRESHOLD, Reduced, reduce
 from symbayes.answers.questions.roots import bracket, least_reaching
@@ -23,7 +24,6 @@ from symbayes.answers.questions.summarised import (
 from symbayes.answers.result import Check, Result, combined, estimated
 from symbayes.answers.routines import answers
 from symbayes.answers.selfcheck.summaries import SummaryCheck
-from symbayes.answers.setting import Setting
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import VALUE, Distribution
 from symbayes.families.discrete import Discrete
@@ -34,58 +34,58 @@ _TIE = 1e-14
 """A probability this close to the level is taken to reach it."""
 
 
-def require_level(setting: Setting, level: Expr) -> None:
-    if setting.env.knows(level) and not 0 < setting.env.precise(level) < 1:
+def require_level(conditioned: ConditionedProblem, level: Expr) -> None:
+    if conditioned.env.knows(level) and not 0 < conditioned.env.precise(level) < 1:
         raise NoAnswerError(f"A level must lie strictly between 0 and 1, but it is {level}.")
 
 
 @answers(Kind.QUANTILE)
-def quantile(setting: Setting, target: Expr, level: Expr) -> Result[Expr]:
-    require_level(setting, level)
-    found = law_for(setting, target)
+def quantile(conditioned: ConditionedProblem, target: Expr, level: Expr) -> Result[Expr]:
+    require_level(conditioned, level)
+    found = law_for(conditioned, target)
     marginal, law = found.value, found.value.distribution
     if law is not None and marginal.named and is_matrix(marginal.symbol):
         raise NoAnswerError("A vector has no quantiles. Ask about one of its entries.")
     if law is not None and marginal.named:
         if (formula := law.quantile(level)) is not None:
-            facts = setting.facts.afresh()
+            facts = conditioned.facts.afresh()
             formula = facts.resolve(formula)
-            ran = SummaryCheck(setting, law, found.conditions).quantile(level, formula)
+            ran = SummaryCheck(conditioned, law, found.conditions).quantile(level, formula)
             return (
                 found.giving(formula).resting_on(facts.relied_on).checked_by(Check.QUADRATURE, ran)
             )
         if (law.atoms or law.support.discrete) and law.cdf(VALUE) is not None:
-            return _searched(setting, law, level).after(found)
+            return _searched(conditioned, law, level).after(found)
     if not has_numeric_law(marginal):
-        return _through_probabilities(setting, target, level).after(found)
+        return _through_probabilities(conditioned, target, level).after(found)
     return numerically(
         marginal.region.dimensions if marginal.region else 1,
-        lambda: numeric_law(setting, marginal).quantile(value_of(setting, level)),
-        partial(_sampled, setting, target, level),
+        lambda: numeric_law(conditioned, marginal).quantile(value_of(conditioned, level)),
+        partial(_sampled, conditioned, target, level),
     ).after(found)
 
 
 @answers(Kind.MEDIAN)
-def median(setting: Setting, target: Expr) -> Result[Expr]:
-    return quantile(setting, target, S.Half)
+def median(conditioned: ConditionedProblem, target: Expr) -> Result[Expr]:
+    return quantile(conditioned, target, S.Half)
 
 
-def _sampled(setting: Setting, target: Expr, level: Expr) -> Computed:
+def _sampled(conditioned: ConditionedProblem, target: Expr, level: Expr) -> Computed:
     from symbayes.answers import sampling
 
-    return sampling.quantile(setting, target, float(value_of(setting, level)))
+    return sampling.quantile(conditioned, target, float(value_of(conditioned, level)))
 
 
-def _searched(setting: Setting, law: Distribution, level: Expr) -> Result[Expr]:
+def _searched(conditioned: ConditionedProblem, law: Distribution, level: Expr) -> Result[Expr]:
     """The least value at which the law's own distribution function reaches the level."""
-    law, env = law.mapped(setting.namer.spelt_out), setting.env
-    value_of(setting, substitute(Tuple(level, *law.expressions), {VALUE: S.One}))
+    law, env = law.mapped(conditioned.namer.spelt_out), conditioned.env
+    value_of(conditioned, substitute(Tuple(level, *law.expressions), {VALUE: S.One}))
 
     def reaches(value: Expr) -> bool:
         return env.holds(_cdf(law, value) >= level)
 
     def found(value: Expr) -> Result[Expr]:
-        return searched(value, setting, level, *law.expressions)
+        return searched(value, conditioned, level, *law.expressions)
 
     atoms = sorted(law.atoms, key=env.precise)
     if isinstance(law, Discrete):
@@ -110,32 +110,34 @@ def _cdf(law: Distribution, value: Expr) -> Expr:
     return below
 
 
-def _through_probabilities(setting: Setting, target: Expr, level: Expr) -> Result[Expr]:
+def _through_probabilities(
+    conditioned: ConditionedProblem, target: Expr, level: Expr
+) -> Result[Expr]:
     """Solve P(target ≤ t) = level, with the probability reduced once for every t."""
-    sign = setting.facts.afresh().sign(target)
+    sign = conditioned.facts.afresh().sign(target)
     threshold = sign * THRESHOLD if sign else THRESHOLD
-    with setting.assuming([THRESHOLD > 0] if sign else []):
-        route = reduce(setting, Indicator(Le(target, threshold)))
+    with conditioned.assuming([THRESHOLD > 0] if sign else []):
+        route = reduce(conditioned, Indicator(Le(target, threshold)))
     reduced = route.value
     route = replace(route, conditions=tuple(c for c in route.conditions if not c.has(THRESHOLD)))
     return numerically(
         0 if reduced.closed else reduced.region.dimensions,
-        partial(_solved, reduced, sign, setting.facts.is_integer(target), level),
-        partial(_sampled, setting, target, level),
+        partial(_solved, reduced, sign, conditioned.facts.is_integer(target), level),
+        partial(_sampled, conditioned, target, level),
     ).after(route)
 
 
 def _solved(reduced: Reduced, sign: int, whole: bool, level: Expr) -> Computed:
     from scipy.optimize import brentq
 
-    setting = reduced.network.setting
-    wanted, errors = float(value_of(setting, level)), [0.0]
+    conditioned = reduced.network.conditioned
+    wanted, errors = float(value_of(conditioned, level)), [0.0]
 
     def excess(t: float) -> float:
         if sign and sign * t <= 0 and not (whole and t == 0):
             return -wanted if sign > 0 else 1 - wanted
         g = substitute(reduced.left, {THRESHOLD: Rational(t) * (sign or 1)})
-        value, error = (value_of(setting, g), 0) if reduced.closed else reduced.region.expect(g)
+        value, error = (value_of(conditioned, g), 0) if reduced.closed else reduced.region.expect(g)
         errors.append(float(error))
         return float(value) - wanted
 
@@ -162,6 +164,8 @@ def _clear_of_zero(t: float) -> float:
 
 
 @answers(Kind.INTERVAL)
-def interval(setting: Setting, target: Expr, level: Expr) -> Result[Expr]:
-    require_level(setting, level)
-    return combined(Tuple, [quantile(setting, target, (1 + side * level) / 2) for side in (-1, 1)])
+def interval(conditioned: ConditionedProblem, target: Expr, level: Expr) -> Result[Expr]:
+    require_level(conditioned, level)
+    return combined(
+        Tuple, [quantile(conditioned, target, (1 + side * level) / 2) for side in (-1, 1)]
+    )

@@ -1,7 +1,7 @@
 """Draws from a posterior, and summaries made from them. It loads NumPy, so import it late.
 
 `posterior` chooses how each unknown is drawn: by `direct` where its law is known, and by `chains`
-where it is not. Both compute their formulas on a `sheet`.
+where it is not. Both compute their formulas on a `compiler`.
 """
 
 from symbayes.answers.sampling.draws import Draws

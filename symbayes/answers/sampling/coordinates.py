@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, log_expit, log_softmax
 
 from symbayes.algebra.support import Interval, PositiveDefinite, Simplex, Support, Vectors
-from symbayes.answers.sampling.sheet import Sheet
+from symbayes.answers.sampling.batches import BatchCompiler
 from symbayes.numerics.floats.scope import Floats
 
 
@@ -92,14 +92,14 @@ class _Factor:
         return np.where(self._diagonal, np.log(entries), entries)
 
 
-def coordinates_of(support: Support | None, sheet: Sheet) -> Coordinates | None:
+def coordinates_of(support: Support | None, compiler: BatchCompiler) -> Coordinates | None:
     """For a support whose bounds are free of the unknowns. None for a list of values or counts."""
     if isinstance(support, Interval):
-        return Line(sheet.fixed(support.lower), sheet.fixed(support.upper), support.discrete)
+        return Line(compiler.fixed(support.lower), compiler.fixed(support.upper), support.discrete)
     if isinstance(support, Vectors):
-        everywhere: Any = np.full((*sheet.shape, sheet.whole(support.size)), np.inf)
+        everywhere: Any = np.full((*compiler.shape, compiler.whole(support.size)), np.inf)
         return Line(-everywhere, everywhere)
     if isinstance(support, Simplex | PositiveDefinite):
         kind = _Shares if isinstance(support, Simplex) else _Factor
-        return kind(sheet.shape, sheet.whole(support.size))
+        return kind(compiler.shape, compiler.whole(support.size))
     return None

@@ -32,10 +32,10 @@ from symbayes.algebra.indexed import (
     uses,
 )
 from symbayes.algebra.matrices import is_matrix
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.given import Given
 from symbayes.answers.posterior.averaging import reduce
 from symbayes.answers.posterior.network import independent_groups
-from symbayes.answers.setting import Setting
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import VALUE, Distribution, Family
 from symbayes.families.mixture import Mixture
@@ -48,18 +48,18 @@ _SLIGHT = Rational(1, 4)
 
 
 class Moments:
-    def __init__(self, setting: Setting) -> None:
-        self.setting = setting
+    def __init__(self, conditioned: ConditionedProblem) -> None:
+        self.conditioned = conditioned
         self.exists = cache(self._exists)
 
     def _exists(self, g: Expr, order: Expr = S.One) -> bool:
         """Whether E|g|^order is shown to be finite."""
-        if not self.setting.unknowns_in(g) or self.is_bounded(g):
+        if not self.conditioned.unknowns_in(g) or self.is_bounded(g):
             return True
         return not is_matrix(g) and (self._by_parts(g, order) or self._directly(g, order))
 
     def is_bounded(self, g: Expr) -> bool:
-        facts = self.setting.facts.afresh()
+        facts = self.conditioned.facts.afresh()
         if isinstance(g, _BOUNDED) or facts.is_constant(g):
             return True
         if isinstance(g, Add | Mul) and all(map(self.is_bounded, g.args)):
@@ -68,13 +68,13 @@ class Moments:
 
     def _by_parts(self, g: Expr, order: Expr) -> bool:
         """By the triangle inequality and Hölder's."""
-        setting, env = self.setting, self.setting.env
+        conditioned, env = self.conditioned, self.conditioned.env
         if isinstance(g, Add | Abs | Max | Min | When | floor | ceiling):
             return all(self.exists(part, order) for part in g.args if isinstance(part, Expr))
         if g.is_Mul:
             parts = [part for part in g.args if not self.is_bounded(part)]
-            apart = len(independent_groups(setting, setting.unknowns_in(Mul(*parts))))
-            single = all(len(setting.unknowns_in(part)) == 1 for part in parts)
+            apart = len(independent_groups(conditioned, conditioned.unknowns_in(Mul(*parts))))
+            single = all(len(conditioned.unknowns_in(part)) == 1 for part in parts)
             share = 1 if single and apart == len(parts) else len(parts)
             return all(self.exists(part, order * share) for part in parts)
         if g.is_Pow and g.exp.is_positive and g.exp.is_Number:
@@ -91,37 +91,37 @@ class Moments:
 
     def _directly(self, g: Expr, order: Expr) -> bool:
         """From the prior's moment under a bounded likelihood, or from the posterior's tails."""
-        sign = self.setting.facts.afresh().sign(g)
+        sign = self.conditioned.facts.afresh().sign(g)
         sizes = [(sign * g) ** order] if sign else [g ** (2 * ceiling(order / 2)), Abs(g) ** order]
         if isinstance(g, exp):
             sizes = [exp(order * g.exp)]
-        prior = self.setting.context.setting(Given(frozenset()))
+        prior = self.conditioned.context.conditioned(Given(frozenset()))
         bound = self._likelihood_bound(g)
         return any(
             (bound is not None and _has_finite_mean(prior, size * bound))
-            or _has_finite_mean(self.setting, size)
+            or _has_finite_mean(self.conditioned, size)
             for size in dict.fromkeys(sizes)
         )
 
     def _likelihood_bound(self, g: Expr) -> Expr | None:
         """A function of the unknowns that a multiple of the likelihood never exceeds."""
-        setting = self.setting
-        roots = frozenset().union(*map(setting.roots_of, setting.unknowns_in(g)))
-        own = (law for name in roots for law in setting.problem.laws_of(name))
+        conditioned = self.conditioned
+        roots = frozenset().union(*map(conditioned.roots_of, conditioned.unknowns_in(g)))
+        own = (law for name in roots for law in conditioned.problem.laws_of(name))
         if not all(law.distribution.normalised for law in own):
             return None
         bound = S.One
-        seen = dict.fromkeys(each.variable for each in setting.observations_of(roots))
-        for name in (name for name in seen if name in setting.problem.observed):
-            for law in setting.problem.laws_of(name):
+        seen = dict.fromkeys(each.variable for each in conditioned.observations_of(roots))
+        for name in (name for name in seen if name in conditioned.problem.observed):
+            for law in conditioned.problem.laws_of(name):
                 if (peak := self._peak(law.distribution)) is None:
                     return None
-                bound *= product(split_factors(peak, *setting.unknowns)[1], law.plates)
-        return None if uses(bound, *setting.problem.observed) else bound
+                bound *= product(split_factors(peak, *conditioned.unknowns)[1], law.plates)
+        return None if uses(bound, *conditioned.problem.observed) else bound
 
     def _peak(self, law: Distribution) -> Expr | None:
         """A formula that the density never exceeds."""
-        facts = self.setting.facts.afresh()
+        facts = self.conditioned.facts.afresh()
         if law.support.discrete:
             return S.One
         if isinstance(law, Mixture):
@@ -136,13 +136,15 @@ class Moments:
         return None if peak.has(VALUE, S.NaN, S.Infinity, S.ComplexInfinity) or peak == 0 else peak
 
 
-def _has_finite_mean(setting: Setting, size: Expr) -> bool:
+def _has_finite_mean(conditioned: ConditionedProblem, size: Expr) -> bool:
     """For a function that is never negative: in closed form, or by quadrature's tail tests."""
     try:
-        reduced = reduce(setting, size).value
-        left = setting.namer.spelt_out(reduced.left)
+        reduced = reduce(conditioned, size).value
+        left = conditioned.namer.spelt_out(reduced.left)
         if reduced.closed:
-            value = setting.env.precise(left, 5) if setting.env.knows(left) else float("nan")
+            value = (
+                conditioned.env.precise(left, 5) if conditioned.env.knows(left) else float("nan")
+            )
         elif reduced.region.computable:
             value = reduced.region.expect(left)[0]
         else:

@@ -1,4 +1,4 @@
-"""Joint draws of a setting's unknowns: independent where their laws are known, else by Gibbs."""
+"""Joint draws of the unknowns: independent where their laws are known, else by Gibbs."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -11,15 +11,15 @@ from sympy import Basic, Expr, S, Symbol
 
 from symbayes.algebra.matrices import is_matrix, shape_of
 from symbayes.algebra.support import Space
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.posterior.cluster import Cluster, cluster_of
 from symbayes.answers.posterior.region import Region
+from symbayes.answers.sampling.batches import BatchCompiler, require_room
 from symbayes.answers.sampling.chains.gibbs import SHORTEST_RUN, Gibbs, Progress
 from symbayes.answers.sampling.chains.plans import full_gibbs, gibbs_for
 from symbayes.answers.sampling.chains.steps import Values
 from symbayes.answers.sampling.direct.ancestral import cells_of, shape_of_variable, variable_drawer
 from symbayes.answers.sampling.direct.generators import Rng
-from symbayes.answers.sampling.sheet import Sheet, require_room
-from symbayes.answers.setting import Setting
 from symbayes.engine.factors import law_factor
 from symbayes.errors import NoAnswerError
 from symbayes.model.problem import Law
@@ -32,7 +32,7 @@ _FAR = 1e280
 """A draw beyond this, or nearer to 0 than its reciprocal, may stand for any that is further out."""
 
 
-def _shaken(draws: Floats, rng: Rng) -> Floats:
+def _perturbed(draws: Floats, rng: Rng) -> Floats:
     """Each moved by a few roundings, and half of those at the limits of floats moved right out."""
     size, chosen = np.abs(draws), rng.random(draws.shape) < 0.5
     with np.errstate(all="ignore"):
@@ -46,7 +46,7 @@ def _shaken(draws: Floats, rng: Rng) -> Floats:
 class Run:
     """Draws made so far. Each array's first axis runs through one chain after another."""
 
-    setting: Setting
+    conditioned: ConditionedProblem
     chains: int
     length: int
     seed: int
@@ -57,20 +57,20 @@ class Run:
     independent: bool = True
 
     @cached_property
-    def sheet(self) -> Sheet:
-        setting = self.setting
-        laws = (law for name in setting.unknowns for law in setting.problem.laws_of(name))
+    def compiler(self) -> BatchCompiler:
+        conditioned = self.conditioned
+        laws = (law for name in conditioned.unknowns for law in conditioned.problem.laws_of(name))
         discrete = frozenset(
             law.variable
             for law in laws
             if law.distribution.support.discrete or law.distribution.atoms
         )
-        return Sheet(setting.env, setting.unknowns, discrete=discrete)
+        return BatchCompiler(conditioned.env, conditioned.unknowns, discrete=discrete)
 
     @cached_property
     def region(self) -> Region:
         """All the unknowns, for telling which other names of a formula lack a value."""
-        return Region(S.One, dict.fromkeys(self.setting.unknowns), self.setting)
+        return Region(S.One, dict.fromkeys(self.conditioned.unknowns), self.conditioned)
 
     @property
     def count(self) -> int:
@@ -78,10 +78,10 @@ class Run:
 
     def missing(self, names: Collection[Symbol]) -> list[Symbol]:
         """The constants that have no value, of those that these unknowns' draws need."""
-        setting = self.setting
-        laws = [law for name in names for law in setting.problem.laws_of(name)]
-        parts = [observation.factor for observation in setting.observations_of(names)]
-        parts += [law_factor(law, setting.facts) for law in laws]
+        conditioned = self.conditioned
+        laws = [law for name in names for law in conditioned.problem.laws_of(name)]
+        parts = [observation.factor for observation in conditioned.observations_of(names)]
+        parts += [law_factor(law, conditioned.facts) for law in laws]
         spaces = (law.distribution.support for law in laws)
         parts += [space.size for space in spaces if isinstance(space, Space)]
         return self.region.missing(*parts)
@@ -91,18 +91,22 @@ class Run:
 
         Each has a random stream of its own, so its draws don't depend on what else is asked for.
         """
-        setting = self.setting
-        shapes = (shape_of_variable(setting.problem.laws_of(name), self.sheet) for name in names)
+        conditioned = self.conditioned
+        shapes = (
+            shape_of_variable(conditioned.problem.laws_of(name), self.compiler) for name in names
+        )
         require_room(self.count, sum(map(prod, shapes)))
-        forward_last = sorted(enumerate(setting.unknowns), key=lambda n: n[1] not in setting.groups)
+        forward_last = sorted(
+            enumerate(conditioned.unknowns), key=lambda n: n[1] not in conditioned.groups
+        )
         with np.errstate(all="ignore"):
             for place, name in forward_last:
                 if name in names and name not in self.values:
                     rng = np.random.default_rng([self.seed, place])
-                    if name in setting.groups:
-                        self._group(setting.groups[name], rng)
+                    if name in conditioned.groups:
+                        self._group(conditioned.groups[name], rng)
                     else:
-                        self._draw([setting.forward_law(name)], rng)
+                        self._draw([conditioned.forward_law(name)], rng)
 
     def values_of(self, expression: Basic) -> Floats:
         """At each draw, with shape (chain, draw, …)."""
@@ -111,27 +115,29 @@ class Run:
         )
         return values.reshape(self.chains, self.length, *values.shape[1:])
 
-    def shaken_values_of(self, expression: Expr) -> Floats:
+    def perturbed_values_of(self, expression: Expr) -> Floats:
         """A scalar as it might be at the same draws, were they and it computed without rounding."""
-        rng, sheet = np.random.default_rng(self.seed), self.sheet
+        rng, compiler = np.random.default_rng(self.seed), self.compiler
         state = {
-            name: self.values[name] if name in sheet.discrete else _shaken(self.values[name], rng)
-            for name in sheet.inputs(expression)
+            name: self.values[name]
+            if name in compiler.discrete
+            else _perturbed(self.values[name], rng)
+            for name in compiler.inputs(expression)
         }
-        values = sheet.values(expression, doubting=True)(state)
+        values = compiler.values(expression, doubting=True)(state)
         return np.broadcast_to(values, self.count).reshape(self.chains, self.length)
 
     def _at_draws(self, expression: Basic) -> Floats:
         is_array = isinstance(expression, Expr) and is_matrix(expression)
         shape = shape_of(expression) if is_array else (S.One, S.One)
-        require_room(self.count, prod(map(self.sheet.whole, shape)) if is_array else 1)
-        values = self.sheet.values(expression)(self.values)
+        require_room(self.count, prod(map(self.compiler.whole, shape)) if is_array else 1)
+        values = self.compiler.values(expression)(self.values)
         values = values[..., 0] if is_array and shape[1] == 1 else values
         return np.broadcast_to(values, (self.count, *values.shape[1:]))
 
     def _draw(self, laws: Sequence[Law], rng: Rng) -> None:
-        drawn = variable_drawer(laws, self.sheet)(rng, self.values, self.count)
-        if np.isnan(drawn[:, cells_of(laws, self.sheet)]).any():
+        drawn = variable_drawer(laws, self.compiler)(rng, self.values, self.count)
+        if np.isnan(drawn[:, cells_of(laws, self.compiler)]).any():
             raise NoAnswerError(
                 f"Some draws of {laws[0].variable} are undefined: a parameter of its law is out of "
                 "range, or too extreme for floating point, at some values of the other unknowns."
@@ -139,20 +145,20 @@ class Run:
         self.values[laws[0].variable] = drawn
 
     def _group(self, names: Sequence[Symbol], rng: Rng) -> None:
-        setting = self.setting
-        laws = [setting.problem.laws_of(name) for name in names]
+        conditioned = self.conditioned
+        laws = [conditioned.problem.laws_of(name) for name in names]
         proper = all(law.distribution.normalised for own in laws for law in own)
-        if proper and not setting.observations_of(names):
+        if proper and not conditioned.observations_of(names):
             for own in laws:
                 self._draw(own, rng)
         elif proper and any(self._is_long_chain(own) for own in laws):
-            self._by_chains(full_gibbs(setting, names, self.sheet), names, rng)
+            self._by_chains(full_gibbs(conditioned, names, self.compiler), names, rng)
         else:
-            self._cluster(cluster_of(setting, names[0]), rng)
+            self._cluster(cluster_of(conditioned, names[0]), rng)
 
     def _is_long_chain(self, laws: Sequence[Law]) -> bool:
         tied = any(law.variable in law.names for law in laws)
-        return tied and cells_of(laws, self.sheet).size > LONGEST_CHAIN_SOLVED
+        return tied and cells_of(laws, self.compiler).size > LONGEST_CHAIN_SOLVED
 
     def _cluster(self, cluster: Cluster, rng: Rng) -> None:
         if not cluster.require_mass():
@@ -161,7 +167,7 @@ class Run:
                 "so draws from it would mean nothing. Use a proper prior."
             )
         if cluster.chain.rest and not self._by_quadrature(cluster.region, rng):
-            self._by_chains(gibbs_for(cluster, self.sheet), cluster.names, rng)
+            self._by_chains(gibbs_for(cluster, self.compiler), cluster.names, rng)
         for link in reversed(cluster.chain.links):
             if link.law.variable not in self.values:
                 self._draw([link.law], rng)

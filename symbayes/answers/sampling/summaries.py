@@ -9,10 +9,10 @@ import numpy as np
 from sympy import Basic, Expr, Max, Min, S
 
 from symbayes.algebra.functions import Indicator, When
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.sampling.diagnostics import LEAST_ESS, effective_size
 from symbayes.answers.sampling.existence import Moments
 from symbayes.answers.sampling.posterior import Run
-from symbayes.answers.setting import Setting
 from symbayes.engine.summaries.expectation import NOT_FINITE
 from symbayes.errors import LimitError, NoAnswerError, UnsupportedError
 from symbayes.numerics.floats.scope import Floats
@@ -24,17 +24,17 @@ _NEGLIGIBLE = 1e-10
 _MOST_CASES = 16
 
 
-def _run(setting: Setting, count: int) -> Run:
+def _run(conditioned: ConditionedProblem, count: int) -> Run:
     key = Run, count
-    if key not in setting.numeric_laws:
-        setting.numeric_laws[key] = Run(setting, CHAINS, ceil(count / CHAINS), SEED)
-    return setting.numeric_laws[key]
+    if key not in conditioned.numeric_laws:
+        conditioned.numeric_laws[key] = Run(conditioned, CHAINS, ceil(count / CHAINS), SEED)
+    return conditioned.numeric_laws[key]
 
 
-def draws_of(setting: Setting, expression: Basic, count: int = 4000) -> Floats:
+def draws_of(conditioned: ConditionedProblem, expression: Basic, count: int = 4000) -> Floats:
     """Its value at each draw, with shape (chain, draw, …), from chains that have mixed."""
-    run, expression = _run(setting, count), setting.namer.spelt_out(expression)
-    names = frozenset().union(*map(setting.roots_of, setting.unknowns_in(expression)))
+    run, expression = _run(conditioned, count), conditioned.namer.spelt_out(expression)
+    names = frozenset().union(*map(conditioned.roots_of, conditioned.unknowns_in(expression)))
     run.region.require_values(expression, *run.missing(names))
     try:
         run.include(names)
@@ -48,18 +48,18 @@ def draws_of(setting: Setting, expression: Basic, count: int = 4000) -> Floats:
     return values
 
 
-def mean(setting: Setting, g: Expr) -> tuple[float, float]:
+def mean(conditioned: ConditionedProblem, g: Expr) -> tuple[float, float]:
     """E(g), only where it is shown to exist."""
-    if Moments not in setting.numeric_laws:
-        setting.numeric_laws[Moments] = Moments(setting)
-    moments = setting.numeric_laws[Moments]
+    if Moments not in conditioned.numeric_laws:
+        conditioned.numeric_laws[Moments] = Moments(conditioned)
+    moments = conditioned.numeric_laws[Moments]
     if not moments.exists(g):
         raise NoAnswerError(
             "This mean could not be shown to exist, and a sampler gives a number either way: the "
             "function is unbounded, and neither the prior's moments nor the posterior's tails "
             "settle it. Ask for a quantile or a probability, or use a prior with lighter tails."
         )
-    values = draws_of(setting, g, DRAWS)
+    values = draws_of(conditioned, g, DRAWS)
     _require_defined(values)
     squares = (values - values.mean()) ** 2
     if not (squares.max() <= squares.sum() / 2 or moments.is_bounded(g)):
@@ -69,16 +69,18 @@ def mean(setting: Setting, g: Expr) -> tuple[float, float]:
     else:
         error, furthest = 0.0, 1.0
     # What few draws or none have shown may still have a chance of a few in the number of draws.
-    unseen = max([furthest, *_gaps_to_other_cases(setting, g, values)]) / values.size
-    return float(values.mean()), _with_rounding(hypot(error, unseen), setting, g, values)
+    unseen = max([furthest, *_gaps_to_other_cases(conditioned, g, values)]) / values.size
+    return float(values.mean()), _with_rounding(hypot(error, unseen), conditioned, g, values)
 
 
-def _gaps_to_other_cases(setting: Setting, g: Expr, values: Floats) -> Iterator[float]:
+def _gaps_to_other_cases(
+    conditioned: ConditionedProblem, g: Expr, values: Floats
+) -> Iterator[float]:
     """About how far g would move, if one of its choices went another way."""
-    g = setting.namer.spelt_out(g)
+    g = conditioned.namer.spelt_out(g)
     for choice, case in islice(_cases(g), _MOST_CASES):
         with np.errstate(all="ignore"):
-            gaps = np.abs(_run(setting, DRAWS).values_of(g.xreplace({choice: case})) - values)
+            gaps = np.abs(_run(conditioned, DRAWS).values_of(g.xreplace({choice: case})) - values)
         if (gaps := gaps[(gaps > 0) & (gaps < np.inf)]).size:
             yield float(np.median(gaps))
 
@@ -94,9 +96,9 @@ def _cases(node: Basic) -> Iterator[tuple[Basic, Expr]]:
         yield from _cases(part)
 
 
-def quantile(setting: Setting, g: Expr, level: float) -> tuple[float, float]:
+def quantile(conditioned: ConditionedProblem, g: Expr, level: float) -> tuple[float, float]:
     """The error comes from the quantiles at levels a few standard errors to either side."""
-    values = draws_of(setting, g, DRAWS)
+    values = draws_of(conditioned, g, DRAWS)
     _require_defined(values)
     point = np.quantile(values, level, method="inverted_cdf")
     size = _effective((values <= point).astype(float))
@@ -108,17 +110,17 @@ def quantile(setting: Setting, g: Expr, level: float) -> tuple[float, float]:
     # A step in the distribution function may lie just beyond one standard error.
     error = max((high - low) / 2, (highest - point) / 3, (point - lowest) / 3)
     around = (low <= values) & (values <= high)
-    return float(point), _with_rounding(float(error), setting, g, values, around)
+    return float(point), _with_rounding(float(error), conditioned, g, values, around)
 
 
 def _with_rounding(
-    error: float, setting: Setting, g: Expr, values: Floats, counted: Any = ...
+    error: float, conditioned: ConditionedProblem, g: Expr, values: Floats, counted: Any = ...
 ) -> float:
     """The error with what rounding may do to the counted draws, which must be the smaller part."""
-    shaken = _run(setting, DRAWS).shaken_values_of(setting.namer.spelt_out(g))
+    perturbed = _run(conditioned, DRAWS).perturbed_values_of(conditioned.namer.spelt_out(g))
     with np.errstate(all="ignore"):
-        # A shake finds about half of the draws that are in doubt.
-        doubt = 2 * float(np.fmax(np.abs(shaken - values), 0)[counted].mean())
+        # A perturbation finds about half of the draws that are in doubt.
+        doubt = 2 * float(np.fmax(np.abs(perturbed - values), 0)[counted].mean())
     if doubt <= _NEGLIGIBLE * np.abs(values[counted]).mean():
         return error
     if doubt > error:

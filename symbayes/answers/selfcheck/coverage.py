@@ -22,7 +22,7 @@ def checks_of(
     of_steps = of_the_steps(found) if isinstance(question, Ask) else frozenset()
     pairs = _to_compare(context, question, found)
     fresh = [pair for pair in pairs if Tuple(*pair) not in known]
-    seen = [p for p in fresh if confirmed(context, *p, found.conditions, patient=not of_steps)]
+    seen = [p for p in fresh if confirmed(context, *p, found.conditions, thorough=not of_steps)]
     known.update(Tuple(*pair) for pair in seen if found.general)
     return of_steps | {Check.LITERAL} if seen or len(fresh) < len(pairs) else of_steps
 

@@ -39,11 +39,11 @@ _FLOAT_RANGE = (1e-290, 1e290)
 
 
 def confirmed(
-    context: Context, question: Basic, formula: Basic, conditions: Sequence[Basic], patient: bool
+    context: Context, question: Basic, formula: Basic, conditions: Sequence[Basic], thorough: bool
 ) -> bool:
     """Whether the formula was seen to be the answer. Raises `SelfCheckError` if it clearly isn't.
 
-    A `patient` check goes on to a larger sample, or to another point, where one tells too little.
+    A `thorough` check goes on to a larger sample, or to another point, where one tells too little.
     """
     for problem, put in _places(context, Tuple(question, formula), conditions):
         env = Environment.of(problem)
@@ -53,9 +53,9 @@ def confirmed(
             value, error = number_of(at_place, env, context.namer)
         except (NoAnswerError, SymbayesError):
             continue
-        if _agrees(problem, substitute(question, put), value, error, patient):
+        if _agrees(problem, substitute(question, put), value, error, thorough):
             return True
-        if not patient:
+        if not thorough:
             break
     return False
 
@@ -131,7 +131,7 @@ def _completed(
             continue
 
 
-def _agrees(problem: Problem, question: Basic, value: Any, error: float, patient: bool) -> bool:
+def _agrees(problem: Problem, question: Basic, value: Any, error: float, thorough: bool) -> bool:
     import numpy as np
 
     from symbayes.literal import Bounds, meaning
@@ -157,7 +157,7 @@ def _agrees(problem: Problem, question: Basic, value: Any, error: float, patient
                 break
         elif bounds is not None and against:
             return False
-        elif level or not patient:
+        elif level or not thorough:
             break
     if against and (
         against[-1].exact or (against[1:] and against[-1].settled(against[-2], answer))

@@ -9,7 +9,7 @@ from symbayes.algebra.indexed import (
     Element,
     names_in,
 )
-from symbayes.answers.setting import Setting
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.model.problem import Problem, Value
 from symbayes.numerics.points import model_points, other_values
 
@@ -32,9 +32,11 @@ def nudged(point: Point, problem: Problem, moving: Sequence[Symbol]) -> Point:
     }
 
 
-def part_of(setting: Setting, variables: set[Symbol], used: Iterable[Symbol] = ()) -> Problem:
+def part_of(
+    conditioned: ConditionedProblem, variables: set[Symbol], used: Iterable[Symbol] = ()
+) -> Problem:
     """The laws of these variables, those that limit their names or the `used`, and ancestors."""
-    problem = setting.problem
+    problem = conditioned.problem
     own = (law.names for name in variables for law in problem.laws_of(name))
     names = variables.union(used, *own)
     near = [law.variable for law in problem.laws if not law.names.isdisjoint(names - variables)]
@@ -61,13 +63,16 @@ def part_of(setting: Setting, variables: set[Symbol], used: Iterable[Symbol] = (
 
 
 def points(
-    setting: Setting, problem: Problem, conditions: Sequence[Basic], free: int = FREE_POINTS
+    conditioned: ConditionedProblem,
+    problem: Problem,
+    conditions: Sequence[Basic],
+    free: int = FREE_POINTS,
 ) -> Iterator[Point]:
     """A point with the file's values, if they are few, then some at which every name varies."""
     values = problem.values
     pinned = frozenset().union(*(names_in(c) for c in conditions if c.has(Eq)))
     few = sum(map(_count, values.values())) <= MOST_VALUES_KEPT
-    if values and few and not setting.problem.summaries:
+    if values and few and not conditioned.problem.summaries:
         yield from model_points(problem, values, 1, also=conditions)
         free -= 1
     kept = {name: values[name] for name in values if name in pinned and _count(values[name]) < 50}

@@ -8,9 +8,9 @@ from sympy import Basic, Expr, S, Symbol, Tuple
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Integral, Total, names_in, ordered, substitute
 from symbayes.algebra.support import Interval
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.selfcheck import verify
 from symbayes.answers.selfcheck.points import long_enough, part_of, points
-from symbayes.answers.setting import Setting
 from symbayes.errors import NoAnswerError, SelfCheckError, SymbayesError
 from symbayes.families.base import VALUE, Distribution
 from symbayes.families.discrete import Discrete
@@ -26,41 +26,41 @@ class SummaryCheck:
 
     def __init__(
         self,
-        setting: Setting,
+        conditioned: ConditionedProblem,
         law: Distribution,
         conditions: Sequence[Basic],
         meanings: Mapping[Symbol, Expr] | None = None,
     ) -> None:
-        self.setting, self.conditions, self.meanings = setting, conditions, meanings or {}
+        self.conditioned, self.conditions, self.meanings = conditioned, conditions, meanings or {}
         self.law = law.mapped(self._plain)
 
     def _plain(self, expression: Expr) -> Expr:
-        return verify.meant(self.setting.namer.spelt_out(expression), self.meanings)
+        return verify.meant(self.conditioned.namer.spelt_out(expression), self.meanings)
 
     def _environment(self, *formulas: Expr) -> Environment | None:
-        setting = self.setting
+        conditioned = self.conditioned
         whole = Tuple(*self.law.expressions, *formulas)
-        if setting.env.with_values({VALUE: S.One}).knows(whole):
-            return setting.env
-        used = names_in(whole) & setting.problem.names
-        named = {name for name in setting.problem.variables if name in used}
-        problem = part_of(setting, named or set(setting.problem.variables), used)
+        if conditioned.env.with_values({VALUE: S.One}).knows(whole):
+            return conditioned.env
+        used = names_in(whole) & conditioned.problem.names
+        named = {name for name in conditioned.problem.variables if name in used}
+        problem = part_of(conditioned, named or set(conditioned.problem.variables), used)
         loose = [name >= 1 for name in ordered(names_in(whole) - problem.names - {VALUE})]
-        indices = dict.fromkeys(names_in(whole) & setting.problem.indices, S.One)
+        indices = dict.fromkeys(names_in(whole) & conditioned.problem.indices, S.One)
         also = [*self.conditions, *loose, *long_enough(whole, problem)]
-        for point in points(setting, problem, also, free=1):
+        for point in points(conditioned, problem, also, free=1):
             if (env := Environment({**point, **indices})).with_values({VALUE: S.One}).knows(whole):
                 return env
         return None
 
     def _compare(self, formulas: Sequence[Expr], test: Callable[[Any, Environment], None]) -> bool:
         law = self.law
-        if not self.setting.context.self_check or not isinstance(law.support, Interval):
+        if not self.conditioned.context.self_check or not isinstance(law.support, Interval):
             return False
         if (env := self._environment(*formulas)) is None:
             return False
-        key = (law, env) if env is self.setting.env else None
-        cache = self.setting.numeric_laws
+        key = (law, env) if env is self.conditioned.env else None
+        cache = self.conditioned.numeric_laws
         try:
             from symbayes.numerics.quadrature import NumericLaw
 
@@ -75,7 +75,7 @@ class SummaryCheck:
 
     def average(self, g: Expr, x: Symbol, formula: Expr) -> bool:
         if isinstance(self.law, Discrete | Finite):
-            return self.setting.context.self_check
+            return self.conditioned.context.self_check
         g, formula = self._plain(substitute(g, {x: VALUE})), self._plain(formula)
         if isinstance(self.law, Mixture) and self.law.atoms:
             return self._mixed_average(self.law, g, formula)
@@ -99,7 +99,7 @@ class SummaryCheck:
 
         whole = law.average(direct)
         env = None if whole is None else self._environment(whole, formula)
-        if env is None or not self.setting.context.self_check:
+        if env is None or not self.conditioned.context.self_check:
             return False
         expected, found = env.precise(whole, 12), env.precise(formula, 15)
         if expected != expected and g.has(Indicator):

@@ -25,8 +25,8 @@ from symbayes.algebra.indexed import (
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.matrices import inner, is_matrix
 from symbayes.algebra.nodes import Factors
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.selfcheck.points import Point, long_enough, moves, nudged, part_of, points
-from symbayes.answers.setting import Setting
 from symbayes.engine.change import Change
 from symbayes.errors import LimitError, NoAnswerError, SelfCheckError
 from symbayes.families.base import Distribution
@@ -49,12 +49,12 @@ def density_of_law(law: Law) -> Expr:
 
 
 def posterior(cluster: "Cluster") -> bool:
-    setting = cluster.setting
-    if not setting.context.self_check:
+    conditioned = cluster.conditioned
+    if not conditioned.context.self_check:
         return False
     involved = {*cluster.names, *(o.variable for o in cluster.observations if o.event is None)}
     cuts = [o for o in cluster.observations if o.event is not None]
-    problem = part_of(setting, involved)
+    problem = part_of(conditioned, involved)
     problem = replace(
         problem, events=tuple(e for e in problem.events if all(e != o.event for o in cuts))
     )
@@ -66,17 +66,21 @@ def posterior(cluster: "Cluster") -> bool:
     model = Factors(*(o.factor for o in cuts), joint_formula(own, Environment({})))
     also = [*cluster.grounds.conditions, *(o.factor > 0 for o in cuts)]
     if cluster.by_component:
-        return _one_component(model, cluster.chain.links[0].law, setting, problem, also)
-    return same(model, cluster.density, setting, problem, cluster.names, also)
+        return _one_component(model, cluster.chain.links[0].law, conditioned, problem, also)
+    return same(model, cluster.density, conditioned, problem, cluster.names, also)
 
 
 def _one_component(
-    model: Expr, law: Law, setting: Setting, problem: Problem, conditions: Sequence[Basic]
+    model: Expr,
+    law: Law,
+    conditioned: ConditionedProblem,
+    problem: Problem,
+    conditions: Sequence[Basic],
 ) -> bool:
     """Moving one component must change the model's density as it changes the component's."""
-    own = setting.namer.spelt_out(guarded_density(law.distribution, law.subject))
+    own = conditioned.namer.spelt_out(guarded_density(law.distribution, law.subject))
     compared = False
-    for point in points(setting, problem, conditions) if len(law.plates) == 1 else ():
+    for point in points(conditioned, problem, conditions) if len(law.plates) == 1 else ():
         values = point[law.variable]
         for other in other_values(problem, point, law.variable, 2):
             for place in sorted({0, len(values) // 2, len(values) - 1}):
@@ -98,7 +102,7 @@ def changed(
     new: Distribution,
     change: Change,
     scale: Expr,
-    setting: Setting,
+    conditioned: ConditionedProblem,
     meaning: Expr,
     conditions: Sequence[Basic],
 ) -> bool:
@@ -107,44 +111,48 @@ def changed(
     moved = substitute(guarded_density(new, change.new), {change.new: change.forward})
     inside = guarded_density(Flat(change.origin), x)
     found = Factors(inside, moved, scale, stretch(change))
-    return same_in_model(guarded_density(old, x), found, setting, {x: meaning}, conditions)
+    return same_in_model(guarded_density(old, x), found, conditioned, {x: meaning}, conditions)
 
 
-def proportional(setting: Setting, variable: Symbol, kernel: Kernel) -> bool:
+def proportional(conditioned: ConditionedProblem, variable: Symbol, kernel: Kernel) -> bool:
     """A likelihood's kernel, with its weight, must be the likelihood."""
-    data = {observation.variable for observation in setting.observations_of([variable])}
-    likelihood = joint_formula(setting.problem, Environment({}), data)
+    data = {observation.variable for observation in conditioned.observations_of([variable])}
+    likelihood = joint_formula(conditioned.problem, Environment({}), data)
     inside = guarded_density(Flat(kernel.support), kernel.variable)
     found = Factors(inside, kernel.weight * kernel.expression)
-    allowed = guarded_density(setting.unknown(variable).prior, kernel.variable)
-    return same_in_model(Factors(allowed, likelihood), found, setting, {}, [])
+    allowed = guarded_density(conditioned.unknown(variable).prior, kernel.variable)
+    return same_in_model(Factors(allowed, likelihood), found, conditioned, {}, [])
 
 
 def tends_to(
-    moving: Expr, far: Symbol, limit: Expr, setting: Setting, conditions: Sequence[Basic]
+    moving: Expr,
+    far: Symbol,
+    limit: Expr,
+    conditioned: ConditionedProblem,
+    conditions: Sequence[Basic],
 ) -> bool:
     gap = substitute(moving, {far: Rational(10**40)}) - limit
     if is_matrix(gap):
-        return same_in_model(1 + inner(gap, gap), S.One, setting, {}, conditions)
-    return same_in_model(1 + limit + gap, 1 + limit, setting, {}, conditions)
+        return same_in_model(1 + inner(gap, gap), S.One, conditioned, {}, conditions)
+    return same_in_model(1 + limit + gap, 1 + limit, conditioned, {}, conditions)
 
 
 def same(
     expected: Expr,
     found: Expr,
-    setting: Setting,
+    conditioned: ConditionedProblem,
     problem: Problem,
     moving: Sequence[Symbol],
     conditions: Sequence[Basic],
 ) -> bool:
     """Whether two formulas could be compared where they are not both zero."""
-    found, expected = setting.namer.spelt_out(found), setting.namer.spelt_out(expected)
-    if loose := (names_in(found) - names_in(expected)) & setting.problem.indices:
+    found, expected = conditioned.namer.spelt_out(found), conditioned.namer.spelt_out(expected)
+    if loose := (names_in(found) - names_in(expected)) & conditioned.problem.indices:
         raise _withheld(f"the index {ordered(loose)[0]} stands outside its sum")
     tolerance = 1e-6 if found.has(Integral) or expected.has(Integral) else 1e-11
     enough = POINTS_IF_COSTLY if _is_costly(found) or _is_costly(expected) else inf
     compared, shared = 0, Environment({})
-    for number, start in enumerate(points(setting, problem, conditions)):
+    for number, start in enumerate(points(conditioned, problem, conditions)):
         env = shared.with_values(start)
         if not (env.knows(found) and env.knows(expected)):
             return False
@@ -220,26 +228,26 @@ def stretch(change: Change) -> Expr:
 def same_in_model(
     expected: Expr,
     found: Expr,
-    setting: Setting,
+    conditioned: ConditionedProblem,
     meanings: Mapping[Symbol, Expr],
     conditions: Sequence[Basic],
 ) -> bool:
     """`same`, for formulas that use stand-ins for components or functions of the unknowns."""
-    if not setting.context.self_check:
+    if not conditioned.context.self_check:
         return False
-    expected, found = (meant(setting.namer.spelt_out(e), meanings) for e in (expected, found))
+    expected, found = (meant(conditioned.namer.spelt_out(e), meanings) for e in (expected, found))
     used = names_in(expected) | names_in(found)
-    free = dict.fromkeys(used & setting.problem.indices, S.One)
+    free = dict.fromkeys(used & conditioned.problem.indices, S.One)
     expected, found = substitute(expected, free), substitute(found, free)
-    moving = [name for name in reversed(setting.unknowns) if name in used]
-    laws = setting.problem.laws
+    moving = [name for name in reversed(conditioned.unknowns) if name in used]
+    laws = conditioned.problem.laws
     variables = {law.variable for law in laws if law.variable in used}
     variables = variables or {law.variable for law in laws if law.names & used}
-    problem = part_of(setting, variables, used & setting.problem.names)
+    problem = part_of(conditioned, variables, used & conditioned.problem.names)
     return same(
         expected,
         found,
-        setting,
+        conditioned,
         problem,
         moving,
         [*conditions, *long_enough(Tuple(expected, found), problem)],

@@ -24,7 +24,7 @@ _STRETCH = Integer(7)
 _MOST_MEASURES = 2000
 
 
-class Spot:
+class TestPoint:
     """Values for every name, with a note of what has been worked out there."""
 
     def __init__(
@@ -46,17 +46,17 @@ class Spot:
             self._measures[key] = measure(expression, self.env, precise)
         return self._measures[key]
 
-    def moved(self, values: Mapping[Symbol, Value]) -> "Spot":
+    def moved(self, values: Mapping[Symbol, Value]) -> "TestPoint":
         if not (values := {name: v for name, v in values.items() if name not in self.frozen}):
             return self
         if (key := tuple(values.items())) not in self.notes:
-            self.notes[key] = Spot(
+            self.notes[key] = TestPoint(
                 self.env.with_values(values), {**self.drawn, **values}, self.frozen
             )
         return self.notes[key]
 
-    def along(self, plates: tuple[Plate, ...], every: bool = False) -> list["Spot"]:
-        """The spot with each value of the indices or, unless `every`, a few from end to end."""
+    def along(self, plates: tuple[Plate, ...], every: bool = False) -> list["TestPoint"]:
+        """The point with each value of the indices or, unless `every`, a few from end to end."""
         if not plates:
             return [self]
         index, lower, upper = plates[0]
@@ -65,8 +65,10 @@ class Spot:
             raise NoAnswerError(f"It would have to be tested at over {_MOST_ROWS:,} rows singly.")
         step = 1 if every else max(1, math.ceil((last - first) / (_MOST_INDICES - 1)))
         places = dict.fromkeys([*range(first, last, step), last] if first <= last else [])
-        spots = (self.moved({index: Integer(k)}) for k in places)
-        return [inner for spot in spots for inner in spot.along(plates[1:], every)]
+        test_points = (self.moved({index: Integer(k)}) for k in places)
+        return [
+            inner for test_point in test_points for inner in test_point.along(plates[1:], every)
+        ]
 
 
 def _finite(lower: Expr, upper: Expr) -> tuple[Expr, Expr]:
@@ -93,12 +95,12 @@ class Cases:
         self.valued = self.summarised.union(model.values, *model.rows)
         sizes = Tuple(*(size for shape in model.shapes.values() for size in shape))
         self.in_laws = Problem(model.laws).names.union(names_in(sizes), model.shapes)
-        self._made: dict[Tier, tuple[list[Spot], Iterator[Spot]]] = {}
+        self._made: dict[Tier, tuple[list[TestPoint], Iterator[TestPoint]]] = {}
 
-    def of(self, tier: Tier) -> Iterator[Spot]:
+    def of(self, tier: Tier) -> Iterator[TestPoint]:
         """The tier's points, each made when it is first needed."""
         if tier not in self._made:
-            self._made[tier] = [], self._spots(tier)
+            self._made[tier] = [], self._test_points(tier)
         made, more = self._made[tier]
         for place in range(MOST_CASES):
             if place == len(made):
@@ -107,13 +109,13 @@ class Cases:
                 return
             yield made[place]
 
-    def through(self, tier: Tier, values: Mapping[Symbol, Value]) -> Spot | None:
+    def through(self, tier: Tier, values: Mapping[Symbol, Value]) -> TestPoint | None:
         """A point of the tier with these values, if the model allows one."""
         pinned, freed = (*tier.pinned, *values.items()), tier.freed.difference(values)
         # Any demand keeps the file's values from standing in for a point that isn't found.
         return next(self.of(Tier(freed, pinned, (*tier.also, S.true))), None)
 
-    def _spots(self, tier: Tier) -> Iterator[Spot]:
+    def _test_points(self, tier: Tier) -> Iterator[TestPoint]:
         model, pinned = self.model, dict(tier.pinned)
         tier = tier._replace(freed=tier.freed - self.frozen)
         keep = {k: v for k, v in {**model.values, **pinned}.items() if k not in tier.freed}
@@ -126,13 +128,13 @@ class Cases:
             drawn = {k: v for k, v in point.items() if k not in keep and k not in hidden}
             problem = replace(model, values={**drawn, **keep}, summaries=summaries)
             found = True
-            yield Spot(
+            yield TestPoint(
                 Environment.of(problem),
                 {**drawn, **{k: keep[k] for k in pinned if k in keep}},
                 self.frozen,
             )
         if not found and not tier.freed and not tier.also:
-            yield Spot(
+            yield TestPoint(
                 Environment.of(replace(model, values=keep, summaries=summaries)),
                 pinned,
                 self.frozen,

@@ -13,7 +13,7 @@ from symbayes.algebra.indexed import Plates
 from symbayes.algebra.matrices import is_matrix, scalar_and_word
 from symbayes.algebra.nodes import Factors
 from symbayes.check.points.breaks import parts_of
-from symbayes.check.points.cases import Spot
+from symbayes.check.points.cases import TestPoint
 from symbayes.check.points.measures import NO_VALUE
 from symbayes.model.questions import Ask
 from symbayes.numerics.conditions import Condition
@@ -48,16 +48,18 @@ class Faint(NamedTuple):
 
     part: Part
     ratio: Any
-    spot: Spot
+    test_point: TestPoint
 
 
-def faint_parts(parts: Iterable[Part], spots: Iterable[Spot], least: Expr) -> list[Faint]:
-    """Those that have a value at some of the spots, but a ratio above `least` at none."""
+def faint_parts(
+    parts: Iterable[Part], test_points: Iterable[TestPoint], least: Expr
+) -> list[Faint]:
+    """Those that have a value at some of the test points, but a ratio above `least` at none."""
     best: dict[Part, Faint | None] = dict.fromkeys(parts)
-    for spot in spots:
+    for test_point in test_points:
         if not best:
             break
-        walk = spot.env.walk()
+        walk = test_point.env.walk()
         limit = walk.ar.real(walk(least))
         for part, before in list(best.items()):
             if (ratio := _ratio(part, walk)) is None:
@@ -65,7 +67,7 @@ def faint_parts(parts: Iterable[Part], spots: Iterable[Spot], least: Expr) -> li
             if ratio > limit:
                 del best[part]
             elif before is None or ratio > before.ratio:
-                best[part] = Faint(part, ratio, spot)
+                best[part] = Faint(part, ratio, test_point)
     return [faint for faint in best.values() if faint is not None]
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from sympy import Eq, Expr, Ne, Rational, Symbol, Tuple
 
 from symbayes.algebra.indexed import Largest, Reduction, Smallest, over, uses
-from symbayes.check.points.cases import Spot
+from symbayes.check.points.cases import TestPoint
 from symbayes.check.points.measures import NO_VALUE
 from symbayes.check.points.moves import with_part
 from symbayes.model.problem import Value
@@ -62,8 +62,8 @@ class Axis(NamedTuple):
     stops: tuple[int, ...] = ()
     """Values to take besides the ladder's."""
 
-    def values(self, spot: Spot, place: Fraction) -> dict[Symbol, Value]:
-        number, known = Rational(place.numerator, place.denominator), spot.env.values
+    def values(self, test_point: TestPoint, place: Fraction) -> dict[Symbol, Value]:
+        number, known = Rational(place.numerator, place.denominator), test_point.env.values
         if self.cell:
             return {self.name: with_part(known[self.name], self.cell, number)}
         arrays = {name: tuple(islice(cycle(known[name]), int(place))) for name in self.lengthened}
@@ -82,8 +82,8 @@ class Scanner:
         sizes = {*_RUNGS, *named, *(2 * size for size in named)}
         self._ladder = sorted({Fraction(0), *sizes, *(-size for size in sizes)})
 
-    def signs(self, spot: Spot, values: Mapping[Symbol, Value] | None = None) -> Signs:
-        walk = spot.env.with_values(values or {}).walk()
+    def signs(self, test_point: TestPoint, values: Mapping[Symbol, Value] | None = None) -> Signs:
+        walk = test_point.env.with_values(values or {}).walk()
         return tuple(_sign(self._value(walk, gap)) for gap in self.gaps)
 
     def _value(self, walk: Any, gap: Gap) -> Any:
@@ -94,7 +94,7 @@ class Scanner:
             return None
         return None if is_nan(value) else value
 
-    def along(self, spot: Spot, axis: Axis) -> Iterator[dict[Symbol, Value]]:
+    def along(self, test_point: TestPoint, axis: Axis) -> Iterator[dict[Symbol, Value]]:
         """Values on each side of each change of sign, the nearest to 0 first."""
         gaps = [gap for gap in self.gaps if uses(gap.formula, axis.name)]
         if self._left <= 0:
@@ -105,13 +105,15 @@ class Scanner:
         rungs = {Fraction(math.floor(r)) if axis.whole else r for r in self._ladder}
         rungs.update(map(Fraction, axis.stops))
         ladder = sorted(filter(span.holds, rungs))
-        walks = [spot.env.with_values(axis.values(spot, rung)).walk() for rung in ladder]
+        walks = [
+            test_point.env.with_values(axis.values(test_point, rung)).walk() for rung in ladder
+        ]
         roots, exact, bounds = set[Fraction](), set[Fraction](), set[Fraction]()
         for gap in gaps:
             signs = [_sign(self._value(walk, gap)) for walk in walks]
             for (low, before), (high, after) in pairwise(zip(ladder, signs, strict=True)):
                 if before != after and None not in (before, after):
-                    root, is_zero = self._root(spot, axis, gap, low, high)
+                    root, is_zero = self._root(test_point, axis, gap, low, high)
                     roots.add(root)
                     bounds |= {rung for rung, sign in ((low, before), (high, after)) if sign}
                     exact |= {root} if is_zero and gap.pointed else set()
@@ -119,19 +121,21 @@ class Scanner:
         close = set() if axis.whole else set(_close_to(roots, ladder))
         for places in (roomy, close, bounds):
             for place in sorted(filter(span.holds, places), key=lambda place: (abs(place), place)):
-                yield axis.values(spot, place)
+                yield axis.values(test_point, place)
 
     def _is_summed_over(self, name: Symbol) -> bool:
         sums = (node for gap in self.gaps for node in gap.formula.atoms(Reduction))
         return any(uses(node.plate.ends, name) for node in sums)
 
     def _root(
-        self, spot: Spot, axis: Axis, gap: Gap, low: Fraction, high: Fraction
+        self, test_point: TestPoint, axis: Axis, gap: Gap, low: Fraction, high: Fraction
     ) -> tuple[Fraction, bool]:
         """Where the sign changes, and whether the gap is exactly 0 there."""
 
         def at(place: Fraction) -> Any:
-            return self._value(spot.env.with_values(axis.values(spot, place)).walk(), gap)
+            return self._value(
+                test_point.env.with_values(axis.values(test_point, place)).walk(), gap
+            )
 
         first, last = at(low), at(high)
         for _ in range(2 * _HALVINGS if axis.whole else _HALVINGS):

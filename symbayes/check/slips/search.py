@@ -87,11 +87,12 @@ class _Guesser:
         law, example = self.link.law, self.finding.counterexample
         if not (isinstance(law, Family) and example and example.families):
             return True
-        true, spot = example.families[0], self.finding.witnesses[0]
+        true, test_point = example.families[0], self.finding.witnesses[0]
         if (type(true), list(true.given)) != (type(law), list(law.given)):
             return True
         found = (
-            (spot.measure(changed[law.given[k]]), spot.measure(v)) for k, v in true.given.items()
+            (test_point.measure(changed[law.given[k]]), test_point.measure(v))
+            for k, v in true.given.items()
         )
         return all(compare(*pair) is not Agreement.DIFFERENT for pair in found)
 

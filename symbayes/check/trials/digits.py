@@ -6,7 +6,7 @@ from typing import Any
 from sympy import Float, Tuple, flatten
 
 from symbayes.algebra.indexed import names_in
-from symbayes.check.points.cases import Spot
+from symbayes.check.points.cases import TestPoint
 from symbayes.check.points.measures import DIGITS
 from symbayes.check.trials.comparison import Comparison
 from symbayes.errors import NoAnswerError
@@ -31,8 +31,8 @@ def first_difference(comparison: Comparison, ratio: Any) -> int | None:
     values = flatten(case.env.values.get(name) for name in used)
     if digits > _MOST_DIGITS or any(isinstance(value, Float | float) for value in values):
         raise NoAnswerError("The sides can't be had to so many digits.")
-    spots = comparison.spots() if moving else [case]
-    pairs = [pair for spot in spots for pair in _pairs(comparison, spot, digits)]
+    test_points = comparison.test_points() if moving else [case]
+    pairs = [pair for test_point in test_points for pair in _pairs(comparison, test_point, digits)]
     if moving:
         ratios = [left / right for left, right in pairs if left and right]
         pairs = [(ratios[0], other) for other in ratios[1:]]
@@ -42,7 +42,7 @@ def first_difference(comparison: Comparison, ratio: Any) -> int | None:
     return 1 - int(gap.context.log10(gap)) if gap * 10**digits > 1 else None
 
 
-def _pairs(comparison: Comparison, spot: Spot, digits: int) -> Sequence[tuple[Any, Any]]:
-    sides = comparison.sides_at(spot)
-    left, right = (leaves(spot.env.precise(side, digits + _SPARE_DIGITS)) for side in sides)
+def _pairs(comparison: Comparison, test_point: TestPoint, digits: int) -> Sequence[tuple[Any, Any]]:
+    sides = comparison.sides_at(test_point)
+    left, right = (leaves(test_point.env.precise(side, digits + _SPARE_DIGITS)) for side in sides)
     return [pair for pair in zip(left, right, strict=False) if all(map(is_finite, pair))]

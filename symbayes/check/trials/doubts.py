@@ -10,7 +10,7 @@ from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import uses
 from symbayes.check.links import Finding, State
 from symbayes.check.points.breaks import breaks_in
-from symbayes.check.points.cases import Spot
+from symbayes.check.points.cases import TestPoint
 from symbayes.check.points.measures import DIGITS, NO_VALUE
 from symbayes.check.trials.comparison import Comparison
 from symbayes.check.trials.digits import first_difference
@@ -39,8 +39,10 @@ class Doubts:
             return _unreached(f"No point was found at which to test it where {describe(case)}.")
         if not is_fixed and any(map(self._is_one_sided, self._tests_of_questions())):
             return _unreached("A comparison with a question came out alike at every point found.")
-        spots = [comparison.case for comparison in self.confirming]
-        if self.pieces.in_steps and not (is_fixed or self.pieces.jumps_seen(spots, self.facts)):
+        test_points = [comparison.case for comparison in self.confirming]
+        if self.pieces.in_steps and not (
+            is_fixed or self.pieces.jumps_seen(test_points, self.facts)
+        ):
             return _unreached("The true value moves in steps, which could not be tested closely.")
         may_hide = self.digits < DIGITS and not (is_fixed and is_rounded)
         if may_hide and (case := next(self._improbable(), None)) is not None:
@@ -79,10 +81,10 @@ class Doubts:
 
     def _values(self, formula: Expr, at: Sequence[Comparison]) -> Iterator[tuple[Expr, Expr]]:
         """The formula with its questions answered, and its value, wherever it has one."""
-        for spot in (comparison.case for comparison in at):
+        for test_point in (comparison.case for comparison in at):
             with suppress(*NO_VALUE):
-                answered = self.truths.resolved(formula, spot, Effort(1))
-                if (found := spot.measure(answered)).finite:
+                answered = self.truths.resolved(formula, test_point, Effort(1))
+                if (found := test_point.measure(answered)).finite:
                     yield answered, found.expression
 
     def _in_more_digits(self) -> Finding | None:
@@ -94,16 +96,18 @@ class Doubts:
         part, ratio, _ = min(faint, key=lambda each: each.ratio)
         with suppress(*NO_VALUE):
             if is_precise:
-                return self._late_difference([*(f.spot for f in faint), *self.pieces.found], ratio)
+                return self._late_difference(
+                    [*(f.test_point for f in faint), *self.pieces.found], ratio
+                )
         beside = "" if part.large == 1 else f" beside {describe(part.large - part.small)}"
         return _unreached(f"The part {describe(part.small)} is too small to be tested{beside}.")
 
-    def _late_difference(self, spots: Sequence[Spot], ratio: Any) -> Finding | None:
-        for spot in filter(self.pieces.seen.__contains__, dict.fromkeys(spots)):
-            comparison = Comparison(self.link, spot, self.truths, Effort(1))
+    def _late_difference(self, test_points: Sequence[TestPoint], ratio: Any) -> Finding | None:
+        for test_point in filter(self.pieces.seen.__contains__, dict.fromkeys(test_points)):
+            comparison = Comparison(self.link, test_point, self.truths, Effort(1))
             if (digit := first_difference(comparison, ratio)) is not None:
                 reason = f"the sides differ, though only from about digit {digit} on"
-                return Finding(State.DIFFERS, reason, witnesses=(spot,))
+                return Finding(State.DIFFERS, reason, witnesses=(test_point,))
         return None
 
 

@@ -10,9 +10,9 @@ from symbayes.algebra.indexed import Element, indices_of, names_in, ordered, use
 from symbayes.algebra.matrices import name_of
 from symbayes.check.links import Link
 from symbayes.check.points.breaks import breaks_in
-from symbayes.check.points.cases import Cases, Spot
+from symbayes.check.points.cases import Cases, TestPoint
 from symbayes.check.points.measures import Measure
-from symbayes.check.points.moves import Mover
+from symbayes.check.points.moves import Perturbation
 from symbayes.model.questions import Ask, Kind, asks_in
 from symbayes.numerics.points.draw import Span
 from symbayes.numerics.wording import describe
@@ -32,7 +32,7 @@ class Levels:
     """
 
     def __init__(self, link: Link, cases: Cases, far: bool = False) -> None:
-        self.model, self.mover, self.far = cases.model, Mover(cases.model), far
+        self.model, self.perturbation, self.far = cases.model, Perturbation(cases.model), far
         asks = asks_in(Tuple(*link.sides))
         loose = names_in(Tuple(*link.sides)) - cases.in_laws - set(indices_of(link.plates))
         self.names = ordered(loose)
@@ -73,30 +73,32 @@ class Levels:
     def span_of(self, name: Symbol) -> Span:
         return Span(0, 1) if name in self.unrelated and not self.far else Span()
 
-    def admits(self, spot: Spot, name: Symbol) -> bool:
+    def admits(self, test_point: TestPoint, name: Symbol) -> bool:
         """Whether this trial may give the name the value that it has there."""
         ranges = (ends for ends in self._ranges if name in ends)
-        if not all(spot.env.holds(Le(*ends, evaluate=False)) for ends in ranges):
+        if not all(test_point.env.holds(Le(*ends, evaluate=False)) for ends in ranges):
             return False
         partner = self.confined.get(name)
         if partner is None or (self.far and name in self._thresholds):
             return True
         if name_of(partner) not in self.model.variables:
             return False
-        return self._allows(self.mover.put(spot, partner, spot.drawn[name]), name_of(partner))
+        return self._allows(
+            self.perturbation.put(test_point, partner, test_point.drawn[name]), name_of(partner)
+        )
 
-    def filled(self, spot: Spot, number: int) -> Iterator[Spot]:
+    def filled(self, test_point: TestPoint, number: int) -> Iterator[TestPoint]:
         """The case with this number, and then the same in each piece of the claimed formula."""
         chosen, others = dict[Symbol, Expr](), dict[Symbol, Iterator[Expr]]()
         for place, name in enumerate(self.names):
-            if name in spot.env.values and name not in spot.drawn:
+            if name in test_point.env.values and name not in test_point.drawn:
                 continue
             # Each name goes at its own pace, so that two of them meet in either order.
             turn = number * (place + 1) + place
-            partner = next(filter(spot.env.knows, self._partners[name]), None)
-            values = iter(()) if partner is None else self._values(spot, partner, turn)
+            partner = next(filter(test_point.env.knows, self._partners[name]), None)
+            values = iter(()) if partner is None else self._values(test_point, partner, turn)
             if self.is_stated(name):
-                chosen |= self._made_whole(spot, name, partner)
+                chosen |= self._made_whole(test_point, name, partner)
             elif self.far and partner is not None and name in self._thresholds:
                 value = _FAR_THRESHOLDS[turn % len(_FAR_THRESHOLDS)]
                 chosen[name] = floor(value) if self._is_whole(partner) else value
@@ -111,53 +113,64 @@ class Levels:
         for low, high in self._ranges:
             if {low, high} <= chosen.keys() & self.confined.keys():
                 chosen[low], chosen[high] = sorted((chosen[low], chosen[high]))
-        yield (spot := spot.moved(chosen))
+        yield (test_point := test_point.moved(chosen))
         for name in others if number < _CASES_WITH_BREAKS else ():
-            yield from self._in_other_pieces(spot, name, others[name])
+            yield from self._in_other_pieces(test_point, name, others[name])
 
-    def _values(self, spot: Spot, partner: Expr, turn: int) -> Iterator[Expr]:
+    def _values(self, test_point: TestPoint, partner: Expr, turn: int) -> Iterator[Expr]:
         """With only its own value, a formula could have the partner in place of the name."""
         items = [*sorted(partner.atoms(Element), key=str), *ordered(names_in(partner))]
         item = next((each for each in items if name_of(each) in self.model.variables), None)
-        spots = [*(() if item is None else self.mover.spread(spot, item, _MOST_VALUES)), spot]
-        start = turn % len(spots)
-        allowed = (s for s in spots[start:] + spots[:start] if self._allows(s, name_of(item)))
-        for each in chain([next(allowed, spot)], allowed) if spots[1:] else spots:
+        test_points = [
+            *(() if item is None else self.perturbation.spread(test_point, item, _MOST_VALUES)),
+            test_point,
+        ]
+        start = turn % len(test_points)
+        allowed = (
+            s for s in test_points[start:] + test_points[:start] if self._allows(s, name_of(item))
+        )
+        for each in chain([next(allowed, test_point)], allowed) if test_points[1:] else test_points:
             if (found := each.measure(partner)).finite and len(found.numbers) == 1:
                 yield _plain(found)
 
-    def _allows(self, spot: Spot, name: Symbol) -> bool:
+    def _allows(self, test_point: TestPoint, name: Symbol) -> bool:
         """Whether the data and the conditions leave the variable free to have its value there."""
         laws = (law for law in self.model.laws if name in law.names)
         seen = [law.variable for law in laws if law.variable in self.model.data]
-        tests = (test for test in self._known if uses(test, name) and spot.env.knows(test))
-        return all(map(spot.env.holds, tests)) and self.mover.allows(spot, [name, *seen])
+        tests = (test for test in self._known if uses(test, name) and test_point.env.knows(test))
+        return all(map(test_point.env.holds, tests)) and self.perturbation.allows(
+            test_point, [name, *seen]
+        )
 
     def _is_whole(self, partner: Expr | None) -> bool:
         name = None if partner is None else name_of(partner)
-        return name in self.model.variables and self.mover.is_whole(name)
+        return name in self.model.variables and self.perturbation.is_whole(name)
 
-    def _made_whole(self, spot: Spot, name: Symbol, partner: Expr | None) -> dict[Symbol, Expr]:
+    def _made_whole(
+        self, test_point: TestPoint, name: Symbol, partner: Expr | None
+    ) -> dict[Symbol, Expr]:
         """`k ≥ 0` after a formula for P(y = k) doesn't mean that k may be a fraction."""
-        if not (self._is_whole(partner) and isinstance(value := spot.drawn.get(name), Expr)):
+        if not (self._is_whole(partner) and isinstance(value := test_point.drawn.get(name), Expr)):
             return {}
-        tests = [test for test in self._stated if uses(test, name) and spot.env.knows(test)]
+        tests = [test for test in self._stated if uses(test, name) and test_point.env.knows(test)]
         for whole in (floor(value), ceiling(value)):
-            if all(map(spot.moved({name: whole}).env.holds, tests)):
+            if all(map(test_point.moved({name: whole}).env.holds, tests)):
                 self.confined[name] = partner
                 return {name: whole}
         return {}
 
-    def _in_other_pieces(self, spot: Spot, name: Symbol, values: Iterator[Expr]) -> list[Spot]:
+    def _in_other_pieces(
+        self, test_point: TestPoint, name: Symbol, values: Iterator[Expr]
+    ) -> list[TestPoint]:
         """A formula with a piece for values that the partner can't take is held to that too."""
         breaks = (c for side in self._formulas for c in breaks_in(side) if not c.plates)
-        tests = [c.test for c in breaks if uses(c.test, name) and spot.env.knows(c.test)]
+        tests = [c.test for c in breaks if uses(c.test, name) and test_point.env.knows(c.test)]
         if not tests or any(name in ends for ends in self._ranges):
             return []
         whole = self._is_whole(self.confined[name])
-        beyond = self.mover.between_breaks(spot, name, self._formulas, whole)
-        pieces: dict[tuple[bool, ...], Spot] = {}
-        for each in (spot, *(spot.moved({name: value}) for value in values), *beyond):
+        beyond = self.perturbation.between_breaks(test_point, name, self._formulas, whole)
+        pieces: dict[tuple[bool, ...], TestPoint] = {}
+        for each in (test_point, *(test_point.moved({name: value}) for value in values), *beyond):
             pieces.setdefault(tuple(map(each.env.holds, tests)), each)
         return [*pieces.values()][1:]
 

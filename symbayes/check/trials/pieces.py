@@ -24,7 +24,7 @@ from symbayes.algebra.matrices import is_matrix, name_of
 from symbayes.algebra.support import conjuncts
 from symbayes.check.links import Link, moves_in_steps
 from symbayes.check.points.breaks import breaks_in, edges_in, parts_of, roots_of
-from symbayes.check.points.cases import Cases, Spot, Tier
+from symbayes.check.points.cases import Cases, TestPoint, Tier
 from symbayes.check.points.faint import Faint, faint_parts, parts_in
 from symbayes.check.points.measures import NO_VALUE
 from symbayes.check.points.moves import part_of
@@ -51,7 +51,7 @@ _MOST_NESTED_ROWS, _MOST_MATRIX_ROWS = 310, 60
 
 
 class Pieces:
-    """`seen` are the spots at which the link has been tested. It grows as the search goes on.
+    """`seen` are the test points at which the link has been tested. It grows as the search goes on.
 
     `truths` are the sides with their questions answered. A part counts as missed while it stays
     below `least` of the whole.
@@ -64,7 +64,7 @@ class Pieces:
         cases: Cases,
         tier: Tier,
         levels: Levels,
-        seen: list[Spot],
+        seen: list[TestPoint],
         least: Expr,
     ) -> None:
         self.link, self.cases, self.tier, self.levels = link, cases, tier, levels
@@ -79,14 +79,14 @@ class Pieces:
         self.in_steps = not truths and moves_in_steps(link, cases.model)
         """Whether the truth jumps at places that no formula gives."""
         self.faint = self._faint()
-        self.found: list[Spot] = []
+        self.found: list[TestPoint] = []
 
     def _faint(self) -> list[Faint]:
         parts = chain.from_iterable(map(parts_in, self._formulas))
         return faint_parts(parts, self.seen, self.least)
 
     def _steps(self, formula: Basic) -> Iterator[Condition]:
-        """For each floor or ceiling, the steps on either side of those at the first spot."""
+        """For each floor or ceiling, the steps on either side of those at the first test point."""
         steps = formula.has(sp.floor, sp.ceiling)
         for node, plates in parts_of(formula) if steps else ():
             if isinstance(node, sp.floor | sp.ceiling) and self.seen[0].env.knows(
@@ -112,15 +112,15 @@ class Pieces:
                     Condition(Gt(p, 0, evaluate=False), plates) for p in (test.lhs, *counts)
                 )
 
-    def jumps_seen(self, spots: Sequence[Spot], facts: Facts) -> bool:
-        """Whether the spots lie close beside a jump on both sides, or no real number is free."""
+    def jumps_seen(self, test_points: Sequence[TestPoint], facts: Facts) -> bool:
+        """Whether the points lie close beside a jump on both sides, or no real number is free."""
         if self._is_whole(facts):
             return True
         gaps = (test.lhs - test.rhs for test, plates in self._edges if not plates)
         strips = (
             Gt(gap * (side - gap), 0) for gap in gaps for side in (-_BESIDE_A_JUMP, _BESIDE_A_JUMP)
         )
-        met = [any(map(_holding(strip), spots)) for strip in strips]
+        met = [any(map(_holding(strip), test_points)) for strip in strips]
         return any(met[::2]) and any(met[1::2])
 
     def _is_whole(self, facts: Facts) -> bool:
@@ -128,10 +128,14 @@ class Pieces:
         constants = self._free - {*model.unknowns, *model.indices, *self.cases.sizes(model.shapes)}
         return all(map(facts.is_integer, constants))
 
-    def _is_on_a_jump(self, spot: Spot, facts: Facts) -> bool:
+    def _is_on_a_jump(self, test_point: TestPoint, facts: Facts) -> bool:
         """Two values tie there, or the law is a single point. Books leave both cases out."""
         ties = (Eq(sp.floor(test.lhs), test.lhs) for test, plates in self._edges if not plates)
-        return self.in_steps and not self._is_whole(facts) and any(_holding(t)(spot) for t in ties)
+        return (
+            self.in_steps
+            and not self._is_whole(facts)
+            and any(_holding(t)(test_point) for t in ties)
+        )
 
     def _gaps(self, facts: Facts) -> list[Gap]:
         """What the claim, the truth and the model's laws turn on, if it can change."""
@@ -156,14 +160,16 @@ class Pieces:
         test = condition.indicator
         return uses(test, *self._free) and not test.has(Ask) and self.seen[0].env.knows(test)
 
-    def further(self, facts: Facts, bases: Sequence[Spot]) -> Iterator[Spot]:
+    def further(self, facts: Facts, bases: Sequence[TestPoint]) -> Iterator[TestPoint]:
         """Points at which the comparisons come out in a new way. Each starts a search in turn."""
         if not (gaps := self._gaps(facts)):
             return
         scanner, tries = Scanner(gaps), Counter[tuple[Signs, Symbol]]()
         met = set(map(scanner.signs, self.seen))
-        waiting = [*{scanner.signs(spot): spot for spot in reversed(bases)}.values()][::-1]
-        spare = [spot for spot in bases if spot not in waiting][:_SPARE_BASES]
+        waiting = [
+            *{scanner.signs(test_point): test_point for test_point in reversed(bases)}.values()
+        ][::-1]
+        spare = [test_point for test_point in bases if test_point not in waiting][:_SPARE_BASES]
         names = names_in(Tuple(*(gap.formula for gap in gaps))) & self._free
         while waiting or (spare and any(len(set(each)) == 1 for each in zip(*met, strict=True))):
             base = (waiting or spare).pop(0)
@@ -176,26 +182,26 @@ class Pieces:
                         return
                     tries[signs, axis.name] += 1
                     wanted = {name: base.drawn[name] for name in ordered(names)} | values
-                    for spot in self._through(wanted, axis.name):
-                        found = scanner.signs(spot)
-                        if found not in met and not self._is_on_a_jump(spot, facts):
+                    for test_point in self._through(wanted, axis.name):
+                        found = scanner.signs(test_point)
+                        if found not in met and not self._is_on_a_jump(test_point, facts):
                             met.add(found)
-                            waiting.append(spot)
-                            self.found.append(spot)
-                            yield spot
+                            waiting.append(test_point)
+                            self.found.append(test_point)
+                            yield test_point
 
     def _axes(
-        self, spot: Spot, gaps: Sequence[Gap], names: frozenset[Symbol], facts: Facts
+        self, test_point: TestPoint, gaps: Sequence[Gap], names: frozenset[Symbol], facts: Facts
     ) -> Iterator[Axis]:
         shapes, plates = self.cases.model.shapes, {p.index: p for p in self.link.plates}
         elements = sorted(Tuple(*(gap.formula for gap in gaps)).atoms(Element), key=str)
         for name in self.cases.in_order(names):
-            value, whole = spot.drawn[name], facts.is_integer(name)
+            value, whole = test_point.drawn[name], facts.is_integer(name)
             span = Span(0) if facts.holds(name > 0) else Span()
             if name in self.cases.sizes(shapes):
                 span = Span(0, self._largest_size)
             if name in plates:
-                yield self._index_axis(spot, name)
+                yield self._index_axis(test_point, name)
             elif name in self.levels.names and not self.levels.is_stated(name):
                 yield Axis(name, (), self.levels.is_whole(name), self.levels.span_of(name))
             elif isinstance(value, Expr):
@@ -203,8 +209,8 @@ class Pieces:
                 yield Axis(name, (), whole, span, tuple(sized))
             else:
                 own = (e.indices for e in elements if e.base == name)
-                known = (at for at in own if all(map(spot.env.knows, at)))
-                cells = [tuple(int(spot.env.quick(k)) for k in at) for at in known]
+                known = (at for at in own if all(map(test_point.env.knows, at)))
+                cells = [tuple(int(test_point.env.quick(k)) for k in at) for at in known]
                 for cell in dict.fromkeys([*cells, (1,) * len(shapes.get(name, ())), ()]):
                     if part_of(value, cell) is not None:
                         yield Axis(name, cell, whole, span)
@@ -217,17 +223,17 @@ class Pieces:
         is_nested = any(len(shape) > 1 for shape in model.shapes.values())
         return _MOST_NESTED_ROWS if is_nested else _MOST_ROWS
 
-    def _index_axis(self, spot: Spot, index: Symbol) -> Axis:
+    def _index_axis(self, test_point: TestPoint, index: Symbol) -> Axis:
         """An index goes through the rows that there are, and on to those that there might be."""
         _, lower, upper = next(plate for plate in self.link.plates if plate.index == index)
         if lower.is_infinite or upper.is_infinite:
             return Axis(index, whole=True)
-        first, last = (int(spot.env.quick(end)) for end in (lower, upper))
+        first, last = (int(test_point.env.quick(end)) for end in (lower, upper))
         rows = (*range(first, min(last, first + _MOST_ROWS)), last)
         span = Span(first - 1, self._largest_size if uses(upper, *self._free) else last + 1)
         return Axis(index, whole=True, span=span, stops=rows)
 
-    def _through(self, wanted: Mapping[Symbol, Value], moved: Symbol) -> Iterator[Spot]:
+    def _through(self, wanted: Mapping[Symbol, Value], moved: Symbol) -> Iterator[TestPoint]:
         """An allowed point with these values or, failing that, with the one that was moved."""
         plates, levels = self.link.plates, self.levels
         places = {name: wanted[name] for name in indices_of(plates) if name in wanted}
@@ -240,8 +246,8 @@ class Pieces:
         if case is not None:
             free = {n: wanted[n] for n in loose if n in wanted}
             others = tuple(plate for plate in plates if plate.index not in places)
-            for spot in case.moved(places).along(others):
-                filled = next(levels.filled(spot, 0)).moved(free)
+            for test_point in case.moved(places).along(others):
+                filled = next(levels.filled(test_point, 0)).moved(free)
                 if all(levels.admits(filled, name) for name in free):
                     yield filled
 
@@ -290,10 +296,10 @@ def _condition_of(node: Basic) -> Basic:
     return And(*(factor.condition for factor in factors if isinstance(factor, Indicator)))
 
 
-def _holding(test: Basic) -> Callable[[Spot], bool]:
-    def holds(spot: Spot) -> bool:
+def _holding(test: Basic) -> Callable[[TestPoint], bool]:
+    def holds(test_point: TestPoint) -> bool:
         try:
-            return spot.env.holds(test)
+            return test_point.env.holds(test)
         except NO_VALUE:
             return False
 

@@ -99,13 +99,17 @@ def fits_rounded(comparison: Comparison) -> bool:
 
 def _starts(comparison: Comparison, decimals: Mapping[Symbol, Decimal]) -> list[Basic]:
     """For each decimal, the true law's argument that rounds to it, if one is to be seen."""
-    ask, spot, true = comparison.link.left, comparison.case, list[Distribution]()
+    ask, test_point, true = comparison.link.left, comparison.case, list[Distribution]()
     with suppress(NoAnswerError, ImproperError):
-        true = [*members(comparison.truths.law(law_question(ask), spot, comparison.effort))]
+        true = [*members(comparison.truths.law(law_question(ask), test_point, comparison.effort))]
     starts = []
     for keyword, typed, half_unit in decimals.values():
         formulas = (law.parameters.get(keyword, getattr(law, keyword, None)) for law in true)
-        found = [spot.measure(f) for f in formulas if isinstance(f, Expr) and spot.env.knows(f)]
+        found = [
+            test_point.measure(f)
+            for f in formulas
+            if isinstance(f, Expr) and test_point.env.knows(f)
+        ]
         numbers = [
             each.exact or Float(number, DIGITS + 5)
             for each in found
@@ -123,9 +127,12 @@ class _Fit:
     def __init__(self, comparison: Comparison, freed: _Freed) -> None:
         self.freed, self.mp = freed, arithmetic().mp
         self.density = density_of(freed.law, comparison.link.targets)
-        spots = comparison.spots(count=2 * len(freed.decimals) + 3)
-        found = ((spot, spot.measure(comparison.sides_at(spot)[0], True)) for spot in spots)
-        self.truths = [(spot, true) for spot, true in found if true.finite]
+        test_points = comparison.test_points(count=2 * len(freed.decimals) + 3)
+        found = (
+            (test_point, test_point.measure(comparison.sides_at(test_point)[0], True))
+            for test_point in test_points
+        )
+        self.truths = [(test_point, true) for test_point, true in found if true.finite]
         self.enough = max([_PERFECT, *(30 * 10.0**-true.digits for _, true in self.truths)])
 
     def real(self, number: Expr) -> Any:
@@ -136,8 +143,8 @@ class _Fit:
         numbers = (v if isinstance(v, Basic) else Float(v, DIGITS + 10) for v in values)
         named = dict(zip(self.freed.decimals, numbers, strict=True))
         logs = []
-        for spot, true in self.truths:
-            claimed = measure(self.density, spot.env.with_values(named))
+        for test_point, true in self.truths:
+            claimed = measure(self.density, test_point.env.with_values(named))
             if claimed.zero != true.zero or not claimed.finite or claimed.numbers[0] < 0:
                 return None
             logs += [] if true.zero else [self.mp.log(claimed.numbers[0] / true.numbers[0])]

@@ -14,7 +14,7 @@ from symbayes.algebra.matrices import name_of
 from symbayes.answers.selfcheck.points import long_enough
 from symbayes.check.laws import side_conditions
 from symbayes.check.links import Finding, Link, State, is_listed, written_names
-from symbayes.check.points.cases import Cases, Spot, Tier
+from symbayes.check.points.cases import Cases, TestPoint, Tier
 from symbayes.check.trials.comparison import Comparison
 from symbayes.check.trials.trial import Trial
 from symbayes.check.truths.truths import Effort, Truths
@@ -57,10 +57,12 @@ class Tester:
     def holds(self, link: Link) -> bool:
         return self.test(link, careful=False).holds
 
-    def fits(self, link: Link, spots: Sequence[Spot]) -> bool:
+    def fits(self, link: Link, test_points: Sequence[TestPoint]) -> bool:
         """Whether a link passes a quick test at just these points."""
         try:
-            return Comparison(link, spots[0], self.truths, Effort(len(spots))).fits(spots)
+            return Comparison(link, test_points[0], self.truths, Effort(len(test_points))).fits(
+                test_points
+            )
         except (NoAnswerError, SymbayesError, MissingNameError):
             return False
 

@@ -10,7 +10,7 @@ from symbayes.algebra.indexed import Element, indices_of, uses
 from symbayes.algebra.matrices import Array
 from symbayes.check.laws import law_question
 from symbayes.check.links import Finding, Link, State, is_meant, written_names
-from symbayes.check.points.cases import MOST_CASES, Cases, Spot, Tier
+from symbayes.check.points.cases import MOST_CASES, Cases, TestPoint, Tier
 from symbayes.check.points.measures import Agreement, compare, is_wobble
 from symbayes.check.trials.comparison import Comparison, Seen, Sight
 from symbayes.check.trials.doubts import Doubts
@@ -60,15 +60,15 @@ class Trial:
         self.link, self.tier, self.cases, self.truths = link, tier, cases, truths
         self.careful, self.every_row, self.effort = careful, every_row, Effort(_MOST_SOLVES)
         self._sights: list[Sight] = []
-        self._agreeing: set[Spot] = set()
-        self._passed_over: set[Spot] = set()
-        self._tried: list[Spot] = []
+        self._agreeing: set[TestPoint] = set()
+        self._passed_over: set[TestPoint] = set()
+        self._tried: list[TestPoint] = []
         self._met: dict[Hashable, Seen] = {}
         self._confirming: list[Comparison] = []
-        self._covered: list[Spot] = []
+        self._covered: list[TestPoint] = []
         """Where the link has been seen to hold, or to say nothing."""
         self._reasons: list[str] = []
-        self._improper: list[Spot] = []
+        self._improper: list[TestPoint] = []
         self._names: list[Symbol] = []
         self._rounded = self._in_doubt = self._exhausted = False
         asks = asks_in(Tuple(*link.sides))
@@ -77,7 +77,7 @@ class Trial:
 
     def run(self) -> Finding:
         for number, case in enumerate(self.cases.of(self.tier)):
-            if (failure := self._visit(case, self._spots(case, number))) is not None:
+            if (failure := self._visit(case, self._test_points(case, number))) is not None:
                 return failure
             counted = number + 1 - len(self._passed_over - self._agreeing)
             if self._exhausted or counted >= self._most:
@@ -85,23 +85,23 @@ class Trial:
         usual = self._conclusion()
         return self._in_every_piece(usual.digits) if usual.holds else usual
 
-    def _spots(self, case: Spot, number: int) -> Iterator[Spot]:
+    def _test_points(self, case: TestPoint, number: int) -> Iterator[TestPoint]:
         every = self.every_row and number == 0
         places = case.along(self.link.plates, every)
         self.effort.solves += min(len(places), _MOST_ROWS_SOLVED) if every else 0
         for place in places:
             yield from self.levels.filled(place, number)
 
-    def _visit(self, case: Spot, spots: Iterable[Spot]) -> Finding | None:
+    def _visit(self, case: TestPoint, test_points: Iterable[TestPoint]) -> Finding | None:
         self._tried.append(case)
         reasons = len(self._reasons)
         try:
-            for spot in spots:
+            for test_point in test_points:
                 try:
-                    if (failure := self._try(case, spot)) is not None:
+                    if (failure := self._try(case, test_point)) is not None:
                         return failure
                 except ImproperError:
-                    self._covered.append(spot)
+                    self._covered.append(test_point)
                     raise
         except OutOfSolvesError as error:
             self._reasons.append(str(error))
@@ -127,8 +127,8 @@ class Trial:
         self._covered, least = seen, Rational(1, 10 ** (digits * 2 // 3))
         pieces = Pieces(self.link, truths, self.cases, self.tier, self.levels, seen, least)
         self.effort.solves += _MOST_SOLVES_AT_JUMPS if pieces.in_steps else _MOST_SOLVES
-        for spot in pieces.further(facts, bases):
-            if (failure := self._visit(spot, [spot])) is not None:
+        for test_point in pieces.further(facts, bases):
+            if (failure := self._visit(test_point, [test_point])) is not None:
                 return failure
         finding = self._conclusion()
         if not (finding.holds and self.careful):
@@ -148,19 +148,19 @@ class Trial:
             known += [name > 0, name < 1]
         return self.truths.densities.facts.assuming(known).with_integers(indices_of(link.plates))
 
-    def _try(self, case: Spot, spot: Spot) -> Finding | None:
-        if not is_meant(self.link, spot):
+    def _try(self, case: TestPoint, test_point: TestPoint) -> Finding | None:
+        if not is_meant(self.link, test_point):
             self._passed_over.add(case)
-            self._covered.append(spot)
+            self._covered.append(test_point)
             return None
         wide = len(self._tried) <= _WIDE_CASES
-        comparison = Comparison(self.link, spot, self.truths, self.effort, wide)
+        comparison = Comparison(self.link, test_point, self.truths, self.effort, wide)
         self._note(comparison)
-        values = (spot.drawn.get(name) for name in self._names)
+        values = (test_point.drawn.get(name) for name in self._names)
         if (key := (comparison.sides, *values)) in self._met:
             if self._met[key] is Seen.SAME:
                 self._agreeing.add(case)
-                self._covered.append(spot)
+                self._covered.append(test_point)
             return None
         sight = self._look(comparison)
         if self.careful and sight.seen in (Seen.DIFFERENT, Seen.IMPOSSIBLE, Seen.NO_TRUTH):
@@ -173,7 +173,7 @@ class Trial:
             self._agreeing.add(case)
             self._confirming.append(comparison)
         if sight.seen in (Seen.SAME, Seen.NOTHING):
-            self._covered += [spot, *comparison.looked_at]
+            self._covered += [test_point, *comparison.looked_at]
         return None
 
     def _note(self, comparison: Comparison) -> None:
@@ -198,11 +198,11 @@ class Trial:
             if not fits_rounded(comparison):
                 return sight
             self._rounded = True
-            return Sight(Seen.SAME, points=len(comparison.spots()))
+            return Sight(Seen.SAME, points=len(comparison.test_points()))
         if sight.seen is Seen.SAME and self._may_lose_mass:
             strict = replace(self.link, moving=())
             whole = Comparison(strict, comparison.case, self.truths, comparison.effort)
-            if (height := whole.look_at(sight.spots[:1])).seen is not Seen.SAME:
+            if (height := whole.look_at(sight.test_points[:1])).seen is not Seen.SAME:
                 return height
         return sight
 
@@ -217,40 +217,45 @@ class Trial:
 
     def _confirmed(self, sight: Sight) -> Sight:
         """A fault in the claim is seen again, with truths that are solved for at its very point."""
-        spot = sight.spots[0]
+        test_point = sight.test_points[0]
         if not self.truths.proper and self.link.law is not None:
-            self.truths.require_proper(self.link.left, spot)
+            self.truths.require_proper(self.link.left, test_point)
         elif not self.truths.proper and not set(self.truths.model.data).isdisjoint(self._names):
-            self.truths.require_proper(Ask.of(Kind.LAW), spot)
+            self.truths.require_proper(Ask.of(Kind.LAW), test_point)
         if sight.seen is Seen.IMPOSSIBLE:
             return sight
         # A difference that can't be seen again proves nothing, but it does rule out "right".
         try:
-            return self._whatever_the_fills(sight.spots)
+            return self._whatever_the_fills(sight.test_points)
         except NoAnswerError:
             self._in_doubt |= sight.seen is Seen.DIFFERENT
             raise
 
-    def _whatever_the_fills(self, spots: Sequence[Spot]) -> Sight:
-        sight = self._afresh(spots)
-        if sight.seen is Seen.DIFFERENT and spots[0].env.guessed:
+    def _whatever_the_fills(self, test_points: Sequence[TestPoint]) -> Sight:
+        sight = self._afresh(test_points)
+        if sight.seen is Seen.DIFFERENT and test_points[0].env.guessed:
             other = self._afresh(
-                [Spot(spot.env.refilled(), spot.drawn, spot.frozen) for spot in spots]
+                [
+                    TestPoint(test_point.env.refilled(), test_point.drawn, test_point.frozen)
+                    for test_point in test_points
+                ]
             )
             if other.seen is not Seen.DIFFERENT or not _same_gap(sight, other):
                 raise NoAnswerError("The summaries don't determine this. Give the data themselves.")
         return sight
 
-    def _afresh(self, spots: Sequence[Spot]) -> Sight:
-        effort = Effort(len(spots) + 1, afresh=True)
-        sight = Comparison(self.link, spots[0], self.truths, effort).look_at(spots, precise=True)
+    def _afresh(self, test_points: Sequence[TestPoint]) -> Sight:
+        effort = Effort(len(test_points) + 1, afresh=True)
+        sight = Comparison(self.link, test_points[0], self.truths, effort).look_at(
+            test_points, precise=True
+        )
         if sight.seen is Seen.NOTHING and self._may_lose_mass:
-            strict = Comparison(replace(self.link, moving=()), spots[0], self.truths, effort)
-            return strict.look_at(spots, precise=True)
+            strict = Comparison(replace(self.link, moving=()), test_points[0], self.truths, effort)
+            return strict.look_at(test_points, precise=True)
         return sight
 
     def _failure(self, sight: Sight) -> Finding:
-        first, last = sight.spots[0], sight.spots[-1]
+        first, last = sight.test_points[0], sight.test_points[-1]
         names = {*self._names, *written_names(Tuple(*self.link.sides))}
         if self.effort.last is not None:
             names |= first.drawn.keys() - set(self.truths.model.unknowns)
@@ -260,24 +265,28 @@ class Trial:
         if sight.broken is not None:
             reason = f"{sight.broken.role} must be {sight.broken.range.value}"
             example = Counterexample(values, None, shown[0])
-            return Finding(State.IMPOSSIBLE, reason, example, sight.spots)
+            return Finding(State.IMPOSSIBLE, reason, example, sight.test_points)
         example = Counterexample(values, shown[0], shown[1], moved, self._families(first))
-        return Finding(State.DIFFERS, "", example, sight.spots)
+        return Finding(State.DIFFERS, "", example, sight.test_points)
 
-    def _families(self, spot: Spot) -> tuple[Family, ...]:
+    def _families(self, test_point: TestPoint) -> tuple[Family, ...]:
         """The true law beside the claimed one, in the same keywords and with numbers put in."""
         claimed = self.link.law
         if not (self.careful and isinstance(claimed, Family)) or "quantiles" in claimed.given:
             return ()
         try:
-            true = self.truths.law(law_question(self.link.left), spot, Effort(1))
+            true = self.truths.law(law_question(self.link.left), test_point, Effort(1))
         except (NoAnswerError, SymbayesError):
             return ()
         if not isinstance(true, Family):
             return ()
         true = true.restated(list(claimed.given)) if type(true) is type(claimed) else true
         formulas = (*true.expressions, *claimed.expressions)
-        numbers = {f: spot.measure(f) for f in formulas if f.is_commutative and spot.env.knows(f)}
+        numbers = {
+            f: test_point.measure(f)
+            for f in formulas
+            if f.is_commutative and test_point.env.knows(f)
+        }
         if not all(f in numbers and numbers[f].finite for f in formulas):
             return ()
         return tuple(law.mapped(lambda f: numbers[f].expression) for law in (true, claimed))

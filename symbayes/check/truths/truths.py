@@ -26,7 +26,7 @@ from symbayes.answers.given import given_in
 from symbayes.answers.result import Method
 from symbayes.answers.solver import Solver
 from symbayes.check.laws import density_of, law_question, targets_of
-from symbayes.check.points.cases import Spot
+from symbayes.check.points.cases import TestPoint
 from symbayes.check.points.measures import estimate
 from symbayes.check.truths.densities import Densities, summed_out
 from symbayes.errors import ImproperError, NoAnswerError, SelfCheckError, SymbayesError
@@ -55,13 +55,13 @@ class Effort:
     """How many more test points may be solved one by one."""
     afresh: bool = False
     """Whether to solve at the point's own values, and trust no general formula."""
-    last: Spot | None = None
+    last: TestPoint | None = None
 
-    def spend(self, spot: Spot) -> None:
-        if spot is not self.last:
+    def spend(self, test_point: TestPoint) -> None:
+        if test_point is not self.last:
             if self.solves <= 0:
                 raise OutOfSolvesError("The true value takes too long to find at more points.")
-            self.solves, self.last = self.solves - 1, spot
+            self.solves, self.last = self.solves - 1, test_point
 
 
 class Truths:
@@ -81,7 +81,11 @@ class Truths:
         self._indices = frozenset(p.index for law in problem.laws for p in law.plates)
 
     def resolved(
-        self, side: Expr, spot: Spot, effort: Effort, moving: frozenset[Symbol] = frozenset()
+        self,
+        side: Expr,
+        test_point: TestPoint,
+        effort: Effort,
+        moving: frozenset[Symbol] = frozenset(),
     ) -> Expr:
         """The side with its questions answered, but for a factor free of the `moving` names."""
         if not side.has(Ask):
@@ -95,20 +99,22 @@ class Truths:
         truths = {}
         for ask in _questions_in(side):
             if not isinstance(ask, Ask):
-                truths[ask] = self._quantity(ask, spot, effort, side)
+                truths[ask] = self._quantity(ask, test_point, effort, side)
                 continue
             loose = bool(moving) and not inner.has(ask)
-            truths[ask] = self._truth(ask, spot, effort, moving if loose else frozenset(), side)
+            truths[ask] = self._truth(
+                ask, test_point, effort, moving if loose else frozenset(), side
+            )
         return side.xreplace(truths)
 
     def _truth(
-        self, ask: Ask, spot: Spot, effort: Effort, moving: frozenset[Symbol], side: Expr
+        self, ask: Ask, test_point: TestPoint, effort: Effort, moving: frozenset[Symbol], side: Expr
     ) -> Expr:
         if ask.kind in LAW_KINDS:
-            return self._of_law(ask, spot, effort, False)
+            return self._of_law(ask, test_point, effort, False)
         if ask.kind is not Kind.DENSITY:
-            return self._quantity(ask, spot, effort, side)
-        found = self._density(ask, spot, effort, moving)
+            return self._quantity(ask, test_point, effort, side)
+        found = self._density(ask, test_point, effort, moving)
         if all(isinstance(item, Expr) for item in ask.given):
             return found
         # A density from the model's own laws doesn't yet have the values after the bar in it.
@@ -137,7 +143,9 @@ class Truths:
         known = self.model.names - self._indices
         return [(n, f) for n, f in pairs if not f.has(Ask) and names_in(f) <= known - {n}]
 
-    def _density(self, ask: Ask, spot: Spot, effort: Effort, moving: frozenset[Symbol]) -> Expr:
+    def _density(
+        self, ask: Ask, test_point: TestPoint, effort: Effort, moving: frozenset[Symbol]
+    ) -> Expr:
         with suppress(NoAnswerError):
             return self._stated(self.densities.own, ask)
         given = given_in(ask, self.model)
@@ -145,7 +153,7 @@ class Truths:
         if loose and not uses(Tuple(*targets_of(ask, self.model)), *moving):
             return S.One
         failures = []
-        for route in self._routes(ask, spot, effort, loose):
+        for route in self._routes(ask, test_point, effort, loose):
             try:
                 return route()
             except OutOfSolvesError:
@@ -157,23 +165,25 @@ class Truths:
         raise next((f for f in failures if isinstance(f, SelfCheckError)), telling)
 
     def _routes(
-        self, ask: Ask, spot: Spot, effort: Effort, loose: bool
+        self, ask: Ask, test_point: TestPoint, effort: Effort, loose: bool
     ) -> Iterator[Callable[[], Expr]]:
         """Ways to a density, the surest first."""
         if loose:
             yield partial(self._stated, self.densities.kernel, ask)
         about_data = uses(Tuple(*ask.operands), *self.model.data)
-        by_law = partial(self._of_law, law_question(ask), spot, effort, loose)
+        by_law = partial(self._of_law, law_question(ask), test_point, effort, loose)
         if not about_data:
             yield by_law
         # The evidence normalises a prior that is given up to a constant, and π(θ) doesn't.
         for by_quadrature in (not self.proper, self.proper):
-            yield partial(self._quotient, ask, spot, effort, by_quadrature)
+            yield partial(self._quotient, ask, test_point, effort, by_quadrature)
         if about_data:
             yield by_law
 
-    def _quotient(self, ask: Ask, spot: Spot, effort: Effort, by_quadrature: bool) -> Expr:
-        return self.resolved(self.densities.quotient(ask, by_quadrature), spot, effort)
+    def _quotient(
+        self, ask: Ask, test_point: TestPoint, effort: Effort, by_quadrature: bool
+    ) -> Expr:
+        return self.resolved(self.densities.quotient(ask, by_quadrature), test_point, effort)
 
     def _stated(self, method: Callable[[Ask], Expr], ask: Ask) -> Expr:
         if (key := (method, ask)) not in self._formulas:
@@ -185,8 +195,8 @@ class Truths:
             raise NoAnswerError(str(found))
         return found
 
-    def _of_law(self, ask: Ask, spot: Spot, effort: Effort, loose: bool) -> Expr:
-        law, targets = self.law(ask, spot, effort), targets_of(ask, self.model)
+    def _of_law(self, ask: Ask, test_point: TestPoint, effort: Effort, loose: bool) -> Expr:
+        law, targets = self.law(ask, test_point, effort), targets_of(ask, self.model)
         density = density_of(law, targets)
         if not (law.normalised or loose):
             if isinstance(law, Joint):
@@ -196,22 +206,22 @@ class Truths:
         labels = (name for name in density.atoms(Alias) if name not in self.model.variables)
         return substitute(density, {label: label.meaning for label in labels})
 
-    def law(self, ask: Ask, spot: Spot, effort: Effort) -> Distribution:
+    def law(self, ask: Ask, test_point: TestPoint, effort: Effort) -> Distribution:
         def is_general(answer: Answer) -> bool:
             law = answer.distribution
             exact = answer.method is Method.EXACT or not (law and law.normalised)
             return law is not None and answer.general and exact
 
-        law = self._answer_for(ask, spot, effort, is_general).distribution
+        law = self._answer_for(ask, test_point, effort, is_general).distribution
         if law is None:
             raise NoAnswerError("The distribution has no closed form.")
         return law
 
-    def _quantity(self, ask: Expr, spot: Spot, effort: Effort, side: Expr) -> Expr:
+    def _quantity(self, ask: Expr, test_point: TestPoint, effort: Effort, side: Expr) -> Expr:
         def has_formula(answer: Answer) -> bool:
             return answer.method is Method.EXACT and answer.quantity.formula is not None
 
-        answer = self._answer_for(ask, spot, effort, has_formula)
+        answer = self._answer_for(ask, test_point, effort, has_formula)
         if has_formula(answer):
             return answer.quantity.formula
         bound = (node.plate.index for node in side.atoms(Reduction) if node.body.has(ask))
@@ -224,34 +234,36 @@ class Truths:
         return estimate(value, error, f"{len(str(ask))}{value}")
 
     def _answer_for(
-        self, ask: Expr, spot: Spot, effort: Effort, is_general: Callable[[Answer], bool]
+        self, ask: Expr, test_point: TestPoint, effort: Effort, is_general: Callable[[Answer], bool]
     ) -> Answer:
         general = None if effort.afresh else self.general(ask)
-        if general and is_general(general) and self._applies(general, spot):
+        if general and is_general(general) and self._applies(general, test_point):
             return general
-        return self.at(ask, spot, effort)
+        return self.at(ask, test_point, effort)
 
     def general(self, ask: Expr) -> Answer | None:
         """The answer to the file's own problem, if it has one."""
         found = self._answer((), ask, lambda: self._problem)
         return found if isinstance(found, Answer) and found.method is not Method.NONE else None
 
-    def _applies(self, answer: Answer, spot: Spot) -> bool:
+    def _applies(self, answer: Answer, test_point: TestPoint) -> bool:
         tests = [c.indicator for c in stated_conditions(self.model, answer.formula_conditions)]
-        return all(spot.env.knows(test) and not spot.measure(test).zero for test in tests)
+        return all(
+            test_point.env.knows(test) and not test_point.measure(test).zero for test in tests
+        )
 
-    def at(self, ask: Expr, spot: Spot, effort: Effort) -> Answer:
+    def at(self, ask: Expr, test_point: TestPoint, effort: Effort) -> Answer:
         """The answer with the point's own values for the constants, the data and what is given."""
         given = frozenset().union(*(given_in(each, self.model).variables for each in asks_in(ask)))
         hidden = {*self.model.unknowns, *(event.variable for event in self.model.events)} - given
-        drawn = {name: value for name, value in spot.drawn.items() if name not in hidden}
+        drawn = {name: value for name, value in test_point.drawn.items() if name not in hidden}
         places = {
             name: drawn.pop(name)
             for name in list(drawn)
             if name in self._indices or (name not in self.model.names and uses(ask, name))
         }
         if drawn or places:
-            effort.spend(spot)
+            effort.spend(test_point)
 
         problem = partial(instance, self._problem, drawn)
         found = self._answer(tuple(drawn.items()), substitute(ask, places), problem)
@@ -272,10 +284,10 @@ class Truths:
         except NoAnswerError:
             return frozenset(self.model.variables)
 
-    def require_proper(self, ask: Ask, spot: Spot) -> None:
+    def require_proper(self, ask: Ask, test_point: TestPoint) -> None:
         """Raise `ImproperError` where there is no law to make a claim about."""
         with suppress(NoAnswerError):
-            self.at(law_question(ask), spot, Effort(1))
+            self.at(law_question(ask), test_point, Effort(1))
 
     def _answer(
         self, values: Hashable, ask: Expr, problem: Callable[[], Problem]

@@ -10,8 +10,8 @@ from symbayes.export.names import Names
 from symbayes.export.plans.lowering import Lowering
 from symbayes.export.plans.plan import Assign, Callee, Check, Single, Step, Term, name
 from symbayes.export.plans.shaped import Shaped
+from symbayes.export.rewrites.rounding_equality import with_ties
 from symbayes.export.rewrites.stable import Stabiliser
-from symbayes.export.rewrites.ties import with_ties
 from symbayes.export.tasks.inputs import Inputs
 from symbayes.export.tasks.requirements import Requirement, learnt
 from symbayes.numerics.conditions import whole, whole_subject

@@ -8,9 +8,9 @@ from sympy import Basic, Expr, Ge, Gt, Le, Lt, S, Symbol, Tuple
 from symbayes.algebra.indexed import names_in, uses
 from symbayes.algebra.matrices import name_of
 from symbayes.algebra.support import conjuncts
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.context import Context
 from symbayes.answers.possible import stated_facts
-from symbayes.answers.setting import Setting
 from symbayes.engine.eliminate import eliminate
 from symbayes.errors import UnsupportedError
 from symbayes.export.tasks.inputs import Inputs
@@ -21,7 +21,7 @@ from symbayes.model.questions import Ask, Kind, Scope, asks_in
 class Premises:
     def __init__(self, context: Context, inputs: Inputs) -> None:
         self.context, self.inputs = context, inputs
-        self._tests: dict[tuple[Setting, tuple[Symbol, ...]], list[Basic]] = {}
+        self._tests: dict[tuple[ConditionedProblem, tuple[Symbol, ...]], list[Basic]] = {}
 
     def of(self, question: Basic, used: frozenset[Symbol]) -> Iterator[Requirement]:
         """`used` are the names in the answer. No other argument is demanded for the data's sake."""
@@ -31,38 +31,40 @@ class Premises:
             if ask.args[2].has(Ask):
                 raise UnsupportedError("Code can't have a question after a bar.")
             bar = self.context.bar_of(ask)
-            for test in filter(names_in, map(bar.outside, _stated(ask, bar.setting))):
+            for test in filter(names_in, map(bar.outside, _stated(ask, bar.conditioned))):
                 if uses(test, *(names_in(ask) - names_in(written))):
                     raise UnsupportedError("Code can't have a condition on a sum's index in a bar.")
                 plates = self.inputs.plates_for(test)
                 yield Requirement((test,), "the question is for the case {}", (test,), plates)
-            for test in filter(names_in, map(bar.outside, self._possible(ask, bar.setting))):
+            for test in filter(names_in, map(bar.outside, self._possible(ask, bar.conditioned))):
                 if names_in(test) <= at_hand:
                     yield data_possible(test)
 
-    def _possible(self, ask: Ask, setting: Setting) -> Iterator[Basic]:
+    def _possible(self, ask: Ask, conditioned: ConditionedProblem) -> Iterator[Basic]:
         if (
             ask.kind.form.of_model
             or ask.kind in (Kind.LIMIT, Kind.ASYMPTOTIC)
             or ask.scope is Scope.REST
         ):
             return
-        roots = frozenset().union(*map(setting.roots_of, setting.unknowns_in(Tuple(*ask.operands))))
-        for group in dict.fromkeys(group for n, group in setting.groups.items() if n in roots):
-            if (setting, group) not in self._tests:
-                test = self.inputs.vanishing.excluded(_weight(setting, group))
-                self._tests[setting, group] = [*conjuncts(test)]
-            yield from self._tests[setting, group]
+        roots = frozenset().union(
+            *map(conditioned.roots_of, conditioned.unknowns_in(Tuple(*ask.operands)))
+        )
+        for group in dict.fromkeys(group for n, group in conditioned.groups.items() if n in roots):
+            if (conditioned, group) not in self._tests:
+                test = self.inputs.vanishing.excluded(_weight(conditioned, group))
+                self._tests[conditioned, group] = [*conjuncts(test)]
+            yield from self._tests[conditioned, group]
 
 
-def _stated(ask: Ask, setting: Setting) -> Iterator[Basic]:
+def _stated(ask: Ask, conditioned: ConditionedProblem) -> Iterator[Basic]:
     """What the conditions say of known values. The formula takes that for granted."""
-    yield from stated_facts(ask, setting)
-    parts = (part for event in setting.given.events for part in conjuncts(event.condition))
+    yield from stated_facts(ask, conditioned)
+    parts = (part for event in conditioned.given.events for part in conjuncts(event.condition))
     bounds = [part for part in parts if isinstance(part, Ge | Gt | Le | Lt)]
     for below, above in permutations(bounds, 2):
-        if below.gts == above.lts and not setting.unknowns_in(Tuple(below.lts, above.gts)):
-            laws = setting.problem.laws_of(name_of(below.gts))
+        if below.gts == above.lts and not conditioned.unknowns_in(Tuple(below.lts, above.gts)):
+            laws = conditioned.problem.laws_of(name_of(below.gts))
             may_meet = all(
                 law.distribution.support.discrete or law.distribution.atoms for law in laws
             )
@@ -70,11 +72,11 @@ def _stated(ask: Ask, setting: Setting) -> Iterator[Basic]:
             yield (Le if closed else Lt)(below.lts, above.gts)
 
 
-def _weight(setting: Setting, group: tuple[Symbol, ...]) -> Expr:
+def _weight(conditioned: ConditionedProblem, group: tuple[Symbol, ...]) -> Expr:
     """The factor that cancels between the joint density of a cluster and its integral."""
-    factors = [observation.factor for observation in setting.observations_of(group)]
+    factors = [observation.factor for observation in conditioned.observations_of(group)]
     if not factors:
         return S.One
-    chain = next((c.chain for c in setting.clusters.values() if c.names == group), None)
-    unknowns = [*map(setting.unknown, group)]
-    return (chain or eliminate(unknowns, factors, setting.facts.afresh())).weight
+    chain = next((c.chain for c in conditioned.clusters.values() if c.names == group), None)
+    unknowns = [*map(conditioned.unknown, group)]
+    return (chain or eliminate(unknowns, factors, conditioned.facts.afresh())).weight

@@ -69,16 +69,16 @@ class _Compiled:
     def _finish(self, result: Any, shape: tuple[int, ...], used: Any) -> tuple[Floats, ...]:
         raise NotImplementedError
 
-    def _run(self, inputs: Sequence[Any], shake: list[float] | None = None) -> tuple[Floats, ...]:
+    def _run(self, inputs: Sequence[Any], perturb: list[float] | None = None) -> tuple[Floats, ...]:
         arrays = [np.asarray(array, dtype=float) for array in inputs]
         size = max(map(len, arrays), default=1)
         with np.errstate(all="ignore"):
             if size <= self._step:
-                return self._batch([shake, *arrays], size)
+                return self._batch([perturb, *arrays], size)
             parts = []
             for start in range(0, size, self._step):
                 cut = [a[start : start + self._step] if len(a) > 1 else a for a in arrays]
-                parts.append(self._batch([shake, *cut], min(self._step, size - start)))
+                parts.append(self._batch([perturb, *cut], min(self._step, size - start)))
         return tuple(np.concatenate(part) for part in zip(*parts, strict=True))
 
     def _batch(self, frame: Frame, size: int) -> tuple[Floats, ...]:
@@ -119,15 +119,15 @@ class LogFunction(_Compiled):
         return logs, signs
 
     def noise(self, logs: Floats, *inputs: Any, copy: int = 0) -> Floats:
-        """About how much rounding error is in `logs`, if compiled with `shaky=True`.
+        """About how much rounding error is in `logs`, if compiled with `perturbable=True`.
 
         Each intermediate result is moved by a few dozen roundings, in one of two fixed patterns.
-        The inputs are moved by the caller, with `shaken`, unless they are exact.
+        The inputs are moved by the caller, with `perturbed`, unless they are exact.
         """
         moved, _ = self._run(inputs, _SHAKES[copy])
         with np.errstate(all="ignore"):
             change, size = np.abs(moved - logs), np.abs(logs)
-            # Where so small a shake does so much, no digit is left to scale down from.
+            # Where so small a change does so much, no digit is left to scale down from.
             spoilt = ~(change <= 0.1 + 1e-9 * size) | (change == np.inf)
             change = np.where(spoilt, np.inf, _ROUNDING * (change / _SHAKE + 1 + size))
         change[(logs == -np.inf) & (moved == -np.inf)] = 0
@@ -153,7 +153,7 @@ class BoundFunction(_Compiled):
         return tuple(self._spread(part, shape, used) for part in result)
 
 
-def shaken(values: Floats, copy: int = 0) -> Floats:
+def perturbed(values: Floats, copy: int = 0) -> Floats:
     """An input moved up or down, by as much as `LogFunction.noise` moves everything else."""
     return values * (1 + (_SHAKE if copy else -_SHAKE) / 2)
 
@@ -189,15 +189,15 @@ def compile_log(
     env: Environment,
     inputs: Sequence[Symbol],
     plates: Sequence[Plate] = (),
-    shaky: bool = False,
+    perturbable: bool = False,
     discrete: Collection[Symbol] = (),
 ) -> LogFunction:
     """The log of a scalar's size, and its sign, computed so that nothing overflows.
 
-    A `shaky` function can measure its noise. `discrete` is as for `compile_values`.
+    A `perturbable` function can measure its noise. `discrete` is as for `compile_values`.
     """
     ready = with_reduced_gammas(prepared(expr, env, inputs), inputs)
-    job = Job(env, tuple(inputs), shaky, _without(inputs, discrete))
+    job = Job(env, tuple(inputs), perturbable, _without(inputs, discrete))
     return LogFunction(job, plates, lambda scope: scope.log(ready))
 
 

@@ -141,14 +141,14 @@ class LogRules(Scope):
             closure = always(self.folded(lambda scope: scope.log(expr)))
         else:
             closure = self._computed_log(expr)
-        if (slot := self.shake_slot()) is None:
+        if (slot := self.perturbation_slot()) is None:
             return closure
 
         def moved(frame: Frame) -> Signed:
-            if (shake := frame[0]) is None:
+            if (perturb := frame[0]) is None:
                 return closure(frame)
             logs, signs = closure(frame)
-            return logs * shake[slot % len(shake)], signs
+            return logs * perturb[slot % len(perturb)], signs
 
         return moved
 
@@ -205,7 +205,7 @@ class LogRules(Scope):
         if guard.is_Mul:
             return chained(np.logical_and, [self._alive(factor) for factor in guard.args])
         if self.is_constant(guard) or not isinstance(guard, ix.Product):
-            return applied(lambda value: value != 0, [self.unshaken().value(guard)])
+            return applied(lambda value: value != 0, [self.unperturbed().value(guard)])
         loop = Loop(self, guard.plate)
         every = loop.reduction(
             applied(np.float64, [loop.inner._alive(guard.body)]), np.minimum, 1.0
@@ -297,7 +297,7 @@ class LogRules(Scope):
             return self._log_of_terms(expr)
         tails = above - (0 if plus == 1 else fn.complement(plus))
         from_tails = self._log_of_terms(tails) if tails.is_Add else self.log(tails)
-        high = applied(lambda share: share > 0.5, [self.unshaken().value(-minus)])
+        high = applied(lambda share: share > 0.5, [self.unperturbed().value(-minus)])
         return applied(_either, [high, from_tails, self._log_of_terms(expr)])
 
     def _log_add(self, expr: Add) -> Closure:

@@ -101,7 +101,7 @@ class Loop:
 
     def __init__(self, scope: Scope, plate: Plate, body: Expr | None = None) -> None:
         self._shape = (1,) * (1 + scope.depth) + (-1,)
-        self._ends = [scope.unshaken().position(end) for end in plate[1:]]
+        self._ends = [scope.unperturbed().position(end) for end in plate[1:]]
         self._bounded = scope.is_fixed(plate.lower) and scope.is_fixed(plate.upper)
         self.fixed: tuple[Floats, tuple[Any, Any] | None] | None = None
         size = 1

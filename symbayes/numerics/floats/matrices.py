@@ -209,7 +209,7 @@ class MatrixRules(Scope):
 
     def matrix_scalar(self, expr: Expr) -> Closure:
         if isinstance(expr, mx.Entry):
-            places = [self.unshaken().position(index) for index in expr.args[1:]]
+            places = [self.unperturbed().position(index) for index in expr.args[1:]]
             return applied(_entry, [self._matrix_for_entry(expr.args[0]), *places])
         (matrix,) = expr.args
         if is_diagonal(matrix):

@@ -1,7 +1,7 @@
 """What the compiling rules share: where names are found, and what can be computed in advance.
 
 Inside k plates, an array has the batch axis and k more, any of which may have length 1. At run
-time a frame holds the shake pattern or None, then the inputs, then the values of each index.
+time a frame holds the perturbation or None, then the inputs, then the values of each index.
 """
 
 from __future__ import annotations
@@ -38,7 +38,7 @@ class Job:
 
     env: Environment
     inputs: tuple[Symbol, ...]
-    shaky: bool = False
+    perturbable: bool = False
     rounded: tuple[Symbol, ...] = ()
     """The inputs that are continuous."""
     doubting: bool = False
@@ -47,7 +47,7 @@ class Job:
     """If the batch samples cells, how many dimensions each has."""
     cells: int = 1
     rows: int = 1
-    shakes: count[int] = field(default_factory=count)
+    perturbations: count[int] = field(default_factory=count)
     numbers: dict[Expr, Any] = field(default_factory=dict)
     arrays: dict[Symbol, Floats] = field(default_factory=dict)
 
@@ -130,7 +130,7 @@ class Scope(ABC):
     """The values of each index, if they are known in advance."""
     cells: int = 1
     steady: bool = False
-    """Whether results must not be shaken, as those that choose a position."""
+    """Whether results must not be perturbed, as those that choose a position."""
     folding: bool = False
     """Whether the closure is about to be run once, to make a constant."""
 
@@ -162,8 +162,8 @@ class Scope(ABC):
         indices = (*self.indices, index)
         return replace(self, indices=indices, fixed=(*self.fixed, fixed), cells=self.cells * size)
 
-    def unshaken(self) -> Self:
-        return replace(self, steady=True) if self.job.shaky else self
+    def unperturbed(self) -> Self:
+        return replace(self, steady=True) if self.job.perturbable else self
 
     def level_of(self, name: Symbol) -> int | None:
         """Which plate an index belongs to, counted from 0. An inner one hides an outer one."""
@@ -203,8 +203,8 @@ class Scope(ABC):
     def can_fold(self, expr: Basic) -> bool:
         return not self.folding and self.is_fixed(expr)
 
-    def shake_slot(self) -> int | None:
-        return next(self.job.shakes) if self.job.shaky and not self.steady else None
+    def perturbation_slot(self) -> int | None:
+        return next(self.job.perturbations) if self.job.perturbable and not self.steady else None
 
     def name(self, name: Symbol) -> Closure:
         """An index or an input, with axes for the plates that it doesn't vary over."""
@@ -260,7 +260,7 @@ class Scope(ABC):
             position, shape = scope.position(index), (1,) * (1 + self.depth)
             return lambda frame: _counted_from_zero(position(frame), shape)
 
-        return always(self.folded(build)) if self.is_fixed(index) else build(self.unshaken())
+        return always(self.folded(build)) if self.is_fixed(index) else build(self.unperturbed())
 
 
 def _whole_if_nearly(value: Any) -> Any:

@@ -17,9 +17,9 @@ from symbayes.numerics.floats.functions import FUNCTIONS, STEPPED
 from symbayes.numerics.floats.logs import LOG_ONLY, guards_of, is_steep
 from symbayes.numerics.floats.loops import Loop
 from symbayes.numerics.floats.rewrite import by_its_tail
+from symbayes.numerics.floats.rounding_equality import TieRules, tie, tie_with_whole
 from symbayes.numerics.floats.scope import Closure, Frame, Signed, always, applied, chained
 from symbayes.numerics.floats.special import any_of, from_log
-from symbayes.numerics.floats.ties import TieRules, tie, tie_with_whole
 
 _CONDITIONS: dict[Any, Callable[..., Any]] = {
     sp.Lt: np.less,
@@ -56,18 +56,20 @@ class ValueRules(TieRules):
         elif self.can_fold(expr):
             known = self.folded(lambda scope: scope.value(expr))
         else:
-            return self._shaken(self._computed(expr))
-        if self.job.shaky and not np.all((known == np.rint(known)) & (np.abs(known) < 2**53)):
-            return self._shaken(always(known))
+            return self._perturbed(self._computed(expr))
+        if self.job.perturbable and not np.all((known == np.rint(known)) & (np.abs(known) < 2**53)):
+            return self._perturbed(always(known))
         return always(known)
 
-    def _shaken(self, closure: Closure) -> Closure:
-        if (slot := self.shake_slot()) is None:
+    def _perturbed(self, closure: Closure) -> Closure:
+        if (slot := self.perturbation_slot()) is None:
             return closure
 
         def moved(frame: Frame) -> Any:
-            shake = frame[0]
-            return closure(frame) if shake is None else closure(frame) * shake[slot % len(shake)]
+            perturb = frame[0]
+            return (
+                closure(frame) if perturb is None else closure(frame) * perturb[slot % len(perturb)]
+            )
 
         return moved
 
@@ -102,7 +104,7 @@ class ValueRules(TieRules):
         return applied(FUNCTIONS[expr.func], [*map(self.value, expr.args)])
 
     def _stepped(self, expr: Expr) -> Closure:
-        scope, function = self.unshaken(), FUNCTIONS[expr.func]
+        scope, function = self.unperturbed(), FUNCTIONS[expr.func]
         plain = applied(function, [*map(scope.value, expr.args)])
         if isinstance(expr, sp.KroneckerDelta):
             return self.indicator(sp.Eq(*expr.args, evaluate=False))
@@ -128,7 +130,7 @@ class ValueRules(TieRules):
         sides: Sequence[Expr],
     ) -> Closure:
         """The right result at each tie. A run that tests for noise upsets those in doubt."""
-        doubting, shaky = self.job.doubting, self.job.shaky and not self.steady
+        doubting, perturbable = self.job.doubting, self.job.perturbable and not self.steady
         # What is worked out once from the data has no later run to test it.
         final = (self.folding or not self.job.inputs) and any(map(self.levels_off, sides))
 
@@ -139,7 +141,7 @@ class ValueRules(TieRules):
                     "A function of the data levels off, and rounding hides how it compares."
                 )
             result = np.where(equal, at_tie(frame), plain(frame))
-            return upset(result, in_doubt) if doubting or (shaky and frame[0]) else result
+            return upset(result, in_doubt) if doubting or (perturbable and frame[0]) else result
 
         return run
 
@@ -219,9 +221,9 @@ class ValueRules(TieRules):
             return self._by_sign(compare, sides[0] - sides[1])
         if not self.may_tie(*sides):
             rounded = any(ix.uses(side, *self.job.rounded) for side in sides)
-            return applied(compare, [*map((self if rounded else self.unshaken()).value, sides)])
-        plain = applied(compare, [*map(self.unshaken().value, sides)])
-        ties = applied(tie, [*map(self.unshaken().traced, sides)])
+            return applied(compare, [*map((self if rounded else self.unperturbed()).value, sides)])
+        plain = applied(compare, [*map(self.unperturbed().value, sides)])
+        ties = applied(tie, [*map(self.unperturbed().traced, sides)])
         return self._settled(ties, always(compare(0, 0)), plain, np.logical_xor, sides)
 
     def _by_sign(self, compare: Callable[..., Any], gap: Expr) -> Closure:
@@ -233,4 +235,4 @@ class ValueRules(TieRules):
                 np.where(logs > -np.inf, 1.0, np.exp(logs)) * (1.0 if signs is None else signs), 0
             )
 
-        return applied(signed, [self.unshaken().log(gap)])
+        return applied(signed, [self.unperturbed().log(gap)])

@@ -10,7 +10,7 @@ from symbayes.numerics.precise.arithmetic import Arithmetic, Number, is_finite
 from symbayes.numerics.precise.linear import MOST_DENSE_ENTRIES, Dense, Linear, identity
 
 if TYPE_CHECKING:
-    from symbayes.numerics.precise.tall import Bulk
+    from symbayes.numerics.precise.large_matrices import Bulk
 
 Matrix = Any
 """A `Dense`, `Scaled`, `Inverted` or `Diagonal`, or one of NumPy's, wrapped as a `Tall`."""
@@ -60,7 +60,7 @@ class Matrices:
 
     @cached_property
     def bulk(self) -> "Bulk":
-        from symbayes.numerics.precise.tall import Bulk
+        from symbayes.numerics.precise.large_matrices import Bulk
 
         return Bulk(self.linear, self.kept)
 

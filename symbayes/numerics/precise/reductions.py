@@ -61,7 +61,7 @@ def _worked_out(walk: "Walk", node: ix.Reduction) -> Any:
                 raise UnsupportedError(
                     "This formula can't be worked out from summaries.", "Give the data themselves."
                 ) from None
-    longest = MOST_TERMS // 5 if walk.shared.patient else _LONGEST_LOOP
+    longest = MOST_TERMS // 5 if walk.shared.term_by_term else _LONGEST_LOOP
     if count > longest and isinstance(node, ix.Total) and not is_matrix(node):
         return series.long_sum(walk, node, first, last)
     return _term_by_term(walk, node, first, count)

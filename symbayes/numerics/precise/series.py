@@ -44,7 +44,7 @@ def _may_rise_again(node: Reduction) -> bool:
 
 
 def _estimated(walk: "Walk", node: Reduction, span: Interval) -> Number:
-    """The quadrature's result; in a shaken pass, that moved by its error."""
+    """The quadrature's result; in a perturbed pass, that moved by its error."""
     from symbayes.numerics import quadrature
 
     shared, env = walk.shared, walk.environment
@@ -61,7 +61,7 @@ def _estimated(walk: "Walk", node: Reduction, span: Interval) -> Number:
         raise estimate
     shared.rough += 1
     value, error = map(walk.ar.real, estimate)
-    return value + error * (-1) ** shared.rough if shared.shaken else value
+    return value + error * (-1) ** shared.rough if shared.perturbed else value
 
 
 def _leading_terms(walk: "Walk", node: Reduction, first: int, last: Number) -> Number | None:

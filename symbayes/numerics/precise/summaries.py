@@ -22,7 +22,7 @@ from symbayes.algebra import matrices as mx
 from symbayes.errors import UnsupportedError
 from symbayes.model.problem import Summary, Value
 from symbayes.numerics.precise.arithmetic import Number, decimals_of, is_finite
-from symbayes.numerics.precise.invented import Invented
+from symbayes.numerics.precise.imputed_statistics import ImputedStatistic
 from symbayes.numerics.precise.polynomial import (
     ONE,
     POSITION,
@@ -353,7 +353,7 @@ class Sample:
     def _guess(self, basis: Basis) -> Number:
         expression = expression_of(basis.monomial)
         fill = self.summaries.fill(self._noted(basis, expression))
-        guess = Invented(self.equations, basis, fill).statistic(expression)
+        guess = ImputedStatistic(self.equations, basis, fill).statistic(expression)
         if self.equations.building:
             self.equations.note({basis: 1, None: -guess})
         return guess

@@ -53,18 +53,18 @@ class MissingNameError(KeyError):
 class Pass:
     """What the walks of one pass share. `rough` counts the values that came from quadrature.
 
-    A shaken pass moves each of those by its error. A patient one adds up long sums term by term.
+    A perturbed pass moves each of those by its error. `term_by_term` adds up long sums in full.
     """
 
     def __init__(
         self,
         env: "Environment",
         digits: int,
-        shaken: bool = False,
-        patient: bool = False,
+        perturbed: bool = False,
+        term_by_term: bool = False,
         lean: int = 0,
     ) -> None:
-        self.env, self.shaken, self.patient = env, shaken, patient
+        self.env, self.perturbed, self.term_by_term = env, perturbed, term_by_term
         self.ar = Arithmetic(digits, lean)
         self.matrices: Matrices = Matrices(self.ar, env.kept)
         self.terms = 0

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from sympy import Expr, Tuple
 
 from symbayes.algebra.matrices import column
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.sampling import draws_of
-from symbayes.answers.setting import Setting
 from symbayes.answers.solver import Solver
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import Distribution
@@ -45,11 +45,11 @@ class Contours:
 
     @staticmethod
     def of(solver: Solver, ask: Ask, level: float | None) -> "Contours":
-        problem, setting = solver.problem, solver.context.setting_of(ask)
+        problem, conditioned = solver.problem, solver.context.conditioned_by(ask)
         targets = [problem.written_out(operand) for operand in ask.operands]
         names = tuple(text(operand, problem) for operand in ask.operands)
-        formula = _formula(solver.answer(Find(ask)).distribution, targets, setting)
-        x, y = (draws_of(setting, target, DRAWS).ravel() for target in targets)
+        formula = _formula(solver.answer(Find(ask)).distribution, targets, conditioned)
+        x, y = (draws_of(conditioned, target, DRAWS).ravel() for target in targets)
         if any(len(np.unique(draws)) < 0.8 * draws.size for draws in (x, y)):
             return Contours(names, x[::10], y[::10], None, [], f"{x[::10].size:,} draws")
         surface = formula or _smoothed(x, y, padded(*central(x)), padded(*central(y)))
@@ -82,14 +82,16 @@ class Contours:
         caption(ax, self.words, "right")
 
 
-def _formula(law: Distribution | None, targets: list[Expr], setting: Setting) -> Surface | None:
+def _formula(
+    law: Distribution | None, targets: list[Expr], conditioned: ConditionedProblem
+) -> Surface | None:
     if law is None or not all(target.is_Symbol for target in targets):
         return None
     if isinstance(law, Joint) and {*law.subjects} != {*targets}:
         return None
     point = Tuple(*law.subjects) if isinstance(law, Joint) else column(targets)
     try:
-        log_density = compile_log(guarded_density(law, point), setting.env, targets)
+        log_density = compile_log(guarded_density(law, point), conditioned.env, targets)
     except NoAnswerError:
         return None
     return lambda x, y: log_density(x, y)[0]

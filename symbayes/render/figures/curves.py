@@ -45,19 +45,22 @@ class Curves:
     @staticmethod
     def of(solver: Solver, ask: Ask, level: float | None) -> "Curves":
         context, problem = solver.context, solver.problem
-        target, setting = problem.written_out(ask.operands[0]), context.setting_of(ask)
+        target, conditioned = problem.written_out(ask.operands[0]), context.conditioned_by(ask)
         region, words = _region(solver, ask, level)
-        main = posterior_profile(setting, target)
-        earlier = context.setting_of(before_data(ask, problem))
-        predicted = not setting.groups.keys() & setting.unknowns_in(target) and any(
-            setting.parents(setting.forward_law(name)) for name in setting.unknowns_in(target)
+        main = posterior_profile(conditioned, target)
+        earlier = context.conditioned_by(before_data(ask, problem))
+        predicted = not conditioned.groups.keys() & conditioned.unknowns_in(target) and any(
+            conditioned.parents(conditioned.forward_law(name))
+            for name in conditioned.unknowns_in(target)
         )
         suffix = " predictive" if predicted else ""
         name = text(ask.operands[0], problem)
-        if earlier is setting or (ask.scope is Scope.PRIOR and not ask.given):
+        if earlier is conditioned or (ask.scope is Scope.PRIOR and not ask.given):
             return Curves(name, (f"prior{suffix}", main), None, None, region, words)
         prior = prior_profile(earlier, target)
-        ratio = likelihood_profile(prior, main, setting.env) if prior and not predicted else None
+        ratio = (
+            likelihood_profile(prior, main, conditioned.env) if prior and not predicted else None
+        )
         before = (f"prior{suffix}", prior) if prior else None
         return Curves(name, (f"posterior{suffix}", main), before, ratio, region, words)
 

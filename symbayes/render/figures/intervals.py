@@ -33,7 +33,7 @@ class Intervals:
         solver.answer(Find(ask))
         target = problem.written_out(ask.operands[0])
         whole = target if is_matrix(target) else Array(target, *problem.shapes[target])
-        draws = draws_of(solver.context.setting_of(ask), whole, DRAWS)
+        draws = draws_of(solver.context.conditioned_by(ask), whole, DRAWS)
         shape = [size for size in draws.shape[2:] if size > 1] or [1]
         draws = draws.reshape(draws.shape[0] * draws.shape[1], -1)
         levels = [(1 - level) / 2, 0.25, 0.5, 0.75, (1 + level) / 2]

@@ -9,10 +9,10 @@ import numpy as np
 from sympy import Expr, Tuple
 
 from symbayes.algebra.support import Interval
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.ladder import MOST_DIMENSIONS
 from symbayes.answers.posterior.marginals import marginal_of
 from symbayes.answers.sampling import draws_of
-from symbayes.answers.setting import Setting
 from symbayes.errors import DataError, ImproperError, NoAnswerError, SelfCheckError
 from symbayes.families.base import VALUE, Distribution
 from symbayes.families.mixture import Mixture
@@ -62,24 +62,24 @@ def hull(spans: list[Span]) -> Span:
     return min(low for low, _ in spans), max(high for _, high in spans)
 
 
-def posterior_profile(setting: Setting, target: Expr) -> Profile:
+def posterior_profile(conditioned: ConditionedProblem, target: Expr) -> Profile:
     """By the firmest route there is: a formula, quadrature, or sampling."""
     try:
-        found = _by_formula(setting, target) or _by_quadrature(setting, target)
+        found = _by_formula(conditioned, target) or _by_quadrature(conditioned, target)
     except SelfCheckError:
         raise
     except NoAnswerError:
         found = None
-    return found or _of_draws(draws_of(setting, target, DRAWS).ravel())
+    return found or _of_draws(draws_of(conditioned, target, DRAWS).ravel())
 
 
-def prior_profile(setting: Setting, target: Expr) -> Profile | None:
+def prior_profile(conditioned: ConditionedProblem, target: Expr) -> Profile | None:
     """None where the prior has no formula."""
-    own = setting.problem.laws_of(target)
+    own = conditioned.problem.laws_of(target)
     try:
-        if own and not own[0].distribution.names.intersection(setting.unknowns):
-            return _of_law(own[0].distribution, setting.env)
-        return _by_formula(setting, target)
+        if own and not own[0].distribution.names.intersection(conditioned.unknowns):
+            return _of_law(own[0].distribution, conditioned.env)
+        return _by_formula(conditioned, target)
     except (NoAnswerError, ImproperError):
         return None
 
@@ -107,9 +107,11 @@ def likelihood_profile(prior: Profile, posterior: Profile, env: Environment) -> 
         return None
 
 
-def _by_formula(setting: Setting, target: Expr) -> Profile | None:
-    law = marginal_of(setting, target).distribution
-    return None if law is None else _of_law(law.mapped(setting.namer.spelt_out), setting.env)
+def _by_formula(conditioned: ConditionedProblem, target: Expr) -> Profile | None:
+    law = marginal_of(conditioned, target).distribution
+    return (
+        None if law is None else _of_law(law.mapped(conditioned.namer.spelt_out), conditioned.env)
+    )
 
 
 def _of_law(law: Distribution, env: Environment) -> Profile:
@@ -168,11 +170,11 @@ def _of_mixture(law: Mixture, env: Environment) -> Profile:
     )
 
 
-def _by_quadrature(setting: Setting, target: Expr) -> Profile | None:
+def _by_quadrature(conditioned: ConditionedProblem, target: Expr) -> Profile | None:
     """Each value of such a density is an integral, so it is interpolated between quantiles."""
     from scipy.interpolate import PchipInterpolator
 
-    marginal = marginal_of(setting, target)
+    marginal = marginal_of(conditioned, target)
     region = marginal.region
     axis = region and region.axes.get(marginal.symbol)
     if region is None or region.dimensions > MOST_DIMENSIONS or not axis or axis.discrete:
@@ -189,7 +191,7 @@ def _by_quadrature(setting: Setting, target: Expr) -> Profile | None:
     logs = np.log([max(float(numeric.pdf(x).value), 1e-300) for x in knots])
     curve = PchipInterpolator(knots, logs, extrapolate=False)
     lower, upper = (
-        float(setting.env.precise(end)) if setting.env.knows(end) else default
+        float(conditioned.env.precise(end)) if conditioned.env.knows(end) else default
         for end, default in zip(axis.expressions, (-inf, inf), strict=True)
     )
     return Profile((low, high), curve, (lower, upper))

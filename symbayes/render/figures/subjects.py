@@ -86,15 +86,15 @@ def region_asked(problem: Problem, subject: Ask) -> tuple[Kind, Expr]:
 
 
 def require_values(solver: Solver, ask: Ask) -> None:
-    setting = solver.context.setting_of(ask)
-    problem = setting.problem
-    wanted = setting.unknowns_in(solver.problem.written_out(ask.args[1]))
-    related = frozenset().union(*map(setting.roots_of, wanted))
+    conditioned = solver.context.conditioned_by(ask)
+    problem = conditioned.problem
+    wanted = conditioned.unknowns_in(solver.problem.written_out(ask.args[1]))
+    related = frozenset().union(*map(conditioned.roots_of, wanted))
     laws = [law for law in problem.laws if law.variable in related]
     laws += [law for law in problem.laws if law.variable in problem.data and law.names & related]
     names = frozenset().union(*(law.names | {law.variable} for law in laws))
     summarised = frozenset().union(*(names_in(each.statistic) for each in problem.summaries))
-    if missing := ordered(names - {*setting.unknowns, *problem.values, *summarised}):
+    if missing := ordered(names - {*conditioned.unknowns, *problem.values, *summarised}):
         raise DataError(
             f"A figure needs numbers, but there is no value for {', '.join(map(str, missing))}.",
             f"Give each one, as in `{missing[0]} = …`.",

@@ -14,7 +14,7 @@ from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import Element, Product, over, substitute, uses
 from symbayes.algebra.nodes import Factors
 from symbayes.algebra.support import Interval, Points, Support, conjuncts
-from symbayes.answers.sampling.sheet import Sheet
+from symbayes.answers.sampling.batches import BatchCompiler
 from symbayes.engine.eliminate import Unknown
 from symbayes.numerics.floats.shapes import peaked_sums
 
@@ -28,8 +28,8 @@ _PULL = 10
 """The log of how far a softened term stands above the rest of its mixture."""
 
 
-def with_sharpness(sheet: Sheet) -> Sheet:
-    return replace(sheet, names=(*sheet.names, SHARPNESS))
+def with_sharpness(compiler: BatchCompiler) -> BatchCompiler:
+    return replace(compiler, names=(*compiler.names, SHARPNESS))
 
 
 def softened(kernel: Expr, names: Sequence[Symbol]) -> Expr | None:
@@ -58,9 +58,9 @@ def softened(kernel: Expr, names: Sequence[Symbol]) -> Expr | None:
     return visit(kernel, True) if sums else None
 
 
-def summed_out(joint: Expr, label: Unknown, sheet: Sheet) -> Expr | None:
+def summed_out(joint: Expr, label: Unknown, compiler: BatchCompiler) -> Expr | None:
     """The joint density without a label that has a few values, if each row has just its own."""
-    values, plates = _values_of(label.prior.support, sheet), label.plates
+    values, plates = _values_of(label.prior.support, compiler), label.plates
     if not values or len(plates) > 1:
         return None
     rest, rows, own = S.One, S.One, Element(label.name, plates[0].index) if plates else label.name
@@ -79,14 +79,14 @@ def summed_out(joint: Expr, label: Unknown, sheet: Sheet) -> Expr | None:
     return None if uses(mixture, label.name) else rest * over(Product, mixture, plates)
 
 
-def _values_of(support: Support | None, sheet: Sheet) -> Sequence[Expr]:
+def _values_of(support: Support | None, compiler: BatchCompiler) -> Sequence[Expr]:
     if isinstance(support, Points):
         return support.values if len(support.values) <= _MOST_COMPONENTS else ()
     if not (isinstance(support, Interval) and support.discrete and support.bounded):
         return ()
-    if not all(map(sheet.env.knows, support.expressions)):
+    if not all(map(compiler.env.knows, support.expressions)):
         return ()
-    first, last = map(sheet.whole, support.expressions)
+    first, last = map(compiler.whole, support.expressions)
     return [*map(S, range(first, last + 1))] if last - first < _MOST_COMPONENTS else ()
 
 

@@ -6,12 +6,12 @@ from math import prod
 import numpy as np
 from sympy import Expr, Symbol
 
+from symbayes.answers.sampling.batches import BatchCompiler
 from symbayes.answers.sampling.chains.annealing import SHARPNESS, softened, with_sharpness
 from symbayes.answers.sampling.chains.slices import COLUMNS, WIDTH_IN_JUMPS, adapted, slice_step
 from symbayes.answers.sampling.chains.steps import Step, Values
 from symbayes.answers.sampling.coordinates import Coordinates
 from symbayes.answers.sampling.direct.generators import Rng
-from symbayes.answers.sampling.sheet import Sheet
 from symbayes.numerics.floats.scope import Floats
 
 Density = Callable[[Floats], Floats]
@@ -29,10 +29,10 @@ class Block(Step):
     """
 
     def __init__(
-        self, coordinates: Mapping[Symbol, Coordinates], kernel: Expr, sheet: Sheet
+        self, coordinates: Mapping[Symbol, Coordinates], kernel: Expr, compiler: BatchCompiler
     ) -> None:
-        self.coordinates, self.logs = coordinates, sheet.logs(kernel)
-        self.others = [name for name in sheet.inputs(kernel) if name not in coordinates]
+        self.coordinates, self.logs = coordinates, compiler.logs(kernel)
+        self.others = [name for name in compiler.inputs(kernel) if name not in coordinates]
         self.cuts = np.cumsum([0, *(prod(each.shape) for each in coordinates.values())]).tolist()
         self.size = self.cuts[-1]
         self.work = 4 * self.size
@@ -40,8 +40,11 @@ class Block(Step):
         self.widths = [np.full(1, WIDTH_IN_JUMPS)] * self.size
         self.seen: list[Floats] = []
         self.window, self.leap_rate = 15, 0.0
-        if SHARPNESS not in sheet.names and (soft := softened(kernel, [*coordinates])) is not None:
-            self.annealing = Block(coordinates, soft, with_sharpness(sheet))
+        if (
+            SHARPNESS not in compiler.names
+            and (soft := softened(kernel, [*coordinates])) is not None
+        ):
+            self.annealing = Block(coordinates, soft, with_sharpness(compiler))
 
     def _values(self, positions: Floats) -> tuple[Values, Floats]:
         values, slopes = {}, np.zeros(len(positions))

@@ -9,13 +9,13 @@ from sympy import Basic, Expr, Mul, Symbol, Tuple
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import indices_of, substitute, uses
 from symbayes.algebra.support import Interval
+from symbayes.answers.sampling.batches import BatchCompiler
 from symbayes.answers.sampling.chains.block import Block
 from symbayes.answers.sampling.chains.steps import Conditional, Draw, FromPrior, Slice, Step
 from symbayes.answers.sampling.coordinates import Coordinates, coordinates_of
 from symbayes.answers.sampling.direct.ancestral import cells_of, variable_drawer
 from symbayes.answers.sampling.direct.densities import enumerated
 from symbayes.answers.sampling.direct.laws import direct_drawer
-from symbayes.answers.sampling.sheet import Sheet
 from symbayes.engine.components import distinct_occurrences
 from symbayes.engine.eliminate import Attempt, Unknown
 from symbayes.engine.factors import law_factor
@@ -28,7 +28,7 @@ def steps_for(
     unknowns: Sequence[Unknown],
     evidence: Sequence[Expr],
     facts: Facts,
-    sheet: Sheet,
+    compiler: BatchCompiler,
     skipped: Collection[Symbol] = (),
 ) -> list[Step]:
     """Children first, so that latent variables are made to fit the data before they are used."""
@@ -38,35 +38,37 @@ def steps_for(
         others = [*evidence, *(f for name in priors if name != unknown.name for f in priors[name])]
         others = [factor for factor in others if uses(factor, unknown.name)]
         own = [] if unknown.has_branches else priors[unknown.name]
-        step = _derived(Attempt(unknown, [*others, *own], facts), sheet)
-        if step is None and (found := continuous_coordinates(unknown, facts, sheet)):
+        step = _derived(Attempt(unknown, [*others, *own], facts), compiler)
+        if step is None and (found := continuous_coordinates(unknown, facts, compiler)):
             unnamed[unknown.name] = found
         else:
-            steps.append(step or _from_prior(unknown, Mul(*others), sheet))
+            steps.append(step or _from_prior(unknown, Mul(*others), compiler))
     factors = [*evidence, *(factor for own in priors.values() for factor in own)]
     kernel = Mul(*(factor for factor in factors if uses(factor, *unnamed)))
-    return [*steps, Block(unnamed, kernel, sheet)] if unnamed else steps
+    return [*steps, Block(unnamed, kernel, compiler)] if unnamed else steps
 
 
-def continuous_coordinates(unknown: Unknown, facts: Facts, sheet: Sheet) -> Coordinates | None:
+def continuous_coordinates(
+    unknown: Unknown, facts: Facts, compiler: BatchCompiler
+) -> Coordinates | None:
     """None unless the unknown has a density, and fills its array."""
     support = unknown.support(facts)
     if support is None or support.discrete or unknown.prior.atoms:
         return None
-    cells = cells_of(unknown.laws, sheet)
-    inner = sheet.over(unknown.plates)
+    cells = cells_of(unknown.laws, compiler)
+    inner = compiler.over(unknown.plates)
     return coordinates_of(support, inner) if cells.all() and cells.shape == inner.shape else None
 
 
-def _derived(attempt: Attempt, sheet: Sheet) -> Step | None:
+def _derived(attempt: Attempt, compiler: BatchCompiler) -> Step | None:
     """None where the conditional is better left to the joint slice step."""
     unknown, outcome = attempt.unknown, attempt.link.outcome
     assert outcome is not None
     law, kernel, name = outcome.distribution, outcome.kernel, unknown.name
-    cells = cells_of(unknown.laws, sheet)
+    cells = cells_of(unknown.laws, compiler)
     if law is None and kernel is None and (whole := attempt.as_vector()):
-        return _derived(whole, sheet)
-    inner = sheet.over_arrays(unknown.plates)
+        return _derived(whole, compiler)
+    inner = compiler.over_arrays(unknown.plates)
     if inner.shape != cells.shape:
         return None
     subject = unknown.law(unknown.prior).subject
@@ -108,8 +110,8 @@ def _blocks(conditional: Basic, unknown: Unknown, cells: np.ndarray) -> list[np.
     return [block for block in blocks if block.any()]
 
 
-def _from_prior(unknown: Unknown, likelihood: Expr, sheet: Sheet) -> Step:
+def _from_prior(unknown: Unknown, likelihood: Expr, compiler: BatchCompiler) -> Step:
     if any(unknown.name in law.names or not law.distribution.normalised for law in unknown.laws):
         raise UnsupportedError(f"No way was found to sample {unknown.name} given the others.")
-    prior, cells = variable_drawer(unknown.laws, sheet), cells_of(unknown.laws, sheet)
-    return FromPrior(unknown.name, prior, sheet.logs(likelihood), cells)
+    prior, cells = variable_drawer(unknown.laws, compiler), cells_of(unknown.laws, compiler)
+    return FromPrior(unknown.name, prior, compiler.logs(likelihood), cells)

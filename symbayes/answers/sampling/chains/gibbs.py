@@ -7,13 +7,13 @@ from math import ceil
 import numpy as np
 from sympy import Symbol
 
+from symbayes.answers.sampling.batches import Formula
 from symbayes.answers.sampling.chains.annealing import SCHEDULE, SHARPNESS
 from symbayes.answers.sampling.chains.starts import Start
 from symbayes.answers.sampling.chains.steps import ByConditional, FromPrior, Step, Values
 from symbayes.answers.sampling.diagnostics import HIGHEST_RHAT, LEAST_ESS, diagnose
 from symbayes.answers.sampling.direct.generators import Rng
 from symbayes.answers.sampling.draws import labels
-from symbayes.answers.sampling.sheet import Formula
 from symbayes.errors import NoAnswerError
 
 Progress = Callable[[int, int], None]

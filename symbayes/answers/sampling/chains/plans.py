@@ -9,7 +9,9 @@ from sympy import Expr, Mul, Symbol, Tuple
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import uses
 from symbayes.algebra.support import REALS, PositiveDefinite, Vectors
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.posterior.cluster import Cluster
+from symbayes.answers.sampling.batches import BatchCompiler
 from symbayes.answers.sampling.chains.annealing import summed_out
 from symbayes.answers.sampling.chains.block import Block
 from symbayes.answers.sampling.chains.conditionals import continuous_coordinates, steps_for
@@ -18,8 +20,6 @@ from symbayes.answers.sampling.chains.starts import Start
 from symbayes.answers.sampling.chains.steps import Step, Together
 from symbayes.answers.sampling.direct.ancestral import variable_drawer
 from symbayes.answers.sampling.direct.laws import direct_drawer
-from symbayes.answers.sampling.sheet import Sheet
-from symbayes.answers.setting import Setting
 from symbayes.engine.eliminate import Unknown
 from symbayes.engine.factors import law_factor
 from symbayes.model.problem import Law
@@ -29,17 +29,17 @@ _MOST_ANNEALED = 30
 """Each coordinate takes a slice step of its own on the whole density."""
 
 
-def gibbs_for(cluster: Cluster, sheet: Sheet) -> Gibbs:
+def gibbs_for(cluster: Cluster, compiler: BatchCompiler) -> Gibbs:
     """The eliminated unknowns are left out of the chains where that is cheap.
 
     Otherwise the locations among them, which tend to be strongly correlated, are drawn together.
     """
-    if collapsed := _collapsed(cluster, sheet):
+    if collapsed := _collapsed(cluster, compiler):
         return collapsed
     laws = list(takewhile(_is_location, (link.law for link in cluster.chain.links)))[::-1]
-    quick = all(direct_drawer(law.distribution, sheet.over(law.plates)) for law in laws)
+    quick = all(direct_drawer(law.distribution, compiler.over(law.plates)) for law in laws)
     return full_gibbs(
-        cluster.setting, cluster.names, sheet, laws if quick and len(laws) > 1 else ()
+        cluster.conditioned, cluster.names, compiler, laws if quick and len(laws) > 1 else ()
     )
 
 
@@ -48,50 +48,55 @@ def _is_location(law: Law) -> bool:
 
 
 def full_gibbs(
-    setting: Setting, names: Sequence[Symbol], sheet: Sheet, together: Sequence[Law] = ()
+    conditioned: ConditionedProblem,
+    names: Sequence[Symbol],
+    compiler: BatchCompiler,
+    together: Sequence[Law] = (),
 ) -> Gibbs:
     """Each unknown from its full conditional, except those that `together` gives a joint law."""
-    unknowns, facts = [*map(setting.unknown, names)], setting.facts.afresh()
-    evidence = [observation.factor for observation in setting.observations_of(names)]
+    unknowns, facts = [*map(conditioned.unknown, names)], conditioned.facts.afresh()
+    evidence = [observation.factor for observation in conditioned.observations_of(names)]
     priors = [law_factor(law, facts) for unknown in unknowns for law in unknown.laws]
-    starts = [Start(unknown, facts, sheet, from_prior=True) for unknown in unknowns]
-    drawers = {law.variable: variable_drawer([law], sheet) for law in together}
-    steps = steps_for(unknowns, evidence, facts, sheet, skipped=drawers)
+    starts = [Start(unknown, facts, compiler, from_prior=True) for unknown in unknowns]
+    drawers = {law.variable: variable_drawer([law], compiler) for law in together}
+    steps = steps_for(unknowns, evidence, facts, compiler, skipped=drawers)
     steps = [Together(drawers), *steps] if drawers else steps
     joint = Mul(*evidence, *priors)
-    return Gibbs(starts, steps, sheet.logs(joint), *_labels_annealed(joint, unknowns, facts, sheet))
+    return Gibbs(
+        starts, steps, compiler.logs(joint), *_labels_annealed(joint, unknowns, facts, compiler)
+    )
 
 
 def _labels_annealed(
-    joint: Expr, unknowns: Sequence[Unknown], facts: Facts, sheet: Sheet
+    joint: Expr, unknowns: Sequence[Unknown], facts: Facts, compiler: BatchCompiler
 ) -> tuple[Step | None, list[Symbol]]:
     """Given its labels a mixture has one mode, so the others show only without them."""
     labels, coordinates = [], {}
     for unknown in unknowns:
-        if found := continuous_coordinates(unknown, facts, sheet):
+        if found := continuous_coordinates(unknown, facts, compiler):
             coordinates[unknown.name] = found
-        elif (summed := summed_out(joint, unknown, sheet)) is not None:
+        elif (summed := summed_out(joint, unknown, compiler)) is not None:
             joint = summed
             labels.append(unknown.name)
     mixed = Tuple(*peaked_sums(joint, [*coordinates])) if labels else Tuple()
     coordinates = {name: each for name, each in coordinates.items() if uses(mixed, name)}
     if not 0 < sum(prod(each.shape) for each in coordinates.values()) <= _MOST_ANNEALED:
         return None, []
-    return Block(coordinates, joint, sheet).annealing, labels
+    return Block(coordinates, joint, compiler).annealing, labels
 
 
-def _collapsed(cluster: Cluster, sheet: Sheet) -> Gibbs | None:
+def _collapsed(cluster: Cluster, compiler: BatchCompiler) -> Gibbs | None:
     """Slice steps on what elimination leaves, if that is only continuous scalars and vectors.
 
     An indexed unknown or a matrix is cheaper given the others, since it then moves all at once.
     """
-    facts, coordinates, starts = cluster.setting.facts.afresh(), {}, []
+    facts, coordinates, starts = cluster.conditioned.facts.afresh(), {}, []
     for name, unknown in cluster.chain.rest.items():
-        found = continuous_coordinates(unknown, facts, sheet)
+        found = continuous_coordinates(unknown, facts, compiler)
         if not found or unknown.plates or isinstance(unknown.prior.support, PositiveDefinite):
             return None
         coordinates[name] = found
         orphan = all(law.names.isdisjoint(cluster.names) for law in unknown.laws)
-        starts.append(Start(unknown, facts, sheet, from_prior=orphan))
+        starts.append(Start(unknown, facts, compiler, from_prior=orphan))
     kernel = cluster.region.kernel * cluster.region.indicator
-    return Gibbs(starts, [Block(coordinates, kernel, sheet)], sheet.logs(kernel))
+    return Gibbs(starts, [Block(coordinates, kernel, compiler)], compiler.logs(kernel))

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from symbayes.answers.sampling.batches import taken
 from symbayes.answers.sampling.direct.generators import Rng
-from symbayes.answers.sampling.sheet import taken
 from symbayes.numerics.floats.scope import Floats
 
 COLUMNS = 10

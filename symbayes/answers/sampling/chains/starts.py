@@ -4,10 +4,10 @@ import numpy as np
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.support import Interval
+from symbayes.answers.sampling.batches import BatchCompiler, State
 from symbayes.answers.sampling.coordinates import Line, coordinates_of
 from symbayes.answers.sampling.direct.ancestral import cells_of, shape_of_variable, variable_drawer
 from symbayes.answers.sampling.direct.generators import Rng
-from symbayes.answers.sampling.sheet import Sheet, State
 from symbayes.engine.eliminate import Unknown
 from symbayes.numerics.floats.scope import Floats
 
@@ -18,16 +18,18 @@ _FARTHEST, _FARTHEST_LOG = 50.0, 4.0
 class Start:
     """A draw from the prior or, where that is wild or improper, coordinates near 0."""
 
-    def __init__(self, unknown: Unknown, facts: Facts, sheet: Sheet, from_prior: bool) -> None:
-        self.name, self.shape = unknown.name, shape_of_variable(unknown.laws, sheet)
+    def __init__(
+        self, unknown: Unknown, facts: Facts, compiler: BatchCompiler, from_prior: bool
+    ) -> None:
+        self.name, self.shape = unknown.name, shape_of_variable(unknown.laws, compiler)
         proper = all(law.distribution.normalised for law in unknown.laws)
-        self.prior = variable_drawer(unknown.laws, sheet) if proper and from_prior else None
+        self.prior = variable_drawer(unknown.laws, compiler) if proper and from_prior else None
         support = unknown.support(facts)
-        inner = sheet.over_arrays(unknown.plates)
-        fits = inner.shape == cells_of(unknown.laws, sheet).shape
+        inner = compiler.over_arrays(unknown.plates)
+        fits = inner.shape == cells_of(unknown.laws, compiler).shape
         self.coordinates = coordinates_of(support, inner) if fits else None
         if self.prior is None and self.coordinates is None:
-            self.prior = variable_drawer(unknown.laws, sheet)
+            self.prior = variable_drawer(unknown.laws, compiler)
         self.keeps_prior = bool(unknown.prior.atoms) or (
             isinstance(support, Interval) and support.discrete and support.bounded
         )

@@ -8,11 +8,11 @@ import numpy as np
 from sympy import Expr, Symbol
 
 from symbayes.algebra.support import Interval
+from symbayes.answers.sampling.batches import BatchCompiler, Drawer, Formula
 from symbayes.answers.sampling.chains.annealing import SHARPNESS, softened, with_sharpness
 from symbayes.answers.sampling.chains.slices import COLUMNS, WIDTH_IN_JUMPS, adapted, slice_step
 from symbayes.answers.sampling.coordinates import Line
 from symbayes.answers.sampling.direct.generators import Rng
-from symbayes.answers.sampling.sheet import Drawer, Formula, Sheet
 from symbayes.errors import SelfCheckError
 from symbayes.families.base import VALUE
 from symbayes.numerics.floats.scope import Floats
@@ -85,15 +85,15 @@ class Slice(ByConditional):
     """A slice step for each component, on its kernel in `VALUE`."""
 
     def __init__(
-        self, conditional: Conditional, kernel: Expr, support: Interval, sheet: Sheet
+        self, conditional: Conditional, kernel: Expr, support: Interval, compiler: BatchCompiler
     ) -> None:
         super().__init__(conditional)
         self.discrete, self.work = support.discrete, 4 * len(conditional.blocks)
-        self.logs_at = sheet.logs_at(kernel, COLUMNS)
-        self.ends = [sheet.values(end) for end in support.expressions]
-        self.width = np.full(sheet.shape, WIDTH_IN_JUMPS)
-        if SHARPNESS not in sheet.names and (soft := softened(kernel, [VALUE])) is not None:
-            self.annealing = Slice(conditional, soft, support, with_sharpness(sheet))
+        self.logs_at = compiler.logs_at(kernel, COLUMNS)
+        self.ends = [compiler.values(end) for end in support.expressions]
+        self.width = np.full(compiler.shape, WIDTH_IN_JUMPS)
+        if SHARPNESS not in compiler.names and (soft := softened(kernel, [VALUE])) is not None:
+            self.annealing = Slice(conditional, soft, support, with_sharpness(compiler))
 
     def _update(self, rng: Rng, state: Values, learning: bool, block: np.ndarray) -> None:
         line = Line(self.ends[0](state)[..., None], self.ends[1](state)[..., None], self.discrete)

@@ -9,8 +9,8 @@ from sympy import Expr
 
 from symbayes.algebra.matrices import Inverse, inverse, multiply, ones, shape_of
 from symbayes.algebra.support import Space
+from symbayes.answers.sampling.batches import BatchCompiler, Drawer, State
 from symbayes.answers.sampling.direct.generators import TINY, Rng, Size, gamma
-from symbayes.answers.sampling.sheet import Drawer, Sheet, State
 from symbayes.families.arrays.dirichlet import Dirichlet
 from symbayes.families.arrays.dirichlet_multinomial import DirichletMultinomial
 from symbayes.families.arrays.inverse_wishart import InverseWishart
@@ -26,28 +26,32 @@ Maker = Callable[[Rng, State, Size], Floats]
 """Its size has the batch, the plates and the length of a vector."""
 
 
-def array_drawer(law: Distribution, support: Space, sheet: Sheet) -> Drawer | None:
-    length = sheet.whole(support.size)
-    if (make := _maker(law, sheet)) is None:
+def array_drawer(law: Distribution, support: Space, compiler: BatchCompiler) -> Drawer | None:
+    length = compiler.whole(support.size)
+    if (make := _maker(law, compiler)) is None:
         return None
     square = isinstance(law, Wishart) or (law.ellipse and not is_diagonal(law.ellipse.spread))
 
     def draw(rng: Rng, state: State, count: int) -> Floats:
-        size = (count, *sheet.shape, length)
+        size = (count, *compiler.shape, length)
         try:
             return make(rng, state, size)
         except ValueError:  # NumPy refuses a parameter that is out of range, or a singular matrix.
             return np.full((*size, length) if isinstance(law, Wishart) else size, np.nan)
 
-    return sheet.in_batches(draw, length**2 if square else length)
+    return compiler.in_batches(draw, length**2 if square else length)
 
 
-def _maker(law: Distribution, sheet: Sheet) -> Maker | None:
+def _maker(law: Distribution, compiler: BatchCompiler) -> Maker | None:
     if isinstance(law, MvNormal):
-        centre, noise = sheet.vector(law.centre), _noise(law.cov, sheet)
+        centre, noise = compiler.vector(law.centre), _noise(law.cov, compiler)
         return lambda rng, state, size: centre(state) + noise(rng, state, size)
     if isinstance(law, MvStudentT):
-        loc, df, noise = sheet.vector(law.loc), sheet.vector(law.df), _noise(law.scale, sheet)
+        loc, df, noise = (
+            compiler.vector(law.loc),
+            compiler.vector(law.df),
+            _noise(law.scale, compiler),
+        )
 
         def student(rng: Rng, state: State, size: Size) -> Floats:
             half = df(state) / 2
@@ -56,14 +60,14 @@ def _maker(law: Distribution, sheet: Sheet) -> Maker | None:
 
         return student
     if isinstance(law, Wishart):
-        return _wishart(law, sheet)
+        return _wishart(law, compiler)
     if isinstance(law, Dirichlet):
-        return _dirichlet(law.alpha, sheet)
+        return _dirichlet(law.alpha, compiler)
     if isinstance(law, DirichletMultinomial):
-        return _multinomial(law.n, _dirichlet(law.alpha, sheet), sheet)
+        return _multinomial(law.n, _dirichlet(law.alpha, compiler), compiler)
     if isinstance(law, Multinomial):
-        chances = sheet.vector(law.p)
-        return _multinomial(law.n, lambda rng, state, size: chances(state), sheet)
+        chances = compiler.vector(law.p)
+        return _multinomial(law.n, lambda rng, state, size: chances(state), compiler)
     return None
 
 
@@ -77,13 +81,13 @@ def _root(matrix: Floats) -> Any:
         return vectors * np.sqrt(np.where(values < -slack, np.nan, np.abs(values)))[..., None, :]
 
 
-def _noise(cov: Expr, sheet: Sheet) -> Maker:
+def _noise(cov: Expr, compiler: BatchCompiler) -> Maker:
     """Centred normals, through the covariance or the precision, whichever needs less inverting."""
     if is_diagonal(cov):
-        variances = sheet.vector(multiply(cov, ones(shape_of(cov)[0])))
+        variances = compiler.vector(multiply(cov, ones(shape_of(cov)[0])))
         return lambda rng, state, size: np.sqrt(variances(state)) * rng.standard_normal(size)
     by_precision = inverse(cov).count(Inverse) < cov.count(Inverse)
-    matrix = sheet.values(inverse(cov) if by_precision else cov)
+    matrix = compiler.values(inverse(cov) if by_precision else cov)
 
     def make(rng: Rng, state: State, size: Size) -> Floats:
         root, white = _root(matrix(state)), rng.standard_normal((*size, 1))
@@ -95,9 +99,9 @@ def _noise(cov: Expr, sheet: Sheet) -> Maker:
     return make
 
 
-def _wishart(law: Wishart, sheet: Sheet) -> Maker:
+def _wishart(law: Wishart, compiler: BatchCompiler) -> Maker:
     """Bartlett's decomposition."""
-    df, scale = sheet.vector(law.df), sheet.values(law.scale)
+    df, scale = compiler.vector(law.df), compiler.values(law.scale)
 
     def make(rng: Rng, state: State, size: Size) -> Floats:
         places = np.arange(size[-1])
@@ -113,9 +117,9 @@ def _wishart(law: Wishart, sheet: Sheet) -> Maker:
     return make
 
 
-def _dirichlet(alpha: Expr, sheet: Sheet) -> Maker:
+def _dirichlet(alpha: Expr, compiler: BatchCompiler) -> Maker:
     """In logs, since gammas with small shapes may all underflow."""
-    concentrations = sheet.vector(alpha)
+    concentrations = compiler.vector(alpha)
 
     def make(rng: Rng, state: State, size: Size) -> Floats:
         shapes = concentrations(state)
@@ -125,12 +129,12 @@ def _dirichlet(alpha: Expr, sheet: Sheet) -> Maker:
     return make
 
 
-def _multinomial(n: Expr, chances: Maker, sheet: Sheet) -> Maker:
-    trials = sheet.values(n)
+def _multinomial(n: Expr, chances: Maker, compiler: BatchCompiler) -> Maker:
+    trials = compiler.values(n)
 
     def make(rng: Rng, state: State, size: Size) -> Floats:
         whole = np.nan_to_num(trials(state)).astype(np.int64)
-        shares = np.where(sheet.used[..., None], chances(rng, state, size), 1 / size[-1])
+        shares = np.where(compiler.used[..., None], chances(rng, state, size), 1 / size[-1])
         return rng.multinomial(whole, shares, size[:-1]).astype(float)
 
     return make

@@ -5,9 +5,9 @@ from sympy import Expr, Tuple
 
 from symbayes.algebra.indexed import split_factors
 from symbayes.algebra.support import Interval
+from symbayes.answers.sampling.batches import BatchCompiler, Drawer, State, pick, taken
 from symbayes.answers.sampling.coordinates import Line
 from symbayes.answers.sampling.direct.generators import Rng
-from symbayes.answers.sampling.sheet import Drawer, Sheet, State, pick, taken
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import VALUE
 from symbayes.numerics.floats.scope import Floats
@@ -24,41 +24,41 @@ _REACH, _WHOLE_REACH = 100.0, 30.0
 """The log of the largest distance looked at, for reals and for whole numbers."""
 
 
-def kernel_drawer(kernel: Expr, support: Interval, sheet: Sheet) -> Drawer:
+def kernel_drawer(kernel: Expr, support: Interval, compiler: BatchCompiler) -> Drawer:
     """`kernel` is a formula in `VALUE`."""
-    if listed := enumerated(kernel, support, sheet):
+    if listed := enumerated(kernel, support, compiler):
         return listed
-    if sheet.varies(Tuple(kernel, *support.expressions)):
-        return enveloped(kernel, support, sheet)
+    if compiler.varies(Tuple(kernel, *support.expressions)):
+        return enveloped(kernel, support, compiler)
     from symbayes.numerics.quadrature import NumericLaw
 
-    law = NumericLaw(kernel, VALUE, support, sheet.env)
-    return lambda rng, state, count: law.draw(rng, (count, *sheet.shape))
+    law = NumericLaw(kernel, VALUE, support, compiler.env)
+    return lambda rng, state, count: law.draw(rng, (count, *compiler.shape))
 
 
-def enumerated(kernel: Expr, support: Interval, sheet: Sheet) -> Drawer | None:
+def enumerated(kernel: Expr, support: Interval, compiler: BatchCompiler) -> Drawer | None:
     """By the mass of every value, where there are few enough."""
-    if not support.discrete or sheet.inputs(Tuple(*support.expressions)):
+    if not support.discrete or compiler.inputs(Tuple(*support.expressions)):
         return None
-    lower, upper = (sheet.fixed(end)[..., None] for end in support.expressions)
+    lower, upper = (compiler.fixed(end)[..., None] for end in support.expressions)
     first, last = np.nanmin(lower, initial=np.inf), np.nanmax(upper, initial=-np.inf)
     if not 0 <= last - first < MOST_ENUMERATED:
         return None
     values = np.arange(first, last + 1)
-    logs = sheet.logs_over(split_factors(kernel, VALUE)[1], int(first), int(last))
+    logs = compiler.logs_over(split_factors(kernel, VALUE)[1], int(first), int(last))
     outside = np.where((values >= lower) & (values <= upper), 0, -np.inf)
 
     def draw(rng: Rng, state: State, count: int) -> Floats:
-        places, possible = pick(rng, logs(state) + outside, (count, *sheet.shape))
+        places, possible = pick(rng, logs(state) + outside, (count, *compiler.shape))
         return np.where(possible, first + places, np.nan)
 
-    return sheet.in_batches(draw, len(values))
+    return compiler.in_batches(draw, len(values))
 
 
-def enveloped(kernel: Expr, support: Interval, sheet: Sheet) -> Drawer:
+def enveloped(kernel: Expr, support: Interval, compiler: BatchCompiler) -> Drawer:
     """By rejection from a step function, on a grid that each cell refines where its mass lies."""
-    logs_at = sheet.logs_at(split_factors(kernel, VALUE)[1], _COLUMNS)
-    ends = [sheet.values(end) for end in support.expressions]
+    logs_at = compiler.logs_at(split_factors(kernel, VALUE)[1], _COLUMNS)
+    ends = [compiler.values(end) for end in support.expressions]
     reach = np.arcsinh(_WHOLE_REACH if support.discrete else _REACH)
     start = np.sinh(np.linspace(-reach, reach, 2 * _COLUMNS))
 
@@ -72,7 +72,7 @@ def enveloped(kernel: Expr, support: Interval, sheet: Sheet) -> Drawer:
             slopes = np.where(line.free, np.logaddexp(nodes, -nodes), slopes)
             return values, np.fmax(logs_at(state, values) + slopes, -np.inf)
 
-        nodes = np.broadcast_to(start, (count, *sheet.shape, len(start)))
+        nodes = np.broadcast_to(start, (count, *compiler.shape, len(start)))
         grid = _Grid(nodes, np.concatenate([evaluated(p)[1] for p in np.split(nodes, 2, -1)], -1))
         for rounds in range(_MOST_ROUNDS):
             if rounds >= _FEWEST_ROUNDS and not grid.loose.any():
@@ -80,8 +80,8 @@ def enveloped(kernel: Expr, support: Interval, sheet: Sheet) -> Drawer:
             fresh = grid.quantiles(rng, evenly=True)[0]
             grid = grid.with_nodes(fresh, evaluated(fresh)[1])
         if hiding:
-            _require_covered(grid, kernel, support, sheet, state)
-        drawn = np.full((count, *sheet.shape), np.nan)
+            _require_covered(grid, kernel, support, compiler, state)
+        drawn = np.full((count, *compiler.shape), np.nan)
         for _ in range(_FEWEST_ROUNDS):
             proposed, heights = grid.quantiles(rng, evenly=False)
             values, logs = evaluated(proposed)
@@ -92,21 +92,21 @@ def enveloped(kernel: Expr, support: Interval, sheet: Sheet) -> Drawer:
                 break
         return drawn
 
-    return sheet.in_batches(draw, 16 * _COLUMNS)
+    return compiler.in_batches(draw, 16 * _COLUMNS)
 
 
 def _require_covered(
-    grid: "_Grid", kernel: Expr, support: Interval, sheet: Sheet, state: State
+    grid: "_Grid", kernel: Expr, support: Interval, compiler: BatchCompiler, state: State
 ) -> None:
     """Quadrature, which misses no narrow peak, must find no mass above the step function."""
     from symbayes.numerics.quadrature import NumericLaw
 
-    rng, cells = np.random.default_rng(0), np.argwhere(grid.trusted & sheet.used)
+    rng, cells = np.random.default_rng(0), np.argwhere(grid.trusted & compiler.used)
     for row, *cell in rng.permutation(cells)[:_LAWS_COMPARED]:
-        names = sheet.inputs(Tuple(kernel, *support.expressions))
+        names = compiler.inputs(Tuple(kernel, *support.expressions))
         values = {name: state[name][row % len(state[name])].tolist() for name in names}
-        values |= {p.index: int(sheet.fixed(p.index)[*cell]) for p in sheet.plates}
-        own = Sheet(sheet.env.with_values(values))
+        values |= {p.index: int(compiler.fixed(p.index)[*cell]) for p in compiler.plates}
+        own = BatchCompiler(compiler.env.with_values(values))
         draws = NumericLaw(kernel, VALUE, support, own.env).draw(rng, _DRAWS_COMPARED)
         line = Line(own.fixed(support.lower), own.fixed(support.upper), support.discrete)
         places = line.position(draws + support.discrete * rng.random(len(draws)))

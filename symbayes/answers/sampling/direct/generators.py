@@ -10,7 +10,7 @@ from sympy import Abs, Add, Expr, Mul, Pow, exp
 
 from symbayes.algebra.draws import Draw, Generators
 from symbayes.algebra.support import Space
-from symbayes.answers.sampling.sheet import Drawer, Sheet, State
+from symbayes.answers.sampling.batches import BatchCompiler, Drawer, State
 from symbayes.families.base import Distribution
 from symbayes.families.continuous.normal import Normal
 from symbayes.families.truncated import Truncated
@@ -72,30 +72,34 @@ _ARITHMETIC: dict[type, Callable[..., Any]] = {
 }
 
 
-def generator_of(law: Distribution, sheet: Sheet) -> Drawer | None:
+def generator_of(law: Distribution, compiler: BatchCompiler) -> Drawer | None:
     if isinstance(law, Truncated) and isinstance(law.base, Normal):
         parameters = (law.base.centre, law.base.sd, law.lower, law.upper)
-        return _generated(_cut_normal, [_drawer(part, sheet) for part in parameters], sheet)
+        return _generated(_cut_normal, [_drawer(part, compiler) for part in parameters], compiler)
     formula = law.draw(Generators())
     if formula is None or isinstance(law.support, Space):
         return None
     supplied = all(draw.args[0].name in _GENERATORS for draw in formula.atoms(Draw))
-    return _drawer(formula, sheet) if supplied else None
+    return _drawer(formula, compiler) if supplied else None
 
 
-def _drawer(formula: Expr, sheet: Sheet) -> Drawer:
+def _drawer(formula: Expr, compiler: BatchCompiler) -> Drawer:
     if not formula.has(Draw):
-        values = sheet.values(formula)
+        values = compiler.values(formula)
         return lambda rng, state, count: values(state)
     if isinstance(formula, Draw):
         op, _, *parameters = formula.args
-        return _generated(_GENERATORS[op.name], [_drawer(p, sheet) for p in parameters], sheet)
-    combine, parts = _ARITHMETIC[formula.func], [_drawer(arg, sheet) for arg in formula.args]
+        return _generated(
+            _GENERATORS[op.name], [_drawer(p, compiler) for p in parameters], compiler
+        )
+    combine, parts = _ARITHMETIC[formula.func], [_drawer(arg, compiler) for arg in formula.args]
     return lambda rng, state, count: combine(*[part(rng, state, count) for part in parts])
 
 
-def _generated(generate: Callable[..., Any], parameters: list[Drawer], sheet: Sheet) -> Drawer:
-    shape = sheet.shape
+def _generated(
+    generate: Callable[..., Any], parameters: list[Drawer], compiler: BatchCompiler
+) -> Drawer:
+    shape = compiler.shape
 
     def draw(rng: Rng, state: State, count: int) -> Floats:
         values = [parameter(rng, state, count) for parameter in parameters]

@@ -18,7 +18,7 @@ from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import split_factors, uses
 from symbayes.algebra.support import Interval
 from symbayes.errors import NoAnswerError
-from symbayes.numerics.floats import ValueFunction, compile_log, compile_values, shaken
+from symbayes.numerics.floats import ValueFunction, compile_log, compile_values, perturbed
 from symbayes.numerics.floats.rewrite import prepared
 from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.floats.shapes import may_hide
@@ -59,7 +59,7 @@ class Layer:
         variables, whole = [name for name, _ in axes], [name for name, on in axes if on.discrete]
         constant, self.expr = split_factors(prepared(expr, env, variables), *variables)
         self.constant = real(env.precise(constant))
-        self.floats = compile_log(self.expr, env, variables, shaky=True, discrete=whole)
+        self.floats = compile_log(self.expr, env, variables, perturbable=True, discrete=whole)
 
 
 class Plane:
@@ -185,7 +185,7 @@ class Plane:
         if self._points > MOST_POINTS or self._points * self._cells > MOST_FLOAT_CELLS:
             raise NoAnswerError("Quadrature in two dimensions would take too long here.")
         moved = [
-            np.where(on.discrete & (v == np.rint(v)), v, shaken(v, copy))[spots]
+            np.where(on.discrete & (v == np.rint(v)), v, perturbed(v, copy))[spots]
             for copy, (v, (_, on)) in enumerate(zip((x, y), self.axes, strict=True))
         ]
         found = np.zeros_like(y), np.ones_like(y), np.zeros_like(moved[0])

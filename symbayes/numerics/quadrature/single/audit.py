@@ -17,8 +17,8 @@ from symbayes.numerics.floats.shapes import may_hide, peaked_sums
 from symbayes.numerics.floats.spans import SAMPLES
 from symbayes.numerics.quadrature.estimate import real, shown
 from symbayes.numerics.quadrature.panels import TO_SERIES, Panels, series_at
-from symbayes.numerics.quadrature.single.arms import FLOAT_RANGE, Site
 from symbayes.numerics.quadrature.single.landmarks import Landmarks
+from symbayes.numerics.quadrature.single.log_coordinates import FLOAT_RANGE, Site
 from symbayes.numerics.quadrature.single.scan import MOST_PEAKS, Cap, Scan
 
 _NEGLIGIBLE = 2e-11

@@ -16,15 +16,15 @@ from symbayes.algebra.indexed import Integral, Reduction, names_in, split_factor
 from symbayes.algebra.matrices import Det, Trace
 from symbayes.algebra.support import Interval
 from symbayes.errors import LimitError, NoAnswerError, UnsupportedError
-from symbayes.numerics.floats import BoundFunction, compile_bounds, compile_log, shaken
+from symbayes.numerics.floats import BoundFunction, compile_bounds, compile_log, perturbed
 from symbayes.numerics.floats.rewrite import prepared
 from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.precise.arithmetic import MASKED, context
 from symbayes.numerics.quadrature.estimate import DIGITS, Real, mp, real, shown
 from symbayes.numerics.quadrature.features import magnitude_of, mixture_terms
 from symbayes.numerics.quadrature.panels import SIZE, Layout, Sample
-from symbayes.numerics.quadrature.single.arms import FLOAT_RANGE, Arm, Arms, Points
-from symbayes.numerics.quadrature.single.towers import Towers
+from symbayes.numerics.quadrature.single.double_exponentials import Towers
+from symbayes.numerics.quadrature.single.log_coordinates import FLOAT_RANGE, Arm, Arms, Points
 
 if TYPE_CHECKING:
     from symbayes.numerics.environment import Environment
@@ -67,7 +67,7 @@ class Factor:
         open_sides = (-1,) * (support.lower == -sp.oo) + (1,) * (support.upper == sp.oo)
         self.formula = self.towers.levelled(self.expr, open_sides)
         whole = [variable] * support.discrete
-        self.floats = compile_log(self.formula, env, [variable], shaky=True, discrete=whole)
+        self.floats = compile_log(self.formula, env, [variable], perturbable=True, discrete=whole)
         self._named: dict[int, Environment] = {}
         self._known: dict[tuple[Real, int], Signed] = {}
 
@@ -175,7 +175,7 @@ class Integrand:
         if self._float_cells > MOST_FLOAT_CELLS:
             raise NoAnswerError("Quadrature over this many rows of data would take too long.")
         spots = slice(None) if checked is None else checked
-        moved = [np.where(exact, x, shaken(x, copy))[spots] for copy in (0, 1)]
+        moved = [np.where(exact, x, perturbed(x, copy))[spots] for copy in (0, 1)]
         logs, signs, noise = np.zeros_like(x), np.ones_like(x), np.zeros_like(moved[0])
         for factor in self.factors:
             own, sign = factor.floats(x)

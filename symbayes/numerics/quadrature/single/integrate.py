@@ -17,10 +17,10 @@ from symbayes.numerics.quadrature.panels import (
     refined,
     snapped,
 )
-from symbayes.numerics.quadrature.single.arms import Arms, Site
 from symbayes.numerics.quadrature.single.audit import Audit
 from symbayes.numerics.quadrature.single.integrand import Factor, Integrand
 from symbayes.numerics.quadrature.single.landmarks import Landmarks
+from symbayes.numerics.quadrature.single.log_coordinates import Arms, Site
 from symbayes.numerics.quadrature.single.scan import Cap, Scan
 from symbayes.numerics.quadrature.single.tails import End, Tail, described, end_of, tails_of
 

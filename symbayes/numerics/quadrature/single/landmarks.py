@@ -29,7 +29,7 @@ from symbayes.numerics.quadrature.features import (
     continues_smoothly,
 )
 from symbayes.numerics.quadrature.roots import crossing
-from symbayes.numerics.quadrature.single.arms import Site
+from symbayes.numerics.quadrature.single.log_coordinates import Site
 
 if TYPE_CHECKING:
     from symbayes.numerics.environment import Environment

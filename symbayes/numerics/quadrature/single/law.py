@@ -26,7 +26,6 @@ from symbayes.numerics.quadrature.estimate import (
     real,
 )
 from symbayes.numerics.quadrature.features import affine
-from symbayes.numerics.quadrature.single.arms import Arm
 from symbayes.numerics.quadrature.single.integrand import Factor, Integrand
 from symbayes.numerics.quadrature.single.integrate import (
     TOLERANCE,
@@ -36,6 +35,7 @@ from symbayes.numerics.quadrature.single.integrate import (
     with_features,
 )
 from symbayes.numerics.quadrature.single.landmarks import Landmarks
+from symbayes.numerics.quadrature.single.log_coordinates import Arm
 from symbayes.numerics.quadrature.single.modes import mode_of
 from symbayes.numerics.quadrature.single.regions import Span, highest_region, highest_terms
 from symbayes.numerics.quadrature.single.table import Table

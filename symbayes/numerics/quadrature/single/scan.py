@@ -10,9 +10,9 @@ from symbayes.errors import NoAnswerError
 from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.floats.shapes import WAVES
 from symbayes.numerics.quadrature.estimate import mp, real
-from symbayes.numerics.quadrature.single.arms import Arm, Arms, Site
 from symbayes.numerics.quadrature.single.integrand import Integrand
 from symbayes.numerics.quadrature.single.landmarks import Landmarks
+from symbayes.numerics.quadrature.single.log_coordinates import Arm, Arms, Site
 from symbayes.numerics.quadrature.single.tails import (
     DEEPEST,
     DEEPEST_WITHOUT_FORMULA,

@@ -12,8 +12,8 @@ from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.estimate import Real, mp
 from symbayes.numerics.quadrature.panels import SIZE, TO_SERIES, series_at
 from symbayes.numerics.quadrature.roots import crossing
-from symbayes.numerics.quadrature.single.arms import Arms
 from symbayes.numerics.quadrature.single.integrate import Integral
+from symbayes.numerics.quadrature.single.log_coordinates import Arms
 
 _DRAW_STEPS = 1000
 

@@ -19,8 +19,8 @@ from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.estimate import Real, mp, shown
 from symbayes.numerics.quadrature.features import continues_smoothly
 from symbayes.numerics.quadrature.roots import crossing
-from symbayes.numerics.quadrature.single.arms import FLOAT_RANGE, Arm, Arms, Points
 from symbayes.numerics.quadrature.single.integrand import Integrand
+from symbayes.numerics.quadrature.single.log_coordinates import FLOAT_RANGE, Arm, Arms, Points
 
 DEEPEST = 5200.0
 DEEPEST_WITHOUT_FORMULA = 700.0

@@ -6,9 +6,9 @@ import sympy as sp
 
 import symbayes as sb
 from symbayes.algebra.support import Interval
+from symbayes.answers.sampling.batches import BatchCompiler
 from symbayes.answers.sampling.chains import gibbs
 from symbayes.answers.sampling.direct.densities import enveloped
-from symbayes.answers.sampling.sheet import Sheet
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import VALUE
 from symbayes.numerics.environment import Environment
@@ -36,11 +36,11 @@ def test_a_narrow_mode_is_visited(model, monkeypatch):
 
 def test_a_grid_that_misses_a_peak_gives_no_draws():
     m, rng = sp.Symbol("m"), np.random.default_rng(0)
-    sheet, span = Sheet(Environment({}), (m,)), Interval(sp.S(-10), sp.S(10))
+    compiler, span = BatchCompiler(Environment({}), (m,)), Interval(sp.S(-10), sp.S(10))
 
     def drawn(width):
         second = sp.exp(-((VALUE - m - 3) ** 2) / width**2) / width
-        drawer = enveloped(sp.exp(-((VALUE - m) ** 2)) + second, span, sheet)
+        drawer = enveloped(sp.exp(-((VALUE - m) ** 2)) + second, span, compiler)
         with np.errstate(all="ignore"):
             return drawer(rng, {m: rng.uniform(-1, 1, 1000)}, 1000)
 

@@ -13,10 +13,10 @@ import sympy as sp
 from scipy.special import expit
 
 from symbayes.answers.given import everything_observed
+from symbayes.answers.sampling.batches import BatchCompiler
 from symbayes.answers.sampling.chains import conditionals
 from symbayes.answers.sampling.chains.plans import full_gibbs
 from symbayes.answers.sampling.chains.steps import ByConditional
-from symbayes.answers.sampling.sheet import Sheet
 from symbayes.answers.solver import Solver
 from symbayes.errors import SelfCheckError
 from symbayes.notation import read_problem
@@ -90,8 +90,12 @@ MODELS = {
 
 def sampler(text):
     context = Solver(read_problem(text + "\nobserve y", Path())).context
-    setting = context.setting(everything_observed(context.problem))
-    return full_gibbs(setting, setting.unknowns, Sheet(setting.env, setting.problem.variables))
+    conditioned = context.conditioned(everything_observed(context.problem))
+    return full_gibbs(
+        conditioned,
+        conditioned.unknowns,
+        BatchCompiler(conditioned.env, conditioned.problem.variables),
+    )
 
 
 def symbols(state):

@@ -7,10 +7,10 @@ from scipy import stats
 
 from symbayes.algebra.matrices import Array, Entries, column
 from symbayes.algebra.support import UNIT
+from symbayes.answers.sampling.batches import BatchCompiler
 from symbayes.answers.sampling.chains.block import Block
 from symbayes.answers.sampling.chains.steps import FromPrior
 from symbayes.answers.sampling.coordinates import coordinates_of
-from symbayes.answers.sampling.sheet import Sheet
 from symbayes.families.arrays.dirichlet import Dirichlet
 from symbayes.families.arrays.wishart import Wishart
 from symbayes.numerics.environment import Environment
@@ -32,9 +32,11 @@ def test_slices_and_leaps_on_an_interval_a_simplex_and_a_matrix():
     shares = Dirichlet(column([sp.S(1), sp.S(2), sp.S(4)]))
     matrix = Wishart(4, Entries(sp.Tuple(2, 1), sp.Tuple(1, 3)))
     kernel = p * shares.density(Array(w, 3)) * matrix.density(Array(m, 2, 2, True))
-    sheet = Sheet(Environment({}), (p, w, m))
+    compiler = BatchCompiler(Environment({}), (p, w, m))
     supports = {p: UNIT, w: shares.support, m: matrix.support}
-    block = Block({name: coordinates_of(on, sheet) for name, on in supports.items()}, kernel, sheet)
+    block = Block(
+        {name: coordinates_of(on, compiler) for name, on in supports.items()}, kernel, compiler
+    )
     start = {p: 0.5, w: np.full(3, 1 / 3), m: np.eye(2)}
     state = {name: np.array([value] * 120) for name, value in start.items()}
     draws = swept(block, state, 16, 15)

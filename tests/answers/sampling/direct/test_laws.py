@@ -9,8 +9,8 @@ from sympy import Rational as R
 from symbayes.algebra.indexed import Element, Plate
 from symbayes.algebra.matrices import Entries, column
 from symbayes.algebra.support import NATURALS, POSITIVE, REALS, Interval
+from symbayes.answers.sampling.batches import BatchCompiler
 from symbayes.answers.sampling.direct.laws import drawer_of
-from symbayes.answers.sampling.sheet import Sheet
 from symbayes.families.base import VALUE
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Combination, Mixture
@@ -34,7 +34,9 @@ def cut(base, lower, upper):
 
 def drawn(distribution, count=COUNT):
     with np.errstate(all="ignore"):
-        return drawer_of(distribution, Sheet(Environment({})))(np.random.default_rng(1), {}, count)
+        return drawer_of(distribution, BatchCompiler(Environment({})))(
+            np.random.default_rng(1), {}, count
+        )
 
 
 def assert_follows(values, cdf):
@@ -109,10 +111,10 @@ def test_a_kernel_that_varies_with_the_draw_and_over_a_plate(kernel, support, st
     rng, offsets = np.random.default_rng(2), np.array([0.0, 50, 700])
     env = Environment({shift: (sp.S(-1), *map(sp.S, offsets))})
     varying = Written(kernel, support, False).substituted({a: a + Element(shift, i)})
-    sheet = Sheet(env, (a,), (Plate(i, sp.S(2), sp.S(4)),))
+    compiler = BatchCompiler(env, (a,), (Plate(i, sp.S(2), sp.S(4)),))
     given = rng.uniform(1, 9, 500)
     with np.errstate(all="ignore"):
-        values = drawer_of(varying, sheet)(rng, {a: given}, len(given))
+        values = drawer_of(varying, compiler)(rng, {a: given}, len(given))
     assert_follows(standard(values, given[:, None] + offsets).ravel(), cdf.cdf)
 
 

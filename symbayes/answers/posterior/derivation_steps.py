@@ -9,7 +9,7 @@ from sympy import Basic, Expr, Mul, Symbol
 from symbayes.algebra.indexed import names_in, uses
 from symbayes.algebra.powers import merged_powers
 from symbayes.algebra.support import is_finite
-from symbayes.answers.setting import Setting
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.engine.change import Change
 from symbayes.engine.eliminate import Chain, Link
 from symbayes.engine.factors import law_factor, widest_support
@@ -30,7 +30,7 @@ MOST_COMPONENTS_TOLD = 4
 
 
 def told(
-    setting: Setting,
+    conditioned: ConditionedProblem,
     purpose: Purpose,
     subject: Expr,
     chainer: Chainer,
@@ -39,8 +39,8 @@ def told(
     part: int | None = None,
 ) -> Derivation:
     shown = [step.after for step in chainer.steps] + (conclusion.expressions if conclusion else [])
-    names = setting.namer.used_in(shown)
-    open_conditions = setting.context.open_conditions(conditions, setting.env)
+    names = conditioned.namer.used_in(shown)
+    open_conditions = conditioned.context.open_conditions(conditions, conditioned.env)
     steps = tuple(chainer.steps)
     return Derivation(purpose, subject, steps, conclusion, names, open_conditions, part=part)
 
@@ -54,12 +54,12 @@ def kernel_law(outcome: Outcome | None) -> Written | None:
 
 
 def tell_posterior(cluster: "Cluster") -> list[Derivation]:
-    setting, chain = cluster.setting, cluster.chain
+    conditioned, chain = cluster.conditioned, cluster.chain
     bar = _bar_of(cluster)
     subject = density_of(cluster.names, bar)
     opening = _bayes_rule(cluster, subject)
     purpose = Purpose.POSTERIOR if cluster.observations else Purpose.PRIOR
-    if any(name in setting.context.problem.unknowns for name in names_in(subject.args[2])):
+    if any(name in conditioned.context.problem.unknowns for name in names_in(subject.args[2])):
         purpose = Purpose.CONDITIONAL
     stages: list[tuple[Link, Distribution | None]]
     stages = [*zip(chain.links, (law.distribution for law in cluster.laws), strict=True)]
@@ -67,8 +67,8 @@ def tell_posterior(cluster: "Cluster") -> list[Derivation]:
         stages += [(link, kernel_law(link.outcome)) for link in chain.stuck.values()]
     conditions = cluster.grounds.conditions
     if len(cluster.names) == 1 and stages and not stages[0][0].law.plates:
-        return [*finish(setting, purpose, subject, opening, *stages[0], conditions)]
-    derivations = [told(setting, purpose, subject, opening)]
+        return [*finish(conditioned, purpose, subject, opening, *stages[0], conditions)]
+    derivations = [told(conditioned, purpose, subject, opening)]
     later, previous = list(cluster.names), None
     for link, conclusion in stages:
         later.remove(link.law.variable)
@@ -78,7 +78,7 @@ def tell_posterior(cluster: "Cluster") -> list[Derivation]:
         _isolate(chainer, link, previous)
         kind = Purpose.CONDITIONAL if given or len(cluster.names) == 1 else Purpose.MARGINAL
         derivations += finish(
-            setting, kind, own, chainer, link, conclusion, () if later else conditions
+            conditioned, kind, own, chainer, link, conclusion, () if later else conditions
         )
         previous = link
     return derivations
@@ -89,22 +89,22 @@ def _bar_of(cluster: "Cluster") -> list[Basic]:
     near = {observation.variable for observation in cluster.observations}
     near = near.union(*(names_in(observation.factor) for observation in cluster.observations))
     near = near.union(*(law.names for unknown in cluster.unknowns for law in unknown.laws))
-    return [item for item in cluster.setting.bar if not names_in(item).isdisjoint(near)]
+    return [item for item in cluster.conditioned.bar if not names_in(item).isdisjoint(near)]
 
 
 def _bayes_rule(cluster: "Cluster", subject: Expr) -> Chainer:
-    setting, chainer = cluster.setting, Chainer(subject)
+    conditioned, chainer = cluster.conditioned, Chainer(subject)
     priors = list(reversed(cluster.unknowns))
     labels = [*dict.fromkeys(observation.label for observation in cluster.observations)]
-    labels += [density_of([u.name], setting.parents(u.laws[-1])) for u in priors]
+    labels += [density_of([u.name], conditioned.parents(u.laws[-1])) for u in priors]
     factors = [observation.factor for observation in cluster.observations]
-    factors += [law_factor(law, setting.facts.afresh()) for u in priors for law in u.laws]
+    factors += [law_factor(law, conditioned.facts.afresh()) for u in priors for law in u.laws]
     if cluster.observations:
         chainer.add(Rule.BAYES, False, in_order(labels))
     if any(unknown.prior.atoms for unknown in priors):
         factors[len(cluster.observations) :] = labels[-len(priors) :]
     shown = [observation.law for observation in cluster.observations if observation.law]
-    whole = all(own in shown for law in shown for own in setting.problem.laws_of(law.variable))
+    whole = all(own in shown for law in shown for own in conditioned.problem.laws_of(law.variable))
     normalised = all(law.distribution.normalised for unknown in priors for law in unknown.laws)
     chainer.add(Rule.WRITE_OUT, whole and normalised and bool(shown), in_order(factors))
     chainer.drop_constants(factors, *cluster.names)
@@ -127,7 +127,7 @@ def _isolate(chainer: Chainer, link: Link, previous: Link | None) -> None:
 
 
 def finish(
-    setting: Setting,
+    conditioned: ConditionedProblem,
     purpose: Purpose,
     subject: Expr,
     chainer: Chainer,
@@ -139,18 +139,20 @@ def finish(
     outcome = link.outcome
     assert outcome is not None
     if isinstance(link.before, Mixture) and isinstance(conclusion, Mixture):
-        yield from _components(setting, outcome, conclusion)
+        yield from _components(conditioned, outcome, conclusion)
     chainer.collect(outcome, conclusion)
-    yield told(setting, purpose, subject, chainer, conclusion, conditions)
+    yield told(conditioned, purpose, subject, chainer, conclusion, conditions)
 
 
-def _components(setting: Setting, outcome: Outcome, mixture: Mixture) -> Iterator[Derivation]:
+def _components(
+    conditioned: ConditionedProblem, outcome: Outcome, mixture: Mixture
+) -> Iterator[Derivation]:
     """The likelihood times each component, with every constant kept: its integral is a weight."""
     if len(mixture.components) > MOST_COMPONENTS_TOLD or len(outcome.parts) != len(
         mixture.components
     ):
         return
-    facts = setting.facts.afresh()
+    facts = conditioned.facts.afresh()
     for number, (part, law) in enumerate(zip(outcome.parts, mixture.components, strict=True), 1):
         if part.kernel is None or not isinstance(law, Family):
             continue
@@ -162,7 +164,7 @@ def _components(setting: Setting, outcome: Outcome, mixture: Mixture) -> Iterato
             in_order([merged_powers(part.kernel.weight, facts), form]),
             part.kernel.variable,
         )
-        derivation = told(setting, Purpose.COMPONENT, subject, chainer, law, part=number)
+        derivation = told(conditioned, Purpose.COMPONENT, subject, chainer, law, part=number)
         yield replace(derivation, workings={"integral": merged_powers(part.integral, facts)})
 
 
@@ -170,8 +172,8 @@ def tell_marginal(
     network: "Network", laws: Sequence[Law], chain: Chain, link: Link, law: Distribution | None
 ) -> Iterator[Derivation]:
     """A marginal or a predictive: the integral of conditionals, one unknown at a time."""
-    setting, target, facts = network.setting, link.law, network.facts.afresh()
-    subject = density_of([target.subject], setting.bar)
+    conditioned, target, facts = network.conditioned, link.law, network.facts.afresh()
+    subject = density_of([target.subject], conditioned.bar)
     chainer = Chainer(subject)
     gone = [other for other in chain.links if other is not link]
     supports = {each.variable: widest_support(each.distribution, facts) for each in laws}
@@ -183,7 +185,7 @@ def tell_marginal(
 
     plain = not network.needed_for(network.expression)[1] and not any(each.plates for each in laws)
     if plain and not any(each.distribution.atoms for each in laws):
-        labels = [_label(setting, each, laws) for each in laws]
+        labels = [_label(conditioned, each, laws) for each in laws]
         factors = [law_factor(each, facts) for each in laws]
         chainer.add(
             Rule.AVERAGE_OVER, True, integrated(in_order(labels), gone), gone[0].law.subject
@@ -201,24 +203,24 @@ def tell_marginal(
         _isolate(chainer, link, gone[-1])
     if chainer.steps[-1].relation is Relation.EQUAL and link.outcome and link.outcome.distribution:
         chainer.drop_constants([chainer.last], target.variable)
-    forward = target.variable in setting.unknowns and target.variable not in setting.groups
+    forward = target.variable in conditioned.unknowns and target.variable not in conditioned.groups
     purpose = Purpose.PREDICTIVE if forward else Purpose.MARGINAL
-    yield from finish(setting, purpose, subject, chainer, link, law, network.facts.relied_on)
+    yield from finish(conditioned, purpose, subject, chainer, link, law, network.facts.relied_on)
 
 
-def _label(setting: Setting, law: Law, laws: Sequence[Law]) -> Expr:
+def _label(conditioned: ConditionedProblem, law: Law, laws: Sequence[Law]) -> Expr:
     parents = [other.variable for other in laws if other.variable in law.names]
-    own = law in setting.problem.laws
+    own = law in conditioned.problem.laws
     given = [
         item
-        for item in setting.bar
-        if not own or not names_in(item).isdisjoint(law.names & set(setting.problem.variables))
+        for item in conditioned.bar
+        if not own or not names_in(item).isdisjoint(law.names & set(conditioned.problem.variables))
     ]
     return density_of([law.subject], [*parents, *given])
 
 
 def tell_change(
-    setting: Setting,
+    conditioned: ConditionedProblem,
     symbol: Symbol,
     change: Change | None,
     outcome: Outcome | None,
@@ -226,10 +228,10 @@ def tell_change(
     law: Distribution | None,
 ) -> Iterator[Derivation]:
     """A function's law: by the Jacobian or, for a part of a vector, by the family's own rule."""
-    subject = density_of([symbol], setting.bar)
+    subject = density_of([symbol], conditioned.bar)
     chainer = Chainer(subject)
     if change is not None and outcome is not None and old is not None:
         written = in_order(outcome.factors)
         chainer.add(Rule.CHANGE_VARIABLE, old.normalised, written, change.old, using=old)
         chainer.collect(outcome, law)
-    yield replace(told(setting, Purpose.TRANSFORMED, subject, chainer, law), source=old)
+    yield replace(told(conditioned, Purpose.TRANSFORMED, subject, chainer, law), source=old)

@@ -51,7 +51,7 @@ class Observation:
     """Set where the factor is just the indicator of an event on unknowns."""
 
 
-class Setting:
+class ConditionedProblem:
     def __init__(
         self,
         context: "Context",
@@ -100,7 +100,7 @@ class Setting:
         """The events that the question adds to the file's."""
         return [event for event in self.given.events if event not in self.context.problem.events]
 
-    def without_data(self) -> "Setting":
+    def without_data(self) -> "ConditionedProblem":
         """The same condition on the other unknowns, before any data are seen."""
         data = self.context.problem.data
         others = frozenset(self.problem.observed) - set(data)
@@ -111,7 +111,7 @@ class Setting:
         ):
             raise NoAnswerError("A condition that ties the data to an unknown has no prior.")
         values = tuple(item for item in self.problem.values.items() if item[0] in others)
-        return self.context.setting(Given(others, values, events))
+        return self.context.conditioned(Given(others, values, events))
 
     def unknown_is_plated(self, part: Basic) -> bool:
         return part in self._places and bool(self.unknown(part).plates)

@@ -1,4 +1,8 @@
-"""Guesses at what the summaries leave open. A guess must change wherever the true data could."""
+"""Stand-in values for statistics that a file's summaries leave open.
+
+A formula is worked out twice with different stand-ins. If its value moves, the summaries don't
+determine it, and it is refused. So a stand-in must change wherever the true data could.
+"""
 
 from collections.abc import Collection
 from fractions import Fraction
@@ -21,7 +25,7 @@ _PAIRS = 5
 _FAR = 10**6
 
 
-class Invented:
+class ImputedStatistic:
     """A few rows that lie where the summaries put the data, for one basic statistic."""
 
     def __init__(self, equations: "Equations", basis: "Basis", fill: Fraction) -> None:

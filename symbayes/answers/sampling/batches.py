@@ -30,7 +30,7 @@ _POINTS, _COLUMN = Symbol("#points"), Symbol("#column")
 
 
 @dataclass(frozen=True)
-class Sheet:
+class BatchCompiler:
     """`names` are those that a state may hold. Results have a batch axis, then the plates'."""
 
     env: Environment
@@ -39,12 +39,12 @@ class Sheet:
     discrete: frozenset[Symbol] = frozenset()
     """The names that have point masses."""
 
-    def over(self, plates: Sequence[Plate]) -> "Sheet":
+    def over(self, plates: Sequence[Plate]) -> "BatchCompiler":
         if any(self.inputs(end) for plate in plates for end in plate[1:]):
             raise UnsupportedError("A range whose length is unknown can't be sampled.")
         return replace(self, plates=tuple(plates))
 
-    def over_arrays(self, plates: Sequence[Plate]) -> "Sheet":
+    def over_arrays(self, plates: Sequence[Plate]) -> "BatchCompiler":
         """Over the same plates from 1, so that cells stand where an array's entries do."""
         return self.over([plate._replace(lower=S.One) for plate in plates])
 
@@ -110,7 +110,7 @@ class Sheet:
     def varies(self, expression: Basic) -> bool:
         return uses(expression, *self.names, *(plate.index for plate in self.plates))
 
-    def _with_points(self, plates: Sequence[Plate]) -> "Sheet":
+    def _with_points(self, plates: Sequence[Plate]) -> "BatchCompiler":
         return replace(self, names=(*self.names, _POINTS), plates=tuple(plates))
 
     def _at_points(self, formula: Expr, *more: Symbol) -> Expr:
