@@ -61,6 +61,14 @@ def raised(base: Expr, exponent: Expr) -> Expr:
     return power(base, exponent)
 
 
+def _is_never_defined(formula: Basic) -> bool:
+    """An undefined case of a choice leaves its other cases their values."""
+    if formula in (S.NaN, S.ComplexInfinity):
+        return True
+    has_cases = any(arg.is_Boolean or arg.is_Relational for arg in formula.args)
+    return not has_cases and any(map(_is_never_defined, formula.args))
+
+
 def rebuilt(node: Basic, args: Sequence[Basic]) -> Basic:
     """The node with new arguments. SymPy is kept from working out the factorials in Γ(10**7)."""
     costly = isinstance(node, gamma | loggamma | polygamma | factorial | binomial | beta)
@@ -70,7 +78,7 @@ def rebuilt(node: Basic, args: Sequence[Basic]) -> Basic:
     if node.is_Relational and any(map(is_undefined, args)):
         return node.func(*args, evaluate=False)
     if isinstance(node, Max | Min) and any(map(is_undefined, args)):
-        return S.NaN
+        return S.NaN if any(map(_is_never_defined, args)) else node.func(*args, evaluate=False)
     if node.is_Mul:
         return times(*args)
     return raised(*args) if node.is_Pow else node.func(*args)

@@ -209,3 +209,22 @@ def test_a_censored_name_after_an_inner_bar_is_its_value(order):
 def test_the_largest_of_one_datum():
     model = "t ~ Pareto(shape=2, scale=1); x[i] ~ Uniform(0, t) for i in 1..n; n = 1; max(x) = 5"
     assert answer_to(model, "E(t)").quantity.value == 7.5
+
+
+@pytest.mark.parametrize("q", [0, 1])
+def test_a_certain_hypothesis_has_no_bayes_factor(q):
+    model = f"d ~ Bernoulli(q); t ~ Bernoulli(0.9 d + 0.2 (1 - d)); t = 1; q = {q}"
+    assert answer_to(model, "bayes_factor(d = 1)").method == "none"
+
+
+def test_the_larger_of_a_number_and_a_mean_that_may_not_exist():
+    larger = sb.parse("t ~ StudentT(v, 3, 1)").lambdify("max(prior E(t), 1)")
+    assert larger(v=5) == 3
+
+
+def test_a_verdict_says_which_rows_it_could_not_reach():
+    chain = "x[1] ~ Normal(0, 1)\nx[t] ~ Normal(x[t - 1], 1) for t in 2..T\n"
+    problem = sb.parse(chain + "y[t] ~ Normal(x[t], 1) for t in 1..T\nobserve y")
+    verdict = problem.check_claim("x[t] | rest ~ Normal((x[t - 1] + x[t + 1] + y[t])/3, var=1/3)")
+    assert verdict.outcome == "right"
+    assert "only where x[t + 1] exists and x[t - 1] exists" in verdict.message

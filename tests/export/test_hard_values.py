@@ -427,3 +427,15 @@ def test_scipy_has_the_far_tail_of_a_far_truncation():
 def test_a_huge_power_is_a_number():
     post = sb.parse(f"p ~ Beta(1, 1)\n{TRIALS}", x=0, n=10**8)
     assert float(post.find("P(p > 1e-8)")) == close(np.exp((1e8 + 1) * np.log1p(-1e-8)))
+
+
+def test_the_mode_of_a_truncated_beta():
+    post = sb.parse(f"p ~ Uniform(0.5, 1)\n{TRIALS}").posterior()
+    assert post.lambdify("mode")(n=10, x=[3, 6]).tolist() == [0.5, 0.6]
+
+
+def test_a_count_predicted_from_a_vast_exposure():
+    text = "r ~ Gamma(1, rate=1)\nx ~ Poisson(r s)\nz ~ Poisson(r)\nobserve x"
+    mass = sb.parse(text).find("z").lambdify("pdf")
+    assert mass(2, x=10**13, s=1e13) == close(stats.poisson.pmf(2, 1))
+    assert mass(1, x=3, s=1e17) == close(4e-17)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from math import prod
 
-from sympy import Add, Basic, Expr, Float, Mul, Ne, S, Tuple, oo, sqrt
+from sympy import Add, Basic, Expr, Float, Function, Mul, Ne, S, Tuple, fraction, oo, sqrt
 
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Element, Reduction, names_in, split_factors, uses
@@ -22,6 +22,7 @@ from symbayes.algebra.support import equal
 from symbayes.algebra.tidy import length, multiplied_out, square_root, tidy
 from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.numbers import number_of
+from symbayes.answers.possible import unproved
 from symbayes.answers.posterior.averaging import Averaging
 from symbayes.answers.posterior.derivation_steps import told
 from symbayes.answers.posterior.marginals import marginal_of
@@ -95,7 +96,13 @@ def bayes_factor(conditioned: ConditionedProblem, condition: Basic) -> Result[Ex
     )
     if before.value == 0 or before.value.has(S.ComplexInfinity):
         raise NoAnswerError("The prior gives the hypothesis probability 0 or 1, so it has no odds.")
-    return after / before
+    return (after / before).resting_on(_both_possible(conditioned, before.value))
+
+
+def _both_possible(conditioned: ConditionedProblem, odds: Expr) -> list[Basic]:
+    """The prior odds may cancel out of a Bayes factor, which still has no value without them."""
+    sides = [side for side in fraction(odds) if not side.has(Function, Reduction, Estimate)]
+    return unproved((Ne(side, 0) for side in sides if names_in(side)), conditioned.facts.afresh())
 
 
 def _whole(conditioned: ConditionedProblem, g: Expr) -> Expr:

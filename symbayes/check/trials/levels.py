@@ -1,7 +1,7 @@
 """Values for the names that no law uses, such as c in P(θ < c) or in SD(c θ)."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, permutations
+from itertools import chain, permutations, product
 
 from sympy import And, Expr, Ge, Gt, Le, Lt, Rational, Symbol, Tuple, ceiling, floor
 from sympy.core.traversal import preorder_traversal
@@ -44,6 +44,7 @@ class Levels:
         self._ranges = [ends for ends in permutations(self.names, 2) if _is_range(*ends, asks)]
         given = (test for ask in asks for test in ask.given if not isinstance(test, Expr))
         self._known = [*(event.condition for event in self.model.events), *given]
+        self._plates = link.plates
         self._formulas = [side for side in link.sides if not side.has(Ask)]
 
     @property
@@ -55,7 +56,19 @@ class Levels:
             if name not in self.narrowed
         ]
         ranges = [ends for ends in self._ranges if self.confined.keys() >= set(ends)]
-        return (*among, *(f"{low} ≤ {high}" for low, high in ranges))
+        return (*among, *(f"{low} ≤ {high}" for low, high in ranges), *self._neighbours())
+
+    def _neighbours(self) -> Iterator[str]:
+        """A row at which the claim uses x[0], or an entry past the last, says nothing."""
+        for entry in sorted(Tuple(*self._formulas).atoms(Element), key=str):
+            sizes = self.model.shapes.get(entry.base, ())
+            for (index, size), plate in product(
+                zip(entry.indices, sizes, strict=False), self._plates
+            ):
+                if (step := index - plate.index).is_Integer and step != 0:
+                    beyond = plate.upper + step - size if step > 0 else 1 - plate.lower - step
+                    if beyond.is_positive:
+                        yield f"{describe(entry)} exists"
 
     @property
     def narrowed(self) -> list[Symbol]:

@@ -28,6 +28,7 @@ from symbayes.export.tasks.task import Task
 from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint
 from symbayes.families.mixture import Mixture
+from symbayes.families.truncated import Truncated
 from symbayes.model.instances import instance
 from symbayes.model.problem import Find, Problem
 from symbayes.model.questions import Ask, Kind
@@ -182,7 +183,7 @@ def _summary(answering: Answering, answer: Answer, kind: Kind, doc: tuple[str, .
 def _own_formula(law: Distribution, kind: Kind) -> Expr | None:
     if kind is Kind.MEAN:
         return law.mean
-    if kind is Kind.MODE and not isinstance(law, Mixture):
+    if kind is Kind.MODE and not isinstance(law, Mixture | Truncated):
         return law.mode
     variance = centred_variance(law) if kind in (Kind.VARIANCE, Kind.SD) else None
     if kind is Kind.SD and variance is not None:

@@ -252,6 +252,9 @@ class Stabiliser:
             base, power = (factor.base, factor.exp) if factor.is_Pow else (factor, S.One)
             if base.is_Add and (mirrored := without_one_less(base)) != base:
                 sums.append(self._logs(mirrored**power))
+            elif base.is_Add and S.One in base.args and nearly_equal(*sp.fraction(1 - base)):
+                top, bottom = sp.fraction(1 - base)
+                sums.append(combined([self._logs((bottom - top) / bottom)], power))
             elif isinstance(base, fn.BetaQuantile | fn.GammaQuantile):
                 tiny = sp.Lt(base, LEAST_POINT, evaluate=False)
                 far = Logarithm(power_near_zero(base)) / base.args[0]
