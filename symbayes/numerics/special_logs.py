@@ -141,6 +141,16 @@ def gamma_quantile(shape: Any, level: Any) -> Any:
     return mended(x, far, refined, shape, level, x)
 
 
+def first_past(early: Any, largest: float) -> Any:
+    """The least positive float that is not too early, by bisection of its log."""
+    low, high = np.log([5e-324, largest])
+    for _ in range(64):
+        middle = (low + high) / 2
+        short = early(np.exp(middle))
+        low, high = np.where(short, middle, low), np.where(short, high, middle)
+    return np.exp(high)
+
+
 def beta_quantile(a: Any, b: Any, level: Any, side: int = 1) -> Any:
     """From below for side 1, and from above for -1.
 
@@ -151,12 +161,7 @@ def beta_quantile(a: Any, b: Any, level: Any, side: int = 1) -> Any:
         return side * tail(a, b, np.minimum(x, 1)) < side * level
 
     def bisected(a: Any, b: Any, level: Any) -> Any:
-        low, high = np.log([5e-324, 1])
-        for _ in range(64):
-            middle = (low + high) / 2
-            short = early(a, b, level, np.exp(middle))
-            low, high = np.where(short, middle, low), np.where(short, high, middle)
-        return np.exp(high)
+        return first_past(lambda x: early(a, b, level, x), 1)
 
     x = (special.betaincinv if side > 0 else special.betainccinv)(a, b, level)
     room = 1e-11 * x + 1e-300

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from symbayes.numerics.special_logs import log_beta_cdf, log_gamma_cdf, log_gamma_tail
+from symbayes.numerics.special_logs import first_past, log_beta_cdf, log_gamma_cdf, log_gamma_tail
 
 
 def _require(holds: Any, message: str) -> None:
@@ -142,12 +142,7 @@ def _far_root(rising: Any, level: Any, largest: float) -> Any:
     """Where a log probability reaches its level, for levels too low for floats."""
     if not np.any(np.abs(level) > 500):
         return np.nan * level
-    low, high = np.log([5e-324, largest])
-    for _ in range(64):
-        middle = (low + high) / 2
-        early = rising(np.exp(middle)) < level
-        low, high = np.where(early, middle, low), np.where(early, high, middle)
-    return np.exp(high) + 0 * np.sign(level)
+    return first_past(lambda x: rising(x) < level, largest) + 0 * np.sign(level)
 
 
 def _far_beta_quantile(a: Any, b: Any, log_level: Any) -> Any:
