@@ -257,7 +257,10 @@ class Comparison:
         if any(side.has(S.NaN) or side in (oo, -oo) or _has_infinite_case(side) for side in typed):
             return _SEEN[compare(*pair)]
         if not (pair[0].finite or pair[1].finite):
-            return Seen.NOTHING
+            # A formula that isn't real over a whole region doesn't say that a mean is infinite.
+            is_unreal = any(not test_point.measure(unreality(side)).zero for side in typed)
+            is_summary = len(typed) == 1 and not self._is_density
+            return Seen.NO_TRUTH if is_summary and is_unreal else Seen.NOTHING
         place = 0 if pair[1].finite else 1
         if not (asks := asks_in(self.link.sides[place])):
             unreal = pair[place].undefined and not test_point.measure(unreality(sides[place])).zero

@@ -45,6 +45,7 @@ _SPARE_BASES = 3
 """Further points to start from while a comparison has never changed: data of 0s stay 0s."""
 _BESIDE_A_JUMP = sp.Rational(1, 10**6)
 """Two step functions are taken to jump at one place if they agree this near it on both sides."""
+_NOT_FINITE = frozenset([sp.oo, -sp.oo, sp.nan])
 _MOST_ROWS = 10_010
 _MOST_NESTED_ROWS, _MOST_MATRIX_ROWS = 310, 60
 """The sizes at which one point takes about a second: of lists, nested lists and matrices."""
@@ -54,7 +55,7 @@ class Pieces:
     """`seen` are the test points at which the link has been tested. It grows as the search goes on.
 
     `truths` are the sides with their questions answered. A part counts as missed while it stays
-    below `least` of the whole.
+    below `least` of the whole. `finite_if` are the conditions under which the moments exist.
     """
 
     def __init__(
@@ -66,6 +67,7 @@ class Pieces:
         levels: Levels,
         seen: list[TestPoint],
         least: Expr,
+        finite_if: Sequence[Basic] = (),
     ) -> None:
         self.link, self.cases, self.tier, self.levels = link, cases, tier, levels
         self.seen, self.least = seen, least
@@ -76,6 +78,10 @@ class Pieces:
         self._free = first.drawn.keys() - dict(tier.pinned).keys()
         self._edges = [*self._steps(self._typed)]
         self._stated = [*breaks_in(self._typed), *self._edges]
+        cases_of_truths = (case for truth in truths for case in truth.atoms(When))
+        endless = (c.args[0] for c in cases_of_truths if not _NOT_FINITE.isdisjoint(c.args[1:]))
+        tests = (part for test in (*finite_if, *endless) for part in conjuncts(test))
+        self._stated += [Condition(test) for test in tests if test.is_Relational]
         self.in_steps = not truths and moves_in_steps(link, cases.model)
         """Whether the truth jumps at places that no formula gives."""
         self.faint = self._faint()

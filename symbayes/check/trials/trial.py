@@ -125,7 +125,10 @@ class Trial:
         bases = [comparison.case for comparison in self._confirming]
         seen = [*bases, *self._covered]
         self._covered, least = seen, Rational(1, 10 ** (digits * 2 // 3))
-        pieces = Pieces(self.link, truths, self.cases, self.tier, self.levels, seen, least)
+        finite_if = [*self.truths.finite_if(Tuple(*self.link.sides))]
+        pieces = Pieces(
+            self.link, truths, self.cases, self.tier, self.levels, seen, least, finite_if
+        )
         self.effort.solves += _MOST_SOLVES_AT_JUMPS if pieces.in_steps else _MOST_SOLVES
         for test_point in pieces.further(facts, bases):
             if (failure := self._visit(test_point, [test_point])) is not None:

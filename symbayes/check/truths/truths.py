@@ -40,6 +40,7 @@ from symbayes.numerics.points.plan import stated_conditions
 _ERRORS_ALLOWED = 5
 """A computed value is taken to lie within this many of its stated errors."""
 _LEAST_ERROR = 1e-13
+_MOMENTS = (Kind.MEAN, Kind.VARIANCE, Kind.SD, Kind.COVARIANCE)
 _WITHHELD = "The true value failed its own independent check, so it was not used."
 
 
@@ -245,6 +246,12 @@ class Truths:
         """The answer to the file's own problem, if it has one."""
         found = self._answer((), ask, lambda: self._problem)
         return found if isinstance(found, Answer) and found.method is not Method.NONE else None
+
+    def finite_if(self, sides: Basic) -> Iterator[Basic]:
+        """What the formulas for the moments rest on."""
+        for ask in (ask for ask in asks_in(sides) if ask.kind in _MOMENTS):
+            if (found := self.general(ask)) is not None and found.general:
+                yield from found.formula_conditions
 
     def _applies(self, answer: Answer, test_point: TestPoint) -> bool:
         tests = [c.indicator for c in stated_conditions(self.model, answer.formula_conditions)]
