@@ -16,7 +16,7 @@ _STANDARD_ERRORS = 5
 """Student's t on seven degrees of freedom passes this about once in 600 times."""
 _WIDEST_SHARP = 0.5
 """Beside the value, or the spread that it is a summary of: a standard error of 5%."""
-_ROUNDING = 1e-9
+_ROUNDING, _ROUNDING_OF_LOGS = 1e-9, 2e-14
 _INNER_NOISE = 0.015
 """About the relative error of an inner answer, which has a hundred points or so."""
 _LATTICE_BIAS = 1e-5
@@ -88,11 +88,19 @@ def meaning(problem: Problem, question: Basic, level: int = 0) -> Bounds:
         single = isinstance(question, Ask) and not any(arg.has(Ask) for arg in question.args)
         least, most = values.min(0), values.max(0)
         low, high = -_upper_bound(-least, most, run), _upper_bound(most, least, run)
+        blur = np.nan_to_num(np.abs(values).max((0, 1)), posinf=0) * _blur_of(problem)
+        low, high = low - blur, high + blur
         centre = np.where(np.isfinite(values), values, values[::-1]).mean((0, 1))
     firm = not run.rough and (single or not run.sparse)
     finite = run.exact or (single and run.light)
     undefined = single and run.undefined and not run.exact
     return Bounds(low, high, centre, firm, run.exact, finite, undefined, run.spread)
+
+
+def _blur_of(problem: Problem) -> float:
+    """A log density at a count of n has terms near n log n, whose rounding moves the weights."""
+    numbers = (abs(float(v)) for v in problem.values.values() if getattr(v, "is_Rational", False))
+    return min(_ROUNDING_OF_LOGS * max(numbers, default=0), 1)
 
 
 def _upper_bound(values: Numbers, other_side: Numbers, run: Run) -> Numbers:

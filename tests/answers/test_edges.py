@@ -1,6 +1,6 @@
 """Values at which a general formula changes: no weight, equal points, a factor of 0, a limit."""
 
-from math import exp
+from math import exp, log1p
 
 import pytest
 import sympy as sp
@@ -228,3 +228,9 @@ def test_a_verdict_says_which_rows_it_could_not_reach():
     verdict = problem.check_claim("x[t] | rest ~ Normal((x[t - 1] + x[t + 1] + y[t])/3, var=1/3)")
     assert verdict.outcome == "right"
     assert "only where x[t + 1] exists and x[t - 1] exists" in verdict.message
+
+
+def test_close_hypotheses_at_a_huge_count_pass_their_check():
+    model = "r ~ Discrete([1, 1.001]); x ~ Poisson(r t); t = 10^7; x = 10004999"
+    right = special.expit(10004999 * log1p(0.001) - 10**4)
+    assert float(answer_to(model, "P(r > 1)").quantity.value) == pytest.approx(right)

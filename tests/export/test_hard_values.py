@@ -439,3 +439,27 @@ def test_a_count_predicted_from_a_vast_exposure():
     mass = sb.parse(text).find("z").lambdify("pdf")
     assert mass(2, x=10**13, s=1e13) == close(stats.poisson.pmf(2, 1))
     assert mass(1, x=3, s=1e17) == close(4e-17)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "r ~ Discrete([1, 1.001])\nx ~ Poisson(r t)",
+        "r ~ Discrete([1, 1.001, 2])\nx ~ Poisson(r t)",
+        "h ~ Bernoulli(0.5)\nr = 1 + h/1000\nx ~ Poisson(r t)",
+    ],
+)
+def test_close_hypotheses_at_huge_counts(model):
+    chance = python_for(f"{model}\nobserve x\nfind P(r > 1) as chance").chance
+    for t, x in [(10**7, 10004999), (10**11, 100049991700)]:
+        right = float(1 / (1 + mpmath.exp(sp.N(t // 1000 - x * sp.log(sp.S("1001/1000")), 30))))
+        try:
+            assert chance(t=t, x=x) == close(right, 1e-6)
+        except ValueError:
+            assert t > 10**7
+
+
+def test_the_distribution_function_of_a_truncated_gamma():
+    cut = sb.parse("r ~ Gamma(2, rate=1) on (5, oo)\nx ~ Poisson(1000 r)\nobserve x").posterior()
+    right = 1 - mpmath.gammainc(5, 1001 * mpmath.mpf(5.001)) / mpmath.gammainc(5, 5005)
+    assert cut.lambdify("cdf")(5.001, x=3) == close(float(right))

@@ -160,6 +160,9 @@ class Accuracy:
             return _times(error, _abs(Term("share", (_times(args[1], term), args[0]))))
         if op == "exp" and (error := self._of_exponent(args[0], counted)):
             return _times(error, Term("minimum", (term, _LARGEST)))
+        if op == "expit" and args[0].op in _SUMS and not self._ops(args[0]) <= _EXACT:
+            error = self._of_exponent(args[0], counted, is_contrast=True)
+            return error and _times(error, term, Term("subtract", (_ONE, term)))
         return None
 
     def _cancelled(self, total: Term, counted: _Counted) -> Term | None:
@@ -184,9 +187,10 @@ class Accuracy:
             return self._rounded_part(term.args[0])
         return _ZERO if term.op == "number" else _abs(term)
 
-    def _of_exponent(self, logs: Term, counted: _Counted) -> Term | None:
+    def _of_exponent(self, logs: Term, counted: _Counted, is_contrast: bool = False) -> Term | None:
+        """Log weights that are set against one another may be huge, whatever is in them."""
         own = None
-        if not self._ops(logs).isdisjoint(_LOGS):
+        if is_contrast or not self._ops(logs).isdisjoint(_LOGS | {"peak"}):
             size = Term("minimum", (self._size(logs), _LARGEST))
             if counted is _Counted.NONE:
                 size = Term("when", (Term(">", (size, _HUGE_LOG)), size, _ZERO))
@@ -197,7 +201,7 @@ class Accuracy:
         if logs.op == "when":
             return Term("when", (logs.args[0], *map(self._size, logs.args[1:])))
         if logs.op == "peak":
-            summed = (arg for arg in logs.args if not self._ops(arg).isdisjoint(_LOGS))
+            summed = (arg for arg in logs.args if not self._ops(arg) <= _EXACT)
             own = (Term("when", (Term("==", (a, logs)), self._size(a), _ZERO)) for a in summed)
             return _sum([_abs(logs), *own]) or _ZERO
         if logs.op not in _SUMS:

@@ -119,8 +119,8 @@ def _beside_the_cut(law: Truncated, x: Expr, cdf: Expr) -> Expr:
     """The midpoint rule, where the cdf is a difference of two probabilities that nearly agree."""
     if law.lower == law.base.support.expressions[0]:
         return cdf
-    change = abs(law.base.density(x) / law.base.density(law.lower) - 1)
-    near = sp.And(x > law.lower, cdf < _FLAT_STRETCH, change < _FLAT_STRETCH)
+    change = law.base.density(x) / law.base.density(law.lower) - 1
+    near = sp.And(x > law.lower, cdf < _FLAT_STRETCH, change**2 < _FLAT_STRETCH**2)
     return When(near, (x - law.lower) * law.density((x + law.lower) / 2), cdf)
 
 
