@@ -1,5 +1,7 @@
 """Where floats are hard, generated code gives the right number or an error."""
 
+import contextlib
+
 import mpmath
 import numpy as np
 import pytest
@@ -463,3 +465,24 @@ def test_the_distribution_function_of_a_truncated_gamma():
     cut = sb.parse("r ~ Gamma(2, rate=1) on (5, oo)\nx ~ Poisson(1000 r)\nobserve x").posterior()
     right = 1 - mpmath.gammainc(5, 1001 * mpmath.mpf(5.001)) / mpmath.gammainc(5, 5005)
     assert cut.lambdify("cdf")(5.001, x=3) == close(float(right))
+
+
+@pytest.mark.parametrize(
+    ("law", "what", "point", "values"),
+    [
+        ("Laplace(a, b) on (l, 3 l)", "logpdf", [2.002], {"a": 1e4, "b": 0.01, "l": 2}),
+        ("Laplace(a, b) on (l, 3 l)", "median", [], {"a": 1e4, "b": 2, "l": 1e-6}),
+        ("HalfNormal(b) on (l, 3 l)", "quantile", [0.975], {"b": 1, "l": 7}),
+        ("HalfNormal(b) on (l, 3 l)", "mean", [], {"b": 300, "l": 1e-6}),
+        ("HalfNormal(b) on (l, 3 l)", "variance", [], {"b": 1, "l": 1e-6}),
+        ("Gumbel(a, b) on (l, oo)", "logpdf", [30.03], {"a": 2, "b": 0.01, "l": 30}),
+        ("Weibull(shape=a, scale=b) on (l, oo)", "mean", [], {"a": 60, "b": 0.5, "l": 2}),
+        ("Weibull(shape=60, scale=b) on (l, 3 l)", "quantile", [0.025], {"b": 7, "l": 0.3}),
+    ],
+)
+def test_a_cut_that_leaves_little_mass_is_right_or_an_error(law, what, point, values):
+    cut = sb.parse(f"t ~ {law}").find("prior t")
+    with mpmath.workdps(40):
+        right = float(cut.lambdify(what, backend="mpmath")(*point, **values))
+    with contextlib.suppress(ValueError):
+        assert cut.lambdify(what)(*point, **values) == close(right, 1e-6)

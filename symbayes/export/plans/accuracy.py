@@ -32,7 +32,12 @@ _LOGS = frozenset(
     | {"log_normal_cdf", "log_beta_cdf", "log_gamma_cdf", "log_gamma_tail"}
 )
 """Those that grow huge while their sum need not."""
-_FAR_QUANTILES = frozenset({"far_normal_quantile", "far_gamma_quantile", "far_beta_quantile"})
+_FAR_QUANTILES = {"far_normal_quantile": 0, "far_gamma_quantile": 1, "far_beta_quantile": 2}
+"""With the place of the level's log among the operands."""
+_QUANTILES = frozenset(
+    {"normal_quantile", "student_quantile", "beta_quantile", "beta_upper_quantile"}
+    | {"gamma_quantile", "gamma_upper_quantile"}
+)
 _COMPRESSING = frozenset({"log", "log1p", "xlogy", "xlog1py", "sqrt"})
 _SUMS = frozenset({"add", "subtract", "negate"})
 _EXACT = _SUMS | {"name", "member", "number"}
@@ -74,8 +79,9 @@ class Accuracy:
         if not (logged or self._is_log(value)):
             return self._error(value, _Counted.ALL if relative else _Counted.NONE)
         if self._ops(value).isdisjoint(_LOGS):
-            return None
-        error = self._of_exponent(value, _Counted.FUNCTIONS)
+            error = self._error(value, _Counted.NONE)
+        else:
+            error = self._of_exponent(value, _Counted.FUNCTIONS)
         return error and _times(error, Term("minimum", (_abs(value), _ONE)))
 
     def _is_log(self, term: Term) -> bool:
@@ -124,8 +130,13 @@ class Accuracy:
         op, args = term.op, term.args
         nonzero = _Counted.FUNCTIONS if counted is _Counted.NONE else counted
         if op in _FAR_QUANTILES:
-            return _times(_OF_ARITHMETIC, _abs(term))
-        if op in ("negate", "abs"):
+            of_level = self._error(args[_FAR_QUANTILES[op]], _Counted.NONE)
+            return _times(_sum([_OF_ARITHMETIC, of_level]) or _ZERO, _abs(term))
+        if op in _QUANTILES and (error := self._error(args[-1], nonzero)):
+            # In a tail, a quantile moves by no more than the relative error of its level.
+            size = _abs(term) if op.startswith(("beta", "gamma")) else _sum([_ONE, _abs(term)])
+            return _times(Term("divide", (error, _abs(args[-1]))), size or _ONE)
+        if op in ("negate", "abs", "atan"):
             return self._error(args[0], counted)
         if op in _SUMS:
             return _sum(
@@ -152,14 +163,20 @@ class Accuracy:
             if op == "log" and counted is not _Counted.NONE and "exp" in self._ops(args[0]):
                 # The log of a probability near 1 has lost what its argument's rounding took.
                 error = _sum([error, _times(_OF_ARITHMETIC, _abs(args[0]))])
+            if op == "log" and not error and "expm1" in self._ops(args[0]):
+                # The bound is then NaN where the argument has left the range of floats.
+                error = _times(_ZERO, args[0])
             return error and Term("divide", (error, _abs(args[0] if op == "log" else term)))
         if op in _POLES and not self._ops(args[0]) <= (_EXACT if op == "tan" else _ARITHMETIC):
             error = _sum([self._error(args[0], counted), _times(_OF_ARITHMETIC, _abs(args[0]))])
             return error and _times(error, _POLES[op](term))
-        if op == "power" and (error := self._error(args[0], _Counted.NONE)):
+        is_root = op == "power" and not (args[1].op == "number" and args[1].detail % 1 == 0)
+        if op == "power" and (error := self._error(args[0], nonzero if is_root else counted)):
             return _times(error, _abs(Term("share", (_times(args[1], term), args[0]))))
         if op == "exp" and (error := self._of_exponent(args[0], counted)):
-            return _times(error, Term("minimum", (term, _LARGEST)))
+            # An exponent that is out by more than 1 may hide a large value behind a small one.
+            highest = Term("exp", (Term("add", (args[0], error)),))
+            return _times(error, Term("minimum", (highest, _LARGEST)))
         if op == "expit" and args[0].op in _SUMS and not self._ops(args[0]) <= _EXACT:
             error = self._of_exponent(args[0], counted, is_contrast=True)
             return error and _times(error, term, Term("subtract", (_ONE, term)))

@@ -14,7 +14,7 @@ from symbayes.algebra.nodes import Factors
 from symbayes.algebra.quick import times
 from symbayes.algebra.support import Interval, PositiveDefinite, Space
 from symbayes.errors import UnsupportedError
-from symbayes.export.calls import Logarithm
+from symbayes.export.calls import LOST, Logarithm
 from symbayes.export.tasks.draws import Sampler
 from symbayes.export.tasks.requirements import Requirement, constraint_met
 from symbayes.export.tasks.task import Task
@@ -26,6 +26,7 @@ from symbayes.families.transformed import Transformed
 from symbayes.families.truncated import Truncated
 from symbayes.numerics.conditions import of_support
 
+_ROUNDING = sp.Rational(1, 10**9)
 _FLAT_STRETCH = sp.Rational(1, 10**5)
 """Over less mass than this, and less change of the density, the midpoint rule has ten digits."""
 
@@ -111,8 +112,34 @@ class Subject:
         if not law.normalised or (formula := law.quantile(level)) is None:
             raise UnsupportedError("Its quantile has no closed form.")
         allowed = constraint_met(Constraint(level, Range.PROBABILITY, "the level"))
-        task = self.task(name, doc, formula)
-        return replace(task, points={level: ()}, requirements=(*allowed, *task.requirements))
+        task = self.task(name, doc, kept_inside(law, formula))
+        return replace(
+            task,
+            points={level: ()},
+            requirements=(*allowed, *task.requirements),
+            relative=is_cut_size(law),
+        )
+
+
+def is_cut_size(law: Distribution | None) -> bool:
+    """Whether it is a truncated law of a positive number, whose mean or quantile can't be 0."""
+    if not isinstance(law, Truncated) or law.support.discrete:
+        return False
+    return any(end.is_nonnegative for end in (law.lower, law.base.support.expressions[0]))
+
+
+def kept_inside(law: Distribution | None, place: Expr) -> Expr:
+    """A truncated law's mean or quantile, or an error if a mass that underflows puts it outside."""
+    if not (isinstance(law, Truncated) and place.has(sp.Function, sp.Pow)):
+        return place
+    # As one factor, a gap is not allowed the rounding of its terms, which may be vast.
+    ends = ((law.lower, -1), (law.upper, 1))
+    beyond = (
+        Factors(side * (place - end)) > sp.Max(end, -end) * _ROUNDING
+        for end, side in ends
+        if not end.is_infinite
+    )
+    return When(sp.Or(*beyond), LOST, place)
 
 
 def _beside_the_cut(law: Truncated, x: Expr, cdf: Expr) -> Expr:
