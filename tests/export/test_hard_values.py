@@ -38,6 +38,7 @@ POINTS = f"""p ~ Discrete({{0.1: 0.3, 0.2: 0.3, 0.3: 0.4}})\n{TRIALS}
 find P(p < c + 0.1) as under
 find P(p = c + 0.1) as exactly
 find SD(p) as spread"""
+FAR_CUT = "t ~ Exponential(rate=7)\nx ~ Normal(t, 1)\nobserve x\nfind E(t^2) as square"
 CUT_GUMBEL = """w ~ Gumbel(0, 1) on (u, oo)
 v ~ Gumbel(0, 1) on (-oo, -8)
 find prior median(w) as middle
@@ -185,6 +186,7 @@ REFUSED = [
     (COUNTS, "covariance", {"x": 10**9 - 3, "n": 10**9}, "six digits"),
     (CUT_NORMAL, "centre", {"x": 401000, "l": 0, "u": 500}, "six digits"),
     (OTHERS, "middle", {"l": 50}, "six digits"),
+    (FAR_CUT, "square", {"x": -70}, "six digits"),
     (CUT_GUMBEL, "middle", {"u": 30}, "six digits"),
     (CUT_GUMBEL, "middle", {"u": 40}, "six digits"),
     (OTHERS, "spread", {"x": 1, "s": 1e-170}, "s is too large or too small"),

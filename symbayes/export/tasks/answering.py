@@ -133,7 +133,7 @@ class Answering:
             and question.operands[0].is_Symbol
         ):
             law = self.answer(question.asking(Kind.LAW, question.operands[0])).distribution
-            relative = is_cut_size(law)
+            relative |= is_cut_size(law)
             if law is not None and law.names <= names_in(formula):
                 formula = kept_inside(law, formula)
         for plate in self.inputs.plates_for(formula)[-1:]:

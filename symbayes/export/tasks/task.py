@@ -25,7 +25,12 @@ def is_relative(question: Basic) -> bool:
         return bool(sized) and all(sized) and (question.is_Mul or question.is_Pow)
     if question.kind is Kind.MEAN:
         (target,) = question.operands
-        return isinstance(target, Abs) or (isinstance(target, Max) and 0 in target.args)
+        is_square = target.is_Pow and target.exp.is_even
+        return (
+            bool(is_square)
+            or isinstance(target, Abs)
+            or (isinstance(target, Max) and 0 in target.args)
+        )
     return question.kind not in _LOCATIONS
 
 
