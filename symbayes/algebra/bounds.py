@@ -84,6 +84,8 @@ def _corner(first: tuple[End, bool], second: tuple[End, bool]) -> tuple[End, boo
     (a, a_open), (b, b_open) = first, second
     if a == 0 or b == 0:
         return 0, not ((a == 0 and not a_open) or (b == 0 and not b_open))
+    if inf in (abs(a), abs(b)):
+        return (inf if (a > 0) == (b > 0) else -inf), a_open or b_open
     return a * b, a_open or b_open
 
 

@@ -234,3 +234,14 @@ def test_close_hypotheses_at_a_huge_count_pass_their_check():
     model = "r ~ Discrete([1, 1.001]); x ~ Poisson(r t); t = 10^7; x = 10004999"
     right = special.expit(10004999 * log1p(0.001) - 10**4)
     assert float(answer_to(model, "P(r > 1)").quantity.value) == pytest.approx(right)
+
+
+def test_two_intervals_that_differ():
+    problem = sb.parse("p ~ Beta(1, 1)\nx ~ Binomial(4, p)\nx = 4")
+    assert problem.check_claim("hdi(p, 0.9) = interval(p, 0.9)").outcome == "wrong"
+
+
+def test_a_link_of_a_chain_is_told_as_conditional_on_the_rest():
+    chain = "x[1] ~ Normal(0, 1)\nx[t] ~ Normal(x[t - 1]/2, 1) for t in 2..3\n"
+    problem = sb.parse(chain + "y[t] ~ Normal(x[t], 1) for t in 1..3\ny = [1, 0, 2]")
+    assert "xₜ | y ~" not in problem.find("x[2] | rest").text()

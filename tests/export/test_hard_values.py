@@ -12,7 +12,7 @@ from scipy import integrate, special, stats
 
 import symbayes as sb
 from symbayes.cli.export import wording_for
-from symbayes.errors import UnsupportedError
+from symbayes.errors import LimitError, UnsupportedError
 from symbayes.export.files.query import Queries
 from symbayes.export.languages.r import R
 from symbayes.notation import read_problem
@@ -488,3 +488,30 @@ def test_a_cut_that_leaves_little_mass_is_right_or_an_error(law, what, point, va
         right = float(cut.lambdify(what, backend="mpmath")(*point, **values))
     with contextlib.suppress(ValueError):
         assert cut.lambdify(what)(*point, **values) == close(right, 1e-6)
+
+
+def test_a_moment_with_a_huge_exponent_is_right_or_an_error():
+    moment = sb.parse(f"p ~ Beta(1, 1)\n{TRIALS}").lambdify("E((1 - p)^m)")
+    assert moment(x=0, n=10**6, m=10**6) == close((1e6 + 1) / (2e6 + 1), 1e-7)
+    with pytest.raises(ValueError, match="six digits"):
+        moment(x=0, n=10**12, m=10**12)
+
+
+def test_scipy_has_the_upper_tails_of_cuts_and_mixtures():
+    gamma, normal = stats.gamma(5, scale=0.5), stats.norm()
+    cut = prior("Gamma(5, rate=2) on (1, oo)")
+    assert cut.isf(1e-18) == close(gamma.isf(1e-18 * gamma.sf(1)))
+    mixture = prior("0.5 Normal(0, 1) + 0.5 Normal(-20, 1)")
+    assert mixture.isf(1e-40) == close(normal.isf(2e-40))
+    assert mixture.logsf(60) == close(normal.logsf(60) - np.log(2))
+    counts = prior("0.5 Poisson(3) + 0.5 Poisson(0.1)")
+    assert counts.isf(1e-9) == stats.poisson(3).isf(2e-9)
+
+
+def test_weights_past_the_range_of_floats_are_refused():
+    p = sp.Symbol("p")
+    post = sb.Discrete({0.1: 0.5, 0.2: 0.5})
+    for heads in (1400, 1500):
+        post = sb.posterior(p, prior=post, likelihood=sb.Binomial(10000, p).likelihood(heads))
+    with pytest.raises(LimitError, match="one likelihood"):
+        post.lambdify("pdf")

@@ -47,6 +47,8 @@ class Cluster:
         self.observations = conditioned.observations_of(names)
         facts = conditioned.facts.afresh()
         factors = [observation.factor for observation in self.observations]
+        self.is_coupled = False
+        """Whether the one link is a component's law that depends on the other components."""
         single = self._component(factors, facts)
         self.by_component = single is not None
         """Whether the one link is a component's law given the others, and so has no weight."""
@@ -73,6 +75,7 @@ class Cluster:
             if given and law is None:
                 raise NoAnswerError(f"One component of {unknown.name} can't be singled out here.")
             return None
+        self.is_coupled = not attempt.separable
         return Chain((replace(attempt.link, law=unknown.law(law)),), S.One)
 
     def _named(self, link: Link) -> Law:

@@ -21,6 +21,7 @@ from symbayes.families.mixture import Mixture
 from symbayes.families.written import Finite, Written
 from symbayes.model.claims import Relation
 from symbayes.model.problem import Law
+from symbayes.model.questions import Ask, Kind, Scope
 
 if TYPE_CHECKING:
     from symbayes.answers.posterior.cluster import Cluster
@@ -74,6 +75,8 @@ def tell_posterior(cluster: "Cluster") -> list[Derivation]:
         later.remove(link.law.variable)
         given = [name for name in later if any(uses(factor, name) for factor in link.factors)]
         own = density_of([link.law.subject], [*given, *bar])
+        if cluster.is_coupled:
+            own = Ask.of(Kind.DENSITY, link.law.subject, scope=Scope.REST)
         chainer = Chainer(own)
         _isolate(chainer, link, previous)
         kind = Purpose.CONDITIONAL if given or len(cluster.names) == 1 else Purpose.MARGINAL

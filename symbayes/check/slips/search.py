@@ -21,7 +21,7 @@ from symbayes.engine.factors import separated
 from symbayes.errors import NoAnswerError, SymbayesError
 from symbayes.families.base import Family
 from symbayes.families.mixture import Mixture
-from symbayes.model.questions import Ask, Kind, Scope, asks_in
+from symbayes.model.questions import Ask, Gives, Kind, Scope, asks_in
 
 _MOST_TRIED = 120
 _MOST_TRIED_ROUNDED = 8
@@ -58,6 +58,8 @@ class _Guesser:
 
     def guesses(self) -> Iterator[Guess]:
         link = self.link
+        if all(isinstance(side, Ask) and side.kind.form.gives is Gives.LIST for side in link.sides):
+            return iter(())
         if link.law is not None:
             swaps = ((slip, link.claiming(law)) for slip, law in law_mends(link.law))
             named = chain(self._support(), self._weights(), self._alone(), swaps)

@@ -248,10 +248,13 @@ class Truths:
         return found if isinstance(found, Answer) and found.method is not Method.NONE else None
 
     def finite_if(self, sides: Basic) -> Iterator[Basic]:
-        """What the formulas for the moments rest on."""
+        """What the formulas for the moments rest on, beyond what their laws do."""
         for ask in (ask for ask in asks_in(sides) if ask.kind in _MOMENTS):
-            if (found := self.general(ask)) is not None and found.general:
-                yield from found.formula_conditions
+            if (found := self.general(ask)) is not None and found.formula_conditions:
+                names = [name for name in self.model.unknowns if uses(ask.args[1], name)]
+                laws = (self.general(ask.asking(Kind.LAW, name)) for name in names)
+                proper_if = {test for law in laws if law for test in law.formula_conditions}
+                yield from (test for test in found.formula_conditions if test not in proper_if)
 
     def _applies(self, answer: Answer, test_point: TestPoint) -> bool:
         tests = [c.indicator for c in stated_conditions(self.model, answer.formula_conditions)]

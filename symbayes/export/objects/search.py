@@ -32,6 +32,13 @@ def least_reaching(cdf: Callable[[Any], Any], level: Any, has_steps: bool) -> An
     return found
 
 
+def least_leaving(tail: Callable[[Any], Any], level: Any, has_steps: bool) -> Any:
+    """The least float beyond which each level of probability is left, or less."""
+    if has_steps:
+        return _bisected(lambda x: -tail(x), -np.asarray(level, dtype=float) * (1 + _TIE))
+    return -least_reaching(lambda x: tail(-x), level, False)
+
+
 def _is_flat(cdf: Callable[[Any], Any], level: Any, point: Any, step: Any) -> Any:
     return cdf(point + step) - cdf(point - step) < 4 * _ROUNDING * level
 

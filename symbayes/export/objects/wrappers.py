@@ -7,7 +7,7 @@ import numpy as np
 from scipy import integrate, special, stats
 
 from symbayes.errors import UnsupportedError
-from symbayes.export.objects.search import least_reaching
+from symbayes.export.objects.search import least_leaving, least_reaching
 
 _MOST_TERMS = 10**7
 _LEAST_SUBTRACTED_MASS = 1e-5
@@ -66,7 +66,10 @@ def mixed(components: Sequence[Component]) -> Any:
         (min(part.lower for part in mixture.parts), max(part.upper for part in mixture.parts)),
         log_density=mixture.log_density,
         cdf=mixture.cdf,
-        sf=lambda x: mixture.average(lambda law: law.sf(_reached(law, x))),
+        sf=mixture.tail,
+        logcdf=lambda x: mixture.log_average(lambda law: law.logcdf(_reached(law, x))),
+        logsf=lambda x: mixture.log_average(lambda law: law.logsf(_reached(law, x))),
+        isf=lambda level: least_leaving(mixture.tail, level, mixture.discrete),
         ppf=lambda level: least_reaching(mixture.cdf, level, mixture.discrete),
         stats=mixture.moments,
         munp=lambda order: mixture.average(lambda law: law.moment(order)),
@@ -85,6 +88,13 @@ class _Mixture:
 
     def cdf(self, x: Any) -> Any:
         return self.average(lambda law: law.cdf(_reached(law, x)))
+
+    def tail(self, x: Any) -> Any:
+        return self.average(lambda law: law.sf(_reached(law, x)))
+
+    def log_average(self, log: Callable[[Any], Any]) -> Any:
+        logs = [np.log(part.weight) + log(part.law) for part in self.parts]
+        return special.logsumexp(logs, axis=0)
 
     def log_density(self, x: Any) -> Any:
         return special.logsumexp([self._log_share(part, x) for part in self.parts], axis=0)
@@ -188,8 +198,9 @@ def truncated(base: Any, lower: float, upper: float) -> Any:
         (lower, upper),
         log_density=cut.log_density,
         cdf=cut.cdf,
-        sf=lambda x: cut.between(x, upper) / cut.mass,
+        sf=cut.tail,
         ppf=cut.quantile,
+        isf=cut.upper_quantile,
         stats=cut.moments,
         munp=lambda order: cut.moment(int(order)),
     )
@@ -220,6 +231,16 @@ class _Truncation:
 
     def cdf(self, x: Any) -> Any:
         return self.between(self._before, np.clip(x, self._before, self.upper)) / self.mass
+
+    def tail(self, x: Any) -> Any:
+        return self.between(np.clip(x, self._before, self.upper), self.upper) / self.mass
+
+    def upper_quantile(self, level: Any) -> Any:
+        return (
+            least_leaving(self.tail, level, True)
+            if self.discrete
+            else self._past(self.upper, -level)
+        )
 
     def quantile(self, level: Any) -> Any:
         return (

@@ -32,6 +32,8 @@ _LOGS = frozenset(
     | {"log_normal_cdf", "log_beta_cdf", "log_gamma_cdf", "log_gamma_tail"}
 )
 """Those that grow huge while their sum need not."""
+_GROWING = frozenset({"peak", "log_rising", "log_ratio"})
+"""An exponent with one of these may be a small difference of terms that grow with the data."""
 _FAR_QUANTILES = {"far_normal_quantile": 0, "far_gamma_quantile": 1, "far_beta_quantile": 2}
 """With the place of the level's log among the operands."""
 _QUANTILES = frozenset(
@@ -207,7 +209,7 @@ class Accuracy:
     def _of_exponent(self, logs: Term, counted: _Counted, is_contrast: bool = False) -> Term | None:
         """Log weights that are set against one another may be huge, whatever is in them."""
         own = None
-        if is_contrast or not self._ops(logs).isdisjoint(_LOGS | {"peak"}):
+        if is_contrast or not self._ops(logs).isdisjoint(_LOGS | _GROWING):
             size = Term("minimum", (self._size(logs), _LARGEST))
             if counted is _Counted.NONE:
                 size = Term("when", (Term(">", (size, _HUGE_LOG)), size, _ZERO))

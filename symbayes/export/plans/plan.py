@@ -7,6 +7,10 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from symbayes.errors import LimitError
+
+_MOST_BITS = 3322
+
 
 @dataclass(frozen=True)
 class Term:
@@ -32,7 +36,13 @@ def name(identifier: str) -> Term:
 
 
 def number(value: Fraction | int) -> Term:
-    return Term("number", detail=Fraction(value))
+    exact = Fraction(value)
+    if max(abs(exact.numerator), exact.denominator).bit_length() > _MOST_BITS:
+        raise LimitError(
+            "Its formula has a fraction whose terms have over a thousand digits.",
+            "If that comes from earlier updates, give all the data in one likelihood.",
+        )
+    return Term("number", detail=exact)
 
 
 def member(record: str, identifier: str) -> Term:
