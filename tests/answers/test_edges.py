@@ -245,3 +245,9 @@ def test_a_link_of_a_chain_is_told_as_conditional_on_the_rest():
     chain = "x[1] ~ Normal(0, 1)\nx[t] ~ Normal(x[t - 1]/2, 1) for t in 2..3\n"
     problem = sb.parse(chain + "y[t] ~ Normal(x[t], 1) for t in 1..3\ny = [1, 0, 2]")
     assert "xₜ | y ~" not in problem.find("x[2] | rest").text()
+
+
+def test_an_event_whose_formula_changes_sign_at_a_pole():
+    law = stats.norm(0.5, 0.5**0.5)
+    found = answer_to("m ~ Normal(0, 1); x ~ Normal(m, 1); x = 1", "P(1/m < 1)")
+    assert float(found.quantity.value) == pytest.approx(law.cdf(0) + law.sf(1))

@@ -515,3 +515,12 @@ def test_weights_past_the_range_of_floats_are_refused():
         post = sb.posterior(p, prior=post, likelihood=sb.Binomial(10000, p).likelihood(heads))
     with pytest.raises(LimitError, match="one likelihood"):
         post.lambdify("pdf")
+
+
+def test_a_tiny_shape_survives_beside_a_count():
+    text = "r ~ Gamma(a, rate=b)\nx ~ Poisson(r)\nobserve x\nfind E(1/r) as wait"
+    assert python_for(text).wait(a=1e-12, b=1, x=1) == close(2e12)
+    shares = sb.parse("p ~ Dirichlet(a)\nx ~ Multinomial(n, p)\nobserve x").lambdify("P(p[1] < c)")
+    assert shares(a=[1, 2, 3], x=[1, 0, 1], n=2, c=0.5) == close(stats.beta.cdf(0.5, 2, 6))
+    with pytest.raises(ValueError, match="six digits"):
+        shares(a=[1, 1e-15, 1e-15], x=[0, 0, 0], n=0, c=0.5)

@@ -20,6 +20,8 @@ def least_reaching(cdf: Callable[[Any], Any], level: Any, has_steps: bool) -> An
     level = np.asarray(level, dtype=float)
     if not np.all((level > 0) & (level < 1)):
         raise ValueError("level must be between 0 and 1, and neither of them")
+    if has_steps and np.any(1 - level < _TIE / 10):
+        raise ValueError(LOST_DIGITS)
     if has_steps:
         return _bisected(cdf, level - _TIE * np.minimum(level, 1 - level) - _ROUNDING * level)
     found = _bisected(cdf, level)

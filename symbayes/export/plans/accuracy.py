@@ -138,6 +138,13 @@ class Accuracy:
             # In a tail, a quantile moves by no more than the relative error of its level.
             size = _abs(term) if op.startswith(("beta", "gamma")) else _sum([_ONE, _abs(term)])
             return _times(Term("divide", (error, _abs(args[-1]))), size or _ONE)
+        if op in ("beta_cdf", "beta_cdf_near_one") and counted is _Counted.ALL:
+            # A shape may be a total less one entry. A small probability is in proportion to it.
+            shapes = (shape for shape in args[:2] if "sum" in self._ops(shape))
+            shares = (
+                Term("divide", (e, _abs(s))) for s in shapes if (e := self._error(s, counted))
+            )
+            return (error := _sum(shares)) and _times(error, _abs(term))
         if op in ("negate", "abs", "atan"):
             return self._error(args[0], counted)
         if op in _SUMS:

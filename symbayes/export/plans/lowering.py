@@ -95,9 +95,11 @@ class Lowering:
     def _add(self, node: Expr) -> Shaped:
         terms = sorted(node.args, key=lambda term: (has_minus_sign(term), term.is_Number))
         data = [term for term in terms if uses(term, *self.large)]
+        if data and any(not (term in data or term.is_Number) for term in terms):
+            data += [term for term in terms if term.is_Integer and term < 0]
         rest = [term for term in terms if term not in data]
         if rest and len(set(map(has_minus_sign, data))) == 2 and not node.has(Call):
-            # In b + (n - x), a small b survives.
+            # In b + (n - x) and b + (x - 1), a small b survives.
             parts = [*(t for t in rest if not has_minus_sign(t)), Add(*data)]
             terms = parts + [term for term in rest if has_minus_sign(term)]
         parts = [self(-term if has_minus_sign(term) else term) for term in terms]

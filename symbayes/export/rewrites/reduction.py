@@ -1,9 +1,9 @@
 """Tasks in terms of statistics, and of the posterior's parameters, as far as they can be."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from sympy import Add, And, Basic, Ge, Or, S, Symbol, Tuple
+from sympy import Add, And, Basic, Ge, Or, Pow, S, Symbol, Tuple
 
 from symbayes.algebra.indexed import names_in, substitute, uses
 from symbayes.algebra.matrices import Array
@@ -81,7 +81,7 @@ class Reduced:
         unchanged = self.large.isdisjoint(task.names)
         if mixed or unchanged or not short.names.isdisjoint(own):
             return None
-        if not task.drawn and _has_a_complement(short.result, self.updated.symbols):
+        if not task.drawn and _cancels(short.result, self.updated.symbols):
             return None
         kept = tuple(pair for pair in short.labels if not uses(pair[1], *own))
         return replace(short, labels=kept)
@@ -95,10 +95,13 @@ class Reduced:
         return [r for r in found if r.names <= set(self.updated.symbols)]
 
 
-def _has_a_complement(formula: Basic, parameters: Iterable[Symbol]) -> bool:
-    """Whether it has 1 - p, or a multiple of that. A p near 1 has lost the digits for it."""
+def _cancels(formula: Basic, parameters: Collection[Symbol]) -> bool:
+    """Whether it has 1 - p, or divides by a - 1. Near 1, a parameter has lost the digits for it."""
     sums = [set(total.args) for total in formula.atoms(Add)]
-    return any(-term * p in terms for p in parameters for terms in sums for term in terms)
+    divisors = (power.base.as_coeff_Add() for power in formula.atoms(Pow) if power.exp.is_negative)
+    return any(-term * p in terms for p in parameters for terms in sums for term in terms) or any(
+        number < 0 and rest in parameters for number, rest in divisors
+    )
 
 
 def _alike(first: Basic, second: Basic) -> bool:

@@ -6,7 +6,8 @@ from typing import Any
 
 from symbayes.errors import NoAnswerError
 
-_MOST_STEPS = 400
+_MOST_STEPS = 1000
+"""At a pole only each fourth step halves the bracket, which may have to reach 60 digits."""
 _MOST_WIDENINGS = 80
 
 
