@@ -524,3 +524,18 @@ def test_a_tiny_shape_survives_beside_a_count():
     assert shares(a=[1, 2, 3], x=[1, 0, 1], n=2, c=0.5) == close(stats.beta.cdf(0.5, 2, 6))
     with pytest.raises(ValueError, match="six digits"):
         shares(a=[1, 1e-15, 1e-15], x=[0, 0, 0], n=0, c=0.5)
+
+
+def test_a_probability_that_is_written_as_a_mean():
+    problem = sb.parse(f"p ~ Beta(0.5, 0.5)\n{TRIALS}")
+    for question in ("E(1 - (1 - p)^m)", "1/(1 - E((1 - p)^m))"):
+        with pytest.raises(ValueError, match="six digits"):
+            problem.lambdify(question)(n=10**12, x=0, m=20)
+    assert problem.lambdify("E(1 - (1 - p)^m)")(n=9, x=0, m=[0, 1]) == close([0, 0.05])
+
+
+def test_scipy_has_the_tails_of_a_cut_whose_base_underflows():
+    assert prior("Exponential(rate=640) on (1, oo)").sf([1.125, 2]) == close(np.exp([-80, -640]))
+    assert prior("Exponential(rate=640) on (1, oo)").isf(np.exp(-80)) == close(1.125)
+    assert prior("Beta(600, 1) on (0, 0.5)").cdf(0.25) == close(0.5**600)
+    assert prior("Geometric(0.5, counts=failures) on 900..oo").sf(1199) == close(0.5**300)

@@ -8,6 +8,7 @@ from scipy import integrate, special, stats
 
 from symbayes.errors import UnsupportedError
 from symbayes.export.objects.search import least_leaving, least_reaching
+from symbayes.numerics.special_logs import mended
 
 _MOST_TERMS = 10**7
 _LEAST_SUBTRACTED_MASS = 1e-5
@@ -15,6 +16,8 @@ _LEAST_SUBTRACTED_MASS = 1e-5
 _LEAST_MASS, _LEAST_SHARE = 1e-280, 1e-8
 """Of a truncation: so that its own tails are floats, and as a difference of two probabilities."""
 _MOST_LISTED = 10**4
+_UNDERFLOWING, _FALLS = 1e-300, 40
+"""Past this many e-folds of the density, nothing more of a tail shows."""
 _FAR, _NARROW = 5, 0.01
 """In standard deviations. SciPy's truncated normal loses its moments beyond these."""
 _NEWTON_STEPS, _ROOT_TWO = 5, np.sqrt(2)
@@ -230,17 +233,38 @@ class _Truncation:
         return _log_density(self.base, x) - np.log(self.mass)
 
     def cdf(self, x: Any) -> Any:
-        return self.between(self._before, np.clip(x, self._before, self.upper)) / self.mass
+        x = np.clip(x, self._before, self.upper)
+        return self._share(self.between(self._before, x), x, self._before)
 
     def tail(self, x: Any) -> Any:
-        return self.between(np.clip(x, self._before, self.upper), self.upper) / self.mass
+        x = np.clip(x, self._before, self.upper)
+        return self._share(self.between(x, self.upper), x, self.upper)
+
+    def _share(self, part: Any, x: Any, end: float) -> Any:
+        """A part of the base's probability that underflows need not be a small share."""
+        lost = (part < _UNDERFLOWING) & (x != end) & np.isfinite(x) & (self.mass < _LEAST_SHARE)
+        beyond = np.vectorize(lambda start: self._from_density(start, end), [float])
+        return mended(part / self.mass, lost, beyond, x)
+
+    def _from_density(self, start: float, end: float) -> float:
+        """The probability from a point in a tail to an end, in steps of the density's fall."""
+        side = np.sign(end - start)
+        if self.discrete:
+            points = np.floor(start) + (side > 0) + side * np.arange(_MOST_LISTED)
+            inside = points[(points >= self.lower) & (points <= self.upper)]
+            return float(np.exp(self.log_density(inside)).sum())
+        height, nudge = self.log_density(start), side * min(abs(end - start), abs(start)) * 1e-6
+        if not height > np.log(_UNDERFLOWING) - _FALLS:
+            return 0.0
+        reach = _FALLS * abs(nudge / (height - self.log_density(start + nudge)))
+        stop = start + side * min(reach, abs(end - start))
+        area = integrate.quad(lambda t: np.exp(self.log_density(t) - height), start, stop, epsabs=0)
+        return float(abs(area[0]) * np.exp(height))
 
     def upper_quantile(self, level: Any) -> Any:
-        return (
-            least_leaving(self.tail, level, True)
-            if self.discrete
-            else self._past(self.upper, -level)
-        )
+        if self.discrete or np.any(level * self.mass < _UNDERFLOWING):
+            return least_leaving(self.tail, level, self.discrete)
+        return self._past(self.upper, -level)
 
     def quantile(self, level: Any) -> Any:
         return (

@@ -182,7 +182,7 @@ class Accuracy:
         is_root = op == "power" and not (args[1].op == "number" and args[1].detail % 1 == 0)
         if op == "power" and (error := self._error(args[0], nonzero if is_root else counted)):
             return _times(error, _abs(Term("share", (_times(args[1], term), args[0]))))
-        if op == "exp" and (error := self._of_exponent(args[0], counted)):
+        if op in ("exp", "expm1") and (error := self._of_exponent(args[0], counted)):
             # An exponent that is out by more than 1 may hide a large value behind a small one.
             highest = Term("exp", (Term("add", (args[0], error)),))
             return _times(error, Term("minimum", (highest, _LARGEST)))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from sympy import Abs, Basic, Expr, Max, Symbol
+from sympy import Abs, Basic, Expr, Max, Pow, Symbol, exp
 
 from symbayes.algebra.indexed import (
     names_in,
@@ -19,19 +19,24 @@ _LOCATIONS = (Kind.MEAN, Kind.MODE, Kind.MEDIAN, Kind.QUANTILE, Kind.INTERVAL, K
 def is_relative(question: Basic) -> bool:
     """Whether the answer is a size, and not a place on a line that may happen to be 0."""
     if question.is_Add:
-        return isinstance(1 - question, Ask) and (1 - question).kind is Kind.PROBABILITY
+        rest = 1 - question
+        return isinstance(rest, Ask) and (rest.kind is Kind.PROBABILITY or _is_mean_power(rest))
     if not isinstance(question, Ask):
         sized = [is_relative(part) for part in question.args if part.has(Ask)]
         return bool(sized) and all(sized) and (question.is_Mul or question.is_Pow)
     if question.kind is Kind.MEAN:
         (target,) = question.operands
-        is_square = target.is_Pow and target.exp.is_even
-        return (
-            bool(is_square)
-            or isinstance(target, Abs)
-            or (isinstance(target, Max) and 0 in target.args)
-        )
+        if target.is_Add:
+            return _is_mean_power(question.asking(Kind.MEAN, 1 - target))
+        is_square = target.is_Pow and bool(target.exp.is_even)
+        is_excess = isinstance(target, Max) and 0 in target.args
+        return is_square or is_excess or isinstance(target, Abs)
     return question.kind not in _LOCATIONS
+
+
+def _is_mean_power(ask: Ask) -> bool:
+    """As E((1 - p)^m) is: a probability that is written as a mean."""
+    return ask.kind is Kind.MEAN and isinstance(ask.operands[0], Pow | exp)
 
 
 @dataclass(frozen=True)
