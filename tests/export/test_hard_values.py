@@ -39,6 +39,11 @@ find P(p < c + 0.1) as under
 find P(p = c + 0.1) as exactly
 find SD(p) as spread"""
 FAR_CUT = "t ~ Exponential(rate=7)\nx ~ Normal(t, 1)\nobserve x\nfind E(t^2) as square"
+SLOPE = """X: matrix(n, 2)
+b ~ MvNormal(zeros(2), cov=1e14 eye(2))
+y ~ MvNormal(X @ b, cov=0.01 eye(n))
+observe y
+find P(b[2] < 0) as falls"""
 CUT_GUMBEL = """w ~ Gumbel(0, 1) on (u, oo)
 v ~ Gumbel(0, 1) on (-oo, -8)
 find prior median(w) as middle
@@ -180,12 +185,14 @@ RIGHT = [
     (VAGUE, "above", {"x": 0, "c": -1000}, LOG_RATE.sf(-1000)),
     (VAGUE, "lowest", {"x": 0}, LOG_RATE.ppf(0.025)),
     (LINE, "centre", {"X": WIDE, "y": HEIGHTS}, ridge()[0]),
+    (SLOPE, "falls", {"X": [[1, -1], [1, 0], [1, 1]], "y": [3, 5, 7]}, stats.norm.cdf(-(800**0.5))),
     (CUT_GUMBEL, "low", {}, -np.log(np.exp(8) + np.log(2))),
 ]
 REFUSED = [
     (COUNTS, "covariance", {"x": 10**9 - 3, "n": 10**9}, "six digits"),
     (CUT_NORMAL, "centre", {"x": 401000, "l": 0, "u": 500}, "six digits"),
     (OTHERS, "middle", {"l": 50}, "six digits"),
+    (SLOPE, "falls", {"X": [[1, 20000 + k] for k in range(3)], "y": [3, 5, 7]}, "six digits"),
     (FAR_CUT, "square", {"x": -70}, "six digits"),
     (CUT_GUMBEL, "middle", {"u": 30}, "six digits"),
     (CUT_GUMBEL, "middle", {"u": 40}, "six digits"),

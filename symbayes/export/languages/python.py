@@ -36,7 +36,7 @@ _SPECIAL = {
 }  # fmt: skip
 _HELPED = """share peak log_rising log_ratio log_beta_density log_gamma_density log_beta_cdf
 log_gamma_cdf log_gamma_tail log_bessel_i log_bessel_k log_multi_gamma span tally vector solve
-inverse log_det definite agrees far_beta_quantile far_gamma_quantile beta_cdf_near_one
+inverse condition log_det definite agrees far_beta_quantile far_gamma_quantile beta_cdf_near_one
 student_cdf student_quantile beta_quantile"""
 _TYPES = {
     Takes.NUMBERS: "ArrayLike",

@@ -35,7 +35,7 @@ _RENAMED = {
     "cross_product": "crossprod",
 }  # fmt: skip
 _HELPED = """when share peak xlogy xlog1py log_rising log_ratio log_bessel_i log_bessel_k
-log_multi_gamma span tally gather log_det definite agrees solve far_normal_quantile
+log_multi_gamma span tally gather log_det definite agrees solve condition far_normal_quantile
 far_beta_quantile far_gamma_quantile beta_cdf_near_one"""
 _KEYWORDS = """if else repeat while function for in next break TRUE FALSE NULL Inf NaN NA
 NA_integer_ NA_real_ NA_character_ NA_complex_ pi"""

@@ -81,14 +81,18 @@
 }
 
 # Scaled to a unit diagonal, so that the units of its columns don't matter.
-.solve <- function(matrix, right = diag(nrow(matrix))) {
+.condition <- function(matrix) {
   scale <- sqrt(abs(diag(matrix)))
   scale[scale == 0] <- 1
-  unit <- matrix / outer(scale, scale)
-  sizes <- svd(unit, 0, 0)$d
-  regular <- max(sizes) < 1e10 * min(sizes)
-  .require(regular, "a matrix is singular, or too nearly so for floats")
-  solve(unit, right / scale) / scale
+  sizes <- svd(matrix / outer(scale, scale), 0, 0)$d
+  if (min(sizes) > 0) max(sizes) / min(sizes) else Inf
+}
+
+.solve <- function(matrix, right = diag(nrow(matrix))) {
+  .require(.condition(matrix) < 1e10, "a matrix is singular, or too nearly so for floats")
+  scale <- sqrt(abs(diag(matrix)))
+  scale[scale == 0] <- 1
+  solve(matrix / outer(scale, scale), right / scale) / scale
 }
 
 .log_det <- function(matrix) {

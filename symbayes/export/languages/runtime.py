@@ -91,11 +91,16 @@ def _vector(*entries: Any) -> Any:
     return np.stack(np.broadcast_arrays(*entries), axis=-1, dtype=float)
 
 
-def _solve(matrix: Any, right: Any) -> Any:
+def _condition(matrix: Any) -> Any:
+    """Scaled to a unit diagonal, so that the units of its columns don't matter."""
     scale = np.sqrt(np.abs(np.linalg.diagonal(matrix)))
     scale = np.where(scale > 0, scale, 1)
-    condition = np.linalg.cond(matrix / scale[..., None] / scale[..., None, :])
-    _require(condition < 1e10, "a matrix is singular, or too nearly so for floats")
+    return np.linalg.cond(matrix / scale[..., None] / scale[..., None, :])
+
+
+def _solve(matrix: Any, right: Any) -> Any:
+    regular = _condition(matrix) < 1e10
+    _require(regular, "a matrix is singular, or too nearly so for floats")
     return np.linalg.solve(matrix, right)
 
 

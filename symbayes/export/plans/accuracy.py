@@ -40,6 +40,7 @@ _QUANTILES = frozenset(
     {"normal_quantile", "student_quantile", "beta_quantile", "beta_upper_quantile"}
     | {"gamma_quantile", "gamma_upper_quantile"}
 )
+_BELLS = frozenset({"normal_cdf", "student_cdf"})
 _COMPRESSING = frozenset({"log", "log1p", "xlogy", "xlog1py", "sqrt"})
 _SUMS = frozenset({"add", "subtract", "negate"})
 _EXACT = _SUMS | {"name", "member", "number"}
@@ -145,6 +146,11 @@ class Accuracy:
                 Term("divide", (e, _abs(s))) for s in shapes if (e := self._error(s, counted))
             )
             return (error := _sum(shares)) and _times(error, _abs(term))
+        if op in _BELLS and counted is _Counted.ALL and (solved := _solved_in(args[-1])):
+            # A tail multiplies the relative error of its z by as much as its own log.
+            conditions = Term("add", (_ONE, *(Term("condition", (m,)) for m in solved)))
+            steepness = Term("abs", (Term("xlogy", (_times(number(2), term), term)),))
+            return _times(_OF_ARITHMETIC, conditions, steepness)
         if op in ("negate", "abs", "atan"):
             return self._error(args[0], counted)
         if op in _SUMS:
@@ -253,6 +259,11 @@ class Accuracy:
             return Term("true")
         first, *others = filter(None, map(self.undefined, term.args))
         return Term("or", (first, *others)) if others else first
+
+
+def _solved_in(term: Term) -> list[Term]:
+    matrices = (part.args[0] for part in parts_of(term) if part.op in ("solve", "inverse"))
+    return list(dict.fromkeys(matrices))
 
 
 def _has_shape_of_exp(term: Term) -> bool:
