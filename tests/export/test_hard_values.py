@@ -44,6 +44,11 @@ b ~ MvNormal(zeros(2), cov=1e14 eye(2))
 y ~ MvNormal(X @ b, cov=0.01 eye(n))
 observe y
 find P(b[2] < 0) as falls"""
+EXPOSED = """r ~ Gamma(1, rate=1)
+x ~ Poisson(r)
+y ~ Poisson(2 r)
+observe x
+find P(y = c) as mass"""
 CUT_GUMBEL = """w ~ Gumbel(0, 1) on (u, oo)
 v ~ Gumbel(0, 1) on (-oo, -8)
 find prior median(w) as middle
@@ -193,6 +198,7 @@ REFUSED = [
     (CUT_NORMAL, "centre", {"x": 401000, "l": 0, "u": 500}, "six digits"),
     (OTHERS, "middle", {"l": 50}, "six digits"),
     (SLOPE, "falls", {"X": [[1, 20000 + k] for k in range(3)], "y": [3, 5, 7]}, "six digits"),
+    (EXPOSED, "mass", {"x": 1e12, "c": 1e12}, "six digits"),
     (FAR_CUT, "square", {"x": -70}, "six digits"),
     (CUT_GUMBEL, "middle", {"u": 30}, "six digits"),
     (CUT_GUMBEL, "middle", {"u": 40}, "six digits"),
@@ -546,3 +552,17 @@ def test_scipy_has_the_tails_of_a_cut_whose_base_underflows():
     assert prior("Exponential(rate=640) on (1, oo)").isf(np.exp(-80)) == close(1.125)
     assert prior("Beta(600, 1) on (0, 0.5)").cdf(0.25) == close(0.5**600)
     assert prior("Geometric(0.5, counts=failures) on 900..oo").sf(1199) == close(0.5**300)
+
+
+def test_scipy_has_the_shape_and_the_entropy_far_from_zero():
+    peaks = prior("0.5 Normal(99999999, var=0.5) + 0.5 Normal(100000001, var=0.5)")
+    assert peaks.stats("sk") == pytest.approx((0, 4.75 / 2.25 - 3))
+    narrow = prior("0.5 Beta(30001, 70001) + 0.5 Beta(70001, 30001)")
+    assert narrow.entropy() == close(stats.beta(30001, 70001).entropy() + np.log(2), 1e-6)
+    shifted = prior("Exponential(rate=0.001) on (100000, oo)")
+    assert (*shifted.stats("sk"), shifted.entropy()) == close((2, 6, 1 + np.log(1000)), 1e-6)
+
+
+def test_the_root_of_a_quantile_that_underflows():
+    root = sb.parse("r ~ Gamma(0.001, rate=1)").find("prior r^0.1").lambdify("quantile")
+    assert root(0.4) == close((0.4 * special.gamma(1.001)) ** 100)

@@ -1,6 +1,8 @@
 """Truncations and mixtures of frozen SciPy distributions, frozen in their turn."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from math import comb
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +23,8 @@ _UNDERFLOWING, _FALLS = 1e-300, 40
 _FAR, _NARROW = 5, 0.01
 """In standard deviations. SciPy's truncated normal loses its moments beyond these."""
 _NEWTON_STEPS, _ROOT_TWO = 5, np.sqrt(2)
+
+Moments = tuple[float, float, float | None, float | None]
 
 
 class Component(NamedTuple):
@@ -45,12 +49,36 @@ def _reached(law: Any, x: Any) -> Any:
     return np.floor(x) if _is_discrete(law) else x
 
 
+def _standardised(mean: float, central: Callable[[int], float], wanted: str) -> Moments:
+    """From moments about the mean. SciPy would subtract raw ones, which far from 0 leaves noise."""
+    variance = central(2)
+    skewness = central(3) / variance**1.5 if "s" in wanted else None
+    return mean, variance, skewness, central(4) / variance**2 - 3 if "k" in wanted else None
+
+
+def _about(centre: float, order: int, law: Any) -> float:
+    """A law's second, third or fourth moment about another point than its mean."""
+    mean, variance, *shape = law.stats("mvsk"[:order])
+    own = [1, 0, variance, *(s * variance**1.5 for s in shape[:1])]
+    own += [(kurtosis + 3) * variance**2 for kurtosis in shape[1:]]
+    return float(
+        sum(comb(order, k) * m * (mean - centre) ** (order - k) for k, m in enumerate(own))
+    )
+
+
+def _mean_by_levels(function: Callable[[Any], Any], quantile: Callable[[Any], Any]) -> float:
+    """Over the levels from 0 to 1, no peak is too narrow or too far out to be found."""
+    return float(integrate.quad(lambda level: function(quantile(level)), 0, 1, limit=200)[0])
+
+
 def _frozen(
     name: str, discrete: bool, ends: tuple[float, float], **methods: Callable[..., Any]
 ) -> Any:
     """SciPy rebuilds a distribution from its class, so the methods must belong to a class."""
     kind, suffix = (stats.rv_discrete, "pmf") if discrete else (stats.rv_continuous, "pdf")
     log_density = methods.pop("log_density")
+    if discrete:
+        methods.pop("entropy", None)  # SciPy sums a count's terms.
     methods |= {f"log{suffix}": log_density, suffix: lambda x: np.exp(log_density(x))}
     made = type(name, (kind,), {f"_{key}": staticmethod(each) for key, each in methods.items()})
     return made(a=ends[0], b=ends[1], name=name)()
@@ -75,6 +103,7 @@ def mixed(components: Sequence[Component]) -> Any:
         isf=lambda level: least_leaving(mixture.tail, level, mixture.discrete),
         ppf=lambda level: least_reaching(mixture.cdf, level, mixture.discrete),
         stats=mixture.moments,
+        entropy=mixture.entropy,
         munp=lambda order: mixture.average(lambda law: law.moment(order)),
         rvs=mixture.draws,
     )
@@ -108,11 +137,14 @@ class _Mixture:
         meets = part.upper in self._starts and not self.discrete
         return np.where(x < part.upper, logs, -np.inf) if meets else logs
 
-    def moments(self) -> tuple[float, float, None, None]:
+    def moments(self, moments: str = "mv") -> Moments:
         mean = self.average(lambda law: law.mean())
         if not np.isfinite(mean):
-            return mean, abs(mean), None, None
-        return mean, self.average(lambda law: law.var() + (law.mean() - mean) ** 2), None, None
+            return mean, abs(mean), np.nan, np.nan
+        return _standardised(mean, lambda k: self.average(partial(_about, mean, k)), moments)
+
+    def entropy(self) -> float:
+        return -float(self.average(lambda law: _mean_by_levels(self.log_density, law.ppf)))
 
     def draws(self, size: Any = None, random_state: Any = None) -> Any:
         weights = np.array([part.weight for part in self.parts])
@@ -205,6 +237,7 @@ def truncated(base: Any, lower: float, upper: float) -> Any:
         ppf=cut.quantile,
         isf=cut.upper_quantile,
         stats=cut.moments,
+        entropy=cut.entropy,
         munp=lambda order: cut.moment(int(order)),
     )
 
@@ -280,9 +313,13 @@ class _Truncation:
         point = base.isf(base.sf(end) - step) if upper_tail else base.ppf(base.cdf(end) + step)
         return np.clip(point, self.lower, self.upper)
 
-    def moments(self) -> tuple[float, float, None, None]:
-        mean = self.moment(1)
-        return mean, self.moment(2, mean) if np.isfinite(mean) else np.inf, None, None
+    def moments(self, moments: str = "mv") -> Moments:
+        if not np.isfinite(mean := self.moment(1)):
+            return mean, np.inf, np.nan, np.nan
+        return _standardised(mean, lambda order: self.moment(order, mean), moments)
+
+    def entropy(self) -> float:
+        return -_mean_by_levels(self.log_density, self.quantile)
 
     def moment(self, order: int, centre: float = 0.0) -> float:
         if np.isinf(self.upper - self.lower) and not np.isfinite(self.base.moment(order)):

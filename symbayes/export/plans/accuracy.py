@@ -40,6 +40,8 @@ _QUANTILES = frozenset(
     {"normal_quantile", "student_quantile", "beta_quantile", "beta_upper_quantile"}
     | {"gamma_quantile", "gamma_upper_quantile"}
 )
+_SHAPES = {"beta_cdf": 2, "beta_cdf_near_one": 2, "gamma_cdf": 1, "gamma_tail": 1}
+"""Distribution functions, with the number of their shapes."""
 _BELLS = frozenset({"normal_cdf", "student_cdf"})
 _COMPRESSING = frozenset({"log", "log1p", "xlogy", "xlog1py", "sqrt"})
 _SUMS = frozenset({"add", "subtract", "negate"})
@@ -217,6 +219,14 @@ class Accuracy:
             return Term("when", (term.args[0], *map(self._rounded_part, term.args[1:])))
         if term.op == "negate":
             return self._rounded_part(term.args[0])
+        if term.op == "normal_cdf":
+            # The rounding of z moves a far tail by z² times as much.
+            square = Term("minimum", (_times(*term.args, *term.args), _HUGE_LOG))
+            return _times(term, Term("add", (_ONE, Term("divide", (square, number(25))))))
+        if term.op in _SHAPES:
+            # Likewise the rounding of a point moves these by the root of their shapes.
+            root = Term("sqrt", (_abs(Term("add", (_ONE, *term.args[: _SHAPES[term.op]]))),))
+            return _times(term, Term("add", (_ONE, Term("divide", (root, number(50))))))
         return _ZERO if term.op == "number" else _abs(term)
 
     def _of_exponent(self, logs: Term, counted: _Counted, is_contrast: bool = False) -> Term | None:

@@ -131,6 +131,12 @@ class Stabiliser:
             return self._probability(node)
         if isinstance(node, _QUANTILES):
             return self._quantile(node)
+        if (
+            node.is_Pow
+            and isinstance(node.base, fn.BetaQuantile | fn.GammaQuantile)
+            and not node.exp.is_Integer
+        ):
+            return self._exp(self._logs(node))  # Its root may be a float where it is not.
         if node.is_Add and not is_matrix(node):
             return self._sum(node)
         if node.is_Mul and is_matrix(node):
