@@ -42,8 +42,10 @@ class _Enumeration:
             value = value_of(value, at, self.answer)
             at = model.assigned(at, {name: Row(value) if isinstance(value, list) else value})
             known.append(name)
-        events = [*ask.events, *(model.censored[n] for n in known if n in model.censored)]
-        hidden = {*model.variables, *model.definitions}.difference(known) | {*model.censored}
+        # An outer question that averages over a censored name hands its exact value in.
+        censored = {n: e for n, e in model.censored.items() if not (n in at and n in ask.names)}
+        events = [*ask.events, *(censored[n] for n in known if n in censored)]
+        hidden = {*model.variables, *model.definitions}.difference(known) | {*censored}
         at = {name: value for name, value in at.items() if name not in hidden}
         key = ask, tuple(sorted(at.items()))
         if key not in self.answers:
