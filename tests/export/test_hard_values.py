@@ -43,7 +43,9 @@ SLOPE = """X: matrix(n, 2)
 b ~ MvNormal(zeros(2), cov=1e14 eye(2))
 y ~ MvNormal(X @ b, cov=0.01 eye(n))
 observe y
-find P(b[2] < 0) as falls"""
+find P(b[2] < 0) as falls
+find P(b[2] > 500.2) as steep"""
+YEARS = [[1, 2018 + k] for k in range(6)]
 EXPOSED = """r ~ Gamma(1, rate=1)
 x ~ Poisson(r)
 y ~ Poisson(2 r)
@@ -199,6 +201,7 @@ REFUSED = [
     (OTHERS, "middle", {"l": 50}, "six digits"),
     (SLOPE, "falls", {"X": [[1, 20000 + k] for k in range(3)], "y": [3, 5, 7]}, "six digits"),
     (EXPOSED, "mass", {"x": 1e12, "c": 1e12}, "six digits"),
+    (SLOPE, "steep", {"X": YEARS, "y": [1e6 + 500 * k for k in range(6)]}, "six digits"),
     (FAR_CUT, "square", {"x": -70}, "six digits"),
     (CUT_GUMBEL, "middle", {"u": 30}, "six digits"),
     (CUT_GUMBEL, "middle", {"u": 40}, "six digits"),
@@ -468,7 +471,7 @@ def test_a_count_predicted_from_a_vast_exposure():
 )
 def test_close_hypotheses_at_huge_counts(model):
     chance = python_for(f"{model}\nobserve x\nfind P(r > 1) as chance").chance
-    for t, x in [(10**7, 10004999), (10**11, 100049991700)]:
+    for t, x in [(10**7, 10004999), (10**11, 100049991700), (10**12, 1000499916708)]:
         right = float(1 / (1 + mpmath.exp(sp.N(t // 1000 - x * sp.log(sp.S("1001/1000")), 30))))
         try:
             assert chance(t=t, x=x) == close(right, 1e-6)

@@ -25,7 +25,7 @@ _LARGEST = number(10**290)
 """Keeps a bound finite where its term is not."""
 _MOST_DECADES = 300
 """Of a power. A square has half of them, so that the product of two is a float."""
-_ZERO, _ONE = number(0), number(1)
+_ZERO, _ONE, _NEAR_ONE = number(0), number(1), number(1 - TOLERANCE / 10)
 
 _LOGS = frozenset(
     {"log_gamma", "log_bessel_i", "log_bessel_k"}
@@ -149,10 +149,15 @@ class Accuracy:
             )
             return (error := _sum(shares)) and _times(error, _abs(term))
         if op in _BELLS and counted is _Counted.ALL and (solved := _solved_in(args[-1])):
-            # A tail multiplies the relative error of its z by as much as its own log.
+            # The error of z is on the scale of its terms, and a tail multiplies it by z.
             conditions = Term("add", (_ONE, *(Term("condition", (m,)) for m in solved)))
-            steepness = Term("abs", (Term("xlogy", (_times(number(2), term), term)),))
-            return _times(_OF_ARITHMETIC, conditions, steepness)
+            slope = _times(term, Term("add", (_ONE, Term("minimum", (_abs(args[-1]), _HUGE_LOG)))))
+            spread = Term("minimum", (_magnitude(args[-1]), _LARGEST))
+            return _times(
+                _OF_ARITHMETIC,
+                conditions,
+                Term("when", (Term("<", (term, _NEAR_ONE)), _times(slope, spread), _ZERO)),
+            )
         if op in ("negate", "abs", "atan"):
             return self._error(args[0], counted)
         if op in _SUMS:
@@ -254,8 +259,12 @@ class Accuracy:
             and logs.args[1].op == "peak"
             and logs.args[0] in logs.args[1].args
         ):
-            # The largest log less itself is exactly 0.
-            return Term("when", (Term("==", (logs, _ZERO)), _ZERO, size))
+            # The largest log less itself is exactly 0, unless rounding has made two of them equal.
+            top, peak = logs.args
+            small = Term("<", (size, _HUGE_LOG))
+            apart = (Term("or", (small, Term("<", (a, top)))) for a in peak.args if a != top)
+            alone = Term("and", (Term("==", (logs, _ZERO)), *apart))
+            return Term("when", (alone if alone.args[1:] else alone.args[0], _ZERO, size))
         return size
 
     def _undefined(self, term: Term) -> Term | None:
@@ -269,6 +278,15 @@ class Accuracy:
             return Term("true")
         first, *others = filter(None, map(self.undefined, term.args))
         return Term("or", (first, *others)) if others else first
+
+
+def _magnitude(term: Term) -> Term:
+    """Its size if nothing above its line cancelled."""
+    if term.op in _SUMS:
+        return _sum(map(_magnitude, term.args)) or _ZERO
+    if term.op == "divide":
+        return Term("divide", (_magnitude(term.args[0]), _abs(term.args[1])))
+    return _times(*map(_magnitude, term.args)) if term.op == "multiply" else _abs(term)
 
 
 def _solved_in(term: Term) -> list[Term]:
