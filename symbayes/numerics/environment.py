@@ -246,7 +246,8 @@ def _is_noise(ar: Arithmetic, old: Any, new: Any, earlier_digits: int) -> bool:
     """A value that shrinks as fast as the precision grows is the rounding error of a zero."""
     shrinkage = 10 ** ((ar.digits - earlier_digits) * 3 // 4)
     rounded = not (isinstance(new, bool) or is_exact(new))
-    return rounded and abs(ar.real(new)) * shrinkage < abs(ar.real(old))
+    # An infinite value was a division by a sum that had cancelled, and shows no shrinking.
+    return rounded and is_finite(ar.real(old)) and abs(ar.real(new)) * shrinkage < abs(ar.real(old))
 
 
 def _is_settled(

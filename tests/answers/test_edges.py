@@ -251,3 +251,11 @@ def test_an_event_whose_formula_changes_sign_at_a_pole():
     law = stats.norm(0.5, 0.5**0.5)
     found = answer_to("m ~ Normal(0, 1); x ~ Normal(m, 1); x = 1", "P(1/m < 1)")
     assert float(found.quantity.value) == pytest.approx(law.cdf(0) + law.sf(1))
+
+
+def test_odds_whose_divisor_cancels_at_first():
+    problem = sb.parse("t ~ Bernoulli(0.3)\nx ~ Poisson(0.5 + 300 t)\nobserve x")
+    odds = problem.lambdify("P(t > c)/P(t <= c)", backend="mpmath")
+    assert float(odds(c=0.3, x=100)) == pytest.approx(3 / 7 * 601.0**100 * exp(-300))
+    far = answer_to("t ~ Logistic(0, 1) on (800, oo)", "prior median(t)")
+    assert float(far.quantity.value) == pytest.approx(800 + log1p(1))
