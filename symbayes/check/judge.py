@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
-from sympy import Expr, Float, Symbol, Tuple, flatten, log
+from sympy import Abs, Expr, Float, Symbol, Tuple, flatten, log
 
 from symbayes.algebra.indexed import Element, names_in, ordered, uses
+from symbayes.algebra.matrices import is_matrix
 from symbayes.answers.answer import Answer
 from symbayes.check import wording
 from symbayes.check.decimals import inner_decimals
@@ -170,8 +171,15 @@ class Judge:
                 return "It is not clear whether one component is given, or all of them."
         if opens_prose and not asks and not link.moving and self._may_be_posed(link):
             return "It is no identity, but it may set a value, or be an equation to solve."
+        model = self.tester.model
+        of_arrays = {n for law in model.laws if is_matrix(law.subject) for n in law.names}
+        in_bars = {size.args[0] for size in Tuple(*link.sides).atoms(Abs)} & of_arrays
+        for name in ordered(in_bars - {*model.variables, *model.values, *model.shapes}):
+            return f"The model takes {name} for a number. If it is a matrix, declare its shape."
         bare = not any(side.has(Ask) for side in reading.sides)
-        if bare and len(link.moving) > 1:
+        # A likelihood may be simplified in one of its parameters at a time.
+        of_data = any(uses(a.args[1], *model.data) for a in asks_in(reading.sides[0]))
+        if (bare or (of_data and not asks)) and len(link.moving) > 1:
             one = (n for n in link.moving if self.tester.holds(replace(link, moving=(n,))))
             if (name := next(one, None)) is not None:
                 return f"It holds as a function of {name}, but no density says that this is meant."

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from sympy import And, Basic, Expr, Ge, Gt, Le, Lt, S, Symbol, Tuple
+from sympy import And, Basic, Expr, Ge, Gt, Le, Lt, S, Symbol, Tuple, exp, log
 
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Element, Plate, names_in, ordered, uses
@@ -12,6 +12,7 @@ from symbayes.algebra.matrices import is_matrix, shape_of
 from symbayes.algebra.support import Interval, Space, conjuncts
 from symbayes.errors import ModelError, SymbayesError, UnsupportedError
 from symbayes.families.base import VALUE, Distribution
+from symbayes.families.continuous.uniform import Uniform
 from symbayes.families.joint import NormalCompound
 from symbayes.families.registry import family_named
 from symbayes.model.asking import Examiner
@@ -98,7 +99,14 @@ class ClaimReader:
         self, builder: Builder, trees: list[Tree], links: list[str], claim: Claim
     ) -> ChainClaim:
         sides = self._sides(builder, trees, links)
+        if links[0] == "propto" and _is_log_density(sides[0].expression):
+            sides = tuple(map(_exponential, sides))
         first = sides[0].expression
+        # A kernel that is said to equal a family is that family's, up to its constant.
+        links = [
+            "propto" if "propto" in links[:place] and _is_family(self.known, tree) else link
+            for place, (link, tree) in enumerate(zip(links, trees[1:], strict=True))
+        ]
         return ChainClaim(
             line=claim.line,
             source=claim.source,
@@ -180,6 +188,11 @@ class ClaimReader:
         if (target := _target_of(first)) is not None and _is_family(self.known, tree):
             law = LawReader(builder, target, in_claim=True).read(tree)
             self._check_law(first, [target], law)
+            stated = self.known.laws.get(target, ())
+            if isinstance(law, Uniform) and any(s.distribution.support.discrete for s in stated):
+                raise tree.error(
+                    f"Uniform is continuous, but {target} is not.", "Write DiscreteUniform."
+                )
             return law.density_anywhere(target)
         builder, tree = asks.under_leading_prior(builder, tree)
         formula = builder.formula(tree)
@@ -216,6 +229,18 @@ class ClaimReader:
             elif name not in asked:
                 raise self.builder.unknown_name(name)
         return (*sorted(implied, key=lambda plate: plate.upper.has(Element)), *plates)
+
+
+def _is_log_density(side: Expr) -> bool:
+    return (
+        isinstance(side, log) and isinstance(ask := side.args[0], Ask) and ask.kind is Kind.DENSITY
+    )
+
+
+def _exponential(side: Side) -> Side:
+    """On a log scale, ∝ allows an added constant."""
+    others = tuple(map(exp, side.other_readings))
+    return replace(side, expression=exp(side.expression), other_readings=others)
 
 
 def _target_of(first: Expr | None) -> Expr | None:

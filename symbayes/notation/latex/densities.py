@@ -39,6 +39,11 @@ def density(reader: "Translator", item: Decorated, brackets: Piece) -> list[Toke
         return []
     reader.waiting.pop()
     is_of_data = any(lookup(token.value) in reader.known.observed for token in targets)
+    if stem == "ell" and any(
+        lookup(p.text) in reader.known.laws and lookup(p.text) not in reader.known.observed
+        for p in item.below
+    ):
+        raise reader.error("A parameter below ℓ marks a derivative, which is not read.", "")
     if stem in ("L", "ell") and not is_of_data:
         tokens = reader.call(LIKELIHOOD, targets)
     else:
