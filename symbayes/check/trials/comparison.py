@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
-from sympy import Expr, Rational, S, Symbol, Tuple, oo
+from sympy import Basic, Expr, Rational, S, Symbol, Tuple, oo
 
 from symbayes.algebra.constraints import Constraint
 from symbayes.algebra.functions import When
@@ -134,8 +134,12 @@ class Comparison:
 
     def _is_on_the_branch(self, test_point: TestPoint) -> bool:
         """Of a positive s, the point s = -1 says nothing about the law of s²."""
-        tests = self.truths.densities.branch_tests(self.link.targets)
-        return all(test_point.env.holds(test) for test in tests if test_point.env.knows(test))
+        env = test_point.env
+        return all(env.holds(test) for test in self._branch_tests if env.knows(test))
+
+    @cached_property
+    def _branch_tests(self) -> list[Basic]:
+        return [*self.truths.densities.branch_tests(self.link.targets)]
 
     def _all_moved(self) -> Iterator[TestPoint]:
         """Moves of one item at a time would miss a factor that ties two of them."""

@@ -31,6 +31,7 @@ from symbayes.check.points.moves import part_of
 from symbayes.check.points.scanning import Axis, Gap, Scanner, Signs, gaps_of
 from symbayes.check.trials.levels import Levels
 from symbayes.engine.eliminate import in_range
+from symbayes.engine.summaries.expectation import NOT_FINITE
 from symbayes.families.written import Written
 from symbayes.model.problem import Value
 from symbayes.model.questions import Ask, asks_in
@@ -45,7 +46,6 @@ _SPARE_BASES = 3
 """Further points to start from while a comparison has never changed: data of 0s stay 0s."""
 _BESIDE_A_JUMP = sp.Rational(1, 10**6)
 """Two step functions are taken to jump at one place if they agree this near it on both sides."""
-_NOT_FINITE = frozenset([sp.oo, -sp.oo, sp.nan])
 _MOST_ROWS = 10_010
 _MOST_NESTED_ROWS, _MOST_MATRIX_ROWS = 310, 60
 """The sizes at which one point takes about a second: of lists, nested lists and matrices."""
@@ -79,7 +79,7 @@ class Pieces:
         self._edges = [*self._steps(self._typed)]
         self._stated = [*breaks_in(self._typed), *self._edges]
         cases_of_truths = (case for truth in truths for case in truth.atoms(When))
-        endless = (c.args[0] for c in cases_of_truths if not _NOT_FINITE.isdisjoint(c.args[1:]))
+        endless = (c.args[0] for c in cases_of_truths if set(c.args[1:]) & {*NOT_FINITE})
         tests = (part for test in (*finite_if, *endless) for part in conjuncts(test))
         self._stated += [Condition(test) for test in tests if test.is_Relational]
         self.in_steps = not truths and moves_in_steps(link, cases.model)

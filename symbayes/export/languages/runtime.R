@@ -80,18 +80,21 @@
   as.numeric(tapply(weights, groups, sum, default = 0))
 }
 
-# Scaled to a unit diagonal, so that the units of its columns don't matter.
-.condition <- function(matrix) {
+# What brings a matrix to a unit diagonal, so that the units of its columns don't matter.
+.scales <- function(matrix) {
   scale <- sqrt(abs(diag(matrix)))
-  scale[scale == 0] <- 1
+  replace(scale, scale == 0, 1)
+}
+
+.condition <- function(matrix) {
+  scale <- .scales(matrix)
   sizes <- svd(matrix / outer(scale, scale), 0, 0)$d
   if (min(sizes) > 0) max(sizes) / min(sizes) else Inf
 }
 
 .solve <- function(matrix, right = diag(nrow(matrix))) {
   .require(.condition(matrix) < 1e10, "a matrix is singular, or too nearly so for floats")
-  scale <- sqrt(abs(diag(matrix)))
-  scale[scale == 0] <- 1
+  scale <- .scales(matrix)
   solve(matrix / outer(scale, scale), right / scale) / scale
 }
 

@@ -43,6 +43,7 @@ _QUANTILES = frozenset(
 _SHAPES = {"beta_cdf": 2, "beta_cdf_near_one": 2, "gamma_cdf": 1, "gamma_tail": 1}
 """Distribution functions, with the number of their shapes."""
 _BELLS = frozenset({"normal_cdf", "student_cdf"})
+_OF_LAWS = frozenset({*_FAR_QUANTILES, *_QUANTILES, *_SHAPES, *_BELLS})
 _COMPRESSING = frozenset({"log", "log1p", "xlogy", "xlog1py", "sqrt"})
 _SUMS = frozenset({"add", "subtract", "negate"})
 _EXACT = _SUMS | {"name", "member", "number"}
@@ -134,30 +135,8 @@ class Accuracy:
     def _bound(self, term: Term, counted: _Counted) -> Term | None:
         op, args = term.op, term.args
         nonzero = _Counted.FUNCTIONS if counted is _Counted.NONE else counted
-        if op in _FAR_QUANTILES:
-            of_level = self._error(args[_FAR_QUANTILES[op]], _Counted.NONE)
-            return _times(_sum([_OF_ARITHMETIC, of_level]) or _ZERO, _abs(term))
-        if op in _QUANTILES and (error := self._error(args[-1], nonzero)):
-            # In a tail, a quantile moves by no more than the relative error of its level.
-            size = _abs(term) if op.startswith(("beta", "gamma")) else _sum([_ONE, _abs(term)])
-            return _times(Term("divide", (error, _abs(args[-1]))), size or _ONE)
-        if op in ("beta_cdf", "beta_cdf_near_one") and counted is _Counted.ALL:
-            # A shape may be a total less one entry. A small probability is in proportion to it.
-            shapes = (shape for shape in args[:2] if "sum" in self._ops(shape))
-            shares = (
-                Term("divide", (e, _abs(s))) for s in shapes if (e := self._error(s, counted))
-            )
-            return (error := _sum(shares)) and _times(error, _abs(term))
-        if op in _BELLS and counted is _Counted.ALL and (solved := _solved_in(args[-1])):
-            # The error of z is on the scale of its terms, and a tail multiplies it by z.
-            conditions = Term("add", (_ONE, *(Term("condition", (m,)) for m in solved)))
-            slope = _times(term, Term("add", (_ONE, Term("minimum", (_abs(args[-1]), _HUGE_LOG)))))
-            spread = Term("minimum", (_magnitude(args[-1]), _LARGEST))
-            return _times(
-                _OF_ARITHMETIC,
-                conditions,
-                Term("when", (Term("<", (term, _NEAR_ONE)), _times(slope, spread), _ZERO)),
-            )
+        if op in _OF_LAWS:
+            return self._of_a_law(term, counted, nonzero)
         if op in ("negate", "abs", "atan"):
             return self._error(args[0], counted)
         if op in _SUMS:
@@ -202,6 +181,35 @@ class Accuracy:
         if op == "expit" and args[0].op in _SUMS and not self._ops(args[0]) <= _EXACT:
             error = self._of_exponent(args[0], counted, is_contrast=True)
             return error and _times(error, term, Term("subtract", (_ONE, term)))
+        return None
+
+    def _of_a_law(self, term: Term, counted: _Counted, nonzero: _Counted) -> Term | None:
+        """The error that a quantile or a distribution function takes over from its operands."""
+        op, args = term.op, term.args
+        if op in _FAR_QUANTILES:
+            of_level = self._error(args[_FAR_QUANTILES[op]], _Counted.NONE)
+            return _times(_sum([_OF_ARITHMETIC, of_level]) or _ZERO, _abs(term))
+        if op in _QUANTILES and (error := self._error(args[-1], nonzero)):
+            # In a tail, a quantile moves by no more than the relative error of its level.
+            size = _abs(term) if op.startswith(("beta", "gamma")) else _sum([_ONE, _abs(term)])
+            return _times(Term("divide", (error, _abs(args[-1]))), size or _ONE)
+        if op in ("beta_cdf", "beta_cdf_near_one") and counted is _Counted.ALL:
+            # A shape may be a total less one entry. A small probability is in proportion to it.
+            shapes = (shape for shape in args[:2] if "sum" in self._ops(shape))
+            shares = (
+                Term("divide", (e, _abs(s))) for s in shapes if (e := self._error(s, counted))
+            )
+            return (error := _sum(shares)) and _times(error, _abs(term))
+        if op in _BELLS and counted is _Counted.ALL and (solved := _solved_in(args[-1])):
+            # The error of z is on the scale of its terms, and a tail multiplies it by z.
+            conditions = Term("add", (_ONE, *(Term("condition", (m,)) for m in solved)))
+            slope = _times(term, Term("add", (_ONE, Term("minimum", (_abs(args[-1]), _HUGE_LOG)))))
+            spread = Term("minimum", (_magnitude(args[-1]), _LARGEST))
+            return _times(
+                _OF_ARITHMETIC,
+                conditions,
+                Term("when", (Term("<", (term, _NEAR_ONE)), _times(slope, spread), _ZERO)),
+            )
         return None
 
     def _cancelled(self, total: Term, counted: _Counted) -> Term | None:
