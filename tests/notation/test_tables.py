@@ -228,6 +228,11 @@ def test_tables_as_courses_publish_them(tmp_path, content, which):
         ("NA\n3\n4\n", 1, "missing"),
         ("1O.5\n3\n4\n", 1, "no number"),
         ("dose 1990\n1 5\n2 7\n", 2, "may be a header"),
+        ("name,2020\na,5\nb,9\n", 2, "may be a header"),
+        ("<5\n9\n4\n", 1, "no number"),
+        (",weight\n0,4\n1,7\n", 1, "no heading"),
+        ("weight\n50%\n20\n", 1, "among percentages"),
+        ("id,weight\n1,1\n#2,50\n3,4\n", '"weight"', "commented out"),
         ("1 5\n2 7\n", 3, "2 columns"),
         ("1 5\n2 7\n", 0, "counted from 1"),
     ],
@@ -258,6 +263,10 @@ def test_a_workbook(tmp_path):
         read_problem(text, tmp_path)
     named = text.replace('"weight"', '"weight", "Notes"')
     assert read_problem(named, tmp_path).values[Symbol("x")] == (7, 8)
+    book["Notes"].append(["=A4*5"])
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(SymbayesError, match="no number"):
+        read_problem(named, tmp_path)
     (tmp_path / "t.xlsx").write_text("weight\n1\n")
     with pytest.raises(SymbayesError, match="can't be read"):
         read_problem(text, tmp_path)

@@ -5,9 +5,10 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from operator import methodcaller
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from symbayes.errors import DataError
 from symbayes.model.spelling import suggestion
@@ -87,10 +88,10 @@ def _sheets(path: Path) -> list[Table]:
         with open(path, "rb") as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # They are about styles, which don't matter here.
             tables = []
-            for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
-                sheet.reset_dimensions()  # Some programs record them wrongly.
-                rows = tuple(_cells(row) for row in sheet.iter_rows(values_only=True))
-                tables += [Table(path, "", sheet.title, rows)] * any(rows)
+            load = partial(openpyxl.load_workbook, file, read_only=True)
+            for typed, stored in zip(load(), load(data_only=True), strict=True):
+                rows = tuple(map(_cells, _values(typed, stored)))
+                tables += [Table(path, "", typed.title, rows)] * any(rows)
             return tables
     except (OSError, ValueError, KeyError, TypeError, SyntaxError, zipfile.BadZipFile) as error:
         raise DataError(
@@ -98,7 +99,22 @@ def _sheets(path: Path) -> list[Table]:
         ) from None
 
 
-def _cells(row: tuple[object, ...]) -> list[str]:
+def _values(typed: Any, stored: Any) -> list[list[object]]:
+    """A formula that no program has worked out stays as it was typed, and so is no empty cell."""
+    for sheet in (typed, stored):
+        sheet.reset_dimensions()  # Some programs record them wrongly.
+    rows = [*typed.iter_rows()]
+    has_formulas = any(cell.data_type == "f" for row in rows for cell in row)
+    return [
+        [
+            (own if cell.value is None and cell.data_type == "n" else cell).value
+            for own, cell in zip(*pair, strict=True)
+        ]
+        for pair in zip(rows, stored.iter_rows() if has_formulas else rows, strict=True)
+    ]
+
+
+def _cells(row: list[object]) -> list[str]:
     """A spreadsheet shows 15 digits, so 0.1 + 0.2 is 0.3 there."""
     cells = ["" if v is None else f"{v:.15g}" if isinstance(v, float) else str(v) for v in row]
     while cells and not cells[-1]:

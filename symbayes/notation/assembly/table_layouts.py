@@ -13,6 +13,9 @@ FIRST_ROWS = 100
 """How many rows are searched for the header, and below it for decimal commas."""
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-", "?"})
 _LIKE_A_NUMBER = re.compile(r"[+\-−]?[.,]?\d[\d.,]*(?:[eE][+-]?\d+)?%?|true|false", re.IGNORECASE)
+_STARTS_AS_A_NUMBER = re.compile(r"[<>≤≥~≈$€£(]?=? ?[+\-−]?\.?\d")
+"""As `5 kg`, `<5` and `$5` do."""
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _FAULT = re.compile(r"#\S+[!?]|[+-]?inf")
 """What a program writes for a number that it could not work out."""
 _ONE_NUMBER = {
@@ -170,10 +173,15 @@ def _is_data(row: Sequence[str], typical: Sequence[str]) -> bool:
         for cell, below in pairs
         if not _is_a_value(cell) and _LIKE_A_NUMBER.fullmatch(below.strip())
     )
-    has_value = any(
-        cell.strip() and (_is_a_value(cell) or cell.strip()[0].isdigit()) for cell in row
-    )
-    return has_value and all(word[0].isdigit() for word in words)
+    cells = filter(None, map(str.strip, row))
+    has_value = any(_is_a_value(cell) or _STARTS_AS_A_NUMBER.match(cell) for cell in cells)
+    return has_value and all(map(_STARTS_AS_A_NUMBER.match, words))
+
+
+def _has_only_years(row: Sequence[str]) -> bool:
+    """Whether all its numbers could be years, which head the columns of many tables."""
+    numbers = [*filter(_LIKE_A_NUMBER.fullmatch, map(str.strip, row))]
+    return len(row) > 1 and bool(numbers) and all(map(_YEAR.fullmatch, numbers))
 
 
 def _one_number_or_several(table: Table, rows: Sequence[list[str]]) -> AmbiguityError:
@@ -190,12 +198,15 @@ def _check_where_data_start(
     """A row of data with a word in it must not pass for the header, and so be left out."""
     if not rows:
         raise DataError(f"There are no values in {name}.", "Check the file.")
-    if not any(row[0].strip() for row in (*above[-1:], *rows)):
+    is_unheaded = bool(above) and len(above[-1]) == len(rows[0]) and not above[-1][0].strip()
+    if is_unheaded or not any(row[0].strip() for row in (*above[-1:], *rows)):
+        lack = "has no heading" if is_unheaded else "is empty"
         raise AmbiguityError(
-            f"The first column of {name} is empty, so places could be counted in two ways.",
-            "Give the column's header in quotes, or remove the empty columns.",
+            f"The first column of {name} {lack}, so places could be counted in two ways.",
+            "Give the column's header in quotes, or remove the first column.",
         )
-    last, width = above[-1] if above else [], len(rows[0])
+    is_dated = _has_only_years(rows[0]) and rows[1:] and not _has_only_years(rows[1])
+    last, width = above[-1] if above else rows[0] if is_dated else [], len(rows[0])
     has_number = len(last) == width and any(_LIKE_A_NUMBER.fullmatch(c.strip()) for c in last)
     is_second = [len(row) for row in before[-2:]] == [width] * 2 and before[-2:] == above[-2:]
     if has_number or (is_second and all(cell.strip() for cell in above[-2][1:])):

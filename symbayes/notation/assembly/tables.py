@@ -63,6 +63,7 @@ def read_column(
         with suppress(SymbayesError):
             other = column._replace(cells=[cell.strip() for cell in cells])
             numeric.append(_doubles(_with_decimal_points(other, *commas)))
+    _check_one_scale(column, numeric[0])
     with np.errstate(all="ignore"):
         if (place := summary_row(marks, numeric)) is not None:
             raise AmbiguityError(
@@ -74,12 +75,24 @@ def read_column(
     return numeric[0]
 
 
+def _check_one_scale(column: _Column, doubles: Any) -> None:
+    """Beside `50%`, a bare `20` may lack only its sign."""
+    if "%" in "".join(column.cells):
+        large = np.flatnonzero(doubles > 1).tolist()
+        for place in (k for k in large if "%" not in column.cells[k]):
+            raise AmbiguityError(
+                f"{column.at(place)} is {column.cells[place][:30]}, among percentages.",
+                "Write `%` on every row, or on none.",
+            )
+
+
 def _cells(path: Path, header: Layout) -> tuple[_Column, Marks, list[list[str]]]:
     """The column, the labels beside it that may mark a summary, and a short table's rows."""
     place, is_spaced = header.place, header.table.separator == " "
     called = f'"{header.cells[place].strip()}"' if header.cells[place].strip() else place + 1
     column = _Column(f"column {called} of {path.name}", [], [])
     width, batch, marks = len(header.cells), list[list[str]](), Marks(list)
+    hashed = list[int]()
     with header.table.rows() as reader:
         for count, row in enumerate(islice(reader, header.row + 1, None), header.row + 2):
             cell = row[place].strip() if place < len(row) else ""
@@ -98,6 +111,8 @@ def _cells(path: Path, header: Layout) -> tuple[_Column, Marks, list[list[str]]]
                     f"Row {count} of {path.name} has {len(row)} cells, but the header has {width}.",
                     "Put quotes around a cell that holds the separator, such as a decimal comma.",
                 )
+            if place and row[0][:1] == "#" and row[0].lower() not in MISSING:
+                hashed.append(count)
             column.cells.append(cell)
             column.rows.append(count)
             batch.append(row if len(row) == width else [*row, *[""] * width][:width])
@@ -105,6 +120,11 @@ def _cells(path: Path, header: Layout) -> tuple[_Column, Marks, list[list[str]]]
                 note_marks(marks, batch, len(column.cells) - len(batch), place)
                 batch.clear()
     note_marks(marks, batch, len(column.cells) - len(batch), place)
+    if 0 < len(hashed) < len(column.cells) and not header.table.sheet:
+        raise AmbiguityError(
+            f"Row {hashed[0]} of {path.name} starts with `#`, and so may be commented out.",
+            "Remove that row, or its `#`.",
+        )
     if place == 0 and not any(header.cells[1:]) and (header.cells[0] or width == 1):
         _check_no_gap(column, header.row + 1)
     return column, marks, batch if len(batch) == len(column.cells) else []
