@@ -1,9 +1,10 @@
 """Sampling a whole problem."""
 
 from functools import partial
-from math import ceil
+from math import ceil, sqrt
 
 import numpy as np
+from sympy import Expr, Symbol
 
 from symbayes.algebra.indexed import Largest, Smallest
 from symbayes.answers.context import Context
@@ -16,6 +17,11 @@ from symbayes.model.problem import Problem
 from symbayes.numerics.environment import Refill
 from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.validate import describe
+
+_ROUNDING = 1e-3
+"""A draw that rounding moves by less than this share of its size or spread is still of use."""
+_NOISE = 1e-12
+"""What rounding leaves of a formula that is always 0, such as a sum of centred effects."""
 
 
 def sample(
@@ -96,6 +102,22 @@ def _alike(first: Run, second: Run) -> bool:
     )
 
 
+def _definition(run: Run, name: Symbol, formula: Expr) -> Floats:
+    """Refused where rounding moves more draws than a sample's own noise would hide."""
+    values = run.values_of(formula)
+    moved = run.perturbed_values_of(formula)
+    with np.errstate(all="ignore"):
+        spread = np.median(np.abs(values - np.median(values, (0, 1))), (0, 1))
+        slack = np.fmax(_ROUNDING * spread, _NOISE)
+        in_doubt = ~np.isclose(moved, values, _ROUNDING, slack, equal_nan=True)
+    if (in_doubt.sum((0, 1)) > sqrt(run.count) / 2).any():
+        raise NoAnswerError(
+            f"Rounding would decide the draws of {name}: many draws of the unknowns are too "
+            "close to a bound, or to each other, for floating point."
+        )
+    return values
+
+
 def _draws(run: Run) -> Draws:
     conditioned, problem = run.conditioned, run.conditioned.problem
     formulas = {name: problem.written_out(name) for name in problem.definitions}
@@ -112,7 +134,7 @@ def _draws(run: Run) -> Draws:
         shown = own if len(own) > 1 else {variable: variable, **own}
         unknowns |= {str(name): run.values_of(formula) for name, formula in shown.items()}
     definitions = {
-        str(name): partial(run.values_of, formula)
+        str(name): partial(_definition, run, name, formula)
         for name, formula in formulas.items()
         if str(name) not in unknowns
     }

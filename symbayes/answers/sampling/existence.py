@@ -26,6 +26,7 @@ from symbayes.algebra.indexed import (
     Element,
     Largest,
     Mean,
+    Product,
     Smallest,
     Total,
     product,
@@ -42,6 +43,7 @@ from symbayes.answers.posterior.network import independent_groups
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import VALUE, Distribution, Family
 from symbayes.families.mixture import Mixture
+from symbayes.families.written import Likelihood
 
 _BOUNDED = (Indicator, Expit, Phi, sin, cos)
 _VAST = Integer(10) ** 60
@@ -135,6 +137,10 @@ class Moments:
     def _peak(self, law: Distribution) -> Expr | None:
         """A formula that the density never exceeds."""
         facts = self.conditioned.facts.afresh()
+        if isinstance(law, Likelihood):
+            # As in a named density, what can grow is a plain power such as σ⁻ⁿ.
+            powers = (f for f in Mul.make_args(law.formula) if not f.has(exp, Product))
+            return Mul(*(f for f in powers if not self.is_bounded(f)))
         if law.support.discrete:
             return S.One
         if isinstance(law, Mixture):

@@ -109,13 +109,12 @@ class Run:
 
     def values_of(self, expression: Basic) -> Floats:
         """At each draw, with shape (chain, draw, …)."""
-        values = (
-            self.values[expression] if expression in self.values else self._at_draws(expression)
-        )
+        drawn = self.values
+        values = drawn[expression] if expression in drawn else self._at_draws(expression, drawn)
         return values.reshape(self.chains, self.length, *values.shape[1:])
 
     def perturbed_values_of(self, expression: Expr) -> Floats:
-        """A scalar as it might be at the same draws, were they and it computed without rounding."""
+        """As it might be at the same draws, were they and it computed without rounding."""
         rng, compiler = np.random.default_rng(self.seed), self.compiler
         state = {
             name: self.values[name]
@@ -123,14 +122,14 @@ class Run:
             else _perturbed(self.values[name], rng)
             for name in compiler.inputs(expression)
         }
-        values = compiler.values(expression, doubting=True)(state)
-        return np.broadcast_to(values, self.count).reshape(self.chains, self.length)
+        values = self._at_draws(expression, state, doubting=True)
+        return values.reshape(self.chains, self.length, *values.shape[1:])
 
-    def _at_draws(self, expression: Basic) -> Floats:
+    def _at_draws(self, expression: Basic, state: Values, doubting: bool = False) -> Floats:
         is_array = isinstance(expression, Expr) and is_matrix(expression)
         shape = shape_of(expression) if is_array else (S.One, S.One)
         require_room(self.count, prod(map(self.compiler.whole, shape)) if is_array else 1)
-        values = self.compiler.values(expression)(self.values)
+        values = self.compiler.values(expression, doubting=doubting)(state)
         values = values[..., 0] if is_array and shape[1] == 1 else values
         return np.broadcast_to(values, (self.count, *values.shape[1:]))
 

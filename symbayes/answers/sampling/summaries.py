@@ -21,7 +21,11 @@ DRAWS, CHAINS, SEED = 20_000, 16, 0
 _FEWEST_BEYOND = 10
 """Effective draws that must lie beyond a quantile."""
 _NEGLIGIBLE = 1e-10
+"""Relative: an effect of rounding below this is far less than any Monte Carlo error."""
 _MOST_CASES = 16
+"""Each other case of a choice costs one more evaluation at all the draws."""
+_TAIL = 20
+"""The furthest draws, whose spacing gives the index of the tail to within about a quarter."""
 
 
 def _run(conditioned: ConditionedProblem, count: int) -> Run:
@@ -62,7 +66,8 @@ def mean(conditioned: ConditionedProblem, g: Expr) -> tuple[float, float]:
     values = draws_of(conditioned, g, DRAWS)
     _require_defined(values)
     squares = (values - values.mean()) ** 2
-    if not (squares.max() <= squares.sum() / 2 or moments.is_bounded(g)):
+    is_dominated = squares.max() > squares.sum() / 2
+    if _has_wild_tail(values) or (is_dominated and not moments.is_bounded(g)):
         raise NoAnswerError("This mean rests on a few extreme draws, so sampling can't find it.")
     if values.min() < values.max():
         error, furthest = values.std() / sqrt(_effective(values)), 2 * sqrt(squares.max())
@@ -71,6 +76,16 @@ def mean(conditioned: ConditionedProblem, g: Expr) -> tuple[float, float]:
     # What few draws or none have shown may still have a chance of a few in the number of draws.
     unseen = max([furthest, *_gaps_to_other_cases(conditioned, g, values)]) / values.size
     return float(values.mean()), _with_rounding(hypot(error, unseen), conditioned, g, values)
+
+
+def _has_wild_tail(values: Floats) -> bool:
+    """Whether the furthest draws are spaced like a tail with no mean, by Hill's estimate.
+
+    The mean, even of a bounded function, then comes from values that lie beyond all the draws.
+    """
+    gaps = np.abs(values - np.median(values))
+    logs = np.log(np.sort(gaps[gaps > 0])[-_TAIL:])
+    return logs.size > 1 and bool(np.mean(logs[1:] - logs[0]) > 1)
 
 
 def _gaps_to_other_cases(
