@@ -24,6 +24,7 @@ from symbayes.engine.mean_field.independent import values_of
 from symbayes.engine.mean_field.updates import MeanField
 from symbayes.errors import OutOfReachError
 from symbayes.model.problem import Value
+from symbayes.model.questions import Ask
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats import compile_values
 from symbayes.numerics.floats.scope import widened
@@ -204,7 +205,8 @@ class Ascent:
 
     @property
     def _data(self) -> Numbers:
-        names = (name for label, _ in self.field.joint.densities for name in label.operands)
+        labels = (label for label, _ in self.field.joint.densities if isinstance(label, Ask))
+        names = (name for label in labels for name in label.operands)
         values = (self.env.values[name] for name in names if name in self.env.values)
         return np.concatenate([[0.0], *map(_flat, values)])
 
