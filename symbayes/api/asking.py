@@ -86,7 +86,7 @@ class Asker:
         """Under `vary`, a list with a value for each row."""
         if answer.rows:
             return [self.value_of(row) for row in answer.rows]
-        return shown(answer.quantity, self.outgoing)
+        return shown(answer.quantity, self.outgoing, answer.method is Method.SAMPLED)
 
     def outgoing(self, expression: Any) -> Any:
         return to_user(self.numbering.outward(expression), self.originals)

@@ -15,7 +15,9 @@ from symbayes.model.problem import Value
 from symbayes.model.values import numbers_in
 
 _SIGNS = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
-_PROPERTIES = (*_SIGNS, "nonzero", "integer", "even", "odd")
+_SIEVES = ("even", "odd", "prime", "composite", "noninteger", "irrational")
+"""These leave gaps all through a range, which no support can state."""
+_PROPERTIES = (*_SIGNS, "nonzero", "integer", *_SIEVES)
 
 
 def _declared(name: sp.Symbol) -> list[str]:
@@ -36,9 +38,32 @@ def require_allowed(name: sp.Symbol, value: Value) -> None:
 
 
 def passed_on(name: sp.Symbol, formula: sp.Expr) -> list[sp.Basic]:
-    """The sign that a formula must have to take the symbol's place, unless it plainly has it."""
-    conditions = [_SIGNS[each](formula, 0) for each in _declared(name) if each in _SIGNS]
+    """The sign that a formula must have to take the symbol's place, unless it plainly has it.
+
+    Any other property it must have by its own symbols' assumptions.
+    """
+    for each in (each for each in _declared(name) if each in ("integer", *_SIEVES)):
+        if not getattr(formula, f"is_{each}"):
+            raise ModelError(
+                f"The symbol {name} was made with {each}=True, which {formula} may not be.",
+                "Give its symbols that assumption too.",
+            )
+    tests = _SIGNS | {"nonzero": sp.Ne}
+    conditions = [tests[each](formula, 0) for each in _declared(name) if each in tests]
     return [condition for condition in conditions[:1] if condition is not sp.true]
+
+
+def require_no_gaps(name: sp.Symbol, on: Interval) -> None:
+    """A prior with no support of its own would fill any gap that the assumptions leave."""
+    gaps = [each for each in _declared(name) if each in _SIEVES and on.discrete]
+    has_no_sign = _SIGNS.keys().isdisjoint(_declared(name))
+    if has_no_sign and "nonzero" in _declared(name) and on.discrete:
+        gaps += ["nonzero"] * (on.contains(sp.S.Zero) is not sp.false)
+    if gaps:
+        raise ModelError(
+            f"The symbol {name} was made with {gaps[0]}=True, but a support has no gaps.",
+            "Make it with integer=True, and give a prior that is 0 at the other values.",
+        )
 
 
 def declared_signs(names: Iterable[sp.Symbol]) -> list[sp.Basic]:
@@ -58,5 +83,6 @@ def is_overruled(name: sp.Symbol, prior: Distribution) -> bool:
         ("nonnegative" in declared and on.lower.is_extended_negative)
         or ("nonpositive" in declared and on.upper.is_extended_positive)
         or ("integer" in declared and not on.discrete)
+        or (on.discrete and declared.intersection(_SIEVES))
         or ("nonzero" in declared and on.discrete and on.contains(sp.S.Zero) is sp.true)
     )

@@ -20,6 +20,7 @@ from symbayes.algebra.indexed import (
     names_in,
     ordered,
     over,
+    split_factors,
     substitute,
     uses,
     uses_of,
@@ -34,6 +35,7 @@ from symbayes.algebra.matrices import (
 )
 from symbayes.algebra.nodes import rebuilt
 from symbayes.algebra.support import REALS, Interval, Space, Vectors, rank_of
+from symbayes.algebra.tidy import factored
 from symbayes.answers.updating import Chain
 from symbayes.api import arguments
 from symbayes.api.asking import Asker
@@ -46,6 +48,7 @@ from symbayes.api.formulas import (
     as_formula,
     exponentiated,
     in_matrices,
+    logged,
     one_factor,
     with_indicators,
 )
@@ -54,7 +57,8 @@ from symbayes.api.outgoing import originals_in
 from symbayes.api.premises import adopted, strongest
 from symbayes.api.renaming import renamed, stand_ins
 from symbayes.api.supports import cut_to, space_of, support_of
-from symbayes.errors import DataError, LimitError, ModelError, UnsupportedError
+from symbayes.engine.integrate import integrate
+from symbayes.errors import AmbiguityError, DataError, LimitError, ModelError, UnsupportedError
 from symbayes.families import base, written
 from symbayes.families.joint import Joint, NormalCompound
 from symbayes.model.demands import InSupport, as_assumption, parameters_of
@@ -91,6 +95,8 @@ class Builder:
         self._from_zero: Axes = frozenset()
         self._indexed: list[sp.Symbol] = []
         """The unknowns whose priors are for one entry."""
+        self._logged: list[sp.Expr] = []
+        """What a log likelihood takes the log of."""
 
     def asker(self, self_check: bool, chain: Chain) -> Asker:
         """A named prior's support comes before its symbol's assumptions, which then have to go."""
@@ -124,6 +130,26 @@ class Builder:
         originals = self.originals | {new: old for old, new in plain.items()}
         made_up = frozenset(self.made_up)
         return Asker(problem, originals, self_check, made_up, None, chain, numbering.renamed(plain))
+
+    def require_real_logs(self, asker: Asker) -> None:
+        """As a likelihood, 4 log σ is σ⁴, which has a value where the log has none.
+
+        So each argument is tested as a likelihood is. The builder is of no use afterwards.
+        """
+        if not self._logged:
+            return
+        asker.solver.validate()  # Any other fault keeps its own message.
+        for each in dict.fromkeys(self._logged):
+            self._add_written(each)
+        try:
+            self.asker(False, Chain()).solver.validate()
+        except UnsupportedError:
+            pass  # No negative value was found.
+        except ModelError:
+            raise ModelError(
+                "The log likelihood takes the log of a negative number.",
+                "Give a prior or a support that rules that out, or take the log of `Abs`.",
+            ) from None
 
     def _check_random_variables(self) -> None:
         """One that is not listed would be taken for a constant, and its distribution lost."""
@@ -199,14 +225,54 @@ class Builder:
                 for subject in (subject for subject in given if name_of(subject) == name):
                     own = whole if subject.is_Symbol else subject
                     self._add_prior(own, given[subject], supports[name])
+            for law in self.laws:
+                self._require_one_reading(law)
         elif isinstance(prior, Distribution) and (self.names[1:] or isinstance(prior._law, Joint)):
             self._add_joint(prior, support)
         else:
-            # A joint kernel is the last unknown's, with the others flat.
-            for subject, name in zip(self.subjects[:-1], self.names, strict=False):
-                on = self._space(subject, supports[name]) or support_of(name, supports[name])
+            self._add_joint_kernel(self.subjects, prior, supports)
+
+    def _add_joint_kernel(
+        self, subjects: Sequence[sp.Expr], prior: Any, supports: Mapping[sp.Symbol, Any]
+    ) -> None:
+        """It is the last unknown's, with the others flat. An array takes only its own factors."""
+        *others, last = subjects
+        name, names, rest = name_of(last), [*map(name_of, others)], sp.S.One
+        if others:
+            self.originals |= originals_in([prior])
+            whole = sp.expand_power_exp(self._density(prior, "prior"))
+            entries = sp.Tuple(*(e for e in whole.atoms(Element) if e.base in self.names))
+            if loose := ordered((free_indices(entries) & names_in(whole)) - {*self.names}):
+                raise ModelError(
+                    f"The index {loose[0]} in the joint prior has no range.",
+                    "Write a sympy.Product over the entries.",
+                )
+            if not last.is_Symbol or isinstance(self.originals.get(name), sp.IndexedBase):
+                rest, own = split_factors(whole, name)
+        if uses(rest, *names):
+            self._add_joint_kernel(others, rest, supports)
+            prior = own
+        else:
+            for subject, other in zip(others, names, strict=True):
+                on = self._space(subject, supports[other]) or support_of(other, supports[other])
                 self._add_law(subject, written.Flat(on))
-            self._add_prior(self.subjects[-1], prior, supports[self.names[-1]])
+        self._add_prior(last, prior, supports[name])
+
+    def _require_one_reading(self, law: Law) -> None:
+        """A kernel may be a conditional prior or a factor of the joint one. Its mass parts them."""
+        prior, others = law.distribution, [name for name in self.names if name != law.variable]
+        if prior.normalised or prior.names.isdisjoint(others):
+            return
+        priors = [each for each in self.laws if each is not law]
+        x = sp.Dummy("x") if law.indices else law.subject
+        facts = Facts().with_unknowns([name_of(x)]).assuming(_ranges_of(priors))
+        is_known = not isinstance(prior, written.Jeffreys)
+        mass = integrate([prior.density(x)], x, prior.support, facts).integral if is_known else None
+        if mass is None or mass.has(sp.oo) or uses(factored(mass), *others):
+            raise AmbiguityError(
+                f"The prior of {law.variable} uses another unknown, and so may its total.",
+                "Name its distribution, or give one formula as the prior of all the unknowns.",
+            )
 
     def _supports(self, support: Any) -> dict[sp.Symbol, Any]:
         """What was given for each unknown, or None."""
@@ -291,7 +357,9 @@ class Builder:
             raise _no_known_form(name)
         plates: Plates = ()
         if not subject.is_Symbol or isinstance(self.originals.get(name), sp.IndexedBase):
-            kernel, plates = one_factor(kernel, name) or (kernel, ())
+            if (found := one_factor(kernel, name, self.names)) is None:
+                raise _no_known_form(name)
+            kernel, plates = found
             subject = _one_entry(subject, kernel, plates)
         else:
             kernel = in_matrices(kernel, self.originals.values())
@@ -324,7 +392,8 @@ class Builder:
             if isinstance(part, Likelihood | Distribution):
                 raise ModelError("`log_likelihood` takes formulas.", "Give this as `likelihood`.")
             self.originals |= originals_in([part])
-            self._add_written(exponentiated(as_formula(part, "log likelihood")))
+            self._add_written(exponentiated(formula := as_formula(part, "log likelihood")))
+            self._logged += logged(formula, self.names)
 
     def add_likelihood(self, likelihood: Any) -> None:
         if isinstance(likelihood, list | tuple):
@@ -355,7 +424,13 @@ class Builder:
         self.originals |= originals_in([data, size])
         if isinstance(law, written.Flat) or is_joint(law):
             raise ModelError(f"{public!r} is no distribution for data.")
+        if isinstance(size, sp.Idx):
+            if not isinstance(data, sp.IndexedBase):
+                raise ModelError("An Idx can be the size only of an IndexedBase.", "Give a number.")
+            data, size = data[size], None
         if isinstance(data, list | tuple) and any(getattr(x, "free_symbols", 0) for x in data):
+            if size is not None and size != len(data):
+                raise DataError("A list with symbols has its own size.", "Leave out `size`.")
             for each in data:
                 self._add_sample(public, each, None)
             return
@@ -388,6 +463,9 @@ class Builder:
         """The indices of data, each over the range of its `Idx`, or else from 1 to its size."""
         own: Any = self.originals.get(name)
         is_list = isinstance(own, sp.IndexedBase) and not rank_of(law.support)
+        stated = 0 if size is None else len(size) if type(size) is tuple else 1
+        if indices and stated > sum(not index.is_Integer for index in indices):
+            raise ModelError(f"The data {name} have too few indices for `size`.", "Leave it out.")
         if size is None and is_list and own.shape:
             size = tuple(own.shape)
         sizes = (
@@ -429,13 +507,7 @@ class Builder:
         needs = [c for demand in parameters_of(sample) for c in demand.conditions]
         bounds = InSupport(sample).conditions
         known = [c for c in (*needs, *bounds) if c.names.isdisjoint(self.names)]
-        ranges = [c.test for each in self.laws for c in InSupport(each).conditions]
-        ranges += [
-            test
-            for each in self.laws
-            if isinstance(on := each.distribution.support, Interval) and not each.distribution.atoms
-            for test in on.interior(each.subject)
-        ]
+        ranges = _ranges_of(self.laws)
         facts = Facts().assuming([*self.assumptions, *ranges, *(c.test for c in known)])
         if not all(c in known or facts.holds(c.test) for c in needs):
             return False
@@ -457,6 +529,17 @@ class Builder:
         if (arguments.number(stated) - len(data)).is_nonzero:
             raise DataError(f"There are {len(data)} data, but size={stated}.", "Leave out `size`.")
         return stated
+
+
+def _ranges_of(laws: Sequence[Law]) -> list[sp.Basic]:
+    """What their supports say of their variables."""
+    ranges = [c.test for each in laws for c in InSupport(each).conditions]
+    return ranges + [
+        test
+        for each in laws
+        if isinstance(on := each.distribution.support, Interval) and not each.distribution.atoms
+        for test in on.interior(each.subject)
+    ]
 
 
 def _no_known_form(name: sp.Symbol) -> UnsupportedError:

@@ -42,8 +42,13 @@ def inside_support(law: Distribution, x: Any) -> list[sp.Basic]:
     return [as_assumption(c) for on, at in placed if names_in(at) for c in of_support(on, at)]
 
 
+def is_free(law: Distribution, point: sp.Expr) -> bool:
+    """Whether it can be taken to be inside the support, as 2a can't be for Uniform(0, a)."""
+    return not names_in(point) <= names_in(sp.Tuple(*law.support.expressions))
+
+
 def _density(law: Distribution, point: sp.Expr) -> sp.Expr:
-    if names_in(point):
+    if is_free(law, point):
         return law.density(point)
     if isinstance(law, Mixture) and law.support.discrete:
         return law.average(lambda component: _density(component, point))

@@ -14,7 +14,7 @@ from symbayes.algebra.matrices import Entries, declared_symmetric, is_matrix
 from symbayes.algebra.support import rank_of
 from symbayes.api import arguments
 from symbayes.api.assumptions import require_allowed
-from symbayes.api.densities import density_of, is_joint, point_of
+from symbayes.api.densities import density_of, is_free, is_joint, point_of
 from symbayes.api.foreign import foreign
 from symbayes.api.outgoing import Originals, originals_in, to_user
 from symbayes.api.premises import Premises
@@ -158,7 +158,7 @@ class Distribution:
         if is_joint(law) or rank_of(law.support):
             raise NoAnswerError("Only the law of one number has a cdf.")
         point = point_of(law, x)
-        return self._out(law.cdf(point) if point.free_symbols else law.cdf_anywhere(point), "cdf")
+        return self._out(law.cdf(point) if is_free(law, point) else law.cdf_anywhere(point), "cdf")
 
     def quantile(self, level: Any) -> Any:
         share = arguments.number(level)

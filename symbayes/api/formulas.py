@@ -4,7 +4,7 @@ SymPy states a support as a `Piecewise` with a case of 0, and writes an entry of
 out as sums. The engine reads supports from indicators, and quadratic forms from matrices.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import sympy as sp
@@ -17,6 +17,7 @@ from symbayes.algebra.indexed import (
     Plate,
     Product,
     Total,
+    names_in,
     product,
     split_factors,
     substitute,
@@ -25,7 +26,7 @@ from symbayes.algebra.indexed import (
 )
 from symbayes.algebra.nodes import raised, rebuilt
 from symbayes.algebra.support import conjuncts
-from symbayes.api.numbering import with_ranges_from_one
+from symbayes.api.numbering import free_indices, with_ranges_from_one
 from symbayes.errors import ModelError
 
 
@@ -74,11 +75,32 @@ def exponentiated(logarithm: sp.Expr) -> sp.Expr:
     return sp.exp(logarithm)
 
 
-def one_factor(density: sp.Expr, name: sp.Symbol) -> tuple[sp.Expr, tuple[Plate, ...]] | None:
-    """Of a product over an array's entries, the factor of one entry, and the ranges."""
+def logged(node: sp.Basic, unknowns: Collection[sp.Symbol]) -> Iterator[sp.Expr]:
+    """The argument of each log of the unknowns alone, at each index and in each case it is in."""
+    if isinstance(node, sp.log) and set() < names_in(node) - free_indices(node) <= {*unknowns}:
+        yield node.args[0]
+    if isinstance(node, When):
+        condition, then, otherwise = node.args
+        yield from (When(condition, each, 1) for each in logged(then, unknowns))
+        yield from (When(condition, 1, each) for each in logged(otherwise, unknowns))
+    elif isinstance(node, Total):
+        for each in logged(node.body, unknowns):
+            yield Product(each, *node.plate) if uses(each, node.plate.index) else each
+    elif node.is_Add or node.is_Mul:
+        for part in node.args:
+            yield from logged(part, unknowns)
+
+
+def one_factor(
+    density: sp.Expr, name: sp.Symbol, unknowns: Collection[sp.Symbol]
+) -> tuple[sp.Expr, tuple[Plate, ...]] | None:
+    """Of a product over an array's entries, the factor of one entry, and the ranges.
+
+    What stands outside the product is left out, so it must be free of the unknowns.
+    """
     factors, plate = list[sp.Expr](), None
-    parts = sp.Mul.make_args(sp.expand_power_exp(split_factors(density, name)[1]))
-    for base, exponent in (part.as_base_exp() for part in parts if uses(part, name)):
+    outside, inside = split_factors(sp.expand_power_exp(density), name)
+    for base, exponent in (p.as_base_exp() for p in sp.Mul.make_args(inside) if uses(p, name)):
         weight, summed = split_factors(exponent, name)
         node = base if uses(base, name) else summed
         if not isinstance(node, Product if node is base else Total):
@@ -90,7 +112,7 @@ def one_factor(density: sp.Expr, name: sp.Symbol) -> tuple[sp.Expr, tuple[Plate,
         factors.append(raised(body, exponent) if node is base else base ** (weight * body))
     if plate is None:
         return density, ()
-    inner = one_factor(sp.Mul(*factors), name)
+    inner = None if uses(outside, *unknowns) else one_factor(sp.Mul(*factors), name, unknowns)
     return inner and (inner[0], (plate, *inner[1]))
 
 

@@ -1,6 +1,7 @@
 """The package's nodes as ordinary SymPy expressions, in the symbols that the user made."""
 
 from collections.abc import Callable, Iterable, Mapping
+from math import floor, inf, log10
 from typing import Any
 
 import sympy as sp
@@ -44,6 +45,8 @@ def originals_in(values: Iterable[Any]) -> dict[sp.Symbol, sp.Basic]:
 
 _POWER_DIGITS = 17
 """Enough to give the nearest double."""
+_MOST_DIGITS = 15
+"""All that a double is sure to hold."""
 
 _SCALARS: dict[type, Any] = {
     **COMPUTED,
@@ -187,7 +190,7 @@ def _element(node: ix.Element, indices: list[sp.Expr], originals: Originals) -> 
     )
 
 
-def shown(quantity: Quantity, outgoing: Callable[[Any], Any]) -> Any:
+def shown(quantity: Quantity, outgoing: Callable[[Any], Any], is_sampled: bool) -> Any:
     """The exact value where it is plain, and otherwise the number."""
     exact = quantity.exact
     if quantity.value is None:
@@ -197,7 +200,7 @@ def shown(quantity: Quantity, outgoing: Callable[[Any], Any]) -> Any:
         plain = outgoing(exact)
         if not plain.has(Factors, sp.Float) and _evaluates_to(plain, quantity.value):
             return plain
-    number = _floats(quantity.value)
+    number = _floats(quantity.value, quantity.error if is_sampled else None)
     listed = isinstance(number, list)
     if listed and quantity.formula is not None and not isinstance(quantity.formula, sp.Tuple):
         return sp.ImmutableMatrix(number)
@@ -212,10 +215,14 @@ def _evaluates_to(formula: Any, value: Any) -> bool:
     return not found.is_Float or bool(abs(found - value) <= 1e-12 * abs(value))
 
 
-def _floats(value: Any) -> Any:
+def _floats(value: Any, error: float | None) -> Any:
+    """With no digits past the first that the error leaves in doubt."""
     if isinstance(value, list):
-        return [_floats(part) for part in value]
-    return sp.Float(value, 15)
+        return [_floats(part, error) for part in value]
+    if not (error and 0 < abs(value) < inf):
+        return sp.Float(value, _MOST_DIGITS)
+    digits = floor(sp.log(abs(sp.Float(value)), 10)) - floor(log10(error)) + 1
+    return sp.Float(value, min(max(digits, 1), _MOST_DIGITS))
 
 
 def _tuples(value: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from symbayes.algebra.exchange import is_random
-from symbayes.algebra.indexed import Element, fresh, names_in, ordered
+from symbayes.algebra.indexed import Element, fresh, names_in, ordered, uses
 from symbayes.algebra.matrices import Stack, is_matrix, name_of, shape_of, without_shape
 from symbayes.answers.answer import Answer
 from symbayes.answers.conditioned import ConditionedProblem
@@ -102,7 +102,9 @@ def asker_for(
     builder.add_likelihood(1 if likelihood is None else likelihood)
     builder.add_log_likelihood([] if log_likelihood is None else log_likelihood)
     chains = (each._asker.chain for each in priors if isinstance(each, Posterior))
-    return builder.asker(self_check, next(chains, None) or Chain())
+    asker = builder.asker(self_check, next(chains, None) or Chain())
+    builder.require_real_logs(asker)
+    return asker
 
 
 def _applied(function: Any, unknowns: list[Any]) -> Any:
@@ -444,6 +446,9 @@ class Posterior(Shown):
         others = [operand for operand in ask.operands if operand != subject]
         if subject.has(Element) and name_of(subject) in map(without_shape, ask.operands):
             held = [item for item in ask.given if item.is_Equality]
+            has_event = any(not (g.is_Equality or isinstance(g, sp.Expr)) for g in ask.given)
+            if has_event or ask.scope not in (Scope.DATA, Scope.REST):
+                raise NoAnswerError("A full conditional is found under the posterior itself.")
             return Posterior(self._asker, Ask.of(Kind.LAW, subject, given=held, scope=Scope.REST))
         return Posterior(
             self._asker, Ask.of(Kind.LAW, subject, given=[*others, *ask.given], scope=ask.scope)
@@ -466,7 +471,10 @@ class Posterior(Shown):
                 shapes={**more.shapes, **problem.shapes},
             )
         )
-        before = Ask.of(Kind.LAW, future.subject, scope=Scope.PRIOR)
+        # Of what follows the bar, only the data are left out.
+        drawn = [v for v in longer.variables if v in longer.data or not longer.descendants(v)]
+        held = [g for g in question.given if not uses(g.lhs if g.is_Equality else g, *drawn)]
+        before = Ask.of(Kind.LAW, future.subject, given=held, scope=Scope.PRIOR)
         asked = before if prior else question.asking(Kind.LAW, future.subject)
         return Posterior(asker.about(longer, law._originals), asked)
 

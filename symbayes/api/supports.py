@@ -18,6 +18,7 @@ from symbayes.algebra.support import (
     equal,
 )
 from symbayes.api import arguments
+from symbayes.api.assumptions import require_no_gaps
 from symbayes.errors import ModelError
 from symbayes.families.base import Distribution
 from symbayes.families.discrete import Discrete
@@ -120,13 +121,14 @@ def support_of(name: sp.Symbol, given: Any, kernel: sp.Expr = sp.S.One) -> Inter
     """
     facts = name.assumptions0
     whole = bool(facts.get("integer"))
-    if given is not None:
-        return interval_of(given, whole)
-    if not facts.get("real") and not any(uses(cut, name) for cut in kernel.atoms(Indicator, When)):
+    is_cut = any(uses(cut, name) for cut in kernel.atoms(Indicator, When))
+    if given is None and not facts.get("real") and not is_cut:
         raise ModelError(
             f"The support of {name} is not known.",
             f"Give support=(lower, upper), or make {name} with real=True or positive=True.",
         )
     lower = sp.S(int(whole and bool(facts.get("positive")))) if facts.get("nonnegative") else -sp.oo
     upper = sp.S(-int(whole and bool(facts.get("negative")))) if facts.get("nonpositive") else sp.oo
-    return Interval(lower, upper, whole)
+    on = Interval(lower, upper, whole) if given is None else interval_of(given, whole)
+    require_no_gaps(name, on)
+    return on

@@ -68,6 +68,7 @@ from symbayes.engine.summaries.array_averages import expect_array, replaced, sma
 from symbayes.engine.summaries.expectation import NOT_FINITE, expect
 from symbayes.errors import NoAnswerError
 from symbayes.families.arrays.mv_normal import MvNormal
+from symbayes.families.written import Likelihood
 from symbayes.model.problem import Law, Problem
 
 KINKS = (Indicator, When, Abs, Max, Min, floor, ceiling)
@@ -110,8 +111,16 @@ def axes_of(priors: Sequence[Law]) -> Axes:
     return axes
 
 
+def require_drawn(problem: Problem, names: Collection[Symbol]) -> None:
+    """A written likelihood doesn't say what the data are, or what else they could have been."""
+    below = set[Symbol]().union(*map(problem.descendants, names))
+    if any(isinstance(a.distribution, Likelihood) and a.variable in below for a in problem.laws):
+        raise NoAnswerError("A written likelihood doesn't say how the data were drawn.")
+
+
 def sampling_laws(problem: Problem, names: Collection[Symbol]) -> list[Law]:
     """The laws of the observed children of the parameters or, with none observed, of them all."""
+    require_drawn(problem, names)
     children = [law for law in problem.laws if not law.names.isdisjoint(names)]
     children = [law for law in children if law.variable not in names]
     seen = [law for law in children if law.variable in problem.data]

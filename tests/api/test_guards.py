@@ -83,3 +83,70 @@ def test_a_support_is_never_passed_over():
         sb.posterior((mu, tau), prior=joint, likelihood=data, support={mu: positive})
     with pytest.raises(sb.ModelError, match="k, which is not an unknown"):
         sb.posterior(p, prior=sb.Normal(0, 1), likelihood=sp.exp(p), support={k: positive})
+
+
+def coin(prior, **stated):
+    return sb.posterior(p, prior=prior, **(stated or {"likelihood": p**3 * (1 - p)}))
+
+
+def pair(prior, support):
+    priors = {tau: sb.Gamma(2, rate=1), mu: prior}
+    return sb.posterior((mu, tau), prior=priors, likelihood=1, support={mu: support})
+
+
+EVEN, FLAT, Y = sp.Symbol("k", even=True), sb.Beta(1, 1), sp.IndexedBase("y")
+FOUR = "u[i] ~ Uniform(0, 1) for i in 1..4"
+ROUNDED = "p ~ Beta(0.01, 0.01)\ny ~ Binomial(3, p)\ny = 3\nl = logit(p)"
+
+
+@pytest.mark.parametrize(
+    ("ask", "words"),
+    [
+        (lambda: coin(sb.Jeffreys()), "how the data were drawn"),
+        (lambda: coin(FLAT).fisher, "how the data were drawn"),
+        (lambda: coin(FLAT).sufficient_statistics, "how the data were drawn"),
+        (lambda: coin(FLAT).prior_sample_size, "how the data were drawn"),
+        (lambda: coin(sb.Flat(), log_likelihood=-4 * sp.log(p) - p**-2), "negative number"),
+        (lambda: pair(sp.exp(-tau * mu**2), sp.Reals), "its total"),
+        (lambda: pair(1, (0, tau)), "its total"),
+        (lambda: sb.posterior(EVEN, prior=1, likelihood=1, support=(1, 4)), "no gaps"),
+        (lambda: coin(FLAT, likelihood=p**EVEN).subs(EVEN, mu), "may not be"),
+        (lambda: coin(FLAT, likelihood=sb.Bernoulli(p).likelihood(Y[1], size=5)), "`size`"),
+        (lambda: sb.parse(FOUR).find("prior u").conditional(sp.IndexedBase("u")[1]), "itself"),
+        (lambda: sb.parse(FOUR).find("prior E(exp(-1000 sum(u)^2))"), "extreme draws"),
+        (lambda: sb.parse(ROUNDED).sample(100)["l"], "Rounding"),
+    ],
+)
+def test_what_has_no_one_value_gets_none(ask, words):
+    with pytest.raises((sb.SymbayesError, sb.NoAnswerError), match=words):
+        ask()
+
+
+def test_a_written_conditional_prior_leaves_its_parents_prior_alone():
+    assert pair(sp.sqrt(tau) * sp.exp(-tau * mu**2), sp.Reals).expect(tau) == 2
+
+
+def test_a_joint_prior_counts_each_factor_once_beside_an_array():
+    entries = sp.Product(Y[k] * sp.exp(-tau * Y[k]), (k, 1, 2))
+    prior = tau**4 * sp.exp(-tau) * entries  # An exponential, and two gammas with that rate.
+    post = sb.posterior((tau, Y), prior=prior, likelihood=1, support=(0, sp.oo))
+    assert post.expect(tau) == 1
+
+
+def test_a_prior_predictive_keeps_the_values_that_are_no_data():
+    given = pair(sb.Normal(0, precision=tau), sp.Reals).marginal(mu).subs(tau, 4)
+    assert given.predictive(sb.Normal(mu, 1), prior=True).variance == sp.Rational(5, 4)
+
+
+def test_a_point_beyond_a_symbolic_end_is_off_the_support():
+    assert (sb.Uniform(0, k).cdf(2 * k), sb.Uniform(0, k).pdf(2 * k)) == (1, 0)
+
+
+def test_an_index_gives_the_size():
+    data = sb.Bernoulli(p).likelihood(Y, size=sp.Idx("i", 2))
+    assert coin(FLAT, likelihood=data).mean.doit().subs({Y[0]: 1, Y[1]: 1}) == sp.Rational(3, 4)
+
+
+def test_a_sampled_number_has_only_the_digits_that_are_known():
+    found = sb.parse(FOUR).find("prior P(sum(u) < 1)")
+    assert len(str(found)) <= len("0.042") and abs(found - 1 / 24) < 0.006

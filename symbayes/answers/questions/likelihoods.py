@@ -52,6 +52,7 @@ from symbayes.engine.information import (
     in_one_fraction,
     information_of,
     joint_limits,
+    require_drawn,
     summed,
 )
 from symbayes.engine.information_steps import as_matrix, information, symbols_for, tell_draw
@@ -144,6 +145,7 @@ def laws_of_the_data(
 def counted_data(conditioned: ConditionedProblem, names: Sequence[Symbol]) -> list[Symbol]:
     """The data that the bar names, or else all. Raises if it gives only an event on their draws."""
     problem = conditioned.context.problem
+    require_drawn(problem, names)
     counted = [name for name in problem.data if name in conditioned.problem.data]
     for name in (event.variable for event in conditioned.asked_events):
         if name not in names and not problem.descendants(name).isdisjoint(names):

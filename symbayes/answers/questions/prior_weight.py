@@ -15,6 +15,7 @@ from symbayes.answers.questions.conjugacy import parameter_in, statistics_in, wi
 from symbayes.answers.result import Result
 from symbayes.answers.routines import answers
 from symbayes.engine.collecting.collect import collect
+from symbayes.engine.information import require_drawn
 from symbayes.engine.steps import Derivation, Note, Purpose
 from symbayes.engine.summaries.parts import without_empty_parts
 from symbayes.errors import NoAnswerError
@@ -44,6 +45,7 @@ def _counting(
 @answers(Kind.PRIOR_SAMPLE_SIZE)
 def prior_sample_size(conditioned: ConditionedProblem, target: Expr) -> Result[Expr]:
     theta = parameter_in(conditioned, target)
+    require_drawn(conditioned.context.problem, [theta])
     local = with_children_seen(conditioned.context, theta, censoring=False)
     cluster = cluster_of(local, theta)
     laws = [law for o in cluster.observations for law in local.problem.laws_of(o.variable)]
