@@ -56,7 +56,7 @@ class Growth:
         self.facts, self.plates = facts, plates
 
     def is_positive(self, value: Expr, strictly: bool = True) -> bool:
-        if is_undefined(value) or value.has(S.Infinity, S.NegativeInfinity):
+        if is_undefined(value) or value.has(S.Infinity, S.NegativeInfinity, S.ImaginaryUnit):
             raise UnknownGrowthError
         if uses(value, *indices_of(self.plates)):
             value = over(Smallest, value, self.plates)

@@ -176,7 +176,13 @@ class Signs:
             return body * (self.bounds(node.plate.size) & NONNEGATIVE)
         if isinstance(node, Product):
             return self._of_any_power(body, NONNEGATIVE) if body.above(0, False) else ANY
-        return POSITIVE if body.above() else NONNEGATIVE if body.above(0, False) else ANY
+        # An integral from a greater end to a less one has the other sign.
+        _, lower, upper = node.plate
+        is_endless = lower is S.NegativeInfinity or upper is S.Infinity
+        width = POSITIVE if is_endless else self.bounds(upper - lower)
+        if not (body.above(0, False) and width.above(0, False)):
+            return ANY
+        return POSITIVE if body.above() and width.above() else NONNEGATIVE
 
     def _of_function(self, node: Expr) -> Bounds:
         if isinstance(node, _OPEN_UNIT_VALUED):

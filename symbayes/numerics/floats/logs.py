@@ -268,9 +268,12 @@ class LogRules(Scope):
         whole, switched = Part([], _NODES.reshape(shape), None), _is_switched(expr)
 
         def run(frame: Frame) -> Signed:
-            low, high = (np.asarray(end(frame))[..., None] for end in ends)
+            start, stop = (np.asarray(end(frame))[..., None] for end in ends)
+            low, high = np.minimum(start, stop), np.maximum(start, stop)
             nodes, weights = _double_exponential(low, high, whole.index)
             logs, signs = body([*frame, nodes])
+            if np.any(stop < start):
+                signs = np.where(stop < start, -1, 1) * (1 if signs is None else signs)
             logs = np.where((nodes > low) & (nodes < high), logs + np.log(weights), -np.inf)
             coarse = np.where(np.arange(len(_NODES)) % 2, -np.inf, logs + np.log(2))
             totals = _log_sum(whole, (logs, signs)), _log_sum(whole, (coarse, signs))

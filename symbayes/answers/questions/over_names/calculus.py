@@ -107,7 +107,7 @@ def integral(ask: Ask, context: Context, work_out: WorkOut) -> Result[Basic]:
         if outcome.integral is None:
             raise NoAnswerError(f"The integrand is no known kernel in the vector {name}.")
         terms = [(S.One, formula.value, outcome.integral)]
-    elif isinstance(support, Interval):
+    elif isinstance(support, Interval) and domain.lower != oo and domain.upper != -oo:
         ends = posed.facts(replace(posed.region, domains=()))
         ends.relied_on = facts.relied_on
         if ends.require(Le(*support.expressions)):
