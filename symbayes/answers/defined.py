@@ -213,12 +213,16 @@ def _gaps(operands: Sequence[Basic], conditioned: ConditionedProblem) -> Iterato
     for formula in (*operands, *(event.condition for event in problem.events)):
         if not formula.is_Atom:
             yield from gaps_in(with_exponents(formula, problem), problem)
-    # Where a parameter is out of range, or a constant is at fault, the model's demands say so.
-    if not any(has_masses(problem.laws_of(name)) for name in conditioned.unknowns):
+    has_counts = any(has_masses(problem.laws_of(name)) for name in conditioned.unknowns)
+    if not (has_counts or any(law.cancelled for law in problem.laws)):
         return
     asked = conditioned.unknowns_in(Tuple(*operands))
     needed = frozenset(problem.data).union(conditioned.groups, *map(conditioned.roots_of, asked))
     for law in (law for law in problem.laws if law.variable in needed):
+        yield from gaps_in(Tuple(*law.cancelled), problem, law.plates)
+        if not has_counts:
+            continue
+        # Where a parameter is out of range, or a constant is at fault, the model's demands say so.
         formulas = (e for family in families_in(law.distribution) for e in family.given.values())
         gaps = gaps_in(Tuple(*formulas), problem, law.plates)
         yield from (

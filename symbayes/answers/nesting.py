@@ -177,7 +177,9 @@ def _once_conditioned(ask: Ask, conditioned: ConditionedProblem) -> Result[Any]:
         inner = {each: _within(each, conditioned) for each in asks_in(ask.args[1])}
         operands = ask.args[1].xreplace({each: found.value for each, found in inner.items()})
         plain = ask.with_parts(operands.args, ask.given)
-        return approximately(plain, conditioned, _once_conditioned).after(*inner.values())
+        provisos = require_defined((), conditioned, partial(_if_a_formula, conditioned))
+        found = approximately(plain, conditioned, _once_conditioned)
+        return found.after(*inner.values()).resting_on(provisos)
     provisos = require_defined(ask.operands, conditioned, partial(_if_a_formula, conditioned))
     if ask.kind is Kind.BAYES_FACTOR and not uses(ask.args[1], *conditioned.context.problem.data):
         before = conditioned.without_data()

@@ -48,6 +48,8 @@ class Law:
     indices: tuple[Expr, ...] = ()
     plates: tuple[Plate, ...] = ()
     line: int | None = None
+    cancelled: tuple[Expr, ...] = field(default=(), compare=False)
+    """Parts of its formulas that may have no value, and that cancelled, as 1/t does in t²/t."""
 
     @cached_property
     def subject(self) -> Expr:

@@ -37,6 +37,10 @@ SOME_TRIAL = 1 - 0.9**2
         *((PLAIN, q) for q in ("median(sqrt(m))", "P(asin(m) > 0)")),
         (f"{SHARE}; c = -1", "E(k n^c)"),
         (TRIALS, "E(z/m | m = 0)"),
+        (f"{TRIALS}; s = m z/m; y ~ Normal(s, 1); m = 0", "E(y)"),
+        *((f"{COUNTS}; y ~ Normal({g}, 1); u = a^2/a", "E(y)") for g in ("a^2/a", "u")),
+        (f"{PLAIN}; y ~ Normal(exp(log(m)), 1)", "E(y)"),
+        (f"{PLAIN}; y ~ Normal(m^2/m, 1)", "E(y | m = 0)"),
     ],
 )
 def test_no_answer_where_there_may_be_no_value(model, question):
@@ -58,6 +62,7 @@ def test_no_answer_where_there_may_be_no_value(model, question):
         (SHARE, "E(r | k > 0)", 0.25 * SOME_TRIAL / (1 - (1 - 0.1 * 0.25) ** 2)),
         (COUNTS, "E(a/(a + b) | a + b > 0)", 1 / 3),
         (COUNTS, "E(1/(a + 1))", 1 - exp(-1)),
+        (f"{COUNTS}; y ~ Normal(a^2/a, 1)", "E(y | a > 0)", 1 / (1 - exp(-1))),
         (DRAWS, "E(mean(x) | n > 0)", 5),
         (ROW, "E(n | n >= 3, x[3] > 0)", 3.5),
         (ROW, "E(x[n])", 2.5),

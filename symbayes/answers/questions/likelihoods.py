@@ -184,6 +184,11 @@ def likelihood(conditioned: ConditionedProblem, *targets: Expr) -> Result[Expr]:
         found = gathered_likelihood(local, seen, names, subject)
     else:
         found = _integrated(conditioned, names, seen, subject)
+    for law in (each.law for each in seen if each.law):
+        for gap in gaps_in(Tuple(*law.cancelled, *targets), local.problem, law.plates):
+            fault = And(gap.test, *gap.guards)
+            if {*local.unknowns_in(fault)} <= {*names} and not _is_ruled_out(fault, local.facts):
+                found = found.resting_on([throughout(Not(fault), gap.plates)])
     return retold(found, _in_defined_names, local, targets, names, found)
 
 
@@ -313,7 +318,9 @@ def fisher(conditioned: ConditionedProblem, *targets: Expr) -> Result[Expr]:
             f"No Fisher information was found about {_listed(names)}: {cause}."
         ) from None
     found = local.grounds.resting_on(facts.relied_on).after(sampling)
-    found = found.resting_on(test for draw in draws for test in _where_smooth(draw, problem))
+    found = found.resting_on(
+        test for draw in draws for test in _where_smooth(draw, targets, problem)
+    )
     for draw in draws:
         found = found.checked_by(Check.QUADRATURE, _is_variance_of_score(local, draw, found))
     rows = summed(draws, [*axes])
@@ -333,10 +340,12 @@ def fisher(conditioned: ConditionedProblem, *targets: Expr) -> Result[Expr]:
     return retold(found, _in_defined_names, local, targets, names, found)
 
 
-def _where_smooth(draw: DrawInformation, problem: Problem) -> Iterator[Basic]:
+def _where_smooth(
+    draw: DrawInformation, targets: Sequence[Expr], problem: Problem
+) -> Iterator[Basic]:
     """There is no score where the law's parameters have a corner or no value, or its log a pole."""
     law, names = draw.law, [*map(without_shape, draw.parameters)]
-    formulas = Tuple(*law.distribution.expressions)
+    formulas = Tuple(*law.distribution.expressions, *law.cancelled, *targets)
     poles = (gap for gap in gaps_in(draw.logarithm, problem) if gap.lack is Lack.ZERO)
     faults = [
         (And(gap.test, *gap.guards), gap.plates) for gap in (*gaps_in(formulas, problem), *poles)

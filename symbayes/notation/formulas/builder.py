@@ -14,7 +14,7 @@ from symbayes.model.positions import on_line
 from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.model.spelling import suggestion
 from symbayes.notation.formulas import arithmetic, asks, binding, calls, products, reductions
-from symbayes.notation.formulas.cancelling import uncancelled
+from symbayes.notation.formulas.cancelling import Cancelled, uncancelled
 from symbayes.notation.formulas.cuts import Cut
 from symbayes.notation.formulas.loose_matrices import is_squared_length, with_identities
 from symbayes.notation.formulas.readings import Readings
@@ -46,6 +46,8 @@ class Builder:
     """Whether the formula is what a question is about, or the arithmetic around questions."""
     in_definition: bool = False
     """Whether it is the formula for a name, as a question will have it."""
+    cancelled: list[Cancelled] | None = None
+    """In a model, it gathers the parts that cancel and may have no value."""
     readings: Readings = field(default_factory=Readings)
 
     def within(self, plates: Iterable[Plate]) -> "Builder":

@@ -1,13 +1,15 @@
 """Keeps SymPy from cancelling the place where a question has no value, as in n k/n.
 
 That goes for its operands, for the arithmetic around it and for the definitions that it may use.
+A law is kept plain, and what cancelled in it is noted beside it.
 """
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from sympy import Basic, Expr, Tuple
+from sympy import Basic, Expr, Symbol, Tuple, preorder_traversal
 
+from symbayes.algebra.indexed import names_in
 from symbayes.algebra.nodes import Factors
 from symbayes.algebra.support import Interval
 from symbayes.model.conformity import uses_in
@@ -17,12 +19,19 @@ from symbayes.model.questions import Ask, AskedAgain, Kind, asks_in
 if TYPE_CHECKING:
     from symbayes.notation.formulas.builder import Builder
 
+Cancelled = tuple[Expr, frozenset[Symbol]]
+"""A part for `Law.cancelled`, and the indices that it uses."""
+
 
 def uncancelled(
     builder: "Builder", operation: Callable[[Sequence[Expr]], Expr], parts: Sequence[Expr]
 ) -> Expr:
     """The operation's result, with each part kept whole that would lose a gap in it."""
     whole, asks = operation(parts), asks_in(Tuple(*parts))
+    if builder.cancelled is not None and (gone := _partial(Tuple(*parts))):
+        left = set().union(*_partial(whole).values())
+        lost_parts = (part for part, tests in gone.items() if not tests <= left)
+        builder.cancelled.extend((part, builder.bound & names_in(part)) for part in lost_parts)
     # In a claim, densities are manipulated, and only summaries are numbers that may be 0.
     on_answers = asks and all(ask.kind is not Kind.DENSITY for ask in asks)
     if not (builder.in_operand or builder.in_definition or on_answers):
@@ -37,6 +46,12 @@ def uncancelled(
         if own & lost and parts[place].is_commutative:
             kept[place], lost = Factors(parts[place]), lost - own
     return operation(kept)
+
+
+def _partial(formula: Basic) -> dict[Expr, set[tuple[Lack, Basic]]]:
+    """The parts that may have no value, and where."""
+    nodes = preorder_traversal(formula)
+    return {node: gaps for node in nodes if node.args and (gaps := {*own_gaps(node)})}
 
 
 def _gaps(formula: Expr, builder: "Builder") -> set[Basic]:
