@@ -6,7 +6,8 @@ since no sampling of values is sure to find it.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,8 +21,11 @@ from symbayes.algebra import matrices as mx
 from symbayes.algebra.breaks import Kind, breaks_of
 from symbayes.algebra.indexed import Plate, uses
 from symbayes.algebra.linear import slope_and_offset
+from symbayes.algebra.tidy import factored
+from symbayes.errors import NoAnswerError
+from symbayes.numerics.floats import compile_values
 from symbayes.numerics.floats.logs import is_steep
-from symbayes.numerics.floats.scope import float_array
+from symbayes.numerics.floats.scope import Floats, float_array
 from symbayes.numerics.floats.shapes import WAVES
 from symbayes.numerics.quadrature.estimate import FLOAT_DIGITS
 
@@ -115,7 +119,10 @@ class FeatureFinder:
         elif expr.is_Add and all(map(self._is_nonnegative, expr.args)):
             # Such a sum vanishes only where every term does.
             if all(self._varies(term) or not self._is_positive(term) for term in expr.args):
-                yield from self._zeros(next(filter(self._varies, expr.args)), plates, kind)
+                zeros = [[*self._zeros(term, plates, kind)] for term in expr.args]
+                yield from next(z for z, t in zip(zeros, expr.args, strict=True) if self._varies(t))
+                if kind == POLE and self.variables[1:] and any(zeros) and not plates:
+                    yield Feature(expr, plates, kind)
         elif expr.is_commutative and (1 - expr).func not in fn.PROBABILITIES:
             yield Feature(expr, plates, kind)
 
@@ -134,6 +141,23 @@ class FeatureFinder:
         if expr.is_Pow or isinstance(expr, ix.Total | ix.Product | ix.Mean):
             return self._is_nonnegative(expr.args[0])
         return (expr.is_Mul or expr.is_Add) and all(map(self._is_nonnegative, expr.args))
+
+
+def roots_of_lines(
+    expr: Expr, variable: Symbol, env: Environment, others: Mapping[Symbol, Expr], most: int
+) -> Floats:
+    """An even choice of the places of those features that are linear, at the others' values."""
+    found = [np.empty(0)]
+    for zero, plates, _ in FeatureFinder((variable,), env).features(expr):
+        if (line := affine(zero, variable)) and line[0] != 0:
+            root = -line[1] / line[0]
+            root = (factored(root) if 0 in others.values() else root).xreplace(others)
+            with suppress(NoAnswerError):
+                if not root.has(S.ComplexInfinity, S.NaN):
+                    found.append(compile_values(root, env, [], plates)().ravel())
+    places = np.unique(np.concatenate(found))
+    places = places[np.isfinite(places)]
+    return places[:: 1 + len(places) // most]
 
 
 def mixture_terms(expr: Expr) -> list[Expr]:

@@ -4,7 +4,7 @@ Those named `narrowed_*` take many brackets at once, in floats, on a grid that s
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from symbayes.errors import NoAnswerError, OutOfReachError
 from symbayes.numerics.floats.scope import Floats
+from symbayes.numerics.quadrature.panels import NOISE_MARGIN
 from symbayes.numerics.search import bracket
 
 _MOST_STEPS = 1000
@@ -21,6 +22,11 @@ _GRID_POINTS = 17
 """Across a bracket, at each round: a call costs far more than a point does."""
 _QUANTILE_TOLERANCE = 1e-13
 """A little above the rounding of a distribution function in floats."""
+_RUNGS = 2.0 ** np.arange(-20, 2.5, 0.5)
+"""Distances from a top, in widths of its bracket. The climb from a dip to a twin peak covers the
+second half of the way there, and so holds two of them."""
+_CLEAR, _PARABOLIC = 50, 0.1
+"""A parabola's fall doubles at each rung. Falls so many times their doubt show that this well."""
 
 
 def crossing(
@@ -93,6 +99,35 @@ def summit(function: Callable[[Any], Any], low: Any, start: Any, high: Any, tole
     else:
         raise OutOfReachError("The search for a highest point did not come to an end.")
     return best
+
+
+def peaks_beside(
+    top: float,
+    error: float,
+    width: float,
+    rough: Callable[[Floats], tuple[Floats, Floats]],
+    precise: Callable[[float], Any] | None = None,
+) -> Iterator[Floats]:
+    """Left, middle and right of each other peak or level stretch that a top's bracket may hold.
+
+    `summit` takes the function to fall all the way from its top, and this tests that. `rough`
+    gives heights and their noise, or nan outside the range. `precise` decides where they can't.
+    """
+    steps = width * _RUNGS
+    steps = steps[steps > NOISE_MARGIN * (error + np.spacing(abs(top)))]
+    for places in (top - steps, top + steps) if len(steps) else ():
+        heights, noise = rough(places)
+        gains, doubts = np.diff(heights), NOISE_MARGIN * (noise[1:] + noise[:-1])
+        rises = gains > doubts
+        # A top that is a parabola for as far in as floats can see needs no more digits.
+        clear = gains[gains < -_CLEAR * doubts][:3]
+        is_round = len(clear) == 3 and np.allclose(clear[1:] / clear[:-1], 2, atol=_PARABOLIC)
+        if precise is not None:
+            height = cache(precise)
+            for k in np.flatnonzero(rises if is_round else np.isfinite(gains) & (gains >= -doubts)):
+                rises[k] = height(places[k + 1]) >= height(places[k])
+        turns = np.flatnonzero(rises[:-1] & ~rises[1:] & ~np.isnan(gains[1:]))
+        yield from (np.sort(places[k : k + 3]) for k in turns)
 
 
 def narrowed_to_changes(

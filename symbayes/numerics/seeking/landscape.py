@@ -1,7 +1,6 @@
 """A function of a few names as a search sees it, and the points at which it is first looked at."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf, isfinite
@@ -24,7 +23,7 @@ from symbayes.numerics.floats import (
 )
 from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.floats.shapes import may_hide
-from symbayes.numerics.quadrature.features import FeatureFinder, affine
+from symbayes.numerics.quadrature.features import roots_of_lines
 
 DIGITS = 40
 """A smooth peak's place has half the digits of its height, and should have those of a float."""
@@ -94,8 +93,8 @@ class Landscape:
     def precise(self, *point: Any) -> Found:
         raise NotImplementedError
 
-    def landmarks(self, axis: Axis) -> Floats:
-        """Places near which something narrow may happen."""
+    def landmarks(self, axis: Axis, others: int = 1) -> Floats:
+        """Places near which something narrow may happen, with that value for the other names."""
         raise NotImplementedError
 
     def bounds(self, undefined: float) -> BoundFunction:
@@ -123,7 +122,7 @@ class Costly(Landscape):
         value, error = self.function(*map(as_number, point))
         return Found(MP.mpf(value), error)
 
-    def landmarks(self, axis: Axis) -> Floats:
+    def landmarks(self, axis: Axis, others: int = 1) -> Floats:
         return np.array(self.hints, float)
 
 
@@ -155,16 +154,9 @@ class _Formula(Landscape):
         value = MP.mpf(_value_at(self.formula, self.env.with_values(values), DIGITS))
         return Found(value, float(abs(value)) * 10.0 ** (2 - DIGITS))
 
-    def landmarks(self, axis: Axis) -> Floats:
-        found = [np.empty(0)]
-        for zero, plates, _ in FeatureFinder((axis.name,), self.env).features(self.formula):
-            if (line := affine(zero, axis.name)) and line[0] != 0:
-                root = (-line[1] / line[0]).xreplace(dict.fromkeys(self.names, Integer(1)))
-                with suppress(NoAnswerError):
-                    found.append(compile_values(root, self.env, [], plates)().ravel())
-        places = np.unique(np.concatenate(found))
-        places = places[np.isfinite(places)]
-        return places[:: 1 + len(places) // _MOST_LANDMARKS]
+    def landmarks(self, axis: Axis, others: int = 1) -> Floats:
+        values = dict.fromkeys(self.names, Integer(others))
+        return roots_of_lines(self.formula, axis.name, self.env, values, _MOST_LANDMARKS)
 
 
 def _is_a_ratio_of_polynomials(node: Basic) -> bool:

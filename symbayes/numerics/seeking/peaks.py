@@ -15,7 +15,7 @@ import numpy as np
 
 from symbayes.errors import NoAnswerError, OutOfReachError
 from symbayes.numerics.floats.scope import Floats
-from symbayes.numerics.quadrature.roots import narrowed_to_tops, summit
+from symbayes.numerics.quadrature.roots import narrowed_to_tops, peaks_beside, summit
 from symbayes.numerics.seeking.cells import higher_than, require_bounds
 from symbayes.numerics.seeking.landscape import (
     MP,
@@ -49,6 +49,14 @@ _BLUNTEST = 1e-3
 """A top that is level over this share of its distance from 0 is a stretch, and no point."""
 _JUMP = 1e-6
 """A fall by this share of the height, within the rounding of the place, is a jump or a pole."""
+_CLIFF = 1e20
+"""A top is a stretch if one tenfold step takes its fall from rounding to so many times that."""
+_NEAR_A_POLE = 2.0 ** np.array([24, 18, 12])
+"""Distances at even steps of their log, in the spacing of floats, and well clear of rounding."""
+_LEAST_RISE, _STEADY = 1e-3, 0.05
+"""A log rises by the same amount at each such step, to within this share. Smooth terms don't."""
+_FEW_MARKS = 8
+"""Of each of several names. One that suits a scale must suit all of its rows, or else any will."""
 
 
 class NotAttainedError(NoAnswerError):
@@ -101,9 +109,39 @@ def highest(landscape: Landscape, axes: Sequence[Axis]) -> list[Found]:
             else:
                 height = landscape.precise(*(each.value for each in best))
                 if (higher := higher_than(height, landscape, axes)) is None:
+                    _require_no_pole(landscape, axes, np.array([float(x.value) for x in best]))
                     return best
             missed = np.vstack([missed, higher[:1] if axes[1:] else higher])
         raise OutOfReachError("The highest peak is too narrow or too rough to be climbed.")
+
+
+def _require_no_pole(landscape: Landscape, axes: Sequence[Axis], best: Floats) -> None:
+    """A log density may rise like -log s, and pass the best only nearer to s = 0 than any search.
+
+    If s is a scale, the deviations that it divides must be 0 too. So at an end of its range the
+    other names are put at landmarks, one at a time and all together.
+    """
+    if landscape.costly:
+        return
+    marks = [np.append(landscape.landmarks(axis, others=0), 0) for axis in axes]
+    marks = [each[:: -1 - len(each) // _FEW_MARKS] for each in marks] if axes[1:] else marks
+    moved = [best]
+    for k, mark in ((k, mark) for k, each in enumerate(marks) for mark in each if axes[1:]):
+        allowed = np.array([axis.allows(mark) for axis in axes])
+        moved += [
+            np.where(allowed & which, mark, best) for which in (True, np.eye(len(axes))[k] > 0)
+        ]
+    for k, axis in ((k, axis) for k, axis in enumerate(axes) if not axis.whole):
+        ends = [end for end in (axis.lower, axis.upper) if abs(end) < inf]
+        places = np.repeat([*ends, *marks[k]], [len(moved)] * len(ends) + [1] * len(marks[k]))
+        gaps = np.spacing(np.where(places == 0, best[k], places))[:, None] * _NEAR_A_POLE
+        near = np.concatenate([places[:, None] + gaps, places[:, None] - gaps])
+        probes = np.array((moved * len(ends) + [best] * len(marks[k])) * 2).repeat(3, axis=0)
+        probes[:, k] = near.ravel()
+        probes = probes[axis.allows(near).all(axis=1).repeat(3)]
+        first, second = np.diff(landscape.rough(*probes.T).reshape(-1, 3)).T
+        if np.any(steady := (first > _LEAST_RISE) & (np.abs(second / first - 1) < _STEADY)):
+            raise NotAttainedError(None if axes[1:] else probes[2::3, 0][steady][0], is_jump=True)
 
 
 def _above_the_scan(landscape: Landscape, axes: Sequence[Axis], missed: Floats) -> Floats | None:
@@ -162,7 +200,28 @@ def _on_a_line(landscape: Landscape, axis: Axis, missed: Floats) -> Found:
     if axis.whole:
         near = np.array([best.place - 1, best.place, best.place + 1], float)
         return _of_listed(landscape, [near[axis.allows(near)]])[0]
-    return Found(best.place, _sharpness(landscape, axis, best))
+    error = _sharpness(landscape, axis, best)
+    for other in () if landscape.costly else _beside(landscape, axis, best, error):
+        if _ties(best.height, other.height):
+            raise SeveralError(*sorted([[best.place], [other.place]]))
+        if other.height > best.height:
+            best, error = other, _sharpness(landscape, axis, other)
+    return Found(best.place, error)
+
+
+def _beside(landscape: Landscape, axis: Axis, peak: _Peak, error: float) -> list[_Peak]:
+    """The scan doesn't tell apart two peaks that are close together."""
+
+    def rough(x: Floats) -> tuple[Floats, Floats]:
+        values = np.where(axis.allows(x), landscape.rough(x), np.nan)
+        return values, (np.fmin(landscape.rounding(x), 1) + _TIE) * np.abs(values)
+
+    brackets = peaks_beside(
+        float(peak.place), error, peak.high - peak.low, rough, lambda x: landscape.precise(x).value
+    )
+    return [
+        _climbed(landscape, axis, _Peak(peak.height, x, low, high)) for low, x, high in brackets
+    ]
 
 
 def _rises_towards(landscape: Landscape, peak: _Peak, best: _Peak) -> bool:
@@ -248,9 +307,15 @@ def _sharpness(landscape: Landscape, axis: Axis, peak: _Peak) -> float:
     error = landscape.precise(peak.place).error
     outer = [float(landscape.precise(end).value) for end in (peak.low, peak.high)]
     size = abs(top.value) + max((abs(each) for each in outer if abs(each) < inf), default=0)
+    level = list[int]()
     while step < _BLUNTEST * scale:
-        sides = [x for x in (peak.place - step, peak.place + step) if axis.allows(x)]
-        falls = [top.value - landscape.precise(x).value for x in sides]
+        sides = [side for side in (-1, 1) if axis.allows(peak.place + side * step)]
+        falls = [top.value - landscape.precise(peak.place + side * step).value for side in sides]
+        if any(
+            side in level and fall > _CLIFF * error for side, fall in zip(sides, falls, strict=True)
+        ):
+            break
+        level = [side for side, fall in zip(sides, falls, strict=True) if abs(fall) <= 4 * error]
         if not all(fall < _JUMP * size + 1e6 * step / scale * size for fall in falls):
             raise NotAttainedError(float(peak.place), is_jump=True)
         if all(fall > 4 * error for fall in falls):
@@ -333,5 +398,9 @@ def _polished(landscape: Landscape, axes: Sequence[Axis], start: Floats) -> Any:
 
     if (found := newton(system, start)) is None:
         return None
-    bends = np.linalg.eigvalsh(-np.array(found[1].tolist(), float))
-    return found[0] if bends[0] > _TIE * bends[-1] > 0 else None
+    bends, directions = np.linalg.eigh(-np.array(found[1].tolist(), float))
+    # Climbs that end close together count as one, so a blunt top must be a parabola that far.
+    top, step = f(found[0]), _SAME_PLACE * MP.matrix(directions[:, 0].tolist())
+    fall = top - min(f(found[0] + step), f(found[0] - step))
+    may_have_a_twin = bends[0] * _SAME_PLACE**2 < fall < _JUMP * (1 + abs(top))
+    return found[0] if bends[0] > _TIE * bends[-1] > 0 and not may_have_a_twin else None

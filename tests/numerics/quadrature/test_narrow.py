@@ -89,7 +89,6 @@ def test_a_spot_in_a_plane():
     spot = normal(a + b - 60, tenth_to(4)) * normal(a - b - 3, tenth_to(4))
     pair = NumericPair(2 * spot + tenth_to(4), (a, HUNDRED), (b, HUNDRED), NOTHING)
     assert float(pair.expect(a).value) == pytest.approx((31.5 + 50) / 2, rel=1e-6)
-    assert [float(end.value) for end in pair.mode()] == pytest.approx([31.5, 28.5])
 
 
 def test_each_root_of_a_link_has_its_peak():

@@ -37,8 +37,6 @@ def test_a_strongly_correlated_normal():
     pair = pair_of(exp(-form / (2 * (1 - r**2))), REALS, REALS)
     agrees((pair.mass, pair.mass_error), 2 * pi * np.sqrt(1 - 0.9999**2))
     agrees(pair.expect(a * b), 0.9999 - 3)
-    for found, expected in zip(pair.mode(), (3, -1), strict=True):
-        agrees(found, expected)
     second = pair.marginal(b)
     agrees(second.quantile(0.975), special.ndtri(0.975) - 1)
     agrees(second.cdf(0), special.ndtr(1))
@@ -165,7 +163,6 @@ def test_bounds_that_depend_on_the_first_variable():
     pair = pair_of(a * b, UNIT, Interval(sp.S.Zero, a))
     agrees(pair.expect(b), 8 / 15)
     agrees(pair.marginal(b).cdf(0.5), 2 * 0.5**2 - 0.5**4)
-    assert [float(part.value) for part in pair.mode()] == pytest.approx([1, 1])
 
 
 def test_a_kernel_that_is_zero_everywhere():

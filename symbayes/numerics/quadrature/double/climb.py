@@ -1,6 +1,6 @@
 """Finds the highest point on each of many lines at once, in floats.
 
-It gives the mode of a marginal law and, applied along both variables in turn, of a joint one.
+It gives the mode of a marginal law.
 """
 
 from typing import Any, NamedTuple

@@ -6,8 +6,9 @@ The inner integrals follow the ridge wherever it leads, so their own tails are t
 from functools import reduce
 
 import numpy as np
-from sympy import Float, oo
+from sympy import Expr, Rational, oo
 
+from symbayes.algebra.indexed import uses
 from symbayes.errors import NoAnswerError, OutOfReachError
 from symbayes.numerics.floats import compile_values
 from symbayes.numerics.floats.scope import Floats
@@ -44,6 +45,15 @@ _LEVEL_DOUBT = 1e-7
 """if it is known this well."""
 _RISING = 1e-3
 """The least slope that shows divergence by itself."""
+_ZOOM = np.array([0, *(side * k / 8 for k in range(1, 9) for side in (-1, 1))])
+"""Steps of a search for a zero. Of equal values, the one nearest to the centre comes first."""
+_HALVINGS = 55
+"""They use up the digits of a float."""
+_RADII = np.array([1e-6, 1e-8])
+"""Beside the size of a pole's place: too small for smooth factors to change, but many floats."""
+_COMPASS = np.array([(a, b) for a in (-1, 0, 0.7) for b in (-0.6, 0, 1) if a or b])
+_CLEAR_FALL = 0.02
+"""In logs, from the one radius to the other."""
 
 
 class UndecidedError(NoAnswerError):
@@ -58,6 +68,40 @@ def convergent_survey(plane: Plane) -> Survey:
     if not survey.sound[0]:
         raise OutOfReachError("The integrand is too narrow or too noisy for floating point.")
     return survey
+
+
+def divergence_along(plane: Plane, axis: int, value: float) -> DivergenceError | None:
+    """The one-dimensional test of tails, along an axis with the other variable held."""
+    (name, on), (other, held) = plane.axes[axis], plane.axes[1 - axis]
+    # As a decimal, it is the very number that a datum was typed as.
+    exact = int(value) if held.discrete else Rational(repr(float(value)))
+    env = plane.env.with_values({other: exact})
+    integrand = Integrand([Factor(layer.expr, name, env, on) for layer in plane.layers])
+    marks = Landmarks.of(on, env)
+    if marks.empty or not 0 < abs(integrand.constant) < np.inf:
+        return None
+    try:
+        convergent_tails(integrand, reduce(with_features, integrand.factors, marks))
+    except DivergenceError as divergence:
+        return divergence
+    except NoAnswerError:
+        return None
+    return None
+
+
+def _nearest_to_zero(plane: Plane, formula: Expr) -> tuple[Floats, Floats]:
+    """The point at which the formula is least in size, and its coordinates."""
+    function, line = compile_values(formula, plane.env, plane.variables), plane.outer_line
+    centre, rows = np.zeros(2), np.arange(len(_ZOOM))[:, None]
+    for reach in _POLE_SEARCH[-1] / 2.0 ** np.arange(_HALVINGS):
+        across, along = centre[:, None] + reach * _ZOOM
+        x = line.value(line.whole(0, line.position(0, across)))
+        lines = plane.lines(1, x)
+        y = lines.value(lines.whole(rows, lines.position(rows, along)))
+        sizes = np.abs(function(x.repeat(len(_ZOOM)), y.ravel()))
+        i, j = np.unravel_index(np.fmin(sizes, np.inf).argmin(), y.shape)
+        centre = np.array([across[i], along[j]])
+    return np.array([x[i], y[i, j]]), centre
 
 
 class _TailTest:
@@ -82,23 +126,9 @@ class _TailTest:
             nothing = peak is None and self.survey.sound[0]
             if not (nothing or self.plane.outer_line.closed[side > 0]):
                 self._end(side)
-
-    def _divergence(self, axis: int, value: float) -> DivergenceError | None:
-        """The one-dimensional test of tails, along an axis with the other variable held."""
-        plane = self.plane
-        (name, on), (other, held) = plane.axes[axis], plane.axes[1 - axis]
-        env = plane.env.with_values({other: int(value) if held.discrete else Float(value)})
-        integrand = Integrand([Factor(layer.expr, name, env, on) for layer in plane.layers])
-        marks = Landmarks.of(on, env)
-        if marks.empty or not 0 < abs(integrand.constant) < np.inf:
-            return None
-        try:
-            convergent_tails(integrand, reduce(with_features, integrand.factors, marks))
-        except DivergenceError as divergence:
-            return divergence
-        except NoAnswerError:
-            return None
-        return None
+        for zero, plates, kind in self.plane.features:
+            if kind == POLE and not plates and all(uses(zero, v) for v in self.plane.variables):
+                self._point_pole(zero)
 
     def _slices(self, axis: int, values: Floats) -> None:
         """Divergence on two neighbouring slices is not the accident of one."""
@@ -107,7 +137,9 @@ class _TailTest:
         whole = self.plane.axes[1 - axis][1].discrete
         for value in values:
             nearby = value if whole else value * (1 + _NEXT_SLICE) + _OFF_ZERO
-            if (found := self._divergence(axis, value)) and self._divergence(axis, nearby):
+            if (found := divergence_along(self.plane, axis, value)) and divergence_along(
+                self.plane, axis, nearby
+            ):
                 raise found
 
     def _likely(self, x: float) -> Floats:
@@ -136,6 +168,32 @@ class _TailTest:
             self._slices(1, np.array([x]))
         if crossed[0]:
             self._slices(0, self._likely(x))
+
+    def _point_pole(self, zero: Expr) -> None:
+        """No slice meets a pole at one point, as of 1/(x² + y²), so small circles are put round it.
+
+        The integrand must grow more slowly than their areas shrink.
+        """
+        plane = self.plane
+        point, coordinates = _nearest_to_zero(plane, zero)
+        real = np.array([not on.discrete for _, on in plane.axes])
+        at_an_end = real & (np.abs(coordinates) > _POLE_SEARCH[-1])
+        if np.all(at_an_end | ~real):
+            return  # The tails have been followed into a corner.
+        for axis in map(int, np.flatnonzero(at_an_end)):
+            lines = plane.lines(axis, point[:1])
+            point[axis] = (lines.upper if coordinates[axis] > 0 else lines.lower)[0]
+        radii = (np.abs(point[real]).max() or _OFF_ZERO) * _RADII
+        x, y = (point + radii[:, None, None] * _COMPASS * real).reshape(-1, 2).T
+        inside = np.ones(len(x), bool)
+        for axis, at in enumerate((x, y)):
+            lines = plane.lines(axis, x)
+            inside &= ~real[axis] | ((lines.lower < at) & (at < lines.upper))
+        logs = np.where(inside, plane.at(x, y)[0], np.nan).reshape(len(radii), -1)
+        wide, narrow = logs + real.sum() * np.log(radii)[:, None]
+        if np.any(narrow - wide > -_CLEAR_FALL):
+            place = ", ".join(f"{n} = {v:.6g}" for n, v in zip(plane.variables, point, strict=True))
+            raise UndecidedError(f"The integral may diverge at the point {place}.")
 
     def _end(self, side: int) -> None:
         plane, survey = self.plane, self.survey

@@ -3,14 +3,16 @@
 Probabilities, quantiles and regions are read off the running total of the outer panels.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sympy import Basic
+from sympy import Basic, S
 
 from symbayes.errors import NoAnswerError, OutOfReachError, TieError
 from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.double.climb import summits
+from symbayes.numerics.quadrature.double.convergence import divergence_along
 from symbayes.numerics.quadrature.double.grid import ACCEPTED_ERROR, Grid
 from symbayes.numerics.quadrature.double.plane import Plane
 from symbayes.numerics.quadrature.double.sweep import Sweep
@@ -23,14 +25,24 @@ from symbayes.numerics.quadrature.estimate import (
     quietly,
     real,
 )
-from symbayes.numerics.quadrature.panels import ERROR_TERMS, TO_SERIES, series_at
-from symbayes.numerics.quadrature.roots import first_reaching
+from symbayes.numerics.quadrature.features import roots_of_lines
+from symbayes.numerics.quadrature.panels import ERROR_TERMS, NOISE_MARGIN, TO_SERIES, series_at
+from symbayes.numerics.quadrature.roots import first_reaching, peaks_beside
 from symbayes.numerics.quadrature.single.regions import Span, highest_region
 
 _ACCEPTED_FOR_PLACES = 1e-4
 """The relative error of a quantile, a mode or a region's end, which magnify that of the total."""
-MODE_STARTS = 4
+_MODE_STARTS = 4
 """The search for a mode starts from one node in so many."""
+_NEAR_A_MODE = 0.05
+"""In interquartile ranges. The search's own starts tell apart peaks that are further off."""
+_MOST_POLES = 12
+"""Places at which a deviation vanishes with the inner variable. Each costs a test of tails."""
+_NEAR_AN_END = np.array([1e-10, 1e-14])
+"""Relative distances, which floats still resolve. From an end at 0 they are shares of the next."""
+_NEAR_ZERO = 1e-40
+_RISING = 1e-3
+"""A bounded density's log changes by less than this between them."""
 _HEIGHT_ERROR = 10
 """A height between nodes is known so many times less well than the area under it."""
 _SMOOTH_LOGS = 1e-6
@@ -104,12 +116,43 @@ class Marginal:
 
     @quietly
     def mode(self) -> Estimate:
-        starts = self._sweep.panels.nodes[:, ::MODE_STARTS].ravel()
-        (x,), (error,), _, _ = summits(self._line, self._plane.afresh().marginal, starts)
-        if not error < np.inf:
+        starts, plane = self._sweep.panels.nodes[:, ::_MODE_STARTS].ravel(), self._plane.afresh()
+        (x,), (error,), _, _ = summits(self._line, plane.marginal, starts)
+        spread = self._interquartile_range
+        twins = peaks_beside(x, error, _NEAR_A_MODE * spread, self._log_density)
+        if not error < np.inf or (not self._line.discrete and [*twins]):
             raise TieError("There is no single mode.")
-        scale = max(abs(x), self._interquartile_range)
-        return checked(x, error, scale, _ACCEPTED_FOR_PLACES)
+        for pole in (pole for pole in self._poles() if abs(pole - x) > error):
+            raise NoAnswerError(
+                f"The density is infinite at {plane.variables[0]} = {pole:.6g}, so its peak at "
+                f"{x:.6g} is only a local mode."
+            )
+        return checked(x, error, max(abs(x), spread), _ACCEPTED_FOR_PLACES)
+
+    def _log_density(self, x: Floats) -> tuple[Floats, Floats]:
+        """Up to a constant, and its noise."""
+        inside = (self._line.lower < x) & (x < self._line.upper)
+        logs, noise = np.full((2, len(x)), np.nan)
+        if inside.any():
+            logs[inside], _, noise[inside] = self._plane.afresh().inner_sweep(x[inside]).sample
+        return logs, noise + self._error
+
+    def _poles(self) -> Iterator[float]:
+        """One may hold too little mass to be seen, as a horseshoe's does given a large datum."""
+        (low,), (high,) = self._line.lower, self._line.upper
+        if self._line.discrete:
+            return
+        plane, (outer, inner) = self._plane, self._plane.variables
+        places = roots_of_lines(plane.expr, outer, plane.env, {inner: S.Zero}, _MOST_POLES)
+        for place in np.union1d(places, [0]):
+            if low < place < high and divergence_along(plane, 1, place):
+                yield place
+        for end, side in ((low, 1), (high, -1)):
+            if np.isfinite(end):
+                gaps = (abs(end) or _NEAR_ZERO) * _NEAR_AN_END
+                (far, near), noise = self._log_density(end + side * gaps)
+                if near - far > _RISING + NOISE_MARGIN * noise.sum():
+                    yield end
 
     @quietly
     def hdi(self, level: Any) -> list[Span]:

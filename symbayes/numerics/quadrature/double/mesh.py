@@ -106,9 +106,6 @@ class Mesh:
         edges[lines.astype(int), rank] = places
         return edges
 
-    def centres(self, axis: int) -> Floats:
-        return np.unique((self.low + self.high)[:, axis] / 2)
-
 
 class _Search:
     def __init__(self, plane: "Plane") -> None:

@@ -6,19 +6,18 @@ This is what answers for a posterior with two unknowns left after all that the a
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from sympy import Basic, Expr, S, Symbol
 
 from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import uses
-from symbayes.errors import NoAnswerError, TieError
+from symbayes.errors import NoAnswerError
 from symbayes.numerics.floats.scope import Floats
-from symbayes.numerics.quadrature.double.climb import Summits, summits
 from symbayes.numerics.quadrature.double.convergence import UndecidedError, convergent_survey
 from symbayes.numerics.quadrature.double.grid import ACCEPTED_ERROR, Grid
-from symbayes.numerics.quadrature.double.marginal import MODE_STARTS, Marginal
+from symbayes.numerics.quadrature.double.marginal import Marginal
 from symbayes.numerics.quadrature.double.mesh import TooFineError
 from symbayes.numerics.quadrature.double.plane import Axis, Layer, Plane
 from symbayes.numerics.quadrature.estimate import (
@@ -30,7 +29,6 @@ from symbayes.numerics.quadrature.estimate import (
     mp,
     quietly,
 )
-from symbayes.numerics.quadrature.panels import Sample
 from symbayes.numerics.quadrature.single.integrate import DivergenceError
 from symbayes.numerics.quadrature.single.law import impossible, improper, infinite_cases
 
@@ -41,10 +39,6 @@ _ACCEPTED_FOR_EVENTS = 1e-3
 """The relative error of a probability, whose region may have corners that panels can't follow."""
 _GOOD = 1e-7
 """A mean with a smaller relative error on the kernel's own nodes needs no new ones."""
-_MOST_STARTS = 500
-"""Narrow boxes, each of which is looked at on every line in the search for a mode."""
-_DRAWS_FOR_A_SCALE = 200
-"""Their quartiles give the scale beside which a mode's error is judged."""
 
 Part = TypeVar("Part")
 
@@ -184,44 +178,6 @@ class NumericPair:
 
     def _as_given(self, outer: Part, inner: Part) -> tuple[Part, Part]:
         return (outer, inner) if self._plane.variables == self.variables else (inner, outer)
-
-    @quietly
-    def mode(self) -> tuple[Estimate, Estimate]:
-        plane, line = self._plane.afresh(), self._plane.outer_line
-        if len(starts := plane.mesh.centres(1)) > _MOST_STARTS:
-            raise NoAnswerError("The density has too many narrow peaks or ridges to find its mode.")
-
-        def across(x: Floats) -> Summits:
-            lines = plane.lines(1, x)
-            return summits(lines, lambda rows, at: plane.at(x[rows], lines.value(at)), starts)
-
-        def profile(_: Any, positions: Floats) -> Sample:
-            found = across(line.value(positions))
-            return found.height, np.ones(len(positions)), found.noise
-
-        (x,), (error,), _, _ = summits(
-            line, profile, self._grid.outer.panels.nodes[:, ::MODE_STARTS].ravel()
-        )
-        if not error < np.inf:
-            raise TieError("There is no single mode.")
-        low, high = line.lower[0], line.upper[0]
-        near = np.clip(
-            [x, x - error, x + error],
-            np.nextafter(low, high) if not line.discrete else low,
-            np.nextafter(high, low) if not line.discrete else high,
-        )
-        y, errors, _, _ = across(near)
-        if not errors[0] < np.inf:
-            raise TieError("There is no single mode.")
-        draws = self._drawn(np.random.default_rng(0), _DRAWS_FOR_A_SCALE)
-        scales = [
-            max(abs(v), np.ptp(np.percentile(d, [25, 75])))
-            for v, d in zip((x, y[0]), draws, strict=True)
-        ]
-        return self._as_given(
-            checked(x, error, scales[0], ACCEPTED_ERROR),
-            checked(y[0], errors[0] + np.abs(y - y[0]).max(), scales[1], ACCEPTED_ERROR),
-        )
 
     @quietly
     def draw(self, rng: np.random.Generator, size: int) -> tuple[Floats, Floats]:

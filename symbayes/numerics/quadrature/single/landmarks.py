@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sympy import Expr, Integer, Mul, Rational, S, Symbol
 
+from symbayes.algebra.calculus import derivative
 from symbayes.algebra.indexed import substitute
 from symbayes.algebra.inversion import invert
 from symbayes.algebra.support import Interval
@@ -68,7 +69,9 @@ _MOST_ORIGINS = 8
 _FEWEST_POINTS = 40
 """If the rows of data leave room for fewer, there is no search."""
 _DOUBLE_ROOT_DENOMINATOR = 10**4
-"""A zero with no change of sign is found to few digits, and counts only as a short fraction."""
+"""A zero with no change of sign is found to few digits, and is first tried as a short fraction."""
+_BESIDE_A_DIP = 1e-4
+"""Relative. It is well beyond the error of a dip's place."""
 _ROOT_DENOMINATOR = 10**7
 """Any other is tried as a fraction with up to this denominator, to have all its digits."""
 _SAME_ROOT = 1e10
@@ -228,9 +231,17 @@ class _Locator:
             elif (mirages := mirages + 1) == _MOST_MIRAGES:
                 break
         for point in bottoms:
-            yield from self._simple_root(
-                zero, Fraction(point).limit_denominator(_DOUBLE_ROOT_DENOMINATOR)
-            )
+            guess = Fraction(point).limit_denominator(_DOUBLE_ROOT_DENOMINATOR)
+            yield from [*self._simple_root(zero, guess)] or self._double_root(zero, point)
+
+    def _double_root(self, zero: Expr, bottom: float) -> Iterator[Site]:
+        """One that is no short fraction is found as a zero of the slope."""
+        ends = sorted(bottom * (1 + side * _BESIDE_A_DIP) for side in (-1, 1))
+        least, beside = (abs(self._value(zero, x, _SIGN_DIGITS)) for x in (bottom, ends[0]))
+        if self.pole and least < _BESIDE_A_DIP * beside:
+            for site in self._root(derivative(zero, self.variable), *ends):
+                if abs(self._value(zero, site.value, DIGITS)) < _ONE_SITE * beside:
+                    yield site
 
     def _beyond_the_grid(self) -> Iterator[Site]:
         """A zero such as that of log(x) + 600. Under a vague prior, much mass lies past it."""

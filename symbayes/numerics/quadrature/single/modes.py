@@ -23,7 +23,7 @@ from symbayes.numerics.quadrature.estimate import (
     shown,
 )
 from symbayes.numerics.quadrature.panels import NOISE_MARGIN
-from symbayes.numerics.quadrature.roots import summit
+from symbayes.numerics.quadrature.roots import peaks_beside, summit
 from symbayes.numerics.quadrature.single.integrand import ROWS_IN_FLOATS, Integrand
 from symbayes.numerics.quadrature.single.table import Table
 
@@ -87,6 +87,11 @@ def mode_of(table: Table, integrand: Integrand, periodic: bool) -> Estimate:
         brackets = _contenders(integrand, brackets)
     found = [_summit(table, integrand, *bracket) for bracket in brackets]
     highest = max(found, key=lambda peak: peak.height)
+    if not (table.arms.discrete or highest.flat):
+        low, _, high = brackets[found.index(highest)]
+        nearby = _beside(table, integrand, highest.place, float(high - low))
+        found += [_summit(table, integrand, *bracket) for bracket in nearby]
+        highest = max(found, key=lambda peak: peak.height)
     best = [p for p in found if p.height >= highest.height - _TIE - p.doubt - highest.doubt]
     if any(peak.flat for peak in best):
         modes = (
@@ -96,6 +101,23 @@ def mode_of(table: Table, integrand: Integrand, periodic: bool) -> Estimate:
         )
         raise TieError("There is no single mode: neighbouring values are equally likely.", modes)
     return _only([peak.place for peak in best], table, periodic)
+
+
+def _beside(table: Table, integrand: Integrand, top: Estimate, width: float) -> list[Bracket]:
+    """The nodes don't tell apart two peaks that are close together."""
+    marks = table.integral.marks
+
+    def rough(x: Floats) -> tuple[Floats, Floats]:
+        inside = (float(marks.lower) < x) & (x < float(marks.upper))
+        logs, _, noise = integrand.floats(np.where(inside, x, float(top.value)))
+        return np.where(inside, logs, np.nan), noise
+
+    def precise(x: float) -> Real:
+        return integrand.precise(real(x), DIGITS)[0]
+
+    decider = precise if integrand.rows <= ROWS_IN_FLOATS else None
+    found = peaks_beside(float(top.value), float(top.error), width, rough, decider)
+    return [(real(low), real(middle), real(high)) for low, middle, high in found]
 
 
 def _level_counts(integrand: Integrand, peaks: list[Summit], last: Real) -> list[tuple[Real, int]]:

@@ -1,0 +1,50 @@
+"""A pole with no mass near it, or a close twin of a peak, counts though no node shows it."""
+
+from math import log, pi, sqrt
+
+import pytest
+from answers.asking import answer_to
+from scipy import stats
+
+FAR = "a ~ Normal(9, 1); b ~ Normal(9, 1)"
+CANCELLED = "x ~ Normal(t^2/t, 1); x = 0"
+FOLDED = "m ~ Normal({}, 1); y ~ Normal(m^2, 1); y = 0.5001"
+NONE = "title: No model"
+
+
+@pytest.mark.parametrize(
+    ("model", "question", "reason"),
+    [
+        (CANCELLED, "fisher(t | t = 0)", "hold"),
+        (CANCELLED, "likelihood(t | t = 0)", "hold"),
+        ("x ~ Normal(t, 1); x = 1", "fisher(log(t) | t = -2)", "t"),
+        (FAR, "prior E(1/(a^2 + b^2))", "exist"),
+        (FOLDED.format(0), "mode(m)", "no single mode"),
+        ("m ~ 0.5 Uniform(0, 1) + 0.5 Uniform(0.9999, 3)", "prior mode(m)", "no single mode"),
+        (NONE, "argmin((u - 7.1)^4 - 0.001 (u - 7.1)^2 for u)", "no single answer"),
+        (NONE, "argmin(abs(u - 1000) + abs(u - 1000.001) for u)", "stretch"),
+        ("s ~ HalfCauchy(1); m ~ Normal(0, s^2); y ~ Normal(m, 1); y = 5", "mode(m)", "infinite"),
+        ("p ~ Beta(2, 0.5); y ~ Binomial(900, 0.1 + 0.8 p); y = 300", "laplace E(p)", "boundary"),
+    ],
+)
+def test_no_answer(model, question, reason):
+    answer = answer_to(model, question)
+    assert answer.method == "none"
+    assert reason in answer.message
+
+
+@pytest.mark.parametrize(
+    ("model", "question", "expected"),
+    [
+        (CANCELLED, "fisher(t | t = 2)", 1),
+        ("a ~ Normal(30, 1)", "prior E(1/(a^4 - 4 a^2 + 4))", float("inf")),
+        (NONE, "integral(log(1 - cos(u)) for u in pi..3 pi)", -2 * pi * log(2)),
+        # To first order, the prior's mean moves the peak at 0.01 by itself over the curvature.
+        *((FOLDED.format(s * 1e-9), "mode(m)", s * (0.01 + 1e-9 / 4e-4)) for s in (-1, 1)),
+        (NONE, "argmin((u - 7.1)^4 - 0.001 (u - 7.1)^2 + u/10^9 for u)", 7.1 - sqrt(0.0005)),
+        (NONE, "integral(v for u in 0..1, v in u..0)", -1 / 6),
+        ("a ~ Normal(1, 1)", "prior P(integral(1 for v in 0..a) < 0)", stats.norm.cdf(-1)),
+    ],
+)
+def test_the_value(model, question, expected):
+    assert float(answer_to(model, question).quantity.value) == pytest.approx(expected)
