@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from sympy import Eq, Expr, Integer, S, Symbol, floor
+from sympy import Eq, Expr, Integer, S, Symbol, Tuple, floor
 
 from symbayes.algebra.breaks import breaks_in
 from symbayes.algebra.indexed import Element, names_in, uses
@@ -48,7 +48,10 @@ class Outside:
     def at_the_ends(self) -> Iterator[dict[Symbol, Value]]:
         """Data that are drawn at an end of the prior's support may allow values beyond it."""
         values, env = self.case.drawn, self.case.env
-        for name in (item for item in self._bounded if item in self.model.unknowns):
+        supports = [law.distribution.support for law in self.model.laws]
+        bounds = Tuple(*(end for s in supports if isinstance(s, Interval) for end in s.expressions))
+        scalars = (n for n in self.model.unknowns if n in values and n not in self.model.shapes)
+        for name in (n for n in scalars if n in self._bounded or uses(bounds, n)):
             support = self._support(name)
             for end in support.expressions if isinstance(support, Interval) else ():
                 if not end.is_infinite and env.knows(end) and (at := env.exact(end)) is not None:

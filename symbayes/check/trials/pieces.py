@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, combinations
 
 import sympy as sp
 from sympy import And, Basic, Eq, Expr, Ge, Gt, Le, Lt, Ne, Not, Or, Symbol, Tuple
@@ -150,6 +150,7 @@ class Pieces:
             for test, plates in breaks_in(Tuple(*law.distribution.expressions))
         )
         breaks = [*self._stated, *edges_in(self._typed), *breaks_in(self._formulas), *laws]
+        breaks += self._crossings()
         tests = [
             condition
             for condition in dict.fromkeys(breaks)
@@ -160,6 +161,13 @@ class Pieces:
         shows = (faint.part.shows(self.least) for faint in self.faint)
         tests += filter(self._can_change, chain(shows, self._beside_jumps(facts)))
         return [*dict.fromkeys(gap for condition in tests for gap in gaps_of(condition))]
+
+    def _crossings(self) -> Iterator[Condition]:
+        """Where one bound on a density's subject passes another, as the data's may the prior's."""
+        bounds = [c for c in breaks_in(self._formulas) if not isinstance(c.test, Eq | Ne)]
+        for item in self.link.moving or self.cases.model.unknowns:
+            roots = dict.fromkeys(r for c in bounds for r in roots_of(c, item, name_of(item)))
+            yield from (Condition(Gt(*pair, evaluate=False)) for pair in combinations(roots, 2))
 
     def _can_change(self, condition: Condition) -> bool:
         test = condition.indicator

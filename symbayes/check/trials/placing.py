@@ -50,9 +50,12 @@ class Placer:
             free = {n: wanted[n] for n in loose if n in wanted}
             others = tuple(plate for plate in plates if plate.index not in places)
             for test_point in case.moved(places).along(others):
-                filled = next(levels.filled(test_point, 0)).moved(free)
+                fresh = next(levels.filled(test_point, 0))
+                filled = fresh.moved(free)
                 if all(levels.admits(filled, name) for name in free):
                     yield filled
+                elif free.keys().isdisjoint(moved):
+                    yield fresh  # The data have moved the support, and a level must go with it.
 
     def span(self, name: Symbol, facts: Facts) -> Span:
         if name in self.levels.names and not self.levels.is_stated(name):

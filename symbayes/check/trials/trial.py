@@ -342,7 +342,9 @@ class Trial:
     def _confirmed(self, sight: Sight) -> Sight:
         """A fault in the claim is seen again, with truths that are solved for at its very point."""
         test_point = sight.test_points[0]
-        if not self.truths.proper and self.link.law is not None:
+        # Data on the edge of what is possible leave no law, whatever arguments are claimed for it.
+        is_doubtful = not self.truths.proper or sight.seen is Seen.IMPOSSIBLE
+        if is_doubtful and self.link.law is not None:
             self.truths.require_proper(self.link.left, test_point)
         elif not self.truths.proper and self._may_be_about_the_posterior:
             self.truths.require_proper(Ask.of(Kind.LAW), test_point)

@@ -64,7 +64,8 @@ from symbayes.numerics.wording import describe
 ERRORS_ALLOWED = 5
 """A computed value is taken to lie within this many of its stated errors."""
 _LEAST_ERROR = 1e-13
-_MOMENTS = (Kind.MEAN, Kind.VARIANCE, Kind.SD, Kind.COVARIANCE)
+_CONDITIONAL = (Kind.MEAN, Kind.VARIANCE, Kind.SD, Kind.COVARIANCE, Kind.MODE, Kind.VALUE_AT_LIMIT)
+"""The questions whose formulas may need more than a proper law."""
 _WITHHELD = "The true value failed its own independent check, so it was not used."
 
 
@@ -319,8 +320,8 @@ class Truths:
         return (answer := self.general(ask)) is not None and _has_formula(answer)
 
     def finite_if(self, sides: Basic) -> Iterator[Basic]:
-        """What the formulas for moments and limits rest on, beyond what their laws do."""
-        for ask in (a for a in asks_in(sides) if a.kind in (*_MOMENTS, Kind.VALUE_AT_LIMIT)):
+        """What the formulas for moments, modes and limits rest on, beyond what their laws do."""
+        for ask in (a for a in asks_in(sides) if a.kind in _CONDITIONAL):
             if (found := self.general(ask)) is not None and found.formula_conditions:
                 names = [name for name in self.model.unknowns if uses(ask.args[1], name)]
                 laws = (self.general(ask.asking(Kind.LAW, name)) for name in names)
@@ -387,11 +388,13 @@ class Truths:
         return self._flat[names]
 
     def require_proper(self, ask: Ask, test_point: TestPoint) -> None:
-        """Raise `ImproperError` where there is no law to make a claim about."""
+        """Raise an error where there is no law to make a claim about."""
         try:
             self.at(law_question(ask), test_point, Effort(1))
         except ImproperConditionalError as error:
             raise ImproperError(str(error)) from error
+        except RefusedPointError:
+            raise
         except NoAnswerError:
             pass
 
