@@ -275,7 +275,7 @@ def _attempted(context: Context, find: Find) -> tuple[Answer, Result[Any] | None
     """The answer, and the result that it was made from if that is still to be checked."""
     question = find.question
     try:
-        question = _in_full(context.problem, question)
+        question = with_its_data(context.problem, question)
         kind = question.kind if isinstance(question, Ask) else None
         if kind is Kind.CONDITIONALS and question.operands:
             raise NoAnswerError("Collapsed conditionals are found for the posterior itself.")
@@ -313,7 +313,7 @@ def _attempted(context: Context, find: Find) -> tuple[Answer, Result[Any] | None
         raise error.at(find.line) from None
 
 
-def _in_full(problem: Problem, question: Expr) -> Expr:
+def with_its_data(problem: Problem, question: Expr) -> Expr:
     """The question with the data that it is conditional on after each bar."""
 
     def in_full(ask: Ask) -> Ask:

@@ -110,6 +110,11 @@ def test_an_unread_claim_stays_text():
     assert "<script>" not in check("--format", "html", "unread.bayes").stdout
 
 
+def test_a_prior_and_a_posterior_are_shown_apart():
+    shown = check("-", input=COIN + "claim Var(p) < prior Var(p)").stdout
+    assert "Var(p | x) < Var(p)" in shown
+
+
 def test_standard_input():
     assert "1 claim: 1 right." in check("-", input=FILES["right.bayes"]).stdout
 

@@ -1,12 +1,15 @@
 """Verdicts as a document: each claim as it was read, with the wrong line marked."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from sympy import Expr
 
 from symbayes.answers.answer import Answer
+from symbayes.answers.solver import with_its_data
 from symbayes.check.verdicts import Grade, Mark, Outcome, Report, Verdict
+from symbayes.errors import NoAnswerError
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Mixture
 from symbayes.model.claims import ChainClaim, LawClaim, Side
@@ -124,7 +127,7 @@ def lines_read(printer: Printer, verdict: Verdict) -> tuple[Line, ...]:
     claim, wrong = verdict.claim, verdict.outcome is Outcome.WRONG
     provided = [*map(printer, claim.provided)]
     if isinstance(claim, LawClaim):
-        line = law_line(printer, claim.subject, claim.distribution, claim.plates)
+        line = law_line(printer, _in_full(printer, claim.subject), claim.distribution, claim.plates)
         return (replace(line, right=qualified(line.right, *provided), marked=wrong),)
     if not isinstance(claim, ChainClaim):
         return ()
@@ -137,12 +140,19 @@ def lines_read(printer: Printer, verdict: Verdict) -> tuple[Line, ...]:
     )
 
 
+def _in_full(printer: Printer, side: Expr) -> Expr:
+    """In mathematics, only the data after its bar tell a posterior from a prior."""
+    with suppress(NoAnswerError):
+        return side if printer.plain else with_its_data(printer.problem, side)
+    return side
+
+
 def _side(printer: Printer, side: Side) -> Box:
     """A rounded decimal keeps its last zeros, which say how exact it is."""
     number: Expr = side.expression
     places = -(side.last_digit or 0)
     if not (number.is_Rational and 0 < places < 40 and (digits := exact_decimal(number, places))):
-        return printer(number)
+        return printer(_in_full(printer, number))
     whole, _, fraction = digits.partition(".")
     box = bx.literal(f"{whole}.{fraction.ljust(places, '0')}")
     return bx.negated(box) if number < 0 else box
