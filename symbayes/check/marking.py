@@ -142,6 +142,8 @@ class Marker:
     def _attempts(self, verdict: Verdict, reading: Reading) -> Iterator[Attempt]:
         grade, first = Grade(verdict.outcome.value), reading.steps[0].links[0]
         guessed = verdict.matched is not None and verdict.outcome is not Outcome.RIGHT
+        if grade is Grade.RIGHT and any(map(self._needs_its_condition, reading.steps)):
+            grade = Grade.UNDECIDED
         if first.law is not None:
             form = Form.GUESSED if guessed else Form.FINAL
             yield Attempt(self._key(first.left), form, grade, verdict.claim.line)
@@ -155,10 +157,18 @@ class Marker:
             is_law = isinstance(side, Ask) and law_question(side).kind in LAW_KINDS
             form = Form.GUESSED if guessed else Form.WORKING if is_law else Form.FINAL
             key = self._key(side)
-            if not any(key in way for ways in self._wanted for way in ways):
+            last = max((k for k in worked if _are_equated(reading, place, k)), default=None)
+            if last is None or not any(key in way for ways in self._wanted for way in ways):
                 continue
-            final = grade if grade is Grade.RIGHT else self._directly(reading, place, worked[-1])
-            yield Attempt(key, form, final, reading.steps[max(worked[-1] - 1, 0)].line)
+            is_right = verdict.outcome is Outcome.RIGHT
+            final = grade if is_right else self._directly(reading, place, last)
+            yield Attempt(key, form, final, reading.steps[max(last - 1, 0)].line)
+
+    def _needs_its_condition(self, step: Step) -> bool:
+        """Whether it is wrong without a trailing condition, so that it answers only in part."""
+        links = tuple(replace(link, provided=()) for link in step.links)
+        whole = replace(step, links=links)
+        return links != step.links and self.judge.outcome(whole, prose=True) is Outcome.WRONG
 
     def _likelihood(self, side: Expr) -> Ask | None:
         """A formula for the density of all the data, given unknowns, is their likelihood."""
@@ -207,6 +217,12 @@ class Marker:
         fault = steps[0].fault or steps[-1].fault
         step = Step(relation, tuple(dict.fromkeys(links)), last.line, fault=fault)
         return Grade(self.judge.outcome(step).value)
+
+
+def _are_equated(reading: Reading, first: int, second: int) -> bool:
+    """Whether no inequality parts two sides of a chain. A bound is no answer."""
+    between = reading.steps[min(first, second) : max(first, second)]
+    return not any(step.relation.is_inequality for step in between)
 
 
 def _whole(operand: Basic) -> Basic:

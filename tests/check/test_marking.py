@@ -80,6 +80,9 @@ def test_a_misprint_is_found_and_the_posterior_still_earns_its_mark():
         (r"$$E(p|x) = \frac{x}{n} = \frac{x+\alpha}{n+\alpha+\beta}$$", "unanswered right"),
         (r"$$E(p|x) \approx \frac{x}{n}$$", "unanswered undecided"),
         (r"$$\log\pi(p|x) = (x+\alpha)\log p + C$$", "wrong unanswered"),
+        (r"$$E(p|x) > 0$$", "unanswered unanswered"),
+        (r"$$E(p|x) = \frac{x+\alpha}{n+\alpha+\beta} > 0$$", "unanswered right"),
+        (r"$$E(p|x) = \frac{x+\alpha}{1+\alpha+\beta}, 0 < n < 2$$", "unanswered undecided"),
     ],
 )
 def test_marks(text, expected):
