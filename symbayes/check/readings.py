@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise, product, starmap
 
-from sympy import Basic, Expr, Mul, Tuple
+from sympy import Basic, Dummy, Expr, Mul, Tuple
 
 from symbayes.algebra.calculus import Slope
 from symbayes.algebra.indexed import Element, Integral, names_in, uses
@@ -32,7 +32,7 @@ from symbayes.families.joint import Joint
 from symbayes.families.written import Flat, Jeffreys
 from symbayes.model.claims import ChainClaim, Claim, LawClaim, Relation, Side
 from symbayes.model.problem import Problem
-from symbayes.model.questions import Ask, Kind, Scope, asks_in
+from symbayes.model.questions import FUNCTIONS_OF_PARAMETERS, Ask, Kind, Scope, asks_in
 
 _DIGITS_AFTER_ABOUT, _DIGITS_IN_PROSE = 2, 3
 """With so many, a decimal in a formula is taken as rounded. A shorter one is more often exact."""
@@ -215,7 +215,11 @@ class Reader:
             given = self._given_items(densities)
             parameters = tuple(item for item in given if not uses(item, *problem.data))
             return [option for option in (parameters, items) if option]
-        used = names_in(Tuple(*sides))
+        # E(θ | x) is no function of θ, so in θ any number would be proportional to it.
+        whole = Tuple(*sides)
+        summaries = [ask for ask in asks_in(whole) if ask.kind not in FUNCTIONS_OF_PARAMETERS]
+        given = self._given_items([ask for ask in summaries if ask.kind is not Kind.PDF])
+        used = names_in(Tuple(*given, whole.xreplace({ask: Dummy() for ask in summaries})))
         return [tuple(name for name in problem.unknowns if name in used)]
 
     def _steps(
@@ -228,10 +232,11 @@ class Reader:
         for relation, (before, after), (lefts, rights) in typed:
             places = [side.last_digit for side in (before, after) if side.last_digit is not None]
             lefts = [*lefts, *put_in]
+            is_rough = after.expression.is_Rational and not after.numerals  # As in 0.161 ≈ 1/6.
             if unrounded and len(places) == 2:
                 # Each decimal of a run rounds the true value, and not the decimal before it.
                 lefts, places = unrounded, places[1:]
-            elif unrounded and relation is Relation.EQUAL:
+            elif unrounded and (relation is Relation.EQUAL or relation.is_inequality or is_rough):
                 # A decimal stands for what it rounds. Only after ≈ may it stand for itself.
                 lefts, places = unrounded if is_exact else [*unrounded, *lefts], []
             is_exact = relation is Relation.EQUAL and (is_exact or before.last_digit is None)

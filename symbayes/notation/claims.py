@@ -15,6 +15,7 @@ from symbayes.algebra.matrices import is_matrix, shape_of
 from symbayes.algebra.support import Space
 from symbayes.errors import SymbayesError, UnsupportedError
 from symbayes.families.base import VALUE, Distribution, Family
+from symbayes.families.counts.bernoulli import Bernoulli
 from symbayes.families.joint import NormalCompound
 from symbayes.families.registry import family_named
 from symbayes.model.asking import Examiner
@@ -213,6 +214,8 @@ class ClaimReader:
         if relations[0] is Relation.PROPORTIONAL and self._is_on_a_log_scale(sides[0].expression):
             sides = tuple(map(_exponential, sides))
         first, read = sides[0].expression, [trees[side.place] for side in sides]
+        if read[0][:2] == ("call", "P") and self._may_be_an_event(first, sides[-1].expression):
+            self.known.choices.note("", is_guess=True)
         return ChainClaim(
             line=claim.line,
             source=claim.source,
@@ -224,6 +227,12 @@ class ClaimReader:
             relations=tuple(_weakest(relations[a.place : b.place]) for a, b in pairwise(sides)),
             unread=gaps,
         )
+
+    def _may_be_an_event(self, first: Expr, last: Expr) -> bool:
+        """P(D) is read as the distribution of a 0 or a 1. A value free of D is for D = 1."""
+        laws = self.known.laws.get(target_of(first), ())
+        binary = (law.variable for law in laws if isinstance(law.distribution, Bernoulli))
+        return any(not uses(last, name) for name in binary)
 
     def _is_on_a_log_scale(self, side: Expr) -> bool:
         if not isinstance(side, log):

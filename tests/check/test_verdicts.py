@@ -179,3 +179,24 @@ def test_sides_that_differ_far_down_are_not_taken_as_equal(claim, false_verdict,
     """The posterior is Beta(n + 1, 1), so P(p > c) = 1 - c^(n + 1)."""
     model = f"p ~ Beta(1, 1)\nx ~ Binomial({n}, p)\nx = {n}\n"
     assert verdict_on(model, claim).outcome.value != false_verdict
+
+
+@pytest.mark.parametrize(
+    ("model", "claim", "outcome"),
+    [
+        # Where a[k] + x[k] < 1 the formula is negative.
+        (
+            "a: vector(K)\np ~ Dirichlet(a)\nx ~ Multinomial(n, p)\nobserve x",
+            "mode(p) = (a + x - ones(K))/(sum(a) + n - K)",
+            "undecided",
+        ),
+        (
+            "r ~ Gamma(1, 1)\nx[i] ~ Poisson(r) for i in 1..n\nobserve x",
+            r"$p(x \mid r) \propto r^{x_i} e^{-r}$",
+            "wrong",
+        ),
+        ("D ~ Bernoulli(0.2)\nT ~ Bernoulli(0.5)", "P(D | T) = 0.2", "undecided"),
+    ],
+)
+def test_a_claim_is_not_judged_on_a_part_of_what_it_says(model, claim, outcome):
+    assert verdict_on(model, claim).outcome == outcome

@@ -270,6 +270,11 @@ def test_each_side_has_its_line_and_its_last_digit():
         (r"p \sim \text{Betta}(1, 1)", "Did you mean Beta?"),
         (r"p \sim Be(\prod_i x_i \, a, 1)", "two readings"),
         (r"a + b", "claims nothing"),
+        (r"a = 2\frac{1}{2}", "before a fraction"),
+        (r"a = x_1 + x_3 + \dots + x_n", "can't be read"),
+        (r"a = x_1 - x_2 + \dots + x_n", "can't be read"),
+        (r"a = 2 x_1 + \dots + x_n", "can't be read"),
+        (r"a = x_1 + \dots + x_n^2", "can't be read"),
     ],
 )
 def test_what_is_not_read_says_why(latex, words):

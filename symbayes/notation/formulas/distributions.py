@@ -112,6 +112,8 @@ class LawReader:
             return self._single(terms[0].call, on)
         at_most(MOST_COMPONENTS, len(terms), "components in this mixture")
         weights = [self.builder.scalar(term.weight) if term.weight else S.One for term in terms]
+        if self.in_claim and not terms[1:] and weights != [S.One]:
+            raise UnsupportedError("A multiple of a law is not checked.", "Scale its subject.")
         self._check_total(weights, "weights of the mixture")
         written = {term.call.text.lower() in WRITTEN for term in terms if term.on is None}
         if on is not None and len(written) > 1:

@@ -5,9 +5,13 @@ display into chains, and `translation` turns a chain into tokens, with a module 
 factor. `definitions` tells which equations of a document give a new name its meaning.
 """
 
+import re
+from itertools import pairwise
+
 from symbayes.notation.formulas.vocabulary import Vocabulary
 from symbayes.notation.latex.constants import with_open_constants
 from symbayes.notation.latex.margins import with_both_ends
+from symbayes.notation.latex.pieces import within
 from symbayes.notation.latex.rows import Chain, Rows
 from symbayes.notation.latex.scanner import pieces_of
 from symbayes.notation.latex.source import Source, between_dollars
@@ -17,6 +21,9 @@ from symbayes.notation.text.parser import parse
 from symbayes.notation.text.syntax import Token, Tree
 
 __all__ = ["Lookup", "chains_in", "tree_of_chain", "with_latex_read"]
+
+_TYPED_AS_CODE = re.compile(r"\^\d\.?\d|\d(e|\\(mathrm|text)\{e\})\{?[-+]?\d")
+"""On the page 2^10 is 2¹ 0, and 1.3e-3 is 1.3 e − 3. Their authors may not have looked."""
 
 
 def chains_in(token: Token, lookup: Lookup) -> tuple[Source, list[Chain]]:
@@ -34,6 +41,11 @@ def tree_of_chain(chain: Chain, source: Source, lookup: Lookup) -> Tree:
     lookup.last_differential, lookup.last_density, lookup.bound = [], "", set()
     if any(chain.pieces[0].at <= at < chain.end for at in source.mended):
         lookup.known.choices.note("its brackets are made to match", is_guess=True)
+    is_of_the_prior = "prior" in chain.lead and not lookup.known.in_document
+    if is_of_the_prior or _TYPED_AS_CODE.search(source.text, chain.pieces[0].at, chain.end):
+        lookup.known.choices.note("", is_guess=True)
+    pairs = pairwise(within(chain.pieces))
+    lookup.subscripted = {lookup.array(a.text) for a, b in pairs if b[:2] == ("script", "_")}
     pieces = with_both_ends(chain.pieces, lookup.known.choices)
     tokens = Translator(source, lookup, [*pieces, *chain.ranges]).sides()
     return parse(with_open_constants(tokens, lookup))

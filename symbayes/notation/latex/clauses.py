@@ -12,6 +12,12 @@ from symbayes.notation.latex.words import is_function
 _CONNECTIVES = re.compile(
     r"\b(and|or|where|with|so|hence|thus|then|therefore|is|gives|giving|that|i\.e|s\.t)$"
 )
+_ARITHMETIC = re.compile(
+    r"(per ?cent|hundred|thousand|[mb]illion|squared|cubed)|(times|plus|minus|divided by) \w"
+    r"|[-+*/] ?\d"
+)
+_DENIAL = re.compile(r"not|is (false|wrong|not true)\.?")
+"""Such words are no remarks, since the formula says something else without them."""
 
 
 def wants_operand(piece: Piece) -> bool:
@@ -99,6 +105,8 @@ def _parting(
         last is NOTHING and after.kind == "link" and (clause.after == "row" or after.text == "=")
     )
     is_a_term = after.is_sign(*INFIXES) and last is not NOTHING and before.kind != "gap"
+    if _DENIAL.fullmatch(piece.text) or (last is not NOTHING and _ARITHMETIC.match(piece.text)):
+        return None
     if (is_subject or is_a_term) and not _CONNECTIVES.search(piece.text.lower()):
         return None
     return "remark" if _is_remark(piece.text, after, lookup) else None

@@ -7,6 +7,7 @@ from sympy import Symbol, Tuple
 from symbayes.algebra.indexed import names_in
 from symbayes.notation.latex.pieces import NOTHING, Piece, Pieces, split, within
 from symbayes.notation.latex.spelling import Decorated, Lookup, is_base, spelling
+from symbayes.notation.latex.words import is_function
 from symbayes.notation.limits import MOST_ALTERNATIVES, at_most
 
 WHOLE = "all of it"
@@ -14,6 +15,7 @@ WHOLE = "all of it"
 _LONGEST_TERM = 12
 """Pieces in one term of `f(1) + … + f(n)`."""
 _FOLDS = {",": "", "+": "sum", "*": "prod", "": "prod"}
+_EDGES = ("nothing", "link", "gap", "break", "sign", "text")
 
 
 def without_ellipses(pieces: Pieces, lookup: Lookup) -> list[Piece]:
@@ -155,10 +157,10 @@ def _sample_size(lookup: Lookup, at: int) -> list[Piece]:
 
 def _are_whole_terms(word: str, before: Piece, after: Piece) -> bool:
     """Whether what stands around the run belongs to neither its first term nor its last."""
-    if after.kind == "script" or before.is_sign("/"):
+    if after.kind == "script" or after.is_sign("!") or before.is_sign("/"):
         return False
-    are_edges = (p.kind in ("nothing", "link", "gap", "break", "sign") for p in (before, after))
-    is_factor = before.is_sign("-", "*") or after.is_sign("*", "/", "!")
+    are_edges = (p.kind in _EDGES and not is_function(p.text) for p in (before, after))
+    is_factor = before.is_sign("-", "*") or after.is_sign("*", "/")
     return word == "prod" or (all(are_edges) and not is_factor)
 
 
@@ -226,6 +228,10 @@ def _whole_array(done: list[Piece], waiting: list[Piece], lookup: Lookup) -> boo
     while start >= step and done[start - step][:2] == base[:2]:
         start -= step
         if spelling(done[start + 1 : start + 2]) == "_1":
+            around = done[start - 1] if start else NOTHING, (NOTHING, *after[:-2])[-1]
+            is_apart = joint == "," or _are_whole_terms(_FOLDS[joint], *around)
+            if not (is_apart and _counts_up(done[start:], joint)):
+                return False
             is_drawn = (
                 joint == ","
                 and any(piece[:2] == ("link", "~") for piece in after)
@@ -240,6 +246,14 @@ def _whole_array(done: list[Piece], waiting: list[Piece], lookup: Lookup) -> boo
             waiting[:] = after[:-2]
             return True
     return False
+
+
+def _counts_up(run: Pieces, joint: str) -> bool:
+    """Whether the entries before the dots are the first few, with the same sign after each."""
+    step = 2 + bool(joint)
+    places = [spelling([script]) for script in run[1::step]]
+    is_even = not joint or all(piece.is_sign(joint) for piece in run[2::step])
+    return is_even and places == [f"_{k + 1}" for k in range(len(places))]
 
 
 def _sample_index(array: Symbol, following: Pieces, lookup: Lookup) -> str:

@@ -17,7 +17,9 @@ def whole_or_typical(reader: "Translator", name: Symbol) -> list[Token]:
     """A bare letter is the whole list, or else one typical entry, as in `y ~ Poisson(θ)`."""
     known, own = reader.known, _own_indices(reader, name)
     note = f"{name} stands for one entry"
-    if own and known.choices.otherwise(("entry", name), note):
+    # Beside x_i, a bare x is all of it: p(x | θ) = f(x_i) has lost its product.
+    may_be_one = own and (known.in_document or name not in reader.lookup.subscripted)
+    if may_be_one and known.choices.otherwise(("entry", name), note):
         return element(reader, name.name, [[reader.token("NAME", index)] for index in own])
     return [reader.token("NAME", name.name)]
 

@@ -108,7 +108,8 @@ class _Scanner:
                 found = self.pieces(token, depth)
                 is_on_a_link = [p.kind for p in (*pieces[-1:], *found[:1])] == ["link", "script"]
                 # On a link, as in `\sim_{iid}`, it is only a note.
-                if not is_on_a_link or self.stream.ahead(1) == "C":
+                is_a_minus = is_on_a_link and [p.text for p in found[0].items] == ["-"]
+                if not is_on_a_link or is_a_minus or self.stream.ahead(1) == "C":
                     pieces += found
 
     def _is_tilde(self, before: Pieces) -> bool:

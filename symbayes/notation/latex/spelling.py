@@ -123,6 +123,8 @@ class Lookup:
         self.last_density = ""
         self.bound: set[str] = set()
         """The letters that the sums, products and derivatives so far have varied."""
+        self.subscripted: set[Symbol | None] = set()
+        """The lists of which the chain names an entry."""
 
     def exactly(self, spelt: str) -> Symbol | None:
         is_greek = "_" in spelt and loose(spelt) in GREEK_WORDS  # x_i is not ξ.

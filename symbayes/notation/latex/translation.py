@@ -322,8 +322,22 @@ class Translator:
         if piece.font and piece.text in ("0", "1") and self.next[:2] == ("script", "_"):
             size = self.inner(self.waiting.pop().items)
             return self.call("ones" if piece.text == "1" else "zeros", size)
+        if piece.text.isdigit() and _is_a_proper_fraction(self.next):
+            self._doubt_a_mixed_number()
         percent = self.waiting.pop().text if self.next.is_sign("%") else ""
         return [self.token("NUMBER", piece.text + percent)]
+
+    def _doubt_a_mixed_number(self) -> None:
+        """2½ is taken for a product only among other factors or terms, and is then never wrong."""
+        after = self.waiting[-2] if self.waiting[1:] else NOTHING
+        before = [token.type for token in self.done[-2:] if token.value != "-"][-1:]
+        is_first = before in ([], ["LINK"], ["COMMA"])
+        if is_first and (after.kind in ("nothing", "link") or after.is_sign(",")):
+            raise self.error(
+                "A whole number before a fraction may be added to it, or multiply it.",
+                r"Put + or \cdot between them.",
+            )
+        self.known.choices.note("", is_guess=True)
 
     def _group(self, group: Piece) -> list[Token]:
         if general := general_entry(group.items, self.lookup):
@@ -385,6 +399,12 @@ class Translator:
         while condition and condition[-1].is_sign(",", ".", ";"):
             condition.pop()
         return [*value, self.sign("if"), *self.bracketed(self.inner(condition))]
+
+
+def _is_a_proper_fraction(piece: Piece) -> bool:
+    parts = [group.items for group in piece.items] if piece.kind == "frac" else []
+    digits = [part[0].text for part in parts if len(part) == 1 and part[0].text.isdecimal()]
+    return len(digits) == 2 and float(digits[0]) < float(digits[1])
 
 
 def _one_number(pieces: Pieces) -> Pieces:
