@@ -23,7 +23,7 @@ from symbayes.notation.spellings.questions import (
     in_the_models_letters,
     plain_questions,
 )
-from symbayes.notation.spellings.stray_words import check_no_stray_words
+from symbayes.notation.spellings.stray_words import check_question
 from symbayes.notation.spellings.typography import with_logic
 from symbayes.notation.text.parser import parse
 from symbayes.notation.text.statements import Statement
@@ -108,9 +108,9 @@ def _question(tree: Tree, reader: ClaimReader) -> Expr:
     try:
         question = asks.question(reader.builder.within(plates), body)
     except (ModelError, NotationError):
-        check_no_stray_words(tree, reader.known)
+        check_question(tree, reader.known)
         raise
-    check_no_stray_words(tree, reader.known, {name.name for name in names_in(question)})
+    check_question(tree, reader.known, {name.name for name in names_in(question)})
     check_no_other_case([tree], question, reader.known)
     if isinstance(question, Ask) and question.kind is Kind.DENSITY:
         # Alone, p(θ | x) asks for the distribution.

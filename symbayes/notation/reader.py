@@ -8,26 +8,23 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sympy import Basic, Symbol, Tuple
-
-from symbayes.algebra.indexed import For, names_in, ordered
+from symbayes.algebra.indexed import names_in, ordered
 from symbayes.errors import ModelError, SymbayesError
-from symbayes.model.claims import ChainClaim, LawClaim
 from symbayes.model.instances import with_rows_completed
 from symbayes.model.positions import on_line
 from symbayes.model.problem import Find, Problem
 from symbayes.model.questions import Ask, Kind
-from symbayes.model.spelling import suggestion
 from symbayes.model.values import as_value
 from symbayes.notation.assembly.outline import Outline
 from symbayes.notation.assembly.problem import Assembly
 from symbayes.notation.claims import ClaimReader
 from symbayes.notation.formulas.vocabulary import Vocabulary
 from symbayes.notation.lines import claims_in, finds_in, shown_in, tree_of, without_latex
+from symbayes.notation.loose_ends import LooseEnds
 from symbayes.notation.spellings.model import PlainModel
 from symbayes.notation.spellings.runs import Line
 from symbayes.notation.spellings.typography import at_semicolons, dotted_names, plainly_typed
-from symbayes.notation.text.names import EACH, key, spelt
+from symbayes.notation.text.names import EACH, spelt
 from symbayes.notation.text.parser import parse
 from symbayes.notation.text.statements import Statement, has_bugs_model, statements_in
 from symbayes.notation.text.syntax import Token
@@ -80,8 +77,10 @@ def _problem_of(
         assembly.outline.needs_priors, assembly.outline.has_spare_data = False, True
     problem = traced(assembly.problem()) if traced else assembly.problem()
     problem = _with_questions(with_rows_completed(problem), statements)
-    if problem.first_values:
-        _check_values_used(problem, [*assembly.mentioned(), *names_in_fields(statements, known)])
+    ends = LooseEnds(problem, assembly, [*names_in_fields(statements, known)])
+    ends.check_values()
+    if not traced:
+        ends.check_names()
     return replace(
         problem,
         shown={str(known.find(name) or name): latex for name, latex in known.shown.items()},
@@ -216,48 +215,3 @@ def _refuse_without_a_model(statements: Sequence[Statement], known: Vocabulary) 
 def _is_called(word: str, statement: Statement) -> bool:
     is_function = word in RARER_FUNCTIONS or word in OTHER_SPELLINGS
     return is_function and bool(re.search(rf"\b{word}\s*\(", statement.text))
-
-
-def _check_values_used(problem: Problem, mentioned: Sequence[Symbol]) -> None:
-    parts: list[Basic] = [*problem.definitions.values(), *(f.question for f in problem.finds)]
-    parts += [part for summary in problem.summaries for part in (summary.statistic, summary.value)]
-    parts += [event.condition for event in problem.events]
-    parts += [size for shape in problem.shapes.values() for size in shape]
-    unread_words: set[str] = set()
-    for claim in problem.claims:
-        parts += [end for plate in claim.plates for end in plate[1:]]
-        if isinstance(claim, ChainClaim):
-            parts += [side.expression for side in claim.sides]
-        elif isinstance(claim, LawClaim):
-            parts += [claim.subject, *claim.distribution.expressions]
-        else:
-            unread_words.update(key(spelt(word)) for word in re.findall(r"\w+", claim.source))
-    varied = (binding.bound for binding in Tuple(*parts).atoms(For))
-    used = names_in(Tuple(*parts)).union(problem.variables, mentioned, *varied)
-    for name in problem.first_values:
-        if name not in used and key(name.name) not in unread_words:
-            raise _unused(problem, name, used)
-
-
-def _unused(problem: Problem, name: Symbol, used: frozenset[Symbol]) -> ModelError:
-    unset = [other for other in used if other not in problem.values]
-    remedy = suggestion(name, unset) + "Check its spelling, or remove it."
-    stem = Symbol(name.name.removesuffix("bar").rstrip("_"))
-    sample = next(
-        (each for each in problem.variables if each in problem.shapes and each in used), None
-    )
-    sample = next((each for each in problem.data if each in problem.shapes), sample)
-    if stem in problem.shapes and stem != name:
-        remedy = f"For the mean of {stem}, write `mean({stem}) = …`."
-    elif sample and name.name in ("s", "s2", "S", "S2", "sd", "var"):
-        remedy = (
-            f"Write `sample_sd({sample}) = …` or `sample_var({sample}) = …`, "
-            f"which divide by n − 1, or `sum(({sample} - mean({sample}))^2) = …`."
-        )
-    elif sample and name.name in ("n", "N", "m"):
-        remedy = f"If it is the length of {sample}, end that line with `for i in 1..{name}`."
-    return ModelError(
-        f"{name} is given a value, but no law, question or claim uses it.",
-        remedy,
-        problem.lines.get(name),
-    )

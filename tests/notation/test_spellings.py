@@ -138,7 +138,7 @@ def test_a_summary(typed, plain):
         (f"{MEAN} // log y ~ N(mu, 1)", f"{MEAN} // log(y) ~ N(mu, 1)"),
         (f"{FLIPS} // 7 heads and 2 tails", f"{FLIPS} // sum(x) = 7 // n = 9"),
         ("prior = Beta(2, 3) // Likelihood: Bin(10, p) // Data: 4 successes in 10 trials", COIN),
-        ("cure rate p ~ Beta(2, 3) a priori // day 1: Given p, x ~ Bin(10, p), x = 4", COIN),
+        ("success rate p ~ Beta(2, 3) a priori // day 1: Given p, x ~ Bin(10, p), x = 4", COIN),
         ("The prior for p is Beta(2, 3) // x ~ Bin(10, p) // 4 successes", COIN),
         *(
             (f"{RATE} // x ~ Poisson(r) // {typed}", f"{RATE} // {COUNTS} // n = 4 // sum(x) = 9")
@@ -334,7 +334,7 @@ def test_events_by_bayes_rule(text, wanted):
         (f"{RATE} // {COUNTS} // x = 1 250", "syntax", "`x = 1, 250`"),
         (f"{COIN} // Out of 10 patients 4 recover", "syntax", "`text:`"),
         (f"{COIN} // p is the rate of cure and is small", "syntax", "`text:`"),
-        (f"{COIN} // - y = 3", "ambiguous", "`-y`"),
+        (f"{COIN} // - y = 3", "ambiguous", "Remove the dash"),
         ("p takes values 0.2, 0.5 with probabilities 1", "syntax", "2 values, but 1"),
         (
             "q ~ Beta(a, b) // x ~ Bin(9, q) // prior mean = 0.5 // the prior sd is 0.1",
@@ -403,7 +403,11 @@ WAIT = "p ~ Beta(2, 3) // x ~ Geometric(p, counts=trials)"
             "s0 = 2 // z ~ N(5, 1^2) // x = 1, -2 // find P(mu > 3)",
         ),
         (HEIGHTS, "observe x // z ~ N(2 m, 1)", "observe x // z ~ N(2 * m, 1)"),
-        (HEIGHTS, "x = 1, 2 // z ~ N(2m, sd=1 + 2 s)", "x = 1, 2 // z ~ N(2 * m, sd=1 + 2 * s)"),
+        (
+            HEIGHTS,
+            "x = 1, 2 // z ~ N(mu + 2m, sd=1 + 2 s)",
+            "x = 1, 2 // z ~ N(mu + 2 * m, sd=1 + 2 * s)",
+        ),
         (HEIGHTS, "s0 = 2 µg", "s0 = 2"),
         (HEIGHTS, "x = 1, 2 days // find P(mu > 3 days)", "x = 1, 2 // find P(mu > 3)"),
         (HEIGHTS, "z ~ N(170 cm, (10 cm)^2)", "z ~ N(170, 10^2)"),
@@ -437,7 +441,7 @@ def test_a_word_after_a_number_is_a_unit_or_a_name_of_the_model(model, typed, pl
         (HEIGHTS, "s0 = 2 hours + 30 minutes", "one number"),
         (HEIGHTS, "s0 = 2 cm // xbar = 1.7 metres", "both cm and metres"),
         (HEIGHTS, "s0 = 2 cm // observe x // find P(mu > 3mm)", "`mm`"),
-        (HEIGHTS, "x = 3 boys, 7 girls", "`girls`"),
+        (HEIGHTS, "x = 3 boys, 7 girls", "both boys and girls"),
         (HEIGHTS, "z ~ Poisson(2 years)", "`years`"),
         pytest.param(HEIGHTS, f"s0 = {'(' * 600}2 cm{')' * 600}", "nested", id="deep"),
         (TOSSES, "n = 2 thousands", "in figures"),

@@ -9,7 +9,6 @@ from symbayes.errors import AmbiguityError
 from symbayes.model.questions import asks_in
 from symbayes.model.values import lengths
 from symbayes.notation.formulas.vocabulary import Vocabulary
-from symbayes.notation.text.names import other_case
 from symbayes.notation.text.syntax import Tree
 
 
@@ -28,10 +27,14 @@ def check_no_other_case(trees: Sequence[Tree], formula: Expr, known: Vocabulary)
     parts = [node for tree in trees for node in tree.walk()]
     nodes = [node for node in parts if node.kind == "name"]
     stems = {node.text.partition("_")[0] for node in nodes} | {node.text for node in nodes}
+    sides = {side for node in parts if node.kind == "relation" for side in node.parts}
     has_all_data = not any(node.kind in ("prior", "given") for node in parts)
     for node in (node for node in nodes if node.text in free):
-        twin = known.find(other_case(node.text))
-        if twin is None or twin not in known.laws or twin.name in stems:
+        twin = next((name for name in known.laws if name.name.lower() == node.text.lower()), None)
+        is_beside = (
+            twin is not None and twin.name in stems and (len(node.text) == 1 or node in sides)
+        )
+        if twin is None or is_beside:
             continue
         if not (has_all_data and twin in known.observed):
             raise AmbiguityError(

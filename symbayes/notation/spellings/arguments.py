@@ -198,6 +198,13 @@ def _uniform(word: Token, brackets: Run) -> list[Token]:
     inside = bare(brackets)
     if inside and inside[0].value == "{" and end_of(inside, 0) == len(inside):
         values = inside[1:-1]
+        if brackets[0].value == "{" and matched(r"\d+ , \d+ ", values):
+            first, _, last = (token.value for token in values)
+            raise AmbiguityError(
+                f"This may be all the whole numbers from {first} to {last}, or only those two.",
+                f"Write `DiscreteUniform({first}, {last})` or `Discrete([{first}, {last}])`.",
+                *word.position,
+            )
         return filled("Discrete({0})" if has(values, "..") else "Discrete([{0}])", word, values)
     if [token.type for token in inside] == ["NUMBERS"]:
         inside = tokens_of(Statement("", f"({inside[0].value[1:-1]})", *inside[0].position))

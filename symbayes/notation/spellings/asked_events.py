@@ -9,6 +9,7 @@ from symbayes.notation.spellings.propositions import (
     TRUE,
     Proposition,
     around_bar,
+    check_not_repeated,
     proposition_in,
     with_complements,
 )
@@ -60,13 +61,8 @@ def with_events_as_conditions(
                 f"The events are {', '.join(sorted(events))}.",
                 *at.position,
             )
-        if twice := next((name for side in (event, given) for name in side.repeated()), None):
-            raise AmbiguityError(
-                f"{twice} stands twice here, but it is one event.",
-                "For two tests or draws, give each a name and its probabilities, and add a line "
-                "such as `T1 and T2 are independent given D`.",
-                *at.position,
-            )
+        for side in (event, given):
+            check_not_repeated(side, at)
         has_bar, is_prior = (
             given.kind == "is" or given.parts,
             has_data or typed(done[start - 2 : start - 1]) == "prior",

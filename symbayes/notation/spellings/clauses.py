@@ -95,7 +95,7 @@ def clauses_of(line: Line, declared: Collection[str]) -> list[Line]:
         clauses = clauses_of(line.saying(tokens, ""), declared)
         lefts = (parted(each.tokens, "=") for each in clauses)
         return clauses if all(rest and not has(left, ",") for left, *rest in lefts) else [line]
-    if line.head not in ("", "assume") or not tokens or _is_one_value(tokens):
+    if line.head not in ("", "assume") or not tokens or (_is_one_value(tokens) and not line.head):
         return [line]
     if found := matched(_STAGE, tokens):
         tokens = found["rest"]
@@ -105,7 +105,8 @@ def clauses_of(line: Line, declared: Collection[str]) -> list[Line]:
         tokens = _with_tilde(tokens, declared)
     tokens = _without_opening(tokens if line.head else _unbracketed(tokens), declared)
     tokens = with_keywords_bracketed(_with_tilde(with_values_in_signs(tokens, declared), declared))
-    if line.head and not has(tokens, "~", "propto"):
+    is_valued = all(map(_is_one_value, parted(tokens, ",", "and")))
+    if line.head and not (is_valued or has(tokens, "~", "propto")):
         return [line]
     lines: list[Line] = []
     if found := matched(_WITH_ITS_DENSITY, tokens):

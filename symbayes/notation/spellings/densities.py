@@ -175,7 +175,8 @@ def _stated(line: Line, declared: Collection[str]) -> _Density | None:
     link, formula, condition = found["link"][0], found["formula"], found["condition"]
     if (link.value != "propto" and not given and letter in declared) or given[1:]:
         return None
-    if letter in ("L", "likelihood", LIKELIHOOD):
+    is_labelled = line.source.label == "likelihood" and link.value == "propto" and not given
+    if letter in ("L", "likelihood", LIKELIHOOD) or is_labelled:
         raise lone_likelihood(before, formula, line.tokens[0])
     naming = matched(rf"(?P<name>{_NAME})= (?P<point>{_NAME})", before)
     if letter.partition("_")[2] == typed(before).upper() != typed(before):  # f_X(x)

@@ -31,6 +31,7 @@ from symbayes.notation.spellings.propositions import (
     TRUE,
     Proposition,
     around_bar,
+    check_not_repeated,
     proposition_in,
     with_complements,
 )
@@ -153,7 +154,10 @@ def _stated(line: Line, survey: Survey, declared: Collection[str]) -> list[_Stat
 def _observed(line: Line, names: Collection[str]) -> Line:
     """`observe T` says that T happened."""
     found = proposition_in(line.tokens) if line.head == "observe" else None
-    states = with_complements(found, names).states if found else None
+    found = with_complements(found, names) if found else None
+    if found and {each.name for each in found.literals()} <= {*names}:
+        check_not_repeated(found, line.tokens[0])
+    states = found.states if found else None
     if not states or not set(states) <= set(names):
         return line
     at = line.tokens[0]

@@ -1,5 +1,6 @@
 """Conditions with names, as in `H0: theta <= 0.5`, which are for the questions alone."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from symbayes.errors import AmbiguityError, ModelError, UnsupportedError
@@ -11,6 +12,7 @@ from symbayes.notation.spellings.runs import (
     filled,
     is_word,
     matched,
+    names_in,
     parted,
     typed,
 )
@@ -18,14 +20,18 @@ from symbayes.notation.text.names import key
 from symbayes.notation.text.syntax import Token
 
 _HYPOTHESIS = r"(?P<name>\w+ ): (?P<condition>[^~:]+(?:[<>]=?|!?=|in) [^~:]+)"
+_USUAL_NAME = re.compile(r"[HM]_?\w?|null|alternative", re.IGNORECASE)
 _COMPARISON = r"(?P<left>[^<>=]+)(?P<sign>(?:[<>]=?|!?=) )(?P<right>[^<>=]+)"
 _OPPOSITES = ({"<", ">="}, {">", "<="}, {"=", "!="})
 _ODDS_RATIO = "((P({0})/P({1}))/((prior P({0}))/(prior P({1}))))"
 
 
-def without_hypotheses(lines: Sequence[Line]) -> tuple[list[Line], dict[str, Run]]:
+def without_hypotheses(
+    lines: Sequence[Line], asked: Sequence[Line]
+) -> tuple[list[Line], dict[str, Run]]:
     """The other lines, and the condition for each name. Brackets keep an `or` in it together."""
     others, named = list[Line](), dict[str, Run]()
+    used = {key(name) for line in asked for name in names_in(line.tokens)}
     for line in lines:
         if line.head or not (found := matched(_HYPOTHESIS, line.tokens)):
             others.append(line)
@@ -33,15 +39,21 @@ def without_hypotheses(lines: Sequence[Line]) -> tuple[list[Line], dict[str, Run
             raise ModelError(
                 f"{name.value} names two hypotheses.", "Give each its own name.", *name.position
             )
+        elif key(name.value) not in used and not _USUAL_NAME.fullmatch(name.value):
+            raise AmbiguityError(
+                f"`{name.value}:` would name a hypothesis, but no question is about it.",
+                "Remove that word. A condition on an unknown ends its prior, as in `on (0, oo)`.",
+                *name.position,
+            )
         else:
             named[key(name.value)] = filled("({0})", name, found["condition"])
     tokens = (token for line in others if named for token in line.tokens)
-    if used := next((token for token in tokens if key(token.value) in named), None):
+    if token := next((token for token in tokens if key(token.value) in named), None):
         raise UnsupportedError(
-            f"The hypothesis {used.value} can stand only in a question.",
+            f"The hypothesis {token.value} can stand only in a question.",
             "Its probability follows from the prior. For a point hypothesis, write a mixture, "
             "as in `theta ~ 0.5 PointMass(0.5) + 0.5 Beta(1, 1)`.",
-            *used.position,
+            *token.position,
         )
     return others, named
 

@@ -73,20 +73,22 @@ class PlainModel:
 
     def _read_words(self, declared: set[str]) -> None:
         self._become(omissions.with_labels_for_names(self._survey))
+        words = self._survey.names
         self._become(sentences.without_titles(self._survey))
-        self._become(sentences.without_descriptions(self._survey))
+        self._become(sentences.without_descriptions(self._survey, self._asked))
+        described = sorted(words - self._survey.names)
         self._become(omissions.with_counts_named(self._survey))
         self._become(tallies.with_tallies_in_signs(self._survey))
         lines, outcomes = tallies.with_outcomes_as_numbers(self._survey)
         self._become(lines)
         sentences.check_sentences(self._survey, declared)
         sentences.check_hypotheses(self.lines)
-        lines, left_out = units.without_units(self._survey, self._asked)
+        lines, left_out = units.without_units(self._survey, self._asked, described)
         self.letters = self.letters._replace(units=left_out, outcomes=outcomes)
         self._become(lines)
 
     def _read_hypotheses(self) -> None:
-        lines, named = without_hypotheses(self.lines)
+        lines, named = without_hypotheses(self.lines, self._asked)
         self.letters = self.letters._replace(hypotheses=named)
         self._become(lines)
 

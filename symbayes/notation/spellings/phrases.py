@@ -16,6 +16,7 @@ from symbayes.notation.spellings.runs import (
     typed,
 )
 from symbayes.notation.spellings.stray_words import is_stray
+from symbayes.notation.text.numerals import number
 from symbayes.notation.text.syntax import Token
 
 _LAW = "{0}{1}"
@@ -65,6 +66,7 @@ _PHRASE = (
 )
 _WITH_NO_PREPOSITION = r"(?P<nouns>(?:\w+ )+?)(?P<subject>\w+ (?:\[i\] |\^ 2 )?)"
 _A_NEW_DRAW = r"(?:new|future|next) (?:observation|value|draw) (?P<name>\w+ )?"
+_LEAST_LEVEL = 0.5
 _COMPARISONS = {
     ">": r"(?:is )?(?:(?:greater|more|larger|bigger|higher) than|above|exceeds) ",
     "<": r"(?:is )?(?:(?:less|smaller|lower|fewer) than|below) ",
@@ -156,9 +158,10 @@ def _asked(
     is_event = noun.form.startswith(("P(", "bayes_factor("))
     subjects = [with_signs(subject, known)] if is_event else parted(subject, ",", "and")
     if new := matched(_A_NEW_DRAW, subject):
-        subjects, noun = [new["name"]], noun._replace(scope=(*noun.scope, "predictive"))
+        subjects, noun = [new["name"]], noun._replace(scope=(*noun.scope, "predictive", "new"))
     if not subjects[0] and "{0}" in noun.form:
         subjects = [filled(name, at) for name in _subjects(noun, known, at)]
+    _check_level(noun)
     is_joint, is_marginal = "joint" in noun.scope or noun.is_estimate, "marginal" in noun.scope
     is_one_law = noun.form == _LAW and (is_joint or not is_marginal)
     if is_one_law or (noun.form in (_MODE, _MLE) and is_joint and not is_marginal):
@@ -172,6 +175,17 @@ def _asked(
         )
         form = "prior " + noun.form.replace("- P(", "- prior P(") if is_prior else noun.form
         yield filled(form, at, each, bar, noun.level)
+
+
+def _check_level(noun: Noun) -> None:
+    """Books give an interval or a bound by what it holds, and also by what it leaves out."""
+    is_a_quantile = noun.form == "quantile({0}, {2}{1})"
+    if noun.level and not is_a_quantile and number(noun.level[0].value) < _LEAST_LEVEL:
+        raise AmbiguityError(
+            f"{noun.level[0].value} may be the probability inside, or outside.",
+            "Give the probability inside, as in 95%, or ask for a quantile.",
+            *noun.level[0].position,
+        )
 
 
 def _check_no_nuisance(subject: Run, known: Vocabulary) -> None:
@@ -199,7 +213,8 @@ def _subjects(noun: Noun, known: Vocabulary, at: Token) -> list[str]:
     futures = [name for name in unknowns if parents[name] and name not in used]
     names = [name for name in unknowns if name not in futures]
     if "predictive" in noun.scope:
-        names = [*known.observed] if "prior" in noun.scope and known.observed else futures
+        is_of_data = "prior" in noun.scope and "new" not in noun.scope and known.observed
+        names = [*known.observed] if is_of_data else futures
         if not names:
             raise NotationError(
                 "The model has no future observation.",
@@ -226,7 +241,10 @@ def with_signs(event: Run, known: Vocabulary) -> list[Token]:
                 f"Write `P({low} <= {subject} <= {high})`, or the same with `<`.",
                 *event[0].position,
             )
-        return filled("{0} < {1} < {2}", event[0], found["a"], found["x"], found["b"])
+        ends = [found["a"], found["b"]]
+        if all(matched(r"[\d.]+ ", end) for end in ends):
+            ends.sort(key=lambda end: number(end[0].value))
+        return filled("{1} < {0} < {2}", event[0], found["x"], *ends)
     for sign, pattern in _COMPARISONS.items():
         found = matched(rf"(?P<x>.+?){pattern}(?P<a>[^<>=]+)", event)
         # In `y is even` the word is no new constant.

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from symbayes.notation.spellings.runs import Run, bare, filled, joined, matched, parted, typed
+from symbayes.errors import AmbiguityError
+from symbayes.notation.spellings.runs import Run, bare, filled, has, joined, matched, parted, typed
 from symbayes.notation.text.names import key
 from symbayes.notation.text.syntax import Token
 
@@ -78,6 +79,12 @@ CERTAIN = Proposition("and")
 def proposition_in(tokens: Run) -> Proposition | None:
     """None if the run is no statement about events."""
     tokens = bare(tokens)
+    if has(tokens, "or") and has(tokens, ",", "but"):
+        raise AmbiguityError(
+            f"`{typed(tokens)[:50]}` can be grouped in two ways.",
+            "Join the events by `and` and `or` alone, with brackets around each group.",
+            *tokens[0].position,
+        )
     for kind, signs in (("and", (",",)), ("or", ("or",)), ("and", ("and", "but"))):
         if len(runs := parted(tokens, *signs)) > 1:
             parts = [proposition_in(run) for run in runs]
@@ -101,6 +108,16 @@ def _literal(tokens: Run) -> Proposition | None:
         return Proposition("is", (), key("_".join(words)) or "positive", _RESULTS[last.lower()])
     is_name = found["last"][0].type != "NUMBER" or bool(words)
     return Proposition("is", (), key("_".join([*words, last]))) if is_name else None
+
+
+def check_not_repeated(proposition: Proposition, at: Token) -> None:
+    if twice := next(proposition.repeated(), None):
+        raise AmbiguityError(
+            f"{twice} stands twice here, but it is one event.",
+            "For two tests or draws, give each a name and its probabilities, and add a line "
+            "such as `T1 and T2 are independent given D`.",
+            *at.position,
+        )
 
 
 def with_complements(proposition: Proposition, names: Collection[str]) -> Proposition:

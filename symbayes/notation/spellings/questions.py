@@ -159,6 +159,12 @@ def _without_density(tokens: list[Token], known: Vocabulary) -> list[Token]:
     if tokens[0].value != "g" and has(before_bar(inside), "<", ">", "<=", ">=", "="):
         return filled("P({0})", tokens[0], inside)
     is_word = tokens[0].value == "posterior" and not known.find("posterior")
+    if not (is_word or has(inside, "|") or known.find(tokens[0].value)) and len(inside) == 1:
+        raise AmbiguityError(
+            f"`{typed(tokens)}` may be the distribution before the data, or after them.",
+            f"Write `find prior {typed(inside)}` or `find {typed(inside)}`.",
+            *tokens[0].position,
+        )
     return inside if has(inside, "|") or is_word else tokens
 
 

@@ -177,12 +177,24 @@ def with_draws_indexed(
             and not law.ranges
             and _draws_one_number(law, survey, is_r, law.name in averaged)
         ):
+            _check_is_no_single_draw(law, survey)
             index = survey.spare("j", "k") if survey.has_own("i") else "i"
             family = family_named(law.right[0].value)
             lists = {law.name, *(() if family and family.ranks else survey.lists)}
             subject, right = (_indexed(run, lists, index) for run in (law.subject, law.right))
             line = line.saying(law._replace(subject=subject, right=right).tokens)
         yield line
+
+
+def _check_is_no_single_draw(law: Sides, survey: Survey) -> None:
+    """With n in it, the distribution may be that of the total or the mean itself."""
+    has_size = law.name in survey.lists or f"n_{law.name}" in survey.data
+    if "n" in names_in(law.right) and not has_size:
+        raise AmbiguityError(
+            f"{law.name} may be one number, or a sample of a size that is not given.",
+            f"Write `{law.name} = …` for one number, or `{law.name}[i] ~ … for i in 1..m`.",
+            *law.subject[0].position,
+        )
 
 
 def _draws_one_number(law: Sides, survey: Survey, is_r: bool, is_averaged: bool) -> bool:

@@ -18,10 +18,10 @@ from symbayes.notation.spellings.runs import (
     typed,
 )
 from symbayes.notation.spellings.survey import Survey
-from symbayes.notation.spellings.units import is_a_number_word
+from symbayes.notation.spellings.tallies import check_counts_successes
 from symbayes.notation.text.names import GREEK_WORDS, other_case
 from symbayes.notation.text.syntax import Token
-from symbayes.notation.text.words import CALLED, OTHER_SPELLINGS, RARER_FUNCTIONS, REDUCTIONS
+from symbayes.notation.text.words import FUNCTIONS, OTHER_SPELLINGS, RARER_FUNCTIONS
 
 _IS_A_NUMBER = (
     r"(?:the )?(?P<name>(?:sample|prior) (?:size|mean|variance|sd|standard deviation) "
@@ -45,16 +45,18 @@ _PRIOR_MOMENT = r"prior (?P<word>mean |var |variance |sd |standard deviation )= 
 _HYPOTHESIS = r"\w+ : (?P<name>\w+ )(?:= (?P<point>[^~]+)|~ (?P<law>.+))"
 _COUNTS_IN_WORDS = r"(?:\w+ = )?\d+ (?:\w+ )?(?:in|out of) \d+ (?:\w+ )?"
 _TITLED = r"(?P<title>(?:[a-z]{2,} )+)(?P<subject>[^\W\d]\w* (?:\[i\] |\^ 2 )?(?:[,|.].*?)?~ .+)"
-_CHANGING = re.compile(
-    r"posterior|squared?|cubed?|root|inverse|reciprocal|logarithm|logged|twice|double|minus|"
-    r"negative|absolute|(?:standardi|normali)[sz]ed|(?:re)?scaled|cent(?:re|ere)d|not|given|if|"
-    r"complement(?:ary)?|opposite|negated|inverted|shifted|transformed|exponentiated|rounded|"
-    r"truncated|censored|half|halved|doubled|tripled?|thrice|sorted|ordered|ranked|cumulative",
+_TITLES = re.compile(
+    r"(rate|proportion|probability|chance|mean|variance|precision|parameter|intensity|effect|"
+    r"slope|intercept|coefficient|bias|prevalence|count|number|time|lifetime|height|weight|length|"
+    r"score|value|measurement|reading|observation|outcome|result|response|draw|toss|flip|trial|"
+    r"temperature|error|sample|data|prior|likelihood|model|"
+    r"waiting|arrival|survival|service|reaction|defect|success|failure|accident|claim|call|click|"
+    r"conversion|infection|death|goal|test|exam|coin|bulb|blood|pressure|correct|children|"
+    r"true|unknown|population|observed|independent|random|future|new|next|"
+    r"hourly|daily|weekly|monthly|yearly|annual|an?|the|of|per|day|its|their)(e?s)?",
     re.IGNORECASE,
 )
-"""With one of these before it, a name may be something other than what has the distribution."""
-_ALSO_NOUNS = ("mean", "weights")
-"""Words of the notation that may say what a name stands for."""
+"""These only say what a name stands for. Any other word, such as `positive`, may change it."""
 _WORDS_IN_A_SENTENCE = 2
 """One word beside a number or a name is more likely a misspelt keyword."""
 
@@ -92,27 +94,30 @@ def _items(tokens: Run) -> list[list[Token]]:
 
 def without_titles(survey: Survey) -> Iterator[Line]:
     """The words in `waiting times t_1, …, t_4 ~ …` only say what the name stands for."""
-    rights = (each.right for each in (*survey.laws, *survey.equations))
-    pairs = (pair for right in rights for pair in pairwise([*right, *right[-1:]]))
-    used = {word.value for word, after in pairs if after.value != "=" and after.type != "NUMBER"}
-    valued = {*survey.values, *survey.given}
+    pairs = (pair for law in survey.laws for pair in pairwise(law.right))
+    keywords = {word.value for word, after in pairs if after.value == "=" or after.type == "NUMBER"}
+    used = survey.parents - keywords - {"mean"}
     used |= {
-        *valued,
+        *survey.values,
+        *survey.given,
         *GREEK_WORDS,
-        *CALLED,
         *OTHER_SPELLINGS,
         *RARER_FUNCTIONS,
+        *FUNCTIONS,
     }
     for line in survey.lines:
         found = None if line.head else matched(_TITLED, line.tokens)
         title = found["title"] if found else []
-        is_idle = all(
-            t.type in ("NAME", "PRIOR")
-            and (t.value not in used or (t.value in _ALSO_NOUNS and t.value not in valued))
-            and not (_CHANGING.fullmatch(t.value) or is_a_number_word(t.value))
-            for t in title
-        )
-        yield line.saying(found["subject"]) if found and is_idle and _is_named(found) else line
+        if not found or any(t.type == "FUNCTION" or t.value in used for t in title):
+            yield line
+        elif word := next((t for t in title if not _TITLES.fullmatch(t.value)), None):
+            raise AmbiguityError(
+                f"`{word.value}` may change what {found['subject'][0].value} is.",
+                "Put the words in a comment, after `#`. A range ends the line, as in `on (0, oo)`.",
+                *word.position,
+            )
+        else:
+            yield line.saying(found["subject"]) if _is_named(found) else line
 
 
 def _is_named(found: dict[str, list[Token]]) -> bool:
@@ -120,17 +125,13 @@ def _is_named(found: dict[str, list[Token]]) -> bool:
     last, stem = found["title"][-1].value.lower(), found["subject"][0].value.partition("_")[0]
     if last in ("of", "per"):
         return False
-    if stem == "sigma" and last in ("variance", "precision"):
+    if stem in ("sigma", "s") and last in ("variance", "precision"):
         return has(found["subject"][1:2], "^")
     is_a_letter = len(stem.rstrip("0123456789")) == 1
-    return (
-        stem in GREEK_WORDS
-        or stem[1:] == "bar"
-        or (is_a_letter and last not in ("average", "total", *REDUCTIONS))
-    )
+    return stem in GREEK_WORDS or stem[1:] == "bar" or (is_a_letter and last != "mean")
 
 
-def without_descriptions(survey: Survey) -> Iterator[Line]:
+def without_descriptions(survey: Survey, asked: Sequence[Line]) -> Iterator[Line]:
     """`Let X be the number of accidents` adds nothing to a line that gives X its distribution."""
     for line in survey.lines:
         if not line.head and matched(_HEADING, line.tokens):
@@ -142,13 +143,14 @@ def without_descriptions(survey: Survey) -> Iterator[Line]:
         has_facts = any(t.type == "NUMBER" for t in line.tokens) or others & survey.drawn.keys()
         if has_facts or has(line.tokens, *_SAYING_MORE) or not is_drawn:
             yield line
+        else:
+            check_counts_successes(line, [*survey.lines, *asked])
 
 
 def check_sentences(survey: Survey, declared: Collection[str]) -> None:
     lines = [line for line in survey.lines if not line.head]
     _check_prior_moments(lines, survey)
     for line in lines:
-        _check_dash(line.tokens)
         if matched(_COUNTS_IN_WORDS, line.tokens):
             raise NotationError(
                 "It is not clear what these numbers count.",
@@ -182,17 +184,6 @@ def _example(survey: Survey) -> str:
     if law and law.name:
         return f"`{law.name} = 4` or, for a sample, `n = 12` and `sum({law.name}) = 40`"
     return "`x ~ Binomial(n, p)`, `n = 12` and `x = 4`"
-
-
-def _check_dash(tokens: Run) -> None:
-    if [token.type for token in tokens[:2]] == ["SIGN", "NAME"] and tokens[0].value == "-":
-        dash, name = tokens[:2]
-        if name.column > dash.column + 1:
-            raise AmbiguityError(
-                "This dash may mark an item of a list, or be a minus sign.",
-                f"Remove it, or close the gap, as in `-{name.value}`.",
-                *dash.position,
-            )
 
 
 def _check_prior_moments(lines: Sequence[Line], survey: Survey) -> None:

@@ -4,9 +4,9 @@ Such a line is read only if the model says what it is about, and every word in i
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from symbayes.errors import ModelError
+from symbayes.errors import AmbiguityError, ModelError
 from symbayes.families.counts.bernoulli import Bernoulli
 from symbayes.families.counts.binomial import Binomial
 from symbayes.notation.spellings.arguments import family_of
@@ -38,7 +38,8 @@ _OUTCOMES = (
     "true false",
 )
 """The word for 1, and the word for 0."""
-_FAILURES = re.compile(r"\b(fail|tail|miss|loss)", re.IGNORECASE)
+_FAILURES = re.compile(r"\b(fail|tail|miss|loss|defect)\w*", re.IGNORECASE)
+_ANY_OUTCOME = re.compile(r"\b(?i:success|head|next (?:trial|toss|flip))\w*|= *\W*[HTSF]+\b")
 _IS_A_SUMMARY = re.compile(r"bar|mean|avg|sum|total", re.IGNORECASE)
 _OPENING = r"(?:there (?:are|were) |we (?:get|got|see|saw) )?"
 _TRIALS = r"(?:trials|tosses|flips) "
@@ -70,10 +71,12 @@ def is_one_of(word: str, name: str) -> bool:
 
 
 def is_one_draw(law: Sides) -> bool:
-    """With a size or an exposure in its distribution, the next one may have another."""
+    """It is no mean or total, and has no size or exposure, in which the next one might differ."""
     found = matched(r"\w+ (?P<inside>\(\) )", law.right) if law.name else None
     family = family_of(law.right[0].value) if found else None
     if not (found and family) or {"n", "r"}.intersection(family.readings[0]):
+        return False
+    if _IS_A_SUMMARY.search(law.name or ""):
         return False
     values = (parted(argument, "=")[-1] for argument in parted(found["inside"][1:-1], ","))
     return all(matched(r"\S+ (?:\^ 2 )?", value) for value in values)
@@ -83,6 +86,20 @@ def is_of_failures(survey: Survey) -> bool:
     """Whether a distribution is said to be of tails or failures, so that a success may be its 0."""
     texts = (line.source.text.partition("~") for line in survey.lines)
     return any(tilde and _FAILURES.search(subject) for subject, tilde, _ in texts)
+
+
+def check_counts_successes(description: Line, lines: Sequence[Line]) -> None:
+    """After `Let X be the number of tails`, a count of heads is not X."""
+    if not (found := _FAILURES.search(description.source.text)):
+        return
+    for line in (line for line in lines if line.source != description.source):
+        if word := _ANY_OUTCOME.search(line.source.text):
+            raise AmbiguityError(
+                f"Line {description.source.line} speaks of `{found[0]}`, so `{word[0]}` may be "
+                "what the model counts, or its opposite.",
+                "Write counts and outcomes in numbers, with 1 for what the model counts.",
+                line.source.line,
+            )
 
 
 def is_an_outcome(token: Token) -> bool:

@@ -59,7 +59,7 @@ def plainly_typed(statement: Statement, is_name: Callable[[str], object]) -> Sta
     )
     text = _replaced(text, r"° ?(?P<scale>[CF])\b", lambda found: f" deg{found['scale']}")
     text = _replaced(text, r"(?<=Jeffreys)['’]s?", lambda _: "")
-    text = _replaced(text, r"(?<=[^\W_])_\{(?P<below>[^{}\n]+)\}", _subscript)
+    text = _replaced(text, r"(?<=[^\W_])_\{(?!\()(?P<below>[^{}\n]+)\}", _subscript)
     text = _replaced(text, _DOTTED, lambda m: n if is_name(n := m[0].replace(".", "_")) else m[0])
     text = _replaced(text, _BEFORE_PARAMETERS, lambda found: found[0][:-1] + "|")
     if not statement.head and not re.search(r"[~∝=]", text.partition("<-")[0]):

@@ -29,7 +29,8 @@ from symbayes.notation.text.syntax import Token
 from symbayes.notation.text.words import OTHER_SPELLINGS, RARER_FUNCTIONS
 
 _MEASURES = {
-    "time": "ms millisecond|sec second|min minute|hr hour|day|week|month|yr year|decade",
+    "time": "ms millisecond|sec second|min minute|hr hour hourly|day daily|week weekly|"
+    "month monthly|yr year yearly annual|decade",
     "length": "nm|µm|mm millimetre|cm centimetre|metre|km kilometre|inch inches|ft feet|yard|mile",
     "mass": "µg|mg milligram|gram|kg kilo kilogram|oz ounce|lb pound|ton|tonne",
     "volume": "ml mL millilitre|litre|pint|gallon",
@@ -71,7 +72,9 @@ def unit_of(word: str) -> tuple[str, str] | None:
     return next((each for each in units if spellings.intersection(each[1].split())), None)
 
 
-def without_units(survey: Survey, asked: Sequence[Line]) -> tuple[list[Line], frozenset[str]]:
+def without_units(
+    survey: Survey, asked: Sequence[Line], described: Collection[str]
+) -> tuple[list[Line], frozenset[str]]:
     """The lines, and the words that were left out of them."""
     lines = [_with_units_joined(line, survey) for line in survey.lines]
     loose, own = set[str](), set(survey.given)
@@ -83,12 +86,11 @@ def without_units(survey: Survey, asked: Sequence[Line]) -> tuple[list[Line], fr
                 (loose if is_loose else own).add(word)
     in_questions = (pair for line in asked for pair in _words_in(line.tokens))
     own.update(word for word, is_beside in in_questions if len(word) == 1 and not is_beside)
-    letters = {
-        letter for letter in _SYMBOLS.keys() - own if _is_a_unit(letter, survey, asked, loose)
-    }
+    letters = {letter for letter in _UNIT_LETTERS - own if _is_a_unit(letter, survey, asked, loose)}
+    _check_data_have_no_factor(survey, _UNIT_LETTERS & survey.values.keys())
     if not (loose := loose - own):
         return [*survey.lines], frozenset()
-    units = _Units(survey, loose, letters)
+    units = _Units(survey, loose, letters & _SYMBOLS.keys(), described)
     return [units.line_without(line) for line in lines], frozenset(units.left_out)
 
 
@@ -107,18 +109,35 @@ def _is_a_unit(letter: str, survey: Survey, asked: Sequence[Line], loose: Collec
         return False
     if letter in loose:
         # Among counts, m may be millions.
-        families = (family_of(typed(law.right[:1])) for law in survey.laws)
-        has_counts = any(family and family.discrete for family in families)
+        has_counts = any(map(_is_of_counts, survey.laws))
         return len({line.source for line, _ in places}) > 1 and not has_counts
-    if any(not names_in(each.right) and _is_data(each, survey) for each in survey.equations):
+    numbers = (each for each in survey.equations if {*names_in(each.right)} <= {*loose})
+    if any(_is_data(each, survey) for each in numbers):
         line, place = places[0]
-        number = line.tokens[place - 1].value
-        raise AmbiguityError(
-            f"In `{number} {letter}`, {letter} may be a unit or a constant.",
-            f"Write `{number}` for a number in the units of the data, or `{number} * {letter}`.",
-            *line.tokens[place].position,
-        )
+        raise _unit_or_constant(*line.tokens[place - 1 : place + 1])
     return False
+
+
+def _is_of_counts(law: Sides) -> bool:
+    family = family_of(typed(law.right[:1]))
+    return bool(family and family.discrete)
+
+
+def _check_data_have_no_factor(survey: Survey, letters: Collection[str]) -> None:
+    """`x = 12 m` is in metres as likely as not, even where the model has an m."""
+    for each in survey.equations if letters else ():
+        is_quantity = matched(r"(?:- )?[\d.]+ \w ", each.right) and each.right[-1].value in letters
+        if is_quantity and _is_data(each, survey):
+            raise _unit_or_constant(*each.right[-2:])
+
+
+def _unit_or_constant(number: Token, letter: Token) -> AmbiguityError:
+    return AmbiguityError(
+        f"In `{number.value} {letter.value}`, {letter.value} may be a unit or a constant.",
+        f"Write `{number.value}` for a number in the units of the data, "
+        f"or `{number.value} * {letter.value}`.",
+        *letter.position,
+    )
 
 
 def _ends_a_quantity(tokens: Run, place: int) -> bool:
@@ -133,9 +152,9 @@ def _ends_a_quantity(tokens: Run, place: int) -> bool:
 
 
 def _is_data(equation: Sides, survey: Survey) -> bool:
-    stems = {name.partition("_")[0].lower() for name in survey.leaves}
+    stems = {name.partition("_")[0].rstrip("0123456789").lower() for name in survey.leaves}
     names = (name.partition("_")[0].removesuffix("bar") for name in names_in(equation.subject))
-    return not stems.isdisjoint(map(str.lower, names))
+    return not stems.isdisjoint(name.rstrip("0123456789").lower() for name in names)
 
 
 def _with_units_joined(line: Line, survey: Survey) -> Line:
@@ -201,11 +220,20 @@ def is_a_thing(word: str) -> bool:
 
 
 class _Units:
-    """`loose` are the words that the model has only beside numbers, and `letters` its units."""
+    """`loose` are the words that the model has only beside numbers, `letters` its units, and
+    `described` the words that say what its names stand for."""
 
-    def __init__(self, survey: Survey, loose: Collection[str], letters: Collection[str]) -> None:
+    def __init__(
+        self,
+        survey: Survey,
+        loose: Collection[str],
+        letters: Collection[str],
+        described: Collection[str],
+    ) -> None:
         self._survey, self._loose, self._letters = survey, loose, letters
         self.left_out: set[str] = set()
+        self._measures = [word for word in described if unit_of(word)]
+        """The words for what is measured, and not counted."""
 
     def line_without(self, line: Line) -> Line:
         """`x = 3 boys, 7 girls` is no list of draws."""
@@ -238,7 +266,7 @@ class _Units:
         found = matched(_QUANTITY, tokens) if is_a_number else None
         if found and (word := bare(found["word"])) == words[-1:] and self._is_idle(word[0], line):
             tokens, words = found["value"], words[:-1]
-            self._leave_out(word[0])
+            self._leave_out(word[0], line)
         done: list[Token] = []
         for start in outer(tokens):
             first, *rest = unit = tokens[start : end_of(tokens, start)]
@@ -260,25 +288,31 @@ class _Units:
             return False
         names = [name for name in names_in(line.tokens) if name not in self._loose]
         if not names:  # `Data: 10 trials` doesn't say which name is 10.
-            return bool(unit_of(word))
+            return bool(unit_of(word)) and not any(map(_is_of_counts, self._survey.laws))
         laws = (self._survey.drawn.get(each) for n in names for each in (n, other_case(n)))
         return all(_may_count(law.right, word) for law in laws if law)
 
-    def _leave_out(self, token: Token) -> None:
+    def _leave_out(self, token: Token, line: Line) -> None:
+        self.left_out.add(token.value)
         unit = unit_of(_SYMBOLS.get(token.value, token.value))
-        for other in sorted(self.left_out):
-            if (
-                unit
-                and (used := unit_of(_SYMBOLS.get(other, other)))
-                and used[0] == unit[0]
-                and used != unit
-            ):
+        if not unit and self._is_a_count(line):
+            return
+        for other in self._measures:
+            used = unit_of(_SYMBOLS.get(other, other))
+            # A word that is not listed may measure anything.
+            if (used[0] == unit[0] and used != unit) if used and unit else other != token.value:
                 raise AmbiguityError(
                     f"The file has both {other} and {token.value}, and units are not converted.",
-                    f"Give every {unit[0]} in {other}, or every one in {token.value}.",
+                    f"Give all in {other} or all in {token.value}, or leave the words out.",
                     *token.position,
                 )
-        self.left_out.add(token.value)
+        self._measures.append(token.value)
+
+    def _is_a_count(self, line: Line) -> bool:
+        """Whether it gives a size, or data that are counts."""
+        names, survey = {*names_in(line.tokens)}.difference(self._loose), self._survey
+        are_counts = all(_is_of_counts(survey.drawn[name]) for name in survey.leaves)
+        return "n" in names or (are_counts and names.isdisjoint(survey.parents))
 
     def _stray(self, word: Token, line: Line) -> AmbiguityError:
         kept = typed([token for token in line.tokens if token.value not in self._loose])

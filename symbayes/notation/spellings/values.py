@@ -61,7 +61,10 @@ def with_vectors(tokens: Run, names: set[str]) -> list[Token]:
                 items = parted(done[start + 1 : -1], ",")
                 is_product = not items[1:] and (word.value in names or names_in(items[0]))
                 if all(items) and not is_product and (vector := _vector(word, items)):
-                    done[start - 1 :] = vector
+                    # In square brackets, two numbers after `in` would be an interval.
+                    is_a_set = has(done[start - 2 : start - 1], "in", "on") and items[1:]
+                    braced = filled("{ {0} }", word, joined(items))
+                    done[start - 1 :] = braced if is_a_set and word.value == "c" else vector
     return done
 
 
@@ -134,6 +137,12 @@ def _equations(line: Line, declared: set[str]) -> Iterator[Line]:
         return
     names, values = parted(bare(sides.subject), ","), parted(bare(sides.right), ",")
     if names[1:] and len(names) == len(values) and all(map(_is_a_name, names)):
+        if all(value and value[0].value == "(" and has(bare(value), ",") for value in values):
+            raise AmbiguityError(
+                "Each bracket may hold one observation, or all the values of one name.",
+                f"Give each name its own list, as in `{typed(names[0])} = [1, 3]`.",
+                *values[0][0].position,
+            )
         for name, value in zip(names, values, strict=True):
             yield line.saying([*name, sides.link, *value])
         return

@@ -1,50 +1,124 @@
 """Ways of writing that are valid arithmetic, but that people use for something else."""
 
 import re
+from typing import NamedTuple
 
 from symbayes.errors import AmbiguityError
 from symbayes.notation.text.statements import Statement
 
+
+class _Habit(NamedTuple):
+    """`heads` are those of the lines where it is doubtful, if not all. A match with the groups
+    `low` and `high` counts only if they are in that order."""
+
+    pattern: str
+    readings: str
+    remedy: str
+    heads: tuple[str, ...] = ()
+
+
 _NUMBER = r"(?<![\w.])\d+(?:\.\d*)?"
+_NAME = r"[^\W\d]\w*"
 _CLASS = r"\s*\d+-\d+\s*"
+_MODEL = ("", "observe", "assume")
+_PROBLEM = (*_MODEL, "find")
+"""A claim is working, in which numbers do stand side by side."""
 _HABITS = (
-    (
-        re.compile(rf"{_NUMBER}(?: +[eE] *|[eE] +|[eE](?=[+-] ))[+-] *\d+(?![\w.(^])"),
-        "a power of ten, or a formula in e",
+    _Habit(
+        rf"{_NUMBER}(?:(?: +[eE] *|[eE] +|[eE](?=[+-] ))[+-] *| *\* *10-)\d+(?![\w.(^])",
+        "a power of ten, or a formula as it stands",
         "Close the gaps, as in 2e-3, or write 2*e.",
     ),
-    (
-        re.compile(rf"{_NUMBER} *\+- *\d[\d.]*"),
+    _Habit(
+        rf"{_NUMBER} *\+- *\d[\d.]*",
         "a value with its error, or a difference",
-        "Give the value alone, and its error as the spread of its law.",
+        "Give the value alone, and its error as the spread of its distribution.",
     ),
-    (
-        re.compile(r"(?<=[=\[,]) *-?\d+\.\d+ +\(\d*\.?\d+\)(?= *(?:$|[,\]]))"),
+    _Habit(
+        r"(?<=[=\[,]) *-?\d+\.\d+ +\(\d*\.?\d+\)(?= *(?:$|[,\]]))",
         "a value with its error, or a product",
         "Give the value alone, or write `*` between the factors.",
     ),
-    (
-        re.compile(rf"\[{_CLASS}(?:,{_CLASS})+\]"),
+    _Habit(
+        rf"(?:{_NUMBER}|[)\]]) +(?:\((?:[a-z]|[ivx]+|\d\d?)\)|\[\d\d?\])(?= *(?:$|,)| +[A-Z])",
+        "a product, or have a label or marks in its brackets",
+        "Put a label or marks in a `part:` line, or write `*` between the factors.",
+        _PROBLEM,
+    ),
+    _Habit(
+        r"\w+ +(?:\(\d\d?\)|\[\d\d?\]) *$",
+        "a product, or have marks in its brackets",
+        "Put marks in a `part:` line, or close the gap.",
+        ("find",),
+    ),
+    _Habit(
+        rf"^ *- +{_NAME}",
+        "an item of a list, or have a minus sign",
+        "Remove the dash, or close the gap.",
+        _PROBLEM,
+    ),
+    _Habit(
+        rf"= *-?{_NUMBER} +{_NAME} *=(?= *-?[\d.])",
+        "two values, or a chain with a product in it",
+        "Put a comma between the values.",
+        _MODEL,
+    ),
+    _Habit(
+        rf"(?:^|=) *\(?-?{_NUMBER} +-{_NUMBER}(?: +-?{_NUMBER})*(?=\)? *$)",
+        "several values, or a difference",
+        "Put commas between values, or a space on each side of the `-`.",
+        _MODEL,
+    ),
+    _Habit(
+        rf"(?:=|\bis) *(?P<low>{_NUMBER})-(?P<high>{_NUMBER})(?= *(?:$|[,)|]))",
+        "a range of values, or a difference",
+        "Write a range with `<=`, or put a space on each side of the `-`.",
+        _PROBLEM,
+    ),
+    _Habit(
+        rf"\[{_CLASS}(?:,{_CLASS})+\]",
         "ranges of values, or differences",
         "Give one number for each, or put a space on each side of every `-`.",
     ),
-    (
-        re.compile(r"(?<![A-Za-z_])e\^-?\d+(?:\.\d+)?(?![eE][+-]?\d)[A-Za-zα-ω]\w*"),
-        "a power with all of that in its exponent, or only the number",
+    _Habit(
+        r"(?<![\w.^])\d+·\d+(?![\w.^²³⁻])",
+        "a decimal, or a product",
+        "Write a decimal with a point, or a product with `*`.",
+        _PROBLEM,
+    ),
+    _Habit(
+        r"(?<![A-Za-z_])e\^-?\d+(?:\.\d+)?(?![eE][+-]?\d)[A-Za-zα-ω]\w*"
+        r"|\^(?:1|-[\w.]+|-\([^()]*\))(?:\^2)?/(?!\w+!|Gamma|factorial)\w+",
+        "a power with all of that in its exponent, or only the start",
         "Put brackets around the exponent.",
     ),
-    (
-        re.compile(r"(?<![\w.])(?![BDEGINPUWt]\()[A-Za-z]\(([a-z])\)(?=.*\bfor \1 in\b)"),
+    _Habit(
+        r"(?<![\w.])e-\d*[^\W\d]\w*|\w\)[2-9](?![\w.^({])",
+        "a power that has lost its `^`, or a formula as it stands",
+        "Write a power with `^`, a product with `*`, and a difference with spaces.",
+    ),
+    _Habit(
+        r"\bE ?[(\[][^()\[\]|]+-[^()\[\]|]+[)\]](?:\^2|²)",
+        "the mean of a square, or the square of a mean",
+        "Write `E((…)^2)` or `(E(…))^2`.",
+    ),
+    _Habit(
+        r"\w+_\{?\([^()]*\)",
+        "an entry, or an order statistic",
+        "Write an entry as `x[1]`, and the least and the greatest as `min(x)` and `max(x)`.",
+    ),
+    _Habit(
+        r"(?<![\w.])(?![BDEGINPUWt]\()[A-Za-z]\(([a-z])\)(?=.*\bfor \1 in\b)",
         "an entry of a list, or a product",
         "Write an entry in square brackets, or `*` between the factors.",
     ),
-    (
-        re.compile(r"\bnot +[^\W\d]\w*"),
+    _Habit(
+        rf"\bnot +{_NAME}",
         "a negation, or a product with a constant called not",
         "Write the opposite condition, as with `!=`.",
     ),
-    (
-        re.compile(r"\w+ <- [\w.]+"),
+    _Habit(
+        r"\w+ <- [\w.]+",
         "an assignment, or `<` and a minus sign",
         "Write `=`, or put the space before the minus sign.",
     ),
@@ -56,8 +130,8 @@ _LONGEST_SEARCHED = 10_000
 
 def check_habits(text: str, statement: Statement) -> None:
     plain = _QUOTED.sub("$", text) if len(text) <= _LONGEST_SEARCHED else ""
-    for pattern, readings, remedy in _HABITS:
-        if found := pattern.search(plain):
-            raise AmbiguityError(
-                f"`{found[0].strip()[:30]}` may be {readings}.", remedy, statement.line
-            )
+    for pattern, readings, remedy, heads in _HABITS:
+        found = re.search(pattern, plain) if not heads or statement.head in heads else None
+        if found and (not found.groupdict() or float(found["low"]) < float(found["high"])):
+            shown = found[0].strip("= ")[:30]
+            raise AmbiguityError(f"`{shown}` may be {readings}.", remedy, statement.line)

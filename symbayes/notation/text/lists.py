@@ -38,7 +38,7 @@ def _check_commas(token: Token) -> None:
             "Write each number without commas, and put a space after every comma between them.",
             *token.position,
         )
-    items = re.split(r",\s+", text[1:-1].strip())
+    items = re.split(r"\s*,\s+", text[1:-1].strip())
     decimals = [*filter(_WITH_DECIMAL_COMMA.fullmatch, items)]
     if len(decimals) > max(1, len(items) / 2) and "." not in text:
         raise AmbiguityError(

@@ -29,8 +29,8 @@ _LABEL = re.compile(
     r"\s*:(?!=)" + _NO_SHAPE,
     re.IGNORECASE,
 )
-_ITEM = re.compile(r"\s*(?:\d{1,2}[.)]|\(\d{1,2}\)|[•*])\s+(?=[^\W\d]|\$)")
-"""The number or the bullet of an item in a list."""
+_ITEM = re.compile(r"\s*(?:\d{1,2}\.|\(?(?:\d{1,2}|[a-z]|[ivx]+)\)|[•*])\s+(?=[^\W\d]|\$)")
+"""The number, the letter or the bullet of an item in a list."""
 _LOOP = re.compile(r"\s*for\s*\(.*\)\s*\{\s*(?:#.*)?")
 _MARKS = re.compile(r"""\\.|\$\$?|[()\[\]{}#]|["“][^"“”]*["”]|(?<![\w)\]}'’])'[^'$]*'""")
 _ASSIGNMENT = re.compile(r"\s*\w+\s*=")
@@ -50,10 +50,13 @@ class Statement(NamedTuple):
 
 def opening_of(line: str) -> tuple[str, str, int]:
     """A line's head, its label, and where the rest of it starts."""
-    if match := _ITEM.match(line):
-        head, label, start = _opening_of_item(line[match.end() :])
-        return head, label, match.end() + start
-    return _opening_of_item(line)
+    skipped = _after_label(line, 0)
+    head, label, start = _opening_of_item(line[skipped:])
+    return head, label, _after_label(line, skipped + start) if head == "find" else skipped + start
+
+
+def _after_label(line: str, start: int) -> int:
+    return match.end() if (match := _ITEM.match(line, start)) else start
 
 
 def _opening_of_item(line: str) -> tuple[str, str, int]:

@@ -1,0 +1,96 @@
+"""A slip of the pen that would leave a valid model of another problem is an error that names it."""
+
+import pytest
+from notation.reading import problem, refusal
+from notation.test_doubtful_spellings import AFTER, COIN, RATE, answers
+
+COUNTS = "x ~ Poisson(t) // x = 4, 2"
+SAMPLE = f"{RATE} // x[i] ~ Poisson(r) for i in 1..n // x = [4, 2]"
+MEAN = "mu ~ N(0, 1) // x ~ N(mu, 1)"
+TOSSES = "p ~ Beta(2, 3) // X ~ Binomial(10, p)"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (f"{TOSSES} // x = 7 // Y ~ Bin(10, p) // find P(Y > x)", "observed value of X"),
+        (f"{TOSSES} // x = 7 // Y ~ Bin(x, p) // find E(Y)", "observed value of X"),
+        (f"{TOSSES} // x = 7 // find prior E(p) // find P(X = x)", "observed value of X"),
+        (f"{TOSSES} // x = 7 // find posterior probability that p > x/10", "observed value of X"),
+        (f"p(t) ∝ 1/theta // {COUNTS}", "theta has no value, and cancels"),
+        (f"p(t) ∝ t^2 exp(-bt) // {COUNTS}", "bt has no value, and cancels"),
+        (f"p(t) ∝ te^(-3t) // {COUNTS}", "slip for t"),
+        ("a, b ~ N(0, 1) // y ~ N(a + bx, 1) // observe y", "slip for b, on which no data"),
+        ("m ~ N(0, 1) // v ~ IG(3, 2) // y ~ N(m, s^2) // y = 1", "slip for v"),
+        (f"{COIN} // y ~ Binomial(5, P)", "slip for p"),
+        ("lambda ~ Exp(1) // x ~ Po(lambda) // y ~ Po(lamda) // x = 1", "slip for lambda"),
+        ("b ~ N(0, 1) // y_i ~ N(b (x_i - xbar), 1) // x = 1, 3 // y = 5, 9", "`mean(x)`"),
+        (f"{SAMPLE} // sum(y) = 3", "uses y"),
+        (f"{COIN} // assume theta > 0.5", "uses theta"),
+        (f"{RATE} // x_i ~ Poisson(r) // sum(x[i] for i in 1..4) = 9", "`n = …`"),
+        (f"{RATE} // x ~ Poisson(n r) // n = 4 // total = 14", "one number, or a sample"),
+        (f"{RATE} // x ~ Poisson(r per day) // x = 3", "`per`, `day`"),
+        (f"{RATE} // x ~ Poisson(rate r) // x = 3", "`rate`"),
+        (f"{RATE} // x ~ Poisson(f(r)) // observe x", "`f`"),
+        (f"{RATE} // x ~ Poisson(e r) // x = 3", "`exp(1)`"),
+        ("p ~ Beta(a 2, b 3)", "`a`, `b`"),
+        (f"{SAMPLE} // find E(r) vs prior E(r)", "`vs`"),
+        (f"{SAMPLE} // find Q(r)", "`Q`"),
+        (f"{SAMPLE} // find pi(r)", "`find prior r`"),
+        (f"{SAMPLE} // find P(r > mean)", "`mean`"),
+        (f"{SAMPLE} // find P(r > x_max)", "`max(x)`"),
+        (f"{SAMPLE} // find P(r > x1)", "`x[1]`"),
+        (f"{SAMPLE} // find P(r > x_{{(1)}})", "order statistic"),
+        (f"{SAMPLE} // find E(r - 1)^2", "mean of a square"),
+        (f"{SAMPLE} // find E(r) (3)", "marks"),
+        (f"{SAMPLE} // find the upper 5% bound for r", "inside, or outside"),
+        ("theta ~ N(0, 1) // find Var(Theta + theta)", "Write theta"),
+        ("p ~ Beta(a, b) // a = 2 b = 3", "two values"),
+        (f"{MEAN} // x = -1.2 -0.5", "several values"),
+        (f"{MEAN} // x = 11-13", "range of values"),
+        (f"{MEAN} // x = 12·5", "a decimal"),
+        (f"{MEAN} // x = 3 // Constraint: mu > 0", "no question is about it"),
+        (f"positive {MEAN} // x = 3", "`positive`"),
+        ("mu ~ N(m, 1) // m = 9 // x ~ N(mu, 1) // x = 12 m", "a unit or a constant"),
+        ("mu ~ N(0, 1) // x ~ N(mu, s^2) // s = 3 amps // x = 9 milliamps", "not converted"),
+        (f"Let r be the rate per day // {RATE} // x ~ Po(r t) // t = 2 weeks", "not converted"),
+        (f"p(t) ∝ t^-1/2 // {COUNTS}", "brackets around the exponent"),
+        ("b ~ N(0, 1) // y_i ~ N(b x_i, 1) // (x, y) = (1, 5), (3, 9)", "one observation"),
+        (f"{TOSSES} // Let X be the number of tails // 3 heads in 10 tosses", "its opposite"),
+        ("k ~ U{1, 6}", "only those two"),
+    ],
+)
+def test_a_slip_is_named(text, words):
+    assert words in refusal(*text.split(" // ")).message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{TOSSES} // x = 7 // find P(X <= x)",
+        f"{RATE} // x ~ Poisson(exposure r) // observe x",
+        f"{RATE} // x ~ Poisson(exposure * r) // x = 3 // find P(r > threshold)",
+        "k ~ DiscreteUniform(1, K) // x ~ N(k, 1) // x = 2",
+        f"p(t) ∝ c b^a t^(a - 1) exp(-b t) // {COUNTS}",
+        "p ~ Beta(1, 1) // x ~ Bin(n, p) // x = 3 // q ~ Beta(2, 2) // find P(p > q)",
+    ],
+)
+def test_a_constant_with_no_value_is_no_slip(text):
+    assert problem(*text.split(" // ")).finds
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        (
+            "p ~ Beta(a, b) // (a) x ~ Bin(10, p) // (b) x = 4 // Assume a = 2 and b = 3"
+            " // (a) E(p) = ? // find (b) Var(p)",
+            [AFTER.mean(), AFTER.var()],
+        ),
+        (f"{COIN} // find the chance that p is between 0.6 and 0", [AFTER.cdf(0.6)]),
+        ("k ~ Binomial(4, 1/2) // find P(k in c(1, 4))", [5 / 16]),
+        (f"{SAMPLE} // find the prior predictive mean of a new observation", [2]),
+    ],
+)
+def test_labels_and_words_leave_the_meaning_alone(text, wanted):
+    assert answers(text) == pytest.approx(wanted)
