@@ -324,7 +324,8 @@ class Charity:
         left, right = link.left, Tuple(*link.law.expressions) if link.law else link.right
         stated = (part for law in self.model.laws for part in law.distribution.expressions)
         numbers = right.atoms(Rational) - Tuple(left, *stated).atoms(Rational)
-        is_all_numbers = not names_in(right) and right not in (0, 1)
+        is_a_statistic = isinstance(left, Reduction) and isinstance(left.args[0], Element)
+        is_all_numbers = not names_in(right) and (is_a_statistic or right not in (0, 1))
         return is_all_numbers or any(max(abs(n.p), n.q) > _LARGEST_IN_A_FORMULA for n in numbers)
 
 

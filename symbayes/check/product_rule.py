@@ -9,7 +9,7 @@ from symbayes.algebra.matrices import name_of, without_shape
 from symbayes.algebra.support import Interval
 from symbayes.check.links import Link
 from symbayes.check.truths.truths import Truths
-from symbayes.model.questions import Ask, Kind
+from symbayes.model.questions import APPROXIMATIONS, Ask, Kind
 
 
 def holds_by_the_product_rule(link: Link, truths: Truths) -> bool:
@@ -64,6 +64,8 @@ def _marginal(integral: Reduction, truths: Truths) -> Counter[frozenset[Symbol]]
 def _is_of_whole_variables(density: Expr) -> bool:
     if not (isinstance(density, Ask) and density.kind is Kind.DENSITY and density.operands):
         return False
+    if density.scope in APPROXIMATIONS:
+        return False  # The model's product rule doesn't tie an approximation to its densities.
     parts = [*map(without_shape, (*density.operands, *density.given))]
     return all(part.is_Symbol for part in parts) and names_in(density.args[1]).isdisjoint(
         density.given

@@ -99,8 +99,10 @@ class Assumptions:
         own = self.problem.laws_of(name)[0].distribution
         if prose.derives and not (prose.mentions("jeff") and not isinstance(own, Jeffreys)):
             return None
-        if isinstance(claim, ChainClaim) and (isinstance(own, Jeffreys) or law.names & own.names):
-            return None  # It writes the model's own prior out, or derives it.
+        if isinstance(claim, ChainClaim):
+            is_flat = claim.sides[1].expression == 1 and not claim.sides[2:]
+            if (isinstance(own, Jeffreys) and not is_flat) or law.names & own.names:
+                return None  # It writes the model's own prior out, or derives it.
         if not prose.assumes and self._may_be_the_posterior(name, law):
             return None
         self.changes = self.changes.with_law(name, law, self.problem)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from sympy import Tuple
+
 from symbayes.algebra.indexed import names_in, uses
 from symbayes.algebra.matrices import name_of
 from symbayes.documents.definitions import Definitions
@@ -67,9 +69,9 @@ def _match_stated_laws(
             continue
         subject = read.written_out(claim.subject)
         name = name_of(subject.operands[0])
-        is_posterior = name in problem.unknowns and uses(
-            subject.args[2], *problem.descendants(name)
-        )
+        # With the data among its arguments, it is no prior whatever stands after the bar.
+        written = Tuple(subject.args[2], *map(read.written_out, claim.distribution.expressions))
+        is_posterior = name in problem.unknowns and uses(written, *problem.descendants(name))
         if name not in problem.variables or (name, is_posterior) in seen:
             continue
         seen.add((name, is_posterior))

@@ -79,7 +79,8 @@ def _holds(part: Part, context: Context, model: Model, evidence: Sequence[Statem
 
 def _read(sketch: Sketch, context: Context) -> Model | None:
     unstated = frozenset(sketch.subjects[name].partition("[")[0] for name in sketch.unstated)
-    return context.models.of_text(sketch.text, unstated, sketch.presumed | sketch.idle)
+    presumed = sketch.presumed | sketch.idle | sketch.with_two_sizes_in_one_letter
+    return context.models.of_text(sketch.text, unstated, presumed)
 
 
 def _with_less(sketch: Sketch) -> Iterator[Sketch]:
@@ -113,6 +114,8 @@ def _score(marker: PartMarker) -> int:
 
 
 def _failed(marker: PartMarker) -> list[Statement]:
-    """The first statements that were tested against the model and didn't hold."""
-    readings = ((e, e.at_fault.reading) for e in marker.entries if e.judged and not e.is_right)
+    """A few statements that were tested against the model and didn't hold, the wrong ones first."""
+    failed = [entry for entry in marker.entries if entry.judged and not entry.is_right]
+    failed.sort(key=lambda entry: entry.at_fault.verdict.outcome is not Outcome.WRONG)
+    readings = ((entry, entry.at_fault.reading) for entry in failed)
     return [e.statement for e, read in readings if read and read.sides[0].has(Ask)][:_MOST_RETRIED]

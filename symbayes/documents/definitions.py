@@ -85,13 +85,14 @@ class Definitions:
         return self._claimed.get(statement, statement)
 
     def is_repeated(self, statement: Statement) -> bool:
-        """Whether it starts with a name that an earlier statement has defined."""
+        """Whether it starts with a name that an earlier statement has defined in another way."""
         new = name_defined(statement.sides[0], self.lookup) if statement.chain.links else None
-        return (
-            new is not None
-            and not statement.prose.defines
-            and any(d.equation.at < statement.at for d in self.names.get(new.name, ()))
+        own = self.names.get(new.name, ()) if new and not statement.prose.defines else ()
+        earlier = [each.equation for each in own if each.equation.at < statement.at]
+        is_the_same_number = any(
+            each.text == statement.text and _is_decimal(each.sides[1]) for each in earlier
         )
+        return bool(earlier) and not (is_the_same_number and not statement.sides[2:])
 
     def follows_its_definition(self, statement: Statement, place: int) -> bool:
         """Further on, the same letter may be used for something else."""

@@ -1,5 +1,6 @@
 """The laws that a document states, as they stand on the page, before any model is known."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from symbayes.families.base import Family
 from symbayes.families.registry import family_abbreviated
 from symbayes.notation.latex.families import family_spelt
 from symbayes.notation.latex.pieces import Piece, Pieces, split, with_bar, within
-from symbayes.notation.latex.spelling import INDEX_LETTERS, decorated, is_base, spelling
+from symbayes.notation.latex.spelling import INDEX_LETTERS, Lookup, decorated, is_base, spelling
 from symbayes.notation.latex.words import is_function
 from symbayes.notation.text.names import GREEK_WORDS
 
@@ -17,6 +18,9 @@ DENSITY_LETTERS = ("p", "f", "pi", "P", "Pr", "g", "h", "L", "xi")
 DATA_LETTERS = ("y", "x", "Y", "X", "D", "data", "t", "z", "Z", "k", "d")
 """By custom, the likeliest first."""
 _ERRORS = ("epsilon", "e", "u", "eta", "xi")
+_OF_THE_MODEL = ("0", "n")
+"""Below a density, they mark the prior and the posterior."""
+_HYPOTHESES = ("M_", "H_")
 
 
 class Letter(NamedTuple):
@@ -149,6 +153,22 @@ def subjects_of(statement: Statement) -> Iterator[tuple[list[Piece], list[Piece]
             is_density = piece.is_bracket and letter.text in DENSITY_LETTERS
             if is_density and not any(p.is_sign("+", "-") for p in piece.items):
                 yield _around_bar(piece.items)
+
+
+def has_labelled_densities(statement: Statement, lookup: Lookup) -> bool:
+    """p₁(θ) and p₂(θ), or p(y | M₁) and p(y | M₂), would be read as one and the same."""
+    pieces, found = statement.chain.pieces, defaultdict[str, set[tuple[str, ...]]](set)
+    for run in (pieces, *(piece.items for piece in within(pieces))):
+        for place in (k for k, piece in enumerate(run) if piece.text in DENSITY_LETTERS):
+            is_labelled = spelling(run[place + 1 : place + 2]).startswith("_")
+            if (density := density_in(run[place : place + 2 + is_labelled])) is None:
+                continue
+            below = [spelling(run[place + 1].items)] * is_labelled
+            labels = [label for label in below if len(label) == 1 and label not in _OF_THE_MODEL]
+            labels += [x.name for x in letters_in(density[1]) if x.name.startswith(_HYPOTHESES)]
+            if labels := [label for label in labels if not lookup(label)]:
+                found[spelling(density[0])].add(tuple(labels))
+    return any(len(labels) > 1 for labels in found.values())
 
 
 def laws_stated_by(statement: Statement) -> list[StatedLaw]:

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from symbayes.algebra.indexed import names_in
+from symbayes.algebra.indexed import names_in, uses
 from symbayes.check import Outcome
 from symbayes.documents import triage
 from symbayes.documents.answers import answers_in
 from symbayes.documents.assumptions import Assumptions
 from symbayes.documents.entries import Entry, asks_of
 from symbayes.documents.estimates import estimate_in
-from symbayes.documents.implied import as_an_answer, implied_by, law_in_words
+from symbayes.documents.implied import as_an_answer, implied_by, is_a_family, law_in_words
 from symbayes.documents.judging import PEAK, Context, PartJudge
-from symbayes.documents.laws import density_in
+from symbayes.documents.laws import density_in, has_labelled_densities
 from symbayes.documents.parameters import as_a_parameter
 from symbayes.documents.parts import Part
 from symbayes.documents.second_look import SecondLook
@@ -28,8 +28,10 @@ from symbayes.errors import NotationError, SymbayesError
 from symbayes.families.written import Flat
 from symbayes.model.claims import UnreadClaim
 from symbayes.notation.claims import unread
-from symbayes.notation.latex.pieces import Piece
+from symbayes.notation.latex.pieces import Piece, Pieces
 from symbayes.progress import tracked
+
+_LABELLED = "Its densities have labels, as a mixture's parts do, that the model doesn't explain."
 
 
 class PartMarker:
@@ -96,7 +98,7 @@ class PartMarker:
         claim = named.judged[0].verdict.claim if named and named.judged else None
         is_read = claim is not None and not isinstance(claim, UnreadClaim)
         if not statement.has_relation:
-            return named if is_read else self._if_right(as_an_answer(statement, usual), place)
+            return named if is_read else self._as_a_bare_answer(statement, usual, place)
         own = self._entry(statement, place)
         is_refuted = named and is_read and named.at_fault.verdict.outcome is Outcome.WRONG
         is_unproven = is_read and implied and "~" in implied.chain.links
@@ -105,6 +107,14 @@ class PartMarker:
         if own.passed_over != triage.DEFINITION:
             return own
         return named if is_refuted else as_a_parameter(self.judge, statement, place) or own
+
+    def _as_a_bare_answer(self, statement: Statement, usual: Pieces, place: int) -> Entry | None:
+        """Any formula without the unknown would pass for the kernel of a flat prior."""
+        entry = self._if_right(as_an_answer(statement, usual), place)
+        reading = entry.at_fault.reading if entry else None
+        if reading is None or is_a_family(statement.chain.pieces):
+            return entry
+        return entry if uses(reading.sides[-1], *self.problem.unknowns) else None
 
     def _if_right(self, statement: Statement | None, place: int) -> Entry | None:
         entry = self._implied(statement, place) if statement else None
@@ -121,6 +131,11 @@ class PartMarker:
         for entry in self.entries:
             if entry.judged and not (entry.is_right or entry.is_final):
                 second_look.reconsider(entry)
+            if entry.is_right and has_labelled_densities(entry.statement, self.judge.lookup):
+                entry.judged = [
+                    j._replace(verdict=j.verdict.in_doubt(_LABELLED)) if asks_of(j) else j
+                    for j in entry.judged
+                ]
 
     def _as_an_estimate(self, statement: Statement, place: int) -> Entry | None:
         """The likelihood peaks where the posterior of a flat prior does."""

@@ -14,10 +14,10 @@ from symbayes.check.senses import first_entries
 from symbayes.documents import triage
 from symbayes.documents.entries import Entry, are_right, asks_of
 from symbayes.documents.judging import NO_MODEL, PartJudge, is_normal
-from symbayes.documents.laws import density_in, letters_in, subjects_of
+from symbayes.documents.laws import density_in, laws_stated_by, letters_in, subjects_of
 from symbayes.documents.matching import Author
 from symbayes.documents.phrases import follows_an_approximation
-from symbayes.documents.prose import families_named_in, words_of
+from symbayes.documents.prose import FORMULA, families_named_in, words_of
 from symbayes.documents.recalled import models_recalled
 from symbayes.documents.settings import (
     Changes,
@@ -30,7 +30,7 @@ from symbayes.documents.statements import Statement
 from symbayes.families.base import Family
 from symbayes.model.claims import ChainClaim, LawClaim, Relation
 from symbayes.model.instances import instance
-from symbayes.model.questions import Ask, asks_in
+from symbayes.model.questions import Ask, Kind, asks_in
 from symbayes.notation.latex.pieces import Piece, within
 
 _OTHER_VALUES = "the values and the prior are those that the document gives"
@@ -170,6 +170,10 @@ class SecondLook:
             return "It is not exact, but the words before it may call it an approximation."
         if isinstance(verdict.claim, LawClaim) and self._has_another_order(verdict.claim):
             return "It fails, but the author's prior has this family's arguments in another order."
+        if self._follows_a_recalled_law(entry) or self._holds_of_a_parameter(entry):
+            return "It fails for the model, but it may be a general fact in the data's letter."
+        if any(a.kind is Kind.DENSITY and {*a.operands} & {*a.given} for a in asks_of(judged)):
+            return "It fails, but as it was read, a variable is given itself."
         if entry.statement.prose.limits:
             return "It fails in general, but the words around it may limit it to a case."
         if link and self.judge.model.may_mislead(Tuple(*asks_in(Tuple(*link.sides)))):
@@ -183,6 +187,34 @@ class SecondLook:
                 "It fails for the model, but the document has given other values or another prior."
             )
         return None
+
+    def _follows_a_recalled_law(self, entry: Entry) -> bool:
+        """Whether its sentence gives the data a prior's family, as in "if x ~ Beta(a, b), then"."""
+        back = entry.statement.prose.before.count(FORMULA)
+        sentence = (e for e in self.entries if entry.place - back <= e.place <= entry.place)
+        families = {law.variable: type(law.distribution) for law in self.problem.laws}
+        of_priors = {families[name] for name in self.judge.parameters}
+        return any(
+            (name := self.judge.lookup(law.variable.name)) in self.problem.data
+            and law.family in of_priors - {families[name]}
+            and not any(self.judge.lookup(x.name) in families for x in letters_in(law.given))
+            for each in sentence
+            for law in laws_stated_by(each.statement)
+        )
+
+    def _holds_of_a_parameter(self, entry: Entry) -> bool:
+        """Whether it is true with θ for x, as the E(X) = a/(a + b) of any table of families is."""
+        judge = self.judge
+        names = {x.name: judge.lookup(x.name) for x in letters_in(entry.statement.chain.pieces)}
+        letters = [letter for letter, name in names.items() if name in self.problem.data]
+        if not (letters and asks_of(entry.at_fault)) or {*names.values()} & {*judge.parameters}:
+            return False
+        renamings = (judge.author.renamed | dict.fromkeys(letters, n) for n in judge.parameters)
+        authors = (replace(judge.author, renamed=each) for each in renamings)
+        return any(
+            are_right(judge.judged(entry, Setting(judge.model, author, judge.source)))
+            for author in authors
+        )
 
     def _has_another_order(self, claim: LawClaim) -> bool:
         """Whether the author gives a law of the model with its two arguments exchanged."""
@@ -206,7 +238,7 @@ class SecondLook:
         coming = [later, next(following, self.changes)] * _has_numbers_put_in(entry.statement)
         found = [
             self.judge.setting(changes.key, partial(changes.applied, self.problem), _OTHER_VALUES)
-            for changes in (entry.changes, *coming)
+            for changes in (entry.changes, entry.changes.uncut, *coming)
             if changes.values or changes.laws
         ]
         found += [

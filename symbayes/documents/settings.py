@@ -22,6 +22,7 @@ from symbayes.errors import NoAnswerError, SymbayesError
 from symbayes.families.arrays.mv_normal import MvNormal
 from symbayes.families.base import Distribution, Family
 from symbayes.families.continuous.normal import Normal
+from symbayes.families.written import Flat
 from symbayes.model.claims import Claim
 from symbayes.model.instances import instance, without_values
 from symbayes.model.problem import Problem, Summary, Value
@@ -88,6 +89,12 @@ class Changes:
                     others = others.with_value(*pair)
                 return others
         return replace(self, laws={**self.laws, name: law})
+
+    @property
+    def uncut(self) -> "Changes":
+        """A flat prior has the range of the one that it replaces, or may be meant on all values."""
+        flat = (k for k, law in self.laws.items() if type(law) is Flat and not law.on.discrete)
+        return replace(self, laws={**self.laws, **dict.fromkeys(flat, Flat())})
 
     def applied(self, problem: Problem) -> Problem | None:
         """None if a law uses an index over which it doesn't run."""

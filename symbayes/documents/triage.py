@@ -6,7 +6,7 @@ from sympy import Basic, Expr, Ge, Le, Symbol, Tuple
 
 from symbayes.algebra.indexed import Element, Reduction, names_in, uses
 from symbayes.algebra.left_out import others_in
-from symbayes.algebra.matrices import Entries, name_of
+from symbayes.algebra.matrices import Entries, is_matrix, name_of
 from symbayes.check.links import written_names
 from symbayes.documents.definitions import is_range
 from symbayes.documents.laws import density_in
@@ -122,6 +122,8 @@ def law_assumed(claim: Claim, problem: Problem) -> tuple[Symbol, Distribution] |
         is_density = isinstance(subject, Ask) and subject.kind is Kind.DENSITY and subject.operands
         if not is_density or right.has(Ask) or name_of(subject.operands[0]) not in problem.unknowns:
             return None
+        if is_matrix(right):
+            return None  # It lists the probabilities of values that it doesn't give.
         support = problem.laws_of(name_of(subject.operands[0]))[0].distribution.support
         law = Written.of(right, subject.operands[0], support, normalised=False)
     else:

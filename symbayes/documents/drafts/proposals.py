@@ -99,7 +99,8 @@ class Proposer:
         others += [*definitions.values(), *self._after_a_change(laws, subjects)]
         unstated = [name for name in forms if name not in laws and name not in definitions]
         laws = {**{name: writer.stand_in(name, subjects) for name in unstated}, **laws}
-        return Sketch(subjects, laws, stated.data, tuple(others), frozenset(unstated))
+        unsized = frozenset(filter(stated.survey.has_a_made_up_size, laws))
+        return Sketch(subjects, laws, stated.data, tuple(others), frozenset(unstated), unsized)
 
     def _after_a_change(self, laws: dict[str, str], subjects: dict[str, str]) -> Iterator[str]:
         """A second law for the data, where their first ends at an unknown and products go on."""
@@ -146,6 +147,8 @@ class Proposer:
             return  # Fisher's information, which the draft doesn't define.
         words, ranges = words_in(formula), self.stated.survey.ranges(name)
         ranges *= "[" in sketch.subjects[name]
+        if name not in words and law.given and "=" in law.claim.chain.links:
+            return  # P(A | θ) = 1 - θ is the probability of an event, and no flat density.
         if name not in words:
             yield sketch.with_law(name, f"Flat(){ranges}")
         elif len({*self.stated.subjects(law)} & {*words}) == 1:

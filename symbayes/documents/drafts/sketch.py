@@ -75,6 +75,12 @@ class Sketch:
         }
 
     @property
+    def with_two_sizes_in_one_letter(self) -> set[str]:
+        """n binomial counts of n trials each: a sign that two forms of the data were merged."""
+        merged = r"Binomial\((\w+),.* in 1\.\.\1\b"
+        return {name for name, law in self.laws.items() if re.match(merged, law)}
+
+    @property
     def text(self) -> str:
         names = sorted(self.laws, key=lambda name: name in self.data or name.endswith("_new"))
         lines = [

@@ -61,6 +61,12 @@ class Survey:
             (end for end, _ in ends.most_common() if "-" not in end), _USUAL_SIZES.get(index, "n")
         )
 
+    def has_a_made_up_size(self, name: str) -> bool:
+        """Whether it is a table, and no formula says how many rows or columns it has."""
+        indices = self.lists.get(name, ())
+        open_ended = set(indices).difference(index for index, _ in self._ranges())
+        return len(indices) > 1 and any(self.size(i, name) not in self.names for i in open_ended)
+
     def end_after(self, index: str, point: str) -> str | None:
         """Where the index ends, when it starts just after the point."""
         return next(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from symbayes.errors import SymbayesError
-from symbayes.model.questions import APPROXIMATIONS
+from symbayes.model.questions import APPROXIMATIONS, Scope
 from symbayes.notation.latex import calculus, entries
 from symbayes.notation.latex.events import as_events
 from symbayes.notation.latex.likelihoods import LIKELIHOODS, parameters_in
@@ -102,6 +102,10 @@ def density(reader: "Translator", item: Decorated, brackets: Piece) -> list[Toke
         pass  # Whether it is a density or a kernel makes no difference here.
     elif item.above or stem in ("g", "h", "q") or (stem == "f" and not has_bar and is_second):
         reader.known.choices.note("", is_guess=reader.known.in_document)
+    if not (has_bar or is_of_data) and (scope := fitted_by(reader, [item.base])):
+        if split(before, ",")[1:]:
+            raise reader.error("A joint q is the document's own, and no density of the model.")
+        tokens = reader.bracketed([*scope, *tokens])
     return reader.call(AT, tokens, *points) if points else tokens
 
 
@@ -113,6 +117,18 @@ def approximation_in(reader: "Translator", item: Decorated) -> list[Token]:
         for scope, (_, letter) in APPROXIMATIONS.items()
         if below.lower() == scope.value or (below == letter and item.below[0].font)
     ]
+
+
+def fitted_by(reader: "Translator", name: Pieces) -> list[Token]:
+    """The word for the mean-field fit, where a document names q, q(θ), θ ~ q or -j as the law.
+
+    A q may be any approximation or proposal, so this is a guess. It is never the exact law.
+    """
+    is_q = any(p.text in ("q", "Q") and not reader.lookup.exactly(p.text) for p in name)
+    if not (reader.known.in_document and (is_q or name[0].is_sign("-"))):
+        return []
+    reader.known.choices.note("q is the mean-field approximation", is_guess=True)
+    return [reader.token("PRIOR", Scope.VARIATIONAL.value)]
 
 
 def _with_bar_for_slash(reader: "Translator", stem: str, items: list[Piece]) -> list[Piece]:

@@ -152,7 +152,7 @@ def _question_with_subscript(
 ) -> list[Token]:
     """`E_{θ|x}[…]`. A bar inside the brackets says all that is needed."""
     below = spelling(item.below)
-    if scope := densities.approximation_in(reader, item):
+    if scope := densities.approximation_in(reader, item) or densities.fitted_by(reader, item.below):
         return reader.bracketed([*scope, *reader.call(word, argument)])
     if any(token.type == "BAR" for token in argument):
         return reader.call(word, argument)

@@ -127,10 +127,12 @@ def _is_the_sample(reader: "Translator", item: Decorated) -> bool:
 
 def _counts_draws(reader: "Translator", item: Decorated) -> bool:
     """θ^(s + 1), where s is no name of the model."""
-    found = re.fullmatch(r"\((?:([a-z])(?:[-+]1)?|[01])\)", spelling(item.above))
+    found = re.fullmatch(r"\((?:([a-z])(?:[-+]1)?|(\d+))\)", spelling(item.above))
     name = reader.lookup(item.name) or reader.lookup(item.stem) or reader.lookup.square(item)
     if not (found and name and reader.known.in_document and reader.known.variables_in(name)):
         return False
+    if found[2] not in (None, "0", "1"):  # θ^(2) may be a square, or the second draw.
+        return reader.known.choices.pick(("draw", name, found[2]), (False, True))
     return not found[1] or reader.lookup.is_index(found[1]) or not reader.lookup(found[1])
 
 
@@ -228,7 +230,7 @@ def _entry_of_subscripted(reader: "Translator", item: Decorated) -> list[Token]:
     first, *indices = split(item.below, ",")
     spelt, known = f"{item.stem}_{spelling(first)}", reader.known
     if loose(spelt) in known.lost:
-        return [reader.token("NAME", spelt)]
+        return [reader.token("NAME", spelt if item.below else item.stem)]
     name = reader.lookup(spelt) if indices else None
     if name is None or not (known.shape(name) or name in known.pending):
         return []
