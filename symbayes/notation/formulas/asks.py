@@ -173,6 +173,11 @@ def _given(builder: "Builder", tree: Tree) -> Basic | None:
     if builder.known.variables_in(without_shape(formula)):
         return without_shape(formula)
     known = builder.known
+    if not (names_in(formula) or known.in_document):
+        raise tree.error(
+            f"{quoted(tree)} stands after the bar without a name.",
+            "Say whose value it is, as in `E(p | x = 3)`.",
+        )
     for unknown in ordered(names_in(name_of(formula))):
         if known.find(unknown.name) is not None:
             continue

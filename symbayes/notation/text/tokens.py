@@ -86,7 +86,8 @@ def _next(text: str, place: int, before: str, spaced: bool, in_law: bool) -> tup
     """The kind and the end of the token that starts here."""
     if text[place] == "[":
         scaled_matrix = spaced and text[place + 1 : place + 20].lstrip().startswith("[")
-        if (before == "NAME" and not scaled_matrix) or (before in ("CLOSE", "MARK") and not spaced):
+        is_attached = before in ("CLOSE", "MARK", "NUMBERS") and not spaced
+        if (before == "NAME" and not scaled_matrix) or is_attached:
             return "INDEX", place + 1
         if match := _NUMBERS.match(text, place):
             return "NUMBERS", match.end()
