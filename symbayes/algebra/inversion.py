@@ -130,7 +130,7 @@ def _peel(node: Expr, name: Symbol, facts: Facts | None) -> tuple[_Stage, Expr] 
     if type(node) in _INVERSES:
         return _Function(type(node)), node.args[0]
     if node.is_Pow and not uses(node.base, name):
-        return _Function(exp), node.exp * log(node.base)
+        return None if node.base.is_negative else (_Function(exp), node.exp * log(node.base))
     if node.is_Pow and not uses(node.exp, name):
         side, rising = _sign(node.base, facts, False), _sign(node.exp, facts, True)
         if not (side and rising) or (side < 0 and not node.exp.is_Integer):

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from sympy import And, Basic, Expr, Mul, Or, S, Symbol, Tuple
 
 from symbayes.algebra.functions import Alias, Indicator, When
-from symbayes.algebra.indexed import Plate, Product, indices_of, names_in, over, substitute
+from symbayes.algebra.indexed import Plate, Product, indices_of, names_in, over, substitute, uses
 from symbayes.algebra.matrices import is_matrix
 from symbayes.algebra.support import Interval
 from symbayes.algebra.tidy import clutter
@@ -83,6 +83,7 @@ class ConditionedProblem:
         self.observations = [*self._exact(), *self._events()]
         relied_on = [*context.ranges.facts.relied_on, *self.facts.relied_on]
         self.grounds: Grounds = Result(None, under=(env,)).resting_on(relied_on)
+        self.facts = self.facts.assuming(self.facts.relied_on)
         self.clusters: dict[tuple[Symbol, tuple[Symbol, ...]], Cluster] = {}
         self.marginals: dict[Expr, Marginal] = {}
         self.valid_parameters: dict[Symbol, Grounds] = {}
@@ -157,6 +158,8 @@ class ConditionedProblem:
             alone = len(problem.laws_of(name)) == 1 and not any(
                 name in each.names for each in problem.laws
             )
+            alone &= not any(uses(e.condition, name) for e in problem.events if e not in events)
+            alone &= all({*self._plates_of(event)} <= {*law.plates} for event in events)
             collapse = (
                 self._in_parts
                 if any(part_and_condition(e.condition) for e in events)
@@ -166,9 +169,17 @@ class ConditionedProblem:
                 yield found
                 continue
             for event in events:
-                plates = law.plates if names_in(event.condition) & {*indices_of(law.plates)} else ()
-                indicator = over(Product, Indicator(event.condition), plates)
+                indicator = over(Product, Indicator(event.condition), self._plates_of(event))
                 yield Observation(name, indicator, indicator, event=event)
+
+    def _plates_of(self, event: Event) -> list[Plate]:
+        """An event on `y[i]` holds for every i, whichever of its variables carries the index."""
+        free, plates = names_in(event.condition), dict[Symbol, Plate]()
+        for name in (event.variable, *(n for n in self.problem.variables if n in free)):
+            own = self.problem.laws_of(name)[0].plates
+            if not free.isdisjoint(set(indices_of(own)).difference(plates)):
+                plates |= {plate.index: plate for plate in own if plate.index not in plates}
+        return [*plates.values()]
 
     def _collapsed(self, law: Law, events: list[Event]) -> Observation | None:
         """A censored observation enters by its probability, and keeps a truncated law."""

@@ -11,19 +11,30 @@ from typing import Any
 
 from sympy import Basic, Eq, Expr, S, Symbol, Tuple
 
-from symbayes.algebra.indexed import Reduction, names_in, ordered, uses
+from symbayes.algebra.indexed import Element, Reduction, names_in, ordered, uses
 from symbayes.algebra.left_out import others_in
 from symbayes.algebra.matrices import is_matrix, without_shape
 from symbayes.algebra.support import conjuncts, equal
 from symbayes.answers.bars import Bar, Stage, with_formulas_mapped
+from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.context import Context
 from symbayes.answers.given import (
     everything_observed,
     replaced_observations,
 )
 from symbayes.answers.given_totals import given_a_function
-from symbayes.answers.possible import impossible_values, unproved, without_probability
-from symbayes.answers.posterior.network import possible_elsewhere, require_data_possible
+from symbayes.answers.possible import (
+    impossible_values,
+    require_one_reading,
+    unproved,
+    without_probability,
+)
+from symbayes.answers.posterior.network import (
+    clusters_in_doubt,
+    clusters_perhaps_improper,
+    mass_elsewhere,
+    require_data_possible,
+)
 from symbayes.answers.result import Result
 from symbayes.answers.routines import Answered, Summarised
 from symbayes.errors import DataError, ModelError, NoAnswerError, SymbayesError
@@ -35,6 +46,7 @@ from symbayes.model.questions import (
     FUNCTIONS_OF_PARAMETERS,
     Ask,
     Kind,
+    Scope,
     asks_in,
 )
 from symbayes.numerics.wording import describe
@@ -65,18 +77,24 @@ def under_its_bar(
     if (found := given_a_function(ask, context, answered)) is not None:
         return found
     bar = context.bar_of(ask, averaged)
+    require_one_reading(ask, bar.conditioned)
+    if neighbours := _neighbours_exist(ask, bar.conditioned):
+        found = answered(ask, context.assuming(neighbours), averaged)
+        return found.resting_on(map(bar.outside, neighbours))
     try:
         if bar.conditioned.context is not context:
             Examiner(bar.conditioned.context.stated).check_entries(ask.args[1])
-        if needs_possible_data := ask.kind not in (Kind.EVIDENCE, *FUNCTIONS_OF_PARAMETERS):
+        if ask.kind not in (Kind.EVIDENCE, *FUNCTIONS_OF_PARAMETERS):
             require_data_possible(bar.conditioned)
         # The value in `x = [x[2]]` is in terms of the sizes outside the bar.
         items = (i.lhs if i.is_Equality else i for whole in ask.given for i in conjuncts(whole))
         inside = entries_exist(Tuple(*ask.operands, *items), bar.conditioned.context)
         inside += bar.conditioned.context.least_sizes
         found = summarised(ask, bar.conditioned)
-        if needs_possible_data and ask.operands and not ask.kind.form.of_model:
-            inside += possible_elsewhere(bar.conditioned, ask.args[1])
+        if not (ask.kind.form.of_model or ask.kind in FUNCTIONS_OF_PARAMETERS):
+            firsts = clusters_perhaps_improper(bar.conditioned)
+            firsts += clusters_in_doubt(bar.conditioned) if ask.operands else []
+            inside += mass_elsewhere(bar.conditioned, firsts, ask.args[1])
         found = bar.put_back(found.resting_on(inside))
     except (DataError, ModelError) as error:
         if isinstance(error, DataError):
@@ -97,6 +115,17 @@ def under_its_bar(
             f"keep that observation too, put {event.variable} after the bar as well."
         )
     return found
+
+
+def _neighbours_exist(ask: Ask, conditioned: ConditionedProblem) -> list[Basic]:
+    """In symbols, `x[1] | rest` is for a chain that goes on: T ≥ 2, and no formula in cases."""
+    problem = conditioned.problem
+    entries = sorted(ask.args[1].atoms(Element), key=str) if ask.scope is Scope.REST else []
+    ends = (entry.base for entry in entries if problem.indices.isdisjoint(entry.indices))
+    plates = (plate for name in ends for law in problem.laws_of(name) for plate in law.plates)
+    tests = dict.fromkeys(plate.upper >= plate.lower for plate in plates if plate.lower.is_Integer)
+    not_open = {*problem.variables, *problem.indices, *problem.values}
+    return unproved((test for test in tests if not uses(test, *not_open)), conditioned.facts)
 
 
 def entries_exist(formula: Basic, context: Context) -> list[Basic]:

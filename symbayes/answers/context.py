@@ -26,7 +26,7 @@ from symbayes.engine.steps import Told, Working
 from symbayes.errors import NoAnswerError, SymbayesError
 from symbayes.families.base import Family
 from symbayes.families.written import Jeffreys
-from symbayes.model.bars import exact_value, in_stages, instance_for_bar
+from symbayes.model.bars import exact_value, in_stages, instance_for_bar, with_sizes
 from symbayes.model.indices import bounds_on_entries
 from symbayes.model.instances import same, without_values
 from symbayes.model.problem import Law, Problem, Summary, Value
@@ -260,7 +260,8 @@ class Context:
         """Constants and data get their values as in a file. Those of unknowns are a condition."""
         context, stages, numbers = self, [], dict[Symbol, Value]()
         hidden = frozenset(self.problem.observed) - given.variables
-        for stage in in_stages(dict(given.assignments)):
+        assignments = with_sizes(dict(given.assignments), self.stated, self.stated.values)
+        for stage in in_stages(assignments):
             before, env = context, context.env.with_values(numbers)
             found = {name: exact_value(formula, env.exact) for name, formula in stage.items()}
             known = {name: value for name, value in found.items() if value is not None}

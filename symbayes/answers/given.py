@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from sympy import Basic, Eq, Expr, Symbol, Tuple
+from sympy import Basic, Eq, Expr, Or, Symbol, Tuple
 
 from symbayes.algebra.exchange import from_user
 from symbayes.algebra.indexed import Element, names_in, ordered, substitute, uses
@@ -16,7 +16,7 @@ from symbayes.engine.ranges import find_ranges
 from symbayes.errors import NoAnswerError
 from symbayes.model.bars import assignment_in, exact_value, names_outside_questions
 from symbayes.model.instances import same
-from symbayes.model.problem import Event, Law, Problem, Value
+from symbayes.model.problem import Event, Problem, Value
 from symbayes.model.questions import Ask, Scope
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.wording import describe
@@ -90,6 +90,7 @@ def given_in(ask: Ask, problem: Problem, averaged: Collection[Symbol] = ()) -> G
         censored_names = {event.variable for event in problem.events}
         variables |= set(problem.variables) - asked - censored_names
     if ask.scope is Scope.REST or (ask.scope.is_posterior and not names_data):
+        _refuse_doubtful_data(events, problem)
         variables |= set(problem.observed)
         events = [*problem.events, *events]
     still_open = (_on_open_variable(event, variables, problem) for event in events)
@@ -107,6 +108,19 @@ def given_in(ask: Ask, problem: Problem, averaged: Collection[Symbol] = ()) -> G
         frozenset(variables), kept, tuple(events), single, tuple(formulas.items()), depth=depth
     )
     return replace(given, other_components=True, left_out=left_out) if left_out else given
+
+
+def _refuse_doubtful_data(events: list[Event], problem: Problem) -> None:
+    """In `x < 5 or z > 2`, an observed x may keep its value, or be known by this event alone."""
+    for either in (event.condition for event in events if isinstance(event.condition, Or)):
+        for part in (part for case in either.args for part in conjuncts(case)):
+            used = names_outside_questions(part).intersection(problem.variables)
+            if used and used.isdisjoint(problem.unknowns):
+                name = ordered(used)[0]
+                raise NoAnswerError(
+                    f"It isn't clear whether what was observed of {name} still counts here. If it "
+                    f"does, put {name} after the bar as well. If not, write `prior` first."
+                )
 
 
 def replaced_observations(ask: Ask, problem: Problem) -> list[Event]:
@@ -136,18 +150,19 @@ def _depth_of_part(targets: Basic, problem: Problem) -> int:
         return 0
     depth = max(len(part.indices) for part in parts)
     several = parts[1:] or distinct_occurrences(targets, asked[0], depth) is None
-
-    def is_tie(law: Law) -> bool:
-        used = Tuple(law.subject, *law.distribution.expressions)
-        places = distinct_occurrences(used, asked[0], depth)
-        return places is None or len(places) > 1
-
-    if asked[1:] or (several and any(map(is_tie, problem.laws))):
+    if asked[1:] or (several and has_tied_entries(asked[0], depth, problem)):
         raise NoAnswerError(
             "`| rest` is answered for one component, or for whole variables. "
             "Ask about each part by itself."
         )
     return depth
+
+
+def has_tied_entries(name: Symbol, depth: int, problem: Problem) -> bool:
+    """Whether some law uses several of its entries at once."""
+    used = (Tuple(law.subject, *law.distribution.expressions) for law in problem.laws)
+    places = (distinct_occurrences(each, name, depth) for each in used)
+    return any(each is None or len(each) > 1 for each in places)
 
 
 def _items_after_bar(ask: Ask, problem: Problem) -> Iterator[Basic]:
@@ -159,8 +174,9 @@ def _items_after_bar(ask: Ask, problem: Problem) -> Iterator[Basic]:
 
 def _event(condition: Basic, random: list[Symbol], problem: Problem) -> Event:
     known = (event for event in problem.events if event.condition == condition)
-    unknown = [name for name in random if name not in problem.observed] or random
-    return next(known, Event(unknown[-1], condition))
+    # Beside an unknown, a datum is only a bound: what the file observes of it still counts.
+    last = max(random[::-1], key=lambda n: (n in problem.unknowns, n not in problem.observed))
+    return next(known, Event(last, condition))
 
 
 def _on_open_variable(event: Event, given: set[Symbol], problem: Problem) -> Event | None:

@@ -14,7 +14,15 @@ from typing import Any
 
 from sympy import Basic, Eq, Expr, Ge, Mul, Symbol, Tuple, log
 
-from symbayes.algebra.indexed import Integral, Reduction, apart_from, names_in, ordered, uses
+from symbayes.algebra.indexed import (
+    Element,
+    Integral,
+    Reduction,
+    apart_from,
+    names_in,
+    ordered,
+    uses,
+)
 from symbayes.algebra.logarithms import log_of_weight
 from symbayes.algebra.matrices import Entry, Stack, is_matrix, without_shape
 from symbayes.algebra.nodes import Factors
@@ -332,7 +340,9 @@ def _over_an_index(node: Reduction, place: Place) -> Result[Basic]:
     """By one formula for all the terms where that holds for each, and else term by term."""
     context = place.context
     # In `sum(P(y = k) for k in 0..1)`, k is not the model's constant of that name.
-    own = node.plate.index in context.problem.indices
+    # Nor is i, in `sum(E(r | x[i] > 1) for i in 1..n)`, the model's letter for every entry.
+    events = (i for ask in node.body.atoms(Ask) for i in ask.given if not isinstance(i, Expr))
+    own = node.plate.index in context.problem.indices and not uses(Tuple(*events), node.plate.index)
     body, plate = apart_from(node, () if own else context.problem.names)
     ends = worked_out(plate.ends, place)
     plate = plate._replace(lower=ends.value[0], upper=ends.value[1])
@@ -358,7 +368,14 @@ def _over_an_index(node: Reduction, place: Place) -> Result[Basic]:
 
 
 def _for_all_terms(node: Reduction, place: Place) -> Result[Basic]:
-    found, plate = worked_out(node.body, place), node.plate
+    plate = node.plate
+    # A question that carries the model's own index too is left to `require_one_reading`.
+    is_own = plate.index in place.context.problem.indices
+    asks = (ask for ask in node.body.atoms(Ask) if not (is_own and uses(ask.args[1], plate.index)))
+    bare = (item for ask in asks for item in ask.given if isinstance(item, Element))
+    if uses(Tuple(*bare), plate.index):
+        raise NoAnswerError("A question can be conditional on a whole list, but not on one entry.")
+    found = worked_out(node.body, place)
     facts = place.context.ranges.facts
     if can_unroll(node):
         facts = facts.with_integers([plate.index]).assuming(

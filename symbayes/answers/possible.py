@@ -7,15 +7,15 @@ formula, those demands become conditions of the answer.
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
-from sympy import Basic, Eq, Expr, Symbol
+from sympy import Basic, Eq, Expr, S, Symbol, Tuple
 
 from symbayes.algebra.conditions import of_support, whole_subject
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.indexed import names_in, uses
+from symbayes.algebra.indexed import Element, names_in, uses
 from symbayes.algebra.matrices import name_of
 from symbayes.algebra.support import conjuncts
 from symbayes.answers.conditioned import ConditionedProblem, Observation
-from symbayes.answers.given import CONTRADICTION, given_in
+from symbayes.answers.given import CONTRADICTION, given_in, has_tied_entries
 from symbayes.errors import DataError, ModelError, NoAnswerError, SymbayesError
 from symbayes.model.bars import assignment_in
 from symbayes.model.demands import Assumed, Censored, InSupport, demands_of
@@ -24,6 +24,7 @@ from symbayes.model.questions import Ask, Kind
 from symbayes.model.unrolling import throughout
 from symbayes.numerics.environment import SIGN_DIGITS
 from symbayes.numerics.validate import check_under_flat_priors, validate
+from symbayes.numerics.wording import describe
 
 
 def require_possible(ask: Ask, conditioned: ConditionedProblem) -> None:
@@ -47,6 +48,27 @@ def require_possible(ask: Ask, conditioned: ConditionedProblem) -> None:
     except (DataError, ModelError) as error:
         raise impossible_values(error) from error
     _require_in_prior(ask, conditioned)
+
+
+def require_one_reading(ask: Ask, conditioned: ConditionedProblem) -> None:
+    """After a bar, `x[i]` stands for every entry. In `P(x[i] > 2 | x[i] > 1)` it may mean one.
+
+    The two agree if entries with different indices are independent under the condition.
+    """
+    problem, own = conditioned.problem, conditioned.context.problem
+    items = Tuple(*ask.given).xreplace({event.condition: S.true for event in own.events})
+    entries = (entry for entry in items.atoms(Element) if entry.base in problem.variables)
+    asked = (names_in(ask.args[1]) & names_in(items) & problem.indices).difference(problem.values)
+    for entry in sorted((e for e in entries if not asked.isdisjoint(e.indices)), key=str)[:1]:
+        roots = set().union(*map(conditioned.roots_of, conditioned.unknowns_in(ask.args[1])))
+        for name in (entry.base, *roots):
+            places = problem.laws_of(name)[0].indices
+            is_shared = name != entry.base and asked.isdisjoint(places)
+            if is_shared or has_tied_entries(name, len(places), problem):
+                raise NoAnswerError(
+                    f"It isn't clear whether the bar is about {describe(entry)} alone, or about "
+                    "every entry. Give the index a number, or name the whole list."
+                )
 
 
 def _require_in_prior(ask: Ask, conditioned: ConditionedProblem) -> None:

@@ -123,6 +123,7 @@ class _Finder:
     def _learn_constants(self, demands: Sequence[Parameter]) -> None:
         plates = [plate for law in self.laws for plate in law.plates]
         sizes = [size for shape in self.problem.shapes.values() for size in shape]
+        never_empty = {*sizes, *(plate.size for plate in plates if plate.lower == 1)}
         sizes = list(dict.fromkeys([*sizes, *(plate.size for plate in plates)]))
         counts = [
             *sizes,
@@ -130,8 +131,9 @@ class _Finder:
         ]
         names = [name for name in (_name_of(size) for size in counts) if name is not None]
         facts = self.facts.with_integers([*names, *indices_of(plates)])
-        # A row whose length is a formula in a list, as T - first[i] is, may be empty.
-        least = {s: 0 if s.has(Element) and not isinstance(s, Element) else 1 for s in sizes}
+        # A later stretch such as 2..T may be empty, and so may a row of length T - first[i].
+        never_empty = {s for s in never_empty if isinstance(s, Element) or not s.has(Element)}
+        least = {size: int(size in never_empty) for size in sizes}
         facts = facts.assuming(size >= least[size] for size in sizes if facts.is_constant(size))
         facts = facts.assuming(a for a in self.problem.assumptions if facts.is_constant(a))
         for demand in _simplest_first(demands):

@@ -22,6 +22,7 @@ from symbayes.model.bars import (
     instance_for_bar,
     is_function_of_several,
     names_after_bar,
+    with_sizes,
 )
 from symbayes.model.problem import Event, Problem, Value
 from symbayes.model.questions import Ask, Scope, asks_in
@@ -87,7 +88,8 @@ def condition_of(ask: Ask, frame: Frame, data: tuple[Symbol, ...], evaluate: Eva
         named |= set(data)
     drawn = {name: frame.drawn[name] for name in averaged}
     frame = replace(frame, given=frame.given | drawn, drawn={})
-    for stage in in_stages(formulas):
+    # A seeded point has given every size a value, which a list after the bar overrules.
+    for stage in in_stages(with_sizes(formulas, problem, data)):
         frame = _with_values(frame, stage, set(problem.observed) - named, evaluate)
     events += (event for item in in_part for event in _other_entries(item, frame, averaged))
     named -= {item.base for item in in_part}

@@ -63,6 +63,8 @@ def coordinates_of(
     """
     law = frame.problem.laws_of(name)[0]
     shape = tuple(map(frame.whole_number, frame.problem.shapes.get(name, ())))
+    if 0 in shape:
+        raise NoAnswerError("An unknown with no entries is not simulated.")
     support = law.distribution.support
     if isinstance(support, Simplex):
         return _Shares(shape)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from sympy import Basic, Expr, Symbol, Tuple
 
-from symbayes.algebra.indexed import names_in, ordered
+from symbayes.algebra.indexed import Integral, Reduction, names_in, ordered, uses
 from symbayes.algebra.matrices import Array, Length, without_shape
 from symbayes.algebra.support import conjuncts
 from symbayes.errors import AmbiguityError, ModelError
@@ -19,7 +19,7 @@ from symbayes.model.conformity import (
 )
 from symbayes.model.indices import check_element
 from symbayes.model.problem import Problem
-from symbayes.model.questions import Ask, Kind, Scope
+from symbayes.model.questions import Ask, Kind, Scope, asks_in
 from symbayes.model.sizes import disagreement
 from symbayes.model.spelling import suggestion
 
@@ -54,6 +54,8 @@ class Examiner:
                 self.check_equal(*sizes)
             if isinstance(use.node, Ask) and not use.node.kind.form.binds:
                 self._check_ask(use.node)
+            elif isinstance(use.node, Reduction) and not isinstance(use.node, Integral):
+                self._check_running_index(use.node)
 
     def check_entries(self, expression: Basic) -> None:
         """That its indices stay inside their arrays, once sizes or indices have other values."""
@@ -80,6 +82,22 @@ class Examiner:
             )
         if one != other:
             raise disagreement(f"one size is {one}", f"the other is {other}")
+
+    def _check_running_index(self, node: Reduction) -> None:
+        """An index is a number of its own, even where the model has a name that is spelt alike."""
+        index, asks = node.plate.index, [*asks_in(node.body)]
+        if index in self.problem.indices:
+            return
+        in_model = index in self.parents or index in self.problem.used_up or index in self._random
+        summaries = (ask for ask in node.body.atoms(Ask) if ask.kind is not Kind.DENSITY)
+        is_subject = any(index in (*ask.operands[:1], *ask.given) for ask in summaries)
+        is_ignored = in_model and asks and (is_subject or not uses(Tuple(*asks), index))
+        if is_ignored or index in self._reached(names_in(node)) - names_in(node):
+            raise AmbiguityError(
+                f"{index} is a running index here, so it doesn't set the model's own {index}.",
+                "Use a letter that the model lacks, and set the name to it after a bar, as in "
+                "`[E(p | x = k) for k in 0..3]`.",
+            )
 
     def _check_values_of_definitions(self, ask: Ask) -> None:
         """With `b = 2a` and both in the model, `b = 1` may set a, or overrule the definition."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 
 from sympy import Basic, Dummy, Eq, Expr, S, Symbol, Tuple
 
-from symbayes.algebra.indexed import Element, Reduction, names_in, uses
+from symbayes.algebra.indexed import Element, Reduction, names_in, ordered, uses
 from symbayes.algebra.inversion import invert
 from symbayes.algebra.matrices import Array, Entries, is_matrix, put_in, shape_of, without_shape
 from symbayes.algebra.support import conjuncts, equal
@@ -79,6 +79,24 @@ def in_stages(assignments: dict[Symbol, Expr]) -> Iterator[dict[Symbol, Expr]]:
             raise NoAnswerError("The values after the bar are given in terms of one another.")
         yield stage
         left = {name: formula for name, formula in left.items() if name not in stage}
+
+
+def with_sizes(
+    assignments: Mapping[Symbol, Expr], problem: Problem, valued: Collection[Symbol]
+) -> dict[Symbol, Expr]:
+    """As in a file, a list for an unknown gives its size a value, unless that is `valued`."""
+    found = dict(assignments)
+    for name, formula in assignments.items():
+        lengths = shape_of(formula) if name in problem.unknowns and is_matrix(formula) else ()
+        for size, length in zip(problem.shapes.get(name, ()), lengths, strict=False):
+            left = ordered(names_in(size).difference(valued, found))
+            if not left or names_in(length):
+                continue
+            is_plain = not (left[1:] or size.has(Element) or left[0] in problem.unknowns)
+            if not is_plain or (value := invert(size, left[0], length)) is None:
+                raise NoAnswerError(f"The list for {name} needs a value for {left[0]} beside it.")
+            found[left[0]] = value
+    return found
 
 
 def instance_for_bar(

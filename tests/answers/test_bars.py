@@ -3,12 +3,19 @@
 import pytest
 from answers.asking import answer_to
 
+from symbayes.errors import SymbayesError
+
 COUNTS = "p ~ Beta(2, 3); x ~ Binomial(5, p); y ~ Binomial(4, p); z ~ Binomial(3, p); x = 3"
 READING = "mu ~ Normal(m, s^2); x ~ Normal(mu, 1); x = 2; m = 0; s = 1"
 SAMPLE = "mu ~ Normal(0, 1); x[i] ~ Normal(mu, 1) for i in 1..n; x = [1, 2, 6]"
 CALLED_K = "p ~ Beta(2, 3); x ~ Binomial(k, p); x = 2; k = 5; y ~ Binomial(3, p)"
 PAIR = "a ~ Normal(0, 1); b ~ Normal(0, 1)"
 GROUPS = "m ~ Normal(0, 1); t[j] ~ Normal(m, 1) for j in 1..3"
+LABELS = "p ~ Beta(1, 1); z[i] ~ Bernoulli(p) for i in 1..n"
+CHAIN = "x[1] ~ Normal(0, 1); x[t] ~ Normal(x[t - 1], 1) for t in 2..T"
+WAITS = "a ~ Exponential(1); b ~ Exponential(1)"
+CENSORED = "r ~ Gamma(2, 1); z ~ Exponential(rate=r); y ~ Exponential(rate=r); observe y > 1"
+APART = f"{READING}; w ~ Beta(1, 1); k ~ Bernoulli(w); u[i] ~ Uniform(0, 1) for i in 1..2"
 
 
 @pytest.mark.parametrize(
@@ -26,6 +33,13 @@ GROUPS = "m ~ Normal(0, 1); t[j] ~ Normal(m, 1) for j in 1..3"
         (SAMPLE, "E(mu | x = [0, 0, 4]) - E(mu)", -1.25),
         (CALLED_K, "sum(P(y = k) for k in 0..1)", 7 / 11),
         ("p ~ Beta(2, 3) on (0.6, 1); x ~ Binomial(3, p)", "P(x = 3 | p = 1/2)", 1 / 8),
+        (LABELS, "E(n p | z = [1, 1, 1])", 3 * 4 / 5),
+        (CHAIN, "Var(x[1] | rest, T = 1)", 1),
+        (WAITS, "E(b | a > 1, b > a)", 2.5),
+        (CENSORED, "E(r | z > y)", 2 / 3),
+        (READING, "E((mu - d)^2 | d = 1)", 1 / 2),
+        (COUNTS, "[5, 6, 9][2] E(p)", 3),
+        (f"{READING}; v ~ Flat(); y ~ Normal(v, 1); y = 1", "E(mu | x)", 1),
     ],
 )
 def test_each_term_has_its_own_condition(model, question, expected):
@@ -48,12 +62,42 @@ def test_each_term_has_its_own_condition(model, question, expected):
         (COUNTS, "E(p - E(p) | z = 2)", "inner question"),
         (SAMPLE, "E(mu | x[n])", "whole variables"),
         (GROUPS, "m, t[1] | rest", "one component"),
+        (APART, "E(mu | k = 1, w > 2)", "probability"),
+        (APART, "E(mu | u[1] > 2)", "probability zero"),
+        (APART, "E(mu | u[i] > 2)", "probability zero"),
+        (APART, "E(mu | sum(u) > 3)", "shown to exist"),
+        (f"{READING}; v ~ Flat()", "E(mu)", "improper"),
+        (f"{READING}; v ~ Flat()", "evidence()", "improper"),
+        (COUNTS, "E(p | x < 5 or z > 2)", "isn't clear"),
+        (GROUPS, "prior P(t[j] > 2 | t[j] > 1)", "isn't clear"),
+        (f"{LABELS}; observe z", "sum(E(p | z[i]) for i in 1..n)", "not on one entry"),
     ],
 )
 def test_a_condition_that_cannot_be_used_gets_no_answer(model, question, reason):
     answer = answer_to(model, question)
     assert answer.method == "none"
     assert reason in answer.message
+
+
+@pytest.mark.parametrize(
+    ("model", "question", "reason"),
+    [
+        (f"{READING}; v ~ kernel(1/v); k ~ Poisson(v); k = 0", "E(mu)", "can't be normalised"),
+        (
+            "t[j] ~ Uniform(0, 10) for j in 1..2; x[i] ~ Uniform(0, t[g[i]]) for i in 1..n; "
+            "g = [1, 2]; x = [3, 12]",
+            "E(t[1])",
+            "can give these data",
+        ),
+        (COUNTS, "E(p | 3)", "without a name"),
+        (COUNTS, "[E(p | x) for x in 0..2]", "running index"),
+        (READING, "max(evidence() for s in 1..3)", "running index"),
+        (f"{READING}; loss = (mu - d)^2", "min(E(loss) for d in 0..1)", "running index"),
+    ],
+)
+def test_a_part_of_the_input_that_cannot_be_used_is_not_passed_over(model, question, reason):
+    with pytest.raises(SymbayesError, match=reason):
+        answer_to(model, question)
 
 
 THREE_COINS = "p ~ Discrete([0, 0.5, 1]); x ~ Binomial(3, p); z ~ Binomial(5, p); x = 3"

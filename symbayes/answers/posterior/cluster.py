@@ -203,6 +203,28 @@ class Cluster:
                 raise
             raise without_probability() from error
 
+    def require_existence(self) -> None:
+        """For a cluster that the answer doesn't need, and whose faults no later work would show.
+
+        Only the file's own data under proper priors get the benefit of the doubt.
+        """
+        asked = {event.variable for event in self.conditioned.asked_events}
+        is_asked = any(each.variable in asked for each in self.observations)
+        try:
+            is_shown = self._has_mass
+            if is_asked and self.chain.rest and not self.region.stays_an_integral:
+                is_shown = self.region.computable and self.region.mass[0] > 0
+        except (DataError, ImproperError):
+            self.require_mass()
+            is_shown = False
+        except NoAnswerError:
+            is_shown = False
+        if not is_shown and (is_asked or not self.has_proper_priors):
+            raise NoAnswerError(
+                f"The answer doesn't depend on {self.names[0]}, but its distribution under this "
+                "condition could not be shown to exist. Leave that part out."
+            )
+
     @cached_property
     def _has_mass(self) -> bool:
         chain, env = self.chain, self.conditioned.env

@@ -203,17 +203,40 @@ def require_data_possible(conditioned: ConditionedProblem) -> None:
                 raise DataError(f"They can't give what was observed of {each.variable}.")
 
 
-def possible_elsewhere(conditioned: ConditionedProblem, operands: Basic) -> list[Basic]:
-    """The same for the clusters that a question doesn't need, and what they ask of constants."""
+def mass_elsewhere(
+    conditioned: ConditionedProblem, firsts: Sequence[Symbol], operands: Basic
+) -> list[Basic]:
+    """These clusters need a finite, positive mass, even if they aren't asked about.
+
+    The result is what they ask of constants.
+    """
     needed = frozenset().union(*map(conditioned.roots_of, conditioned.unknowns_in(operands)))
     conditions = list[Basic]()
-    for name in (name for name in clusters_in_doubt(conditioned) if name not in needed):
-        with suppress(NoAnswerError, ImproperError):
-            (cluster := cluster_of(conditioned, name)).require_mass()
-            factors = Mul.make_args(cluster.chain.weight)
-            conditions += cluster.grounds.conditions
-            conditions += (each.condition for each in factors if isinstance(each, Indicator))
+    for name in (name for name in dict.fromkeys(firsts) if name not in needed):
+        try:
+            cluster = cluster_of(conditioned, name)
+        except NoAnswerError:
+            continue
+        cluster.require_existence()
+        factors = Mul.make_args(cluster.chain.weight)
+        conditions += cluster.grounds.conditions
+        conditions += (each.condition for each in factors if isinstance(each, Indicator))
     return conditions
+
+
+def clusters_perhaps_improper(conditioned: ConditionedProblem) -> list[Symbol]:
+    """The first unknown of each cluster of the posterior that has a prior up to a constant.
+
+    A question that leaves data out, as `a | x` does, leaves out the clusters that have only those.
+    """
+    problem, data = conditioned.problem, set(conditioned.context.problem.data)
+    has_all = bool(data) and data <= set(problem.data)
+    return [
+        group[0]
+        for name, group in conditioned.groups.items()
+        if not all(law.distribution.normalised for law in problem.laws_of(name))
+        if has_all or any(each.variable in data for each in conditioned.observations_of(group))
+    ]
 
 
 def clusters_in_doubt(conditioned: ConditionedProblem) -> list[Symbol]:

@@ -57,7 +57,12 @@ def confirmed(
             value, error = number_of(at_place, env, context.namer)
         except (NoAnswerError, SymbayesError):
             continue
-        if _agrees(problem, substitute(question, put), value, error, thorough):
+        # A name that a bar sets must stay a name there.
+        items = (item for ask in question.atoms(Ask) for item in ask.given if item.is_Equality)
+        kept = {item.lhs: put[item.lhs] for item in items if item.lhs in put}
+        problem = replace(problem, values={**problem.values, **kept})
+        asked = substitute(question, {name: put[name] for name in put if name not in kept})
+        if _agrees(problem, asked, value, error, thorough):
             return True
         if not thorough:
             break

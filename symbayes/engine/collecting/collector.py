@@ -32,6 +32,7 @@ from symbayes.algebra.tidy import common_factor, factored, is_zero
 from symbayes.engine.collecting.monomials import Expander, Monomial, log_of_constant
 from symbayes.engine.collecting.squares import Squared, complete, squared_vector
 from symbayes.engine.collecting.sums import extreme_over, narrowed_total
+from symbayes.errors import NoAnswerError
 
 Grant = Callable[[sp.Basic], bool | None]
 
@@ -124,6 +125,8 @@ class Collector:
         return [Monomial(*split_factors(node, self.variable))]
 
     def _real_log(self, constant: Expr, plates: Plates) -> Expr:
+        if constant.has(S.ComplexInfinity):
+            raise NoAnswerError("A parameter at the end of its range leaves 0 to a negative power.")
         if self.facts.is_constant(constant) and not self.facts.holds(constant >= 0):
             self.facts.require(extreme_over(False, constant, plates, self.facts) > 0)
         return log_of_constant(constant)

@@ -27,7 +27,16 @@ from sympy import (
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator, When
-from symbayes.algebra.indexed import Plate, Plates, Product, over, split_factors, uses
+from symbayes.algebra.indexed import (
+    Largest,
+    Plate,
+    Plates,
+    Product,
+    Smallest,
+    over,
+    split_factors,
+    uses,
+)
 from symbayes.algebra.inversion import one_to_one
 from symbayes.algebra.linear import slope_and_offset
 from symbayes.algebra.support import Interval, conjuncts
@@ -57,12 +66,18 @@ def not_empty(support: Interval) -> Basic:
     """The condition that a support holds some mass."""
     if support.lower == oo or support.upper == -oo:
         return S.false
-    # A bound that is switched on by the data leaves the other side open.
-    if not support.bounded or any(end.has(oo, -oo) for end in support.expressions):
+    if not support.bounded:
         return S.true
     lowers, uppers = support.all_bounds
     order = Le if support.discrete else Lt
-    return And(*(order(lower, upper) for lower in lowers for upper in uppers))
+    pairs = ((lower, upper) for lower in lowers for upper in uppers)
+    return And(*(order(*pair) for pair in pairs if not _are_alternatives(*pair)))
+
+
+def _are_alternatives(lower: Expr, upper: Expr) -> bool:
+    """Different values of one datum switch them on, as y = 1 and y = 0 do in a probit."""
+    are_switched = all(isinstance(end, When) and end.has(oo, -oo) for end in (lower, upper))
+    return are_switched and lower.args[0] != upper.args[0]
 
 
 class Restriction:
@@ -107,16 +122,18 @@ class Restriction:
     def _note_switched(self, factor: Expr, plates: Sequence[Plate]) -> bool:
         """1{c}^y bounds the variable only where y is positive, as in a probit's likelihood."""
         base, switch = factor.as_base_exp()
-        if uses(switch, self.variable) or plates or not self.facts.holds(Ge(switch, 0)):
+        if uses(switch, self.variable) or not self.facts.holds(Ge(switch, 0)):
             return False
         if isinstance(base, Indicator):
-            found = self._solved(base.condition)
+            sides = [*map(self._solved, conjuncts(base.condition))]
+            found = None if None in sides else [bound for side in sides for bound in side or ()]
         elif isinstance(1 - base, Indicator):
             found = self._solved(Not((1 - base).condition))
         else:
             return False
         for is_lower, bound in found or ():
             switched = When(switch > 0, bound, -oo if is_lower else oo)
+            switched = over(Largest if is_lower else Smallest, switched, plates)
             (self.lowers if is_lower else self.uppers).append(switched)
         return found is not None
 

@@ -124,6 +124,12 @@ def censored(
     some = not_empty(cut.support)
     if not plates and facts.decide(some) is False:
         return S.Zero, cut
+    for part in filter(facts.is_constant, conjuncts(some)):
+        gap = (
+            extreme_over(False, part.gts - part.lts, plates, facts) if part.is_Relational else None
+        )
+        if not facts.require(part if gap is None else part.func(0, gap)):
+            return None
     # Where the support ends at an unknown, the range that was observed may lie beyond it.
     inside = Indicator(And(*(part for part in conjuncts(some) if not facts.is_constant(part))))
     mass = _listed(law, cut.lower, cut.upper, facts)
