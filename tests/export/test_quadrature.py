@@ -6,6 +6,7 @@ import pytest
 from generated import planned, python_for, run_r
 from scipy import integrate, special, stats
 
+import symbayes as sb
 from symbayes.export.languages.r import R
 
 pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.usefixtures("without_self_check")]
@@ -31,7 +32,7 @@ y ~ Poisson(r)
 z ~ StudentT(df=v, loc=0, scale=1)
 find E(sqrt(y)) as root
 find median(y) as middle
-find E(exp(z/10)/(2 + sin(z))) as endless
+find E(exp(z/10)/(2 + atan(z))) as endless
 """
 HIERARCHY = "k ~ Gamma(2, rate=1)\nr ~ Gamma(k, rate=2)\nx ~ Poisson(3 r)\nobserve x\n"
 HARD_SHAPES = [
@@ -163,7 +164,7 @@ def test_a_slice_step_in_a_loop():
 
 
 def test_a_pole_where_there_is_all_but_no_mass_is_not_overlooked():
-    mean = python_for("mu ~ Normal(m, var=1)\nfind E(1/(1 + mu)^2/(2 + sin(mu))) as mean").mean
+    mean = python_for("mu ~ Normal(m, var=1)\nfind E(1/(1 + mu)^2/(2 + atan(mu))) as mean").mean
     with pytest.raises(ValueError, match="six digits"):
         mean(m=20)
 
@@ -173,3 +174,46 @@ def test_a_comparison_of_values_that_underflow_is_refused():
     assert chance(a=2, h=1) == pytest.approx(0.5)
     with pytest.raises(ValueError, match="six digits"):
         chance(a=0.001, h=1)
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        "Normal(sin(t), sd=s)",
+        "Normal(t^3 - 3 t, sd=s)",
+        "Normal(exp(-t) - exp(-3 t), sd=s)",
+        "Poisson(n (exp(t) + exp(-2 t)))",
+        "0.5 Normal(t + exp(t), sd=s) + 0.5 Normal(t, 1)",
+    ],
+)
+def test_a_peak_at_a_place_with_no_formula_is_refused(law):
+    with pytest.raises(sb.SymbayesError, match="may peak"):
+        sb.parse(f"t ~ Normal(0, 1)\ny ~ {law}\nobserve y").lambdify("E(t)")
+
+
+@pytest.mark.parametrize(
+    ("law", "given", "likelihood"),
+    [
+        (
+            "Poisson(n abs(t - c))",
+            {"y": 926, "n": 3000, "c": 0.12},
+            lambda t: stats.poisson.pmf(926, 3000 * abs(t - 0.12)),
+        ),
+        (
+            "Binomial(n, Phi(c t - t^2))",
+            {"y": 79, "n": 300, "c": 1.3},
+            lambda t: stats.binom.pmf(79, 300, special.ndtr(1.3 * t - t * t)),
+        ),
+    ],
+)
+def test_a_second_peak_beside_a_landmark_is_found(law, given, likelihood):
+    t = np.linspace(-3, 3, 3001)
+    mean = sb.parse(f"t ~ Normal(0, 1)\ny ~ {law}\nobserve y").lambdify("E(t)")
+    assert mean(**given) == pytest.approx(np.average(t, weights=stats.norm.pdf(t) * likelihood(t)))
+
+
+def test_no_peak_of_a_datum_is_passed_over():
+    with pytest.raises(ValueError, match="20,000 places"):
+        python_for(TWO_PEAKS.replace("1..2", "1..n").split("find SD")[0]).centre(
+            x=range(20_001), s=1
+        )

@@ -7,8 +7,8 @@
 # trusted, nor then below -700, where the model's own underflows.
 .integral <- function(integrand, landmarks, numbers = list(), fixed = list(),
                       tolerance = 1e-8, logged = FALSE, highest = Inf,
-                      poles = FALSE, scaled = FALSE) {
-  .by_rows(integrand, landmarks, numbers, fixed, scaled, function(parts_at, marks) {
+                      poles = FALSE, scaled = FALSE, every = FALSE) {
+  .by_rows(integrand, landmarks, numbers, fixed, scaled, every, function(parts_at, marks) {
     summit <- .summit(parts_at, marks)
     if (poles && .has_pole(parts_at, marks, summit[2])) return(rep(NaN, 4))
     parts_along <- function(t, bounded = FALSE) {
@@ -22,8 +22,9 @@
   })
 }
 
-# If scaled, the value, its error and its size are in units of exp(log_scale).
-.by_rows <- function(f, landmarks, numbers, fixed, scaled, work_on) {
+# If scaled, the value, its error and its size are in units of exp(log_scale). Of a long
+# list of landmarks 500 are spread evenly, unless every one may be a peak of its own.
+.by_rows <- function(f, landmarks, numbers, fixed, scaled, every, work_on) {
   like <- Reduce(`+`, numbers, 0)
   found <- suppressWarnings(vapply(seq_along(like), function(row) {
     given <- c(lapply(numbers, function(x) rep_len(x, length(like))[row]), fixed)
@@ -34,7 +35,9 @@
       do.call(cbind, lapply(do.call(f, c(list(u), given, bounded)), rep_len, length(u)))
     }
     marks <- if (!is.null(landmarks)) lapply(do.call(landmarks, given), function(part) {
-      sort(part)[seq(1, length(part), length.out = min(length(part), 500))]
+      count <- if (every) length(part) else min(length(part), 500)
+      if (count > 20000) stop("an integrand may peak at more than 20,000 places", call. = FALSE)
+      sort(part)[round(seq(1, length(part), length.out = count))]
     })
     marks <- as.numeric(unlist(marks))
     work_on(parts_at, unique(sort(marks[is.finite(marks)])))
@@ -84,11 +87,11 @@
     .log_size(parts_at(c(marks + 1e-12 * gaps))) - .log_size(parts_at(c(marks + 1e-9 * gaps))))
 }
 
-# The probes just past all that are above the least or are peaks.
-.reach <- function(heights, least) {
+# The probes just past all that are above the least, are peaks or are wanted.
+.reach <- function(heights, least, wanted = FALSE) {
   known <- ifelse(is.na(heights), -Inf, heights)
-  is_peak <- known > c(-Inf, known[-length(known)]) & known > c(known[-1], -Inf)
-  kept <- which(known > least | is_peak)
+  is_peak <- known > c(-Inf, known[-length(known)]) & known >= c(known[-1], -Inf)
+  kept <- which(known > least | is_peak | wanted)
   if (length(kept)) range(kept) + c(-1, 1) else c(1, length(known))
 }
 
@@ -102,7 +105,7 @@
   parts <- parts_along(t)
   heights <- .log_size(parts)
   top <- max(heights - log(cosh(t)), -Inf, na.rm = TRUE)
-  ends <- .reach(heights, top - 7 + log(tolerance))
+  ends <- .reach(heights, top - 7 + log(tolerance), t %in% marks & length(marks) <= 16)
   beyond <- max(c(NaN, heights)[ends + 1]) + log(20)
   # A factor that is 0 everywhere may have underflowed.
   if (top == -Inf) beyond <- max(parts[, 2], -Inf, na.rm = TRUE) - 690
@@ -182,8 +185,9 @@
 }
 
 # The sum of factor * exp(exponent) from 0 on, or NaN if it needs ten million terms.
-.series <- function(term, landmarks, numbers = list(), fixed = list(), scaled = FALSE) {
-  .by_rows(term, landmarks, numbers, fixed, scaled, function(parts_at, marks) {
+.series <- function(term, landmarks, numbers = list(), fixed = list(), scaled = FALSE,
+                    every = FALSE) {
+  .by_rows(term, landmarks, numbers, fixed, scaled, every, function(parts_at, marks) {
     near <- floor(pmin(pmax(marks, 0), 2^24))
     k <- unique(sort(c(0:31, floor(2^seq(5, 24.5, 0.5)), near, near + 1)))
     # Where the terms fall, those from k on add up to a few times k of the first.
@@ -204,7 +208,7 @@
 # The least point at which the first result of cdf reaches the second. It is held
 # to the probabilities on both sides of it, with their errors.
 .crossing <- function(cdf, numbers = list(), fixed = list(), whole = FALSE) {
-  .by_rows(cdf, NULL, numbers, fixed, TRUE, function(parts_at, marks) {
+  .by_rows(cdf, NULL, numbers, fixed, TRUE, FALSE, function(parts_at, marks) {
     solved_for <- function(level) {
       # A step that reaches the level on paper may fall short by its rounding.
       excess <- if (whole) {

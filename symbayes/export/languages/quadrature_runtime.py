@@ -11,6 +11,8 @@ Probes find how far the mass reaches, panels start at the landmarks, and the wor
 |---|---|
 | t up to 300 | sinh(300) is 1e130, whose square is still a float |
 | 7 - log(tolerance) | a probe this far below the top has a thousandth of the tolerance |
+| 20,000 landmarks from a list | each is tried on every row, so that is about a billion terms |
+| 16 landmarks | so few are all enclosed, since a peak may stand beside one that is low itself |
 | 25 nodes | of 17 to 33, the fewest evaluations for a pair of betas |
 | 80 halvings, 300 panels | they bound the work. What is then left of the error is reported |
 | 1e-4 of the size | past it the value is NaN, since an outer integral sees few inner errors |
@@ -45,6 +47,7 @@ def _integral(
     highest: float = np.inf,
     poles: bool = False,
     scaled: bool = False,
+    every: bool = False,
 ) -> Any:
     """The integral of factor * exp(exponent) over the real line, with its error.
 
@@ -68,11 +71,12 @@ def _integral(
             beyond[_has_pole(at, marks, width)] = np.nan
         return _refined(along, panels, beyond, tolerance, logged, highest)
 
-    return _by_rows(work, integrand, landmarks, numbers, fixed, scaled)
+    return _by_rows(work, integrand, landmarks, numbers, fixed, scaled, every)
 
 
 def _by_rows(
-    work: Any, function: Any, landmarks: Any, numbers: Any, fixed: Any, scaled: bool
+    work: Any, function: Any, landmarks: Any, numbers: Any, fixed: Any,
+    scaled: bool, every: bool = False,
 ) -> Any:
     """Does the work for a thousand rows at a time, to bound the memory that it takes.
 
@@ -99,7 +103,7 @@ def _by_rows(
     found = np.empty((4, count))
     for start in range(0, count, 1000):
         own = np.arange(start, min(start + 1000, count))
-        marks = _marks(landmarks(*given(own)) if landmarks else (), len(own))
+        marks = _marks(landmarks(*given(own)) if landmarks else (), len(own), every)
         found[:, own] = work(
             lambda u, rows, bounded=False, own=own: at(u, own[rows], bounded), marks
         )
@@ -116,12 +120,18 @@ def _by_rows(
     }
 
 
-def _marks(landmarks: Any, rows: int) -> Any:
-    """In order along each row, with NaN last. Of a long list, 500 spread evenly."""
+def _marks(landmarks: Any, rows: int, every: bool) -> Any:
+    """In order along each row, with NaN last.
+
+    Of a long list 500 are spread evenly, unless `every` one may be a peak of its own.
+    """
     parts = [np.full((rows, 0), np.nan)]
     for part in map(np.atleast_2d, landmarks):
         whole = np.sort(part.reshape(len(part), -1))
-        kept = np.linspace(0, whole.shape[1] - 1, min(whole.shape[1], 500)).astype(int)
+        count = whole.shape[1] if every else min(whole.shape[1], 500)
+        if count > 20_000:
+            raise ValueError("an integrand may peak at more than 20,000 places")
+        kept = np.linspace(0, whole.shape[1] - 1, count).round().astype(int)
         parts.append(np.broadcast_to(whole[:, kept], (rows, len(kept))))
     marks = np.hstack(parts)
     marks = np.sort(np.where(np.isfinite(marks), marks, np.nan))
@@ -168,15 +178,15 @@ def _has_pole(at: Any, marks: Any, width: Any) -> Any:
     return np.any((near - far > 5) | (near_left - far_left > 5), axis=1)
 
 
-def _reach(heights: Any, least: Any) -> Any:
-    """In each row, the probes just past all that are above the least or are peaks.
+def _reach(heights: Any, least: Any, wanted: Any = False) -> Any:
+    """In each row, the probes just past all that are high, are peaks or are wanted.
 
     Where there is no such probe, its height is given as NaN: the tail may be endless.
     """
     known = np.where(np.isnan(heights), -np.inf, heights)
     around = np.pad(known, ((0, 0), (1, 1)), constant_values=-np.inf)
-    kept = known > least[:, None]
-    kept |= (known > around[:, :-2]) & (known > around[:, 2:])
+    kept = (known > least[:, None]) | wanted
+    kept |= (known > around[:, :-2]) & (known >= around[:, 2:])
     count, rows = heights.shape[1], np.arange(len(heights))
     ends = np.array([kept.argmax(axis=1) - 1, count - kept[:, ::-1].argmax(axis=1)])
     ends[:, ~kept.any(axis=1)] = [[0], [count - 1]]
@@ -197,7 +207,9 @@ def _first_panels(along: Any, marks: Any, tolerance: float) -> Any:
     _, factor, log = along(np.nan_to_num(t), rows)
     heights = np.where(np.isnan(t), np.nan, _height(factor, log))
     top = np.fmax.reduce(heights - np.log(np.cosh(t)), axis=1)
-    (first, last), at_ends = _reach(heights, top - 7 + np.log(tolerance))
+    few = marks[:, None, : marks.shape[1] * (marks.shape[1] <= 16)]
+    is_mark = np.any(t[..., None] == few, axis=2)
+    (first, last), at_ends = _reach(heights, top - 7 + np.log(tolerance), is_mark)
     place = np.arange(t.shape[1])
     inside = (place >= first[:, None]) & (place <= last[:, None]) & ~np.isnan(t)
     is_end = (place == first[:, None]) | (place == last[:, None])
@@ -301,7 +313,8 @@ def _panel_sums(
 
 
 def _series(
-    term: Any, landmarks: Any, numbers: Any = (), fixed: Any = (), scaled: bool = False
+    term: Any, landmarks: Any, numbers: Any = (), fixed: Any = (),
+    scaled: bool = False, every: bool = False,
 ) -> Any:
     """The sum of factor * exp(exponent) from 0 on, in ten million terms at most."""
 
@@ -340,7 +353,7 @@ def _series(
                 found[:, own] = terms.sum(axis=1), error, size, scale
         return found
 
-    return _by_rows(work, term, landmarks, numbers, fixed, scaled)
+    return _by_rows(work, term, landmarks, numbers, fixed, scaled, every)
 
 
 def _crossing(cdf: Any, numbers: Any = (), fixed: Any = (), whole: bool = False) -> Any:

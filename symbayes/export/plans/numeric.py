@@ -46,7 +46,12 @@ from symbayes.export.plans.plan import (
 from symbayes.export.plans.scope import Scope
 from symbayes.export.plans.temporaries import short_enough, with_names
 from symbayes.export.rewrites.coordinates import Coordinate, is_endless
-from symbayes.export.rewrites.landmarks import landmarks_of, may_have_pole
+from symbayes.export.rewrites.landmarks import (
+    has_peaks_of_rows,
+    landmarks_of,
+    may_have_pole,
+    require_placed_peaks,
+)
 
 _ON = Term("true")
 _TIGHT = number(Fraction(1, 10**13))
@@ -122,6 +127,7 @@ class NumericRoutines:
         helper, coordinate = self._helper(node, outer), Coordinate.of(node)
         facts = coordinate.inside(outer.facts).afresh()
         body = facts.resolve(node.body)
+        require_placed_peaks(body, node.plate)
         routines = (
             self._integrand(body, coordinate, helper.scope()),
             self._landmarks(body, coordinate, helper.scope()),
@@ -135,6 +141,8 @@ class NumericRoutines:
                 options["highest"] = number(_LAST_LOG if from_zero else _LAST_LOGIT)
         if not coordinate.discrete and may_have_pole(body, node.plate, facts):
             options["poles"] = _ON
+        if helper.fixed and has_peaks_of_rows(body, node.plate.index):
+            options["every"] = _ON
         options |= {"scaled": _ON} if scaled else {}
         part = helper.parts("series" if coordinate.discrete else "integral", routines, options)
         return part("value") * exp(part("log_scale")) if scaled else part("value")

@@ -1,7 +1,7 @@
 """Where an integrand may jump, bend or peak, as formulas in its other names.
 
 No sampling of its values is sure to find such a place, so quadrature starts a panel at each. A
-landmark too many does no harm.
+landmark too many does no harm. An integrand that may peak at a place with no formula is refused.
 """
 
 from collections.abc import Iterator
@@ -14,15 +14,17 @@ from sympy import Add, Basic, Dummy, Expr, S, Symbol
 from symbayes.algebra import functions as fn
 from symbayes.algebra.breaks import Kind, breaks_of, parts_of
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.indexed import Element, Integral, Plate, Reduction, uses
-from symbayes.algebra.inversion import invert
+from symbayes.algebra.indexed import Element, Integral, Plate, Product, Reduction, uses
+from symbayes.algebra.inversion import invert, one_to_one
 from symbayes.algebra.linear import slope_and_offset
 from symbayes.algebra.matrices import is_matrix
 from symbayes.algebra.nodes import Factors
 from symbayes.errors import UnsupportedError
+from symbayes.numerics.floats.shapes import LEVELLING, peaked_sums
 
 _MOST_EXPANDED = 60
 """The operations in an equation that is multiplied out, once its constants have names."""
+_WAVES = (sp.sin, sp.cos, sp.tan)
 
 
 class Landmark(NamedTuple):
@@ -44,6 +46,114 @@ def landmarks_of(integrand: Expr, x: Symbol) -> list[Landmark]:
             Landmark(root, *used[: uses(root, *(p.index for p in used))]) for root in roots or ()
         ]
     return [*dict.fromkeys(found)]
+
+
+def require_placed_peaks(integrand: Expr, plate: Plate) -> None:
+    """A second peak, or one that a broader term covers, is found only by its landmark."""
+    x = plate.index
+    is_one_turn = (plate.upper - plate.lower - 2 * sp.pi).is_nonpositive
+    for zero in _peaks(integrand, x, False):
+        line = isinstance(zero, _WAVES) and slope_and_offset(zero.args[0], x, x)
+        is_simple_wave = is_one_turn and line and line[0] in (1, -1)
+        if not (is_simple_wave or _is_a_fit(zero, x)) and roots_of(zero, x) is None:
+            raise UnsupportedError("Its integrand may peak at a place with no formula.")
+
+
+def _peaks(node: Basic, x: Symbol, steep: bool) -> Iterator[Expr]:
+    """Formulas that are 0 at a peak. In a `steep` function, any part that turns may make one."""
+    if not uses(node, x) or isinstance(node, Element):
+        return
+    is_number = isinstance(node, Expr) and not is_matrix(node)
+    is_mild = node.is_Pow and node.exp.is_Rational and node.exp > 0
+    if is_number and steep:
+        if isinstance(node, _WAVES) or _degree(node, x) > 2:
+            yield node
+        elif is_mild and node.exp.is_even and node.base.is_Add:
+            yield node.base
+    if is_number and (steep or _are_steps_covered(node, x)):
+        steps = [node] if steep else sorted(node.atoms(*LEVELLING), key=sp.default_sort_key)
+        yield from (z for step in steps if isinstance(step, LEVELLING) for z in _centres(step, x))
+    if is_number and node.is_Add:
+        yield from _tops(node, x)
+    steep |= isinstance(node, (sp.exp, Product, *LEVELLING)) or (node.is_Pow and not is_mild)
+    for part in Add.make_args(node.exp) if isinstance(node, sp.exp) else node.args:
+        yield from _peaks(part, x, steep)
+    if isinstance(node, sp.exp) and (_degree(node.exp, x) > 2 or _has_cross_terms(node.exp, x)):
+        yield node.exp
+    yield from _turns_of_base(node, x)
+
+
+def _has_cross_terms(exponent: Expr, x: Symbol) -> bool:
+    """As where (y - Φ(x) + x)² or (y - exp(-x) + exp(-3 x))² has been multiplied out."""
+    terms = [term for term in Add.make_args(exponent) if not term.has(Reduction)]
+    curved = [term for term in terms if any(uses(each, x) for each in term.atoms(sp.Function))]
+    shapes = {term.as_independent(x)[1] for term in curved}
+    is_concave = all(term.could_extract_minus_sign() for term in curved)
+    turns = any(shape.is_Mul and not _is_monotone(shape, x) for shape in shapes)
+    return turns or (len(shapes) > 2 and not is_concave)
+
+
+def _is_monotone(shape: Expr, x: Symbol) -> bool:
+    """In x, or in an exponential through which alone it depends on x."""
+    for core in (x, *shape.atoms(sp.exp)):
+        outer = shape.xreplace({core: (inner := Dummy())})
+        if not uses(outer, x) and one_to_one(outer, inner, None) and one_to_one(core, x, None):
+            return True
+    return False
+
+
+def _turns_of_base(node: Basic, x: Symbol) -> Iterator[Expr]:
+    """A rate or a chance that is a sum may turn, and then a count has a peak on each side."""
+    if node.is_Pow and node.base.is_Add and not (node.exp.is_Number or is_matrix(node)):
+        varying = [term for term in node.base.args if uses(term, x)]
+        if varying[1:] and not any(term.has(Reduction) for term in varying):
+            yield _slope(node.base, x)
+
+
+def _degree(total: Expr, x: Symbol) -> int:
+    """The highest power of x in a sum that has several, and so may turn. Otherwise 0."""
+    powers = [term.as_independent(x)[1].as_base_exp() for term in Add.make_args(total)]
+    degrees = [int(power) for base, power in powers if base == x and power.is_Integer]
+    return max(degrees) if degrees[1:] else 0
+
+
+def _are_steps_covered(node: Expr, x: Symbol) -> bool:
+    """Two steps make a band, and a third term hides the slopes that lead to it."""
+    return node.is_Add and len(node.args) > 2 and sum(t.has(*LEVELLING) for t in node.args) > 1
+
+
+def _tops(total: Expr, x: Symbol) -> Iterator[Expr]:
+    """The slope of the log of each term that has a steep factor, as in a mixture."""
+    for term in total.args:
+        factors = (factor.as_base_exp() for factor in sp.Mul.make_args(term) if uses(factor, x))
+        logs = [power * sp.log(base) for base, power in factors if not power.is_Number]
+        if logs:
+            yield _slope(Add(*logs), x)
+
+
+def _slope(formula: Expr, x: Symbol) -> Expr:
+    constants: dict[Expr, Symbol] = {}
+    plain = formula.replace(
+        lambda n: isinstance(n, Element | Reduction) and not uses(n, x),
+        lambda n: constants.setdefault(n, Dummy()),
+    )
+    slope = plain.diff(x)
+    for constant, name in reversed(constants.items()):
+        slope = slope.xreplace({name: constant})
+    return slope
+
+
+def _is_a_fit(zero: Expr, x: Symbol) -> bool:
+    """Whether it has a weighted mean of the data, as is left where a normal is integrated out."""
+    divisors = (power.base for power in zero.atoms(sp.Pow) if power.exp.is_negative)
+    return any(uses(each, x) for divisor in divisors for each in divisor.atoms(Reduction))
+
+
+def has_peaks_of_rows(integrand: Expr, x: Symbol) -> bool:
+    """Whether one datum may make a peak by itself, as in a mixture or under a Cauchy likelihood."""
+    sums = (total for each in integrand.atoms(Reduction) for total in each.body.atoms(Add))
+    squares = (power for total in sums for power in total.atoms(sp.Pow) if power.exp.is_even)
+    return any(uses(power, x) for power in squares) or bool(peaked_sums(integrand, [x]))
 
 
 def may_have_pole(integrand: Expr, plate: Plate, facts: Facts) -> bool:
@@ -103,7 +213,7 @@ def _zeros(
         yield from _zeros(arg, x, plates)
     for each in breaks_of(node):
         yield each.gap, plates, each.kind is Kind.TURN
-    for zero in _centres(node, x):
+    for zero in (*_centres(node, x), *_turns_of_base(node, x)):
         yield zero, plates, False
 
 
@@ -126,6 +236,9 @@ def _centres(node: Basic, x: Symbol) -> Iterator[Expr]:
         yield node.base
     elif node.is_Add and not is_matrix(node):
         yield from (term.exp for term in node.args if isinstance(term, sp.exp))
+        yield from _tops(node, x)
+        if _degree(node, x) == 2:
+            yield _slope(node, x)
     elif node.is_Mul and not is_matrix(node):
         slopes = [slope for factor in node.args if (slope := _log_slope(factor, x)) != 0]
         if slopes[1:]:
