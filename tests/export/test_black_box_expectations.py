@@ -35,10 +35,14 @@ def test_a_band_has_its_probability(law, scipys, low, high):
     assert found == close(scipys.sf(low) - scipys.sf(high))
 
 
+def bump(z):
+    return np.exp(-(((z - 0.3) / 0.001) ** 2) / 2) / (0.001 * math.sqrt(2 * math.pi))
+
+
 def test_a_bump_alone_or_on_a_slope():
     law, height = prior("Normal(1.5, var=0.5)"), stats.norm.pdf(0.3, 1.5, math.sqrt(0.500001))
-    assert law.expect(lambda z: stats.norm.pdf(0.3, z, 0.001)) == close(height)
-    assert law.expect(lambda z: z + stats.norm.pdf(0.3, z, 0.001)) == close(1.5 + height)
+    assert law.expect(lambda z: bump(z)) == close(height)
+    assert law.expect(lambda z: z + bump(z)) == close(1.5 + height)
 
 
 def test_a_band_in_one_component():
@@ -82,22 +86,36 @@ def test_the_formula_is_taken_over_the_range_given():
     assert law.expect(dip, lb=1, ub=1) == 0
 
 
-def test_a_function_with_no_one_formula_is_scanned():
-    def halved_until_small(z):
-        while z > 1:
-            z = z / 2
-        return z
-
-    law = prior("Uniform(1, 2)")
-    assert law.expect(halved_until_small) == close(0.75)
-    assert law.expect(lambda z: z if isinstance(z, float | np.ndarray) else 0) == close(1.5)
+def halved_until_small(z):
+    while z > 1:
+        z = z / 2
+    return z
 
 
-def test_a_function_that_is_never_seen_needs_its_range():
-    law, band = prior("Uniform(0, 1)"), lambda z: 0.3 < float(z) < 0.3 + 1e-7
-    with pytest.raises(ValueError, match="0 wherever it was tried"):
-        law.expect(band)
-    assert law.expect(band, lb=0.2999, ub=0.3001) == close(1e-7)
+@pytest.mark.parametrize("law", ["Uniform(1, 2)", "Poisson(3)"])
+@pytest.mark.parametrize(
+    "function",
+    [halved_until_small, math.exp, lambda z: z if isinstance(z, float | np.ndarray) else 0],
+)
+def test_a_function_with_no_formula_is_refused(law, function):
+    with pytest.raises(ValueError, match="formula can't be learnt"):
+        prior(law).expect(function)
+
+
+def test_any_function_is_summed_over_every_value():
+    spike = 1 + 1e200 * stats.binom.pmf(900, 1000, 0.5)
+    assert prior("Binomial(1000, 0.5)").expect(lambda k: 1 + 1e200 * (int(k) == 900)) == close(
+        spike
+    )
+    odd = stats.poisson.pmf([1, 3], 3).sum() / stats.poisson.pmf([1, 2, 3], 3).sum()
+    assert prior("Poisson(3)").expect(lambda k: k % 2, 0.5, 3.5, conditional=True) == close(odd)
+
+
+def test_terms_that_rise_again_are_not_lost():
+    spike = 1 + 1e250 * stats.poisson.pmf(190, 3)
+    assert prior("Poisson(3)").expect(lambda k: 1e250 if k == 190 else 1) == close(spike)
+    with pytest.raises(ValueError, match="six digits"):
+        prior("Geometric(0.5, counts=failures)").expect(lambda k: 1 + 3.0 ** (k - 200))
 
 
 @pytest.mark.parametrize("function", [lambda z: 1 / z**2, lambda z: 1 / z, lambda z: (z - 7) ** -2])
@@ -108,7 +126,7 @@ def test_a_pole_is_an_error_however_far_out(function):
 
 def test_what_is_integrable_is_no_pole():
     normal = prior("Normal(0, 1)")
-    assert normal.expect(lambda z: math.log(abs(z))) == close(-(np.euler_gamma + math.log(2)) / 2)
+    assert normal.expect(lambda z: np.log(abs(z))) == close(-(np.euler_gamma + math.log(2)) / 2)
     assert normal.expect(lambda z: max(z, 0)) == close(stats.norm.pdf(0))
     assert normal.expect(lambda z: 1) == close(1)
     assert prior("Gamma(1.5, rate=1)").expect(lambda z: 1 / z) == close(2)
@@ -120,11 +138,12 @@ def test_overflow_in_a_sum_is_not_divergence():
     counts = sb.parse(model).find("prior k").to_scipy()
     # The generating function is (3 / (4 - s))^6, for s below 4.
     assert counts.expect(lambda k: 3.6**k) == close(7.5**6)
-    for base in (3.99, 5.0):
-        with pytest.raises(ValueError, match="six digits"):
-            counts.expect(lambda k, base=base: base**k)
+    assert counts.expect(lambda k: 3.99**k) == close(300**6)
+    with pytest.raises(ValueError, match="six digits"):
+        counts.expect(lambda k: 5.0**k)
 
 
-def test_a_pole_of_a_sum_is_infinite():
-    assert prior("Poisson(2)").expect(lambda k: 1 / k) == np.inf
-    assert prior("Binomial(1000, 0.9)").expect(np.log) == -np.inf
+@pytest.mark.parametrize("law", ["Poisson(2)", "Binomial(1000, 0.9)"])
+def test_a_pole_of_a_sum_is_an_error(law):
+    with pytest.raises(ValueError, match="six digits"):
+        prior(law).expect(lambda k: 1 / k)

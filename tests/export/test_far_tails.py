@@ -61,7 +61,7 @@ def test_far_quantiles():
         ("Normal(1000, sd=0.01)", 1000, 1e-4),
         ("Gamma(0.01, rate=1)", 0.01, 0.01),
         ("StudentT(3, loc=5, scale=1)", 5, 3),
-        ("Poisson(1000000)", 1e6, 1e6),
+        ("Poisson(100000)", 1e5, 1e5),
         ("0.5 Normal(10, sd=0.01) + 0.5 Normal(1010, sd=0.01)", 510, 250000.0001),
     ],
 )

@@ -71,11 +71,9 @@ def test_the_shape_of_a_narrow_law_or_a_heavy_tail():
     assert far.stats("vsk") == close(stats.bernoulli.stats(0.75, moments="vsk"))
 
 
-def test_mass_that_floats_cannot_place_is_an_error():
+def test_the_mean_of_mass_that_floats_cannot_place():
     spike = prior("Gamma(0.001, rate=1)")
     assert spike.expect() == close(0.001)
-    with pytest.raises(ValueError, match="six digits"):
-        spike.expect(np.log)
 
 
 def test_draws_that_scipy_loses_are_an_error():

@@ -1,8 +1,8 @@
 """The mean of a function under a frozen SciPy law, to six digits or else an error.
 
-SciPy integrates with no regard to where the mass is. Here a density is integrated over its levels,
-and a count is summed outwards from its median. A scan can't see between its points, so where a
-function's formula can be had, the package's own quadrature has the last word.
+No number of a function's values rules out a dip between them. So a caller's function is summed over
+every value of the law, or else its formula goes to the package's own quadrature. The law's moments
+are smooth: a density is integrated over its levels, and a count is summed outwards from its median.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 from sympy import Expr
 
 from symbayes.algebra.support import Interval
@@ -20,15 +20,14 @@ from symbayes.errors import DataError, NoAnswerError, SymbayesError
 from symbayes.export.objects.far_tails import (
     ACCURACY,
     FAR,
-    LARGEST_SQUARED,
     NEGLIGIBLE,
     UNDERFLOWING,
     Tails,
     stretches,
     sure,
 )
-from symbayes.export.objects.scanning import Watched, scanned
-from symbayes.export.objects.tracing import exactly, formula_of
+from symbayes.export.objects.scanning import scanned
+from symbayes.export.objects.tracing import exactly, formula_of, values_of
 from symbayes.families.base import VALUE
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.floats import compile_values
@@ -38,8 +37,10 @@ _PANELS = 10.0 ** -np.array([5, 8, 12, 20, 40, 80, 160, 280])
 """The levels that divide an endless tail, so that no panel hides its mass from quadrature."""
 _BULK = 0.01
 """Above this level the scan is even in the level, and below it in the level's log."""
-_CELLS, _CELLS_IF_SMOOTH = 2**13, 2**6
-"""From the 1% level to the median, with four nodes each: for a caller's function, and a moment."""
+_CELLS = 2**6
+"""From the 1% level to the median, with four nodes each."""
+_MOST_LISTED = 10**6
+"""A caller's function may take its values one at a time, and so many then take about a second."""
 _FEWER_IN_A_TAIL = 16
 """Each of the other panels has so many times fewer cells, and less than a 49th of the mass."""
 _NEAR_AN_END = 10.0 ** -np.array([20, 12, 8])
@@ -56,17 +57,8 @@ def _area(integrand: Callable[[Any], Any], start: float, stop: float) -> tuple[f
     return found[0], found[1]
 
 
-def _is_pole(function: Callable[[Any], Any], point: float, before: float) -> bool:
-    """Whether the function is truly infinite there, as 1/k is at 0, and has not overflowed."""
-    if not np.isinf(function(point)) or abs(function(before)) > LARGEST_SQUARED:
-        return False
-    with np.errstate(over="raise"), suppress(FloatingPointError):
-        return bool(np.isinf(function(np.float64(point))))
-    return False
-
-
 class Expectations(Tails):
-    """`_integral` takes the function, the ends of the range, and how finely to scan it."""
+    """`_integral` takes the function, and the ends of the range."""
 
     _integral: Callable[..., float]
     density: Expr | None = None
@@ -79,21 +71,38 @@ class Expectations(Tails):
         """As SciPy's, with no need of its options for the effort."""
         if func is None:
             return self._mean_of(lambda x: x, lb, ub, conditional)
-        found = self._mean_of(watched := Watched(func), lb, ub, conditional, _CELLS)
-        if (formula := self._traced(func)) is not None:
-            return sure(self._mean_of_formula(formula, lb, ub, conditional))
-        if watched.was_always_zero and not self._discrete:
+        lower, upper = self.support()
+        lower = lower if lb is None else max(lb, lower)
+        upper = upper if ub is None else min(ub, upper)
+        if self._discrete and (hasattr(self.dist, "xk") or upper - lower < _MOST_LISTED):
+            return sure(self._mean_of_listed(func, lower, upper, conditional))
+        if (formula := self._traced(func)) is None:
             raise ValueError(
-                "the function is 0 wherever it was tried, so its mean is 0 or lies between those "
-                "points: give its range as lb and ub"
+                "the function's formula can't be learnt, and its values at some points don't bound "
+                "it at the others: write it with arithmetic and NumPy's elementary functions"
+                + ", or give lb and ub"
+                * self._discrete
             )
-        return found
+        return sure(self._mean_of_formula(formula, lower, upper, conditional))
+
+    def _mean_of_listed(
+        self, function: Callable[[Any], Any], lower: float, upper: float, conditional: bool
+    ) -> float:
+        points = getattr(self.dist, "xk", None)
+        points = np.arange(np.ceil(lower), upper + 1) if points is None else points
+        logs = self._log_density(points)
+        kept = (points >= lower) & (points <= upper) & (logs > -np.inf)
+        values, logs = values_of(function, points[kept]), logs[kept]
+        if conditional:
+            logs = logs - special.logsumexp(logs) if len(logs) else np.nan
+        found = np.sum(np.sign(values) * np.exp(np.log(abs(values)) + logs))
+        return found if np.isfinite(found) and np.ndim(logs) else np.nan
 
     def _traced(self, function: Callable[[Any], Any]) -> Expr | None:
         if self.density is None or (formula := formula_of(function)) is None:
             return None
         points = self.ppf(_COMPARED)
-        given = Watched(function)(points)
+        given = values_of(function, points)
         with suppress(NoAnswerError, SymbayesError):
             found = compile_values(formula, Environment({}), [VALUE])(points)
             room = ACCURACY * np.abs(given[np.isfinite(given)]).max(initial=0)
@@ -101,19 +110,17 @@ class Expectations(Tails):
                 return formula
         return None
 
-    def _mean_of_formula(self, formula: Expr, lb: Any, ub: Any, conditional: bool) -> float:
+    def _mean_of_formula(
+        self, formula: Expr, lower: float, upper: float, conditional: bool
+    ) -> float:
         """NaN if it diverges, or can't be bounded."""
-        lower, upper = self.support()
-        lower, upper = (
-            lower if lb is None else max(lb, lower),
-            upper if ub is None else min(ub, upper),
-        )
+        if self._discrete:
+            lower, upper = np.ceil(lower), np.floor(upper)
         if lower >= upper:
             return np.nan if conditional else 0.0
+        on = Interval(exactly(lower), exactly(upper), discrete=self._discrete)
         try:
-            law = NumericLaw(
-                self.density, VALUE, Interval(exactly(lower), exactly(upper)), Environment({})
-            )
+            law = NumericLaw(self.density, VALUE, on, Environment({}))
             found = float(law.expect(formula).value * (1 if conditional else law.mass))
         except DataError:  # The range lies in a gap between a mixture's components.
             return np.nan if conditional else 0.0
@@ -128,28 +135,24 @@ class Expectations(Tails):
         lb: Any = None,
         ub: Any = None,
         conditional: bool = False,
-        cells: int = _CELLS_IF_SMOOTH,
     ) -> float:
         ends = -np.inf if lb is None else lb, np.inf if ub is None else ub
         parts = self.parts or [(1.0, self)]
 
-        def mean(function: Callable[[Any], Any], cells: int) -> float:
-            return sum(weight * law._integral(function, *ends, cells) for weight, law in parts)
+        def mean(function: Callable[[Any], Any]) -> float:
+            return sum(weight * law._integral(function, *ends) for weight, law in parts)
 
-        mass = mean(np.ones_like, _CELLS_IF_SMOOTH) if conditional else 1.0
-        return sure(np.divide(mean(function, cells), mass))
+        return sure(np.divide(mean(function), mean(np.ones_like) if conditional else 1.0))
 
 
 class Integrals(Expectations):
     """Under a density."""
 
-    def _integral(
-        self, function: Callable[[Any], Any], lower: float, upper: float, cells: int
-    ) -> float:
+    def _integral(self, function: Callable[[Any], Any], lower: float, upper: float) -> float:
         """Over levels no peak is too narrow to be found. Each half is taken from its own end."""
         pieces = [
-            *self._half(function, lower, upper, -1, cells),
-            *self._half(function, upper, lower, 1, cells),
+            *self._half(function, lower, upper, -1),
+            *self._half(function, upper, lower, 1),
         ]
         values, errors = np.reshape(pieces, (-1, 2)).T
         return values.sum() if errors.sum() <= ACCURACY * np.abs(values).sum() < np.inf else np.nan
@@ -192,7 +195,7 @@ class Integrals(Expectations):
         yield scanned(weighted, inner[0], inner[1], cells)
 
     def _half(
-        self, function: Callable[[Any], Any], outer: float, inner: float, side: int, cells: int
+        self, function: Callable[[Any], Any], outer: float, inner: float, side: int
     ) -> Iterator[tuple[float, float]]:
         """The integral and its error on each panel, from the median out to one end."""
 
@@ -209,7 +212,7 @@ class Integrals(Expectations):
         least, most = self._beyond(outer, side), min(self._beyond(inner, side), 0.5)
         if least >= most:
             return
-        endless, few = np.isinf(self.support()[side > 0]), cells // _FEWER_IN_A_TAIL
+        endless, few = np.isinf(self.support()[side > 0]), _CELLS // _FEWER_IN_A_TAIL
         quantile = partial(self._own, "isf" if side > 0 else "ppf")
         is_searched = type(self.dist)._ppf is stats.rv_continuous._ppf
         is_doubted = not endless and (is_searched or not self._is_trusted[side])
@@ -218,7 +221,7 @@ class Integrals(Expectations):
         if not endless and not least:
             yield 0.0, self._unresolved(function, side)
         for levels in pairwise(np.unique(np.clip([0, FAR, _BULK, 0.5], split, most))):
-            count = cells if levels[1] > _BULK else few
+            count = _CELLS if levels[1] > _BULK else few
             if is_searched:  # Each quantile then costs many integrals.
                 ends = np.sort(self._edges(levels, side))
                 mass, _ = _area(lambda x: np.exp(self._log_density(x)), *ends)
@@ -250,15 +253,9 @@ class Integrals(Expectations):
 class Sums(Expectations):
     """Under a mass function."""
 
-    def _integral(
-        self, function: Callable[[Any], Any], lower: float, upper: float, _cells: int
-    ) -> float:
+    def _integral(self, function: Callable[[Any], Any], lower: float, upper: float) -> float:
         if hasattr(self.dist, "xk"):
-            kept = (self.dist.xk >= lower) & (self.dist.xk <= upper) & (self.dist.pk > 0)
-            values = function(points := self.dist.xk[kept])
-            if not all(_is_pole(function, k, np.nan) for k in points[np.isinf(values)]):
-                return np.nan
-            return np.sum(values * self.dist.pk[kept])
+            return self._mean_of_listed(function, lower, upper, False)
         lower, upper = (
             max(np.ceil(lower), self.support()[0]),
             min(np.floor(upper), self.support()[1]),
@@ -271,26 +268,14 @@ class Sums(Expectations):
 
     def _outwards(self, function: Callable[[Any], Any], first: float, last: float) -> float:
         found = size = mass = 0.0
-        side, sizes = np.sign(last - first), np.empty(0)
-        if (
-            np.isfinite(last)
-            and self._log_density(last) > -np.inf
-            and _is_pole(function, last, last - side)
-        ):
-            found = function(last)  # The sum may stop before it gets there.
         for points in stretches(first, last):
             logs, values = self._log_density(points), function(points)
             terms = np.where(
                 logs > -np.inf, np.sign(values) * np.exp(np.log(abs(values)) + logs), 0
             )
-            for place in np.flatnonzero(~np.isfinite(terms)):
-                if not _is_pole(function, points[place], points[place] - side):
-                    # What floats can't hold may be left out only if the terms had died away.
-                    sizes = np.append(sizes, abs(terms[:place]))
-                    has_died = sizes[len(sizes) * 7 // 8 :].sum() < NEGLIGIBLE * sizes.sum()
-                    is_far = np.exp(logs[place:]).sum() < NEGLIGIBLE * (mass + np.exp(logs).sum())
-                    return found + terms[:place].sum() if has_died and is_far else np.nan
-            masses, sizes = np.exp(logs), np.append(sizes, abs(terms))
+            if not np.isfinite(terms).all():
+                return np.nan
+            masses = np.exp(logs)
             found, size, mass = found + terms.sum(), size + abs(terms).sum(), mass + masses.sum()
             faded = abs(terms).sum() < NEGLIGIBLE * size and masses.sum() < NEGLIGIBLE * mass
             if points[-1] == last or faded or not (masses.any() or terms.any()):

@@ -12,7 +12,8 @@ from symbayes.algebra.support import Interval
 from symbayes.errors import DataError, UnsupportedError
 from symbayes.export.objects import arrays
 from symbayes.export.objects.angles import von_mises
-from symbayes.export.objects.reliable import Continuous, reliable
+from symbayes.export.objects.expectations import Expectations
+from symbayes.export.objects.reliable import reliable
 from symbayes.export.objects.tracing import exactly
 from symbayes.export.objects.wrappers import Component, mixed, on_points, truncated
 from symbayes.export.plans.accuracy import TOLERANCE
@@ -61,8 +62,8 @@ def frozen(law: Distribution, env: Environment) -> Any:
         made = _built(law, env)
     except np.linalg.LinAlgError:
         raise _absent("room in its floats for a matrix so nearly singular") from None
-    if isinstance(made, Continuous):
-        in_numbers = law.mapped(lambda part: exactly(_floats(part, env)))
+    if isinstance(made, Expectations) and not hasattr(made.dist, "xk"):
+        in_numbers = law.mapped(lambda e: exactly(_floats(e, env)) if env.knows(e) else e)
         guarded = not _is_on_a_circle(law)  # An angle's own turn need not be SciPy's.
         made.density = guarded_density(in_numbers, VALUE) if guarded else in_numbers.density(VALUE)
     return made

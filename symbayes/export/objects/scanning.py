@@ -29,39 +29,6 @@ _ISOLATED = 1e-10
 """The share of the range on which a function may have no finite value, as log|x| has none at 0."""
 
 
-class Watched:
-    """A caller's function, taken over arrays whether or not it was written for them."""
-
-    def __init__(self, function: Callable[[Any], Any]) -> None:
-        self._function, self._takes_arrays = function, True
-        self._seen: set[bool] = set()
-
-    @property
-    def was_always_zero(self) -> bool:
-        return self._seen == {False}
-
-    def __call__(self, x: Any) -> Any:
-        values = self._at_once(x) if self._takes_arrays and np.ndim(x) else None
-        if values is None:
-            values = np.reshape([self._at(each) for each in np.ravel(x)], np.shape(x))
-        self._seen.add(bool(np.any(values)))
-        return values[()]
-
-    def _at_once(self, x: Any) -> Any:
-        try:
-            values = np.asarray(self._function(np.copy(x)), dtype=float)  # It may write `x -= 1`.
-        except Exception:  # A fault that isn't about arrays comes again with the first number.
-            values = None
-        self._takes_arrays = values is not None and values.shape == np.shape(x)
-        return values if self._takes_arrays else None
-
-    def _at(self, x: Any) -> float:
-        try:
-            return float(np.asarray(self._function(x), dtype=float).item())
-        except (ArithmeticError, ValueError):  # Where NumPy gives NaN or infinity, `math` raises.
-            return np.nan
-
-
 def scanned(
     integrand: Callable[[Any], Any], start: float, stop: float, cells: int
 ) -> tuple[float, float]:

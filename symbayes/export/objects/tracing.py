@@ -94,6 +94,18 @@ def _formula(value: Any) -> Expr:
     return value.formula if isinstance(value, _StandIn) else exactly(value)
 
 
+def values_of(function: Callable[[Any], Any], points: Any) -> Any:
+    """One at a time, since it may not be written for arrays."""
+
+    def at(x: Any) -> float:
+        try:
+            return float(np.asarray(function(x), dtype=float).item())
+        except (ArithmeticError, ValueError):  # Where NumPy gives NaN or infinity, `math` raises.
+            return np.nan
+
+    return np.array([*map(at, np.asarray(points, dtype=float))])
+
+
 def formula_of(function: Callable[[Any], Any]) -> Expr | None:
     """Its formula in `VALUE`, or None. It may do something else for a float, so compare the two."""
     calls = iter(range(_MOST_COMPARISONS))

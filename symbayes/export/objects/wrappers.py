@@ -312,4 +312,4 @@ class _Truncation:
             return float((whole - base.pmf(cut) @ (cut - centre) ** order) / self.mass)
         ends = self.lower, self.upper
         law = _frozen("sum", True, ends, log_density=self.log_density, ppf=self.quantile)
-        return float(law.expect(lambda x: (x - centre) ** order))
+        return float(law._mean_of(lambda x: (x - centre) ** order))
