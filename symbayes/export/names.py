@@ -12,6 +12,11 @@ from symbayes.algebra.indexed import ordered
 from symbayes.numerics.wording import describe
 
 _LONGEST = 48
+_SIGNS = {
+    "<=": "at_most", ">=": "at_least", "!=": "not", "<": "below", ">": "above", "=": "is",
+    "+": "plus", "-": "minus", "*": "times", "/": "over", "&": "and", "|": "or",
+    "~": "not",
+}  # fmt: skip
 
 
 class Names:
@@ -74,6 +79,12 @@ def spelt(text: str) -> str:
         text = re.sub(r"^1/", "inverse_", re.sub(r"'$", "_prime", text)).replace("^", "")
         text = re.sub(r"[^A-Za-z0-9]+", "_", text).strip("_")
     return (text if text[:1].isalpha() else f"v{text}")[:_LONGEST]
+
+
+def in_words(formula: str) -> str:
+    """`p - q > 0.5` is p_minus_q_above_0_5, so that no sign or comparison is lost."""
+    worded = re.sub("|".join(map(re.escape, _SIGNS)), lambda sign: f" {_SIGNS[sign[0]]} ", formula)
+    return spelt(f"_v {worded}").removeprefix("v").lstrip("_")
 
 
 def _latin(character: str) -> str:

@@ -15,7 +15,7 @@ from symbayes.answers.posterior.blocks import gibbs_targets
 from symbayes.engine.eliminate import Unknown
 from symbayes.errors import UnsupportedError
 from symbayes.export.calls import Crossing, Logarithm
-from symbayes.export.names import Names, spelt
+from symbayes.export.names import Names, in_words
 from symbayes.export.tasks.answering import Answering
 from symbayes.export.tasks.collapsed import collapsed_sweep, is_collapsed
 from symbayes.export.tasks.subjects import Subject
@@ -246,18 +246,31 @@ class Contents:
         return subject
 
     def _stem(self, question: Expr) -> str:
-        """`E(p)` is mean_p, and `prior P(p < c)` is prior_probability_p."""
-        if not isinstance(question, Ask):
+        """`E(p)` is mean_p. Questions that would share a name are spelt in full."""
+        brief = self._name(question, in_full=False)
+        others = (f.question for f in self.answering.problem.finds if not f.name)
+        is_shared = any(q != question and self._name(q, in_full=False) == brief for q in others)
+        return self._name(question, in_full=is_shared)
+
+    def _name(self, ask: Expr, in_full: bool) -> str:
+        """In brief, `P(p < c)` is probability_p, but `P(p < q)` is probability_p_below_q."""
+        if not isinstance(ask, Ask):
             return "answer"
-        ask, problem = question, self.answering.problem
+        problem = self.answering.problem
         named = [*problem.variables, *problem.definitions]
         all_count = ask.kind in (Kind.LAW, Kind.COVARIANCE) or ask.kind.form.takes_several
-        targets = ask.operands if all_count else ask.operands[:1]
-        if ask.kind in (Kind.PROBABILITY, Kind.BAYES_FACTOR):
-            targets = tuple(name for name in ordered(names_in(targets[0])) if name in named)
+        targets = ask.operands if all_count or in_full else ask.operands[:1]
+        if ask.kind in (Kind.PROBABILITY, Kind.BAYES_FACTOR) and not in_full:
+            about = tuple(name for name in ordered(names_in(targets[0])) if name in named)
+            targets = targets if about[1:] else about
         if ask.scope is Scope.REST and ask.kind is Kind.LAW:
             return f"conditional_{name_of(targets[0]).name}"
-        words = [spelt(self.wording.formula(target)) for target in targets]
+        is_usual = set(ask.given) == set(problem.observed) or ask.scope is Scope.REST
+        words, given = (
+            [in_words(self.wording.formula(part)) for part in parts]
+            for parts in (targets, () if is_usual else ask.given)
+        )
+        words += ["given", *given] if given else []
         words = words if len("_".join(words)) <= _LONGEST_NAME else []
         scope = [ask.scope.value] * (ask.scope is Scope.PRIOR or ask.scope in APPROXIMATIONS)
         return "_".join([*scope, _WORDS.get(ask.kind, ask.kind.value), *words])
