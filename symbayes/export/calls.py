@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sympy import Add, Basic, Expr, Symbol, exp, oo
+from sympy import Add, Basic, Expr, Symbol, beta, binomial, exp, factorial, gamma, oo
 from sympy.core.symbol import Str
 
 from symbayes.algebra.indexed import Plate, Reduction
@@ -76,3 +76,13 @@ def remade(node: Basic, args: Sequence[Basic]) -> Basic:
     if node.is_Relational:
         return node.func(*args, evaluate=False)
     return exponential(*args) if isinstance(node, exp) else rebuilt(node, args)
+
+
+def gamma_arguments(node: Expr) -> tuple[list[Expr], list[Expr]]:
+    """Those of the gamma functions that it is a ratio of, above the line and below."""
+    if isinstance(node, gamma | factorial):
+        return [node.args[0] + int(isinstance(node, factorial))], []
+    if isinstance(node, binomial):
+        n, k = node.args
+        return [n + 1], [k + 1, n - k + 1]
+    return ([*node.args], [Add(*node.args)]) if isinstance(node, beta) else ([], [])

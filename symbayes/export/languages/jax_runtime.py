@@ -13,6 +13,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from symbayes.export.languages.runtime import _real as _np_real
+
 _traced_tests: ContextVar[list[Any] | None] = ContextVar("tests", default=None)
 
 
@@ -67,8 +69,7 @@ def _floats(value: Any) -> Any:
 def _numbers(name: str, value: Any, ndim: int | None = None) -> Any:
     if value is None:
         raise TypeError(f"{name} must be given")
-    _require(not np.ma.is_masked(value), f"{name} must have no masked values")
-    array = _floats(value)
+    array = _floats(value if _is_traced(value) else _np_real(name, value))
     if ndim is not None and array.ndim != ndim:
         wanted = f"a {ndim}-dimensional array" if ndim else "a single number"
         raise ValueError(f"{name} must be {wanted}, but has shape {array.shape}")
@@ -77,7 +78,7 @@ def _numbers(name: str, value: Any, ndim: int | None = None) -> Any:
 
 
 def _points(name: str, value: Any, ndim: int = 0) -> Any:
-    array = _floats(value)
+    array = _floats(value if _is_traced(value) else _np_real(name, value))
     if array.ndim < ndim:
         raise ValueError(f"{name} has too few dimensions")
     _require(~jnp.isnan(array), f"{name} must not be NaN")

@@ -19,13 +19,24 @@ def _require(holds: Any, message: str) -> None:
         raise ValueError(message)
 
 
+def _real(name: str, value: Any) -> Any:
+    """NumPy would drop a mask, an imaginary part or a unit of time."""
+    if np.ma.is_masked(value):
+        raise ValueError(f"{name} must have no masked values")
+    if type(value).__name__ == "Statistics":
+        raise ValueError(f"{name} must not be another module's statistics")
+    array = np.asarray(value)
+    if array.dtype.kind in "cmM":
+        raise ValueError(f"{name} must be real numbers, but is {array.dtype}")
+    return np.asarray(array, dtype=float)
+
+
 def _numbers(name: str, value: Any, ndim: int | None = None) -> Any:
     if value is None:
         raise TypeError(f"{name} must be given")
     if isinstance(value, int | float) and not ndim and abs(value) < 1e300:
         return np.float64(value)
-    _require(not np.ma.is_masked(value), f"{name} must have no masked values")
-    array = np.asarray(value, dtype=float)
+    array = _real(name, value)
     if ndim is not None and array.ndim != ndim:
         wanted = f"a {ndim}-dimensional array" if ndim else "a single number"
         raise ValueError(f"{name} must be {wanted}, but has shape {array.shape}")
@@ -34,7 +45,7 @@ def _numbers(name: str, value: Any, ndim: int | None = None) -> Any:
 
 
 def _points(name: str, value: Any, ndim: int = 0) -> Any:
-    array = np.asarray(value, dtype=float)
+    array = _real(name, value)
     if array.ndim < ndim:
         raise ValueError(f"{name} has too few dimensions")
     if np.count_nonzero(np.isnan(array)):

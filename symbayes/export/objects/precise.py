@@ -102,6 +102,11 @@ class _Evaluator:
             if env.precise(Factors(*tests)) != 1:
                 raise ValueError(requirement.worded(self.names))
         result = _public(precise_value(self.result, env, mpmath.mp.dps + 2))
+        # Only a case of the formula that says so makes an answer undefined.
+        if _has_nan(result) and _has_nan(
+            precise_value(self.result.xreplace({sp.nan: sp.pi}), env, 2)
+        ):
+            raise ValueError("the formula has no value at these arguments")
         if self.record:
             return self.record(*result)
         return tuple(result) if isinstance(self.result, sp.Tuple) else result
@@ -119,7 +124,13 @@ def precise_value(formula: Basic, env: Environment, digits: int) -> Any:
     return env.precise(formula.replace(Logarithm, lambda x: sp.log(x, evaluate=False)), digits)
 
 
+def _has_nan(value: Any) -> bool:
+    return any(map(_has_nan, value)) if isinstance(value, list) else bool(mpmath.isnan(value))
+
+
 def _exact(value: Any, name: Symbol) -> Value:
+    if np.ma.is_masked(value):
+        raise ValueError(f"{name} must have no masked values")
     if isinstance(value, list | tuple | np.ndarray):
         return tuple(_exact(part, name) for part in value)
     if hasattr(value, "_mpf_") and not isinstance(value, Basic) and mpmath.isfinite(value):

@@ -105,7 +105,8 @@ class Stream:
     def reducing(self, argument: Callable[[Symbol], Argument]) -> Routine:
         scope = self.new_scope()
         carrier = name(self.names(self.carrier))
-        agreements = tuple(self._agreement(symbol, carrier.detail) for symbol in self.settings)
+        given = (*self.settings, *self.sizes)
+        agreements = tuple(self._agreement(symbol, carrier.detail) for symbol in given)
         test = Term("is_record", (carrier,), RECORD)
         scope.steps.append(EarlyReturn(test, agreements, self._validated(carrier)))
         scope.take(self.symbols)

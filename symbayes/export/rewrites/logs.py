@@ -15,7 +15,7 @@ from symbayes.algebra.indexed import Largest, Product, Total, uses
 from symbayes.algebra.matrices import Det, is_matrix
 from symbayes.algebra.nodes import Factors
 from symbayes.algebra.quick import times
-from symbayes.export.calls import LOST, Logarithm, call, is_call
+from symbayes.export.calls import LOST, Logarithm, call, gamma_arguments, is_call
 from symbayes.export.rewrites.differences import rest_of_share
 from symbayes.export.rewrites.logsums import (
     LogSum,
@@ -128,7 +128,17 @@ class LogRules(ABC):
             plain, exponent = self._summand(node.body, {})
             peak = call("peak", Largest(exponent, *node.plate))
             return Total(plain * _below(exponent, peak), *node.plate), {peak: S.One}
-        return S.One, self._own_logs(node)
+        return self._sign(node), self._own_logs(node)
+
+    def _sign(self, node: Expr) -> Expr:
+        """A log gamma is that of the size, and left of 0 the sign changes at each pole."""
+        signs = (
+            When(sp.Lt(a, 0, evaluate=False), call("sign", sp.sin(sp.pi * a, evaluate=False)), 1)
+            for side in gamma_arguments(node)
+            for a in side
+            if not (self.facts.is_integer(a) or self.facts.holds(a >= 0))
+        )
+        return Mul(*map(self.value, signs))
 
     def _power(self, base: Expr, power: Expr) -> Scaled:
         if base.is_Number and base < 0:
@@ -147,13 +157,8 @@ class LogRules(ABC):
             return combined(map(_in_exponent, Add.make_args(node.exp)))
         if isinstance(node, Product):
             return {Total(Logarithm(node.body), *node.plate): S.One}
-        if isinstance(node, sp.gamma | sp.factorial):
-            return log_gammas([node.args[0] + int(isinstance(node, sp.factorial))])
-        if isinstance(node, sp.binomial):
-            n, k = node.args
-            return log_gammas([n + 1], [k + 1, n - k + 1])
-        if isinstance(node, sp.beta):
-            return log_gammas(node.args, [Add(*node.args)])
+        if isinstance(node, _GAMMAS):
+            return log_gammas(*gamma_arguments(node))
         if isinstance(node, When) or is_call(node, "tail"):
             return {Logarithm(node): S.One}
         if isinstance(node, sp.besseli | sp.besselk):

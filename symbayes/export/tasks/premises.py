@@ -28,6 +28,8 @@ from symbayes.model.demands import InSupport
 from symbayes.model.problem import Problem
 from symbayes.model.questions import FUNCTIONS_OF_PARAMETERS, Ask, Kind, Scope, asks_in
 
+_AT_A_LEVEL = (Kind.QUANTILE, Kind.INTERVAL, Kind.HDI)
+
 
 class Premises:
     def __init__(self, context: Context, inputs: Inputs) -> None:
@@ -40,6 +42,10 @@ class Premises:
         for ask in _summaries_in(written := problem.written_out(question), problem):
             if ask.args[2].has(Ask):
                 raise UnsupportedError("Code can't have a question after a bar.")
+            for level in ask.operands[1:] if ask.kind in _AT_A_LEVEL else ():
+                if names_in(level) and not level.has(Ask):
+                    words = "a level must lie strictly between 0 and 1"
+                    yield _for_each_term(Requirement((level > 0, level < 1), words), ask, written)
             if others_in(ask.given):
                 if not all(isinstance(item, Expr) for item in ask.given):
                     raise UnsupportedError(

@@ -22,13 +22,14 @@ from symbayes.engine.extremes import each_unknown_out, lowest_values
 from symbayes.engine.ranges import find_ranges
 from symbayes.engine.written_ranges import doubtful_factors, facts_inside, signs_needed
 from symbayes.errors import UnsupportedError
+from symbayes.export.calls import gamma_arguments
 from symbayes.families.base import VALUE
 from symbayes.families.written import Written
 from symbayes.model.problem import Law, Problem
 from symbayes.numerics.environment import Environment
 
-_TAKEN_AS_POSITIVE = (sp.gamma, sp.factorial, sp.binomial, sp.beta, Special)
-"""As factors by themselves. In floats they may underflow to 0, and fail a test that they meet."""
+_MAY_UNDERFLOW = (sp.gamma, sp.factorial, sp.binomial, sp.beta, Special)
+"""In floats these may be 0, and fail a test that they meet. So a gamma's argument is tested."""
 _HIGHEST_DEGREE, _MOST_LISTED, _PIECES = 12, 16, 4
 """Each coefficient on each piece, and each listed value, is one more check in generated code."""
 
@@ -39,14 +40,18 @@ def sign_tests(law: Law, written: Written, problem: Problem) -> list[Basic]:
         return []
     known = find_ranges(problem, None).facts
     facts = facts_inside(on, known)
-    factors = [f for f in doubtful_factors(written, facts) if not isinstance(f, _TAKEN_AS_POSITIVE)]
-    names = names_in(Tuple(*factors))
+    doubtful = doubtful_factors(written, facts)
+    factors = [f for f in doubtful if not isinstance(f, _MAY_UNDERFLOW)]
+    arguments = (a for f in doubtful for side in gamma_arguments(f) for a in side)
+    inner = [a for a in arguments if not (facts.is_integer(a) or facts.sign(a) == 1)]
+    names = names_in(Tuple(*factors, *inner))
     constants = ordered(names.difference(problem.variables, problem.indices, [VALUE]))
     if VALUE not in names or not constants:
         return [need for need in signs_needed(written, known) if not uses(need, *problem.variables)]
 
     def if_so(given: list[Basic]) -> list[Basic] | None:
-        found = _nowhere_negative(factors, on, facts.assuming(given))
+        products = [factors, *([argument] for argument in inner)]
+        found = _all([_nowhere_negative(each, on, facts.assuming(given)) for each in products])
         found = found and _without_variables(found, problem, known.assuming(given))
         return None if found is None or S.false in found else [*given, *found]
 
