@@ -53,7 +53,6 @@ class LooseEnds:
         self._check_observed_values()
         for line in self.assembly.outline.laws:
             self._check_kernel(line)
-            self._check_bare_e(line)
         if 0 < len(self._free) * len(self.problem.unknowns) <= _MOST_COMPARED:
             self._check_near_misses()
 
@@ -136,7 +135,9 @@ class LooseEnds:
         """A summary or a condition that is about no name of the model."""
         problem, outline = self.problem, self.assembly.outline
         trees = [each.left for each in self.assembly.roles.observations]
-        for word, _ in mentions([*trees, *outline.headed.get("assume", ())]):
+        # Without questions of its own, a file may assume things for those that come later.
+        trees += outline.headed.get("assume", []) * any(find.line for find in problem.finds)
+        for word, _ in mentions(trees):
             name = self.assembly.known.find(word.text)
             if name and not (name in self._used or name in self._stated):
                 raise ModelError(
@@ -210,19 +211,6 @@ class LooseEnds:
     def _is_random(self, tree: Tree) -> bool:
         names = Tuple(*self.assembly.roles.names_in([tree]))
         return bool(self.assembly.known.variables_in(names))
-
-    def _check_bare_e(self, line: LawLine) -> None:
-        """As a parameter, e is an exposure, an error or the letter after d more often than not."""
-        terms = (t for t in line.terms if t.call.text not in ("kernel", "density", "mass"))
-        nodes = [node for term in terms for node in term.call.walk()]
-        bases = {node.parts[0].bare for node in nodes if node.kind == "power"}
-        for node in nodes if self.assembly.known.find("e") is None else ():
-            if node[:2] == ("name", "e") and node not in bases:
-                raise AmbiguityError(
-                    "e may be 2.718…, or a constant of the model.",
-                    "Write `exp(1)`, or give the constant a value or another name.",
-                    *node.position,
-                )
 
     def _check_near_misses(self) -> None:
         problem = self.problem

@@ -249,7 +249,7 @@ def test_each_row_has_its_own_optimum():
 
 
 def test_the_words_stay_names_in_a_file_that_uses_them_so():
-    found = sb.parse("p ~ Beta(solve, smallest)").find("E(p) solve (2)")
+    found = sb.parse("p ~ Beta(solve, smallest)").find("E(p) solve (1 + 1)")
     named = {symbol.name: symbol for symbol in found.free_symbols}
     assert found.subs({named["solve"]: 1, named["smallest"]: 3}) == sp.Rational(1, 2)
 

@@ -10,6 +10,7 @@ from symbayes.model.coverage import two_distributions
 from symbayes.model.problem import Value
 from symbayes.notation.assembly.data import varied
 from symbayes.notation.assembly.outline import Equation, LawLine, Outline, is_column, mentions
+from symbayes.notation.formulas.distributions import WRITTEN
 from symbayes.notation.formulas.vocabulary import CONSTANTS, Vocabulary
 from symbayes.notation.text.names import key
 from symbayes.notation.text.syntax import Tree, name_under, quoted
@@ -45,6 +46,7 @@ class Roles:
         arrays = _indexed_names(outline)
         own = {key(name_under(head).text) for head in _heads(outline)} | set(map(key, given))
         own |= arrays - {"E", "P", "Var"}
+        own.update("e" for line in outline.laws if _has_e_as_a_parameter(line))
         means = {f"{array}bar" for array in arrays} - _parameters(outline) if arrays else set()
         for tree, is_applied in mentions(outline.in_order):
             name = tree.text
@@ -155,6 +157,14 @@ class Roles:
 def _is_plain(left: Tree) -> bool:
     """Whether it is a name or an entry of one, and no function of it."""
     return name_under(left).kind == "name"
+
+
+def _has_e_as_a_parameter(line: LawLine) -> bool:
+    """There it is an exposure, an error or the letter after d more often than 2.718…."""
+    calls = (term.call for term in line.terms if term.call.text.lower() not in WRITTEN)
+    nodes = [node for call in calls for node in call.walk()]
+    bases = {node.parts[0].bare for node in nodes if node.kind == "power"}
+    return any(node[:2] == ("name", "e") and node not in bases for node in nodes)
 
 
 def _heads(outline: Outline) -> list[Tree]:

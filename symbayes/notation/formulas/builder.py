@@ -9,7 +9,7 @@ from sympy import And, Basic, Expr, Ge, Gt, Le, Lt, Ne, Or, S, Symbol, Tuple, fa
 from symbayes.algebra import matrices as mx
 from symbayes.algebra.indexed import Plate, names_in
 from symbayes.algebra.support import Interval, equal
-from symbayes.errors import ModelError
+from symbayes.errors import AmbiguityError, ModelError
 from symbayes.model.positions import on_line
 from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.model.spelling import suggestion
@@ -200,6 +200,12 @@ class Builder:
             )
             return mx.transpose(base)
         parts = [base, self.scalar(power)]
+        if tree.parts[0][:2] == ("name", "e") and base != S.Exp1 and not parts[1].is_number:
+            raise AmbiguityError(
+                "This may be a power of the model's e, or the exponential function.",
+                "Write `(e)^…` or `exp(…)`.",
+                *tree.position,
+            )
         if is_squared_length(base, parts[1], self.known):
             return mx.inner(base, base)
         return uncancelled(self, lambda p: arithmetic.power(p[0], p[1], self.known, tree), parts)
