@@ -23,6 +23,7 @@ from symbayes.notation.spellings.questions import (
     in_the_models_letters,
     plain_questions,
 )
+from symbayes.notation.spellings.runs import filled
 from symbayes.notation.spellings.stray_words import check_question
 from symbayes.notation.spellings.typography import with_logic
 from symbayes.notation.text.parser import parse
@@ -88,6 +89,8 @@ def finds_in(statement: Statement, reader: ClaimReader) -> list[Find]:
     """Several for a line such as `find posterior mean and variance`."""
     with on_line(statement.line, statement.column):
         tokens, name = _asked_tokens(statement, reader.known), None
+        if statement.label == "prior" and tokens and tokens[0].type != "PRIOR":
+            tokens = filled("prior {0}", tokens[0], tokens)
         if [token[:2] for token in tokens[-2:-1]] == [("NAME", "as")] and tokens[-1].type == "NAME":
             tokens, name = tokens[:-2], tokens[-1].value
         questions = plain_questions(tokens, reader.known)

@@ -45,6 +45,10 @@ class LooseEnds:
         for name in problem.first_values:
             if name not in stated and name not in self._used:
                 raise self._unused(name)
+        # In `then x = 3`, the word would be solved for.
+        for name, (left, _, _) in self.assembly.roles.definitions.items():
+            if left.kind == "product" and "" in left.signs and name not in self._used:
+                raise left.error(f"`{name}` can't be read here.", "Remove it.")
 
     def check_names(self) -> None:
         self._check_stray_words()
@@ -139,12 +143,20 @@ class LooseEnds:
         trees += outline.headed.get("assume", []) * any(find.line for find in problem.finds)
         for word, _ in mentions(trees):
             name = self.assembly.known.find(word.text)
+            if name in problem.indices and word in self._bare_in_conditions:
+                remedy = f"Give its range as in `for {name} in 1..10`."
+                raise word.error(f"{name} is an index, and takes no condition.", remedy)
             if name and not (name in self._used or name in self._stated):
                 raise ModelError(
                     f"No distribution, question or claim uses {name}.",
                     suggestion(name, problem.variables) + "Check its spelling, or remove it.",
                     *word.position,
                 )
+
+    @cached_property
+    def _bare_in_conditions(self) -> set[Tree]:
+        assumed = self.assembly.outline.headed.get("assume", ())
+        return {side for tree in assumed for item in tree.items for side in item.parts}
 
     @cached_property
     def _stated(self) -> set[Symbol]:

@@ -106,7 +106,7 @@ def test_the_last_line_is_refused(text, words):
         "m ~ N(2*[a + b], 1)",
         f"{SAMPLE}; x = [3,4, 5, 6]",
         f"{SAMPLE}; x = [1,0,1, 0,1,1]",
-        f"{SAMPLE}; x = [1-0.3, 2e-3, 2*e - 3, 0.5 (0.3)^2, 3 (0.5)]",
+        f"{SAMPLE}; x = [1-0.3, 2e-3, 2*e - 3, 0.5 (0.3)^2, (3) (0.5)]",
         "m ~ N(e^-2 a + e^(-2a) + size^2a, 1)",
         "m ~ N(0,1); x ~ N(m,1); observe x < -3",
         "r ~ Gamma(2,1); x ~ Poisson(r exp); exp = 3",

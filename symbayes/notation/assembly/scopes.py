@@ -117,8 +117,9 @@ def check_bar(line: LawLine, own: Sequence[Symbol], problem: Problem, known: Voc
                 "Cut a law with `on (a, b)`, or let a parameter go by cases(…).",
                 *item.position,
             )
-    words = (node.text for item in line.given for node in item.walk() if node.kind == "name")
+    words = [node.text for item in line.given for node in item.walk() if node.kind == "name"]
     named = known.variables_in(Tuple(*filter(None, map(known.find, words))))
+    named += problem.data if "data" in words else ()
     later = set().union(*map(problem.descendants, own)).difference(own) if named else ()
     if child := next((name for name in named if name in later), None):
         raise AmbiguityError(

@@ -62,7 +62,9 @@ _UNIFORM_ON = (
     r"|(?:between |from )(?P<a>\S+ )(?:and |to )(?P<b>\S+ ))"
     r"(?P<ranges>for .+)?"
 )
-_GIVEN_FIRST = r"(?:given|conditional on) (?P<given>\w+ ), (?P<subject>[^|~=]+)(?P<law>~ .+)"
+_GIVEN_FIRST = (
+    r"(?:given|conditional on) (?:the )?(?P<given>\w+ ), (?P<subject>[^|~=]+)(?P<law>~ .+)"
+)
 _UNBRACKETED = r"(?:log |ln |logit )(?P<name>[^\W\d]\w* (?:\[i\] )?)(?P<law>[|~] .+)"
 _STAGE = r"(?:day|week|year|study|experiment|sample|batch|stage|group) \d+ : (?P<rest>.+[~=] .+)"
 _WITH_ITS_DENSITY = r"(?P<left>.+~ )(?P<density>[fp] \(\) )(?P<formula>= .+)"

@@ -40,6 +40,7 @@ class PlainModel:
     ) -> None:
         self._given, self.letters = given, Letters()
         self.lines, self._survey = list[Line](), Survey([], given)
+        sentences.check_no_numbering([*lines, *asked])
         declared = clauses.declared_in(lines) | given.keys()
         lines = [
             c for line in ranges.without_loops(lines) for c in clauses.clauses_of(line, declared)

@@ -79,7 +79,7 @@ CERTAIN = Proposition("and")
 def proposition_in(tokens: Run) -> Proposition | None:
     """None if the run is no statement about events."""
     tokens = bare(tokens)
-    if has(tokens, "or") and has(tokens, ",", "but"):
+    if has(tokens, "or") and (has(tokens, ",", "but") or has(tokens[:1], "no")):
         raise AmbiguityError(
             f"`{typed(tokens)[:50]}` can be grouped in two ways.",
             "Join the events by `and` and `or` alone, with brackets around each group.",

@@ -170,6 +170,27 @@ def check_sentences(survey: Survey, declared: Collection[str]) -> None:
             )
 
 
+def check_no_numbering(lines: Sequence[Line]) -> None:
+    """`2 x ~ …` is about twice x, unless the line before it starts with 1."""
+    starts = ([token.type for token in line.tokens[:2]] for line in lines)
+    numbered = [
+        line
+        for line, kinds in zip(lines, starts, strict=True)
+        if kinds in (["NUMBER", "NAME"], ["NUMBER", "FUNCTION"])
+        and (line.head == "find" or has(line.tokens, "~", "="))
+    ]
+    for first, second in pairwise(line.tokens[0] for line in numbered):
+        if (
+            first.value[:-1] == second.value[:-1]
+            and ord(second.value[-1]) == ord(first.value[-1]) + 1
+        ):
+            raise AmbiguityError(
+                f"{first.value} and {second.value} may number their lines, or be factors.",
+                "Remove them, or write `*` after a factor.",
+                *second.position,
+            )
+
+
 def _example(survey: Survey) -> str:
     """Lines of the kind that the model lacks."""
     events = (matched(r"P (?P<inside>\(\) )= .+", line.tokens) for line in survey.lines)

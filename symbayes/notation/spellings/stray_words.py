@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from symbayes.model.questions import Scope
 from symbayes.model.spelling import suggestion
 from symbayes.notation.formulas.vocabulary import CONSTANTS, Vocabulary
-from symbayes.notation.spellings.units import is_a_number_word, unit_of
+from symbayes.notation.spellings.units import is_a_number_word
 from symbayes.notation.text.names import GREEK_WORDS
 from symbayes.notation.text.syntax import Tree
 from symbayes.notation.text.words import OTHER_SPELLINGS, QUESTIONS, RARER_FUNCTIONS, REDUCTIONS
@@ -66,8 +66,10 @@ def stray_factors(
         # Where a word that touches its bracket failed as a function, that error is better.
         if second.kind == "group" and (is_function or (is_applied and not is_built)):
             continue
-        if second.kind != "group" and left.touches(right) and not unit_of(second.text):
+        if second.kind != "group" and left.touches(right) and not is_english(second.text):
             continue
+        if is_last and not is_applied and second.kind == "group" and second.bare.kind == "name":
+            beside[second.bare] = True
         is_call = is_applied and all(each.kind != "sum" for each in second.contents)
         beside[first] = beside.get(first) or is_call or (is_last and right.kind == "number")
         beside.setdefault(second, False)

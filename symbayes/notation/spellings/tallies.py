@@ -22,8 +22,8 @@ from symbayes.notation.spellings.runs import (
 )
 from symbayes.notation.spellings.samples import samples_in
 from symbayes.notation.spellings.survey import Sides, Survey, sides_of
-from symbayes.notation.spellings.units import is_a_thing
-from symbayes.notation.text.names import other_case
+from symbayes.notation.spellings.units import ANY_DATA, is_a_thing
+from symbayes.notation.text.names import other_case, stem_of
 from symbayes.notation.text.syntax import Token
 
 _OUTCOMES = (
@@ -54,19 +54,13 @@ _SUMMARY = (
     r"(?:of (?:the )?(?P<size>\d+ )?(?=[a-z]))?(?P<things>(?!is |was |of )[a-z]\w* )?"
     r"(?:is |was |of |= )?(?P<value>(?:- )?[\d.]+ (?:\w+ )?)"
 )
-_ANY_DATA = ("observations", "values", "measurements", "data")
-_VALUES = rf"(?:the )?(?:{'|'.join(_ANY_DATA)}) (?:are |were )?(?P<values>(?:- )?[\d.]+ , .+)"
+_VALUES = rf"(?:the )?(?:{'|'.join(ANY_DATA)}) (?:are |were )?(?P<values>(?:- )?[\d.]+ , .+)"
 _LENGTH = r"len(?:gth)? (?P<of>\(\) )= (?P<size>\d+ )"
-
-
-def _stem(name: str) -> str:
-    """`x` for `X_i` and `x_1`."""
-    return name.partition("_")[0].rstrip("0123456789").lower()
 
 
 def is_one_of(word: str, name: str) -> bool:
     """Whether the two differ only as a singular and its plural do."""
-    one, many = sorted((word.lower(), _stem(name)), key=len)
+    one, many = sorted((word.lower(), stem_of(name)), key=len)
     return len(one) > 1 and many in (one, f"{one}s", f"{one}es")
 
 
@@ -111,13 +105,13 @@ def with_outcomes_as_numbers(survey: Survey) -> tuple[list[Line], dict[str, str]
     if is_of_failures(survey):
         return [*survey.lines], {}
     laws = (law for law in survey.laws if family_of(typed(law.right[:1])) is Bernoulli)
-    stems = {_stem(name) for law in laws for name in law.names}
+    stems = {stem_of(name) for law in laws for name in law.names}
     taken = survey.drawn.keys() | survey.values.keys() | survey.given.keys()
     taken |= {name for law in survey.laws for name in names_in([*law.right, *law.ranges])}
     done, numbers = list[Line](), dict[str, str]()
     for line in survey.lines:
         sides = sides_of(line, "=")
-        is_theirs = sides and sides.name and _stem(sides.name) in stems
+        is_theirs = sides and sides.name and stem_of(sides.name) in stems
         words = _outcomes_in(sides.right) if sides and is_theirs else []
         pairs = [pair.split() for pair in _OUTCOMES if {*map(str.lower, words)} <= {*pair.split()}]
         # T alone may be tails or true.
@@ -155,7 +149,7 @@ def with_tallies_in_signs(survey: Survey) -> Iterator[Line]:
 
 def _tally(tokens: Run, law: Sides, survey: Survey) -> list[list[Token]]:
     name = law.names[0]
-    if len({*map(_stem, law.names)}) > 1:
+    if len({*map(stem_of, law.names)}) > 1:
         return []
     name = name if law.name and name[-2:] != "_i" else name.partition("_")[0].rstrip("0123456789")
     is_several = law.names[1:] and not any(samples_in(law.subject))
@@ -184,7 +178,7 @@ def _tally(tokens: Run, law: Sides, survey: Survey) -> list[list[Token]]:
     if not summary or (first and not (counted and is_a_thing(typed(counted["things"])))):
         return []
     things, size = typed(summary["things"]), counted["size"] if counted else summary["size"]
-    is_known = is_one_of(things, name) or things in _ANY_DATA or (size and not things)
+    is_known = is_one_of(things, name) or things in ANY_DATA or (size and not things)
     if not is_known or (counted and summary["size"]) or (size and "n" in survey.parents):
         return []
     word = "mean" if typed(summary["word"]).lower() in ("mean", "average") else "sum"

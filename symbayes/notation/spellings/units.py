@@ -24,7 +24,7 @@ from symbayes.notation.spellings.runs import (
     typed,
 )
 from symbayes.notation.spellings.survey import Sides, Survey
-from symbayes.notation.text.names import GREEK_WORDS, other_case
+from symbayes.notation.text.names import GREEK_WORDS, stem_of
 from symbayes.notation.text.syntax import Token
 from symbayes.notation.text.words import OTHER_SPELLINGS, RARER_FUNCTIONS
 
@@ -55,6 +55,7 @@ _NUMBER_WORD = re.compile(
 )
 _IN_PLACE_OF_A_NUMBER = re.compile(rf"{_NUMBER_WORD.pattern}|(un)?known")
 _IRREGULAR = ("people", "men", "women", "children", "mice", "success", "head", "trial")
+ANY_DATA = ("observations", "values", "measurements", "data")
 _SCALES = ("degrees", "deviations", "sds", "logs", "odds")
 """Plurals after which the number may need converting."""
 _NO_SUCCESSES = ("failures", "tails", "misses", "losses", "trials", "tosses", "flips")
@@ -152,9 +153,8 @@ def _ends_a_quantity(tokens: Run, place: int) -> bool:
 
 
 def _is_data(equation: Sides, survey: Survey) -> bool:
-    stems = {name.partition("_")[0].rstrip("0123456789").lower() for name in survey.leaves}
-    names = (name.partition("_")[0].removesuffix("bar") for name in names_in(equation.subject))
-    return not stems.isdisjoint(name.rstrip("0123456789").lower() for name in names)
+    stems = (stem_of(name).removesuffix("bar") for name in names_in(equation.subject))
+    return not {*map(stem_of, survey.leaves)}.isdisjoint(stems)
 
 
 def _with_units_joined(line: Line, survey: Survey) -> Line:
@@ -289,8 +289,9 @@ class _Units:
         names = [name for name in names_in(line.tokens) if name not in self._loose]
         if not names:  # `Data: 10 trials` doesn't say which name is 10.
             return bool(unit_of(word)) and not any(map(_is_of_counts, self._survey.laws))
-        laws = (self._survey.drawn.get(each) for n in names for each in (n, other_case(n)))
-        return all(_may_count(law.right, word) for law in laws if law)
+        stems = {*map(stem_of, names)}
+        laws = (law for name, law in self._survey.drawn.items() if stem_of(name) in stems)
+        return all(_may_count(law.right, word) for law in laws)
 
     def _leave_out(self, token: Token, line: Line) -> None:
         self.left_out.add(token.value)
@@ -332,6 +333,9 @@ class _Units:
 def _may_count(law: Run, word: str) -> bool:
     """A binomial counts successes, and a geometric what its `counts=` says."""
     family = family_of(law[0].value) if law else None
+    if word in ANY_DATA:  # That is how many there are, and not one of them.
+        return False
     if family and "counts" in family.options:
         return word in names_in(law)
-    return not (family and "p" in family.readings[0] and word in _NO_SUCCESSES)
+    is_of_other = family and ("p" in family.readings[0] or not family.discrete)
+    return not (is_of_other and word in _NO_SUCCESSES)

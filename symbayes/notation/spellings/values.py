@@ -173,6 +173,12 @@ def _listed(tokens: Run, name: str) -> list[Token]:
             f"`{name} = {text[:20].replace(',', ', ')}`.",
             *tokens[0].position,
         )
+    if worked := next((item for item in items if has(item[1:], "-", "*")), None):
+        raise AmbiguityError(
+            f"`{typed(worked)[:20]}` may be one value, or a range or a frequency.",
+            "Write each value out, or put the list in square brackets.",
+            *worked[0].position,
+        )
     check_lists([Token("NUMBERS", f"[{text}]", *tokens[0].position)])
     check_lists(filled("[{0}]", tokens[0], tokens))
     return _list(items)

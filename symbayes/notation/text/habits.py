@@ -25,12 +25,12 @@ _PROBLEM = (*_MODEL, "find")
 """A claim is working, in which numbers do stand side by side."""
 _HABITS = (
     _Habit(
-        rf"{_NUMBER}(?:(?: +[eE] *|[eE] +|[eE](?=[+-] ))[+-] *| *\* *10-)\d+(?![\w.(^])",
+        rf"{_NUMBER}(?:(?: +[eE] *|[eE] +|[eE](?=[+-] ))[+-] *| *\* *10-| +E)\d+(?![\w.(^])",
         "a power of ten, or a formula as it stands",
         "Close the gaps, as in 2e-3, or write 2*e.",
     ),
     _Habit(
-        rf"{_NUMBER} *\+- *\d[\d.]*",
+        rf"{_NUMBER} *(?:\+-|-\+|\+ - ) *\d[\d.]*",
         "a value with its error, or a difference",
         "Give the value alone, and its error as the spread of its distribution.",
     ),
@@ -38,6 +38,35 @@ _HABITS = (
         r"(?<=[=\[,]) *-?\d+\.\d+ +\(\d*\.?\d+\)(?= *(?:$|[,\]]))",
         "a value with its error, or a product",
         "Give the value alone, or write `*` between the factors.",
+        ("find", "claim"),
+    ),
+    _Habit(
+        rf"(?:^|(?<=[=\[,])) *-?{_NUMBER}%? *\([\d.%/ ]+\)(?= *(?:$|[,\]]))",
+        "a value with its error, its share or its frequency, or a product",
+        "Give the value alone, or write `*` between the factors.",
+        _MODEL,
+    ),
+    _Habit(
+        rf"(?:{_NUMBER}|\)) +x +(?:{_NUMBER}|[EP]\()|{_NUMBER}x10\^",
+        "a times sign, or have the name x as a factor",
+        "Write `*` for times.",
+    ),
+    _Habit(
+        r"\S+! *$|\w+ +! +=",
+        "a factorial, or have a mark of punctuation",
+        "Remove the `!`, or write `!=` or `factorial(…)`.",
+        ("find",),
+    ),
+    _Habit(
+        rf"(?<![\w.])[1-9]\d* *(?:and|<=? *\w+ *<=?) *{_NUMBER}%(?! *[a-z])",
+        "two percentages, or a number and a percentage",
+        "Give both with `%`, or both as decimals.",
+        ("find",),
+    ),
+    _Habit(
+        r"\d *, *, *-?\d",
+        "a list with a missing value",
+        "Give the value, or remove its comma.",
     ),
     _Habit(
         rf"(?:{_NUMBER}|[)\]]) +(?:\((?:[a-z]|[ivx]+|\d\d?)\)|\[\d\d?\])(?= *(?:$|,)| +[A-Z])",
@@ -88,7 +117,7 @@ _HABITS = (
     ),
     _Habit(
         r"(?<![A-Za-z_])e\^-?\d+(?:\.\d+)?(?![eE][+-]?\d)[A-Za-zα-ω]\w*"
-        r"|\^(?:1|-[\w.]+|-\([^()]*\))(?:\^2)?/(?!\w+!|Gamma|factorial)\w+",
+        r"|\^(?:1|-[\w.]+|-\([^()]*\))(?:\^2)?/(?!\w+!|Gamma|factorial)\w+|[⁰¹²³⁴-⁹]+[⁺⁻]\S",
         "a power with all of that in its exponent, or only the start",
         "Put brackets around the exponent.",
     ),
@@ -101,6 +130,11 @@ _HABITS = (
         r"\bE ?[(\[][^()\[\]|]+-[^()\[\]|]+[)\]](?:\^2|²)",
         "the mean of a square, or the square of a mean",
         "Write `E((…)^2)` or `(E(…))^2`.",
+    ),
+    _Habit(
+        r"\bP\([^()=<>]+\)\^c\b",
+        "the probability of a complement, or a power",
+        "Write `P(not (…))`.",
     ),
     _Habit(
         r"\w+_\{?\([^()]*\)",

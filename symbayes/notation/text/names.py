@@ -37,5 +37,10 @@ def loose(name: str) -> str:
     return name.replace("_", "")
 
 
+def stem_of(name: str) -> str:
+    """`x` for `X_i` and `x_1`."""
+    return name.partition("_")[0].rstrip("0123456789").lower()
+
+
 def other_case(name: str) -> str:
     return name[:1].swapcase() + name[1:]

@@ -29,7 +29,10 @@ _LABEL = re.compile(
     r"\s*:(?!=)" + _NO_SHAPE,
     re.IGNORECASE,
 )
-_ITEM = re.compile(r"\s*(?:\d{1,2}\.|\(?(?:\d{1,2}|[a-z]|[ivx]+)\)|[•*])\s+(?=[^\W\d]|\$)")
+_ITEM = re.compile(
+    r"\s*(?:\d{1,2}\.(?![eE][-+\d])\s*|(?:\d?\(?(?:\d{1,2}|[a-z]|[ivx]+)\)|[•*]|Q\d+[.:]?)\s+)"
+    r"(?=[^\W\d]|\$)"
+)
 """The number, the letter or the bullet of an item in a list."""
 _LOOP = re.compile(r"\s*for\s*\(.*\)\s*\{\s*(?:#.*)?")
 _MARKS = re.compile(r"""\\.|\$\$?|[()\[\]{}#]|["“][^"“”]*["”]|(?<![\w)\]}'’])'[^'$]*'""")
