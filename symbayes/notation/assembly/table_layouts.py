@@ -51,6 +51,8 @@ def by_header(tables: Sequence[Table], header: str, name: str) -> Layout:
     """The widest of the first rows that holds the header. Spaces part cells as a last resort."""
     rows = [Layout(t, place, cells) for t in tables for place, cells in enumerate(_first_rows(t))]
     holding = [row for row in rows if _folded(header) in map(_folded, row.cells)]
+    if _is_a_value(header):
+        holding = [row for row in holding if _may_head_with_numbers(row, rows)]
     if not holding:
         raise _no_such_column(tables, rows, header, name)
     _check_one_sheet([row.table for row in holding], f'"{header}"')
@@ -66,6 +68,18 @@ def by_header(tables: Sequence[Table], header: str, name: str) -> Layout:
     if len(places) > 1:
         raise AmbiguityError(f'{name} has two columns called "{header}".', "Rename one.")
     return found._replace(place=places[0])
+
+
+def _may_head_with_numbers(row: Layout, rows: Sequence[Layout]) -> bool:
+    """Below another row that is as wide it is data, unless it has years under a wider heading."""
+
+    def width(cells: Sequence[str]) -> int:
+        return max((k for k, cell in enumerate(cells, 1) if cell.strip()), default=0)
+
+    above = [each.cells for each in rows if each.table == row.table and each.row < row.row]
+    is_first = all(width(cells) < width(row.cells) for cells in above)
+    years = sum(bool(_YEAR.fullmatch(cell.strip())) for cell in row.cells)
+    return is_first or (years > 1 and _has_only_years(row.cells))
 
 
 def _no_such_column(
@@ -109,6 +123,10 @@ def _with_row_names(header: Layout) -> Layout:
             is_counted or any("." in cell for row in rows for cell in row[1:])
         )
     else:
+        # A name of two words at the end of each row would make them longer too.
+        ends_in_words = not any(_is_a_value(cell) for row in rows for cell in row[-2:])
+        if ends_in_words and table.separator == " ":
+            is_counted &= numbers in ([*range(len(rows))], [*range(1, len(rows) + 1)])
         is_named = is_quoted or is_counted or not any(_is_a_value(row[0]) for row in rows)
     if (
         is_named
@@ -206,7 +224,14 @@ def _check_where_data_start(
             "Give the column's header in quotes, or remove the first column.",
         )
     is_dated = _has_only_years(rows[0]) and rows[1:] and not _has_only_years(rows[1])
-    last, width = above[-1] if above else rows[0] if is_dated else [], len(rows[0])
+    width = len(rows[0])
+    # pandas heads unnamed columns 0, 1, …, and writes a point in each of its floats.
+    is_numbered = (
+        rows[0] == [*map(str, range(width))]
+        and rows[1:]
+        and (all("." in cell for row in rows[1:] for cell in row))
+    )
+    last = above[-1] if above else rows[0] if is_dated or is_numbered else []
     has_number = len(last) == width and any(_LIKE_A_NUMBER.fullmatch(c.strip()) for c in last)
     is_second = [len(row) for row in before[-2:]] == [width] * 2 and before[-2:] == above[-2:]
     if has_number or (is_second and all(cell.strip() for cell in above[-2][1:])):
