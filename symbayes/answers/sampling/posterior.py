@@ -20,6 +20,7 @@ from symbayes.answers.sampling.chains.plans import full_gibbs, gibbs_for
 from symbayes.answers.sampling.chains.steps import Values
 from symbayes.answers.sampling.direct.ancestral import cells_of, shape_of_variable, variable_drawer
 from symbayes.answers.sampling.direct.generators import Rng
+from symbayes.answers.sampling.tails import has_endless_tail
 from symbayes.engine.factors import law_factor
 from symbayes.errors import NoAnswerError
 from symbayes.model.problem import Law
@@ -153,6 +154,17 @@ class Run:
             self._by_chains(full_gibbs(conditioned, names, self.compiler), names, rng)
         else:
             self._cluster(cluster_of(conditioned, names[0]), rng)
+        if not self.independent and self.has_endless_tail(names):
+            for name in names:
+                del self.values[name]
+            raise NoAnswerError(
+                "Far from the draws the likelihood outgrows the prior, so the posterior seems to "
+                "have no finite mass. Check the formula, or bound the unknowns."
+            )
+
+    def has_endless_tail(self, names: Sequence[Symbol], weight: Expr = S.One) -> bool:
+        with np.errstate(all="ignore"):
+            return has_endless_tail(self.conditioned, names, self.compiler, self.values, weight)
 
     def _is_long_chain(self, laws: Sequence[Law]) -> bool:
         tied = any(law.variable in law.names for law in laws)

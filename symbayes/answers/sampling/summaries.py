@@ -1,18 +1,20 @@
 """Means and quantiles by sampling, each with its Monte Carlo error."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from math import ceil, hypot, sqrt
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Expr, Max, Min, S
+from sympy import Abs, Basic, Expr, Max, Min, S, Symbol
 
 from symbayes.algebra.functions import Indicator, When
 from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.sampling.diagnostics import LEAST_ESS, effective_size
 from symbayes.answers.sampling.existence import Moments
 from symbayes.answers.sampling.posterior import Run
+from symbayes.answers.sampling.tails import has_written_likelihood
 from symbayes.engine.summaries.expectation import NOT_FINITE
 from symbayes.errors import LimitError, NoAnswerError, OutOfReachError, UnsupportedError
 from symbayes.numerics.floats.scope import Floats
@@ -52,6 +54,15 @@ def draws_of(conditioned: ConditionedProblem, expression: Basic, count: int = 40
     return values
 
 
+def require_no_endless_tail(conditioned: ConditionedProblem, names: Sequence[Symbol]) -> None:
+    """For an answer that takes these unknowns' posterior to exist, but uses no draws of them."""
+    if has_written_likelihood(conditioned, names):
+        run = _run(conditioned, CHAINS)
+        if not run.missing(names):
+            with suppress(LimitError, UnsupportedError):
+                run.include(names)
+
+
 def mean(conditioned: ConditionedProblem, g: Expr) -> tuple[float, float]:
     """E(g), only where it is shown to exist."""
     if Moments not in conditioned.numeric_laws:
@@ -65,6 +76,8 @@ def mean(conditioned: ConditionedProblem, g: Expr) -> tuple[float, float]:
         )
     values = draws_of(conditioned, g, DRAWS)
     _require_defined(values)
+    if not moments.is_bounded(g) and _has_endless_tail(conditioned, g):
+        raise NoAnswerError("Far from the draws this mean keeps growing, so it seems not to exist.")
     squares = (values - values.mean()) ** 2
     is_dominated = squares.max() > squares.sum() / 2
     if _has_wild_tail(values) or (is_dominated and not moments.is_bounded(g)):
@@ -76,6 +89,13 @@ def mean(conditioned: ConditionedProblem, g: Expr) -> tuple[float, float]:
     # What few draws or none have shown may still have a chance of a few in the number of draws.
     unseen = max([furthest, *_gaps_to_other_cases(conditioned, g, values)]) / values.size
     return float(values.mean()), _with_rounding(hypot(error, unseen), conditioned, g, values)
+
+
+def _has_endless_tail(conditioned: ConditionedProblem, g: Expr) -> bool:
+    """`Moments` takes the exponentials and products of a written likelihood to be bounded."""
+    g = conditioned.namer.spelt_out(g)
+    names = frozenset().union(*map(conditioned.roots_of, conditioned.unknowns_in(g)))
+    return _run(conditioned, DRAWS).has_endless_tail(conditioned.parents_first(names), Abs(g))
 
 
 def _has_wild_tail(values: Floats) -> bool:

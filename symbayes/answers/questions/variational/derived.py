@@ -13,6 +13,7 @@ from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.parameter_validity import valid_parameters
 from symbayes.answers.posterior.cluster import cluster_of
 from symbayes.answers.result import Check, Result
+from symbayes.answers.sampling.summaries import require_no_endless_tail
 from symbayes.engine.factors import law_factor
 from symbayes.engine.mean_field.updates import JointDensity, MeanField
 from symbayes.engine.narrate import density_of
@@ -103,6 +104,7 @@ def _derived(conditioned: ConditionedProblem, group: tuple[Symbol, ...]) -> Resu
     found = conditioned.grounds.giving(Derived(conditioned, shared))
     found = found.resting_on([*facts.relied_on, *shared.field.conditions])
     found = found.after(*(valid_parameters(conditioned, name) for name in Problem(laws).variables))
+    require_no_endless_tail(conditioned, group)
     is_proper = all(law.distribution.normalised for law in own)
     if not (is_proper or all(cluster_of(conditioned, n).require_mass() for n in group[:1])):
         found = found.saying("This holds provided that the posterior has finite mass.")
