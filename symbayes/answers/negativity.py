@@ -6,7 +6,7 @@ not notice.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
@@ -16,7 +16,7 @@ import sympy as sp
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator, When
-from symbayes.algebra.indexed import names_in, uses
+from symbayes.algebra.indexed import Product, names_in, over, unnested, uses
 from symbayes.algebra.support import Interval, Space
 from symbayes.errors import LimitError, ModelError, NoAnswerError, UnsupportedError
 from symbayes.families.base import VALUE, Distribution
@@ -58,6 +58,8 @@ def require_nonnegative(context: Context) -> None:
             _require_a_density(law, written, search)
             if _is_unchecked(written):
                 _require_some_constants(law, written, search)
+        if isinstance(law.distribution, Likelihood):
+            _require_real_logs(law, law.distribution.logged, search)
         if law.variable in problem.data:
             for guard in context.ranges.guards.get(law.variable, ()):
                 if not _require_valid(law, guard, search):
@@ -98,6 +100,22 @@ def _require_a_density(law: Law, written: Written, search: SignSearch) -> None:
             "If it is, write each factor that has a minus sign as max(…, 0).",
             law.line,
         )
+
+
+def _require_real_logs(law: Law, logged: Iterable[sp.Expr], search: SignSearch) -> None:
+    problem = search.problem
+    priors = replace(problem, laws=tuple(takewhile(law.__ne__, problem.laws)), events=())
+    allowed = search.left_by_data(problem.laws)
+    for argument, plates in (unnested(Product, each) for each in logged):
+        found = search.is_ever_negative(argument, plates, allowed)
+        if found is None:
+            guard = over(Product, Indicator(sp.Ge(argument, 0, evaluate=False)), plates)
+            found = is_broken_at_a_point(guard, priors)
+        if found:
+            raise ModelError(
+                "The log likelihood takes the log of a negative number.",
+                "Give a prior or a support that rules that out, or take the log of `Abs`.",
+            )
 
 
 def _require_some_constants(law: Law, written: Written, search: SignSearch) -> None:

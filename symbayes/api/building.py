@@ -1,6 +1,6 @@
 """A problem from SymPy objects: the same problem that the notation would build."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from math import log10
 from typing import Any
@@ -50,6 +50,7 @@ from symbayes.api.formulas import (
     in_matrices,
     logged,
     one_factor,
+    require_every_case,
     with_indicators,
 )
 from symbayes.api.numbering import Axes, Numbering, bare_names, free_indices, renumbered
@@ -95,8 +96,6 @@ class Builder:
         self._from_zero: Axes = frozenset()
         self._indexed: list[sp.Symbol] = []
         """The unknowns whose priors are for one entry."""
-        self._logged: list[sp.Expr] = []
-        """What a log likelihood takes the log of."""
 
     def asker(self, self_check: bool, chain: Chain) -> Asker:
         """A named prior's support comes before its symbol's assumptions, which then have to go."""
@@ -130,26 +129,6 @@ class Builder:
         originals = self.originals | {new: old for old, new in plain.items()}
         made_up = frozenset(self.made_up)
         return Asker(problem, originals, self_check, made_up, None, chain, numbering.renamed(plain))
-
-    def require_real_logs(self, asker: Asker) -> None:
-        """As a likelihood, 4 log σ is σ⁴, which has a value where the log has none.
-
-        So each argument is tested as a likelihood is. The builder is of no use afterwards.
-        """
-        if not self._logged:
-            return
-        asker.solver.validate()  # Any other fault keeps its own message.
-        for each in dict.fromkeys(self._logged):
-            self._add_written(each)
-        try:
-            self.asker(False, Chain()).solver.validate()
-        except UnsupportedError:
-            pass  # No negative value was found.
-        except ModelError:
-            raise ModelError(
-                "The log likelihood takes the log of a negative number.",
-                "Give a prior or a support that rules that out, or take the log of `Abs`.",
-            ) from None
 
     def _check_random_variables(self) -> None:
         """One that is not listed would be taken for a constant, and its distribution lost."""
@@ -392,8 +371,9 @@ class Builder:
             if isinstance(part, Likelihood | Distribution):
                 raise ModelError("`log_likelihood` takes formulas.", "Give this as `likelihood`.")
             self.originals |= originals_in([part])
-            self._add_written(exponentiated(formula := as_formula(part, "log likelihood")))
-            self._logged += logged(formula, self.names)
+            require_every_case(part)
+            formula = as_formula(part, "log likelihood")
+            self._add_written(exponentiated(formula), dict.fromkeys(logged(formula)))
 
     def add_likelihood(self, likelihood: Any) -> None:
         if isinstance(likelihood, list | tuple):
@@ -408,7 +388,7 @@ class Builder:
             self.originals |= originals_in([likelihood])
             self._add_written(as_formula(likelihood, "likelihood"))
 
-    def _add_written(self, formula: sp.Expr) -> None:
+    def _add_written(self, formula: sp.Expr, logs_of: Iterable[sp.Expr] = ()) -> None:
         if formula == 1:
             return
         if names_in(formula).isdisjoint([*self.names, *self.observed]):
@@ -416,7 +396,8 @@ class Builder:
                 f"The likelihood is no formula in {' or '.join(map(str, self.names))}.",
                 "Give one, or law.likelihood(data), or 1 for no data.",
             )
-        self._add_formula(in_matrices(with_indicators(formula), self.originals.values()))
+        parts = (with_indicators(formula), *logs_of)
+        self._add_formula(*(in_matrices(part, self.originals.values()) for part in parts))
 
     def _add_sample(self, public: Distribution, data: Any, size: Any) -> None:
         law = public._law
@@ -518,9 +499,9 @@ class Builder:
         )
         return True
 
-    def _add_formula(self, formula: sp.Expr) -> None:
+    def _add_formula(self, formula: sp.Expr, *logs_of: sp.Expr) -> None:
         data = self._fresh("data")
-        self.laws.append(Law(data, written.Likelihood.given(formula)))
+        self.laws.append(Law(data, written.Likelihood.given(formula, logs_of)))
         self.values[data] = sp.S.Zero
 
     def _size_of(self, data: Value, stated: Any) -> Any:

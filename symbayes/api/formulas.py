@@ -17,7 +17,6 @@ from symbayes.algebra.indexed import (
     Plate,
     Product,
     Total,
-    names_in,
     product,
     split_factors,
     substitute,
@@ -26,7 +25,7 @@ from symbayes.algebra.indexed import (
 )
 from symbayes.algebra.nodes import raised, rebuilt
 from symbayes.algebra.support import conjuncts
-from symbayes.api.numbering import free_indices, with_ranges_from_one
+from symbayes.api.numbering import with_ranges_from_one
 from symbayes.errors import ModelError
 
 
@@ -75,20 +74,32 @@ def exponentiated(logarithm: sp.Expr) -> sp.Expr:
     return sp.exp(logarithm)
 
 
-def logged(node: sp.Basic, unknowns: Collection[sp.Symbol]) -> Iterator[sp.Expr]:
-    """The argument of each log of the unknowns alone, at each index and in each case it is in."""
-    if isinstance(node, sp.log) and set() < names_in(node) - free_indices(node) <= {*unknowns}:
-        yield node.args[0]
+def logged(node: sp.Basic, case: sp.Basic = sp.true) -> Iterator[sp.Expr]:
+    """The argument of each log, or 1 outside the case that it is in, as a product over its sums."""
+    if isinstance(node, sp.log) and not node.is_number:
+        yield When(case, node.args[0], 1)
     if isinstance(node, When):
         condition, then, otherwise = node.args
-        yield from (When(condition, each, 1) for each in logged(then, unknowns))
-        yield from (When(condition, 1, each) for each in logged(otherwise, unknowns))
+        yield from logged(then, case & condition)
+        yield from logged(otherwise, case & ~condition)
     elif isinstance(node, Total):
-        for each in logged(node.body, unknowns):
+        for each in logged(node.body, case):
             yield Product(each, *node.plate) if uses(each, node.plate.index) else each
     elif node.is_Add or node.is_Mul:
         for part in node.args:
-            yield from logged(part, unknowns)
+            yield from logged(part, case)
+
+
+def require_every_case(logarithm: Any) -> None:
+    """Where no case applies a formula is read as 0, which as a log would be a likelihood of 1."""
+    if isinstance(logarithm, sp.Piecewise) and logarithm.args[-1].cond is not sp.true:
+        raise ModelError(
+            "A Piecewise in the log likelihood has no case for the remaining values.",
+            "End it with (-sympy.oo, True), or make its last condition True.",
+        )
+    if isinstance(logarithm, sp.Basic) and not isinstance(logarithm, sp.log):
+        for part in logarithm.args:
+            require_every_case(part)
 
 
 def one_factor(

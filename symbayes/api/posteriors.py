@@ -31,6 +31,7 @@ from symbayes.api.shown import Shown
 from symbayes.api.substituting import substituted
 from symbayes.engine.steps import Derivation, Step
 from symbayes.errors import ImproperError, ModelError, NoAnswerError
+from symbayes.families.joint import Joint
 from symbayes.families.written import Likelihood, Written
 from symbayes.model.problem import Find, Law
 from symbayes.model.questions import Ask, Kind, Scope
@@ -97,14 +98,33 @@ def asker_for(
             return each
         return builder.carry_over(each.distribution, each._env.values, each._asker.numbering)
 
+    if not several and isinstance(priors[0], Posterior):
+        _require_the_same_places(priors[0], builder.names)
     laws = [*map(as_law, priors)]
     builder.add_priors(dict(zip(prior, laws, strict=True)) if several else laws[0], support)
     builder.add_likelihood(1 if likelihood is None else likelihood)
     builder.add_log_likelihood([] if log_likelihood is None else log_likelihood)
     chains = (each._asker.chain for each in priors if isinstance(each, Posterior))
-    asker = builder.asker(self_check, next(chains, None) or Chain())
-    builder.require_real_logs(asker)
-    return asker
+    return builder.asker(self_check, next(chains, None) or Chain())
+
+
+def _require_the_same_places(earlier: "Posterior", names: list[sp.Symbol]) -> None:
+    """A joint law that is matched by place, as a vector's is, must not swap the unknowns' roles."""
+    own = earlier._unknowns
+    if entries := earlier._asker.problem.definitions:
+        by_entry = {entry: name for name, entry in entries.items()}
+        own = [by_entry.get(Element(name_of(own[0]), k), own[0]) for k in range(1, len(names) + 1)]
+    old, new = ([str(name_of(each)) for each in listed] for listed in (own, names))
+    law = earlier.distribution._law
+    if len(own) != len(names) or (isinstance(law, Joint) and {*old} == {*new}):
+        return
+    is_moved = any(name in old and name != there for name, there in zip(new, old, strict=False))
+    # Other names for a normal-gamma law are taken to be its mean first.
+    has_spread_first = isinstance(law, Joint) and str(name_of(law.parts[0].subject)) == old[0]
+    if is_moved or has_spread_first:
+        raise ModelError(
+            f"This prior is for {', '.join(old)}.", "List those unknowns, in that order."
+        )
 
 
 def _applied(function: Any, unknowns: list[Any]) -> Any:

@@ -131,4 +131,11 @@ def support_of(name: sp.Symbol, given: Any, kernel: sp.Expr = sp.S.One) -> Inter
     upper = sp.S(-int(whole and bool(facts.get("negative")))) if facts.get("nonpositive") else sp.oo
     on = Interval(lower, upper, whole) if given is None else interval_of(given, whole)
     require_no_gaps(name, on)
+    if (lower >= 0 and on.lower.is_extended_negative) or (
+        upper <= 0 and on.upper.is_extended_positive
+    ):
+        raise ModelError(
+            f"The support of {name} goes beyond what its symbol was made to be.",
+            f"Narrow the support, or make {name} without that assumption.",
+        )
     return on

@@ -39,12 +39,22 @@ class Written(Distribution):
         return replace(self, formula=rewrite(self.formula), on=self.on.mapped(rewrite))
 
 
+@dataclass(frozen=True)
 class Likelihood(Written):
     """A likelihood given whole, as a formula whose data have no law of their own."""
 
+    logged: tuple[Expr, ...] = ()
+    """What it took the log of, if it was given as a log: σ⁴ has a value where 4 log σ has none.
+
+    A `Product` here stands for each of its factors.
+    """
+
     @staticmethod
-    def given(formula: Expr) -> "Likelihood":
-        return Likelihood(formula, Points((S.Zero,)))
+    def given(formula: Expr, logged: tuple[Expr, ...] = ()) -> "Likelihood":
+        return Likelihood(formula, Points((S.Zero,)), logged=logged)
+
+    def mapped(self, rewrite: Rewrite) -> "Likelihood":
+        return replace(self, formula=rewrite(self.formula), logged=(*map(rewrite, self.logged),))
 
 
 class JointDensity(Written):

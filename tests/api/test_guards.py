@@ -89,12 +89,23 @@ def coin(prior, **stated):
     return sb.posterior(p, prior=prior, **(stated or {"likelihood": p**3 * (1 - p)}))
 
 
+def logged():
+    return coin(FLAT, log_likelihood=2 * sp.log(1 - k * p))
+
+
+def again(first, second, prior, likelihood):
+    earlier = sb.posterior(first, prior=prior, likelihood=likelihood)
+    return sb.posterior(second, prior=earlier, likelihood=1)
+
+
 def pair(prior, support):
     priors = {tau: sb.Gamma(2, rate=1), mu: prior}
     return sb.posterior((mu, tau), prior=priors, likelihood=1, support={mu: support})
 
 
 EVEN, FLAT, Y = sp.Symbol("k", even=True), sb.Beta(1, 1), sp.IndexedBase("y")
+NORMALS = dict.fromkeys((p, mu, tau), sb.Normal(0, 1))
+POSITIVE = sp.Symbol("s", positive=True)
 FOUR = "u[i] ~ Uniform(0, 1) for i in 1..4"
 ROUNDED = "p ~ Beta(0.01, 0.01)\ny ~ Binomial(3, p)\ny = 3\nl = logit(p)"
 
@@ -107,6 +118,29 @@ ROUNDED = "p ~ Beta(0.01, 0.01)\ny ~ Binomial(3, p)\ny = 3\nl = logit(p)"
         (lambda: coin(FLAT).sufficient_statistics, "how the data were drawn"),
         (lambda: coin(FLAT).prior_sample_size, "how the data were drawn"),
         (lambda: coin(sb.Flat(), log_likelihood=-4 * sp.log(p) - p**-2), "negative number"),
+        (lambda: logged().subs(k, 3), "negative number"),
+        (lambda: coin(logged()).subs(k, 3), "k <= 1|1 - k"),
+        (
+            lambda: coin(FLAT, log_likelihood=sp.Sum(2 * sp.log(p - Y[k]), (k, 1, 2))).subs(
+                Y, [2, 3]
+            ),
+            "negative",
+        ),
+        (lambda: coin(FLAT, log_likelihood=sp.Piecewise((p, p < k))), "no case"),
+        (lambda: again((p, mu), (mu, p), sb.Dirichlet([1, 2]), p), "that order"),
+        (
+            lambda: again(
+                (tau, mu), (p, k), {tau: sb.Gamma(2, rate=1), mu: sb.Normal(0, precision=tau)}, 1
+            ),
+            "that order",
+        ),
+        (lambda: sb.posterior(POSITIVE, prior=1, likelihood=1, support=(-1, 3)), "goes beyond"),
+        (
+            lambda: sb.posterior(
+                (p, mu, tau), prior=NORMALS, likelihood=sp.cosh(p * mu * tau / 30)
+            ).sample(100),
+            "outgrows the prior",
+        ),
         (lambda: pair(sp.exp(-tau * mu**2), sp.Reals), "its total"),
         (lambda: pair(1, (0, tau)), "its total"),
         (lambda: sb.posterior(EVEN, prior=1, likelihood=1, support=(1, 4)), "no gaps"),
@@ -120,6 +154,14 @@ ROUNDED = "p ~ Beta(0.01, 0.01)\ny ~ Binomial(3, p)\ny = 3\nl = logit(p)"
 def test_what_has_no_one_value_gets_none(ask, words):
     with pytest.raises((sb.SymbayesError, sb.NoAnswerError), match=words):
         ask()
+
+
+def test_code_takes_only_constants_that_keep_a_likelihood_real_and_positive():
+    for post, mean in ((logged(), 1 / 4), (coin(FLAT, likelihood=1 - k * p), 1 / 3)):
+        function = post.lambdify("mean")
+        assert function(k=1) == pytest.approx(mean)  # Of Beta(1, 3) and Beta(1, 2).
+        with pytest.raises(ValueError, match="sign"):
+            function(k=1.2)
 
 
 def test_a_written_conditional_prior_leaves_its_parents_prior_alone():

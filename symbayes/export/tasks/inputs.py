@@ -36,7 +36,7 @@ from symbayes.export.tasks.requirements import (
     grouped,
     learnt,
 )
-from symbayes.export.tasks.signs import sign_tests
+from symbayes.export.tasks.signs import likelihood_tests, sign_tests
 from symbayes.export.tasks.vanishing import Vanishing
 from symbayes.families.written import Likelihood
 from symbayes.model.demands import (
@@ -209,9 +209,11 @@ class Inputs:
         for law, written in formulas:
             if written.names <= {*problem.variables, *problem.indices}:
                 continue
-            for need in sign_tests(law, written, problem):
-                if names_in(need):
-                    test, plates = Condition(need).under(law.plates)
+            needs = [Condition(n).under(law.plates) for n in sign_tests(law, written, problem)]
+            if isinstance(written, Likelihood):
+                needs += likelihood_tests(law, written, problem)
+            for test, plates in needs:
+                if names_in(test):
                     found.append(Requirement((test,), _KEEPS_SIGN, (test,), plates, _NO_SIGN))
         return found
 

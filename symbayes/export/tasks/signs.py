@@ -4,19 +4,22 @@
 For a linear or quadratic factor on a continuous range they are needed too.
 """
 
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise, permutations
 from math import comb, factorial
 
 import sympy as sp
 from sympy import Add, And, Basic, Expr, Ge, Le, Mul, Or, S, Tuple
 
+from symbayes.algebra.conditions import Condition
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator, Special, When
 from symbayes.algebra.grouping import coefficients_in
-from symbayes.algebra.indexed import Reduction, names_in, ordered, substitute, uses
+from symbayes.algebra.indexed import Plates, Product, Reduction, names_in, ordered, substitute, uses
 from symbayes.algebra.inversion import one_to_one
 from symbayes.algebra.quick import compared, is_undefined
-from symbayes.algebra.support import Interval, conjuncts, equal
+from symbayes.algebra.support import REALS, Interval, conjuncts, equal
 from symbayes.algebra.tidy import multiplied_out
 from symbayes.engine.extremes import each_unknown_out, lowest_values
 from symbayes.engine.ranges import find_ranges
@@ -24,7 +27,7 @@ from symbayes.engine.written_ranges import doubtful_factors, facts_inside, signs
 from symbayes.errors import UnsupportedError
 from symbayes.export.calls import gamma_arguments
 from symbayes.families.base import VALUE
-from symbayes.families.written import Written
+from symbayes.families.written import Likelihood, Written
 from symbayes.model.problem import Law, Problem
 from symbayes.numerics.environment import Environment
 
@@ -71,6 +74,32 @@ def sign_tests(law: Law, written: Written, problem: Problem) -> list[Basic]:
             law.line,
         )
     return tests
+
+
+def likelihood_tests(law: Law, written: Likelihood, problem: Problem) -> Iterator[Condition]:
+    """Each factor, and each argument of a log, is tested as a kernel of a number in it.
+
+    Under a case or an indicator a factor may be negative where it doesn't count.
+    """
+    if written.formula.has(Indicator, When):
+        return
+    priors = {each.variable: each.distribution.support for each in problem.laws if not each.plates}
+    for body, plates in (row for each in written.expressions for row in _rows(each, ())):
+        ranges = {name: priors.get(name) for name in problem.unknowns if uses(body, name)}
+        for name, on in (ranges or {VALUE: REALS}).items():
+            if isinstance(on, Interval):
+                with suppress(UnsupportedError):
+                    tests = sign_tests(law, Written.of(body, name, on, False), problem)
+                    yield from (Condition(test).under(plates) for test in tests)
+                    break
+
+
+def _rows(formula: Expr, plates: Plates) -> Iterator[tuple[Expr, Plates]]:
+    """The factors outside any product, and those of each product with its ranges."""
+    factors = Mul.make_args(formula)
+    yield Mul(*(factor for factor in factors if not isinstance(factor, Product))), plates
+    for factor in (factor for factor in factors if isinstance(factor, Product)):
+        yield from _rows(factor.body, (*plates, factor.plate))
 
 
 def _nowhere_negative(factors: list[Expr], on: Interval, facts: Facts) -> list[Basic] | None:
