@@ -21,7 +21,7 @@ from symbayes.algebra.indexed import (
     over,
     uses,
 )
-from symbayes.algebra.matrices import name_of
+from symbayes.algebra.matrices import Definite, name_of
 from symbayes.algebra.simplest import with_equal_sums_alike
 from symbayes.algebra.support import conjuncts
 from symbayes.check.links import STEPS, moves_in_steps
@@ -74,6 +74,13 @@ class Pieces:
         endless = (c.args[0] for c in cases_of_truths if set(c.args[1:]) & {*NOT_FINITE})
         tests = (part for test in (*finite_if, *endless) for part in conjuncts(test))
         self._stated += [Condition(test) for test in tests if test.is_Relational]
+        self._of_laws = [
+            Condition(test, plates).under(law.plates)
+            for law in cases.model.laws
+            for test, plates in breaks_in(Tuple(*law.distribution.expressions))
+        ]
+        turns = breaks_in(Tuple(*truths)) if truths else self._of_laws
+        self._of_truths = [*turns, *self._steps_in_constants(truths)]
         self.is_stepwise = moves_in_steps(link, cases.model)
         """Whether the truth is flat between jumps, so that a point says little of any other."""
         self.has_own_steps = self._typed.has(*STEPS)
@@ -98,6 +105,14 @@ class Pieces:
                     foot = int(found.numbers[0]) - isinstance(node, sp.ceiling)
                     for edge in (foot, foot + 1):
                         yield Condition(Gt(node.args[0], edge, evaluate=False)).under(plates)
+
+    def _steps_in_constants(self, truths: Sequence[Expr]) -> Iterator[Condition]:
+        """Those of the model's own floors and ceilings, unless the truths are seen to lack them."""
+        model = self.cases.model
+        laws = Tuple(*(part for law in model.laws for part in law.distribution.expressions))
+        for node in sorted(laws.atoms(sp.floor, sp.ceiling), key=str):
+            if not uses(node, *model.variables) and (not truths or Tuple(*truths).has(node)):
+                yield from self._steps(node)
 
     def _beside_jumps(self, facts: Facts) -> Iterator[Condition]:
         """Thin strips on both sides of the claim's jumps, and the ways to fall below 0."""
@@ -144,13 +159,8 @@ class Pieces:
 
     def _gaps(self, facts: Facts) -> list[Gap]:
         """What the claim, the truth and the model's laws turn on, if it can change."""
-        laws = (
-            Condition(test, plates).under(law.plates)
-            for law in self.cases.model.laws
-            for test, plates in breaks_in(Tuple(*law.distribution.expressions))
-        )
-        breaks = [*self._stated, *edges_in(self._typed), *breaks_in(self._formulas), *laws]
-        breaks += self._crossings()
+        breaks = [*self._stated, *edges_in(self._typed), *breaks_in(self._formulas)]
+        breaks += [*self._of_laws, *self._of_truths, *self._crossings()]
         tests = [
             condition
             for condition in dict.fromkeys(breaks)
@@ -241,7 +251,7 @@ class Pieces:
         return Axis(index, whole=True, span=span, stops=rows)
 
     def missed(self, facts: Facts, items: Sequence[Expr]) -> Basic | None:
-        """A case that the claim names, in which no point lies though one might.
+        """A case of the claim or of the true formula, in which no point lies though one might.
 
         Each case of an item that is moved has been tried, if its ends can be solved for. Those of
         a threshold are left to the far trial.
@@ -254,7 +264,11 @@ class Pieces:
             for node, plates in parts_of(self._typed)
             if isinstance(test := _condition_of(node), And | Or | Not)
         )
-        for condition in filter(self._can_change, dict.fromkeys([*self._stated, *switches])):
+        # The truth's other tests only say where it has a value, or where a support ends.
+        moved = [*map(name_of, items), *levels.names]
+        tests = (c for c in self._of_truths if not c.test.has(Definite, *STEPS))
+        true = (c for c in tests if not uses(c.test, *moved))
+        for condition in filter(self._can_change, dict.fromkeys([*self._stated, *switches, *true])):
             test, plates = condition
             turns = (Condition(c.test, plates) for c in breaks_in(test))
             if all(any(roots_of(c, item, name_of(item)) for item in solved) for c in turns):
