@@ -63,10 +63,11 @@ class Marker:
     def marks(
         self, judged: Iterable[tuple[Verdict, Reading | None]], prose: bool = False
     ) -> tuple[Mark, ...]:
-        """An undecided claim in `prose` may have been misread, and so loses no mark."""
+        """An undecided claim in `prose`, or on a guess, may have been misread, and loses no mark."""
         attempts = [
             attempt._replace(grade=Grade.UNDECIDED)
-            if prose and (verdict.outcome, attempt.grade) == (Outcome.UNDECIDED, Grade.WRONG)
+            if (prose or verdict.claim.interpretation.is_guess)
+            and (verdict.outcome, attempt.grade) == (Outcome.UNDECIDED, Grade.WRONG)
             else attempt
             for verdict, read in judged
             if read

@@ -216,13 +216,16 @@ class ClaimReader:
         first, read = sides[0].expression, [trees[side.place] for side in sides]
         if read[0][:2] == ("call", "P") and self._may_be_an_event(first, sides[-1].expression):
             self.known.choices.note("", is_guess=True)
+        plates = self._with_implied(claim.plates, [side.expression for side in sides])
+        conditions = trailing_conditions(builder, read)
+        supports = [c for c in conditions if is_support(builder, c, first)]
+        if any(uses(Tuple(*supports), p.index) and not uses(first, p.index) for p in plates):
+            self.known.choices.note("its support is for one entry at a time", is_guess=True)
         return ChainClaim(
             line=claim.line,
             source=claim.source,
-            plates=self._with_implied(claim.plates, [side.expression for side in sides]),
-            provided=tuple(
-                c for c in trailing_conditions(builder, read) if not is_support(builder, c, first)
-            ),
+            plates=plates,
+            provided=tuple(c for c in conditions if c not in supports),
             sides=sides,
             relations=tuple(_weakest(relations[a.place : b.place]) for a, b in pairwise(sides)),
             unread=gaps,

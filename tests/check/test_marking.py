@@ -101,6 +101,11 @@ def test_in_a_bayes_answer_prior_means_the_prior():
     assert (report.outcome, grades(report)) == ("wrong", ["unanswered", "unanswered"])
 
 
+def test_an_answer_for_another_prior_is_not_marked_wrong():
+    text = r"claim $E(p|x) = \frac{x+1}{n+2} \quad \text{for a uniform prior}$"
+    assert grades(marked(COIN, text, "bayes")) == ["unanswered", "undecided"]
+
+
 def test_a_joint_law_may_be_given_in_factors():
     first = "tau | x ~ Gamma(a + 1/2, rate=b + x^2/4)\n"
     second = "mu | tau, x ~ Normal(x/2, precision=2 tau)"

@@ -266,6 +266,11 @@ def test_each_side_has_its_line_and_its_last_digit():
         (r"a = b, \quad \text{provided that } k = N", "one case only"),
         (r"p \sim U(0, 2) \text{ on } (0, 1) \quad \text{when } k = 1", "one case only"),
         (r"a = \int p", "differential"),
+        (r"a \text{ is not } = b", "`is not`"),
+        (r"a = b \quad \text{except for } a > 1", "`except for`"),
+        (r"\theta \sim N_+(0, 1)", "cut the distribution"),
+        (r"\theta \sim N_{[0, \infty)}(0, 1)", "cut the distribution"),
+        (r"\theta \sim N(0, 1), \quad \theta \in \mathbb{Z}", "set of numbers"),
         (r"p \stackrel{a}{\sim} N(0, 1)", "approximate"),
         (r"p \sim \text{Betta}(1, 1)", "Did you mean Beta?"),
         (r"p \sim Be(\prod_i x_i \, a, 1)", "two readings"),
@@ -283,6 +288,11 @@ def test_what_is_not_read_says_why(latex, words):
 
 def test_an_unknown_command_has_its_column():
     assert read_claim(SCALAR, r"claim $a = \foo$").column == 12
+
+
+@pytest.mark.parametrize("law", [r"U\{10, 12\}", r"U(\{10, 12\})"])
+def test_a_uniform_with_braces_is_not_the_continuous_one(law):
+    assert "only those two" in refusal(rf"$t \sim {law}$", "x ~ Poisson(t)", "x = 3").message
 
 
 def test_latex_inside_a_model_line():

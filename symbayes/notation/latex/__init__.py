@@ -6,12 +6,13 @@ factor. `definitions` tells which equations of a document give a new name its me
 """
 
 import re
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 from symbayes.notation.formulas.vocabulary import Vocabulary
 from symbayes.notation.latex.constants import with_open_constants
 from symbayes.notation.latex.margins import with_both_ends
 from symbayes.notation.latex.pieces import within
+from symbayes.notation.latex.remarks import is_idle, names_another_form
 from symbayes.notation.latex.rows import Chain, Rows
 from symbayes.notation.latex.scanner import pieces_of
 from symbayes.notation.latex.source import Source, between_dollars
@@ -32,6 +33,7 @@ def chains_in(token: Token, lookup: Lookup) -> tuple[Source, list[Chain]]:
     rows.add(pieces_of(source, start, end), end)
     if not rows.chains:
         raise source.error(0, "There is no formula between these `$` signs.")
+    rows.share_remarks()
     return source, rows.chains
 
 
@@ -41,14 +43,31 @@ def tree_of_chain(chain: Chain, source: Source, lookup: Lookup) -> Tree:
     lookup.last_differential, lookup.last_density, lookup.bound = [], "", set()
     if any(chain.pieces[0].at <= at < chain.end for at in source.mended):
         lookup.known.choices.note("its brackets are made to match", is_guess=True)
-    is_of_the_prior = "prior" in chain.lead and not lookup.known.in_document
-    if is_of_the_prior or _TYPED_AS_CODE.search(source.text, chain.pieces[0].at, chain.end):
+    if _TYPED_AS_CODE.search(source.text, chain.pieces[0].at, chain.end):
         lookup.known.choices.note("", is_guess=True)
+    _allow_for_remarks(chain, source, lookup.known)
     pairs = pairwise(within(chain.pieces))
     lookup.subscripted = {lookup.array(a.text) for a, b in pairs if b[:2] == ("script", "_")}
     pieces = with_both_ends(chain.pieces, lookup.known.choices)
     tokens = Translator(source, lookup, [*pieces, *chain.ranges]).sides()
     return parse(with_open_constants(tokens, lookup))
+
+
+def _allow_for_remarks(chain: Chain, source: Source, known: Vocabulary) -> None:
+    """A claim that fails without a remark may hold with it.
+
+    In a document the words before a formula, and the formulas beside it, are weighed as prose.
+    """
+    start = chain.pieces[0].at
+    notes = [note for at, note in source.notes.items() if start <= at < chain.end]
+    if chain.has_a_premise:
+        known.choices.note("each formula of its line stands by itself", is_guess=True)
+    is_a_law = "~" in chain.links and not known.in_document
+    if is_a_law and any(names_another_form(remark, known) for remark in chain.remarks):
+        remedy = r"Put the keyword inside, as in `\text{scale} = b`."
+        raise source.error(start, "The remark may say what the arguments are.", remedy)
+    for remark in filterfalse(is_idle, [*notes, *chain.remarks]):
+        known.choices.note(f'the remark "{remark.rstrip(":")}" is passed over', is_guess=True)
 
 
 def with_latex_read(tokens: list[Token], known: Vocabulary) -> list[Token]:

@@ -16,7 +16,9 @@ _ARITHMETIC = re.compile(
     r"(per ?cent|hundred|thousand|[mb]illion|squared|cubed)|(times|plus|minus|divided by) \w"
     r"|[-+*/] ?\d"
 )
-_DENIAL = re.compile(r"not|is (false|wrong|not true)\.?")
+_DENIAL = re.compile(
+    r"(.* )?(not|never)|\(?(except|unless)\b.*|.*\b(false|wrong|incorrect|not (true|hold))\b.*"
+)
 """Such words are no remarks, since the formula says something else without them."""
 
 
@@ -54,6 +56,7 @@ class Clause:
 
 
 def clauses_in(row: Pieces, end: int, lookup: Lookup) -> Iterator[Clause]:
+    """A remark with no formula after it is a clause with no pieces."""
     clause = Clause("row")
     for before, piece, after in zip([NOTHING, *row], row, _following(row), strict=False):
         parting = _parting(clause, before, piece, after, lookup)
@@ -66,10 +69,10 @@ def clauses_in(row: Pieces, end: int, lookup: Lookup) -> Iterator[Clause]:
             clause.add(piece)
         elif parting in ("remark", "so") or (parting and clause.pieces):
             clause.end = piece.at
-            yield from [clause] if clause.pieces else []
+            yield from [clause] if clause.pieces or clause.remark else []
             clause = _next_clause(clause, parting, piece, before)
     clause.end = end
-    yield from [clause] if clause.pieces else []
+    yield from [clause] if clause.pieces or clause.remark else []
 
 
 def _next_clause(last: Clause, parting: str, piece: Piece, before: Piece) -> Clause:

@@ -78,6 +78,7 @@ SIGNS = {
     **dict.fromkeys(
         ["Leftrightarrow", "Longleftrightarrow", "longrightarrow", "leftrightarrow", "leadsto"], "⇒"
     ),
+    **dict.fromkeys(["Leftarrow", "Longleftarrow", "impliedby"], "⇒"),
     **dict.fromkeys(["downarrow", "uparrow", "searrow", "nearrow"], "->"),
     **{"ne": "!=", "neq": "!=", "lt": "<", "gt": ">", "in": "in", "div": "/", "mid": "∣"},
     **{"to": "->", "rightarrow": "->", "prime": "'", "infty": "oo", "%": "%", "colon": ":"},

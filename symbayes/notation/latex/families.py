@@ -7,7 +7,7 @@ from symbayes.families.base import Family
 from symbayes.families.joint import NormalCompound
 from symbayes.families.registry import FAMILIES, family_abbreviated
 from symbayes.notation.formulas.families import keyword_of
-from symbayes.notation.latex.pieces import NOTHING, Piece, Pieces, split, with_bar
+from symbayes.notation.latex.pieces import NOTHING, Piece, Pieces, has_condition, split, with_bar
 from symbayes.notation.latex.spelling import Lookup, is_base, spelling
 from symbayes.notation.latex.words import is_function
 from symbayes.notation.text.syntax import Token
@@ -52,9 +52,14 @@ def family(reader: "Translator") -> list[Token]:
     *point, inside = split(with_bar(brackets.items), "|")
     if point and reader.known.in_document and not any(map(is_base, point[0])):
         point, inside = [], [p._replace(text=",") if p.is_sign(";") else p for p in brackets.items]
-    family_type = family_abbreviated(name)
     if name == "Uniform" and [piece.is_bracket for piece in inside] == [True]:
-        inside = list(inside[0].items)  # U([0, 1])
+        brackets, inside = inside[0], list(inside[0].items)  # U([0, 1])
+    if name == "Uniform" and brackets.text == "{}":
+        name = _uniform_on_a_set(reader, inside)
+    if name not in _ARGUMENT_BELOW and _is_a_range(below):
+        remedy = r"Write `\text{ on } (a, b)` after the arguments."
+        raise reader.error("This subscript may cut the distribution to a range.", remedy)
+    family_type = family_abbreviated(name)
     takes_a_list = family_type and family_type.ranks and len(family_type.readings[0]) == 1
     if takes_a_list and len(split(inside, ",")) > 1:
         inside = [Piece("group", "()", reader.at, tuple(inside))]
@@ -71,6 +76,25 @@ def family(reader: "Translator") -> list[Token]:
         return [reader.token("NAME", name), *reader.bracketed(*arguments)]
     given = reader.bracketed(*arguments)[1:-1]
     return reader.call(FAMILY_DENSITY + name, [*reader.inner(point[0]), reader.sign("|"), *given])
+
+
+def _is_a_range(below: Pieces) -> bool:
+    """As in N₊ and N_{(0, ∞)}, where a size or a name might stand."""
+    is_interval = any(p.kind == "group" and len(split(p.items, ",")) == 2 for p in below)
+    return is_interval or has_condition(below) or any(p.is_sign("+", "-") for p in below[:1])
+
+
+def _uniform_on_a_set(reader: "Translator", inside: Pieces) -> str:
+    """U{a, b} is discrete, but books differ on whether the numbers between count."""
+    if len(split(inside, ",")) != 2:
+        return "Uniform"
+    if not reader.known.choices.are_open:
+        raise reader.error(
+            "This may be all the whole numbers between its two, or only those two.",
+            "Write `DiscreteUniform(a, b)` or `Discrete([a, b])`.",
+        )
+    reader.known.choices.note("its braces hold the ends of a run of whole numbers", is_guess=True)
+    return "DiscreteUniform"
 
 
 def _model_subject(reader: "Translator", family: type[Family] | None) -> list[Piece]:

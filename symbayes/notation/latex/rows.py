@@ -1,7 +1,8 @@
 """Rows of a display as chains, each with its supports and ranges, and without its remarks."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import starmap, zip_longest
 from typing import Self
 
 from sympy import Expr
@@ -76,7 +77,7 @@ def _with_partings(row: list[Piece]) -> list[Piece]:
 
 
 def _names_numbers(pieces: Pieces) -> bool:
-    """As n ∈ ℕ does, which the model says anyway."""
+    """As n ∈ ℕ does."""
     *before, last = split(pieces, "in")
     return bool(before) and not _links(pieces) and spelling(last)[:1] in ("N", "Z", "R", "T")
 
@@ -95,6 +96,10 @@ class Chain:
     """Whether it only stands in a remark beside a row."""
     resumed_at: list[int] = field(default_factory=list)
     """Where each later display that goes on with it starts."""
+    remarks: list[str] = field(default_factory=list)
+    """The words in its rows that are no part of it."""
+    has_a_premise: bool = False
+    """Whether a formula beside it, such as a = 1, may say which case or which model it is for."""
 
     @property
     def links(self) -> list[str]:
@@ -123,6 +128,8 @@ class Rows:
         self.lookup = lookup
         self.chains: list[Chain] = []
         self.main: Chain | None = None
+        self._remarks: list[str] = []
+        self._has_an_aside = False
 
     def add(self, display: Pieces, end: int) -> None:
         display = _without_braces(display)
@@ -140,8 +147,12 @@ class Rows:
             chain = self.main
             row = _with_partings(row) if self.lookup.known.in_document else row
             for clause in clauses_in(without_ellipses(row, self.lookup), piece.at, self.lookup):
-                chain = self._place(clause, chain, is_first) if chain else self._start(clause)
-                is_first = False
+                if clause.pieces:
+                    chain = self._place(clause, chain, is_first) if chain else self._start(clause)
+                    is_first = False
+                self._remarks.append(clause.remark)
+                if chain and clause.remark not in ("", chain.lead):
+                    chain.remarks.append(clause.remark)
             row = []
 
     def resume(self, display: Pieces) -> None:
@@ -161,7 +172,7 @@ class Rows:
             clause.pieces = list(clause.pieces[0].items)
         pieces, links = clause.pieces, _links(clause.pieces)
         if _names_numbers(pieces) and not opens_display:
-            return chain
+            return self._among_numbers(chain, clause)
         is_range = any(piece.is_sign("..") for piece in pieces) and links in ([], ["="])
         is_condition = is_range or (not links and any(p.is_sign(*ORDERS) for p in pieces))
         is_condition = is_condition or (
@@ -171,6 +182,7 @@ class Rows:
         if clause.is_aside and "~" not in links and not (is_qualifier or self._is_a_case(clause)):
             if links and self.lookup.known.in_document:
                 self.chains.append(Chain(pieces, clause.end, is_aside=True))
+            self._has_an_aside |= not _EQUATION_NUMBER.fullmatch(spelling(pieces))
             return chain
         if clause.after == "row" and wants_operand(chain.pieces[-1]):
             chain.resumed_at += [pieces[0].at] * (opens_display and chain.pieces[-1].kind == "link")
@@ -209,11 +221,46 @@ class Rows:
         words = clause.remark.removeprefix("only ")
         if not (_BEFORE_A_CASE.match(words) and _links(clause.pieces)):
             return False
-        name, ending = clause.pieces[:-2], clause.pieces[-2:]
+        return not self._is_the_files_value(clause.pieces)
+
+    def _may_be_a_premise(self, chain: Chain, after: Chain | None) -> bool:
+        """Whether it gives constants their values, or is what another formula is said to need."""
+        first, known = sides_of(chain.pieces)[0], self.lookup.known
+        name = self.lookup.exactly(spelling(first))
+        if name is not None and name not in known.laws and name not in known.written:
+            return not self._is_the_files_value(chain.pieces)
+        is_a_prior = "~" in chain.links and not any(piece.is_sign("|") for piece in first)
+        is_led_in = _BEFORE_AN_ASIDE.search(chain.lead) or _BEFORE_A_CASE.search(chain.lead)
+        return bool(is_led_in or (is_a_prior and after and after.lead == "so"))
+
+    def share_remarks(self) -> None:
+        """In one `claim` line, what is said beside one formula may be meant for any."""
+        pairs = zip_longest(self.chains, self.chains[1:]) if self.chains[1:] else ()
+        has_a_premise = any(starmap(self._may_be_a_premise, pairs)) or self._has_an_aside
+        for chain in self.chains:
+            chain.remarks, chain.has_a_premise = [chain.lead, *self._remarks], has_a_premise
+
+    def _is_the_files_value(self, pieces: Pieces) -> bool:
+        name, ending = pieces[:-2], pieces[-2:]
         if [piece.kind for piece in ending] != ["link", "number"]:
-            return True
+            return False
         value = self.lookup.known.values.get(self.lookup.exactly(spelling(name)))
-        return not (isinstance(value, Expr) and value == number(ending[1].text))
+        return isinstance(value, Expr) and value == number(ending[1].text)
+
+    def _among_numbers(self, chain: Chain, clause: Clause) -> Chain:
+        """n ∈ ℕ says what the model says anyway. μ ∈ ℝ⁺ and μ ∈ ℤ may say more."""
+        *_, name, (letter, *scripts) = split(clause.pieces, "in")
+        if self.lookup.known.in_document:
+            return chain
+        marks = [piece.text for piece in within(scripts)][1:]
+        if letter.text == "R" and marks in (["+"], [">", "0"], [">=", "0"]):
+            bound = [Piece("sign", ">", letter.at), Piece("number", "0", letter.at)]
+            return self._qualified(chain, replace(clause, pieces=[*name, *bound]))
+        laws = self.lookup.known.laws.get(self.lookup.exactly(spelling(name)), ())
+        is_real = any(not law.distribution.support.discrete for law in laws)
+        if is_real and (letter.text != "R" or {"+", "-", *ORDERS}.intersection(marks)):
+            return chain.spoilt("a set of numbers as a support", clause)
+        return chain
 
     def _start(self, clause: Clause) -> Chain:
         label, pieces = _without_label(clause.pieces)
@@ -242,8 +289,7 @@ class Rows:
             chain.ranges += [Piece("sign", "for", at), *pieces]
             return chain.extended([], clause.end)
         support = for_each_name(pieces)
-        chain.extended(
-            [Piece("sign", "and" if chain.has_support else "on", at), *support], clause.end
-        )
+        joiner = ("or" if clause.remark == "or" else "and") if chain.has_support else "on"
+        chain.extended([Piece("sign", joiner, at), *support], clause.end)
         chain.has_support = True
         return chain

@@ -111,6 +111,11 @@ class _Scanner:
                 is_a_minus = is_on_a_link and [p.text for p in found[0].items] == ["-"]
                 if not is_on_a_link or is_a_minus or self.stream.ahead(1) == "C":
                     pieces += found
+                else:
+                    self._note(pieces[-1].at, " ".join(piece.text for piece in found[0].items))
+
+    def _note(self, at: int, text: str) -> None:
+        self.stream.source.notes[at] = re.sub(r"\\(text|math)\w*|[{}]", "", text)
 
     def _is_tilde(self, before: Pieces) -> bool:
         """TeX takes `~` for a space, but between a name and a family its author didn't."""
@@ -213,7 +218,9 @@ class _Scanner:
         if name in commands.SILENT_WITH_ARGUMENT or name in commands.SETTINGS:
             self.stream.skip("*")
             for _ in range(commands.SETTINGS.get(name, 1)):
-                self.stream.argument()
+                words = joined(self.stream.argument())
+                if name == "tag":
+                    self._note(at, words)
             return []
         if name in commands.BREAKS:
             self._skip_after_break(name)
@@ -334,6 +341,10 @@ class _Scanner:
         is_law = [piece[:2] for piece in pieces] == [("link", "~")]
         if is_law and not re.search(r"i\W*i\W*d|ind", note):
             return [Piece("unknown", r"a \sim that may be approximate", at)]
+        if name.endswith("cancel"):
+            self._note(at, "struck out")
+        elif [piece.kind for piece in pieces] == ["link"] and not is_law:
+            self._note(pieces[0].at, note)
         return pieces
 
     def _environment(self, token: Raw, depth: int) -> list[Piece]:

@@ -43,6 +43,8 @@ class Source:
         """Whether a misprint or an undefined command is taken for what it plainly is."""
         self.mended: list[int] = []
         """The places of the brackets that didn't match."""
+        self.notes: dict[int, str] = {}
+        """By place, what is written on a relation or as a tag, and which parts are struck out."""
 
     def position(self, at: int) -> tuple[int, int]:
         row = bisect_right(self._breaks, at)

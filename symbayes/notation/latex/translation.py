@@ -148,6 +148,9 @@ class Translator:
     def _starts_another_formula(self) -> bool:
         note = "what is below it is another formula"
         may = self.next.font == OPENING and bool(self.done)
+        if may and not self.known.in_document:
+            self.known.choices.note("what is below it goes on with it", is_guess=True)
+            return False
         return may and self.known.choices.otherwise(self.at, note, is_last_resort=False)
 
     def _approximate(self) -> None:
