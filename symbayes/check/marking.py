@@ -63,7 +63,7 @@ class Marker:
     def marks(
         self, judged: Iterable[tuple[Verdict, Reading | None]], prose: bool = False
     ) -> tuple[Mark, ...]:
-        """An undecided claim in `prose`, or on a guess, may have been misread, and loses no mark."""
+        """An undecided claim loses no mark if it is in `prose` or rests on a guess."""
         attempts = [
             attempt._replace(grade=Grade.UNDECIDED)
             if (prose or verdict.claim.interpretation.is_guess)
