@@ -7,6 +7,7 @@ from symbayes.errors import NoAnswerError
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.seeking import (
     Axis,
+    Costly,
     NotAttainedError,
     SeveralError,
     highest,
@@ -76,3 +77,9 @@ def test_a_peak_that_is_local_or_shared_is_not_given(formula, axes, error):
 )
 def test_every_zero_is_found_and_no_pole(formulas, axes, expected):
     assert roots(formulas, *axes) == pytest.approx(expected, rel=1e-12)
+
+
+def test_a_smooth_top_at_zero_is_no_stretch_where_each_value_is_an_integral():
+    landscape = Costly(lambda u: (-1 - float(log(1 + u**2 / 9)), 1e-11))
+    (top,) = highest(landscape, [REAL])
+    assert abs(top.value) <= top.error < 1e-3

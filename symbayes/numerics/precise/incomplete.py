@@ -104,6 +104,8 @@ def gamma_sides(ar: Arithmetic, a: Number, x: Number) -> Sides:
         return Sides(1, 0)  # A Poisson count is always at least 0.
     if not (a > 0 and is_finite(a)):
         return Sides(ar.nan, ar.nan)
+    if _FARTHEST_GAMMA < ar.real(x) < 2 * ar.real(a):
+        return Sides(ar.nan, ar.nan)  # With a shape as large, that is no far tail.
     if x <= 0 or ar.real(x) > _FARTHEST_GAMMA:
         ar.flushed |= x > 0 and is_finite(x)
         return Sides(0, 1) if x <= 0 else Sides(1, 0)

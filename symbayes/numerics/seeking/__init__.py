@@ -4,6 +4,7 @@
     peaks       its highest point, with every other peak and the ends of the range compared
     zeros       all the points at which it vanishes
     cells       interval arithmetic, which shows that those two have missed nothing
+    ends        what it does further out than they look
 
 It loads NumPy, so import it late.
 """
@@ -14,6 +15,7 @@ from symbayes.numerics.seeking.landscape import (
     Found,
     Landscape,
     has_hiding_places,
+    levels_off,
     of_formula,
     without_offset,
 )
@@ -29,6 +31,7 @@ __all__ = [
     "SeveralError",
     "has_hiding_places",
     "highest",
+    "levels_off",
     "of_formula",
     "without_offset",
     "zeros",

@@ -4,13 +4,31 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf, isfinite
+from sys import float_info
 from typing import Any, NamedTuple
 
 import numpy as np
 from mpmath import MPContext
-from sympy import Basic, Dummy, Expr, Float, Integer, Mul, S, Symbol, Tuple, log
+from sympy import (
+    Abs,
+    Add,
+    Basic,
+    Dummy,
+    Expr,
+    Float,
+    Function,
+    Integer,
+    Min,
+    Mul,
+    Pow,
+    S,
+    Symbol,
+    Tuple,
+    log,
+)
 
-from symbayes.algebra.indexed import Integral, uses
+from symbayes.algebra.functions import Indicator, When
+from symbayes.algebra.indexed import Integral, names_in, uses
 from symbayes.algebra.tidy import factored
 from symbayes.errors import NoAnswerError
 from symbayes.numerics.environment import Environment
@@ -79,6 +97,10 @@ class Found(NamedTuple):
     value: Any
     error: float
 
+    def exceeds(self, other: "Found") -> bool:
+        """Beyond doubt. The error of a value past the range of floats has overflowed."""
+        return bool(self.value - other.value > min(self.error + other.error, float_info.max))
+
 
 class Landscape:
     """Where the function is undefined, its value is nan."""
@@ -86,12 +108,21 @@ class Landscape:
     costly = False
     may_hide = False
     """Whether its form allows a narrow peak of which points nearby show no trace."""
+    is_of_powers = False
+    """Whether it has no functions of its names but logs and fixed powers."""
 
     def rough(self, *columns: Floats) -> Floats:
         raise NotImplementedError
 
     def precise(self, *point: Any) -> Found:
         raise NotImplementedError
+
+    def far_out(self, *point: Any) -> Found:
+        """`precise`, at a point that is no candidate, so that a failure stops no search."""
+        try:
+            return self.precise(*point)
+        except NoAnswerError:
+            return Found(MP.nan, 0)
 
     def landmarks(self, axis: Axis, others: int = 1) -> Floats:
         """Places near which something narrow may happen, with that value for the other names."""
@@ -132,6 +163,7 @@ class _Formula(Landscape):
         self._whole = [axis.name for axis in axes if axis.whole]
         self._values = compile_values(formula, env, self.names, discrete=self._whole)
         self.may_hide = has_hiding_places(formula, self.names)
+        self.is_of_powers = _is_of_powers(formula, self.names)
 
     def bounds(self, undefined: float) -> BoundFunction:
         formula = self.formula.xreplace({S.NaN: S(undefined)})
@@ -159,6 +191,14 @@ class _Formula(Landscape):
         return roots_of_lines(self.formula, axis.name, self.env, values, _MOST_LANDMARKS)
 
 
+def _is_of_powers(node: Basic, names: Sequence[Symbol]) -> bool:
+    if node.is_Symbol or not uses(node, *names):
+        return True
+    is_fixed_power = node.is_Pow and not uses(node.args[1], *names)
+    is_plain = node.is_Add or node.is_Mul or is_fixed_power or isinstance(node, log)
+    return is_plain and all(_is_of_powers(part, names) for part in node.args)
+
+
 def _is_a_ratio_of_polynomials(node: Basic) -> bool:
     divides = node.is_Mul and any(
         f.is_Pow and f.base.is_Add and f.exp.is_negative for f in node.args
@@ -168,14 +208,31 @@ def _is_a_ratio_of_polynomials(node: Basic) -> bool:
 
 def has_hiding_places(formula: Basic, names: Sequence[Symbol]) -> bool:
     """A sum of logs is a product, and no mixture, so each log is judged by itself."""
+    # A mean under a mixture may have been split into an integral for each component.
+    bumpy = [each for each in formula.atoms(Integral) if levels_off(each.body, names)]
+    if bumpy[1:] and any(sum(t.has(*bumpy) for t in node.args) > 1 for node in formula.atoms(Add)):
+        return True
     for integral in formula.atoms(Integral):
-        factors = Mul.make_args(integral.body)
+        # A decision with such a loss inherits the peaks of what it is about.
+        factors, index = Mul.make_args(integral.body), integral.plate.index
+        weight = Mul(*(factor for factor in factors if not uses(factor, *names)))
+        if integral in bumpy and may_hide(weight, [index]):
+            return True
         bumps = [without_offset(factor, names) for factor in factors]
-        if bumps != [*factors] and not may_hide(Mul(*bumps), [integral.plate.index]):
+        if bumps != [*factors] and not may_hide(Mul(*bumps), [index]):
             formula = formula.xreplace({integral: Integral(Mul(*bumps), *integral.plate)})
     logs = {each: Dummy() for each in formula.atoms(log)}
     parts = (formula, *(each.args[0] for each in logs))
     return may_hide(Tuple(*(part.xreplace(logs) for part in parts)), names)
+
+
+def levels_off(loss: Basic, names: Sequence[Symbol]) -> bool:
+    """Whether a distance such as (θ - d)² stands in a function that may leave it not convex."""
+    outer = [*loss.atoms(Function, Min).difference(loss.atoms(Abs, When, Indicator))]
+    outer += [power for power in loss.atoms(Pow) if not (power.exp - 1).is_nonnegative]
+    folds = (each for node in outer for each in Tuple(*node.args).atoms(Abs, Pow))
+    gaps = (fold.args[0] for fold in folds if not fold.is_Pow or fold.exp.is_positive)
+    return any(uses(gap, *names) and names_in(gap) - {*names} for gap in gaps)
 
 
 def without_offset(loss: Basic, names: Sequence[Symbol]) -> Basic:
@@ -205,6 +262,8 @@ def _value_at(formula: Expr, env: Environment, digits: int) -> Any:
 
 
 def as_number(value: Any) -> Expr:
+    if isinstance(value, Expr):
+        return value
     value = MP.mpf(value)
     is_whole = abs(value) < 2**53 and value == int(value)
     return Integer(int(value)) if is_whole else Float(value, MP.dps)

@@ -7,7 +7,7 @@ Where `cells` then finds a higher point, the search is made again with that amon
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import combinations
+from itertools import combinations, pairwise
 from math import inf, prod
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from symbayes.errors import NoAnswerError, OutOfReachError
 from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.roots import narrowed_to_tops, peaks_beside, summit
 from symbayes.numerics.seeking.cells import higher_than, require_bounds
+from symbayes.numerics.seeking.ends import Approach, approaches
 from symbayes.numerics.seeking.landscape import (
     MP,
     Axis,
@@ -47,6 +48,8 @@ _TIE = 1e-14
 _PLACE, _PLACE_IF_COSTLY = 1e-16, 1e-7
 _BLUNTEST = 1e-3
 """A top that is level over this share of its distance from 0 is a stretch, and no point."""
+_UNIT_IF_COSTLY = 1.0
+"""The least such distance. A parabola falls past the error of an integral in 1e-5 of its width."""
 _JUMP = 1e-6
 """A fall by this share of the height, within the rounding of the place, is a jump or a pole."""
 _CLIFF = 1e20
@@ -110,9 +113,30 @@ def highest(landscape: Landscape, axes: Sequence[Axis]) -> list[Found]:
                 height = landscape.precise(*(each.value for each in best))
                 if (higher := higher_than(height, landscape, axes)) is None:
                     _require_no_pole(landscape, axes, np.array([float(x.value) for x in best]))
+                    _require_none_further_out(landscape, axes, [x.value for x in best], height)
                     return best
             missed = np.vstack([missed, higher[:1] if axes[1:] else higher])
         raise OutOfReachError("The highest peak is too narrow or too rough to be climbed.")
+
+
+def _require_none_further_out(
+    landscape: Landscape, axes: Sequence[Axis], best: Sequence[Any], height: Found
+) -> None:
+    """Towards an end at which the best itself lies, the values differ from it only by rounding."""
+    level = Found(height.value, height.error + _FLOAT_NOISE * float(abs(height.value)))
+    for approach in approaches(landscape, axes, best):
+        if approach.end not in best and any(each.exceeds(level) for each in approach.values):
+            raise _beyond_the_search(approach, axes)
+
+
+def _beyond_the_search(approach: Approach, axes: Sequence[Axis]) -> NoAnswerError:
+    """The function is highest somewhere on this approach, or in its limit."""
+    if any(inner.exceeds(outer) for inner, outer in pairwise(approach.values)):
+        return OutOfReachError(
+            f"There is a better value further towards {approach.place} than the search goes. "
+            "Give a shorter range, or change the units."
+        )
+    return NotAttainedError(None if axes[1:] else approach.end)
 
 
 def _require_no_pole(landscape: Landscape, axes: Sequence[Axis], best: Floats) -> None:
@@ -190,7 +214,8 @@ def _on_a_line(landscape: Landscape, axis: Axis, missed: Floats) -> Found:
         raise NoAnswerError("The formula has no finite value anywhere in the range.")
     best, *others = (peak for peak in peaks if _ties(peaks[0].height, peak.height))
     if (far := next((p for p in (best, *others) if p.end is not None), None)) is not None:
-        raise NotAttainedError(far.end)
+        way = next(each for each in approaches(landscape, [axis], [0]) if each.end == far.end)
+        raise _beyond_the_search(way._replace(values=[far.height, *way.values]), [axis])
     if others and not axis.whole and all(_rises_towards(landscape, p, best) for p in others):
         # Where the scan's points crowd, the rounding of floats breaks one top into many.
         low, high = min(p.low for p in (best, *others)), max(p.high for p in (best, *others))
@@ -308,7 +333,8 @@ def _sharpness(landscape: Landscape, axis: Axis, peak: _Peak) -> float:
     outer = [float(landscape.precise(end).value) for end in (peak.low, peak.high)]
     size = abs(top.value) + max((abs(each) for each in outer if abs(each) < inf), default=0)
     level = list[int]()
-    while step < _BLUNTEST * scale:
+    # Around 0 a coarse scan's points crowd closer than the digits of an integral can tell apart.
+    while step < _BLUNTEST * max(scale, _UNIT_IF_COSTLY * landscape.costly):
         sides = [side for side in (-1, 1) if axis.allows(peak.place + side * step)]
         falls = [top.value - landscape.precise(peak.place + side * step).value for side in sides]
         if any(

@@ -16,6 +16,7 @@ from symbayes.errors import NoAnswerError, OutOfReachError
 from symbayes.numerics.floats.scope import Floats
 from symbayes.numerics.quadrature.roots import crossing, narrowed_to_tops, summit
 from symbayes.numerics.seeking.cells import near_other_zeros, require_bounds
+from symbayes.numerics.seeking.ends import approaches
 from symbayes.numerics.seeking.landscape import (
     MP,
     Axis,
@@ -40,6 +41,7 @@ _LEFT_OVER = 1e-6
 _TOUCHES = 1e-9
 """A turning point this close to 0, beside its neighbours in the scan, is looked at precisely."""
 _STEP = MP.mpf(10) ** -18
+_ZERO = Found(0, 0)
 
 
 def zeros(landscapes: Sequence[Landscape], axes: Sequence[Axis]) -> list[list[Found]]:
@@ -57,8 +59,14 @@ def zeros(landscapes: Sequence[Landscape], axes: Sequence[Axis]) -> list[list[Fo
             if len(cells) > _MOST_BRACKETS:
                 raise OutOfReachError("The equations all but hold in too many places to try each.")
             return _in_space(landscapes, axes, cells.mean(axis=1))
-        found = _on_a_line(landscapes[0], axes[0], cells.ravel())
-        return [[zero] for zero in islice(found, _ENOUGH)]
+        points, values = scanned(landscapes[0], axes[0], cells.ravel())
+        if not np.any(has_value := ~np.isnan(values)):
+            raise NoAnswerError("The equation has no value anywhere in the range.")
+        points, values = points[has_value], values[has_value]
+        found = [*islice(_on_a_line(landscapes[0], points, values), _ENOUGH)]
+        if not (found[1:] or len(cells)):
+            _require_none_further_out(landscapes[0], axes[0], points[[0, -1]])
+        return [[zero] for zero in found]
 
     with np.errstate(all="ignore"):
         found = search(np.empty((0, 1, len(axes))))
@@ -67,11 +75,17 @@ def zeros(landscapes: Sequence[Landscape], axes: Sequence[Axis]) -> list[list[Fo
         return search(cells)
 
 
-def _on_a_line(landscape: Landscape, axis: Axis, missed: Floats) -> Iterator[Found]:
-    points, values = scanned(landscape, axis, missed)
-    if np.all(np.isnan(values)):
-        raise NoAnswerError("The equation has no value anywhere in the range.")
-    points, values = points[~np.isnan(values)], values[~np.isnan(values)]
+def _require_none_further_out(landscape: Landscape, axis: Axis, outermost: Floats) -> None:
+    for last, approach in zip(outermost, approaches(landscape, [axis], [0]), strict=True):
+        values = [landscape.precise(last), *approach.values]
+        if any(each.exceeds(_ZERO) for each in values) and any(map(_ZERO.exceeds, values)):
+            raise OutOfReachError(
+                f"The two sides seem to cross as {axis.name} → {approach.place}, further out than "
+                "the search goes. Give a shorter range, or change the units."
+            )
+
+
+def _on_a_line(landscape: Landscape, points: Floats, values: Floats) -> Iterator[Found]:
     touching: list[Found] = []
     if not landscape.costly:
         points, values, touching = _with_turns(landscape, points, values)

@@ -253,7 +253,8 @@ def best_on(
             map(searches.as_value, domains, axes, (Found(v, 0) for v in p)) for p in tie.points
         )
         places = " and at ".join(searches.said(names, [*point]) for point in values)
-        where = f"both at {places}" if places else f"over a whole stretch of {names[0]}"
+        stretch = f"over a whole stretch of {names[0]}, as far as its digits can tell"
+        where = f"both at {places}" if places else stretch
         raise NoAnswerError(
             f"It is {WORDS[sense]} {where}, so there is no single answer."
         ) from None

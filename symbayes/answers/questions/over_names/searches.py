@@ -6,7 +6,19 @@ from math import inf, nan
 from typing import TYPE_CHECKING, Any
 
 from mpmath import nstr
-from sympy import Abs, Basic, Dummy, Expr, Integer, Mul, Pow, Rational, S, Symbol, Tuple, exp
+from sympy import (
+    Abs,
+    Basic,
+    Dummy,
+    Expr,
+    Integer,
+    Mul,
+    Pow,
+    Rational,
+    S,
+    Symbol,
+    Tuple,
+)
 from sympy.core.relational import Relational
 
 from symbayes.algebra.conditions import Condition
@@ -19,6 +31,7 @@ from symbayes.engine.solving.domains import Domain
 from symbayes.errors import NoAnswerError, SelfCheckError
 from symbayes.families.base import VALUE
 from symbayes.families.mixture import Mixture
+from symbayes.model.gaps import has_masses
 from symbayes.model.questions import Ask, Kind, asks_in
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.wording import describe
@@ -134,7 +147,7 @@ class OneByOne:
 
     def _may_hide(self) -> bool:
         """By the form of the formula or of the laws. A decision inherits its unknowns' peaks."""
-        from symbayes.numerics.seeking import has_hiding_places, without_offset
+        from symbayes.numerics.seeking import has_hiding_places, levels_off, without_offset
 
         problem, names = self.posed.context.problem, self.posed.names
         laws = Tuple(
@@ -153,7 +166,11 @@ class OneByOne:
             for ask in asks
             if uses(ask.args[1], *names) and (ask.kind is Kind.DENSITY or _is_a_window(ask, names))
         ]
-        return bool(windows) and any(isinstance(law.distribution, Mixture) for law in problem.laws)
+        if windows and any(isinstance(law.distribution, Mixture) for law in problem.laws):
+            return True
+        # Each value of a count is a narrow peak too.
+        bumpy = Tuple(*(ask.args[1] for ask in windows if levels_off(ask.args[1], names)))
+        return has_masses(law for law in problem.laws if uses(bumpy, law.variable))
 
     def searching(self, search: Callable[[], Any]) -> Any:
         """If no value could be worked out, the first failure says why."""
@@ -186,8 +203,10 @@ class OneByOne:
 
 def _is_a_window(ask: Ask, names: Sequence[Symbol]) -> bool:
     """Whether the names move both ends of a range, as in P(|θ - d| < c), or move a bump."""
+    from symbayes.numerics.seeking import levels_off
+
     tests = [test for test in ask.args[1].atoms(Relational) if uses(test, *names)]
-    is_bump = any(uses(each, *names) and each.has(Abs, Pow) for each in ask.args[1].atoms(exp))
+    is_bump = levels_off(ask.args[1], names)
     return is_bump or len(tests) > 1 or any(test.has(Abs, Pow) for test in tests)
 
 
@@ -208,9 +227,9 @@ def costly(
     def own(domain: Domain, value: Expr) -> Expr:
         if domain.points is not None:
             return domain.points[int(value)]
-        return (
-            value if value.is_Integer else Rational(nstr(value._to_mpmath(99), _DIGITS_OF_A_TRIAL))
-        )
+        if value.is_Rational:
+            return value
+        return Rational(nstr(value._to_mpmath(99), _DIGITS_OF_A_TRIAL))
 
     def height(*point: Expr) -> tuple[Any, float]:
         value, error = number(*map(own, domains, point))
