@@ -27,6 +27,7 @@ from symbayes.errors import NoAnswerError, SymbayesError
 from symbayes.families.base import Family
 from symbayes.families.written import Jeffreys
 from symbayes.model.bars import exact_value, in_stages, instance_for_bar, with_sizes
+from symbayes.model.gaps import cancelled
 from symbayes.model.indices import bounds_on_entries
 from symbayes.model.instances import same, without_values
 from symbayes.model.problem import Law, Problem, Summary, Value
@@ -183,7 +184,8 @@ class Context:
     def labels(self) -> dict[Basic, Symbol]:
         """For a formula, the name that a definition gives it."""
         return {
-            self.problem.written_out(name): name for name in reversed([*self.problem.definitions])
+            cancelled(self.problem.written_out(name)): name
+            for name in reversed([*self.problem.definitions])
         }
 
     def open_conditions(self, conditions: Iterable[Basic], env: Environment) -> tuple[Basic, ...]:

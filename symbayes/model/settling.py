@@ -65,9 +65,15 @@ def _settled(node: Basic, chosen: Mapping[Expr, Expr], symmetric: set[Symbol]) -
 
 def rewritten(problem: Problem, rewrite: Callable[[Basic], Basic]) -> Problem:
     """The problem with each of its formulas rewritten."""
+    laws = (
+        replace(
+            a, distribution=a.distribution.mapped(rewrite), cancelled=(*map(rewrite, a.cancelled),)
+        )
+        for a in problem.laws
+    )
     return replace(
         problem,
-        laws=tuple(replace(a, distribution=a.distribution.mapped(rewrite)) for a in problem.laws),
+        laws=tuple(laws),
         events=tuple(replace(e, condition=rewrite(e.condition)) for e in problem.events),
         summaries=tuple(
             replace(s, statistic=rewrite(s.statistic), value=rewrite(s.value))

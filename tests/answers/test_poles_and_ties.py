@@ -9,6 +9,11 @@ from scipy import stats
 FAR = "a ~ Normal(9, 1); b ~ Normal(9, 1)"
 CANCELLED = "x ~ Normal(t^2/t, 1); x = 0"
 FOLDED = "m ~ Normal({}, 1); y ~ Normal(m^2, 1); y = 0.5001"
+ROWS = "z ~ Normal(0, 1); m = [1, 0]"
+EACH = "s[i] = m[i] z/m[i] for i in 1..2"
+BY_CASES = "z ~ Normal(0, 1); m = 0; x ~ Normal(cases(m z/m if m {} 0, z otherwise), 1); x = 2"
+SPIKE = "m ~ 0.5 Discrete({0: 1}) + 0.5 Normal(0, var=v)"
+NARROW = "m ~ 0.9 Normal(0, 1) + 0.1 Normal(1.3, 0.001^2)"
 NONE = "title: No model"
 
 
@@ -18,6 +23,20 @@ NONE = "title: No model"
         (CANCELLED, "fisher(t | t = 0)", "hold"),
         (CANCELLED, "likelihood(t | t = 0)", "hold"),
         ("x ~ Normal(t, 1); x = 1", "fisher(log(t) | t = -2)", "t"),
+        ("z ~ Normal(1, 1); m = 0; s = m z/m", "prior E(s)", "no value"),
+        (f"{ROWS}; s[i] = m[i] z/m[i] for i in 1..2", "prior E(s[2])", "no value"),
+        (f"{ROWS}; {EACH}; x ~ Normal(s[2], 1); x = 2", "E(z)", "no value"),
+        (f"{ROWS}; x ~ Normal(sum(m[i] z/m[i] for i in 1..2), 1); x = 2", "E(z)", "no value"),
+        (f"{ROWS}; w = [1, 1]; {EACH}; x ~ Normal(sum(w m z/m), 1); x = 2", "E(z)", "no value"),
+        (BY_CASES.format(">="), "E(z)", "no value"),
+        # The second root is near e^-200, and Lindley's paradox gives one near 7e40.
+        (NONE, "solve(u - 0.01 log(u) = 2 for u)", "cross as u → 0"),
+        (f"{SPIKE}; y ~ Normal(m, 1); y = 10", "solve(P(m = 0) = 0.05 for v)", "cross as v → oo"),
+        (NONE, "argmin((u - 0.5)^2 + log(1 - u)/10^4 for u in (0, 1))", "u → 1"),
+        (NONE, "argmin(log(1 + u^2) - (1 + u^2)^0.001 for u)", "better value"),
+        (NONE, "argmax(k^2 0.9^k + log(k + 1)/1000 for k in 0..oo)", "k → oo"),
+        (NONE, "argmin(u + 1e-80/u + u^3 for u in (0, oo))", "further towards 0"),
+        (NARROW, "prior argmin(E(log(1e-6 + (m - d)^2)) for d)", "narrow peak"),
         (FAR, "prior E(1/(a^2 + b^2))", "exist"),
         (FOLDED.format(0), "mode(m)", "no single mode"),
         ("m ~ 0.5 Uniform(0, 1) + 0.5 Uniform(0.9999, 3)", "prior mode(m)", "no single mode"),
@@ -37,6 +56,8 @@ def test_no_answer(model, question, reason):
     ("model", "question", "expected"),
     [
         (CANCELLED, "fisher(t | t = 2)", 1),
+        (f"{ROWS}; {EACH}; x ~ Normal(s[1], 1); x = 2", "E(z)", 1),
+        (BY_CASES.format(">"), "E(z)", 1),
         ("a ~ Normal(30, 1)", "prior E(1/(a^4 - 4 a^2 + 4))", float("inf")),
         (NONE, "integral(log(1 - cos(u)) for u in pi..3 pi)", -2 * pi * log(2)),
         # To first order, the prior's mean moves the peak at 0.01 by itself over the curvature.

@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from sympy import Basic, Expr, Symbol, Tuple
+from sympy import Basic, Expr, Symbol
 
-from symbayes.algebra.functions import Alias, When
+from symbayes.algebra.functions import Alias
 from symbayes.algebra.indexed import Element, names_in
 from symbayes.algebra.matrices import is_matrix, shape_of
 from symbayes.errors import ModelError, UnsupportedError
@@ -26,7 +26,7 @@ from symbayes.notation.assembly.ranks import Ranks
 from symbayes.notation.assembly.roles import Roles
 from symbayes.notation.assembly.scopes import check_bar, check_kernel, check_scopes
 from symbayes.notation.formulas.builder import Builder
-from symbayes.notation.formulas.cancelling import Cancelled
+from symbayes.notation.formulas.cancelling import by_entry
 from symbayes.notation.formulas.families import Member, conventions_in
 from symbayes.notation.formulas.vocabulary import ReadProblem, Vocabulary, shared_habits
 from symbayes.notation.text.names import key
@@ -54,7 +54,6 @@ class Assembly:
         self.definitions: dict[Symbol, Expr] = {}
         self.laws: dict[int, list[Law]] = {}
         self._from_data: set[Symbol] = set()
-        self._cancelled: dict[Symbol, list[Cancelled]] = {}
         self.members: list[Member] = []
         self.assumptions: list[Basic] = []
         self.rows: tuple[dict[Symbol, Value], ...] = ()
@@ -204,9 +203,11 @@ class Assembly:
 
     def _add_laws(self, place: int) -> None:
         line, owners = self.outline.laws[place], self.roles.owners[place]
-        cancelled = self._cancelled_in(self.roles.names_in([line]))
+        cancelled = list[Expr]()
         builder = LawBuilder(replace(self.builder, cancelled=cancelled), line, owners)
-        self.laws[place] = [_noting(law, cancelled) for law in builder.laws()]
+        self.laws[place] = [
+            replace(law, cancelled=tuple(dict.fromkeys(cancelled))) for law in builder.laws()
+        ]
         for name in builder.definitions:
             if name in self.known.values or any(name in row for row in self.rows[:1]):
                 raise UnsupportedError(
@@ -223,10 +224,6 @@ class Assembly:
             if len(self.roles.laws[owners[0]]) == 1:
                 self._take_shape(law)
 
-    def _cancelled_in(self, names: list[Symbol]) -> list[Cancelled]:
-        """In these definitions. A part with an index may be used at any entry, and is left out."""
-        return [each for name in names for each in self._cancelled.get(name, ()) if not each[1]]
-
     def _take_shape(self, law: Law) -> None:
         """Later lines see a variable's sizes as its law writes them, so that rows may differ."""
         by_index = {plate.index: plate.upper for plate in law.plates}
@@ -240,14 +237,15 @@ class Assembly:
 
     def _define(self, name: Symbol, equation: Equation) -> None:
         plates = self.builder.plates(self._ranges(equation))
-        self._cancelled[name] = self._cancelled_in(self.roles.names_in([equation.right]))
+        cancelled = list[Expr]()
         by_name, written_out = (
             defined(builder, name, equation, plates)
             for builder in (
                 replace(self.builder, written_out=False, in_definition=True),
-                replace(self.builder, cancelled=self._cancelled[name]),
+                replace(self.builder, cancelled=cancelled),
             )
         )
+        self.known.cancelled[name] = by_entry(cancelled, plates)
         if name in self._from_data or not (names_in(by_name) or is_matrix(by_name)):
             self.known.values[name] = self.data.worked_out(written_out, name)
         else:
@@ -283,14 +281,6 @@ class Assembly:
         for name, equation in self.roles.definitions.items():
             with on_line(equation.line):
                 check_one_root(self.builder, name, equation, problem, self.outline)
-
-
-def _noting(law: Law, cancelled: list[Cancelled]) -> Law:
-    """Cases and inner sums are left out, since a part is noted without their guards and ranges."""
-    if not cancelled or Tuple(*law.distribution.expressions).has(When):
-        return law
-    own = (part for part, indices in cancelled if indices <= {p.index for p in law.plates})
-    return replace(law, cancelled=tuple(dict.fromkeys(own)))
 
 
 def _read_again(

@@ -12,6 +12,7 @@ from symbayes.algebra.nodes import rebuilt
 from symbayes.algebra.support import conjuncts, equal
 from symbayes.errors import ModelError
 from symbayes.model.questions import LAW_KINDS, Ask, Gives, Kind, asks_in
+from symbayes.notation.formulas.cancelling import apart, note
 from symbayes.notation.formulas.cuts import Cut
 from symbayes.notation.text.syntax import Tree, quoted
 
@@ -96,12 +97,14 @@ def _through_its_alias(builder: "Builder", ranges: list[Over], kind: Kind) -> Ex
 
 def _body(builder: "Builder", kind: Kind, tree: Tree, names: list[Symbol]) -> Basic:
     numbers = (name for name in names if not builder.known.shape(name))
-    inside = replace(builder, elementwise=None).within(Plate(n, S.One, S.One) for n in numbers)
+    inside = replace(apart(builder), elementwise=None)
+    inside = inside.within(Plate(n, S.One, S.One) for n in numbers)
 
     def read(by: "Builder") -> Basic:
         return by.condition(tree) if kind in _ON_CONDITIONS else by.formula(tree)
 
     formula = read(inside)
+    note(builder, (part for part in inside.cancelled or () if not uses(part, *names)))
     if any(uses(builder.known.written.get(name, S.One), *names) for name in names_in(formula)):
         formula = read(replace(inside, written_out=True))  # A definition hides one of the names.
     for ask in asks_in(formula):

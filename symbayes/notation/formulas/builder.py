@@ -14,7 +14,7 @@ from symbayes.model.positions import on_line
 from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.model.spelling import suggestion
 from symbayes.notation.formulas import arithmetic, asks, binding, calls, products, reductions
-from symbayes.notation.formulas.cancelling import Cancelled, uncancelled
+from symbayes.notation.formulas.cancelling import apart, note, note_over, uncancelled
 from symbayes.notation.formulas.cuts import Cut
 from symbayes.notation.formulas.loose_matrices import is_squared_length, with_identities
 from symbayes.notation.formulas.readings import Readings
@@ -46,7 +46,7 @@ class Builder:
     """Whether the formula is what a question is about, or the arithmetic around questions."""
     in_definition: bool = False
     """Whether it is the formula for a name, as a question will have it."""
-    cancelled: list[Cancelled] | None = None
+    cancelled: list[Expr] | None = None
     """In a model, it gathers the parts that cancel and may have no value."""
     readings: Readings = field(default_factory=Readings)
 
@@ -98,6 +98,7 @@ class Builder:
             return self._unlisted(tree)
         if name in self.known.doubtful:
             self.known.choices.note("", is_guess=True)
+        note(self, self.known.cancelled.get(name, ()))
         if self.written_out and name in self.known.written:
             value = self.known.written[name]
         elif name in self.known.written and self.known.shape(name):
@@ -145,7 +146,11 @@ class Builder:
         indices = tuple(map(self.scalar, inside))
         whole = replace(self, elementwise=None)
         if base.kind != "name" or (name := self.symbol(base)) in self.known.written:
-            return _entry(self.known.written_out(whole.formula(base)), indices, tree)
+            value = self.known.written_out((whole := apart(whole)).formula(base))
+            for part in whole.cancelled or ():
+                is_own = base.kind == "name" and isinstance(part, mx.Stack)
+                note(self, [mx.entry(part, indices[0]) if is_own else part])
+            return _entry(value, indices, tree)
         if len(indices) > len(self.known.shape(name)):
             raise _too_many_indices(tree)
         part = self.known.part(name, indices)
@@ -174,7 +179,9 @@ class Builder:
         if tree.text == "[]" and len(contents) == 1 and contents[0].kind == "repeated":
             body, plates = contents[0].parts[0], self.plates(contents[0].parts[1:])
             if len(plates) == 1:
-                return mx.Stack(self.within(plates).scalar(body), *plates[0])
+                entry = (inner := apart(self).within(plates)).scalar(body)
+                note_over(self, inner.cancelled, plates)
+                return mx.Stack(entry, *plates[0])
         if not contents or tree.text in ("(]", "[)") or (tree.text == "{}" and len(contents) > 1):
             raise tree.error(f"A formula is needed here, and {quoted(tree)} is none.")
         if len(contents) == 1 and (tree.text != "[]" or contents[0].text[:1] != "["):

@@ -21,6 +21,7 @@ from symbayes.algebra.matrices import is_matrix, name_of, put_in
 from symbayes.algebra.support import REALS, Interval
 from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.notation.formulas.asks import as_function_of_parameters
+from symbayes.notation.formulas.cancelling import apart, note
 from symbayes.notation.text.syntax import Tree, quoted
 
 if TYPE_CHECKING:
@@ -60,9 +61,11 @@ def integral(builder: "Builder", call: Tree) -> Expr:
         raise written.error(f"The range of {name} is not known.", "Write its two ends.")
     plate = Plate(name, support.lower, support.upper)
     inside = [] if is_whole_array else [plate]
-    integrand = builder.within(inside).scalar(body)
+    integrand = (reader := apart(builder).within(inside)).scalar(body)
+    # Single points bear on no integral.
+    note(builder, (part for part in reader.cancelled or () if not uses(part, name)))
     if any(uses(known.written.get(other, S.One), name) for other in names_in(integrand)):
-        integrand = written_out.within(inside).scalar(body)
+        integrand = apart(written_out).within(inside).scalar(body)
     return Integral(integrand, *plate)
 
 

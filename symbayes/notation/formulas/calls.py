@@ -20,7 +20,7 @@ from symbayes.notation.formulas import (
     products,
     reductions,
 )
-from symbayes.notation.formulas.cancelling import uncancelled
+from symbayes.notation.formulas.cancelling import apart, note, uncancelled
 from symbayes.notation.limits import MOST_ALTERNATIVES, MOST_NESTED_SUMS, at_most, too_large
 from symbayes.notation.text.syntax import InWordsError, Tree, quoted
 from symbayes.notation.text.words import (
@@ -186,17 +186,21 @@ def _indicator(builder: "Builder", call: Tree) -> Expr:
 
 def _cases(builder: "Builder", call: Tree) -> Expr:
     at_most(MOST_ALTERNATIVES, len(call.contents), "cases")
-    result = S.Zero
+    result, later = S.Zero, apart(builder)
     for place, case in enumerate(reversed(call.contents)):
         if case.is_a("pair", "if"):
-            value, condition = case.parts
-            result = fn.When(builder.condition(condition), builder.scalar(value), result)
+            rest, own, later = later.cancelled or (), apart(builder), apart(builder)
+            test = later.condition(case.parts[1])
+            result = fn.When(test, own.scalar(case.parts[0]), result)
+            note(later, (fn.When(test, part, S.Zero) for part in own.cancelled or ()))
+            note(later, (fn.When(test, S.Zero, part) for part in rest))
         elif case.is_a("pair", "otherwise") and place == 0:
-            result = builder.scalar(case.parts[0])
+            result = later.scalar(case.parts[0])
         else:
             raise case.error(
                 f"{quoted(case)} is no case.", "Write cases(2 p if p < 1/2, 1 otherwise)."
             )
+    note(builder, later.cancelled or ())
     return result
 
 

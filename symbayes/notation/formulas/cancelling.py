@@ -1,15 +1,17 @@
 """Keeps SymPy from cancelling the place where a question has no value, as in n k/n.
 
 That goes for its operands, for the arithmetic around it and for the definitions that it may use.
-A law is kept plain, and what cancelled in it is noted beside it.
+A law is kept plain, and what cancelled in it is noted beside it, inside its cases and its sums.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from sympy import Basic, Expr, Symbol, Tuple, preorder_traversal
+from sympy import Basic, Expr, Tuple, preorder_traversal
 
-from symbayes.algebra.indexed import names_in
+from symbayes.algebra.indexed import Plate, Total, indices_of, over, uses
+from symbayes.algebra.matrices import Stack
 from symbayes.algebra.nodes import Factors
 from symbayes.algebra.support import Interval
 from symbayes.model.conformity import uses_in
@@ -19,9 +21,6 @@ from symbayes.model.questions import Ask, AskedAgain, Kind, asks_in
 if TYPE_CHECKING:
     from symbayes.notation.formulas.builder import Builder
 
-Cancelled = tuple[Expr, frozenset[Symbol]]
-"""A part for `Law.cancelled`, and the indices that it uses."""
-
 
 def uncancelled(
     builder: "Builder", operation: Callable[[Sequence[Expr]], Expr], parts: Sequence[Expr]
@@ -30,8 +29,7 @@ def uncancelled(
     whole, asks = operation(parts), asks_in(Tuple(*parts))
     if builder.cancelled is not None and (gone := _partial(Tuple(*parts))):
         left = set().union(*_partial(whole).values())
-        lost_parts = (part for part, tests in gone.items() if not tests <= left)
-        builder.cancelled.extend((part, builder.bound & names_in(part)) for part in lost_parts)
+        note(builder, (part for part, tests in gone.items() if not tests <= left))
     # In a claim, densities are manipulated, and only summaries are numbers that may be 0.
     on_answers = asks and all(ask.kind is not Kind.DENSITY for ask in asks)
     if not (builder.in_operand or builder.in_definition or on_answers):
@@ -46,6 +44,28 @@ def uncancelled(
         if own & lost and parts[place].is_commutative:
             kept[place], lost = Factors(parts[place]), lost - own
     return operation(kept)
+
+
+def apart(builder: "Builder") -> "Builder":
+    """A builder whose notes are its own, until `note` passes them on with what encloses them."""
+    return builder if builder.cancelled is None else replace(builder, cancelled=[])
+
+
+def note(builder: "Builder", parts: Iterable[Expr]) -> None:
+    if builder.cancelled is not None:
+        builder.cancelled.extend(parts)
+
+
+def note_over(builder: "Builder", parts: Iterable[Expr] | None, plates: Sequence[Plate]) -> None:
+    """Parts of the terms of a sum or a list, each of which must have a value."""
+    indices = indices_of(plates)
+    note(builder, (over(Total, p, plates) if uses(p, *indices) else p for p in parts or ()))
+
+
+def by_entry(parts: Iterable[Expr], plates: Sequence[Plate]) -> list[Expr]:
+    """A definition's parts. Those of an indexed one are lists, so that an entry has its own."""
+    whole = (Total(*p.args) if isinstance(p, Stack) else p for p in dict.fromkeys(parts))
+    return [over(Stack, part, plates) for part in whole]
 
 
 def _partial(formula: Basic) -> dict[Expr, set[tuple[Lack, Basic]]]:
@@ -63,8 +83,7 @@ def _gaps(formula: Expr, builder: "Builder") -> set[Basic]:
             laws = [law for name in variables for law in known.laws[name]]
             supports = (law.distribution.support for law in laws if law.distribution.normalised)
             signed = any(isinstance(s, Interval) and s.lower.is_extended_negative for s in supports)
-            # Solutions are written in the file's names for constants, so those stay plain.
-            given = set(variables) <= set(known.observed) and not builder.in_definition
+            given = set(variables) <= set(known.observed)
             if given or asks_in(test) or has_masses(laws) or (lack is Lack.NEGATIVE and signed):
                 found.add(test.xreplace({ask: Ask(*ask.args) for ask in test.atoms(AskedAgain)}))
     return found

@@ -26,6 +26,7 @@ from symbayes.model.positions import on_line
 from symbayes.model.spelling import suggestion
 from symbayes.model.values import lengths
 from symbayes.notation.formulas.arithmetic import added
+from symbayes.notation.formulas.cancelling import apart, note_over
 from symbayes.notation.formulas.cuts import Cut, cut, require_clear_ends
 from symbayes.notation.formulas.families import Member, member, split_keywords
 from symbayes.notation.limits import MOST_COMPONENTS, MOST_GRID_POINTS, at_most
@@ -137,10 +138,11 @@ class LawReader:
                 "Write sum(w[k] Normal(m[k], 1) for k in 1..K).",
                 *tree.position,
             )
-        reader = LawReader(self.builder.within([plate]), self.subject, self.in_claim)
+        reader = LawReader(apart(self.builder).within([plate]), self.subject, self.in_claim)
         weight = reader.builder.scalar(term.weight)
         each = reader._single(term.call, Cut.read(reader.builder, term.on) if term.on else None)
         self.members += reader.members
+        note_over(self.builder, reader.builder.cancelled, [plate])
         count = self._count(plate, Tuple(weight, *each.expressions), tree)
         if count is None or not names_in(weight) - {plate.index} <= {
             *known.values,

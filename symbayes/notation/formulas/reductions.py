@@ -16,6 +16,7 @@ from symbayes.algebra.support import Interval
 from symbayes.errors import ModelError
 from symbayes.model.conformity import uses_in
 from symbayes.model.questions import Ask
+from symbayes.notation.formulas.cancelling import apart, note_over
 from symbayes.notation.limits import MOST_ALTERNATIVES, at_most
 from symbayes.notation.text.syntax import Tree, quoted
 
@@ -48,7 +49,10 @@ def reduction(builder: "Builder", call: Tree) -> Expr:
 
 
 def reduced(builder: "Builder", word: str, argument: Tree) -> Expr:
-    body, plates = _terms(replace(builder, elementwise=None), word, argument)
+    inner = replace(apart(builder), elementwise=None)
+    body, plates = _terms(inner, word, argument)
+    each = {_ANY_ENTRY: plates[0].index} if plates else {}
+    note_over(builder, (ix.substitute(part, each) for part in inner.cancelled or ()), plates)
     if mx.is_matrix(body) and word not in ("sum", "mean", "sample_cov"):
         raise ModelError(f"{word} needs numbers, but each term here is a vector or a matrix.")
     if word in NODES:

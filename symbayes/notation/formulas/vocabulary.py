@@ -61,6 +61,8 @@ class Vocabulary:
         """The names whose values were put into the model, which keeps no trace of them."""
         self.written: dict[Symbol, Expr] = {}
         """Each definition, with the others in it written out."""
+        self.cancelled: dict[Symbol, list[Expr]] = {}
+        """What cancelled in each definition. A list among these has a part for each entry."""
         self.pending: set[Symbol] = set()
         """Names that an answer defines, until their formulas are built."""
         self.authors: set[Symbol] = set()

@@ -26,6 +26,7 @@ from symbayes.engine.steps import Derivation, Note, Rule, Step
 from symbayes.families.arrays.mv_normal import MvNormal
 from symbayes.families.base import Distribution, Family
 from symbayes.families.mixture import Shares
+from symbayes.model.gaps import cancelled
 from symbayes.model.problem import Problem
 from symbayes.model.questions import Ask
 from symbayes.render.compose.stages import is_readable
@@ -45,7 +46,7 @@ class Glossary:
         self._of_entries: list[Symbol] = []
         in_laws = Tuple(*(e for law in problem.laws for e in law.distribution.expressions))
         for name, formula in problem.definitions.items():
-            whole = problem.written_out(name)
+            whole = cancelled(problem.written_out(name))
             if name in shown:
                 self._remember(name, whole)
             elif names_in(whole).isdisjoint(problem.unknowns) and not in_laws.has(whole):

@@ -12,6 +12,7 @@ from symbayes.algebra.left_out import FromOthers
 from symbayes.algebra.matrices import Array
 from symbayes.families.base import Family
 from symbayes.families.written import Written
+from symbayes.model.gaps import cancelled
 from symbayes.model.problem import Law, Problem
 from symbayes.render.formula.names import split_name
 
@@ -111,7 +112,7 @@ class Origins:
 
     @cached_property
     def defined_names(self) -> dict[Expr, Symbol]:
-        return {self.problem.written_out(name): name for name in self.definitions}
+        return {cancelled(self.problem.written_out(name)): name for name in self.definitions}
 
     @cached_property
     def spellings(self) -> frozenset[str]:
