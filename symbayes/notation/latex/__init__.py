@@ -8,6 +8,8 @@ factor. `definitions` tells which equations of a document give a new name its me
 import re
 from itertools import filterfalse, pairwise
 
+from symbayes.errors import AmbiguityError
+from symbayes.notation.formulas.readings import Choices
 from symbayes.notation.formulas.vocabulary import Vocabulary
 from symbayes.notation.latex.constants import with_open_constants
 from symbayes.notation.latex.margins import with_both_ends
@@ -19,12 +21,16 @@ from symbayes.notation.latex.source import Source, between_dollars
 from symbayes.notation.latex.spelling import Lookup
 from symbayes.notation.latex.translation import Translator
 from symbayes.notation.text.parser import parse
+from symbayes.notation.text.statements import Statement
 from symbayes.notation.text.syntax import Token, Tree
+from symbayes.notation.text.tokens import tokens_of
 
 __all__ = ["Lookup", "chains_in", "tree_of_chain", "with_latex_read"]
 
 _TYPED_AS_CODE = re.compile(r"\^\d\.?\d|\d(e|\\(mathrm|text)\{e\})\{?[-+]?\d")
 """On the page 2^10 is 2¹ 0, and 1.3e-3 is 1.3 e − 3. Their authors may not have looked."""
+_LABELS_OF_A_LAW = re.compile(r"(the )?(so|prior|likelihood|model|jeffreys'?s?( prior)?):?")
+_LABELS_OF_A_QUESTION = re.compile(r"so|(the )?posterior( (mean|variance|probability))?:?|data:?")
 
 
 def chains_in(token: Token, lookup: Lookup) -> tuple[Source, list[Chain]]:
@@ -82,6 +88,30 @@ def with_latex_read(tokens: list[Token], known: Vocabulary) -> list[Token]:
             raise source.error(others[0].pieces[0].at, "One formula is needed here, not two.")
         translator = Translator(source, lookup, [*chain.pieces, *chain.ranges], depth=1)
         translator.in_law = before is not None and before.value == "~"
-        inside = translator.tokens()
+        if known.choices.are_open:
+            _allow_for_remarks(chain, source, known)
+            inside = translator.tokens()
+        else:
+            inside = _without_a_guess(translator, chain, token)
         read += inside if len(tokens) == 1 else translator.bracketed(inside)
     return read
+
+
+def _without_a_guess(translator: Translator, chain: Chain, at: Token) -> list[Token]:
+    """A claim that rests on a guess is never called wrong. A model or a question has no such way
+    out, so its words go back to the plain notation, which knows those that change nothing."""
+    translator.known.choices = choices = Choices()
+    tokens, read = translator.tokens(), choices.interpretation
+    is_a_law = not {"~", "propto"}.isdisjoint(chain.links) or translator.in_law
+    labels = _LABELS_OF_A_LAW if is_a_law else _LABELS_OF_A_QUESTION
+    lead = [] if labels.fullmatch(chain.lead) else re.findall(r"[\w-]+", chain.lead)
+    after = [each for each in chain.remarks if each != chain.lead and not labels.fullmatch(each)]
+    after = [each for each in after if "posterior" in each or not is_idle(each)]
+    doubts = [*read.notes[:1], "a mark in it has its usual meaning"] * read.is_guess
+    doubts += [f'the remark "{remark}" is passed over' for remark in after if not remark.isalpha()]
+    if doubts:
+        remedy = "Write that part in the plain notation, and put any remark after `#`."
+        raise AmbiguityError(f"This can be read only if {doubts[0]}.", remedy, *at.position)
+    before, behind = (tokens_of(Statement("", " ".join(w), *at.position)) for w in (lead, after))
+    before = [each._replace(type="PRIOR") if lead == ["prior"] else each for each in before]
+    return [*before, *tokens, *behind]

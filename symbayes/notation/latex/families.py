@@ -64,10 +64,11 @@ def family(reader: "Translator") -> list[Token]:
     if takes_a_list and len(split(inside, ",")) > 1:
         inside = [Piece("group", "()", reader.at, tuple(inside))]
     arguments = [reader.inner(inside)] if inside else []
-    is_size = spelling(below).isdigit() or reader.lookup(spelling(below)) in reader.known.sizes
+    is_size = _is_a_size(spelling(below), family_type, reader)
     is_compound = family_type is not None and issubclass(family_type, NormalCompound)
-    if is_compound or (below and not (is_size or name in _ARGUMENT_BELOW or "Wishart" in name)):
-        reader.known.choices.note("", is_guess=reader.known.in_document)  # It may be another form.
+    is_labelled = below and not (is_size or name in _ARGUMENT_BELOW or "Wishart" in name)
+    if is_labelled or spelling(letters) == "chi" or (is_compound and reader.known.in_document):
+        reader.known.choices.note("", is_guess=True)  # It may be another form.
     if below and (name in _ARGUMENT_BELOW or ("Wishart" in name and len(split(inside, ",")) == 1)):
         arguments.insert(0, reader.inner(below))
     if not (point or reader.in_law) and (subject := _model_subject(reader, family_type)):
@@ -76,6 +77,15 @@ def family(reader: "Translator") -> list[Token]:
         return [reader.token("NAME", name), *reader.bracketed(*arguments)]
     given = reader.bracketed(*arguments)[1:-1]
     return reader.call(FAMILY_DENSITY + name, [*reader.inner(point[0]), reader.sign("|"), *given])
+
+
+def _is_a_size(below: str, family: type[Family] | None, reader: "Translator") -> bool:
+    """As in N₂ and N_p. While a model is being read, its sizes are not known yet."""
+    if family is None or not (family.rank or family.name in ("Normal", "StudentT")):
+        return False
+    if reader.known.is_complete:
+        return below.isdigit() or reader.lookup(below) in reader.known.sizes
+    return below.isdigit() or (len(below) == 1 and below != "T")
 
 
 def _is_a_range(below: Pieces) -> bool:

@@ -258,6 +258,7 @@ class Rows:
             return self._qualified(chain, replace(clause, pieces=[*name, *bound]))
         laws = self.lookup.known.laws.get(self.lookup.exactly(spelling(name)), ())
         is_real = any(not law.distribution.support.discrete for law in laws)
+        is_real |= not self.lookup.known.is_complete  # A model's line may say what the law is of.
         if is_real and (letter.text != "R" or {"+", "-", *ORDERS}.intersection(marks)):
             return chain.spoilt("a set of numbers as a support", clause)
         return chain

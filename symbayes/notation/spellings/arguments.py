@@ -10,6 +10,7 @@ from symbayes.errors import AmbiguityError, ModelError
 from symbayes.families.base import Family
 from symbayes.families.continuous.gamma import Gamma
 from symbayes.families.continuous.inverse_gamma import InverseGamma
+from symbayes.families.continuous.normal import Normal
 from symbayes.families.continuous.pareto import Pareto
 from symbayes.families.continuous.uniform import Uniform
 from symbayes.families.counts.geometric import Geometric
@@ -172,11 +173,16 @@ def with_plain_arguments(tokens: Run, survey: Survey) -> list[Token]:
 def with_identities(tokens: Run, survey: Survey, declared: Collection[str]) -> list[Token]:
     """`I(n)` and `I_n` among matrices are `eye(n)`. A bare `I` there is never a free matrix."""
     done, tilde = [*tokens], place_of(tokens, "~")
-    if not tilde or not any(_OF_MATRICES.fullmatch(token.value) for token in tokens):
+    if not tilde:
         return done
+    has_matrices = any(_OF_MATRICES.fullmatch(token.value) for token in tokens)
+    is_normal = family_of(typed(tokens[tilde + 1 : tilde + 2])) is Normal
     for place in reversed(range(tilde, len(tokens))):
         token = tokens[place]
-        found = _IDENTITY.fullmatch(token.value) if token.type == "NAME" else None
+        # As in σ² I, the last factor of a normal's spread.
+        is_a_spread = is_normal and tokens[place - 1].value == "2" and place == len(tokens) - 2
+        may_be_one = token.type == "NAME" and (has_matrices or is_a_spread)
+        found = _IDENTITY.fullmatch(token.value) if may_be_one else None
         if not found or token.value in declared or survey.has_own(token.value):
             continue
         if found["size"]:
@@ -198,8 +204,8 @@ def _uniform(word: Token, brackets: Run) -> list[Token]:
     inside = bare(brackets)
     if inside and inside[0].value == "{" and end_of(inside, 0) == len(inside):
         values = inside[1:-1]
-        if brackets[0].value == "{" and matched(r"\d+ , \d+ ", values):
-            first, _, last = (token.value for token in values)
+        first, last = typed(values[:1]), typed(values[-1:])
+        if matched(r"\d+ , \d+ ", values) and int(last) > int(first) + 1:
             raise AmbiguityError(
                 f"This may be all the whole numbers from {first} to {last}, or only those two.",
                 f"Write `DiscreteUniform({first}, {last})` or `Discrete([{first}, {last}])`.",

@@ -165,8 +165,8 @@ def _with_units_joined(line: Line, survey: Survey) -> Line:
     word = first.value.replace("mu", "µ") + last.value
     if word not in _ABBREVIATIONS or word not in line.source.text.replace("μ", "µ"):
         return line
-    others = {name for each in survey.lines if each is not line for name in names_in(each.tokens)}
-    is_a_product = not others.union(survey.given).isdisjoint(word)
+    in_laws = {name for law in survey.laws for name in names_in(law.tokens)}
+    is_a_product = any(letter in in_laws or survey.has_own(letter) for letter in word)
     return line if is_a_product else line.saying([*value, first._replace(value=word)])
 
 
