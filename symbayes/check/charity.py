@@ -127,6 +127,9 @@ class Charity:
         if self.prose and self._holds_for_the_square(link):
             return Finding(State.UNSURE, "It is the density of the square, which may be meant.")
         if self.prose and (self._is_posed(link, step, reading) or self._is_asked_for(link)):
+            is_put_for = all(map(self._open_names, link.sides)) and step is not reading.steps[-1]
+            if is_put_for and not self._is_asked_for(link):
+                return Finding(State.UNSURE, "It is no identity, yet the chain goes on from it.")
             return Finding(State.POSED, "It is no identity: it sets a value, or is to be solved.")
         doubt = self._about_the_reading(link, step)
         if self.prose and doubt is None:
@@ -137,8 +140,11 @@ class Charity:
         """A name with a stand-in law, whose value may have left a formula with none."""
         example = finding.counterexample
         is_void = finding.state is State.IMPOSSIBLE or (example and example.right == 0)
-        names = self.unstated.intersection(written_names(link.right)) if is_void else ()
-        return next(iter(ordered(set(names) - {*map(name_of, link.moving)})), None)
+        names = self.unstated.intersection(written_names(link.right)) if is_void else frozenset()
+        names -= {*map(name_of, link.moving)}
+        if example and example.left == 0 and not link.left.has(Ask):
+            names |= self.unstated.intersection(written_names(link.left))
+        return next(iter(ordered(names)), None)
 
     def _with_enough_data(self, link: Link, finding: Finding) -> Finding | None:
         """No author means a binomial of no trials, or a sample too small for its own formula."""

@@ -35,7 +35,7 @@ class Assumptions:
         if given := triage.values_given(claim, problem):
             return self._given(entry, given)
         if entry.is_right:
-            return None
+            return triage.CONDITION if triage.gives_a_letter_itself(statement, claim) else None
         is_inline = not statement.formula.is_displayed and statement.chain.links in ([], ["="])
         if is_inline and statement.prose.conditions:
             return triage.CONDITION

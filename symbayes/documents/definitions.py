@@ -89,10 +89,11 @@ class Definitions:
         new = name_defined(statement.sides[0], self.lookup) if statement.chain.links else None
         own = self.names.get(new.name, ()) if new and not statement.prose.defines else ()
         earlier = [each.equation for each in own if each.equation.at < statement.at]
-        is_the_same_number = any(
-            each.text == statement.text and _is_decimal(each.sides[1]) for each in earlier
+        # To copy a definition is no evidence for it.
+        is_a_copy = any(
+            [*map(_as_typed, each.sides)] == [*map(_as_typed, statement.sides)] for each in earlier
         )
-        return bool(earlier) and not (is_the_same_number and not statement.sides[2:])
+        return bool(earlier) and not is_a_copy
 
     def follows_its_definition(self, statement: Statement, place: int) -> bool:
         """Further on, the same letter may be used for something else."""
@@ -281,6 +282,10 @@ def _is_a_helper(statement: Statement, side: Pieces, formula: Pieces) -> bool:
     is_said = statement.prose.mentions("exponential.fam") and side[0].text in ("g", "h")
     is_said |= statement.prose.defines and "kernel" in statement.prose.after
     return formula[0].text in ("log", "ln") or is_kernel or is_said
+
+
+def _as_typed(side: Pieces) -> list[tuple[str, str, int]]:
+    return [(piece.kind, piece.text, len(piece.items)) for piece in within(side)]
 
 
 def _is_decimal(side: Pieces) -> bool:

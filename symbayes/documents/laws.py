@@ -1,5 +1,6 @@
 """The laws that a document states, as they stand on the page, before any model is known."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ DENSITY_LETTERS = ("p", "f", "pi", "P", "Pr", "g", "h", "L", "xi")
 DATA_LETTERS = ("y", "x", "Y", "X", "D", "data", "t", "z", "Z", "k", "d")
 """By custom, the likeliest first."""
 _ERRORS = ("epsilon", "e", "u", "eta", "xi")
+_LABEL = re.compile(r".(_?\d+)?")
 _OF_THE_MODEL = ("0", "n")
 """Below a density, they mark the prior and the posterior."""
 _HYPOTHESES = ("M_", "H_")
@@ -164,7 +166,8 @@ def has_labelled_densities(statement: Statement, lookup: Lookup) -> bool:
             if (density := density_in(run[place : place + 2 + is_labelled])) is None:
                 continue
             below = [spelling(run[place + 1].items)] * is_labelled
-            labels = [label for label in below if len(label) == 1 and label not in _OF_THE_MODEL]
+            labels = [label for label in below if _LABEL.fullmatch(label)]
+            labels = [label for label in labels if label not in _OF_THE_MODEL]
             labels += [x.name for x in letters_in(density[1]) if x.name.startswith(_HYPOTHESES)]
             if labels := [label for label in labels if not lookup(label)]:
                 found[spelling(density[0])].add(tuple(labels))

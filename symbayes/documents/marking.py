@@ -19,6 +19,7 @@ from symbayes.documents.parameters import as_a_parameter
 from symbayes.documents.parts import Part
 from symbayes.documents.second_look import SecondLook
 from symbayes.documents.settings import (
+    Judged,
     Model,
     Setting,
 )
@@ -27,11 +28,13 @@ from symbayes.documents.tables import law_in_table
 from symbayes.errors import NotationError, SymbayesError
 from symbayes.families.written import Flat
 from symbayes.model.claims import UnreadClaim
+from symbayes.model.questions import Ask, Kind
 from symbayes.notation.claims import unread
 from symbayes.notation.latex.pieces import Piece, Pieces
 from symbayes.progress import tracked
 
 _LABELLED = "Its densities have labels, as a mixture's parts do, that the model doesn't explain."
+_ANY = "It was read as a constant, and any would pass for the density of a flat prior."
 
 
 class PartMarker:
@@ -136,6 +139,10 @@ class PartMarker:
                     j._replace(verdict=j.verdict.in_doubt(_LABELLED)) if asks_of(j) else j
                     for j in entry.judged
                 ]
+            entry.judged = [
+                j._replace(verdict=j.verdict.in_doubt(_ANY)) if _is_any_constant(j) else j
+                for j in entry.judged
+            ]
 
     def _as_an_estimate(self, statement: Statement, place: int) -> Entry | None:
         """The likelihood peaks where the posterior of a flat prior does."""
@@ -206,6 +213,19 @@ class PartMarker:
             is_near and verdict.outcome is Outcome.WRONG and reading and names_in(reading.sides[0])
         )
         return entry.is_right or bool(is_slip and not self.judge.conflicts(self.assumed.changes))
+
+
+def _is_any_constant(judged: Judged) -> bool:
+    """Whether a flat prior is all that makes it right. Authors write one as 1, or as a letter."""
+    verdict, reading, setting = judged
+    if verdict.outcome is not Outcome.RIGHT or verdict.matched != "prior" or reading is None:
+        return False
+    ask, last, problem = reading.sides[0], reading.sides[-1], setting.problem
+    if not (isinstance(ask, Ask) and ask.kind is Kind.DENSITY) or last == 1 or last.is_Symbol:
+        return False
+    laws = [law.distribution for law in problem.laws if uses(ask.args[1], law.variable)]
+    is_constant = not (last.has(Ask) or uses(last, *problem.variables))
+    return is_constant and all(type(law) is Flat for law in laws)
 
 
 def _says_more_than_an_answer(entry: Entry) -> bool:

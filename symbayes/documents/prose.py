@@ -26,8 +26,14 @@ _QUESTION = re.compile(
 )
 _LIMITING = (
     rf"\b(in the limit|as (?={FORMULA})|special case|mistake|incorrect\w*|tempting"
+    r"|true or false|not (true|the case)|common error|might (think|guess|expect)"
     rf"|(second|new|another|further) (sample|study|data\w*|batch)|(if|when) (all|no|none|there)\b)"
 )
+_NARROWING = (
+    rf"\b((if|when|whenever)\b[^{FORMULA},]*,|when {FORMULA}|case|letting|large|small|no|without"
+    r"|(ignor|neglect)\w+ the prior|naive\w*|frequentist|classical)(?!\w)"
+)
+_ASKS = re.compile(r"[^.]*\?")
 _EVENT = rf"(\b(probability|chance|odds|event) that|{FORMULA} given)( {FORMULA} ?(,|and))*$"
 _CONDITION_AFTER = re.compile(r"[\s,]*(if|when|whenever|unless|otherwise)\b")
 _ASIDE = (
@@ -35,6 +41,11 @@ _ASIDE = (
     r"|pick|now\b|example|uniform|flat|jeff|with\b|under\b)"
 )
 _ONE = r"\b(single|one|an|each|first) (\w+ )?(observation|data ?point|sample|draw|measurement)\b"
+_CHARACTER = (
+    r"\b(uniform|flat|vague|diffuse|improper|reference|objective|haldane|jeff"
+    r"|(non|un).?informative)"
+)
+_PRIOR_IN_WORDS = re.compile(rf"{_CHARACTER}[^.]{{,60}}\bprior|prior\b[^.]{{,60}}{_CHARACTER}")
 _LIST_ITEM = re.compile(r"[\s,.:;-]*(and )?(\w|i+v?)?[\s.]*")
 _SUMMARIES = {
     **dict.fromkeys(["mean", "expectation", "expected value"], "E"),
@@ -54,6 +65,8 @@ _BAYES_ESTIMATE = re.compile(
 _HAS_LAW = re.compile(
     rf"{FORMULA} (?:is|are|has|have|follows?|(?:to )?be)(?: (?:an?|the|distributed|as|prior|iid))*$"
 )
+_OBJECT = rf"\b(of|for|on|in|to|with|given|about|under|from) {_HAS_LAW.pattern}"
+_GIVEN = rf"\b(given|conditional(ly)? on) {_HAS_LAW.pattern}"
 _PRIOR_AFTER = re.compile(
     rf"\s*(?:distribution )?(?:as (?:a|the|our) )?prior(?: \w+)??(?: (?:on|for) ({FORMULA}))?(?!\w)"
 )
@@ -101,6 +114,13 @@ class Prose(NamedTuple):
         return is_named or self.mentions(r"\bafter (seeing|observing) the data,?$")
 
     @property
+    def may_name_another_subject(self) -> bool:
+        """In "the proposal for θ is N(0, 1)", the law is the proposal's and not θ's."""
+        if named := _NAMED.search(self.before):
+            return self.before[: named.start()].endswith(("for the ", "to the ", "from the "))
+        return self.mentions(_OBJECT)
+
+    @property
     def is_the_question(self) -> bool:
         return _QUESTION.search(self.before) is not None
 
@@ -116,7 +136,13 @@ class Prose(NamedTuple):
     @property
     def limits(self) -> bool:
         """Whether words alone, which can't be tested, tie the formula to a case or deny it."""
-        return self.mentions(_LIMITING) or _CONDITION_AFTER.match(self.after) is not None
+        is_open = _CONDITION_AFTER.match(self.after) or _ASKS.match(self.after)
+        return self.mentions(_LIMITING) or is_open is not None
+
+    @property
+    def may_narrow(self) -> bool:
+        """Whether they may speak of a special case, in which some letter drops out."""
+        return self.mentions(_NARROWING)
 
     @property
     def qualifies(self) -> bool:
@@ -157,7 +183,7 @@ class Prose(NamedTuple):
         if _BAYES_ESTIMATE.search(self.before):
             return Naming(True, "E", 0)
         found = _PRIOR_AFTER.match(self.after)
-        if not found and _HAS_LAW.search(self.before):
+        if not found and _HAS_LAW.search(self.before) and not self.mentions(_GIVEN):
             return Naming(self.derives, None, -1)
         return found and Naming(False, None, int(bool(found[1])))
 
@@ -181,6 +207,11 @@ def families_named_in(words: str) -> list[type[Family]]:
     )
     found = (family_named(name) for name in names)
     return list(dict.fromkeys(family for family in found if family))
+
+
+def describes_a_prior(words: str) -> bool:
+    """Whether they give a prior by its character, and not by a formula."""
+    return _PRIOR_IN_WORDS.search(words) is not None
 
 
 def is_a_list_item(words: str) -> bool:

@@ -4,20 +4,23 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import pairwise
 
 from sympy import Integer, Symbol, Tuple
 
 from symbayes.algebra.indexed import names_in
 from symbayes.algebra.matrices import name_of
 from symbayes.check import Outcome
+from symbayes.check.links import Link, written_names
 from symbayes.check.senses import first_entries
+from symbayes.check.verdicts import Counterexample
 from symbayes.documents import triage
 from symbayes.documents.entries import Entry, are_right, asks_of
 from symbayes.documents.judging import NO_MODEL, PartJudge, is_normal
 from symbayes.documents.laws import density_in, laws_stated_by, letters_in, subjects_of
 from symbayes.documents.matching import Author
 from symbayes.documents.phrases import follows_an_approximation
-from symbayes.documents.prose import FORMULA, families_named_in, words_of
+from symbayes.documents.prose import FORMULA, describes_a_prior, families_named_in, words_of
 from symbayes.documents.recalled import models_recalled
 from symbayes.documents.settings import (
     Changes,
@@ -157,7 +160,8 @@ class SecondLook:
     def _doubt(self, entry: Entry, judged: Judged, is_wrong_too: bool) -> str | None:
         verdict, reading, _ = judged
         is_a_law = isinstance(verdict.claim, LawClaim)
-        if entry.statement.is_inferred or (entry.is_implied and not is_a_law):
+        is_named = is_a_law and not entry.statement.prose.may_name_another_subject
+        if entry.statement.is_inferred or (entry.is_implied and not is_named):
             return "It fails if it is what the words before it seem to say."
         step = reading.steps[(verdict.step or 1) - 1] if reading else None
         link = step.links[0] if step else None
@@ -168,6 +172,8 @@ class SecondLook:
         )
         if is_fitted or (is_rough and entry.statement.prose.approximates):
             return "It is not exact, but the words before it may call it an approximation."
+        if is_rough and link and _is_cut_short(link, verdict.counterexample):
+            return "Its decimal is cut short and not rounded, which ≈ may allow."
         if isinstance(verdict.claim, LawClaim) and self._has_another_order(verdict.claim):
             return "It fails, but the author's prior has this family's arguments in another order."
         if self._follows_a_recalled_law(entry) or self._holds_of_a_parameter(entry):
@@ -178,6 +184,8 @@ class SecondLook:
             return "It fails in general, but the words around it may limit it to a case."
         if link and self.judge.model.may_mislead(Tuple(*asks_in(Tuple(*link.sides)))):
             return "It fails for the model that the other formulas suggest, but none is stated."
+        if link and (unmeant := self._unmeant(entry, judged, link)):
+            return unmeant
         if link is None or not self.judge.conflicts(entry.changes):
             return None
         right = Tuple(*link.law.expressions) if link.law else link.right
@@ -187,6 +195,46 @@ class SecondLook:
                 "It fails for the model, but the document has given other values or another prior."
             )
         return None
+
+    def _unmeant(self, entry: Entry, judged: Judged, link: Link) -> str | None:
+        """A letter or a value on which the failure rests, and which the author may not mean."""
+        verdict, judge = judged.verdict, self.judge
+        densities = ((side[0].text, density_in(side)) for side in entry.statement.sides if side)
+        is_unasked = not asks_of(judged) and any(
+            density and head not in judge.author.functions and triage.is_simple(density[0])
+            for head, density in densities
+        )
+        if is_unasked:
+            return "It fails, but what looks like a density in it was read as a product."
+        if letter := _in_two_fonts(entry.statement):
+            return f"It fails, but its script {letter} was read as the plain one."
+        example = verdict.counterexample
+        drawn = set(example.values if example else ()) - {*self.problem.variables}
+        written = written_names(Tuple(*link.law.expressions) if link.law else link.right)
+        lacking = drawn - written if link.left.has(Ask) else set()
+        used = {name.name for name in verdict.definitions}
+        for each in judge.definitions.in_force(entry.place):
+            is_lent = each.place < judge.first
+            if each.new.name in used and (is_lent or (each.is_a_number and lacking)):
+                return (
+                    f"It fails with the {each.new.name} of line {each.equation.line}, "
+                    "which may be another."
+                )
+        if lacking and entry.statement.prose.may_narrow:
+            return "It fails in general, but the words around it may limit it to a case."
+        priors = (law for name in judge.parameters for law in self.problem.laws_of(name))
+        letters = drawn & {name for law in priors for name in law.distribution.names}
+        if letters and letters <= lacking and self._may_have_another_prior(entry):
+            return "It fails, but it has none of the prior's letters, and another may be meant."
+        return None
+
+    def _may_have_another_prior(self, entry: Entry) -> bool:
+        """Whether words before it describe a prior, or the draft's prior only comes after it."""
+        start = max(self.entries[0].statement.at - _NAMED_WITHIN, 0)
+        before = words_of(self.judge.source.text[start : entry.statement.at])
+        stated = (e.place for e in self.entries for j in e.judged if j.verdict.matched == "prior")
+        is_early = self.judge.model.text is not None and entry.place < next(stated, 0)
+        return is_early or describes_a_prior(before)
 
     def _follows_a_recalled_law(self, entry: Entry) -> bool:
         """Whether its sentence gives the data a prior's family, as in "if x ~ Beta(a, b), then"."""
@@ -288,6 +336,20 @@ class SecondLook:
         """The first place at which a formula has an index or a sample size."""
         letters = ((e.place, x) for e in self.entries for x in letters_in(e.statement.chain.pieces))
         return next((place for place, x in letters if x.indices or x.name in ("n", "N")), math.inf)
+
+
+def _in_two_fonts(statement: Statement) -> str | None:
+    """A letter that stands both in script and plain. Before a bracket it is a family's name."""
+    pieces = [*within(statement.chain.pieces)]
+    plain = {piece.text for piece in pieces if piece.kind == "word" and not piece.font}
+    factors = (p for p, after in pairwise(pieces) if not after.is_bracket)
+    return next((p.text for p in factors if p.font == "mathcal" and p.text in plain), None)
+
+
+def _is_cut_short(link: Link, example: Counterexample | None) -> bool:
+    if example is None or link.last_digit is None or isinstance(example.left, list):
+        return False
+    return bool(0 < abs(example.left) - abs(example.right) < 10.0**link.last_digit)
 
 
 def _has_numbers_put_in(statement: Statement) -> bool:

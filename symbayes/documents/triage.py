@@ -68,6 +68,14 @@ def is_simple(side: Pieces) -> bool:
     return True
 
 
+def gives_a_letter_itself(statement: Statement, claim: Claim) -> bool:
+    """`Y = y` and `θ^{(s+1)} = θ^{(s)}` hold only since both sides are read as one name."""
+    if not isinstance(claim, ChainClaim) or not all(s and is_simple(s) for s in statement.sides):
+        return False
+    letters = {side[0].text.lower() for side in statement.sides}
+    return len(letters) == len({side.expression for side in claim.sides}) == 1
+
+
 def supposition(claim: Claim) -> tuple[Basic, ...]:
     """The inequalities of "suppose that a ≤ b", as conditions."""
     if not isinstance(claim, ChainClaim) or any(r not in _ORDERS for r in claim.relations):

@@ -36,6 +36,25 @@ SUMS = r"$$U = p^{1-k}, k=0,1$$ $$\sum_{i=1}^n y_i = \sum_{k=1}^n y_k$$"
         # A number in brackets above an unknown counts draws, or is a power.
         (COIN, r"$p^{(2)} \sim Be(\alpha + x, \beta + n - x)$", "right"),
         (COUNTS, r"$E(k_i^2|r) = r + r^{(2)}$", "right"),
+        # The words give a law to something other than the formula before them.
+        (COIN, r"The conditional law of $x$ given $p$ is $Bin(n, p)$.", ""),
+        (COUNTS, r"The envelope for the posterior is $Ga(u, 2v)$.", "undecided"),
+        (COIN, r"The marginal likelihood of $p$ is $Be(x + 1, n - x + 1)$.", "undecided"),
+        # A letter of the truth is missing: a slip, unless the words may have set a case.
+        (COIN, r"So $E(p|x) = x/n$", "wrong"),
+        (COIN, r"For large $n$, $E(p|x) = x/n$", "undecided"),
+        (COIN, "## Uniform prior\n\nWe count. $p|x \\sim Be(x + 1, n - x + 1)$", "undecided"),
+        (COIN, r"Is $E(p|x) = x/n$?", "undecided"),
+        # Numbers from elsewhere in the document.
+        (COIN, r"Draw $m = 1000$. Next, $p|x \sim Be(\alpha + x, \beta + m - x)$", "undecided"),
+        (COIN, r"$p(p|x, n) = \mathcal{n} p(x|p) p(p)$", "undecided"),
+        (None, r"$6/21 \approx 0.28$, $6/21 \approx 0.27$", "undecided wrong"),
+        # Nothing has been tested.
+        (None, r"$$p(\theta) = 0.6 Beta(2, 18) + 0.4 Beta(6, 14)$$", "undecided"),
+        (COIN, r"We see $X = x$.", ""),
+        (COUNTS, r"$p(r) = 0.3 f_{B_1}(r) + 0.7 f_{B_2}(r)$", "undecided"),
+        (COIN, r"$$\frac{x}{\alpha + n} = \frac{2x}{2n} = \frac{x}{n}$$", "undecided"),
+        (COIN, r"Here $c = x + 1$. Recall that $c = x + 1$.", ""),
         # Nothing is claimed.
         (FLAT, r"$$n + 3$$", ""),
         (COUNTS, r"Try $c = 1$, then $c = 2$, and again $c = 1$.", ""),
@@ -56,6 +75,9 @@ def test_no_verdict_rests_on_a_misreading(model, text, expected):
         r"$p(x|\theta) \propto \prod_{i=1}^4 \theta^{x_i} e^{-\theta}$",
         r"$x_{ij} \sim N(0, v)$, $j = 1, 2$, $v \sim IG(a, b)$, "
         r"$v|x \sim IG(a + n, b + \sum_{i=1}^n (x_{i1}^2 + x_{i2}^2)/2)$",
+        r"$p(\pi|D) \propto p(D|\pi) p(\pi)$, "
+        r"$Beta(\pi; a, b) \propto \pi^{a-1} (1-\pi)^{b-1}$",
+        r"$$p(t|y) \propto t^y (1-t)^{n-y}$$ Later, $t \sim Be(a, b)$ and $y \sim Bin(n, t)$.",
     ],
 )
 def test_what_a_draft_has_made_up_refutes_nothing(text):
