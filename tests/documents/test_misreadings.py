@@ -55,6 +55,9 @@ SUMS = r"$$U = p^{1-k}, k=0,1$$ $$\sum_{i=1}^n y_i = \sum_{k=1}^n y_k$$"
         (COUNTS, r"$p(r) = 0.3 f_{B_1}(r) + 0.7 f_{B_2}(r)$", "undecided"),
         (COIN, r"$$\frac{x}{\alpha + n} = \frac{2x}{2n} = \frac{x}{n}$$", "undecided"),
         (COIN, r"Here $c = x + 1$. Recall that $c = x + 1$.", ""),
+        # A multinomial's counts can't fail to add up.
+        ("a: vector(J); t ~ Dirichlet(a); y ~ Multinomial(n, t); observe y",
+         r"$p(y|t) \propto \prod_{j=1}^J t_j^{y_j}$", "right"),
         # Nothing is claimed.
         (FLAT, r"$$n + 3$$", ""),
         (COUNTS, r"Try $c = 1$, then $c = 2$, and again $c = 1$.", ""),

@@ -23,7 +23,7 @@ from symbayes.algebra.indexed import (
 )
 from symbayes.algebra.matrices import Definite, name_of
 from symbayes.algebra.simplest import with_equal_sums_alike
-from symbayes.algebra.support import conjuncts
+from symbayes.algebra.support import Counts, conjuncts
 from symbayes.check.links import STEPS, moves_in_steps
 from symbayes.check.points.cases import TestPoint
 from symbayes.check.points.faint import Faint, faint_parts, parts_in
@@ -273,13 +273,26 @@ class Pieces:
             turns = (Condition(c.test, plates) for c in breaks_in(test))
             if all(any(roots_of(c, item, name_of(item)) for item in solved) for c in turns):
                 continue
-            if uses(test, *later) or self._is_a_divisor(test):
+            if uses(test, *later) or self._is_a_divisor(test) or self._is_a_total(test):
                 continue
             for case, kind, value in ((test, Largest, 1), (Not(test), Smallest, 0)):
                 reached = Eq(over(kind, Indicator(test), plates), value, evaluate=False)
                 if not any(map(_holding(reached), self.seen)) and not is_empty(case, facts):
                     return case
         return None
+
+    def _is_a_total(self, test: Basic) -> bool:
+        """Whether it says only that a multinomial's counts add up to its trials, as all do."""
+        if not isinstance(test, Eq | Ne):
+            return False
+        return any(
+            isinstance(counts := law.distribution.support, Counts)
+            and isinstance(total, Total)
+            and total.args[0] == Element(law.variable, total.plate.index)
+            and (*total.plate.ends, trials) == (1, counts.size, counts.trials)
+            for law in self.cases.model.laws
+            for total, trials in (test.args, test.args[::-1])
+        )
 
     def _is_a_divisor(self, test: Basic) -> bool:
         """Whether it says only that what both sides divide by isn't 0. There they say nothing."""
