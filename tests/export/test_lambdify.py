@@ -341,3 +341,10 @@ def test_a_parameter_after_the_bar_must_be_able_to_give_the_data():
 def test_the_largest_of_some_indicators():
     problem = sb.parse("p ~ Discrete([0.2, 0.5, 0.75]); x ~ Bernoulli(p); observe x")
     assert problem.lambdify("max(P(p < 0.29 k | p > 0.61) for k in 1..3)")(x=1) == 1
+
+
+def test_a_factorial_has_no_value_at_a_negative_whole_number():
+    mean = sb.parse("p ~ Beta(1, 1)").lambdify("E(c! p)", backend="mpmath")
+    assert mean(c=3) == 3
+    with pytest.raises(ValueError, match="no value"):
+        mean(c=-2)

@@ -64,7 +64,9 @@ def test_a_true_zero_is_zero():
 
 
 def test_what_is_not_a_real_number_raises_nothing():
-    assert value(1 / a, a=0) == value(sp.gamma(a), a=-2) == value(sp.oo) == math.inf
+    assert value(1 / a, a=0) == value(sp.gamma(a), a=0) == value(sp.oo) == math.inf
+    assert math.isnan(value(sp.gamma(a), a=-2))
+    assert value(1 / sp.gamma(a), a=-2) == 0
     assert value(sp.log(a), a=0) == -math.inf
     for expression in (sp.log(a), sp.sqrt(a), sp.asin(a), sp.nan, ix.Element(x, a)):
         assert math.isnan(value(expression, a=-2, x=(1, 2)))

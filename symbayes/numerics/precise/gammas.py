@@ -28,6 +28,11 @@ def gamma(ar: Arithmetic, x: Number) -> Number:
     return ar.by_mpmath("gamma", x)
 
 
+def gamma_or_none(ar: Arithmetic, x: Number) -> Number:
+    """At a negative whole number it tends to both infinities, and only 1/Γ has a value."""
+    return ar.nan if x < 0 and _at_pole(ar, x) else gamma(ar, x)
+
+
 def log_gamma(ar: Arithmetic, x: Number) -> Number:
     if is_exact(x) and x in (1, 2):
         return 0

@@ -276,6 +276,8 @@ def _power(walk: Walk, node: Basic) -> Any:
     if exponent is MASKED and not is_matrix_value(base):
         return 1  # An indicator has switched the factor off, as where x[t - 1] has no entry.
     exponent = walk.as_scalar(exponent)
+    if isinstance(node.base, sp.gamma | sp.factorial) and is_nan(base) and exponent < 0:
+        base = walk.ar.nan if is_nan(walk.scalar(node.base.args[0])) else walk.ar.inf  # A pole.
     if not is_matrix_value(base):
         return walk.ar.power(base, exponent)
     if type(exponent) is not int or not 0 < abs(exponent) <= _HIGHEST_MATRIX_POWER:
