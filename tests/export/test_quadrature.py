@@ -181,6 +181,7 @@ def test_a_comparison_of_values_that_underflow_is_refused():
     [
         "Normal(sin(t), sd=s)",
         "Normal(t^3 - 3 t, sd=s)",
+        "Normal(t + a/t, sd=s)",
         "Normal(exp(-t) - exp(-3 t), sd=s)",
         "Poisson(n (exp(t) + exp(-2 t)))",
         "0.5 Normal(t + exp(t), sd=s) + 0.5 Normal(t, 1)",
@@ -210,6 +211,17 @@ def test_a_second_peak_beside_a_landmark_is_found(law, given, likelihood):
     t = np.linspace(-3, 3, 3001)
     mean = sb.parse(f"t ~ Normal(0, 1)\ny ~ {law}\nobserve y").lambdify("E(t)")
     assert mean(**given) == pytest.approx(np.average(t, weights=stats.norm.pdf(t) * likelihood(t)))
+
+
+def test_a_narrow_band_between_two_steps_is_found():
+    band = sb.parse("t ~ Normal(m, 1)").lambdify("E(expit((t - c)/w) expit((c - t)/w))")
+    assert band(m=0, c=3, w=1e-4) == pytest.approx(1e-4 * stats.norm.pdf(3))
+
+
+def test_a_mean_that_diverges_only_far_out_is_refused():
+    model = sb.parse("t ~ LogNormal(0, 1)\ny ~ Bernoulli(t/(1 + t))\nobserve y")
+    with pytest.raises(ValueError, match="six digits"):
+        model.lambdify("E(exp(k t))")(y=1, k=1e-100)
 
 
 def test_no_peak_of_a_datum_is_passed_over():

@@ -50,9 +50,9 @@
   lapply(parts, `dim<-`, dim(like))
 }
 
-# The log of the integrand's size.
+# The log of the integrand's size. An overflow counts, whatever its factor.
 .log_size <- function(parts) {
-  ifelse(parts[, 2] == -Inf, -Inf, parts[, 2] + log(abs(parts[, 1])))
+  ifelse(is.infinite(parts[, 2]), parts[, 2], parts[, 2] + log(abs(parts[, 1])))
 }
 
 # A peak and its width, by Newton's method. They save work, and need not be right.

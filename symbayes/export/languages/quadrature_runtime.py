@@ -141,8 +141,8 @@ def _marks(landmarks: Any, rows: int, every: bool) -> Any:
 
 
 def _height(factor: Any, log: Any) -> Any:
-    """The log of the integrand's size."""
-    return np.where(log == -np.inf, log, log + np.log(np.abs(factor)))
+    """The log of the integrand's size. An overflow counts, whatever its factor."""
+    return np.where(np.isinf(log), log, log + np.log(np.abs(factor)))
 
 
 def _summit(at: Any, marks: Any) -> Any:

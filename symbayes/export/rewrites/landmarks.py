@@ -84,13 +84,24 @@ def _peaks(node: Basic, x: Symbol, steep: bool) -> Iterator[Expr]:
 
 
 def _has_cross_terms(exponent: Expr, x: Symbol) -> bool:
-    """As where (y - Φ(x) + x)² or (y - exp(-x) + exp(-3 x))² has been multiplied out."""
-    terms = [term for term in Add.make_args(exponent) if not term.has(Reduction)]
+    """As where (y - x - 1/x)² or (y - exp(-x) + exp(-3 x))² has been multiplied out."""
+    terms = [term for term in Add.make_args(exponent) if not _sums_over(term, x)]
+    powers = {term.as_independent(x)[1].as_base_exp() for term in terms}
+    others = {power for base, power in powers if base == x} - {1, 2}
+    # A square in one power has its top among the balances, unless it is part of a longer square.
+    is_square = any(others == {power, 2 * power} for power in others)
+    if len(others) > 1 and (not is_square or any(power == 2 for _, power in powers)):
+        return True
     curved = [term for term in terms if any(uses(each, x) for each in term.atoms(sp.Function))]
     shapes = {term.as_independent(x)[1] for term in curved}
     is_concave = all(term.could_extract_minus_sign() for term in curved)
     turns = any(shape.is_Mul and not _is_monotone(shape, x) for shape in shapes)
     return turns or (len(shapes) > 2 and not is_concave)
+
+
+def _sums_over(term: Expr, x: Symbol) -> bool:
+    """Whether x is inside a sum. One that is free of x is a constant like any other."""
+    return any(uses(each, x) for each in term.atoms(Reduction))
 
 
 def _is_monotone(shape: Expr, x: Symbol) -> bool:
@@ -106,7 +117,7 @@ def _turns_of_base(node: Basic, x: Symbol) -> Iterator[Expr]:
     """A rate or a chance that is a sum may turn, and then a count has a peak on each side."""
     if node.is_Pow and node.base.is_Add and not (node.exp.is_Number or is_matrix(node)):
         varying = [term for term in node.base.args if uses(term, x)]
-        if varying[1:] and not any(term.has(Reduction) for term in varying):
+        if varying[1:] and not any(_sums_over(term, x) for term in varying):
             yield _slope(node.base, x)
 
 
@@ -118,8 +129,9 @@ def _degree(total: Expr, x: Symbol) -> int:
 
 
 def _are_steps_covered(node: Expr, x: Symbol) -> bool:
-    """Two steps make a band, and a third term hides the slopes that lead to it."""
-    return node.is_Add and len(node.args) > 2 and sum(t.has(*LEVELLING) for t in node.args) > 1
+    """Two steps make a band, and underflow or a third term hides the slopes that lead to it."""
+    parts = node.args if node.is_Add or node.is_Mul else ()
+    return sum(any(uses(step, x) for step in part.atoms(*LEVELLING)) for part in parts) > 1
 
 
 def _tops(total: Expr, x: Symbol) -> Iterator[Expr]:
@@ -146,7 +158,7 @@ def _slope(formula: Expr, x: Symbol) -> Expr:
 def _is_a_fit(zero: Expr, x: Symbol) -> bool:
     """Whether it has a weighted mean of the data, as is left where a normal is integrated out."""
     divisors = (power.base for power in zero.atoms(sp.Pow) if power.exp.is_negative)
-    return any(uses(each, x) for divisor in divisors for each in divisor.atoms(Reduction))
+    return any(_sums_over(divisor, x) for divisor in divisors)
 
 
 def has_peaks_of_rows(integrand: Expr, x: Symbol) -> bool:
@@ -230,7 +242,7 @@ def _centres(node: Basic, x: Symbol) -> Iterator[Expr]:
         yield point - a / (a + b)
     elif isinstance(node, fn.GammaCdf | fn.GammaTail):
         yield node.args[1] - node.args[0]
-    elif type(node) in (*fn.CDFS, sp.atan, sp.tanh, sp.cosh):
+    elif type(node) in (*LEVELLING, sp.cosh):
         yield node.args[-1]
     elif node.is_Pow and node.exp.is_even and not is_matrix(node):
         yield node.base
@@ -243,6 +255,26 @@ def _centres(node: Basic, x: Symbol) -> Iterator[Expr]:
         slopes = [slope for factor in node.args if (slope := _log_slope(factor, x)) != 0]
         if slopes[1:]:
             yield Add(*slopes)
+        yield from _balances(node, x)
+    elif isinstance(node, sp.exp):
+        yield from _balances(node, x)
+
+
+def _balances(product: Expr, x: Symbol) -> Iterator[Expr]:
+    """Where the slopes of two terms of its log cancel, if no formula says where all of them do.
+
+    A square that has been multiplied out peaks there, and so does a likelihood far from its prior.
+    """
+    powers = (factor.as_base_exp() for factor in sp.Mul.make_args(product) if uses(factor, x))
+    steep = ((base, power) for base, power in powers if not (power.is_Number and abs(power) <= 1))
+    logs = (term * sp.log(base) for base, power in steep for term in Add.make_args(power))
+    slopes = [_slope(term, x) for term in logs if uses(term, x) and not _sums_over(term, x)]
+    slopes = [slope for slope in slopes if slope != 0 and not slope.has(sp.Derivative, sp.Subs)]
+    if slopes[1:] and roots_of(Add(*slopes), x) is not None:
+        yield Add(*slopes)
+    else:
+        # In a ratio, powers of one base combine.
+        yield from (first / second + 1 for first, second in combinations(slopes, 2))
 
 
 def _log_slope(factor: Expr, x: Symbol) -> Expr:
