@@ -9,8 +9,11 @@ import pytest
 from generated import in_r, loaded, planned, python_for, run_r
 from scipy import special, stats
 
+import symbayes as sb
 from symbayes.export.languages.jax import Jax
 from symbayes.export.languages.r import R
+from symbayes.export.tasks.mixing import needed_to_mix
+from symbayes.notation import read_problem
 
 REPLICATES, MOST_STANDARD_ERRORS = 250, 4
 
@@ -269,3 +272,47 @@ def test_the_ends_of_a_chain_have_one_neighbour():
     # The data are halfway between the two means, so only the transitions count.
     found = module.conditional_s(s=[1, 1, 0], y=[1, 1, 1], r=2)
     assert found.p == pytest.approx([0.8 / (0.8 + 0.1), 0.16 / (0.16 + 0.18), 0.8])
+
+
+COINS = "a ~ Bernoulli(0.3)\nb ~ Bernoulli(0.6)\n"
+NORMALS = "a ~ Normal(0, 1)\nb ~ Normal(0, 1)\n"
+SLAB = "g ~ Bernoulli(0.5)\nb ~ g Normal(0, 1) + (1 - g) Discrete({0: 1})\ny ~ Normal(b, 1)"
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        COINS + "y ~ Bernoulli(a + b - 2 a b)",
+        COINS + "y ~ DiscreteUniform(a + b, a + b + w)",
+        NORMALS + "y ~ Bernoulli(1{a b > 1})",
+        "a ~ Bernoulli(0.5)\nb ~ Bernoulli(a)\ny ~ Normal(b, 1)",
+        "a ~ Bernoulli(0.5)\nb ~ Uniform(a, a + 1)\ny ~ Normal(b, 1)",
+        SLAB,
+    ],
+)
+def test_states_that_single_moves_do_not_connect_are_noticed(model):
+    with pytest.raises(sb.SymbayesError, match="reaching all"):
+        needed_to_mix(read_problem(model + "\nobserve y"))
+
+
+@pytest.mark.parametrize(
+    ("model", "gone"),
+    [
+        (COINS + "y ~ Poisson(a + b)", ""),
+        (NORMALS + "y ~ Uniform(a + b - 1, a + b + 1)", ""),
+        ("a ~ Poisson(5)\nb ~ Binomial(a, 0.5)\nc ~ Binomial(b, 0.5)\ny ~ Normal(c, 1)", ""),
+        (SLAB, "b"),
+    ],
+)
+def test_ties_that_leave_the_states_connected_pass(model, gone):
+    problem = read_problem(model + "\nobserve y")
+    needs = needed_to_mix(problem, [name for name in problem.unknowns if name.name == gone])
+    assert not any(each.names & set(problem.unknowns) for each in needs)
+
+
+def test_constants_that_would_keep_a_sweep_from_moving_are_refused():
+    noisy = "y ~ Bernoulli(e + (1 - 2 e) (a + b - 2 a b))\nobserve y\nfind conditionals"
+    sweep, rng = python_for(COINS + noisy).gibbs_sweep, np.random.default_rng(0)
+    assert {sweep(rng, b=0, y=1, e=0.4).a for _ in range(30)} == {0, 1}
+    with pytest.raises(ValueError, match="may not reach"):
+        sweep(rng, b=0, y=1, e=0)

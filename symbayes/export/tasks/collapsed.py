@@ -46,7 +46,7 @@ def collapsed_sweep(
         raise UnsupportedError("It leaves no unknown that the data depend on.")
     unknowns = [name for name in own.problem.unknowns if name not in question.operands]
     conditionals = [_conditional(part, own) for part in parts]
-    sweep = gibbs_sweep(name, unknowns, conditionals)
+    sweep = gibbs_sweep(name, unknowns, conditionals, own.problem)
     gone = " and ".join(map(show, question.operands))
     doc = [f"One sweep of a Gibbs sampler with {gone} integrated out.", *sweep.doc[1:]]
     totals = [total for each in sweep.item_by_item.values() for total in each.totals]

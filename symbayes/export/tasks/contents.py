@@ -305,7 +305,9 @@ class Contents:
                 raise UnsupportedError("A singular covariance would keep it from mixing.")
             if len(subjects) < len(self._swept):
                 raise UnsupportedError("It needs one conditional for each unknown.")
-            sweep = gibbs_sweep(self._names.fresh("gibbs_sweep"), self._swept, subjects)
+            sweep = gibbs_sweep(
+                self._names.fresh("gibbs_sweep"), self._swept, subjects, own.problem
+            )
             self.tasks.append(replace(sweep, auxiliary=tuple(self._auxiliary)))
 
 

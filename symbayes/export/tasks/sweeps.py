@@ -18,8 +18,10 @@ from symbayes.engine.coupling import periods_of
 from symbayes.errors import UnsupportedError
 from symbayes.export.calls import Slice
 from symbayes.export.tasks.draws import Sampler
+from symbayes.export.tasks.mixing import needed_to_mix
 from symbayes.export.tasks.subjects import Subject, shape_of_part, stacked_over
 from symbayes.export.tasks.task import ItemByItem, Task, Turns
+from symbayes.model.problem import Problem
 
 _DOC = (
     "One sweep of a Gibbs sampler: each unknown is drawn from its full conditional.",
@@ -30,8 +32,12 @@ _MOST_SETS = 9
 
 
 def gibbs_sweep(
-    name: str, unknowns: Sequence[Symbol], conditionals: Sequence[Subject | ItemByItem]
+    name: str,
+    unknowns: Sequence[Symbol],
+    conditionals: Sequence[Subject | ItemByItem],
+    problem: Problem,
 ) -> Task:
+    """The problem's other unknowns have been integrated out."""
     if any(isinstance(each, Subject) and each.parts[1:] for each in conditionals):
         raise UnsupportedError("It needs one conditional for each unknown.")
     sampler, latest = Sampler(), dict[Symbol, Symbol]()
@@ -54,12 +60,13 @@ def gibbs_sweep(
             drawn.append((new, formula.xreplace(latest)))
             latest[unknown], shapes[new] = new, shape_of_part(part)
     fixed = (r for each in conditionals for r in each.requirements if r.names.isdisjoint(unknowns))
+    to_mix = needed_to_mix(problem, set(problem.unknowns).difference(unknowns))
     state, fields = Tuple(*latest.values()), tuple(unknown.name for unknown in latest)
     sliced = (unknown for unknown, new in latest.items() if dict(drawn)[new].has(Slice))
     notes = [
         f"{each.name} has no exact draw, and moves by a step of slice sampling." for each in sliced
     ]
-    task = Task(name, (*_DOC, *notes), state, tuple(fixed), "State", fields)
+    task = Task(name, (*_DOC, *notes), state, (*fixed, *to_mix), "State", fields)
     return replace(task, drawn=tuple(drawn), shapes=shapes, turns=turns, item_by_item=by_items)
 
 

@@ -123,24 +123,24 @@ def _somewhere(test: Basic, plate: Plate) -> Basic:
 def _gathered(product: Expr) -> dict[Expr, Expr]:
     """The whole exponent of each base. Signs don't matter, so p - 1 is 1 - p."""
     powers: dict[Expr, Expr] = {}
-    for base, power in _powers(product, S.One):
+    for base, power in powers_of(product, S.One):
         key = -base if -base in powers or base.as_coeff_Add()[0] < 0 else base
         powers[key] = powers.get(key, S.Zero) + power
     return powers
 
 
-def _powers(node: Expr, power: Expr) -> Iterator[tuple[Expr, Expr]]:
+def powers_of(node: Expr, power: Expr) -> Iterator[tuple[Expr, Expr]]:
     """The bases of a product, each with an exponent. Those that can't be 0 may be left out."""
     if node.is_Mul and not is_matrix(node):
         for factor in node.args:
-            yield from _powers(factor, power)
+            yield from powers_of(factor, power)
     elif isinstance(node, sp.exp):
         for term in Add.make_args(multiplied_out(node.exp) if node.has(sp.log) else S.Zero):
             logs = [factor for factor in Mul.make_args(term) if isinstance(factor, sp.log)]
             if len(logs) == 1:
-                yield from _powers(logs[0].args[0], power * term / logs[0])
+                yield from powers_of(logs[0].args[0], power * term / logs[0])
     elif node.is_Pow:
-        yield from _powers(node.base, power * node.exp)
+        yield from powers_of(node.base, power * node.exp)
     elif node.is_Add and _is_rational(node) and not (parts := factored(node)).is_Add:
         # In (1 - p)^m (1 + q/(1 - p))^m, the powers of 1 - p cancel.
         for base, own in (part.as_base_exp() for part in Mul.make_args(parts)):
