@@ -180,7 +180,9 @@ def with_identities(tokens: Run, survey: Survey, declared: Collection[str]) -> l
     for place in reversed(range(tilde, len(tokens))):
         token = tokens[place]
         # As in σ² I, the last factor of a normal's spread.
-        is_a_spread = is_normal and tokens[place - 1].value == "2" and place == len(tokens) - 2
+        is_a_spread = (
+            is_normal and has(tokens[place - 1 : place], "2", ")") and not tokens[place + 2 :]
+        )
         may_be_one = token.type == "NAME" and (has_matrices or is_a_spread)
         found = _IDENTITY.fullmatch(token.value) if may_be_one else None
         if not found or token.value in declared or survey.has_own(token.value):
