@@ -168,6 +168,12 @@ class Facts:
             return True
         return verdict
 
+    def insist(self, condition: Basic) -> bool:
+        """Like `require`, but one on unknowns is noted too, for whatever averages over them."""
+        if (verdict := self.require(condition)) is None:
+            self.rely_on(condition)
+        return verdict is not False
+
     def broken_within(self, plates: Sequence[Plate]) -> Basic | None:
         """A condition that was granted for one index, but that the values break at some place."""
         for condition in self.relied_on:

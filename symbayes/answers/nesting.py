@@ -339,6 +339,12 @@ def _held(found: Result[Basic], names: Collection[Symbol], context: Context) -> 
 def _over_an_index(node: Reduction, place: Place) -> Result[Basic]:
     """By one formula for all the terms where that holds for each, and else term by term."""
     context = place.context
+    constants = context.problem.names.difference(context.problem.unknowns)
+    if isinstance(node, Integral) and node.body.has(Ask) and node.plate.index in constants:
+        raise NoAnswerError(
+            f"An integral of questions over {node.plate.index} can't stand here. Ask for it by "
+            "itself, with no unknown outside its questions."
+        )
     # In `sum(P(y = k) for k in 0..1)`, k is not the model's constant of that name.
     # Nor is i, in `sum(E(r | x[i] > 1) for i in 1..n)`, the model's letter for every entry.
     events = (i for ask in node.body.atoms(Ask) for i in ask.given if not isinstance(i, Expr))

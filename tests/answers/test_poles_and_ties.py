@@ -15,6 +15,10 @@ BY_CASES = "z ~ Normal(0, 1); m = 0; x ~ Normal(cases(m z/m if m {} 0, z otherwi
 SPIKE = "m ~ 0.5 Discrete({0: 1}) + 0.5 Normal(0, var=v)"
 NARROW = "m ~ 0.9 Normal(0, 1) + 0.1 Normal(1.3, 0.001^2)"
 NONE = "title: No model"
+COIN = "p ~ Beta(a, 2); a = 3; x ~ Binomial(4, p); x = 1"
+LISTED = "t ~ Discrete({2: 0.3, 5: 0.3, 9: 0.4}); x ~ Uniform(0, t); x = 3"
+OVER_A = "integral(prior E(p) for a in 1..2)"
+BENT = "m ~ kernel(cases(1 - abs(m) if abs(m) < 0.5, 2 (1 - abs(m))^2 otherwise)) on (-1, 1)"
 
 
 @pytest.mark.parametrize(
@@ -44,6 +48,16 @@ NONE = "title: No model"
         (NONE, "argmin(abs(u - 1000) + abs(u - 1000.001) for u)", "stretch"),
         ("s ~ HalfCauchy(1); m ~ Normal(0, s^2); y ~ Normal(m, 1); y = 5", "mode(m)", "infinite"),
         ("p ~ Beta(2, 0.5); y ~ Binomial(900, 0.1 + 0.8 p); y = 300", "laplace E(p)", "boundary"),
+        (NONE, "argmax(u v for u in [0, 1], v in [0, 1 - u])", "varies too"),
+        (COIN, "argmax(likelihood(p) for p in [2, 3])", "allows no value"),
+        (COIN, "argmin(E((p - d)^2) for d in [x, 0.5])", "allows no value"),
+        (COIN, "argmax(E(p) for a in {-1, -2})", "allows no value"),
+        (LISTED, "argmax(likelihood(t) for t in [1, 2.5])", "allows no value"),
+        (COIN, "E(solve(2 u = p for u in (0, 0.45)))", "inner question"),
+        (COIN, "E(argmax(u for u in [0.5, p]))", "inner question"),
+        (COIN, "E(integral(p prior E(p) for a in 1..2))", "can't stand here"),
+        ("u ~ Uniform(a, b)", "prior E(1/u)", "No closed form"),
+        (BENT, "prior hdi(m, 9/11)", "about to meet"),
     ],
 )
 def test_no_answer(model, question, reason):
@@ -65,6 +79,13 @@ def test_no_answer(model, question, reason):
         (NONE, "argmin((u - 7.1)^4 - 0.001 (u - 7.1)^2 + u/10^9 for u)", 7.1 - sqrt(0.0005)),
         (NONE, "integral(v for u in 0..1, v in u..0)", -1 / 6),
         ("a ~ Normal(1, 1)", "prior P(integral(1 for v in 0..a) < 0)", stats.norm.cdf(-1)),
+        # The likelihood is 0, 1/5 and 1/9; the means rise with a and with s.
+        (LISTED, "argmax(likelihood(t) for t)", 5),
+        (COIN, "argmin(E(p) for a in {-1, 1, 2})", 1),
+        ("m ~ N(0, s^2); y ~ N(m, 1); y = 2; assume s < 3", "argmax(E(m) for s in {1, 2, 4})", 2),
+        (COIN, f"E(p {OVER_A})", 4 / 9 * (1 - 2 * log(4 / 3))),
+        (f"{COIN}; g = {OVER_A}", "E(p g)", 4 / 9 * (1 - 2 * log(4 / 3))),
+        (NONE, "sum(argmin((u - k)^2 for u in [0, 3]) for k in 1..4)", 1 + 2 + 3 + 3),
     ],
 )
 def test_the_value(model, question, expected):

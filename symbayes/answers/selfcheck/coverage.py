@@ -4,6 +4,7 @@ from typing import Any
 
 from sympy import Basic, Expr, Tuple
 
+from symbayes.algebra.indexed import Reduction, uses
 from symbayes.algebra.left_out import others_in
 from symbayes.algebra.matrices import is_matrix
 from symbayes.algebra.nodes import rebuilt
@@ -51,10 +52,16 @@ def _is_seen(context: Context, ask: Ask, found: Result[Any]) -> bool:
 def _with_checked_values(context: Context, node: Basic) -> Basic:
     """An optimum or a solution has no literal value, so its own stands for it once it is checked.
 
-    That is only so where no bar around it gives it other values, or averages over its names.
+    That is only so where no bar around it gives it other values, or averages over its names, and
+    where it holds for every value of a running index.
     """
     if not any(ask.kind.form.binds for ask in node.atoms(Ask)):
         return node
+    if isinstance(node, Reduction):
+        asks = (ask for ask in node.atoms(Ask) if ask.kind.form.binds)
+        answers = filter(None, (context.results.get((ask, frozenset())) for ask in asks))
+        if any(uses(Tuple(*each.conditions), node.plate.index) for each in answers):
+            return node
     if isinstance(node, Ask) and node.kind.form.binds:
         found = context.results.get((node, frozenset()))
         is_number = found and isinstance(found.value, Expr) and not is_matrix(found.value)

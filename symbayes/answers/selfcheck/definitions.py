@@ -12,7 +12,7 @@ from sympy import Basic, Expr, Integer, Rational, Symbol, Tuple
 
 from symbayes.algebra.indexed import Integral, Over, substitute
 from symbayes.algebra.matrices import column, is_matrix, put_in
-from symbayes.algebra.support import conjuncts
+from symbayes.algebra.support import Points, conjuncts
 from symbayes.answers.context import Context
 from symbayes.answers.numbers import has_number, number_of
 from symbayes.answers.result import Result
@@ -148,10 +148,12 @@ def _moves(problem: Problem, over: Over, value: Any, step: Expr) -> list[Any]:
             for k, entry in enumerate(value)
             for moved in _moves(problem, over, entry, step)
         ]
-    if over.brackets == "{}":
-        listed = _exact(Environment.of(problem).precise(over.args[1]))
-        return [other for other in listed if other != value]
     laws = problem.laws_of(over.name)
+    supports = (law.distribution.support for law in laws if not over.brackets)
+    of_its_law = [Tuple(*each.values) for each in supports if isinstance(each, Points)]
+    for points in [over.args[1]] if over.brackets == "{}" else of_its_law:
+        listed = _exact(Environment.of(problem).precise(points))
+        return [other for other in listed if other != value]
     is_count = over.brackets == ".." or over.name in problem.structural
     is_count |= any(law.distribution.support.discrete for law in laws)
     size = step * (abs(value) or 1)
@@ -226,6 +228,8 @@ def _is_a_peak(
 
 def _require_valid(problem: Problem, point: Point) -> None:
     """An unknown that varies takes only values that the laws of its children allow."""
+    moved, _ = _there(problem, Tuple(), point)
+    validate(moved, Environment.of(moved))
     if unknowns := {name: value for name, value in point.items() if name in problem.unknowns}:
         laws = tuple(law for law in problem.laws if law.variable not in unknowns)
         validate(replace(problem, laws=laws), Environment.of(problem).with_values(unknowns))

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from sympy import Basic, Expr, Ge, Gt, Le, Lt, Max, Min, Mul, S, Symbol, ceiling, floor, oo
+from sympy import And, Basic, Expr, Ge, Gt, Le, Lt, Max, Min, Mul, S, Symbol, ceiling, floor, oo
 
 from symbayes.algebra.breaks import Kind, breaks_of
-from symbayes.algebra.conditions import Condition, whole_subject
+from symbayes.algebra.conditions import Condition, whole, whole_subject
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import Largest, Over, Product, Smallest, indices_of, over, uses
@@ -15,6 +15,7 @@ from symbayes.algebra.matrices import is_matrix, without_shape
 from symbayes.algebra.nodes import Factors
 from symbayes.algebra.quick import compared
 from symbayes.algebra.support import Space, conjuncts
+from symbayes.errors import NoAnswerError
 from symbayes.model.conformity import uses_in
 
 
@@ -94,8 +95,14 @@ class Domain:
         ends = (closed, self.closed[1]) if side > 0 else (self.closed[0], closed)
         return replace(self, closed=ends, **{"upper" if place else "lower": end})
 
+    def _allows(self, value: Expr, facts: Facts) -> bool:
+        tests = [*self.bounds_on(value), *[whole(value)] * self.whole]
+        return facts.insist(And(*tests))
+
     def counted(self, facts: Facts) -> "Domain":
-        """A range of whole numbers, by its first and its last."""
+        """Those of the listed points that are allowed, or whole numbers by the first and last."""
+        if self.points is not None:
+            return replace(self, points=tuple(at for at in self.points if self._allows(at, facts)))
         if not self.whole:
             return self
         lower, upper = self.lower, self.upper
@@ -122,6 +129,15 @@ class Region:
         bounds = (test for d in self.domains for test in d.bounds_on(d.name, inside))
         whole = (domain.name for domain in self.domains if domain.whole)
         return around.with_unknowns(self.names).with_integers(whole).assuming(bounds)
+
+    def require_values(self, around: Facts) -> None:
+        """That no range is empty, since anything could be proved inside one that is."""
+        for domain in self.domains:
+            ends = domain.lower, domain.upper
+            is_endless = any(end.is_infinite for end in ends)
+            in_order = S.true if is_endless else compared(Le if all(domain.closed) else Lt, *ends)
+            if domain.points == () or not around.insist(in_order):
+                raise NoAnswerError(f"The model allows no value of {domain.name} in that range.")
 
     def where(self, conditions: Iterable[Condition], around: Facts) -> "Region":
         """The part in which the conditions hold."""

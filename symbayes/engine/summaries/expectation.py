@@ -246,9 +246,23 @@ def _integrals(
     if logs or powers:
         yield facts.attempt(_by_tilting, h, logs or powers, x, law, facts)
     if not sign and not logs:
-        halves = [_signed(h, side, x, law, facts, inside) for side in (x < 0, x > 0)]
-        discrete_gap = law.support.discrete and substitute(h, {x: S.Zero}) != 0
-        yield None if None in halves or discrete_gap else Add(*halves)
+        yield facts.attempt(_on_each_side, h, x, law, facts, inside)
+
+
+def _on_each_side(
+    h: Expr, x: Symbol, law: Distribution, facts: Facts, inside: Facts
+) -> Expr | None:
+    """Of 0. What one side takes for granted may rule out what the other does."""
+    if law.support.discrete and substitute(h, {x: S.Zero}) != 0:
+        return None
+    mark = len(facts.relied_on)
+    halves = [_signed(h, side, x, law, facts, inside) for side in (x < 0, x > 0)]
+    granted = facts.relied_on[mark:]
+    for test in granted:
+        others = Facts().assuming(each for each in granted if each != test)
+        if others.holds(others.resolve(test)) is False:
+            return None
+    return None if None in halves else Add(*halves)
 
 
 def _is_whole_power(factor: Expr, kind: type) -> bool:

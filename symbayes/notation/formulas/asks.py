@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from sympy import Basic, Expr, S, Tuple
 
-from symbayes.algebra.indexed import names_in, ordered
+from symbayes.algebra.indexed import Integral, names_in, ordered
 from symbayes.algebra.matrices import name_of, without_shape
 from symbayes.errors import ModelError
 from symbayes.model.bars import names_outside_questions
@@ -213,6 +213,8 @@ def question(builder: "Builder", tree: Tree, kind: Kind = Kind.LAW) -> Expr:
         in_full = builder.known.written_out(formulas[0])
         is_answer = in_full.has(Ask) and not formulas[0].has(Ask)
         is_answer &= not builder.known.variables_in(Tuple(*names_outside_questions(in_full)))
+        if formulas[0].has(Ask):  # A definition may hide an integral that must become a question.
+            is_answer = any(binding.sets_a_constant(builder, i) for i in in_full.atoms(Integral))
         formulas = [binding.as_question(builder, in_full if is_answer else formulas[0])]
     if not any(formula.has(Ask) for formula in formulas):
         return _about(builder, kind, targets, after)

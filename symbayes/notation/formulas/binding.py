@@ -126,8 +126,11 @@ def _check_bears(builder: "Builder", name: Symbol, formula: Basic, tree: Tree, k
 
 def as_question(builder: "Builder", node: Basic, bound: frozenset[Symbol] = frozenset()) -> Basic:
     """Each integral that is not of a random quantity as a question, so that it is worked out."""
-    if not node.has(Integral) or (isinstance(node, Ask) and not node.kind.form.binds):
+    if not node.has(Integral):
         return node
+    if isinstance(node, Ask) and not node.kind.form.binds:
+        inner = (each for each in node.atoms(Integral) if sets_a_constant(builder, each))
+        return node.xreplace({each: as_question(builder, each, bound) for each in inner})
     if isinstance(node, For):
         return For(as_question(builder, node.body, bound | node.bound), *node.ranges)
     if not isinstance(node, Integral):
@@ -140,6 +143,13 @@ def as_question(builder: "Builder", node: Basic, bound: frozenset[Symbol] = froz
     if any(uses(builder.known.written.get(other, S.One), name) for other in names_in(body)):
         return node
     return Ask.of(Kind.INTEGRAL, For(body, Over.of(builder.known.part(name), lower, upper, "()")))
+
+
+def sets_a_constant(builder: "Builder", node: Integral) -> bool:
+    """The questions in it then follow its variable, as they don't follow a running index."""
+    name, known = node.plate.index, builder.known
+    is_unknown = name in known.laws and name not in known.observed
+    return node.body.has(Ask) and known.find(name.name) is not None and not is_unknown
 
 
 def set_together(builder: "Builder", tree: Tree) -> Basic | None:

@@ -66,6 +66,9 @@ def integral(builder: "Builder", call: Tree) -> Expr:
     note(builder, (part for part in reader.cancelled or () if not uses(part, name)))
     if any(uses(known.written.get(other, S.One), name) for other in names_in(integrand)):
         integrand = apart(written_out).within(inside).scalar(body)
+    # The variable would be renamed, and a question depends on it without naming it.
+    if integrand.has(Ask) and uses(plate.ends, name):
+        raise written.error(f"The range of {name} uses {name} itself.", "Give that end a new name.")
     return Integral(integrand, *plate)
 
 

@@ -147,7 +147,7 @@ def _only_solution(posed: Posed, gaps: Sequence[Expr], region: Region) -> Result
         raise _not_one(posed, kept, found, None in verdicts)
     for test in _tests_of(kept[0], region):
         if not estimates_in(test):
-            facts.require(test)
+            facts.insist(test)
     posed.require_allowed([kept[0].values[name] for name in posed.names])
     result = Result([*kept, *(each for each in found if each is not kept[0])])
     is_numeric = estimates_in(Tuple(*kept[0].values.values()))
@@ -211,7 +211,7 @@ def _is_allowed(
             return False
     for gap in candidate.left:
         if not has_number(gap, posed.env, posed.namer):
-            verdicts.append(plain.require(equal(simplest(gap), S.Zero)))
+            verdicts.append(plain.insist(equal(simplest(gap), S.Zero)))
         elif abs((found := number_of(gap, posed.env, posed.namer))[0]) > 10 * found[1] + _ROUNDING:
             return False
         elif not estimates_in(gap):

@@ -65,6 +65,7 @@ class Objective:
         formula, cutoffs = without_cutoffs(formula, worthless)
         region = region.where(cutoffs, around)
         region = replace(region.where(where_real(formula), around), others=region.others)
+        region.require_values(around)
         facts = region.facts(around)
         formula = facts.resolve(formula)
         if formula in NOT_FINITE:

@@ -88,6 +88,12 @@ class Posed:
         written = Region(tuple(map(self._started, map(Domain.written, self.ask.binding.ranges))))
         if self.ask.kind is Kind.INTEGRAL:
             return written
+        for each in self.ask.binding.ranges:
+            if used := [name for name in self.names if uses(Tuple(*each.args[1:3]), name)]:
+                raise NoAnswerError(
+                    f"The range of {each.name} uses {used[0]}, which varies too. Give it a fixed "
+                    "range, and put the condition in the formula."
+                )
         demands = (
             each
             for each in self._demands()
@@ -95,6 +101,7 @@ class Posed:
         )
         region = self.narrowed(written, [*demands])
         real = self.narrowed(region, [*where_real(self.body)])
+        real.require_values(self._around.afresh())
         return replace(real, others=region.others)
 
     def _started(self, domain: Domain) -> Domain:

@@ -43,6 +43,8 @@ _UNDERFLOW = 1e3
 """This far below the top, in logs, a turn holds no mass that a float could show."""
 _JUMP = 1e-6
 """In the log, across a bracket that has been narrowed down."""
+_CAP = 1e-4
+"""In the log. A cap is taken as a power, whose height at a corner was seen to be off by 6e-6."""
 _ON_AN_EDGE = 1e-12
 """A place this near the edge of a cell is on it."""
 _NEARLY_AS_LIKELY = 0.1
@@ -92,7 +94,10 @@ def highest_region(table: Cells, level: float, limit: float = ACCEPTED_ERROR) ->
     slope = (excess(low - _STEP) - excess(low + _STEP)) / (2 * _STEP)
     doubt = high - low + 2 * table.error * (1 + 1 / max(slope, _LEAST_SLOPE))
     inner, edges, outer = (_edges(table, places, logs, low + shift) for shift in (doubt, 0, -doubt))
-    if not inner.shape == edges.shape == outer.shape:
+    # Where cells meet at a corner, the error of their caps would split a piece that ends there.
+    nearby = (len(_edges(table, places, logs, low + shift)) for shift in (_CAP, -_CAP))
+    is_split = len(edges) > 1 and len(edges) > max(nearby)
+    if is_split or not inner.shape == edges.shape == outer.shape:
         raise NoAnswerError("The region's pieces are about to meet or vanish at this level.")
     trios = np.stack([inner, edges, outer], axis=-1)
     return [_span([[*map(table.value, end)] for end in ends], limit) for ends in trios]
