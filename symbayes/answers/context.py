@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from sympy import Basic, Expr, Ne, Symbol, Tuple
 
-from symbayes.algebra.indexed import names_in, ordered, uses
+from symbayes.algebra.indexed import Element, names_in, ordered, uses
 from symbayes.answers.bars import Bar, Stage, following, sizes_of
 from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.evident import evident_in
@@ -91,6 +91,9 @@ class Context:
 
     def refilled(self, refill: Refill) -> "Context":
         """The same problem with other guesses at the missing statistics."""
+        statistics = Tuple(*(summary.statistic for summary in self.stated.summaries))
+        kept = (e.base for e in statistics.atoms(Element) if self.ranges.facts.holds(e >= 0))
+        refill = refill._replace(nonnegative=frozenset(kept))
         return Context(self.stated, self.env.refilled(refill), False, (*self._refills, refill))
 
     def for_problem(self, problem: Problem) -> "Context":

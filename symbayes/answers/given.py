@@ -67,6 +67,7 @@ def everything_observed(problem: Problem) -> Given:
 def given_in(ask: Ask, problem: Problem, averaged: Collection[Symbol] = ()) -> Given:
     """`averaged` are the names that outer questions average over. A value may use them."""
     variables, formulas, events = set[Symbol](), dict[Symbol, Expr](), list[Event]()
+    as_censored = set[Symbol]()
     for item in _items_after_bar(ask, problem):
         random = [name for name in names_outside_questions(item) if name in problem.variables]
         random = sorted(random, key=problem.variables.index) if random[1:] else random
@@ -75,13 +76,19 @@ def given_in(ask: Ask, problem: Problem, averaged: Collection[Symbol] = ()) -> G
                 raise NoAnswerError(CONTRADICTION)
             variables.update([pair[0]] if pair[0] in problem.variables else [])
         elif not isinstance(item, Expr):
+            _refuse_datum_set_to_data(item, ask, problem)
             events += [_event(item, random, problem)] if random else []
         elif random and not isinstance(item, Others):
             name = _whole_variable(item, random, problem)
             # After an inner bar, a name that the outer question averages over is that very value.
             censored = [e for e in problem.events if e.variable == name and name not in averaged]
             events += censored
-            variables.update(() if censored else [name])
+            (as_censored if censored else variables).add(name)
+    for name in ordered(as_censored.intersection(formulas)):
+        raise NoAnswerError(
+            f"After the bar, {name} alone is the event that was observed, and a value takes its "
+            "place. Keep one of the two."
+        )
     left_out = tuple(others_in(ask.given))
     named = [*variables, *(e.variable for e in events), *(each.base for each in left_out)]
     names_data = not set(problem.data).isdisjoint(named)
@@ -108,6 +115,20 @@ def given_in(ask: Ask, problem: Problem, averaged: Collection[Symbol] = ()) -> G
         frozenset(variables), kept, tuple(events), single, tuple(formulas.items()), depth=depth
     )
     return replace(given, other_components=True, left_out=left_out) if left_out else given
+
+
+def _refuse_datum_set_to_data(condition: Basic, ask: Ask, problem: Problem) -> None:
+    """In `x = y` for two data, x may be set to y's value, or the two be known only to be equal."""
+    if not (isinstance(condition, Eq) and ask.scope.is_posterior):
+        return
+    name, observed = without_shape(condition.lhs), set(problem.observed)
+    others = names_outside_questions(condition.rhs).intersection(problem.variables) - {name}
+    if name in observed and others and others <= observed:
+        other = ordered(others)[0]
+        raise NoAnswerError(
+            f"It isn't clear whether what was observed of {other} still counts here. To set {name} "
+            f"from it, put {other} after the bar as well. For the event alone, write `prior` first."
+        )
 
 
 def _refuse_doubtful_data(events: list[Event], problem: Problem) -> None:

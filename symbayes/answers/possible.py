@@ -33,7 +33,8 @@ def require_possible(ask: Ask, conditioned: ConditionedProblem) -> None:
     constants = (o.factor for o in conditioned.observations if _is_asked_event(o, conditioned))
     if any(env.knows(factor) and env.precise(factor, SIGN_DIGITS) == 0 for factor in constants):
         raise without_probability()
-    for item in stated_facts(ask, conditioned):
+    for fact in stated_facts(ask, conditioned):
+        item = env.summaries.as_stated(fact, env.values)
         if env.knows(item) and not env.holds(item):
             raise NoAnswerError(CONTRADICTION)
     if any(_pins_a_part(event, conditioned) for event in conditioned.asked_events):

@@ -11,6 +11,7 @@ from sympy import Basic, Number, S, Symbol, Tuple
 from symbayes.algebra.calculus import Slope
 from symbayes.algebra.indexed import names_in, uses
 from symbayes.algebra.nodes import Call, as_arithmetic
+from symbayes.algebra.support import equal
 from symbayes.answers.answer import Account, Answer, Quantity, WeightedAverage
 from symbayes.answers.context import Context
 from symbayes.answers.evident import evident_in, gap_tests
@@ -36,7 +37,8 @@ def with_result(
     average: Callable[[], WeightedAverage | None] | None = None,
 ) -> Answer:
     """The answer at these values, with all that the result carries."""
-    if not all(env.holds(condition) for condition in found.conditions if env.knows(condition)):
+    conditions = (env.summaries.as_stated(each, env.values) for each in found.conditions)
+    if not all(env.holds(condition) for condition in conditions if env.knows(condition)):
         raise NoAnswerError("The formula that was found doesn't hold at these values.")
     if isinstance(found.value, Distribution):
         answer = _with_parameters(answer, found.value, context, env)
@@ -71,6 +73,10 @@ def quantity_of(
 ) -> Quantity:
     formula = context.namer.spelt_out(formula)
     if not has_number(formula, env, context.namer):
+        stated = env.summaries.as_stated(formula, env.values)
+        if has_number(stated, env, context.namer) and _summaries_fit_the_model(context):
+            found = quantity_of(stated, env, context, general)
+            return replace(found, formula=formula if general else None)
         shown = at_centres(formula)
         exact = env.exact(shown) if uses(formula, *env.values) else None
         return (
@@ -85,6 +91,13 @@ def quantity_of(
         # The question's own divisors are not 0. So this is a limit, as of odds on a certainty.
         exact = S(float(value))
     return Quantity(kept, exact, value)
+
+
+def _summaries_fit_the_model(context: Context) -> bool:
+    """Those of constants aren't tested while a size is open. Exposures of 0 rule out any count."""
+    problem, facts = context.problem, context.ranges.facts.afresh()
+    own = (s for s in problem.summaries if not uses(s.statistic, *problem.variables))
+    return all(s.value != 0 and facts.holds(equal(s.statistic, s.value)) is not False for s in own)
 
 
 @dataclass(frozen=True)

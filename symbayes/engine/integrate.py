@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from sympy import Add, Basic, Expr, Ge, Gt, Le, Lt, Mul, S, Symbol, gamma, oo
+from sympy import Add, Basic, Expr, Ge, Gt, Le, Lt, Mul, Pow, S, Symbol, gamma, oo
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias, Indicator
@@ -24,7 +24,15 @@ from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.matrices import is_matrix
 from symbayes.algebra.powers import merged_powers
 from symbayes.algebra.quick import is_undefined, quotient, times
-from symbayes.algebra.support import REALS, Interval, Lattice, Support, conjuncts, is_finite
+from symbayes.algebra.support import (
+    REALS,
+    Interval,
+    Lattice,
+    Support,
+    conjuncts,
+    equal,
+    is_finite,
+)
 from symbayes.algebra.tidy import factored, shared_factors
 from symbayes.engine.branches import split
 from symbayes.engine.change import candidates, change_of
@@ -34,6 +42,7 @@ from symbayes.engine.divergence import divergence
 from symbayes.engine.factors import own_factor, separated, widest_support
 from symbayes.engine.partial_fractions import partial_fractions
 from symbayes.engine.recognise import Divergent, Named, recognise
+from symbayes.errors import NoAnswerError
 from symbayes.families.base import VALUE, Distribution, Family
 from symbayes.families.discrete import Discrete
 from symbayes.families.grid import Grid
@@ -79,7 +88,7 @@ def update(prior: Distribution, variable: Expr, factors: Sequence[Expr], facts: 
         None if part.integral is None else times(weight, part.integral)
         for weight, part in zip(prior.weights, parts, strict=True)
     ]
-    laws = [part.distribution or old for part, old in zip(parts, prior.components, strict=True)]
+    laws = [*map(_updated_component, parts, prior.components)]
     for weight, part in zip(prior.weights, parts, strict=True):
         if part.divergent and not isinstance(prior, Combination) and facts.decide(weight > 0):
             return Outcome(None, oo, divergent=part.divergent, parts=tuple(parts))
@@ -90,6 +99,23 @@ def update(prior: Distribution, variable: Expr, factors: Sequence[Expr], facts: 
     return Outcome(
         None if integral == 0 else type(prior)(laws, weights), integral, parts=tuple(parts)
     )
+
+
+def _updated_component(part: Outcome, old: Distribution) -> Distribution:
+    """One that the data rule out has no weight, and any law will do for it but 0/0."""
+    law = part.distribution or old
+    if isinstance(law, Grid) or not isinstance(law, Discrete):
+        return law
+    if not law.values[1:]:
+        return old
+    if not all(map(_has_a_power_of_zero, law.weights)):
+        return law
+    ruled_out = Indicator(equal(law.total, S.Zero))
+    return Discrete(law.values, [weight + ruled_out for weight in law.weights])
+
+
+def _has_a_power_of_zero(weight: Expr) -> bool:
+    return any(power.base == 0 for power in weight.atoms(Pow))
 
 
 def _as_one_square(factors: Sequence[Expr], variable: Expr, facts: Facts) -> Sequence[Expr]:
@@ -111,6 +137,8 @@ def _update_points(
 
     def likelihood_at(value: Expr) -> Expr:
         if is_undefined(mass := substitute(likelihood, {variable: value})):
+            if not any(uses(each, variable) for each in likelihood.atoms(Indicator)):
+                raise NoAnswerError(f"The formula that was found has no value at {value}.")
             return S.Zero  # The data have no law there, as in a range cut down to nothing.
         return merged_powers(mass, facts) if len(prior.values) <= LONGEST_TABLE else mass
 
@@ -291,7 +319,8 @@ class _Integrator:
         if lower.is_Integer and upper.is_Integer and upper - lower < LONGEST_TABLE:
             values = [S(value) for value in range(lower, upper + 1)]
             table = Discrete(values, [kernel.at(value) for value in values])
-            return Outcome(table, kernel.weight * table.total)
+            # 0/0 in a term is the formula's fault, and no sign that the sum is undefined.
+            return None if table.total.has(S.NaN) else Outcome(table, kernel.weight * table.total)
         index = fresh_index(kernel.expression.atoms(Symbol) | names_in(upper - lower))
         mass = Total(kernel.at(index), index, lower, upper)
         formula = Written.of(kernel.expression / mass, self.variable, support).formula

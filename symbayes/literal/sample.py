@@ -201,6 +201,10 @@ class _Target:
         density, noise = self.density(inner.given | inner.drawn, prod(grid))
         logs = logs + density
         if points.size:
+            # At a point mass at 1, 1 - p is exactly 0, and has not lost its digits.
+            for name, values in inner.drawn.items():
+                if frame.problem.laws_of(name)[0].distribution.atoms:
+                    noise = np.where((values == 1).reshape(prod(grid), -1).any(1), 0, noise)
             at_edge |= noise > _MOST_NOISE / 100
             logs = np.where(noise < _MOST_NOISE, logs, -np.inf)
         logs = np.where(np.isfinite(logs), logs, -np.inf).reshape(rows, -1)

@@ -90,7 +90,12 @@ class Examiner:
             return
         in_model = index in self.parents or index in self.problem.used_up or index in self._random
         summaries = (ask for ask in node.body.atoms(Ask) if ask.kind is not Kind.DENSITY)
-        is_subject = any(index in (*ask.operands[:1], *ask.given) for ask in summaries)
+        # Beside its own density, as in the tower rule, a variable is what is summed over.
+        is_weighted = any(ask.kind is Kind.DENSITY and index in ask.operands for ask in asks)
+        is_subject = any(
+            index in ask.operands[:1] or (index in ask.given and not is_weighted)
+            for ask in summaries
+        )
         is_ignored = in_model and asks and (is_subject or not uses(Tuple(*asks), index))
         if is_ignored or index in self._reached(names_in(node)) - names_in(node):
             raise AmbiguityError(

@@ -3,6 +3,7 @@
 import pytest
 from answers.asking import answer_to
 
+import symbayes as sb
 from symbayes.errors import SymbayesError
 
 COUNTS = "p ~ Beta(2, 3); x ~ Binomial(5, p); y ~ Binomial(4, p); z ~ Binomial(3, p); x = 3"
@@ -16,11 +17,21 @@ CHAIN = "x[1] ~ Normal(0, 1); x[t] ~ Normal(x[t - 1], 1) for t in 2..T"
 WAITS = "a ~ Exponential(1); b ~ Exponential(1)"
 CENSORED = "r ~ Gamma(2, 1); z ~ Exponential(rate=r); y ~ Exponential(rate=r); observe y > 1"
 APART = f"{READING}; w ~ Beta(1, 1); k ~ Bernoulli(w); u[i] ~ Uniform(0, 1) for i in 1..2"
+EXPOSED = "r ~ Gamma(2, 1); x[i] ~ Poisson(r t[i]) for i in 1..n; sum(t) = 4; sum(x) = 14"
+SURE_OR_NOT = "p ~ 0.5 Discrete({1: 1}) + 0.5 Beta(1, 1); x ~ Binomial(3, p); x = 3"
+ALL_OR_NONE = "p ~ 0.5 Discrete({0: 1/2, 1: 1/2}) + 0.5 Beta(1, 1); x ~ Binomial(3, p); x = 3"
 
 
 @pytest.mark.parametrize(
     ("model", "question", "expected"),
     [
+        (EXPOSED, "E(r)", 16 / 5),
+        (f"{EXPOSED}; n = 3", "E(r)", 16 / 5),
+        (ALL_OR_NONE, "E(p | x = 1)", 2 / 5),
+        (ALL_OR_NONE, "prior P(x = 3)", 1 / 4 + 1 / 8),
+        (ALL_OR_NONE, "prior Var(E(p | x))", 3 / 4 * (13 / 30) ** 2 + 1 / 4 / 100),
+        ("w ~ Bernoulli(0.3)", "prior E(w 0^(1 - w))", 0.3),
+        (f"{SURE_OR_NOT}; y ~ Binomial(2, p)", "P(y = 2)", 0.8 + 0.2 * 4 / 6),
         (COUNTS, "E(p | y = 2) / E(p | y = 1)", 7 / 6),
         (COUNTS, "E(p | x = 1) / E(p)", 0.6),
         (COUNTS, "E(p | y = 2) / prior E(p | y = 1)", 1.5),
@@ -69,6 +80,9 @@ def test_each_term_has_its_own_condition(model, question, expected):
         (f"{READING}; v ~ Flat()", "E(mu)", "improper"),
         (f"{READING}; v ~ Flat()", "evidence()", "improper"),
         (COUNTS, "E(p | x < 5 or z > 2)", "isn't clear"),
+        (f"{COUNTS}; y = 2", "E(p | x = y)", "isn't clear"),
+        (CENSORED, "E(r | y, y = 0.5)", "Keep one"),
+        (EXPOSED, "E(r | sum(t) = 7)", "contradict"),
         (GROUPS, "prior P(t[j] > 2 | t[j] > 1)", "isn't clear"),
         (f"{LABELS}; observe z", "sum(E(p | z[i]) for i in 1..n)", "not on one entry"),
     ],
@@ -145,3 +159,14 @@ def test_an_event_that_replaces_a_censored_observation_says_so():
     assert both.message is None
     for point, density in ((4, 16 * 2 / 5**3), (2, 0)):
         assert float(answer_to(model, f"pdf(y, {point})").quantity.value) == pytest.approx(density)
+
+
+def test_a_claim_is_not_refuted_at_exposures_that_go_against_their_total():
+    verdict = sb.parse(EXPOSED.replace("; ", "\n")).check_claim("r | x ~ Gamma(16, rate=5)")
+    assert verdict.outcome != "wrong"
+
+
+def test_the_tower_rule_may_be_claimed_as_a_sum():
+    model = sb.parse("k ~ Binomial(2, 1/3)\nx ~ Poisson(1 + k)")
+    claim = "prior E(x) = sum(prior E(x | k) prior P(k) for k in 0..2)"
+    assert model.check_claim(claim).outcome == "right"

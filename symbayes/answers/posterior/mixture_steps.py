@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from sympy import Expr, S, Symbol, powsimp
+from sympy import Expr, S, Symbol, Tuple, powsimp
 
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.indexed import substitute
+from symbayes.algebra.indexed import substitute, uses
 from symbayes.algebra.nodes import Factors, Fraction, as_arithmetic
 from symbayes.algebra.powers import merged_powers
 from symbayes.algebra.tidy import length
@@ -159,7 +159,8 @@ def _as_shares(
 ) -> tuple[Mixture, dict[Symbol, Expr]]:
     """The engine's names for the weights serve for the probabilities, which are in proportion."""
     namer, shares = conditioned.namer, list(law.weights)
-    if len({*shares}) < len(shares) or not all(weight in namer.formulas for weight in shares):
+    are_named = all(weight in namer.formulas for weight in shares)
+    if len({*shares}) < len(shares) or not are_named or uses(Tuple(*masses), *shares):
         shares = [namer.unused([f"w_{k}", f"q_{k}"]) for k in range(1, len(shares) + 1)]
     total = in_turn(masses)
     names = {share: Fraction(mass, total) for share, mass in zip(shares, masses, strict=True)}

@@ -100,7 +100,9 @@ class Cases:
         """The `frozen` names keep the values of the file, or of its row, at every point."""
         self.model, self.frozen = model, frozen
         summarised = frozenset().union(*(names_in(s.statistic) for s in model.summaries))
-        self.summarised = summarised.intersection(model.data).difference(model.values)
+        self.summarised = summarised.intersection([*model.data, *model.shapes]).difference(
+            model.values
+        )
         self.valued = self.summarised.union(model.values, *model.rows)
         sizes = Tuple(*(size for shape in model.shapes.values() for size in shape))
         self.in_laws = Problem(model.laws).names.union(names_in(sizes), model.shapes)

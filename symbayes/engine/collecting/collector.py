@@ -109,6 +109,10 @@ class Collector:
     def _absorb_constant(self, factor: Expr, power: Expr, plates: Plates) -> None:
         if factor == 1:
             return
+        if factor == 0 and self._depends(power):
+            # 0^(n - x) is 1 at x = n, so it has no factor 0^n.
+            self.store(S.One, log(factor**power, evaluate=False), plates)
+            return
         for coefficient, statistic in self._plain_monomials(power, plates):
             if statistic != 1:
                 self.store(coefficient * self._real_log(factor, plates), statistic, plates)

@@ -72,7 +72,8 @@ class Expander:
 
     def _power_monomials(self, node: Expr) -> list[Monomial]:
         base, exponent = node.args
-        if not self._depends(base):
+        # 0^(1 - x) is not 0 · 0^-x.
+        if base != 0 and not self._depends(base):
             free = Add(*(term for term in Add.make_args(exponent) if not self._depends(term)))
             return [Monomial(base**free, base ** (exponent - free))]
         if base == self.variable or self._depends(exponent):

@@ -51,7 +51,7 @@ class Part:
         many = max(bound.size for bound in self.bounds) > 8
         shared = many and np.shape(values) == self.index.shape
         # Differences of running totals keep their digits only if the terms are of like size.
-        return shared and bool(np.abs(values).sum() < 1e6 * _least_size(values))
+        return shared and values.size > 0 and bool(np.abs(values).sum() < 1e6 * _least_size(values))
 
     def _running_total(self, values: Floats) -> Floats:
         assert self.bounds is not None

@@ -51,6 +51,8 @@ class Refill(NamedTuple):
 
     only: Expr | None = None
     side: int = 0
+    nonnegative: frozenset[Symbol] = frozenset()
+    """The lists of constants, such as exposures, that the model keeps from being negative."""
 
 
 class Rounding(NamedTuple):
@@ -83,6 +85,7 @@ class Summaries:
     def refilled(self, refill: Refill) -> Self:
         other = copy(self)
         other._changed, other.side = (*self._changed, refill.only), refill.side
+        other.supports = {**dict.fromkeys(refill.nonnegative, (sp.S.Zero, None)), **self.supports}
         return other
 
     def fill(self, statistic: Expr) -> Fraction:
@@ -100,6 +103,18 @@ class Summaries:
             and lacking.issubset(self._axes)
             and ix.names_in(summary.value).issubset(values)
         ]
+
+    def as_stated(self, node: Basic, values: Mapping[Symbol, Value]) -> Basic:
+        """With no value for a sample's size, a statistic is known only in the form it was given."""
+        usable = self.usable(values)
+        stated = {
+            _by_position(summary.statistic): summary.value
+            for summary in self.given
+            if isinstance(summary.statistic, ix.Reduction) and summary not in usable
+        }
+        found = {each: _by_position(each) for each in node.atoms(ix.Reduction)} if stated else {}
+        known = {each: stated[key] for each, key in found.items() if key in stated}
+        return ix.substitute(node, known)
 
     def stand_for(self, name: Symbol, values: Mapping[Symbol, Value]) -> bool:
         if name in values or name not in self._axes:
@@ -150,6 +165,11 @@ def _running(node: Basic, index: Symbol) -> Iterator[ix.Element]:
             yield node
         for arg in node.args:
             yield from _running(arg, index)
+
+
+def _by_position(node: ix.Reduction) -> tuple[Any, ...]:
+    """What reductions share if they differ only in the letter of their index."""
+    return type(node), node.body.xreplace({node.plate.index: POSITION}), node.plate.ends
 
 
 def _degree(basis: Basis) -> float:
