@@ -99,7 +99,9 @@ def is_meant(link: Link, test_point: TestPoint) -> bool:
     """Whether the link says anything about this point."""
     if not all(map(test_point.env.knows, link.where)):
         raise NoAnswerError("A condition after the bar could not be tested.")
-    return all(map(test_point.env.holds, link.where))
+    # A point is made to meet the trailing conditions, but an unknown may have moved since.
+    stated = filter(test_point.env.knows, link.provided)
+    return all(map(test_point.env.holds, (*link.where, *stated)))
 
 
 def written_names(expression: Basic) -> frozenset[Symbol]:

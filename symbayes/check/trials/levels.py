@@ -1,9 +1,10 @@
 """Values for the names that no law uses, such as c in P(θ < c) or in SD(c θ)."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain, permutations, product
 
-from sympy import And, Expr, Ge, Gt, Le, Lt, Rational, Symbol, Tuple, ceiling, floor
+from sympy import And, Eq, Expr, Ge, Gt, Le, Lt, Rational, Symbol, Tuple, ceiling, floor, sign
 from sympy.core.traversal import preorder_traversal
 
 from symbayes.algebra.breaks import breaks_in
@@ -22,6 +23,10 @@ from symbayes.numerics.wording import describe
 _NEAR = tuple(Rational(k, 20) for k in (6, 15, 2, 19, 11, 7, 1, 16))
 _FAR = (Rational(-2, 5), Rational(3), Rational(-2), Rational(17, 2))
 _FAR_THRESHOLDS = (Rational(-7, 5), Rational(1000), Rational(17, 2), Rational(-1000))
+_HAIR = Rational(1, 1000)
+"""A count's threshold is also tried this far on each side of a whole number."""
+_WITHOUT_END = 10**9
+"""A condition that still holds this much further on is taken to set no bound on that side."""
 _MOST_VALUES = 6
 _CASES_WITH_BREAKS = 3
 
@@ -43,6 +48,7 @@ class Levels:
         self._stated = (*self.model.assumptions, *link.provided)
         self._partners = {name: [p for a in asks for p in _partners(name, a)] for name in loose}
         self._thresholds = {name for name in loose if any(_is_threshold(name, a) for a in asks)}
+        self._values_taken = {arg for ask in asks for test in ask.atoms(Eq) for arg in test.args}
         self._ranges = [ends for ends in permutations(self.names, 2) if _is_range(*ends, asks)]
         given = (test for ask in asks for test in ask.given if not isinstance(test, Expr))
         self._known = [*(event.condition for event in self.model.events), *given]
@@ -96,15 +102,37 @@ class Levels:
         partner = self.confined.get(name)
         if partner is None or (self.far and name in self._thresholds):
             return True
-        if name_of(partner) not in self.model.variables:
+        return name_of(partner) in self.model.variables and self._can_be(test_point, partner, name)
+
+    def _can_be(self, test_point: TestPoint, partner: Expr, name: Symbol) -> bool:
+        there = self.perturbation.put(test_point, partner, test_point.drawn[name])
+        return self._allows(there, name_of(partner))
+
+    def _meets_conditions(self, test_point: TestPoint, name: Symbol, value: Expr) -> bool:
+        tests = [test for test in self._stated if uses(test, name) and test_point.env.knows(test)]
+        return all(map(test_point.moved({name: value}).env.holds, tests))
+
+    def are_meant(self, test_point: TestPoint) -> bool:
+        """`k ≤ 12` after a formula for P(y = k) doesn't extend it below y's support."""
+        return not any(self._strays(test_point, name) for name in self.names)
+
+    def _strays(self, test_point: TestPoint, name: Symbol) -> bool:
+        """Whether it is outside its partner's support, on a side where no condition bounds it."""
+        partner = next(filter(test_point.env.knows, self._partners.get(name, ())), None)
+        value = test_point.drawn.get(name)
+        if partner is None or name in self._thresholds or not isinstance(value, Expr):
             return False
-        return self._allows(
-            self.perturbation.put(test_point, partner, test_point.drawn[name]), name_of(partner)
-        )
+        if not (self.is_stated(name) and name_of(partner) in self.model.variables):
+            return False
+        if self._can_be(test_point, partner, name) or all(side == 0 for side in self._formulas):
+            return False
+        further = value + sign(value - _plain(test_point.measure(partner))) * _WITHOUT_END
+        return self._meets_conditions(test_point, name, further)
 
     def filled(self, test_point: TestPoint, number: int) -> Iterator[TestPoint]:
         """The case with this number, and then the same in each piece of the claimed formula."""
         chosen, others = dict[Symbol, Expr](), dict[Symbol, Iterator[Expr]]()
+        between: list[dict[Symbol, Expr]] = []
         for place, name in enumerate(self.names):
             if name in test_point.env.values and name not in test_point.drawn:
                 continue
@@ -114,10 +142,17 @@ class Levels:
             values = iter(()) if partner is None else self._values(test_point, partner, turn)
             if self.is_stated(name):
                 chosen |= self._made_whole(test_point, name, partner)
+                if self._strays(test_point.moved(chosen), name):
+                    meets = partial(self._meets_conditions, test_point, name)
+                    if (value := next(filter(meets, values), None)) is not None:
+                        chosen[name], self.confined[name] = value, partner
             elif self.far and partner is not None and name in self._thresholds:
                 value = _FAR_THRESHOLDS[turn % len(_FAR_THRESHOLDS)]
                 chosen[name] = floor(value) if self._is_whole(partner) else value
                 self.confined[name] = partner
+                may_be_between = self._is_whole(partner) and name not in self._values_taken
+                if may_be_between and (whole := next(values, None)) is not None:
+                    between += [{name: whole - _HAIR}, {name: whole + _HAIR}]
             elif (value := next(values, None)) is not None:
                 chosen[name], others[name] = value, values
                 self.confined[name] = partner
@@ -131,6 +166,9 @@ class Levels:
         yield (test_point := test_point.moved(chosen))
         for name in others if number < _CASES_WITH_BREAKS else ():
             yield from self._in_other_pieces(test_point, name, others[name])
+        for move in between if number < _CASES_WITH_BREAKS else ():
+            if self.admits(there := test_point.moved(move), *move):
+                yield there
 
     def _values(self, test_point: TestPoint, partner: Expr, turn: int) -> Iterator[Expr]:
         """With only its own value, a formula could have the partner in place of the name."""
@@ -167,9 +205,8 @@ class Levels:
         """`k ≥ 0` after a formula for P(y = k) doesn't mean that k may be a fraction."""
         if not (self._is_whole(partner) and isinstance(value := test_point.drawn.get(name), Expr)):
             return {}
-        tests = [test for test in self._stated if uses(test, name) and test_point.env.knows(test)]
         for whole in (floor(value), ceiling(value)):
-            if all(map(test_point.moved({name: whole}).env.holds, tests)):
+            if self._meets_conditions(test_point, name, whole):
                 self.confined[name] = partner
                 return {name: whole}
         return {}

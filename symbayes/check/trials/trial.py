@@ -271,7 +271,7 @@ class Trial:
         return self.truths.densities.facts.assuming(known).with_integers(indices_of(link.plates))
 
     def _try(self, case: TestPoint, test_point: TestPoint) -> Finding | None:
-        if not is_meant(self.link, test_point):
+        if not (is_meant(self.link, test_point) and self.levels.are_meant(test_point)):
             self._passed_over.add(case)
             self._covered.append(test_point)
             return None
