@@ -335,7 +335,12 @@ class ClaimReader:
     ) -> Expr:
         if tree.kind == "located":
             body = self._side(builder, tree.parts[0], first, chain, is_subject)
-            return body * trailing_support(builder, tree.parts[1], first)
+            support = trailing_support(builder, tree.parts[1], first)
+            if body == 0 and support != 1:
+                raise tree.error(
+                    "This says only where the density is 0.", "Give all of it, with `cases`."
+                )
+            return body * support
         if first is None and (tree.bare.kind == "given" or (is_subject and self._is_names(tree))):
             return asks.question(builder, tree, Kind.DENSITY)
         if is_family(self.known, tree) and (target := self._target(first, chain)) is not None:

@@ -13,12 +13,12 @@ from symbayes.notation.formulas.readings import Choices
 from symbayes.notation.formulas.vocabulary import Vocabulary
 from symbayes.notation.latex.constants import with_open_constants
 from symbayes.notation.latex.margins import with_both_ends
-from symbayes.notation.latex.pieces import within
+from symbayes.notation.latex.pieces import is_lone_bracket, within
 from symbayes.notation.latex.remarks import is_idle, names_another_form
 from symbayes.notation.latex.rows import Chain, Rows
 from symbayes.notation.latex.scanner import pieces_of
 from symbayes.notation.latex.source import Source, between_dollars
-from symbayes.notation.latex.spelling import Lookup
+from symbayes.notation.latex.spelling import Lookup, is_base
 from symbayes.notation.latex.translation import Translator
 from symbayes.notation.text.parser import parse
 from symbayes.notation.text.statements import Statement
@@ -27,8 +27,15 @@ from symbayes.notation.text.tokens import tokens_of
 
 __all__ = ["Lookup", "chains_in", "tree_of_chain", "with_latex_read"]
 
-_TYPED_AS_CODE = re.compile(r"\^\d\.?\d|\d(e|\\(mathrm|text)\{e\})\{?[-+]?\d")
-"""On the page 2^10 is 2¹ 0, and 1.3e-3 is 1.3 e − 3. Their authors may not have looked."""
+_TYPED_AS_CODE = re.compile(
+    r"\^\d\.?\d|\d(e|\\(mathrm|text)\{e\})\{?[-+]?\d"
+    r"|/\s*\{[^{}(+-]+[-+][^{}]*\}|(?<![\w^}])\{[^{}(+-]+[-+][^{}]*\}\s*/"
+)
+"""On the page 2^10 is 2¹ 0, 1.3e-3 is 1.3 e − 3, and 1/{a + b} is 1/a + b. Their authors may not
+have looked."""
+_OTHER_DECIMALS = re.compile(r"\d\.\(\d|\d\{\\cdot\}\d|(?<![\w.^])0\s*\\cdot\s*\d\d")
+"""0.(6) recurs, and 0·667 has a raised point."""
+_SPACE = re.compile(r"(\\[,; ]|quad|~|&)\s*$")
 _LABELS_OF_A_LAW = re.compile(r"(the )?(so|prior|likelihood|model|jeffreys'?s?( prior)?):?")
 _LABELS_OF_A_QUESTION = re.compile(r"so|(the )?posterior( (mean|variance|probability))?:?|data:?")
 
@@ -49,7 +56,8 @@ def tree_of_chain(chain: Chain, source: Source, lookup: Lookup) -> Tree:
     lookup.last_differential, lookup.last_density, lookup.bound = [], "", set()
     if any(chain.pieces[0].at <= at < chain.end for at in source.mended):
         lookup.known.choices.note("its brackets are made to match", is_guess=True)
-    if _TYPED_AS_CODE.search(source.text, chain.pieces[0].at, chain.end):
+    text = source.text[chain.pieces[0].at : chain.end + len(".(6")]
+    if _TYPED_AS_CODE.search(text) or _OTHER_DECIMALS.search(text) or _has_a_label(chain, source):
         lookup.known.choices.note("", is_guess=True)
     _allow_for_remarks(chain, source, lookup.known)
     pairs = pairwise(within(chain.pieces))
@@ -59,17 +67,26 @@ def tree_of_chain(chain: Chain, source: Source, lookup: Lookup) -> Tree:
     return parse(with_open_constants(tokens, lookup))
 
 
+def _has_a_label(chain: Chain, source: Source) -> bool:
+    """Whether its first or last factor may be none, as (a) before it or a spaced [2] after it."""
+    first, last = chain.pieces[0], chain.pieces[-1]
+    is_spaced = bool(_SPACE.search(source.text[max(last.at - 9, 0) : last.at]))
+    is_before_a_name = any(map(is_base, chain.pieces[1:2]))
+    return (is_lone_bracket(first) and is_before_a_name) or (is_lone_bracket(last) and is_spaced)
+
+
 def _allow_for_remarks(chain: Chain, source: Source, known: Vocabulary) -> None:
     """A claim that fails without a remark may hold with it.
 
     In a document the words before a formula, and the formulas beside it, are weighed as prose.
     """
     start = chain.pieces[0].at
-    notes = [note for at, note in source.notes.items() if start <= at < chain.end]
+    own = range(start, chain.end) if known.in_document else range(len(source.text))
+    notes = [note for at, note in source.notes.items() if at in own]
     if chain.has_a_premise:
         known.choices.note("each formula of its line stands by itself", is_guess=True)
     is_a_law = "~" in chain.links and not known.in_document
-    if is_a_law and any(names_another_form(remark, known) for remark in chain.remarks):
+    if is_a_law and any(names_another_form(remark, known) for remark in [*notes, *chain.remarks]):
         remedy = r"Put the keyword inside, as in `\text{scale} = b`."
         raise source.error(start, "The remark may say what the arguments are.", remedy)
     for remark in filterfalse(is_idle, [*notes, *chain.remarks]):

@@ -1,6 +1,6 @@
 r"""`p(x \mid \theta)` and its kin, told apart from products such as `p(1 - p)`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from symbayes.errors import SymbayesError
@@ -16,6 +16,7 @@ from symbayes.notation.latex.pieces import (
     sides_of,
     split,
     with_bar,
+    within,
 )
 from symbayes.notation.latex.spelling import Decorated, decorated, is_base, spelling
 from symbayes.notation.text.parser import parse
@@ -57,7 +58,11 @@ def density(reader: "Translator", item: Decorated, brackets: Piece) -> list[Toke
     )
     is_spare &= stem[0] != "P" or (reader.known.in_document and not has_condition(brackets.items))
     is_marked = stem in LIKELIHOODS or spelling(item.above) in ("star", "J")
-    if not (stem in lookup.density_letters or is_spare) or (item.above and not is_marked):
+    if not (stem in lookup.density_letters or is_spare):
+        return []
+    if item.above and not is_marked:
+        if not lookup(stem) and all(is_base(p) or p.is_sign(",", "|") for p in brackets.items):
+            reader.pass_over(item.above)  # π²(θ) may be no multiple of θ.
         return []
     items = with_bar(brackets.items, *[":"] * (stem in LIKELIHOODS))
     items = _with_all_parts(reader, _with_bar_for_slash(reader, stem, items))
@@ -91,17 +96,19 @@ def density(reader: "Translator", item: Decorated, brackets: Piece) -> list[Toke
     else:
         after = _with_points_given(reader, split(items, "|")[1:])
         given = reader.inner(after) if has_bar else _given_by_subscript(reader, item)
-        if has_bar and spelling(item.below) != "n" and not _names_its_subject(reader, item):
-            reader.known.choices.note("", is_guess=reader.known.in_document)
         inside = entries.whole_for_entry(reader, targets + given)
         tokens = reader.call("P" if is_relation and not are_variables else DENSITY, inside)
+    if not _is_understood(reader, item, items, is_of_data):
+        reader.pass_over(item.below)
     if stem in LIKELIHOODS:
         parameters = split(items, "|")[-1] if is_of_data else before
         tokens = _as_likelihood(reader, item, tokens, split(parameters, ",")[0])
     elif has_bar and stem in ("g", "h") and not item.above and reader.next.text == "propto":
         pass  # Whether it is a density or a kernel makes no difference here.
     elif item.above or stem in ("g", "h", "q") or (stem == "f" and not has_bar and is_second):
-        reader.known.choices.note("", is_guess=reader.known.in_document)
+        is_any_function = stem != "f" and not has_bar and reader.known.choices.are_open
+        reader.known.choices.note("", is_guess=reader.known.in_document or is_any_function)
+        reader.pass_over(item.above)
     if not (has_bar or is_of_data) and (scope := fitted_by(reader, [item.base])):
         if split(before, ",")[1:]:
             raise reader.error("A joint q is the document's own, and no density of the model.")
@@ -317,10 +324,21 @@ def _has_brackets(pieces: Pieces) -> bool:
     return any(piece.kind == "group" or _has_brackets(piece.items) for piece in pieces)
 
 
-def _names_its_subject(reader: "Translator", item: Decorated) -> bool:
-    """As in f_{X|Θ}. Any other subscript may label another law, such as a mixture's part."""
-    names = [reader.lookup(piece.text) for piece in item.below if not piece.is_sign(",", "|")]
-    return all(name in reader.known.laws for name in names)
+def only_repeats(reader: "Translator", below: Pieces, inside: Collection[str]) -> bool:
+    """Whether a subscript names only variables that stand in the brackets, as in f_X(x)."""
+    names = {reader.lookup(piece.text) for piece in below if not piece.is_sign(",", "|")}
+    return names <= reader.known.laws.keys() & map(reader.lookup, inside)
+
+
+def _is_understood(reader: "Translator", item: Decorated, items: Pieces, is_of_data: bool) -> bool:
+    """Whether its subscript is read. Any other may label another law, such as a mixture's part."""
+    spelt, has_bar = spelling(item.below), bool(split(items, "|")[1:])
+    if item.stem in LIKELIHOODS:
+        return spelt == "n" or all(reader.lookup(p.text) in reader.known.laws for p in item.below)
+    if not has_bar and (spelt in ("post", "posterior", "prior") or split(item.below, "|")[1:]):
+        return True
+    is_usual = spelt == "n" if has_bar else spelt == "0" and not is_of_data
+    return is_usual or only_repeats(reader, item.below, [piece.text for piece in within(items)])
 
 
 def _given_by_subscript(reader: "Translator", item: Decorated) -> list[Token]:
@@ -329,12 +347,9 @@ def _given_by_subscript(reader: "Translator", item: Decorated) -> list[Token]:
         return [reader.sign("|"), reader.token("NAME", "data")]
     if given := split(item.below, "|")[1:]:
         return reader.inner(_with_points_given(reader, given))
-    if subscript in ("0", "prior") or _names_its_subject(reader, item):
-        return []
-    if subscript in ("J", "Jeffreys") or item.stem in LIKELIHOODS:
-        return []
-    if reader.known.in_document:
-        reader.known.choices.note("", is_guess=True)  # The subscript may label any law.
+    names = {reader.lookup(piece.text) for piece in item.below if not piece.is_sign(",")}
+    is_usual = subscript in ("0", "prior", "J", "Jeffreys") or names <= reader.known.laws.keys()
+    if is_usual or item.stem in LIKELIHOODS or reader.known.in_document:
         return []
     raise reader.error("It is not clear what this density is conditional on.", "Write a bar.")
 

@@ -128,12 +128,14 @@ def _with_scripts(
     reader: "Translator", word: str, item: Decorated, argument: list[Token]
 ) -> list[Token]:
     below, above = spelling(item.below), spelling(item.above)
-    if (word, above) in _MARKED:
+    if (word, above) in _MARKED and not below:
         return reader.call(_MARKED[word, above], argument)
     if word == "digamma" and (below or above[:1] == "("):
         return reader.call("polygamma", reader.inner(item.below or item.above), argument)
     if above == "-1" and word not in ("Gamma", "B"):
         raise _two_readings(reader, f"{item.stem}^{{-1}}", "a fraction, or the inverse by its name")
+    if (word in QUESTIONS or word == "Phi") and not above.isdigit():
+        reader.pass_over(item.above)  # It may name a law, or a complement.
     tokens = reader.call(word, argument)
     if word in QUESTIONS and below:
         tokens = _question_with_subscript(reader, word, item, argument)
@@ -155,16 +157,21 @@ def _question_with_subscript(
     if scope := densities.approximation_in(reader, item) or densities.fitted_by(reader, item.below):
         return reader.bracketed([*scope, *reader.call(word, argument)])
     if any(token.type == "BAR" for token in argument):
+        if not densities.only_repeats(reader, item.below, [token.value for token in argument]):
+            reader.pass_over(item.below)
         return reader.call(word, argument)
     if below == "prior":
         return [reader.token("PRIOR", "prior"), *reader.call(word, argument)]
     if below in ("post", "posterior"):
         return reader.call(word, [*argument, reader.sign("|"), reader.token("NAME", "data")])
     if "|" not in below and reader.known.in_document:
-        reader.known.choices.note("", is_guess=True)  # The subscript may name any law.
+        reader.pass_over(item.below)  # It may name any law.
         return reader.call(word, argument)
     if "|" not in below:
         raise reader.error(f"The subscript of {item.stem} can't be read.", "Write a bar.")
+    subject = split(item.below, "|")[0]
+    if not all(is_base(p) or p.kind == "script" or p.is_sign(",") for p in subject):
+        reader.pass_over(subject)
     given = reader.inner(split(item.below, "|")[-1])
     return reader.call(word, [*argument, reader.sign("|"), *given])
 

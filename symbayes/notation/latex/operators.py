@@ -8,12 +8,14 @@ from symbayes.notation.latex.likelihoods import parameters_in
 from symbayes.notation.latex.pieces import INFIXES, NOTHING, ORDERS, Piece, Pieces, split, within
 from symbayes.notation.latex.spelling import INDEX_LETTERS, Decorated, decorated, is_base, spelling
 from symbayes.notation.latex.words import is_function
+from symbayes.notation.text.names import loose
 from symbayes.notation.text.syntax import Token
 
 if TYPE_CHECKING:
     from symbayes.notation.latex.translation import Translator
 
 _LETTERS = {"Sigma": "sum", "Pi": "prod"}
+_POSITIVE = ("R^+", "R_+", "R_>0", "R_>=0")
 
 
 def written_as_letter(reader: "Translator", item: Decorated) -> list[Token]:
@@ -107,14 +109,24 @@ def _integral(reader: "Translator", item: Decorated) -> list[Token]:
     reader.lookup.last_differential = variable[:]
     *_, space = split(item.below, "in")
     ends = split(space[0].items, ",") if len(space) == 1 and space[0].is_bracket else []
+    if "".join(p.text for p in within(space)) in _POSITIVE and not item.above:
+        ends = [[Piece("number", "0", reader.at)], [Piece("sign", "oo", reader.at)]]
     item = item._replace(below=tuple(ends[0]), above=tuple(ends[1])) if len(ends) == 2 else item
     if item.above and item.below:
         variable += [reader.sign("in"), *reader.inner(item.below), reader.sign("..")]
         variable += reader.inner(item.above)
     elif item.above or not (all(map(is_base, item.below)) or _names_a_space(item.below)):
         raise reader.error("The range of this integral can't be read.", "Write both of its ends.")
+    elif item.below and not _is_all_of_it(space, variable):
+        if not reader.known.in_document:
+            raise reader.error("The set below this integral is not known.", "Write its two ends.")
+        reader.pass_over(space)
     integrand = reader.inner(body) if body else [reader.token("NUMBER", "1")]
     tokens = reader.call("integral", [*reader.bracketed(integrand), reader.sign("for"), *variable])
+    rest = {piece.text for piece in within(reader.waiting)}
+    is_alone = not (item.below or reader.done or reader.depth) and reader.next.kind == "link"
+    if is_alone and variable[0].value in rest and "int" not in rest:
+        reader.known.choices.note("the integral is a definite one", is_guess=True)
     # One sign may serve for several differentials.
     while not reader.lookup("d") and re.fullmatch("d.?", reader.next.text) and is_base(reader.next):
         body, variable = _integrand(reader)
@@ -129,6 +141,13 @@ def _names_a_space(below: Pieces) -> bool:
     return is_base(below[0]) and all(
         p.kind == "script" or is_base(p) or p.is_sign("in") for p in below
     )
+
+
+def _is_all_of_it(space: Pieces, variable: list[Token]) -> bool:
+    """Θ, ℝᵈ or the variable's own letter. Θ₀ and C may be any part."""
+    spelt, own = spelling(space), variable[0].value if variable else ""
+    is_usual = re.fullmatch(r"Theta|Omega|R(\^\w+)?|Delta([_^].*)?", spelt)
+    return bool(is_usual) or loose(spelt).lower() == loose(own).lower()
 
 
 def _integrand(reader: "Translator", has_ends: bool = False) -> tuple[list[Piece], list[Token]]:

@@ -61,6 +61,11 @@ def has_condition(pieces: Pieces) -> bool:
     return any(piece.is_sign(*ORDERS) or piece[:2] == ("link", "=") for piece in pieces)
 
 
+def is_lone_bracket(piece: Piece) -> bool:
+    """As (3) or [n], whose brackets would be idle in algebra, and so may say something else."""
+    return piece.is_bracket and [p.kind for p in piece.items] in (["number"], ["word"])
+
+
 def for_each_name(condition: Pieces) -> list[Piece]:
     """`a, b > 1` says the same of each name."""
     *names, last = split(condition, ",")

@@ -1,4 +1,7 @@
-"""From TeX's tokens to pieces, with everything that is only typesetting taken out."""
+"""From TeX's tokens to pieces, with everything that is only typesetting taken out.
+
+Whatever else is taken out goes through `_note`, so that a claim can't be called wrong without it.
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,11 +9,12 @@ from itertools import takewhile
 
 from symbayes.families.registry import family_named
 from symbayes.notation.latex import commands
-from symbayes.notation.latex.pieces import INFIXES, NOTHING, ORDERS, Piece, Pieces
+from symbayes.notation.latex.pieces import INFIXES, NOTHING, ORDERS, Piece, Pieces, within
 from symbayes.notation.latex.source import THOUSANDS, Raw, Source, Stream, joined
 from symbayes.notation.latex.undefined_commands import ONLY_STYLE, SHORT_FOR, presumed_meaning
-from symbayes.notation.latex.words import is_function
+from symbayes.notation.latex.words import function_for, is_function
 from symbayes.notation.limits import MOST_BRACKETS, too_deep
+from symbayes.notation.text.words import QUESTIONS
 
 _CLOSERS = {"(": ")]", "[": "])", "{": "}", "⌊": "⌋", "⌈": "⌉"}
 _BARS = ("|", "∣", "‖")
@@ -18,6 +22,8 @@ _NO_OPERAND = (*INFIXES, *ORDERS, *_BARS, ",", ";", ":")
 _TAKE_BRACES = ("exp", "log", "ln", "Gamma")
 _TAKE_A_SUBSCRIPT = ("argmax", "argmin", "max", "min", "lim")
 _BEFORE_BRACKETS = re.compile(r"[\s$]*(?:\\[a-z]+\{)?\\?([A-Za-z]+)\}?\s*(?:\\left)?\(")
+_ROLES = re.compile(r"(?i)\b(prior|likelihood|kernel|evidence|mean|const(ant)?|normali[sz]\w+)\b")
+"""Below a density or a formula these change nothing. Below θ or E(θ), "prior" does."""
 
 
 def pieces_of(source: Source, start: int, end: int) -> list[Piece]:
@@ -115,7 +121,18 @@ class _Scanner:
                     self._note(pieces[-1].at, " ".join(piece.text for piece in found[0].items))
 
     def _note(self, at: int, text: str) -> None:
-        self.stream.source.notes[at] = re.sub(r"\\(text|math)\w*|[{}]", "", text)
+        notes, plain = self.stream.source.notes, re.sub(r"\\(text|math)\w*|[{}]", "", text)
+        notes[at] = f"{notes.get(at, '')} {plain}".strip()
+
+    def _in_one_row(self, pieces: Pieces) -> tuple[Piece, ...]:
+        """What stands in a bracket, without its layout and the remarks that end its rows."""
+        kept = _without_layout(pieces)
+        for piece in pieces if len(kept) < len(pieces) else ():
+            if piece.kind == "text" and piece not in kept:
+                self._note(piece.at, piece.text)
+        if len(kept) == 2 and any(piece.kind == "break" for piece in pieces):
+            self._note(kept[0].at, "one above the other")  # It may be a binomial coefficient.
+        return kept
 
     def _is_tilde(self, before: Pieces) -> bool:
         """TeX takes `~` for a space, but between a name and a family its author didn't."""
@@ -186,7 +203,7 @@ class _Scanner:
                     token.at, f"The bracket `{token.text}` is never closed.", "Close it."
                 )
             return self._closed_early(pieces, token, closer)
-        items = _without_layout(pieces)
+        items = self._in_one_row(pieces)
         if [piece[:2] for piece in items] in ([("table", "array")], [("table", "matrix")]):
             return items[0]._replace(text="pmatrix")
         return Piece("group", opener + _bracket(closer), token.at, items)
@@ -202,7 +219,7 @@ class _Scanner:
     def argument(self, depth: int) -> tuple[Piece, ...]:
         token = self.stream.take()
         if token.text == "{":
-            return _without_layout(self._inside(token, depth))
+            return self._in_one_row(self._inside(token, depth))
         if token.text in ("", "}", "^", "_") or _closes(token):
             raise self.error(token.at, "An argument is missing here.", "Put it in braces.")
         pieces = self.pieces(self.stream.first_character(token), depth + 1)
@@ -219,11 +236,11 @@ class _Scanner:
             self.stream.skip("*")
             for _ in range(commands.SETTINGS.get(name, 1)):
                 words = joined(self.stream.argument())
-                if name == "tag":
+                if name in ("tag", "footnote"):
                     self._note(at, words)
             return []
         if name in commands.BREAKS:
-            self._skip_after_break(name)
+            self._skip_after_break(name, at)
             return [Piece("break", name, at)]
         if name in commands.FONTS:
             self.stream.skip("*")
@@ -242,8 +259,9 @@ class _Scanner:
                 self.stream.push(self.stream.argument())
             return []
         if name in commands.LABELLED_ARROWS:
-            self.stream.optional()
-            self.stream.argument()
+            label = joined([*(self.stream.optional() or []), *self.stream.argument()])
+            self.stream.push([after := self.stream.take()])
+            self._note(after.at, label)
             return [Piece("sign", "⇒", at)]
         if name == "forall":
             return [Piece("gap", name, at), Piece("text", "for all", at)]
@@ -259,9 +277,9 @@ class _Scanner:
             pieces = [Piece("word", "".join(piece.text for piece in pieces), at)]
         return [piece._replace(font=font) for piece in self._braced(pieces, at)]
 
-    def _skip_after_break(self, name: str) -> None:
+    def _skip_after_break(self, name: str, at: int) -> None:
         if name.endswith("intertext"):
-            self.stream.argument()
+            self._note(at, joined(self.stream.argument()))
         else:
             self.stream.skip_optional(r"\s*-?[\d.]+\s*(pt|ex|em|[cm]m|in|\\\w+)\s*")
 
@@ -333,18 +351,26 @@ class _Scanner:
         stacked = self.stream.argument() if name in commands.STACKS else []
         while name.endswith("bracket") and self.stream.optional() is not None:
             pass  # The line's thickness and height.
+        if name == "substack":
+            rows = self.stream.argument()
+            if any(token.text == "\\\\" for token in rows):
+                return [Piece("unknown", "a stack of several rows", at)]
+            self.stream.push([Raw("{", at), *rows, Raw("}", at)])
         note, pieces = joined(stacked), list(self.argument(depth))
         if name == "underset" and pieces and pieces[-1].text.replace(" ", "") in _TAKE_A_SUBSCRIPT:
             self.stream.push([Raw("_", at), Raw("{", at), *stacked, Raw("}", at)])
+            return pieces
         if name.endswith(("brace", "bracket")) and (self.stream.skip("_") or self.stream.skip("^")):
-            self.stream.argument()
+            note = re.sub(r"^(?=[\d.]+$)", "= ", joined(self.stream.argument()))
         is_law = [piece[:2] for piece in pieces] == [("link", "~")]
         if is_law and not re.search(r"i\W*i\W*d|ind", note):
             return [Piece("unknown", r"a \sim that may be approximate", at)]
-        if name.endswith("cancel"):
-            self._note(at, "struck out")
-        elif [piece.kind for piece in pieces] == ["link"] and not is_law:
-            self._note(pieces[0].at, note)
+        is_formula = any(piece.items for piece in pieces) or len(pieces) > 1
+        is_formula &= self.stream.ahead(2).split()[:1] != [r"\sim"]
+        if is_formula and not any(function_for(p.text) in QUESTIONS for p in within(pieces)):
+            note = _ROLES.sub("", note)
+        if not is_law:
+            self._note((*pieces, NOTHING)[0].at or at, "struck out" if "cancel" in name else note)
         return pieces
 
     def _environment(self, token: Raw, depth: int) -> list[Piece]:

@@ -44,7 +44,7 @@ class Source:
         self.mended: list[int] = []
         """The places of the brackets that didn't match."""
         self.notes: dict[int, str] = {}
-        """By place, what is written on a relation or as a tag, and which parts are struck out."""
+        """By place, all that the scanner takes out and that is not layout, as a label or a tag."""
 
     def position(self, at: int) -> tuple[int, int]:
         row = bisect_right(self._breaks, at)

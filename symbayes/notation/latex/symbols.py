@@ -205,6 +205,8 @@ def _plain(reader: "Translator", item: Decorated) -> list[Token]:
         if item.base.kind == "text" or item.base.font:
             raise reader.error("A differential is read only in an integral or a derivative.")
         reader.known.choices.note("d is a number, and no differential", is_guess=True)
+    if item.base.kind == "text" and word not in ("data", "rest", "const"):
+        reader.pass_over([item.base])  # Such as "not" or "given", which would become a factor.
     if reader.known.in_document and word == item.name:
         letters.note_as_free(reader, item)
     return [reader.token("NAME", word)]

@@ -17,6 +17,7 @@ from symbayes.notation.latex.pieces import (
     Piece,
     Pieces,
     has_condition,
+    is_lone_bracket,
     split,
 )
 from symbayes.notation.latex.quantiles import quantile
@@ -68,6 +69,13 @@ class Translator:
 
     def error(self, cause: str, remedy: str = "") -> NotationError:
         return self.source.error(self.at, cause, remedy)
+
+    def pass_over(self, marks: Pieces) -> None:
+        """Every script or word that is given no meaning, or one of several, comes here. A claim
+        that then fails is undecided."""
+        if marks and self.known.choices.are_open:
+            note = f'the mark "{spelling(marks)}" has no meaning of its own'
+            self.known.choices.note("" if "?" in note else note, is_guess=True)
 
     def inner(self, pieces: Pieces) -> list[Token]:
         return Translator(self.source, self.lookup, pieces, self.depth + 1).tokens()
@@ -282,6 +290,9 @@ class Translator:
             return [*self._closed(tokens), self.sign("'")]
         if len(above) == 2 and above[0].is_sign("-") and above[1].text in ("⊤", "T"):
             return self.call("inv", [*tokens, self.sign("'")])
+        is_marked = is_lone_bracket(above[0]) or above[0].font == "underline"
+        if is_marked and len(above) == 1 and tokens[0].value != "e":
+            self.pass_over(above)  # It may be a rising or falling power, a derivative or a label.
         return [*self._closed(tokens), self.sign("^"), *self.bracketed(self.inner(above))]
 
     def _lowered(self, tokens: list[Token], below: Pieces) -> list[Token]:
@@ -390,10 +401,13 @@ class Translator:
         return self.call("det", matrix) if table.text == "vmatrix" else matrix
 
     def _case(self, row: list[list[Piece]]) -> list[Token]:
-        value = self.inner(split(row[0], ",", ";")[0])
-        rest = [piece for cell in row[1:] for piece in cell]
+        first = split(row[0], ",", ";")[0]
+        value = self.inner(first)
+        rest = [piece for cell in (row[0][len(first) :], *row[1:]) for piece in cell]
         words = " ".join(p.text.lower() for p in rest if p.kind in ("text", "word"))
         if any(word in words for word in ("otherwise", "else", "o.w")):
+            if has_condition(rest):
+                raise self.error("A case with a condition and `else` can't be read.", "Drop one.")
             return [*value, self.sign("otherwise")]
         condition = [
             p for p in rest if p.kind != "text" or p.text.strip(" ,") not in ("if", "for", "when")
