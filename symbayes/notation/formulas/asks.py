@@ -8,7 +8,7 @@ from sympy import Basic, Expr, S, Tuple
 
 from symbayes.algebra.indexed import Integral, names_in, ordered
 from symbayes.algebra.matrices import name_of, without_shape
-from symbayes.errors import ModelError
+from symbayes.errors import AmbiguityError, ModelError
 from symbayes.model.bars import names_outside_questions
 from symbayes.model.questions import (
     APPROXIMATIONS,
@@ -77,6 +77,21 @@ def asked(builder: "Builder", call: Tree) -> Expr:
         return operands[0]
     ask = _conditioned(builder, kind, operands, after)
     return as_function_of_parameters(builder, ask) if kind in FUNCTIONS_OF_PARAMETERS else ask
+
+
+def check_power_of_a_mean(builder: "Builder", power: Tree) -> None:
+    """Many books write E(x − m)² for the mean of the square."""
+    call = power.parts[0]
+    inside = _around_bar(call.parts[0])[0] if call[:2] == ("call", "E") and call.parts else ()
+    if not any(each.kind == "sum" and "-" in each.signs for each in inside):
+        return
+    if not builder.known.choices.are_open:
+        raise AmbiguityError(
+            f"{quoted(power)} may be the mean of a power, or the power of a mean.",
+            "Write `E((…)^2)` or `(E(…))^2`.",
+            *power.position,
+        )
+    builder.known.choices.note("the power is outside the mean", is_guess=True)
 
 
 def as_function_of_parameters(builder: "Builder", ask: Ask) -> Ask:

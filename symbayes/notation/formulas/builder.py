@@ -207,6 +207,7 @@ class Builder:
             )
             return mx.transpose(base)
         parts = [base, self.scalar(power)]
+        asks.check_power_of_a_mean(self, tree)
         if tree.parts[0][:2] == ("name", "e") and base != S.Exp1 and not parts[1].is_number:
             raise AmbiguityError(
                 "This may be a power of the model's e, or the exponential function.",

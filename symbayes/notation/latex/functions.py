@@ -132,6 +132,10 @@ def _with_scripts(
         return reader.call(_MARKED[word, above], argument)
     if word == "digamma" and (below or above[:1] == "("):
         return reader.call("polygamma", reader.inner(item.below or item.above), argument)
+    if word in QUESTIONS and above and not above.isdigit() and above != "-1":
+        # In E^π it names the distribution.
+        reader.known.choices.note(f"the superscript of {item.stem} is a label", is_guess=True)
+        item, above = item._replace(above=()), ""
     if above == "-1" and word not in ("Gamma", "B"):
         raise _two_readings(reader, f"{item.stem}^{{-1}}", "a fraction, or the inverse by its name")
     if (word in QUESTIONS or word == "Phi") and not above.isdigit():
@@ -187,6 +191,8 @@ def _bare_argument(reader: "Translator", word: str) -> list[Token]:
         return reader.inner(operators.rest_of_term(reader))
     after_number = reader.next.kind == "number"
     tokens = reader.nested_factor()
+    if reader.next.is_sign("/") and not reader.known.in_document:
+        reader.known.choices.note(f"the {word} ends before the `/`", is_guess=True)
     while _is_plain_factor(reader.next):
         if reader.known.in_document:
             if reader.known.choices.pick(reader.next.at, (after_number, not after_number)):

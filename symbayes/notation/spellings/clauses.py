@@ -124,8 +124,15 @@ def clauses_of(line: Line, declared: Collection[str]) -> list[Line]:
             lines[place] = lines[place].saying(filled(joint, span[0], lines[place].tokens, span))
         if not (users or (lines and matched(_NOTHING_NEW, run))):
             is_condition = lines and has(run, *ORDERS) and not has(run, "~", "=", "propto", "for")
-            lines.append(line.saying(run, "assume" if is_condition else ""))
+            head = "observe" if _is_of_data(line) else "assume"
+            lines.append(line.saying(run, head if is_condition else ""))
     return lines
+
+
+def _is_of_data(line: Line) -> bool:
+    """Whether a bound in it was seen, and is no range."""
+    words = {word.lower() for word in names_in(line.tokens)}
+    return line.source.label == "data" or not words.isdisjoint(["observe", "observed"])
 
 
 def _is_one_value(tokens: Run) -> bool:

@@ -86,6 +86,12 @@ class _Density:
                 f"Add them, as in `, {point} = 0, 1, ...`. For a density, write `f({point})`.",
                 *at.position,
             )
+        elif is_count and not self.is_mass and re.search(r"\bto\b", self.line.source.text):
+            raise AmbiguityError(
+                "This range may be an interval, or whole numbers.",
+                "Write it as in `0 < t < 1`, or as in `t = 0, 1, ..., 9`.",
+                *at.position,
+            )
         elif at.value == "=":
             law = filled("mass({0})" if is_count else "density({0})", formula[0], formula)
         elif matched(_CONSTANT, formula) and typed(formula) not in map(typed, self.subjects):
@@ -138,7 +144,7 @@ def _cuts_the_last(items: list[Line | _Density], line: Line) -> bool:
     before = items[-1] if items else None
     if not (isinstance(before, Line) and before.source == line.source):
         return False
-    law, is_range = sides_of(before, "~"), line.head or has(line.tokens, "..")
+    law, is_range = sides_of(before, "~"), line.head == "assume" or has(line.tokens, "..")
     if law and law.name:
         _check_is_no_range(law.name, line.tokens)
     if not (law and law.right and is_range) or has(law.right, "on"):

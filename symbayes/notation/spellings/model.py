@@ -148,7 +148,10 @@ class PlainModel:
         if self._survey.names.isdisjoint(omissions.NEXT):
             self.letters = self.letters._replace(draws=frozenset(self._survey.leaves))
         wanted = {name for line in self._asked for name in self._futures_in(line)}
+        stated = self._survey.drawn.keys()
         self._become(omissions.with_future_draws(self._survey, wanted))
+        for name in self._survey.drawn.keys() - stated:
+            omissions.check_not_set_apart(self._survey.drawn[name], self._survey, self._asked)
         if omissions.TRIAL in wanted - self._survey.names:
             asking = next(line for line in self._asked if omissions.TRIAL in self._futures_in(line))
             raise ModelError(

@@ -11,6 +11,7 @@ from symbayes.notation.spellings.runs import (
     ORDERS,
     Line,
     Run,
+    before_bar,
     filled,
     has,
     joined,
@@ -230,6 +231,20 @@ def with_future_draws(survey: Survey, wanted: Collection[str]) -> Iterator[Line]
                 new = filled("{0}", law.link, future)
                 right = renamed(law.right, law.subject, new)
                 yield line.saying(filled("{0} ~ {1}", law.link, new, right))
+
+
+def check_not_set_apart(draw: Sides, survey: Survey, asked: Sequence[Line]) -> None:
+    """A size or an exposure after a bar would change for the data too."""
+    constants = survey.values.keys() & {*names_in(draw.right)} - survey.drawn.keys()
+    for line in asked:
+        after = line.tokens[len(before_bar(line.tokens)) :]
+        for name, sign in pairwise(after):
+            if name.value in constants and sign.value == "=":
+                raise AmbiguityError(
+                    f"This {name.value} may be for the new draw alone, or for the data too.",
+                    f"Give the draw a line of its own, as in `{draw.name} ~ {typed(draw.right)}`.",
+                    *name.position,
+                )
 
 
 def _chance_in(law: Sides, survey: Survey) -> Run:

@@ -18,6 +18,7 @@ from symbayes.notation.spellings.runs import (
 from symbayes.notation.spellings.stray_words import is_stray
 from symbayes.notation.text.numerals import number
 from symbayes.notation.text.syntax import Token
+from symbayes.notation.text.words import QUESTIONS
 
 _LAW = "{0}{1}"
 _MODE, _MLE = "mode({0}{1})", "argmax(likelihood({0}) for {0})"
@@ -105,6 +106,7 @@ def questions_in_words(tokens: Run, known: Vocabulary) -> list[list[Token]]:
     if more := matched(r"(?P<subject>.+?)(?P<nouns>(?:, |and )+its .+)", found["subject"]):
         found |= {"subject": more["subject"], "nouns": [*found["nouns"], *more["nouns"]]}
     nouns: list[Noun] = []
+    scopes: list[tuple[str, ...]] = [()]
     for part in filter(None, parted(found["nouns"], ",", "and")):
         noun = noun_in([*part, *found["loss"]])
         if noun is None or (found["given"] and "{1}" not in noun.form):
@@ -113,8 +115,10 @@ def questions_in_words(tokens: Run, known: Vocabulary) -> list[list[Token]]:
         # `prior and posterior mean` leaves out the first noun, which is then no distribution.
         is_cut_short = nouns and nouns[-1].form == _LAW and noun.form != _LAW and noun.scope
         if is_cut_short and nouns[-1].scope != noun.scope:
-            nouns[-1] = noun._replace(scope=nouns[-1].scope)
-        nouns.append(noun._replace(scope=noun.scope or (nouns[-1].scope if nouns else ())))
+            scopes = [nouns.pop().scope, noun.scope]
+        elif noun.scope:
+            scopes = [noun.scope]
+        nouns += [noun._replace(scope=scope) for scope in scopes]
     given = found["given"][typed(found["given"]) == "the data" :]
     bar = (
         [tokens[0]._replace(type="BAR", value="|"), *joined(parted(given, "and"))] if given else []
@@ -162,6 +166,11 @@ def _asked(
     if not subjects[0] and "{0}" in noun.form:
         subjects = [filled(name, at) for name in _subjects(noun, known, at)]
     _check_level(noun)
+    for each in (each for each in subjects[1:] if each and each[0].value in QUESTIONS):
+        remedy = "Ask it on a line of its own."
+        raise AmbiguityError(
+            f"`{typed(each)}` may be a second question.", remedy, *each[0].position
+        )
     is_joint, is_marginal = "joint" in noun.scope or noun.is_estimate, "marginal" in noun.scope
     is_one_law = noun.form == _LAW and (is_joint or not is_marginal)
     if is_one_law or (noun.form in (_MODE, _MLE) and is_joint and not is_marginal):
@@ -213,7 +222,8 @@ def _subjects(noun: Noun, known: Vocabulary, at: Token) -> list[str]:
     futures = [name for name in unknowns if parents[name] and name not in used]
     names = [name for name in unknowns if name not in futures]
     if "predictive" in noun.scope:
-        is_of_data = "prior" in noun.scope and "new" not in noun.scope and known.observed
+        is_of_a_draw = "new" in noun.scope or (futures and noun.form != _LAW)
+        is_of_data = "prior" in noun.scope and known.observed and not is_of_a_draw
         names = [*known.observed] if is_of_data else futures
         if not names:
             raise NotationError(

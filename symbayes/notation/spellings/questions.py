@@ -18,6 +18,7 @@ from symbayes.notation.spellings.runs import (
     has,
     matched,
     names_in,
+    outer,
     parted,
     typed,
 )
@@ -178,6 +179,14 @@ def _with_usual_words(tokens: Run, known: Vocabulary) -> list[Token]:
             ""
         ] * max(place + 4 - len(tokens), 0)
         name = known.find(inside) if opening == "(" and closing in (")", "|") else None
+        first = known.find(inside) if opening == "(" and closing in (")", "|", "[") else None
+        is_doubtful = ("var", "sd") if first and known.shape(first) else ("mean",)
+        if first in known.laws and token.value in is_doubtful and place not in outer(tokens):
+            raise AmbiguityError(
+                f"Here `{token.value}({inside})` may be over a sample, or over the distribution.",
+                "Write `E`, `Var` or `SD`; or, for a list, `mean`, `sample_var` or `sample_sd`.",
+                *token.position,
+            )
         if token.value in _OF_AN_UNKNOWN and name in known.laws and not known.shape(name):
             done[place] = token._replace(type="FUNCTION", value=_OF_AN_UNKNOWN[token.value])
         elif token.value == "given" and place and opening not in (")", ""):

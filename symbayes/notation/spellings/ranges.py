@@ -97,6 +97,7 @@ def with_spans(tokens: Run) -> list[Token]:
             _check_precedence(done[-1], tokens[place + 1 :])
             token = token._replace(type="DOTS", value="..")
         elif is_word(token, "to") and starts and done[-1].value.isdigit() and ahead:
+            _check_is_no_value(done, token)
             token = token._replace(type="DOTS", value="..")
         elif is_word(token, "from") and typed(ahead[1:2]) == "to" and ahead[0].value.isdigit():
             token = token._replace(type="RELATION", value="in")
@@ -111,6 +112,15 @@ def with_spans(tokens: Run) -> list[Token]:
         done.append(token)
         place += 1
     return done
+
+
+def _check_is_no_value(before: Run, word: Token) -> None:
+    if len(before) == 3 and before[1].value == "=":
+        raise AmbiguityError(
+            f"`{typed(before)} to …` may be a list, or bounds on one value.",
+            "Write the values out, or put `observe` before a condition.",
+            *word.position,
+        )
 
 
 def _start_of_a_count(done: Run) -> int | None:
@@ -171,11 +181,17 @@ def with_draws_indexed(
         is_sample = (
             law and law.right and (law.name in survey.lists or law.name in survey.summarised)
         )
+        is_iid = law and law.name and "iid" in line.source.text and law.name not in survey.values
+        is_iid = (
+            is_iid
+            and "iid" not in survey.names
+            and sum(each.source == line.source for each in survey.lines) == 1
+        )
         if (
             law
-            and is_sample
+            and (is_sample or is_iid)
             and not law.ranges
-            and _draws_one_number(law, survey, is_r, law.name in averaged)
+            and _draws_one_number(law, survey, is_r, bool(is_iid) or law.name in averaged)
         ):
             _check_is_no_single_draw(law, survey)
             index = survey.spare("j", "k") if survey.has_own("i") else "i"
@@ -187,12 +203,14 @@ def with_draws_indexed(
 
 
 def _check_is_no_single_draw(law: Sides, survey: Survey) -> None:
-    """With n in it, the distribution may be that of the total or the mean itself."""
-    has_size = law.name in survey.lists or f"n_{law.name}" in survey.data
-    if "n" in names_in(law.right) and not has_size:
+    """The distribution may be that of the total or the mean itself, or of one entry."""
+    name, used = law.name or "", names_in(law.right)
+    has_size = name in survey.lists or f"n_{name}" in survey.data
+    entries = (each for each in used if each.endswith(("_i", "_j")) and each in survey.drawn)
+    if ("n" in used and not has_size) or name.endswith("bar") or any(entries):
         raise AmbiguityError(
-            f"{law.name} may be one number, or a sample of a size that is not given.",
-            f"Write `{law.name} = …` for one number, or `{law.name}[i] ~ … for i in 1..m`.",
+            f"This may be the distribution of one number, or of each entry of {name}.",
+            f"Give {name} one value, or write `{name}[i] ~ … for i in 1..m`.",
             *law.subject[0].position,
         )
 

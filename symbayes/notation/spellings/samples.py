@@ -203,7 +203,7 @@ def with_values_of_lists(lines: Sequence[Line], lists: Mapping[str, str]) -> lis
             and found
             and name in lists.values()
             and typed(found["index"][1:-1]).isdigit()
-            and not names_in(sides.right)
+            and not (names_in(sides.right) or is_list(sides.right))
         ):
             entries.setdefault(name, {}).setdefault(int(found["index"][1].value), line)
         done.append(line)
@@ -281,7 +281,7 @@ def _subscript_of(law: Sides, survey: Survey, presumed: Collection[int]) -> list
         survey.parents | survey.drawn.keys()
     )
     is_sample |= law.name in survey.lists or law.name in survey.summarised
-    is_sample |= law.link.line in presumed and law.name not in survey.data
+    is_sample |= law.link.line in presumed and not survey.values.keys() & {law.name}
     return [below] if is_sample and not (family and family.rank) else []
 
 

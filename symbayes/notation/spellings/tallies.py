@@ -22,7 +22,7 @@ from symbayes.notation.spellings.runs import (
 )
 from symbayes.notation.spellings.samples import samples_in
 from symbayes.notation.spellings.survey import Sides, Survey, sides_of
-from symbayes.notation.spellings.units import ANY_DATA, is_a_thing
+from symbayes.notation.spellings.units import ANY_DATA, is_a_thing, unit_of
 from symbayes.notation.text.names import other_case, stem_of
 from symbayes.notation.text.syntax import Token
 
@@ -179,6 +179,8 @@ def _tally(tokens: Run, law: Sides, survey: Survey) -> list[list[Token]]:
         return []
     things, size = typed(summary["things"]), counted["size"] if counted else summary["size"]
     is_known = is_one_of(things, name) or things in ANY_DATA or (size and not things)
+    family = family_of(typed(law.right[:1]))
+    is_known = is_known and not (family and family.discrete and unit_of(summary["value"][-1].value))
     if not is_known or (counted and summary["size"]) or (size and "n" in survey.parents):
         return []
     word = "mean" if typed(summary["word"]).lower() in ("mean", "average") else "sum"

@@ -58,10 +58,11 @@ _HABITS = (
         ("find",),
     ),
     _Habit(
-        rf"(?<![\w.])[1-9]\d* *(?:and|<=? *\w+ *<=?) *{_NUMBER}%(?! *[a-z])",
+        rf"{_NUMBER} *(?:,|and|or) *{_NUMBER}%(?= *(?:$|,|with|\| ))"
+        rf"|{_NUMBER} *<=? *\w+ *<=? *{_NUMBER}%",
         "two percentages, or a number and a percentage",
         "Give both with `%`, or both as decimals.",
-        ("find",),
+        _PROBLEM,
     ),
     _Habit(
         r"\d *, *, *-?\d",
@@ -127,9 +128,15 @@ _HABITS = (
         "Write a power with `^`, a product with `*`, and a difference with spaces.",
     ),
     _Habit(
-        r"\bE ?[(\[][^()\[\]|]+-[^()\[\]|]+[)\]](?:\^2|²)",
-        "the mean of a square, or the square of a mean",
-        "Write `E((…)^2)` or `(E(…))^2`.",
+        r"∝[^,]*\^\d/\d(?= *(?:,|$))",
+        "a power with a fraction for its exponent, or have a divisor that cancels",
+        "Put brackets around the exponent, or remove the divisor.",
+        _MODEL,
+    ),
+    _Habit(
+        r"/1 *[-+] *[^\W\d]\w*",
+        "a division by 1, or by the sum",
+        "Put brackets around the divisor.",
     ),
     _Habit(
         r"\bP\([^()=<>]+\)\^c\b",
