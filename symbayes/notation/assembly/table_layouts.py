@@ -11,7 +11,7 @@ from symbayes.notation.assembly.table_files import Table
 
 FIRST_ROWS = 100
 """How many rows are searched for the header, and below it for decimal commas."""
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-", "?"})
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "missing", ".", "-", "?"})
 _LIKE_A_NUMBER = re.compile(r"[+\-−]?[.,]?\d[\d.,]*(?:[eE][+-]?\d+)?%?|true|false", re.IGNORECASE)
 _STARTS_AS_A_NUMBER = re.compile(r"[<>≤≥~≈$€£(]?=? ?[+\-−]?\.?\d")
 """As `5 kg`, `<5` and `$5` do."""
@@ -127,7 +127,9 @@ def _with_row_names(header: Layout) -> Layout:
         ends_in_words = not any(_is_a_value(cell) for row in rows for cell in row[-2:])
         if ends_in_words and table.separator == " ":
             is_counted &= numbers in ([*range(len(rows))], [*range(1, len(rows) + 1)])
-        is_named = is_quoted or is_counted or not any(_is_a_value(row[0]) for row in rows)
+        # A sign that stands apart, as in `< 5`, belongs to its number.
+        are_names = all(re.search(r"\w", row[0]) and not _is_a_value(row[0]) for row in rows)
+        is_named = is_quoted or is_counted or are_names
     if (
         is_named
         and not is_quoted
@@ -180,6 +182,8 @@ def by_place(tables: Sequence[Table], place: int, has_others: bool, name: str) -
     if place >= width:
         columns = f"{width} column{'s' * (width != 1)}"
         raise DataError(f"{name} has {columns}, so none is in this place.", "Count them from 1.")
+    if any(named.cells) and not named.cells[place].strip():
+        raise _header_or_data(named.cells, name)
     return named._replace(place=place)
 
 
@@ -235,7 +239,11 @@ def _check_where_data_start(
     has_number = len(last) == width and any(_LIKE_A_NUMBER.fullmatch(c.strip()) for c in last)
     is_second = [len(row) for row in before[-2:]] == [width] * 2 and before[-2:] == above[-2:]
     if has_number or (is_second and all(cell.strip() for cell in above[-2][1:])):
-        raise AmbiguityError(
-            f"In {name}, `{' '.join(last)[:40]}` may be a header, or a row of data.",
-            "If it is a header, give the column's own in quotes. If not, correct its cells.",
-        )
+        raise _header_or_data(last, name)
+
+
+def _header_or_data(row: Sequence[str], name: str) -> AmbiguityError:
+    return AmbiguityError(
+        f"In {name}, `{' '.join(row).strip()[:40]}` may be a header, or a row of data.",
+        "If it is a header, give the column's own in quotes. If not, correct its cells.",
+    )
