@@ -4,13 +4,12 @@
 For a linear or quadratic factor on a continuous range they are needed too.
 """
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from itertools import pairwise, permutations
 from math import comb, factorial
 
 import sympy as sp
-from sympy import Add, And, Basic, Expr, Ge, Le, Mul, Or, S, Tuple
+from sympy import Add, And, Basic, Expr, Ge, Le, Mul, Not, Or, S, Tuple
 
 from symbayes.algebra.conditions import Condition
 from symbayes.algebra.facts import Facts
@@ -21,6 +20,7 @@ from symbayes.algebra.inversion import one_to_one
 from symbayes.algebra.quick import compared, is_undefined
 from symbayes.algebra.support import REALS, Interval, conjuncts, equal
 from symbayes.algebra.tidy import multiplied_out
+from symbayes.engine.collecting.restrict import not_empty, restrict
 from symbayes.engine.extremes import each_unknown_out, lowest_values
 from symbayes.engine.ranges import find_ranges
 from symbayes.engine.written_ranges import doubtful_factors, facts_inside, signs_needed
@@ -35,6 +35,8 @@ _MAY_UNDERFLOW = (sp.gamma, sp.factorial, sp.binomial, sp.beta, Special)
 """In floats these may be 0, and fail a test that they meet. So a gamma's argument is tested."""
 _HIGHEST_DEGREE, _MOST_LISTED, _PIECES = 12, 16, 4
 """Each coefficient on each piece, and each listed value, is one more check in generated code."""
+_MOST_COMPARISONS = 5
+"""Each doubles the cases of a likelihood. Past these, a case is tested wherever it may apply."""
 
 
 def sign_tests(law: Law, written: Written, problem: Problem) -> list[Basic]:
@@ -67,9 +69,11 @@ def sign_tests(law: Law, written: Written, problem: Problem) -> list[Basic]:
         if env.knows(enough) and not env.holds(enough):
             tests = [*conjuncts(Or(enough, And(*map(equal, constants, values))))]
     if tests is None:
+        is_likelihood = isinstance(law.distribution, Likelihood)
+        what = "the likelihood" if is_likelihood else f"the formula for {law.variable}"
         raise UnsupportedError(
-            f"Code can't test at which values of {', '.join(map(str, constants))} the formula for "
-            f"{law.variable} is nowhere negative.",
+            f"Code can't test at which values of {', '.join(map(str, constants))} {what} "
+            "is nowhere negative.",
             "Give each a single value, or write each factor that has a minus sign as max(…, 0).",
             law.line,
         )
@@ -79,19 +83,49 @@ def sign_tests(law: Law, written: Written, problem: Problem) -> list[Basic]:
 def likelihood_tests(law: Law, written: Likelihood, problem: Problem) -> Iterator[Condition]:
     """Each factor, and each argument of a log, is tested as a kernel of a number in it.
 
-    Under a case or an indicator a factor may be negative where it doesn't count.
+    Each of its cases is tested only where it applies.
     """
-    if written.formula.has(Indicator, When):
-        return
+    rows = (row for each in written.expressions for row in _rows(each, ()))
+    for whole, plates in rows:
+        for body, conditions in _cases(whole, ()):
+            tests = _case_tests(law, body, conditions, problem)
+            yield from (Condition(test).under(plates) for test in tests)
+
+
+def _case_tests(law: Law, body: Expr, conditions: Sequence[Basic], problem: Problem) -> list[Basic]:
+    """A condition that gives no bound on the number is dropped, which only asks for more."""
     priors = {each.variable: each.distribution.support for each in problem.laws if not each.plates}
-    for body, plates in (row for each in written.expressions for row in _rows(each, ())):
-        ranges = {name: priors.get(name) for name in problem.unknowns if uses(body, name)}
-        for name, on in (ranges or {VALUE: REALS}).items():
-            if isinstance(on, Interval):
-                with suppress(UnsupportedError):
-                    tests = sign_tests(law, Written.of(body, name, on, False), problem)
-                    yield from (Condition(test).under(plates) for test in tests)
-                    break
+    ranges = {name: priors.get(name) for name in problem.unknowns if uses(body, name)}
+    applies = [each for each in conditions if not uses(each, *problem.unknowns)]
+    failure = None
+    for name, prior in (ranges or {VALUE: REALS}).items():
+        if isinstance(prior, Interval):
+            others = [unknown for unknown in problem.unknowns if unknown != name]
+            bounds = [Indicator(each) for each in conditions if not uses(each, *others)]
+            on = restrict(bounds, name, prior, Facts().with_unknowns([name])).support
+            spared = Not(And(*applies, on == prior or not_empty(on)))
+            if spared is S.true:
+                return []
+            try:
+                tests = sign_tests(law, Written.of(body, name, on, False), problem)
+            except UnsupportedError as error:
+                failure = error
+            else:
+                return [Or(spared, test) for test in tests]
+    if failure:
+        raise failure
+    return []
+
+
+def _cases(formula: Expr, conditions: tuple[Basic, ...]) -> Iterator[tuple[Expr, Sequence[Basic]]]:
+    """What the formula is as each comparison in it holds or fails, unless that is 0."""
+    tests = (t for node in formula.atoms(Indicator, When) for t in node.args[0].atoms(sp.Rel))
+    free = sorted((test for test in tests if names_in(test) <= names_in(formula)), key=str)
+    if free and len(conditions) < _MOST_COMPARISONS:
+        for truth, condition in ((S.true, free[0]), (S.false, Not(free[0]))):
+            yield from _cases(formula.xreplace({free[0]: truth}), (*conditions, condition))
+    elif formula != 0:
+        yield formula, conditions
 
 
 def _rows(formula: Expr, plates: Plates) -> Iterator[tuple[Expr, Plates]]:
@@ -197,6 +231,11 @@ def _by_terms(formula: Expr, on: Interval, facts: Facts) -> list[Basic] | None:
         if facts.sign(first, strictly=True) == 1 and (span := _range(second / first, on, facts)):
             line = [weights[first] + weights[second] * VALUE, weights[second]]
             return [test for piece in _pieces(span, 1) for test in _on(piece, line)]
+    if sorted(weights.values(), key=str) == [-1, 1] and all(
+        isinstance(shape, sp.exp) for shape in weights
+    ):
+        # A difference of exponentials, as for a censored time, has the sign of their exponents'.
+        return _nowhere_negative([Add(*(w * shape.exp for shape, w in weights.items()))], on, facts)
     signs = {shape: facts.sign(shape) for shape in weights}
     if not all(signs.values()):
         return None
