@@ -53,7 +53,7 @@ from symbayes.api.formulas import (
     require_every_case,
     with_indicators,
 )
-from symbayes.api.numbering import Axes, Numbering, bare_names, free_indices, renumbered
+from symbayes.api.numbering import Axes, Numbering, Origin, bare_names, free_indices, renumbered
 from symbayes.api.outgoing import originals_in
 from symbayes.api.premises import adopted, strongest
 from symbayes.api.renaming import renamed, stand_ins
@@ -94,6 +94,7 @@ class Builder:
         """The names that earlier posteriors left open."""
         self._definitions: dict[sp.Symbol, sp.Expr] = {}
         self._from_zero: Axes = frozenset()
+        self._origins: set[Origin] = set()
         self._indexed: list[sp.Symbol] = []
         """The unknowns whose priors are for one entry."""
 
@@ -117,7 +118,7 @@ class Builder:
         matrices = [
             name for name, own in self.originals.items() if isinstance(own, sp.MatrixSymbol)
         ]
-        raw, numbering = renumbered(raw, self._from_zero, matrices)
+        raw, numbering = renumbered(raw, self._from_zero, self._origins, matrices)
         parts = (part for law in raw.laws for part in law.distribution.expressions)
         constants = bare_names(sp.Tuple(*parts)).intersection(raw.names) - {*raw.variables}
         signs = declared_signs(ordered(constants - raw.indices))
@@ -172,7 +173,8 @@ class Builder:
     def take_in(self, law: Distribution) -> None:
         """The model assumes whatever a law in it was derived under."""
         self.originals |= law._originals
-        tests, data, shapes, from_zero = adopted(law._premises, self.taken)
+        tests, data, shapes, from_zero, origins = adopted(law._premises, self.taken)
+        self._origins |= origins
         self._from_zero |= from_zero
         self.assumptions += tests
         self.values |= data

@@ -6,13 +6,14 @@ way out.
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy as sp
 
 from symbayes.algebra.indexed import Element, Plate, Reduction, names_in, substitute
 from symbayes.algebra.matrices import Array, Entry
 from symbayes.algebra.nodes import rebuilt
+from symbayes.errors import AmbiguityError
 from symbayes.families.base import Distribution
 from symbayes.families.joint import Joint, Part
 from symbayes.model.conformity import reach
@@ -22,6 +23,14 @@ from symbayes.model.settling import rewritten
 
 Axes = frozenset[tuple[sp.Symbol, int]]
 """Arrays, each with the place of one of its indices."""
+
+
+class Origin(NamedTuple):
+    """Where an earlier update counted one index of an array from."""
+
+    array: sp.Symbol
+    place: int
+    first: int
 
 
 @dataclass(frozen=True)
@@ -87,10 +96,11 @@ def _is_behind(plate: Plate, formula: sp.Basic) -> bool:
 
 
 def renumbered(
-    problem: Problem, known: Axes, matrices: Collection[sp.Symbol]
+    problem: Problem, known: Axes, earlier: Collection[Origin], matrices: Collection[sp.Symbol]
 ) -> tuple[Problem, Numbering]:
     """An axis counts from 0 if the model asks for its entry 0. `matrices` never do."""
-    axes = known | {axis for axis in _axes_from_zero(problem) if axis[0] not in matrices}
+    own = _continued(problem, _axes_from_zero(problem), earlier)
+    axes = known | {axis for axis in own if axis[0] not in matrices}
     inward, laws, indices = Numbering(axes).inward, [], set[sp.Symbol]()
     problem = rewritten(problem, inward)
     events = list(problem.events)
@@ -114,6 +124,30 @@ def renumbered(
             indices.update(steps)
     changed = replace(problem, laws=tuple(laws), events=tuple(events))
     return changed, Numbering(axes, frozenset(indices))
+
+
+def _continued(problem: Problem, own: Axes, earlier: Collection[Origin]) -> Axes:
+    """One step of a chain may use only `theta[1]`, which doesn't show where theta counts from.
+
+    Data are new in each step, so an index that runs over them shows it afresh.
+    """
+    for array, place, first in earlier:
+        if first and (array, place) in own:
+            raise AmbiguityError(
+                f"This uses entry 0 of {array}, but an earlier update counted {array} from 1.",
+                "Give all the likelihoods in one update, or make it a sympy.MatrixSymbol.",
+            )
+        entries = entries_of(problem, array)
+        is_fixed = entries and all(index.is_Integer for e in entries for index in e.indices)
+        is_unknown = array in problem.variables and array not in problem.observed
+        if not first and (is_fixed or (is_unknown and array not in problem.values)):
+            own |= {(array, place)}
+    return own
+
+
+def entries_of(problem: Problem, array: sp.Symbol) -> set[Element]:
+    parts = (part for law in problem.laws for part in (law.subject, *law.distribution.expressions))
+    return {entry for part in parts for entry in part.atoms(Element) if entry.base == array}
 
 
 def _axes_from_zero(problem: Problem) -> Axes:

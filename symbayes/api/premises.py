@@ -15,7 +15,7 @@ from symbayes.algebra.constraints import Constraint, Range
 from symbayes.algebra.indexed import Largest, Smallest, names_in, ordered, substitute, uses
 from symbayes.answers.answer import Answer
 from symbayes.api.asking import Asker
-from symbayes.api.numbering import Axes
+from symbayes.api.numbering import Axes, Origin, entries_of
 from symbayes.api.renaming import all_names, stand_ins
 from symbayes.errors import ModelError
 from symbayes.model.demands import as_assumption, stated_conditions
@@ -34,6 +34,8 @@ class Premises(NamedTuple):
     """Of the open arrays. A sum that is written out no longer shows that it took every entry."""
     from_zero: Axes = frozenset()
     """The axes of those that count from 0, which one entry alone may not show."""
+    origins: frozenset[Origin] = frozenset()
+    """Of the arrays that the law no longer names: its own unknowns, and data that had values."""
 
     @property
     def open_names(self) -> frozenset[sp.Symbol]:
@@ -62,15 +64,18 @@ def adopted(premises: Sequence[Premises], taken: Iterable[sp.Symbol]) -> Premise
         tests += [substitute(test, names) for test in each.tests]
         data |= {new: each.data[old] for old, new in names.items()}
         shapes |= each.shapes
-    return Premises(tuple(tests), data, shapes, frozenset().union(*(p.from_zero for p in premises)))
+    from_zero = frozenset(axis for each in premises for axis in each.from_zero)
+    origins = frozenset(origin for each in premises for origin in each.origins)
+    return Premises(tuple(tests), data, shapes, from_zero, origins)
 
 
 def premises_of(asker: Asker, answer: Answer) -> tuple[Premises, ...]:
     problem, env = asker.problem, asker.solver.env
     assert answer.distribution is not None
     constants = all_names(problem).difference(problem.unknowns, problem.indices)
+    origins = _origins(asker, answer)
     if (constants | answer.distribution.names) <= {*env.values, *problem.definitions}:
-        return ()
+        return (Premises((), {}, {}, origins=origins),) if origins else ()
     undecided = (c for c in _conditions(asker, answer) if not env.knows(c.indicator))
     tests = strongest(_filled(condition, env) for condition in undecided)
     held = frozenset().union(*map(names_in, tests)).intersection(env.values)
@@ -81,7 +86,17 @@ def premises_of(asker: Asker, answer: Answer) -> tuple[Premises, ...]:
     }
     numbering = asker.numbering.only(shapes)
     data = {name: env.values[name] for name in ordered(held)}
-    return (Premises((*map(numbering.outward, tests),), data, shapes, numbering.axes),)
+    return (Premises((*map(numbering.outward, tests),), data, shapes, numbering.axes, origins),)
+
+
+def _origins(asker: Asker, answer: Answer) -> frozenset[Origin]:
+    problem, axes = asker.problem, asker.numbering.axes
+    own = names_in(sp.Tuple(*answer.question.operands)).intersection(problem.unknowns)
+    arrays = (name for name in own if isinstance(asker.originals.get(name), sp.IndexedBase))
+    entries = (entry for name in arrays for entry in entries_of(problem, name))
+    used = {(entry.base, place) for entry in entries for place in range(len(entry.indices))}
+    used |= {axis for axis in axes if axis[0] in own or axis[0] in problem.values}
+    return frozenset(Origin(*axis, first=int(axis not in axes)) for axis in used)
 
 
 def _conditions(asker: Asker, answer: Answer) -> Iterator[Condition]:

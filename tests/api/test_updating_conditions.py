@@ -44,6 +44,13 @@ CHAINS = {
     "written out": (
         lam, GAMMA, [(lam * t) ** 3 * sp.exp(-lam * t), COUNT], {"t": 2}, 6 / 4, [{"t": -0.5}],
     ),
+    "written in cases": (
+        p, EVEN, [1 - c * sp.Heaviside(p - 0.5), p], {"c": 0.5}, 3 / 5, [{"c": 1.1}],
+    ),
+    "an interval": (
+        lam, GAMMA, [sp.exp(-lam * a) - sp.exp(-lam * c), lam], {"a": 1, "c": 2}, 19 / 15,
+        [{"a": 2, "c": 1}],
+    ),
     "variance": (
         u, sb.Normal(0, var=v), [sb.Normal(u, var=1).likelihood(x) for x in (3, 1)],
         {"v": 10}, 4 / 2.1, [{"v": -10}],
@@ -106,3 +113,18 @@ def test_only_the_tightest_bound_is_kept():
     post = chained(p, EVEN, [sb.Binomial(n, p).likelihood([x, 1]) for x in (2, 9, 4, 5)])
     bounds = [test for test in post._asker.problem.assumptions if isinstance(test, sp.Ge | sp.Le)]
     assert [(test.lts, test.gts) for test in bounds if test.gts == n] == [(9, n)]
+
+
+def test_a_chain_counts_an_array_from_where_its_first_step_did():
+    theta, even = sp.IndexedBase("theta"), sb.Dirichlet([1, 1, 1])
+    post = chained(theta, even, [theta[entry] for entry in (0, 1, 1, 2)])
+    assert [*post.mean] == [sp.Rational(1 + count, 7) for count in (1, 2, 1)]
+    with pytest.raises(sb.SymbayesError, match="counted theta from 1"):
+        chained(theta, even, [theta[1], theta[0]])
+
+
+def test_data_keep_their_numbering_after_they_have_had_values():
+    post = GAMMA
+    for entry in range(3):
+        post = sb.posterior(lam, prior=post, likelihood=sp.exp(-lam * y[entry])).subs(y, [1, 2, 4])
+    assert post.distribution.rate == 1 + 1 + 2 + 4
