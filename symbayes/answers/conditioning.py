@@ -38,6 +38,7 @@ from symbayes.answers.posterior.network import (
 from symbayes.answers.result import Result
 from symbayes.answers.routines import Answered, Summarised
 from symbayes.errors import DataError, ModelError, NoAnswerError, SymbayesError
+from symbayes.families.written import Likelihood
 from symbayes.model.asking import Examiner
 from symbayes.model.indices import bounds_on_entries
 from symbayes.model.new_data import new_data, with_implied_data
@@ -95,6 +96,10 @@ def under_its_bar(
             firsts = clusters_perhaps_improper(bar.conditioned)
             firsts += clusters_in_doubt(bar.conditioned) if ask.operands else []
             inside += mass_elsewhere(bar.conditioned, firsts, ask.args[1])
+            if any(isinstance(law.distribution, Likelihood) for law in context.problem.laws):
+                from symbayes.answers.sampling.posterior import require_light_tails
+
+                require_light_tails(bar.conditioned)
         found = bar.put_back(found.resting_on(inside))
     except (DataError, ModelError) as error:
         if isinstance(error, DataError):

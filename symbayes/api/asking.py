@@ -10,7 +10,7 @@ import sympy as sp
 
 from symbayes.algebra.exchange import from_user, is_random
 from symbayes.algebra.indexed import Element, ordered, substitute
-from symbayes.answers.answer import Answer
+from symbayes.answers.answer import Answer, Quantity
 from symbayes.answers.result import Method
 from symbayes.answers.solver import Solver
 from symbayes.answers.updating import Chain, Step
@@ -19,6 +19,10 @@ from symbayes.api.outgoing import Originals, originals_in, shown, to_user
 from symbayes.api.renaming import all_names, renamed, stand_ins
 from symbayes.errors import ModelError, NoAnswerError
 from symbayes.model.problem import Find, Problem
+from symbayes.model.questions import Ask, Kind
+
+_ROUGH = 1e-3
+"""The largest relative error that quadrature lets pass. A larger one comes from cancellation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +90,9 @@ class Asker:
         """Under `vary`, a list with a value for each row."""
         if answer.rows:
             return [self.value_of(row) for row in answer.rows]
-        return shown(answer.quantity, self.outgoing, answer.method is Method.SAMPLED)
+        is_sampled = answer.method is Method.SAMPLED
+        quantity = answer.quantity if is_sampled else _without_noise(answer)
+        return shown(quantity, self.outgoing, is_sampled or _is_rough(quantity))
 
     def outgoing(self, expression: Any) -> Any:
         return to_user(self.numbering.outward(expression), self.originals)
@@ -134,3 +140,30 @@ class Asker:
             bare = spelling.replace("_", "")
             found += [name for name in names if name.name.replace("_", "") == bare]
         return found[0] if found else None
+
+
+def _is_rough(quantity: Quantity) -> bool:
+    value, error = quantity.value, quantity.error
+    return bool(error and not isinstance(value, list | None) and error > _ROUGH * abs(value))
+
+
+def _without_noise(answer: Answer) -> Quantity:
+    """A bare number can't show that its error is as large as it is.
+
+    A mean of 0 comes out so, and is 0 to within a small share of the function's size. Nothing of
+    the kind can be said of a spread, or of arithmetic on summaries.
+    """
+    quantity, question = answer.quantity, answer.question
+    value, error = quantity.value, quantity.error or 0
+    if not _is_rough(quantity) or not 0 < abs(value) <= error:
+        return quantity
+    if not isinstance(question, Ask) or _is_a_spread(question):
+        raise NoAnswerError(
+            f"No digit of this value is known: it came out as {float(value):.1g} ± {error:.1g}."
+        )
+    return replace(quantity, value=0 * value)
+
+
+def _is_a_spread(question: Ask) -> bool:
+    is_square = question.kind is Kind.COVARIANCE and len({*question.operands}) == 1
+    return is_square or question.kind in (Kind.VARIANCE, Kind.SD)

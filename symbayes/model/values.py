@@ -120,3 +120,10 @@ def numbers_in(value: Value) -> Iterator[Any]:
         import numpy as np
 
         yield from np.unique(value).tolist()
+
+
+def has_infinity(value: Value) -> bool:
+    """An array of doubles has none: `as_value` refuses it."""
+    if isinstance(value, tuple):
+        return any(map(has_infinity, value))
+    return value is S.Infinity or value is S.NegativeInfinity

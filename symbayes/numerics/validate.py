@@ -36,6 +36,7 @@ from symbayes.model.demands import (
     demands_of,
 )
 from symbayes.model.problem import Law, Problem, Value
+from symbayes.model.values import has_infinity
 from symbayes.numerics.density import is_on_each_draw, joint_formula
 from symbayes.numerics.environment import FLOAT_DIGITS, Environment
 from symbayes.numerics.points.parameters import trial_points
@@ -205,6 +206,12 @@ class _Checker:
 
     def data(self, demand: InSupport) -> None:
         law = demand.law
+        if has_infinity(self.problem.values.get(law.variable, ())):
+            raise DataError(
+                f"The model can't produce an infinite value of {law.variable}.",
+                "Correct the value, or observe it as censored.",
+                self.problem.lines.get(law.variable, law.line),
+            )
         for condition in demand.conditions if law.variable in self.env.values else ():
             if (
                 uses(condition.test, law.variable)

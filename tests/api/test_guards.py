@@ -10,6 +10,8 @@ pytestmark = pytest.mark.usefixtures("without_self_check")
 
 p, mu, tau, k = sp.symbols("p mu tau k")
 TWO = "p ~ Beta(2, 2)\nx ~ Binomial(10, p)\ny ~ Binomial(10, p)\nx = 9\ny = 1"
+EXPOSED = "r ~ Gamma(1, 1)\nx ~ Poisson(r t)\nx = 1"
+NEVER = "p ~ Beta(1, 1)\nx ~ Binomial(10^9, p)\nx = 0"
 
 
 def unnamed(centre):
@@ -140,6 +142,21 @@ ROUNDED = "p ~ Beta(0.01, 0.01)\ny ~ Binomial(3, p)\ny = 3\nl = logit(p)"
                 (p, mu, tau), prior=NORMALS, likelihood=sp.cosh(p * mu * tau / 30)
             ).sample(100),
             "outgrows the prior",
+        ),
+        (
+            lambda: sb.posterior(
+                (p, mu, tau, k),
+                prior={**NORMALS, k: sb.Normal(0, 1)},
+                likelihood=[sp.cosh(p * mu * tau / 30), sp.exp(k)],
+            ).expect(k),
+            "outgrows the prior",
+        ),
+        (lambda: coin(FLAT, likelihood=sb.Normal(p, 1).likelihood([1, sp.oo])), "infinite value"),
+        (lambda: sb.parse(EXPOSED, t=sp.oo).find("E(r)"), "infinite value"),
+        (lambda: sb.parse(NEVER).find("Var(cos(p))"), "No digit"),
+        (
+            lambda: coin(FLAT, likelihood=1 + k * sp.sin(9 * p)).lambdify("mean"),
+            "can't test",
         ),
         (lambda: pair(sp.exp(-tau * mu**2), sp.Reals), "its total"),
         (lambda: pair(1, (0, tau)), "its total"),

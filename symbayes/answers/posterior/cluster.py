@@ -29,6 +29,7 @@ from symbayes.errors import DataError, ImproperConditionalError, ImproperError, 
 from symbayes.families.base import Distribution, Family
 from symbayes.families.written import Written
 from symbayes.model.problem import Law
+from symbayes.model.values import has_infinity
 from symbayes.numerics.environment import Environment
 from symbayes.numerics.wording import describe
 
@@ -230,6 +231,8 @@ class Cluster:
         chain, env = self.chain, self.conditioned.env
         if self._failure is not None:
             raise self._refusal(self._failure)
+        if self._has_an_infinite_parameter():
+            raise self._impossible(": an infinite value leaves them no likelihood")
         if self._may_vanish(env) and env.knows(chain.weight) and env.precise(chain.weight, 10) == 0:
             raise self._impossible("")
         if self.by_component and not self.laws[0].distribution.normalised:
@@ -245,6 +248,22 @@ class Cluster:
                 if not self.has_proper_priors:  # With them, chains can take over from quadrature.
                     raise
         return self.has_proper_priors
+
+    def _has_an_infinite_parameter(self) -> bool:
+        """A constant may be infinite as a bound, but no other parameter of a posterior may."""
+        problem, env = self.conditioned.problem, self.conditioned.env
+        parameters = [
+            each
+            for link in self.chain.links
+            if isinstance(law := link.law.distribution, Family)
+            for each in law.expressions
+            if each not in law.support.expressions
+        ]
+        given = [*problem.values.values(), *(each.value for each in problem.summaries)]
+        if not (any(map(has_infinity, given)) or Tuple(*parameters).has(oo, -oo)):
+            return False
+        known = (each for each in parameters if each.is_commutative and env.knows(each))
+        return any(abs(env.precise(each, 10)) == float("inf") for each in known)
 
     @property
     def has_infinite_weight(self) -> bool:

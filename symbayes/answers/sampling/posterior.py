@@ -20,9 +20,9 @@ from symbayes.answers.sampling.chains.plans import full_gibbs, gibbs_for
 from symbayes.answers.sampling.chains.steps import Values
 from symbayes.answers.sampling.direct.ancestral import cells_of, shape_of_variable, variable_drawer
 from symbayes.answers.sampling.direct.generators import Rng
-from symbayes.answers.sampling.tails import has_endless_tail
+from symbayes.answers.sampling.tails import LINES, has_endless_tail, has_written_likelihood
 from symbayes.engine.factors import law_factor
-from symbayes.errors import NoAnswerError
+from symbayes.errors import LimitError, NoAnswerError
 from symbayes.model.problem import Law
 from symbayes.numerics.floats.scope import Floats
 
@@ -31,6 +31,11 @@ LONGEST_CHAIN_SOLVED = 40
 
 _FAR = 1e280
 """A draw beyond this, or nearer to 0 than its reciprocal, may stand for any that is further out."""
+
+_OUTGROWN = (
+    "Far out the likelihood outgrows the prior, so the posterior seems to have no finite mass. "
+    "Check the formula, or bound the unknowns."
+)
 
 
 def _perturbed(draws: Floats, rng: Rng) -> Floats:
@@ -157,10 +162,7 @@ class Run:
         if not self.independent and self.has_endless_tail(names):
             for name in names:
                 del self.values[name]
-            raise NoAnswerError(
-                "Far from the draws the likelihood outgrows the prior, so the posterior seems to "
-                "have no finite mass. Check the formula, or bound the unknowns."
-            )
+            raise NoAnswerError(_OUTGROWN)
 
     def has_endless_tail(self, names: Sequence[Symbol], weight: Expr = S.One) -> bool:
         with np.errstate(all="ignore"):
@@ -199,3 +201,23 @@ class Run:
         self.values.update({n: v.reshape(self.count, *v.shape[2:]) for n, v in draws.items()})
         self.independent = False
         self.warnings.update(dict.fromkeys(names, warning) if warning else {})
+
+
+def require_light_tails(conditioned: ConditionedProblem) -> None:
+    """An answer in closed form takes no draws, but needs a finite mass in the other unknowns."""
+    for names in dict.fromkeys(conditioned.groups.values()):
+        if has_written_likelihood(conditioned, names) and _outgrows_its_prior(conditioned, names):
+            raise NoAnswerError(_OUTGROWN)
+
+
+def _outgrows_its_prior(conditioned: ConditionedProblem, names: Sequence[Symbol]) -> bool:
+    """Along lines through draws from the prior. The mass in one unknown is left to quadrature."""
+    run = Run(conditioned, 1, LINES, 0)
+    try:
+        if len(cluster_of(conditioned, names[0]).chain.rest) < 2 or run.missing(names):
+            return False
+        prior = Run(conditioned.without_data(), 1, LINES, 0, run.values)
+        prior.include(names)
+        return run.has_endless_tail(names)
+    except (NoAnswerError, LimitError):
+        return False

@@ -16,7 +16,7 @@ from symbayes.answers.sampling.chains.conditionals import continuous_coordinates
 from symbayes.engine.factors import law_factor
 from symbayes.families.written import Likelihood
 
-_LINES = 256
+LINES = 256
 """A line that moves three coordinates enters a given octant with a chance of 1/8."""
 _REACHES = 2.0 ** np.arange(21)
 """In spreads of the draws. Much further out, the rounding of a square would outweigh a step."""
@@ -42,9 +42,9 @@ def has_endless_tail(
     joint = Mul(weight, *(each.factor for each in observations), *priors)
     log_joint = compiler.logs(joint.rewrite([cosh, sinh], exp))  # So their logs don't overflow.
     rng = np.random.default_rng(0)
-    chosen = rng.integers(len(draws[names[0]]), size=_LINES)
+    chosen = rng.integers(len(draws[names[0]]), size=LINES)
     state, lines = {name: draws[name][chosen] for name in names}, {}
-    share = rng.random(_LINES) ** 2  # Of the coordinates that move: some tails lie along an axis.
+    share = rng.random(LINES) ** 2  # Of the coordinates that move: some tails lie along an axis.
     for name in names:
         if own := continuous_coordinates(conditioned.unknown(name), facts, compiler):
             start = own.position(state[name])
@@ -52,10 +52,10 @@ def has_endless_tail(
             lines[name] = own, start, moves * rng.standard_normal(start.shape) * start.std(axis=0)
 
     def height(reach: float) -> np.ndarray:
-        moved, logs = dict(state), np.zeros(_LINES)
+        moved, logs = dict(state), np.zeros(LINES)
         for name, (own, start, step) in lines.items():
             moved[name], slopes = own.value(start + reach * step)
-            logs += slopes.reshape(_LINES, -1).sum(axis=1)
+            logs += slopes.reshape(LINES, -1).sum(axis=1)
         return logs + log_joint(moved)
 
     at_draws = height(0)
