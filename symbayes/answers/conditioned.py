@@ -79,6 +79,8 @@ class ConditionedProblem:
                 and self.facts.is_constant(bounds)
             ):
                 self.facts = self.facts.assuming([bounds], law.plates)
+        self.model_facts = self.facts
+        """What the model itself says, without the conditions that its observations rest on."""
         self._censored: dict[Symbol, Law] = {}
         self.observations = [*self._exact(), *self._events()]
         relied_on = [*context.ranges.facts.relied_on, *self.facts.relied_on]

@@ -198,7 +198,7 @@ class Context:
     def essential(self, conditions: Iterable[Basic]) -> tuple[Basic, ...]:
         """Those that don't follow from the others."""
         if (key := tuple(conditions)) not in self._essential:
-            kept, facts = list(key), self.conditioned(everything_observed(self.problem)).facts
+            kept, facts = list(key), self.conditioned(everything_observed(self.problem)).model_facts
             for condition in reversed(kept[:12] if len(kept) > 1 else []):
                 others = [c for c in kept if c != condition]
                 # 1/c > 0 doesn't stand for c ≠ 0, since floats take 1/0 for a positive number.
