@@ -170,18 +170,23 @@ def mixture_terms(expr: Expr) -> list[Expr]:
     return []
 
 
-def continues_smoothly(expr: Basic, *variables: Symbol) -> bool:
+def continues_smoothly(expr: Basic, env: Environment, *variables: Symbol) -> bool:
     """Whether a formula for whole numbers has a smooth meaning between them."""
     if not uses(expr, *variables):
         return True
     if isinstance(expr, (ix.Element, sp.KroneckerDelta, *WAVES)):
         return False
-    if expr.is_Pow and expr.base.is_negative:
+    if expr.is_Pow and _is_negative(expr.base, env, variables):
         return False
     positions = expr.args[1:] if isinstance(expr, ix.Reduction | mx.Entry) else ()
     if any(uses(position, *variables) for position in positions):
         return False
-    return all(continues_smoothly(arg, *variables) for arg in expr.args)
+    return all(continues_smoothly(arg, env, *variables) for arg in expr.args)
+
+
+def _is_negative(base: Expr, env: Environment, variables: Sequence[Symbol]) -> bool:
+    is_constant = base.is_commutative and not uses(base, *variables) and env.knows(base)
+    return bool(env.holds(sp.Lt(base, 0, evaluate=False)) if is_constant else base.is_negative)
 
 
 def magnitude_of(expr: Basic, variables: Sequence[Symbol], env: Environment) -> float:

@@ -169,7 +169,8 @@ class Plane:
         breaks = (zero for zero, _, kind in self.features if kind != HINT)
         # A sum whose range moves with x is a staircase in x.
         stepped = on.discrete and (self.linked or any(uses(z, x) and uses(z, y) for z in breaks))
-        return continues_smoothly(self.expr, x) and not stepped, continues_smoothly(self.expr, y)
+        in_x, in_y = (continues_smoothly(self.expr, self.env, name) for name in (x, y))
+        return in_x and not stepped, in_y
 
     @cached_property
     def _switches(self) -> list[tuple[bool, ValueFunction]]:

@@ -112,7 +112,9 @@ def with_features(marks: Landmarks, factor: Factor) -> Landmarks:
 
 def arms_of(integrand: Integrand, marks: Landmarks) -> Arms:
     sites = marks.sites or (Site(real(0.5 if marks.discrete else 0)),)
-    smooth = not marks.discrete or continues_smoothly(integrand.expr, integrand.variable)
+    smooth = not marks.discrete or continues_smoothly(
+        integrand.expr, integrand.env, integrand.variable
+    )
     return Arms.spanning(sites, marks.lower, marks.upper, marks.discrete, smooth)
 
 

@@ -275,7 +275,7 @@ class _Locator:
         steps = np.concatenate([-_DISTANCES, [0.0], _DISTANCES])
         spread = [origin + steps for origin in dict.fromkeys(origins)]
         grid = marks.inside(np.concatenate([*spread, marks.hints]))
-        if marks.discrete and not continues_smoothly(self.feature.zero, self.variable):
+        if marks.discrete and not continues_smoothly(self.feature.zero, self.env, self.variable):
             return grid[:0]
         return grid[:: 1 + len(grid) // most] if most >= _FEWEST_POINTS else grid[:0]
 

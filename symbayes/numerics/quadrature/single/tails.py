@@ -338,7 +338,9 @@ def _precisely(integrand: Integrand, arms: Arms, place: int, coordinates: Any) -
 
 def _keeps_its_sign(integrand: Integrand, signs: Any, direction: int) -> bool:
     """Four points can miss a wave, so a formula that may have one is tried at many more."""
-    may_wave = direction and not continues_smoothly(integrand.expr, integrand.variable)
+    may_wave = direction and not continues_smoothly(
+        integrand.expr, integrand.env, integrand.variable
+    )
     if may_wave and (integrand.floats(direction * _WAVE_PROBES)[1] * signs[0] < 0).any():
         return False
     return len(set(signs)) == 1
