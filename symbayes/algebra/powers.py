@@ -1,6 +1,6 @@
 """Gathering the powers in a product, where the signs allow it."""
 
-from sympy import Expr, Mul, S, binomial, factorial
+from sympy import Add, Expr, Mul, S, binomial, factorial
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import in_gammas
@@ -17,6 +17,14 @@ def merged_powers(product: Expr, facts: Facts) -> Expr:
     ):
         return merged
     return min(merged, _merged(Mul(*map(_in_gammas, Mul.make_args(merged))), facts), key=length)
+
+
+def with_bases_joined(product: Expr) -> Expr:
+    """qⁿ q⁻ˣ as qⁿ⁻ˣ, which has a value at q = 0 too."""
+    powers: dict[Expr, list[Expr]] = {}
+    for base, exponent in (factor.as_base_exp() for factor in Mul.make_args(product)):
+        powers.setdefault(base, []).append(exponent)
+    return times(*(raised(base, Add(*exponents)) for base, exponents in powers.items()))
 
 
 def _in_gammas(factor: Expr) -> Expr:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from sympy import Add, Basic, Expr, Ge, Gt, Le, Lt, Mul, Pow, S, Symbol, gamma, oo
+from sympy import Add, Basic, Expr, Ge, Gt, Le, Lt, Mul, Pow, S, Symbol, exp, gamma, log, oo
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias, Indicator
@@ -22,7 +22,7 @@ from symbayes.algebra.indexed import (
 )
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.matrices import is_matrix
-from symbayes.algebra.powers import merged_powers
+from symbayes.algebra.powers import merged_powers, with_bases_joined
 from symbayes.algebra.quick import is_undefined, quotient, times
 from symbayes.algebra.support import (
     REALS,
@@ -37,7 +37,7 @@ from symbayes.algebra.tidy import factored, shared_factors
 from symbayes.engine.branches import split
 from symbayes.engine.change import candidates, change_of
 from symbayes.engine.collecting.collect import collect
-from symbayes.engine.collecting.restrict import not_empty
+from symbayes.engine.collecting.restrict import not_empty, restrict
 from symbayes.engine.divergence import divergence
 from symbayes.engine.factors import own_factor, separated, widest_support
 from symbayes.engine.partial_fractions import partial_fractions
@@ -134,9 +134,10 @@ def _update_points(
     prior: Discrete, variable: Symbol, factors: Sequence[Expr], facts: Facts
 ) -> Outcome:
     constant, likelihood = separated(factors, variable)
+    joined = with_bases_joined(likelihood)
 
     def likelihood_at(value: Expr) -> Expr:
-        if is_undefined(mass := substitute(likelihood, {variable: value})):
+        if is_undefined(mass := substitute(joined, {variable: value})):
             if not any(uses(each, variable) for each in likelihood.atoms(Indicator)):
                 raise NoAnswerError(f"The formula that was found has no value at {value}.")
             return S.Zero  # The data have no law there, as in a range cut down to nothing.
@@ -227,7 +228,7 @@ class _Integrator:
             routes += [
                 lambda: self._changed(kernel),
                 lambda: self._branched(kernel),
-                lambda: self._summed(kernel),
+                lambda: self._summed(self._whole_at_zeros(kernel, factors)),
                 lambda: self._rational(kernel),
                 lambda: self._unbounded(kernel),
             ]
@@ -306,6 +307,19 @@ class _Integrator:
     def _unbounded(self, kernel: Kernel) -> Outcome | None:
         found = None if kernel.weight.has(Indicator) else divergence(kernel, self.facts)
         return found and Outcome(None, oo, kernel, divergent=found)
+
+    def _whole_at_zeros(self, kernel: Kernel, factors: Sequence[Expr]) -> Kernel:
+        """The factors as they came, if the kernel has the log of a chance that may be 0."""
+        if not is_finite(kernel.support):
+            return kernel
+        x, facts = self.variable, self.facts
+        logs = (each for power in kernel.expression.atoms(exp) for each in power.atoms(log))
+        if all(uses(each, x) or facts.holds(each.args[0] > 0) for each in logs):
+            return kernel
+        support, left = restrict(factors, x, kernel.interval, facts)
+        weight, rest = separated(left, x)
+        whole = Kernel(x, support, weight, {log(with_bases_joined(rest), evaluate=False): S.One})
+        return self._guarded(whole, branch=True)
 
     def _summed(self, kernel: Kernel) -> Outcome | None:
         support = kernel.interval

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from sympy import Add, Expr, Mul, S, Symbol, exp, log, loggamma
+from sympy import Add, Expr, Mul, Pow, S, Symbol, exp, log, loggamma
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator, log_gamma
 from symbayes.algebra.indexed import substitute, uses
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.matrices import without_shape
+from symbayes.algebra.powers import with_bases_joined
 from symbayes.algebra.quick import exponential, is_undefined, times
 from symbayes.algebra.support import ZERO_OR_ONE, Interval, Space, Support
 from symbayes.algebra.tidy import is_zero
@@ -33,6 +34,7 @@ def collect(
         return None
     if support == ZERO_OR_ONE:
         weight, rest = separated(left, variable)
+        rest = with_bases_joined(rest)
         if tilted := facts.attempt(_by_log_odds, weight, rest, variable, facts):
             return tilted
         # With two values there is nothing else to collect.
@@ -59,12 +61,16 @@ def _by_log_odds(weight: Expr, rest: Expr, variable: Expr, facts: Facts) -> Kern
         elif isinstance(factor, exp):
             log_odds.append(_rise(factor.exp, variable, facts))
             weight *= off
-        elif factor.has(Indicator) or 0 in (off, on) or is_undefined(off * on):
+        elif factor.has(Indicator) or any(map(_may_be_zero, (off, on))) or is_undefined(off * on):
             return None
         else:
             odds.append(on / off)
             weight *= off
     return Kernel(variable, ZERO_OR_ONE, weight, {variable: Add(log(times(*odds)), *log_odds)})
+
+
+def _may_be_zero(mass: Expr) -> bool:
+    return mass == 0 or any(power.base == 0 for power in mass.atoms(Pow))
 
 
 def _rise(exponent: Expr, switch: Symbol, facts: Facts) -> Expr:

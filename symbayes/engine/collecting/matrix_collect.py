@@ -30,6 +30,7 @@ from symbayes.algebra.matrices import (
     column,
     determinant_power,
     inverse,
+    is_matrix,
     multiply,
     positions,
     scalar_and_word,
@@ -60,8 +61,9 @@ def collect_array(factors: Sequence[Expr], unknown: Array, space: Space, facts: 
         elif not collector.take(piece):
             collector.note(log(over(Product, whole, piece.plates), evaluate=False), S.One)
     kernel = collector.kernel()
-    if any(isinstance(s, LogBump) for s in kernel.terms) and kernel.bump() is None:
-        # Centring a t's quadratic needs an inverse, which is idle where no t comes of it.
+    is_no_t = any(isinstance(s, LogBump) for s in kernel.terms) and kernel.bump() is None
+    if is_no_t or (kernel.terms and isinstance(collector, _Vector) and collector.has_only_lines):
+        # Centring a quadratic needs an inverse, which may not exist where no family comes of it.
         weight, rest = separated(factors, unknown.name)
         return Kernel(unknown, space, weight, {log(rest, evaluate=False): S.One})
     return kernel
@@ -160,6 +162,11 @@ class _Vector(_Collector):
         super().__init__(unknown, space, position, facts)
         self.forms: list[Form] = []
         self.linear: Expr = S.Zero
+
+    @property
+    def has_only_lines(self) -> bool:
+        """Whether each square is that of a single number, and so has rank one."""
+        return bool(self.forms) and not any(f.plates or is_matrix(f.weight) for f in self.forms)
 
     def take(self, piece: Piece) -> bool:
         base, power, plates = piece
