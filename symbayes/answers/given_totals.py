@@ -6,6 +6,7 @@ the law of b, shifted by a. The question is then an ordinary one about that mode
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from sympy import Add, Basic, Eq, Expr, Gt, S, Symbol, Tuple
@@ -59,21 +60,58 @@ class Restated(NamedTuple):
     """Whether the new laws were seen to have the same product as the old."""
 
 
+class InOtherVariables(NamedTuple):
+    """The question in a model in which `name`, which stands for `function`, is a variable."""
+
+    ask: Ask
+    context: Context
+    restated: Restated
+    name: Symbol
+    function: Expr
+    has_value: bool
+
+
 def given_a_function(ask: Ask, context: Context, answer: Answered) -> Result[Any] | None:
     """None if the bar has no such function, or if this way leads to no answer."""
+    for asked, own, restated, name, function, has_value in in_other_variables(ask, context):
+        try:
+            result = answer(asked, own, ())
+        except SelfCheckError:
+            raise
+        except (NoAnswerError, SymbayesError):
+            continue
+        parts = (
+            result.value.expressions if isinstance(result.value, Distribution) else [result.value]
+        )
+        if estimates_in(Tuple(*parts)) and has_value and _is_discrete(name, own.problem):
+            return None  # As an event, it may still be summed exactly.
+        result = with_formulas_mapped(result, partial(_put_back, name, function))
+        subject = restated.steps[0].before if restated.steps else name
+        opening = Derivation(Purpose.SUMMARY, subject, restated.steps, opening=restated.note)
+        result = result.after(Result(None, restated.conditions, (opening,)))
+        return result.checked_by(Check.IDENTITY, restated.is_checked)
+    return None
+
+
+def _put_back(name: Symbol, function: Expr, formula: Basic) -> Basic:
+    return substitute(formula, {name: function})
+
+
+def in_other_variables(ask: Ask, context: Context) -> Iterator[InOtherVariables]:
+    """Each way to make the function after the bar a variable of the model."""
     problem = context.problem
     items = [part for whole in ask.given for part in conjuncts(whole)]
     sides = {item: item.args if item.is_Equality else (item, None) for item in items}
     found = [item for item in items if is_function_of_several(sides[item][0], problem)]
     is_plain = ask.scope in (Scope.DATA, Scope.PRIOR)
     if len(found) != 1 or not is_plain or ask.args[1].has(Ask) or ask.args[2].has(Ask):
-        return None
+        return
     function, value = sides[found[0]]
     others = Tuple(*(item for item in items if item != found[0]))
     if ask.kind.form.of_model or ask.kind in (Kind.EVIDENCE, Kind.BAYES_FACTOR):
-        return None
+        return
     if uses(others, *problem.used_up) or (value is not None and uses(value, *problem.variables)):
-        return None
+        return
     if isinstance(function, Mean):
         function, value = Total(*function.args), value and value * function.plate.size
     name = context.labels.get(function) or Alias(function)
@@ -85,22 +123,10 @@ def given_a_function(ask: Ask, context: Context, answer: Answered) -> Result[Any
         try:
             env = Environment.of(restated.problem)
             own = Context(restated.problem, env, context.self_check, namer=context.namer)
-            result = answer(Ask.of(ask.kind, *operands, given=given, scope=scope), own, ())
-        except SelfCheckError:
-            raise
         except (NoAnswerError, SymbayesError):
             continue
-        parts = (
-            result.value.expressions if isinstance(result.value, Distribution) else [result.value]
-        )
-        if estimates_in(Tuple(*parts)) and value is not None and _is_discrete(name, own.problem):
-            return None  # As an event, it may still be summed exactly.
-        result = with_formulas_mapped(result, lambda e: substitute(e, {name: function}))
-        subject = restated.steps[0].before if restated.steps else name
-        opening = Derivation(Purpose.SUMMARY, subject, restated.steps, opening=restated.note)
-        result = result.after(Result(None, restated.conditions, (opening,)))
-        return result.checked_by(Check.IDENTITY, restated.is_checked)
-    return None
+        asked = Ask.of(ask.kind, *operands, given=given, scope=scope)
+        yield InOtherVariables(asked, own, restated, name, function, value is not None)
 
 
 def _is_discrete(name: Symbol, problem: Problem) -> bool:

@@ -10,7 +10,7 @@ from symbayes.literal.evaluation import Evaluation
 from symbayes.literal.run import COPIES, Frame, Numbers, Run
 from symbayes.model.problem import Problem
 from symbayes.model.questions import Ask
-from symbayes.numerics.environment import Environment
+from symbayes.numerics.environment import Environment, MissingNameError
 
 _STANDARD_ERRORS = 5
 """Student's t on seven degrees of freedom passes this about once in 600 times."""
@@ -85,6 +85,8 @@ def meaning(problem: Problem, question: Basic, level: int = 0) -> Bounds:
             values = Evaluation(problem.data).value(question, frame)
         except SymbayesError as error:
             raise NoAnswerError(error.cause) from error
+        except MissingNameError as error:
+            raise NoAnswerError("The summaries give no value to a single entry.") from error
         single = isinstance(question, Ask) and not any(arg.has(Ask) for arg in question.args)
         least, most = values.min(0), values.max(0)
         low, high = -_upper_bound(-least, most, run), _upper_bound(most, least, run)

@@ -9,6 +9,7 @@ from sympy import Expr, Mul, Ne, S, Symbol, Tuple, oo
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator
 from symbayes.algebra.indexed import Product, fresh_index, over, unnested, uses
+from symbayes.algebra.powers import with_bases_joined
 from symbayes.algebra.quick import times
 from symbayes.algebra.support import Interval
 from symbayes.answers.conditioned import ConditionedProblem
@@ -233,8 +234,10 @@ class Cluster:
             raise self._refusal(self._failure)
         if self._has_an_infinite_parameter():
             raise self._impossible(": an infinite value leaves them no likelihood")
-        if self._may_vanish(env) and env.knows(chain.weight) and env.precise(chain.weight, 10) == 0:
-            raise self._impossible("")
+        if self._may_vanish(env) and env.knows(chain.weight):
+            weight = with_bases_joined(chain.weight)
+            if env.precise(weight, 10) == 0:
+                raise self._impossible("")
         if self.by_component and not self.laws[0].distribution.normalised:
             return self.has_proper_priors
         if not chain.rest or (len(chain.rest) > 1 and self.has_proper_priors):
@@ -286,6 +289,11 @@ class Cluster:
         own = (law for unknown in self.unknowns for law in unknown.laws)
         laws = (*own, *(each.law for each in self.observations if each.law))
         plain &= not any(isinstance(law.distribution, Written) for law in laws)
+        # A sum over a count's values, or an event's probability, is no product of plain powers.
+        plain &= not any(unknown.prior.support.discrete for unknown in self.unknowns)
+        plain &= all(
+            each.variable in self.conditioned.problem.observed for each in self.observations
+        )
         return not plain or self.chain.weight.has(Indicator) or self._has_a_zero_base(env)
 
     def _has_a_zero_base(self, env: Environment) -> bool:

@@ -18,10 +18,11 @@ from symbayes.algebra.support import conjuncts
 from symbayes.answers.bars import Bar
 from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.context import Context
+from symbayes.answers.given_totals import in_other_variables
 from symbayes.answers.possible import stated_facts
 from symbayes.answers.posterior.network import clusters_in_doubt
 from symbayes.engine.eliminate import eliminate
-from symbayes.errors import UnsupportedError
+from symbayes.errors import NoAnswerError, UnsupportedError
 from symbayes.export.tasks.inputs import Inputs
 from symbayes.export.tasks.requirements import Requirement, condition_possible, data_possible
 from symbayes.model.demands import InSupport
@@ -64,6 +65,19 @@ class Premises:
                 yield _for_each_term(data_possible(test), ask, written)
             for test in filter(names_in, map(bar.outside, self._occurs(ask, bar.conditioned))):
                 yield _for_each_term(condition_possible(test), ask, written)
+            for test in filter(names_in, self._total_occurs(ask)):
+                yield _for_each_term(condition_possible(test), ask, written)
+
+    def _total_occurs(self, ask: Ask) -> list[Basic]:
+        """The probability of `x + y = 2` is found with x + y as a variable, as the answer is."""
+        other = next(in_other_variables(ask, self.context), None)
+        if other is None or not other.has_value:
+            return []
+        try:
+            bar = other.context.bar_of(other.ask)
+            return [*map(bar.outside, self._possible(other.ask, bar.conditioned))]
+        except NoAnswerError:
+            return []
 
     def _occurs(self, ask: Ask, conditioned: ConditionedProblem) -> Iterator[Basic]:
         """An event on a variable with no unknown parent has its probability as a factor."""

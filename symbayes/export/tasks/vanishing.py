@@ -10,7 +10,7 @@ import sympy as sp
 from sympy import Add, And, Basic, Expr, Mul, Or, S, Symbol
 
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.functions import Indicator, Role, Special
+from symbayes.algebra.functions import Indicator, Role, Special, When
 from symbayes.algebra.indexed import (
     Element,
     Plate,
@@ -18,6 +18,7 @@ from symbayes.algebra.indexed import (
     Reduction,
     Total,
     names_in,
+    ordered,
     substitute,
     uses,
 )
@@ -52,12 +53,16 @@ class Vanishing:
 
     def _poles(self, powers: Mapping[Expr, Expr]) -> Iterator[Expr]:
         """What makes one of the powers infinite by being 0."""
+        # A term counts only where its binomial coefficients are not 0.
+        pairs = (base.args for base in powers if isinstance(base, sp.binomial))
+        counts = [(n, k) for n, k in pairs if self.facts.is_integer(n)]
+        facts = self.facts.assuming(test for n, k in counts for test in (k >= 0, n >= k))
         for base, power in powers.items():
             if not _is_polynomial(base):
                 inner = base.args if base.is_Add else base.args[:1] * isinstance(base, Reduction)
                 for part in inner:
                     yield from self._poles(_gathered(part))
-            elif not self.facts.holds(power >= 0):
+            elif not facts.holds(power >= 0):
                 yield base
 
     def _of_power(self, base: Expr, power: Expr) -> Basic:
@@ -72,7 +77,7 @@ class Vanishing:
             tests = conjuncts(self.excluded(base.body))
             return And(*(self._throughout(test, base.plate) for test in tests))
         if base.is_Add and not _is_polynomial(base):
-            return self._of_sum(base)
+            return And(self._of_sum(base), *self._off_its_zeros(base))
         if uses(base, *self.unknowns):
             return S.true
         if isinstance(base, Indicator):
@@ -81,6 +86,10 @@ class Vanishing:
             return self._settled(sp.Ge(*base.args))
         if isinstance(base, Special) and base.role is Role.CDF and base.ends:
             return self._settled(sp.Gt(base.args[-1], base.ends[0]))
+        if isinstance(base, When):
+            case, then, otherwise = base.args
+            unless = self._settled(sp.Not(case))
+            return Or(unless, self.excluded(then)) & Or(~unless, self.excluded(otherwise))
         if isinstance(base, sp.Abs):
             return self.excluded(base.args[0])
         if isinstance(base, Total) and not _is_polynomial(base):
@@ -96,6 +105,16 @@ class Vanishing:
             if tests[-1] is S.true:
                 return S.true
         return Or(*tests)
+
+    def _off_its_zeros(self, whole: Expr) -> Iterator[Basic]:
+        """Terms may cancel where a rate or a chance is at its end, as in 1 - exp(-r) at r = 0."""
+        if whole.has(Element, Reduction) or uses(whole, *self.unknowns):
+            return
+        for name in ordered(names_in(whole)):
+            for end in (S.Zero, S.One):
+                test = self._settled(sp.Ne(name, end))
+                if test is not S.true and substitute(whole, {name: end}) == 0:
+                    yield test
 
     def _settled(self, test: Basic) -> Basic:
         truth = self.facts.holds(test)
