@@ -316,3 +316,20 @@ def test_constants_that_would_keep_a_sweep_from_moving_are_refused():
     assert {sweep(rng, b=0, y=1, e=0.4).a for _ in range(30)} == {0, 1}
     with pytest.raises(ValueError, match="may not reach"):
         sweep(rng, b=0, y=1, e=0)
+
+
+def test_a_chain_whose_first_state_has_no_neighbour_to_take_the_log_of():
+    chain = "z[1] ~ Bernoulli(0.5)\nz[t] ~ Bernoulli(0.8 z[t - 1]) for t in 2..T\n"
+    seen = "m ~ Normal(0, 1)\ny[t] ~ Normal(m + z[t], 1) for t in 1..T\nobserve y\n"
+    sweep, rng = python_for(chain + seen).gibbs_sweep, np.random.default_rng(0)
+    states = {tuple(sweep(rng, z=[1, 0], m=0, y=[0.5, 0.5]).z) for _ in range(60)}
+    assert states == {(0, 0), (1, 0), (1, 1)}
+
+
+def test_a_sweep_may_start_from_a_coefficient_of_zero():
+    chain = "z[1] ~ Categorical([0.5, 0.5])\nz[t] ~ Categorical(A[z[t - 1]]) for t in 2..T\n"
+    seen = "m ~ Normal(0, 1)\ny[t] ~ Normal(m z[t], 1) for t in 1..T\nobserve y\n"
+    sweep = python_for(chain + seen + "A = [[0.3, 0.7], [0.7, 0.3]]").gibbs_sweep
+    rng = np.random.default_rng(0)
+    seconds = [sweep(rng, z=[1, 1], m=0, y=[1, 2]).z[1] for _ in range(200)]
+    assert np.mean(seconds) == pytest.approx(1.7, abs=0.13)

@@ -162,9 +162,11 @@ class Lowering:
         op, operands = node.args[0].name, [*map(self, node.args[1:])]
         if op == "log_det":
             return self.arrays.log_det(*operands)
-        if op == "xlogy" and _is_switch(power := node.args[1]) and _may_be_missing(operands[1]):
-            inside = call("log", node.args[2])
-            return self(fn.When(power.args[0], _when_on(power) * inside, 0))
+        if op in ("xlogy", "xlog1py") and _may_be_missing(operands[1]):
+            power, inside = node.args[1], call("log" if op == "xlogy" else "log1p", node.args[2])
+            if _is_switch(power) and _when_on(power).is_Number:
+                return self(fn.When(power.args[0], _when_on(power) * inside, 0))
+            return self(fn.When(sp.Ne(power, 0, evaluate=False), power * inside, 0))
         if (
             op in ("log", "xlogy")
             and node.args[-1].is_Number

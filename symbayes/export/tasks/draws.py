@@ -1,6 +1,6 @@
 """A draw from a law, as a formula in the few generators that languages have."""
 
-from sympy import Dummy, Eq, Expr
+from sympy import Add, Dummy, Eq, Expr, Symbol, default_sort_key, denom
 
 from symbayes.algebra.draws import Generators
 from symbayes.algebra.functions import When
@@ -19,6 +19,21 @@ from symbayes.families.transformed import Transformed
 def is_by_moments(law: Distribution) -> bool:
     """Whether it is a normal whose covariance was added up from others, and may be singular."""
     return isinstance(law, MvNormal) and law.cov.is_Add
+
+
+def _kernel(law: Distribution, x: Symbol) -> Expr:
+    return split_factors(law.density(x), x)[1].replace(lambda node: node.is_Mul, _undivided)
+
+
+def _undivided(product: Expr) -> Expr:
+    """m² (x - y/m)² as (m x - y)², which has a value where the state's m is 0."""
+    for square in product.args:
+        if square.is_Pow and square.exp == 2 and square.base.is_Add:
+            for scale in sorted(map(denom, square.base.args), key=default_sort_key):
+                rest = product / square / scale**2
+                if not scale.is_Number and denom(rest) == denom(product):
+                    return rest * Add(*(scale * term for term in square.base.args)) ** 2
+    return product
 
 
 class Sampler(Generators):
@@ -40,9 +55,7 @@ class Sampler(Generators):
         on = law.support
         if isinstance(on, Interval) and on.discrete and on.bounded:
             plate = Plate(fresh_index(law.names), on.lower, on.upper)
-            masses = Stack(
-                Logarithm(split_factors(law.density(plate.index), plate.index)[1]), *plate
-            )
+            masses = Stack(Logarithm(_kernel(law, plate.index)), *plate)
             return self.number("place", masses) + on.lower - 1
         what = f"a {law.name}" if law.name else "a law of no standard family"
         raise UnsupportedError(f"There is no exact way to draw from {what}.")
@@ -58,7 +71,7 @@ class Sampler(Generators):
             on, x = law.support, Dummy(name_of(current).name)
             if not isinstance(on, Interval) or on.discrete or on.periodic or law.atoms:
                 raise
-            return Slice.of(law.density(x), Plate(x, *on.expressions), current)
+            return Slice.of(_kernel(law, x), Plate(x, *on.expressions), current)
 
     def _mixed(self, law: Mixture) -> Expr:
         chosen = self.place(law.probabilities)
