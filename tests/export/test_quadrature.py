@@ -183,6 +183,8 @@ def test_a_comparison_of_values_that_underflow_is_refused():
         "Normal(t^3 - 3 t, sd=s)",
         "Normal(t + a/t, sd=s)",
         "Normal(exp(-t) - exp(-3 t), sd=s)",
+        "Normal(log(Gamma(t^2)), sd=s)",
+        "Normal(t + exp(t) - t^2, sd=s)",
         "Poisson(n (exp(t) + exp(-2 t)))",
         "0.5 Normal(t + exp(t), sd=s) + 0.5 Normal(t, 1)",
     ],
@@ -204,6 +206,16 @@ def test_a_peak_at_a_place_with_no_formula_is_refused(law):
             "Binomial(n, Phi(c t - t^2))",
             {"y": 79, "n": 300, "c": 1.3},
             lambda t: stats.binom.pmf(79, 300, special.ndtr(1.3 * t - t * t)),
+        ),
+        (
+            "Normal(exp(-(t - c)^2), sd=s)",
+            {"y": 0.4, "s": 0.005, "c": 0.7},
+            lambda t: stats.norm.pdf(0.4, np.exp(-((t - 0.7) ** 2)), 0.005),
+        ),
+        (
+            "Poisson(n abs(t^3 + c))",
+            {"y": 900, "n": 1000, "c": 2},
+            lambda t: stats.poisson.pmf(900, 1000 * abs(t**3 + 2)),
         ),
     ],
 )

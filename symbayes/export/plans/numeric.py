@@ -47,11 +47,12 @@ from symbayes.export.plans.scope import Scope
 from symbayes.export.plans.temporaries import short_enough, with_names
 from symbayes.export.rewrites.coordinates import Coordinate, is_endless
 from symbayes.export.rewrites.landmarks import (
+    Landmark,
     has_peaks_of_rows,
     landmarks_of,
     may_have_pole,
-    require_placed_peaks,
 )
+from symbayes.export.rewrites.peaks import peak_landmarks
 
 _ON = Term("true")
 _TIGHT = number(Fraction(1, 10**13))
@@ -127,10 +128,11 @@ class NumericRoutines:
         helper, coordinate = self._helper(node, outer), Coordinate.of(node)
         facts = coordinate.inside(outer.facts).afresh()
         body = facts.resolve(node.body)
-        require_placed_peaks(body, node.plate)
+        peaks = peak_landmarks(body, node.plate, facts)
+        marks = [*landmarks_of(coordinate.with_slope(body), node.plate.index), *peaks]
         routines = (
             self._integrand(body, coordinate, helper.scope()),
-            self._landmarks(body, coordinate, helper.scope()),
+            self._landmarks(marks, coordinate, helper.scope()),
         )
         options = {"tolerance": _TIGHT} if self.tight and not coordinate.discrete else {}
         if coordinate.is_logged:
@@ -232,13 +234,14 @@ class NumericRoutines:
             _two_results(doc, [point, *arguments], results, error, errors, scope), "cdf"
         )
 
-    def _landmarks(self, body: Expr, coordinate: Coordinate, scope: Scope) -> str:
-        x, lower, upper = coordinate.plate
+    def _landmarks(self, found: Sequence[Landmark], coordinate: Coordinate, scope: Scope) -> str:
+        _, lower, upper = coordinate.plate
         ends = [end for end in (lower, upper) if not coordinate.discrete]
         marks = [
             coordinate.roughly(place) if plate is None else Stack(coordinate.roughly(place), *plate)
-            for place, plate in landmarks_of(coordinate.with_slope(body), x)
+            for place, plate in dict.fromkeys(found)
             if place not in ends and not place.has(S.ComplexInfinity, S.NaN, S.ImaginaryUnit)
+            if not any(power.is_real is False for power in place.atoms(Pow))
             if not scope.facts.holds((place < lower) | (place > upper))
         ]
         listed = Term("marks", tuple(scope.lower(scope.stable(mark)).term for mark in marks))

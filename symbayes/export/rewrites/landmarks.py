@@ -1,7 +1,7 @@
 """Where an integrand may jump, bend or peak, as formulas in its other names.
 
 No sampling of its values is sure to find such a place, so quadrature starts a panel at each. A
-landmark too many does no harm. An integrand that may peak at a place with no formula is refused.
+landmark too many does no harm. `peaks` adds those that show that none is missing.
 """
 
 from collections.abc import Iterator
@@ -14,8 +14,8 @@ from sympy import Add, Basic, Dummy, Expr, S, Symbol
 from symbayes.algebra import functions as fn
 from symbayes.algebra.breaks import Kind, breaks_of, parts_of
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.indexed import Element, Integral, Plate, Product, Reduction, uses
-from symbayes.algebra.inversion import invert, one_to_one
+from symbayes.algebra.indexed import Element, Integral, Plate, Reduction, uses
+from symbayes.algebra.inversion import invert
 from symbayes.algebra.linear import slope_and_offset
 from symbayes.algebra.matrices import is_matrix
 from symbayes.algebra.nodes import Factors
@@ -24,7 +24,6 @@ from symbayes.numerics.floats.shapes import LEVELLING, peaked_sums
 
 _MOST_EXPANDED = 60
 """The operations in an equation that is multiplied out, once its constants have names."""
-_WAVES = (sp.sin, sp.cos, sp.tan)
 
 
 class Landmark(NamedTuple):
@@ -38,7 +37,7 @@ def landmarks_of(integrand: Expr, x: Symbol) -> list[Landmark]:
     found = []
     for zero, plates, is_a_turn in _zeros(_with_near_laws_alike(integrand), x, ()):
         used = [plate for plate in plates if uses(zero, plate.index)]
-        is_listed = len(used) < 2 and not any(_is_open(plate, x) for plate in used)
+        is_listed = len(used) < 2 and not any(is_open(plate, x) for plate in used)
         roots = roots_of(zero, x) if is_listed else None
         if roots is None and is_a_turn:
             raise UnsupportedError("Its integrand jumps or bends at a place with no formula.")
@@ -48,102 +47,18 @@ def landmarks_of(integrand: Expr, x: Symbol) -> list[Landmark]:
     return [*dict.fromkeys(found)]
 
 
-def require_placed_peaks(integrand: Expr, plate: Plate) -> None:
-    """A second peak, or one that a broader term covers, is found only by its landmark."""
-    x = plate.index
-    is_one_turn = (plate.upper - plate.lower - 2 * sp.pi).is_nonpositive
-    for zero in _peaks(integrand, x, False):
-        line = isinstance(zero, _WAVES) and slope_and_offset(zero.args[0], x, x)
-        is_simple_wave = is_one_turn and line and line[0] in (1, -1)
-        if not (is_simple_wave or _is_a_fit(zero, x)) and roots_of(zero, x) is None:
-            raise UnsupportedError("Its integrand may peak at a place with no formula.")
-
-
-def _peaks(node: Basic, x: Symbol, steep: bool) -> Iterator[Expr]:
-    """Formulas that are 0 at a peak. In a `steep` function, any part that turns may make one."""
-    if not uses(node, x) or isinstance(node, Element):
-        return
-    is_number = isinstance(node, Expr) and not is_matrix(node)
-    is_mild = node.is_Pow and node.exp.is_Rational and node.exp > 0
-    if is_number and steep:
-        if isinstance(node, _WAVES) or _degree(node, x) > 2:
-            yield node
-        elif is_mild and node.exp.is_even and node.base.is_Add:
-            yield node.base
-    if is_number and (steep or _are_steps_covered(node, x)):
-        steps = [node] if steep else sorted(node.atoms(*LEVELLING), key=sp.default_sort_key)
-        yield from (z for step in steps if isinstance(step, LEVELLING) for z in _centres(step, x))
-    if is_number and node.is_Add:
-        yield from _tops(node, x)
-    steep |= isinstance(node, (sp.exp, Product, *LEVELLING)) or (node.is_Pow and not is_mild)
-    for part in Add.make_args(node.exp) if isinstance(node, sp.exp) else node.args:
-        yield from _peaks(part, x, steep)
-    if isinstance(node, sp.exp) and (_degree(node.exp, x) > 2 or _has_cross_terms(node.exp, x)):
-        yield node.exp
-    yield from _turns_of_base(node, x)
-
-
-def _has_cross_terms(exponent: Expr, x: Symbol) -> bool:
-    """As where (y - x - 1/x)² or (y - exp(-x) + exp(-3 x))² has been multiplied out."""
-    terms = [term for term in Add.make_args(exponent) if not _sums_over(term, x)]
-    powers = {term.as_independent(x)[1].as_base_exp() for term in terms}
-    others = {power for base, power in powers if base == x} - {1, 2}
-    # A square in one power has its top among the balances, unless it is part of a longer square.
-    is_square = any(others == {power, 2 * power} for power in others)
-    if len(others) > 1 and (not is_square or any(power == 2 for _, power in powers)):
-        return True
-    curved = [term for term in terms if any(uses(each, x) for each in term.atoms(sp.Function))]
-    shapes = {term.as_independent(x)[1] for term in curved}
-    is_concave = all(term.could_extract_minus_sign() for term in curved)
-    turns = any(shape.is_Mul and not _is_monotone(shape, x) for shape in shapes)
-    return turns or (len(shapes) > 2 and not is_concave)
-
-
-def _sums_over(term: Expr, x: Symbol) -> bool:
+def sums_over(term: Expr, x: Symbol) -> bool:
     """Whether x is inside a sum. One that is free of x is a constant like any other."""
     return any(uses(each, x) for each in term.atoms(Reduction))
 
 
-def _is_monotone(shape: Expr, x: Symbol) -> bool:
-    """In x, or in an exponential through which alone it depends on x."""
-    for core in (x, *shape.atoms(sp.exp)):
-        outer = shape.xreplace({core: (inner := Dummy())})
-        if not uses(outer, x) and one_to_one(outer, inner, None) and one_to_one(core, x, None):
-            return True
-    return False
+def top_of(term: Expr, x: Symbol) -> Expr:
+    """The slope of the log of its steep factors, as a mixture's term has. With none, 0."""
+    factors = (factor.as_base_exp() for factor in sp.Mul.make_args(term) if uses(factor, x))
+    return slope_of(Add(*(k * sp.log(base) for base, k in factors if not k.is_Number)), x)
 
 
-def _turns_of_base(node: Basic, x: Symbol) -> Iterator[Expr]:
-    """A rate or a chance that is a sum may turn, and then a count has a peak on each side."""
-    if node.is_Pow and node.base.is_Add and not (node.exp.is_Number or is_matrix(node)):
-        varying = [term for term in node.base.args if uses(term, x)]
-        if varying[1:] and not any(_sums_over(term, x) for term in varying):
-            yield _slope(node.base, x)
-
-
-def _degree(total: Expr, x: Symbol) -> int:
-    """The highest power of x in a sum that has several, and so may turn. Otherwise 0."""
-    powers = [term.as_independent(x)[1].as_base_exp() for term in Add.make_args(total)]
-    degrees = [int(power) for base, power in powers if base == x and power.is_Integer]
-    return max(degrees) if degrees[1:] else 0
-
-
-def _are_steps_covered(node: Expr, x: Symbol) -> bool:
-    """Two steps make a band, and underflow or a third term hides the slopes that lead to it."""
-    parts = node.args if node.is_Add or node.is_Mul else ()
-    return sum(any(uses(step, x) for step in part.atoms(*LEVELLING)) for part in parts) > 1
-
-
-def _tops(total: Expr, x: Symbol) -> Iterator[Expr]:
-    """The slope of the log of each term that has a steep factor, as in a mixture."""
-    for term in total.args:
-        factors = (factor.as_base_exp() for factor in sp.Mul.make_args(term) if uses(factor, x))
-        logs = [power * sp.log(base) for base, power in factors if not power.is_Number]
-        if logs:
-            yield _slope(Add(*logs), x)
-
-
-def _slope(formula: Expr, x: Symbol) -> Expr:
+def slope_of(formula: Expr, x: Symbol) -> Expr:
     constants: dict[Expr, Symbol] = {}
     plain = formula.replace(
         lambda n: isinstance(n, Element | Reduction) and not uses(n, x),
@@ -153,12 +68,6 @@ def _slope(formula: Expr, x: Symbol) -> Expr:
     for constant, name in reversed(constants.items()):
         slope = slope.xreplace({name: constant})
     return slope
-
-
-def _is_a_fit(zero: Expr, x: Symbol) -> bool:
-    """Whether it has a weighted mean of the data, as is left where a normal is integrated out."""
-    divisors = (power.base for power in zero.atoms(sp.Pow) if power.exp.is_negative)
-    return any(_sums_over(divisor, x) for divisor in divisors)
 
 
 def has_peaks_of_rows(integrand: Expr, x: Symbol) -> bool:
@@ -201,7 +110,7 @@ def _with_near_laws_alike(integrand: Expr) -> Expr:
     return integrand.xreplace(alike)
 
 
-def _is_open(plate: Plate, x: Symbol) -> bool:
+def is_open(plate: Plate, x: Symbol) -> bool:
     return any(end.is_infinite for end in plate.ends) or uses(plate.ends, x)
 
 
@@ -212,7 +121,7 @@ def _zeros(
     if not uses(node, x) or isinstance(node, Element):
         return
     if isinstance(node, Reduction):
-        is_summed_out = isinstance(node, Integral) or _is_open(node.plate, x)
+        is_summed_out = isinstance(node, Integral) or is_open(node.plate, x)
         for zero, inner, is_a_turn in _zeros(node.body, x, (*plates, node.plate)):
             if not (is_summed_out and uses(zero, node.plate.index)):
                 yield zero, inner, is_a_turn
@@ -225,7 +134,7 @@ def _zeros(
         yield from _zeros(arg, x, plates)
     for each in breaks_of(node):
         yield each.gap, plates, each.kind is Kind.TURN
-    for zero in (*_centres(node, x), *_turns_of_base(node, x)):
+    for zero in _centres(node, x):
         yield zero, plates, False
 
 
@@ -235,22 +144,25 @@ def _meetings(integral: Integral, x: Symbol) -> list[Expr]:
     return ends + [each.place for each in inner if not (each.plate or uses(each.place, x))]
 
 
+def centre_of(step: Expr) -> Expr:
+    """What is 0 at the middle of a distribution function's rise."""
+    if isinstance(step, fn.BetaCdf):
+        a, b, point = step.args
+        return point - a / (a + b)
+    if isinstance(step, fn.GammaCdf | fn.GammaTail):
+        return step.args[1] - step.args[0]
+    return step.args[-1]
+
+
 def _centres(node: Basic, x: Symbol) -> Iterator[Expr]:
     """What is 0 at the middle of a distribution function's rise, or at the top of a bump."""
-    if isinstance(node, fn.BetaCdf):
-        a, b, point = node.args
-        yield point - a / (a + b)
-    elif isinstance(node, fn.GammaCdf | fn.GammaTail):
-        yield node.args[1] - node.args[0]
-    elif type(node) in (*LEVELLING, sp.cosh):
-        yield node.args[-1]
+    if isinstance(node, (*LEVELLING, sp.cosh)):
+        yield centre_of(node)
     elif node.is_Pow and node.exp.is_even and not is_matrix(node):
         yield node.base
     elif node.is_Add and not is_matrix(node):
         yield from (term.exp for term in node.args if isinstance(term, sp.exp))
-        yield from _tops(node, x)
-        if _degree(node, x) == 2:
-            yield _slope(node, x)
+        yield from (top_of(term, x) for term in node.args)
     elif node.is_Mul and not is_matrix(node):
         slopes = [slope for factor in node.args if (slope := _log_slope(factor, x)) != 0]
         if slopes[1:]:
@@ -268,7 +180,7 @@ def _balances(product: Expr, x: Symbol) -> Iterator[Expr]:
     powers = (factor.as_base_exp() for factor in sp.Mul.make_args(product) if uses(factor, x))
     steep = ((base, power) for base, power in powers if not (power.is_Number and abs(power) <= 1))
     logs = (term * sp.log(base) for base, power in steep for term in Add.make_args(power))
-    slopes = [_slope(term, x) for term in logs if uses(term, x) and not _sums_over(term, x)]
+    slopes = [slope_of(term, x) for term in logs if uses(term, x) and not sums_over(term, x)]
     slopes = [slope for slope in slopes if slope != 0 and not slope.has(sp.Derivative, sp.Subs)]
     if slopes[1:] and roots_of(Add(*slopes), x) is not None:
         yield Add(*slopes)
@@ -301,21 +213,30 @@ def roots_of(zero: Expr, x: Symbol) -> list[Expr] | None:
         return roots_of(zero.base, x)
     if zero.is_Mul:
         return _together([roots_of(factor, x) for factor in zero.args])
-    for case in sorted(zero.atoms(sp.Abs, sp.Max, sp.Min, fn.When), key=sp.default_sort_key):
+    if cases := cases_of(zero, x):
+        return _together([roots_of(case, x) for case in cases])
+    if (roots := _polynomial_roots(zero, x)) is not None:
+        return roots
+    whole = (p for p in zero.atoms(sp.Pow) if p.exp.is_Integer and p.exp != -1 and uses(p.base, x))
+    for power in sorted(whole, key=sp.default_sort_key):
+        # To invert it would give a positive root alone.
+        outer = zero.xreplace({power: (inner := Dummy())})
+        if uses(outer, x) or (levels := roots_of(outer, inner)) is None:
+            return None
+        sizes = (side * abs(level) ** (1 / power.exp) for level in levels for side in (1, -1))
+        return _together([roots_of(power.base - size, x) for size in sizes])
+    root = None if zero.has(sp.sin, sp.cos, sp.tan) else invert(zero, x, S.Zero)
+    return None if root is None else [root]
+
+
+def cases_of(formula: Expr, x: Symbol) -> list[Expr]:
+    """What it is on each side of one of its choices, if it makes any."""
+    for case in sorted(formula.atoms(sp.Abs, sp.Max, sp.Min, fn.When), key=sp.default_sort_key):
         if uses(case, x):
             sides = case.args[isinstance(case, fn.When) :]
             sides += (-sides[0],) * isinstance(case, sp.Abs)
-            return _together([roots_of(zero.xreplace({case: side}), x) for side in sides])
-    if (roots := _polynomial_roots(zero, x)) is not None:
-        return roots
-    even = (power for power in zero.atoms(sp.Pow) if power.exp.is_even and uses(power.base, x))
-    for power in sorted(even, key=sp.default_sort_key):
-        if line := slope_and_offset(zero, power, x):
-            size = (-line[1] / line[0]) ** (1 / power.exp)
-            return _together([roots_of(power.base - side * size, x) for side in (1, -1)])
-        return None  # To invert it would give the positive root alone.
-    root = None if zero.has(sp.sin, sp.cos, sp.tan) else invert(zero, x, S.Zero)
-    return None if root is None else [root]
+            return [formula.xreplace({case: side}) for side in sides]
+    return []
 
 
 def _together(lists: list[list[Expr] | None]) -> list[Expr] | None:
