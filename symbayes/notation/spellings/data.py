@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
+from symbayes.errors import AmbiguityError
 from symbayes.families.counts.bernoulli import Bernoulli
 from symbayes.notation.spellings.arguments import family_of
 from symbayes.notation.spellings.runs import (
@@ -79,6 +80,23 @@ def _statistic(written: str, survey: Survey) -> tuple[str, str]:
                 names = [name for name, law in laws if family_of(typed(law[:1])) is Bernoulli]
             return word, next((name for name in names if name in survey.leaves), "")
     return "", ""
+
+
+def check_counts(survey: Survey) -> None:
+    """`20/20` and `100%` are whole numbers only by chance, and are shares of the trials."""
+    laws = {name: family_of(typed(law.right[:1])) for name, law in survey.drawn.items()}
+    counts = {name for name in survey.leaves if (family := laws[name]) and family.discrete}
+    for each in survey.equations:
+        is_a_count = each.name in counts or (
+            has(each.subject[:1], "sum") and typed(each.subject[2:-1]) in counts
+        )
+        shares = (t for t in each.right if t.value == "/" or t.value.endswith("%"))
+        if is_a_count and not names_in(each.right) and (share := next(shares, None)):
+            raise AmbiguityError(
+                f"{typed(each.subject)} is a count, but this may be a share of the trials.",
+                "Write the count as a whole number.",
+                *share.position,
+            )
 
 
 def capitals_in(survey: Survey, asked: Sequence[Line]) -> dict[str, str]:

@@ -21,6 +21,7 @@ from symbayes.notation.spellings.runs import (
     typed,
 )
 from symbayes.notation.spellings.survey import sides_of
+from symbayes.notation.text.names import stem_of
 from symbayes.notation.text.syntax import Token
 from symbayes.notation.text.words import DENSITY, LIKELIHOOD
 
@@ -153,7 +154,20 @@ def _cuts_the_last(items: list[Line | _Density], line: Line) -> bool:
     density.ranges, density.is_named = law.ranges, True
     if is_taken := density.take(line.tokens):
         items[-1] = density
+    elif line.head and any(_is_alike(word, law.names) for word in names_in(line.tokens)):
+        raise AmbiguityError(
+            f"`{typed(line.tokens)[:40]}` may be the range of {law.names[0]}, or what was seen.",
+            "End the distribution with `on (a, b)`, or give the condition a line of its own.",
+            *line.tokens[0].position,
+        )
     return is_taken
+
+
+def _is_alike(word: str, names: Collection[str]) -> bool:
+    """Whether it is one of them, in either case, or an entry of one."""
+    return word.removesuffix("_i").lower() in {
+        name.removesuffix("_i").lower() for name in names
+    } | {stem_of(name) for name in names if name.endswith("1")}
 
 
 def _check_is_no_range(name: str, tokens: Run) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 from symbayes.errors import AmbiguityError, ModelError, UnsupportedError
 from symbayes.notation.spellings.runs import (
@@ -79,6 +80,17 @@ def with_alternatives(tokens: Run, named: Mapping[str, Run]) -> list[Token]:
             )
         done[place:end] = filled(_ODDS_RATIO, done[place], own, other)
     return done
+
+
+def check_one_alternative(named: Mapping[str, Run], at: Token) -> None:
+    """Odds are against all else, which a second hypothesis may not be."""
+    for (first, one), (second, other) in pairwise(named.items()):
+        if not _are_opposite(one, other):
+            raise AmbiguityError(
+                "These odds may be against the other hypothesis, or against all else.",
+                f"Write `P({first})/P({second})` or `P({first})/(1 - P({first}))`.",
+                *at.position,
+            )
 
 
 def _are_opposite(one: Run, other: Run) -> bool:

@@ -140,6 +140,7 @@ class PlainModel:
         )
         self.letters = self.letters._replace(capitals={**self.letters.capitals, **means})
         self._become(lines)
+        data.check_counts(self._survey)
         if self._asks_for_a_posterior():
             self._become(omissions.with_data_observed(self._survey))
         self._become(ranges.with_draws_indexed(self._survey, in_r, averaged))

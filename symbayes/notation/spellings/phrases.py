@@ -1,10 +1,12 @@
 """Questions in words, such as `the posterior mean and variance of theta`."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from symbayes.errors import AmbiguityError, NotationError
 from symbayes.notation.formulas.vocabulary import Vocabulary
+from symbayes.notation.spellings.hypotheses import check_one_alternative
 from symbayes.notation.spellings.runs import (
     Run,
     filled,
@@ -67,6 +69,7 @@ _PHRASE = (
 )
 _WITH_NO_PREPOSITION = r"(?P<nouns>(?:\w+ )+?)(?P<subject>\w+ (?:\[i\] |\^ 2 )?)"
 _A_NEW_DRAW = r"(?:new|future|next) (?:observation|value|draw) (?P<name>\w+ )?"
+_OF_THE_POSTERIOR = re.compile(r"\b(map|hpdi?|posteriori?|bayes estimat\w+)\b", re.IGNORECASE)
 _LEAST_LEVEL = 0.5
 _COMPARISONS = {
     ">": r"(?:is )?(?:(?:greater|more|larger|bigger|higher) than|above|exceeds) ",
@@ -109,7 +112,7 @@ def questions_in_words(tokens: Run, known: Vocabulary) -> list[list[Token]]:
     scopes: list[tuple[str, ...]] = [()]
     for part in filter(None, parted(found["nouns"], ",", "and")):
         noun = noun_in([*part, *found["loss"]])
-        if noun is None or (found["given"] and "{1}" not in noun.form):
+        if noun is None or not _has_room(noun, found["subject"], found["given"], known):
             _check_is_complete(part, typed(found["subject"]) or "theta")
             return []
         # `prior and posterior mean` leaves out the first noun, which is then no distribution.
@@ -128,11 +131,19 @@ def questions_in_words(tokens: Run, known: Vocabulary) -> list[list[Token]]:
     ]
 
 
+def _has_room(noun: Noun, subject: Run, given: Run, known: Vocabulary) -> bool:
+    """The evidence is of all the data, and takes no other subject."""
+    parts = {known.find(typed(part)) for part in parted(subject, ",", "and")}
+    is_implied = typed(subject) in ("", "data", "model") or parts == {*known.observed}
+    return ("{0}" in noun.form or is_implied) and ("{1}" in noun.form or not given)
+
+
 def noun_in(tokens: Run) -> Noun | None:
     for form, pattern in _NOUNS.items():
         if found := matched(f"{_SCOPE}(?:{pattern})", tokens):
             scope = tuple(token.value.lower() for token in found["scope"])
             scope += ("predictive",) * has(tokens, "predictive", "prediction")
+            scope += ("posterior",) * (not scope and bool(_OF_THE_POSTERIOR.search(typed(tokens))))
             is_estimate = form in (_MODE, _MLE) and typed(tokens[-1:]).lower() != "mode"
             unit = "%" * has(tokens, "percent")
             level = [token._replace(value=token.value + unit) for token in found.get("level", [])]
@@ -166,6 +177,8 @@ def _asked(
     if not subjects[0] and "{0}" in noun.form:
         subjects = [filled(name, at) for name in _subjects(noun, known, at)]
     _check_level(noun)
+    if "/(1 - " in noun.form:
+        check_one_alternative(known.letters.hypotheses, at)
     for each in (each for each in subjects[1:] if each and each[0].value in QUESTIONS):
         remedy = "Ask it on a line of its own."
         raise AmbiguityError(

@@ -157,9 +157,18 @@ def _without_density(tokens: list[Token], known: Vocabulary) -> list[Token]:
     if not found or tokens[0].value == "P" or known.letters.events:
         return tokens
     inside = found["inside"][1:-1]
-    if tokens[0].value != "g" and has(before_bar(inside), "<", ">", "<=", ">=", "="):
+    # f(θ = 1) is a density, and π(θ > 1) may be before the data.
+    is_a_chance = tokens[0].value in ("p", "posterior") or (
+        has(inside, "|") and not has(before_bar(inside), "=")
+    )
+    if is_a_chance and has(before_bar(inside), "<", ">", "<=", ">=", "="):
         return filled("P({0})", tokens[0], inside)
     is_word = tokens[0].value == "posterior" and not known.find("posterior")
+    if has(before_bar(inside), "=", *ORDERS) and not known.find(tokens[0].value):
+        remedy = "Write `P(…)`, `prior P(…)` or, for a density, `pdf(theta, 0.5)`."
+        raise AmbiguityError(
+            f"`{typed(tokens)}` has several meanings.", remedy, *tokens[0].position
+        )
     if not (is_word or has(inside, "|") or known.find(tokens[0].value)) and len(inside) == 1:
         raise AmbiguityError(
             f"`{typed(tokens)}` may be the distribution before the data, or after them.",

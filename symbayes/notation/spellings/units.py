@@ -206,7 +206,7 @@ def _is_a_word(name: str) -> bool:
 
 def _is_a_noun(word: str) -> bool:
     """A unit, or a plural such as `patients`."""
-    is_plural = re.fullmatch(r"[A-Za-z]{2,}[^aisu]s", word) or word in _IRREGULAR
+    is_plural = re.fullmatch(r"[A-Za-z]{2,}[^aisu](?<!\wward)s", word) or word in _IRREGULAR
     return bool(is_plural or unit_of(word) or _NUMBER_WORD.fullmatch(word))
 
 

@@ -134,6 +134,29 @@ _HABITS = (
         _MODEL,
     ),
     _Habit(
+        r"\$\d|= *\$ +\$",
+        "amounts of money, or a product with LaTeX in it",
+        "Leave out signs for money, and put commas between values.",
+        _MODEL,
+    ),
+    _Habit(
+        r"\d+\.\d+\.\d+",
+        "a number with marks between its thousands, or several numbers",
+        "Write each number with one point at most.",
+    ),
+    _Habit(
+        r"= *(?:\([-\d., ]+\]|\[[-\d., ]+\))",
+        "an interval, or a list",
+        "Put `observe` before a condition, or make the brackets match.",
+        _MODEL,
+    ),
+    _Habit(
+        r"(?:kernel\(.*\)|Flat\(\)|∝.*) (?:on|in) 0\.\.1 *$",
+        "on an interval, or on two whole numbers",
+        "Write `on (0, 1)` or `on {0, 1}`.",
+        _MODEL,
+    ),
+    _Habit(
         r"/1 *[-+] *[^\W\d]\w*",
         "a division by 1, or by the sum",
         "Put brackets around the divisor.",
