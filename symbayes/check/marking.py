@@ -7,7 +7,7 @@ from enum import IntEnum, auto
 from itertools import permutations
 from typing import NamedTuple
 
-from sympy import Basic, Eq, Expr, S, Symbol, Tuple, expand_mul
+from sympy import Basic, Eq, Expr, Not, S, Symbol, Tuple, expand_mul
 
 from symbayes.algebra.indexed import Element, Integral, names_in, uses
 from symbayes.algebra.matrices import without_shape
@@ -19,6 +19,7 @@ from symbayes.check.laws import law_question, targets_of
 from symbayes.check.links import Link
 from symbayes.check.readings import Reading, Step
 from symbayes.check.verdicts import Grade, Mark, Outcome, Report, Verdict
+from symbayes.engine.eliminate import in_range
 from symbayes.errors import NoAnswerError
 from symbayes.model.approximations import factor_questions
 from symbayes.model.claims import Relation
@@ -188,10 +189,17 @@ class Marker:
         for name, level in permutations(event.args) if isinstance(event, Eq) else ():
             if name in model.unknowns and level.is_Symbol and level not in model.names:
                 support = model.laws_of(name)[0].distribution.support
-                ranges = [Interval(*p[1:], discrete=True) for p in link.plates if p.index == level]
-                if support.discrete and all(each == support for each in ranges):
+                cuts = [p for p in link.plates if Interval(*p[1:], discrete=True) != support]
+                tests = [test for test in (*in_range(cuts), *link.provided) if uses(test, level)]
+                left_out = (Not(test.xreplace({level: name})) for test in tests)
+                if support.discrete and all(self._is_impossible(side, each) for each in left_out):
                     return side.asking(Kind.LAW, name)
         return None
+
+    def _is_impossible(self, question: Ask, event: Basic) -> bool:
+        """Whether the event has no probability, given what the question is given."""
+        link = Link(question.asking(Kind.PROBABILITY, event), S.Zero)
+        return self.judge.outcome(Step(Relation.EQUAL, (link,), line=0)) is Outcome.RIGHT
 
     def _directly(self, reading: Reading, asked: int, final: int) -> Grade:
         """The grade of a chain's last formula as an answer, whatever went wrong on the way."""

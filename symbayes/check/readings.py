@@ -24,7 +24,7 @@ from symbayes.check.links import Link, Move, written_names
 from symbayes.check.product_rule import holds_by_the_product_rule
 from symbayes.check.senses import Sense, Senses, each_ask, in_whole_variables
 from symbayes.check.statistics import given_all_data
-from symbayes.check.supports import outruns_the_prior, stated_support
+from symbayes.check.supports import outruns_the_prior, reaches_past_the_prior, stated_support
 from symbayes.check.trials.tester import Tester
 from symbayes.errors import NoAnswerError
 from symbayes.families.base import Distribution
@@ -303,6 +303,7 @@ class Reader:
             side
             for side, forms in zip(claim.sides[::-1], sides[::-1], strict=True)
             if any(stated_support(forms[0], name) != 1 for name in names)
+            or any(reaches_past_the_prior(forms[0], name, self.problem) for name in names)
         )
         return next(stating, None)
 

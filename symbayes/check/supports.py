@@ -3,11 +3,12 @@
 A density that states none is taken to be meant on the prior's support. One that does is held to it.
 """
 
-from sympy import Add, Expr, Mul, S, Symbol
+from sympy import Add, Expr, Ge, Gt, Le, Lt, Mul, S, Symbol, Tuple
 
 from symbayes.algebra.functions import Indicator, When
 from symbayes.algebra.indexed import Product, uses
 from symbayes.algebra.nodes import Factors
+from symbayes.algebra.support import Interval
 from symbayes.model.problem import Problem
 from symbayes.model.questions import APPROXIMATIONS, FUNCTIONS_OF_PARAMETERS, Ask, Kind
 
@@ -17,6 +18,22 @@ def outruns_the_prior(ask: Ask, model: Problem) -> bool:
     if ask.kind is Kind.DENSITY and ask.scope in APPROXIMATIONS:
         return all(each.is_Symbol and model.descendants(each) for each in ask.operands)
     return ask.kind in FUNCTIONS_OF_PARAMETERS
+
+
+def reaches_past_the_prior(side: Expr, name: Symbol, model: Problem) -> bool:
+    """Whether a case of the side ends at or past an end of a continuous prior, as `t > 0` may.
+
+    The side then says what the density is out there, even if it is nowhere 0.
+    """
+    prior = model.laws_of(name)[0].distribution
+    support = prior.support
+    if not isinstance(support, Interval) or support.discrete or support.periodic or prior.atoms:
+        return False
+    cases = Tuple(*(node.args[0] for node in side.atoms(When, Indicator)))
+    tests = (test for test in cases.atoms(Lt, Le, Gt, Ge) if name in test.args)
+    ends = (end for test in tests for end in test.args if end.is_number)
+    gaps = (gap for end in ends for gap in (end - support.lower, support.upper - end))
+    return any(gap.is_extended_nonpositive for gap in gaps)
 
 
 def stated_support(side: Expr, name: Symbol) -> Expr:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
-from sympy import Basic, Expr, S, Tuple, exp, log
+from sympy import Basic, Eq, Expr, S, Tuple, exp, log
 
 from symbayes.algebra.calculus import At, Slope
 from symbayes.algebra.indexed import Element, Integral, Plate, names_in, ordered, uses
@@ -147,6 +147,8 @@ class ClaimReader:
                 "This claims nothing that can be checked.",
                 "Write `p | x ~ Family(…)`, or formulas joined by = or propto.",
             )
+        for name in self._perhaps_functions(body):
+            self.known.choices.note(f"{name}(…) is a product, and no function", is_guess=True)
         if all(is_family(self.known, tree) for tree in trees):
             return [self._chain_claim(builder, as_lists(trees), ["="] * len(links), base)]
         kept = self._before_the_laws(trees, links)
@@ -156,6 +158,20 @@ class ClaimReader:
             [self._chain_claim(builder, trees[:kept], links[: kept - 1], base)] if kept > 1 else []
         )
         return [*chain, *(self._law_or_unread(builder, subject, law, base) for law in trees[kept:])]
+
+    def _perhaps_functions(self, tree: Tree) -> Iterator[str]:
+        """The m of m(x), where the model has an m. A lone factor needs no brackets."""
+        for product in (node for node in tree.walk() if node.kind == "product"):
+            for sign, (name, after) in zip(product.signs, pairwise(product.parts), strict=True):
+                group = after.parts[0] if after.kind == "power" else after
+                if sign or name.kind != "name" or group[:2] != ("group", "()"):
+                    continue
+                words = [item.text if item.kind == "call" else item.kind for item in group.contents]
+                if (
+                    words in (["name"], ["element"], ["mean"])
+                    and self.known.find(name.text) is not None
+                ):
+                    yield name.text
 
     def _before_the_laws(self, trees: list[Tree], links: list[str]) -> int:
         """How many sides come before those that are each a claim about the law of the first.
@@ -212,11 +228,15 @@ class ClaimReader:
             ]
         sides, gaps = self._sides(builder, trees, relations[0], claim.plates)
         if relations[0] is Relation.PROPORTIONAL and self._is_on_a_log_scale(sides[0].expression):
+            if not isinstance(sides[0].expression, log):
+                self.known.choices.note("∝ allows an added constant, and no factor", is_guess=True)
             sides = tuple(map(_exponential, sides))
         first, read = sides[0].expression, [trees[side.place] for side in sides]
         if read[0][:2] == ("call", "P") and self._may_be_an_event(first, sides[-1].expression):
             self.known.choices.note("", is_guess=True)
         plates = self._with_implied(claim.plates, [side.expression for side in sides])
+        if self._hides_a_value(Tuple(*(side.expression for side in sides)), plates):
+            self.known.choices.note("", is_guess=True)
         conditions = trailing_conditions(builder, read)
         supports = [c for c in conditions if is_support(builder, c, first)]
         if any(uses(Tuple(*supports), p.index) and not uses(first, p.index) for p in plates):
@@ -237,8 +257,14 @@ class ClaimReader:
         binary = (law.variable for law in laws if isinstance(law.distribution, Bernoulli))
         return any(not uses(last, name) for name in binary)
 
+    def _hides_a_value(self, sides: Tuple, plates: tuple[Plate, ...]) -> bool:
+        """As P(y = 2 k) does. Nothing tells the tests which values of k are meant."""
+        values = {arg for ask in asks_in(sides) for test in ask.atoms(Eq) for arg in test.args}
+        hidden = names_in(Tuple(*values)) - values - {plate.index for plate in plates}
+        return any(self.known.find(name.name) is None for name in hidden)
+
     def _is_on_a_log_scale(self, side: Expr) -> bool:
-        if not isinstance(side, log):
+        if not isinstance(side.as_coeff_Mul()[1], log):
             return False
         return any(ask.kind is Kind.DENSITY for ask in asks_in(side)) or self.known.in_document
 

@@ -123,3 +123,13 @@ def test_a_verdict_gives_the_lines_of_its_definitions():
 @pytest.mark.parametrize("text", [r"$$\alpha = 1$$", r"$$\frac{x}{p} - \frac{n-x}{1-p} = 0$$"])
 def test_an_equation_that_may_only_be_posed_is_not_called_wrong(text):
     assert marked(COIN, text).outcome == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("condition", "grade"),
+    [("k <= 3", "right"), ("k <= 2", "unanswered"), ("k != 1", "unanswered")],
+)
+def test_a_mass_function_earns_its_mark_only_for_all_the_values(condition, grade):
+    exercise = "p ~ Beta(1, 1)\ny ~ Binomial(3, p)\nfind y"
+    report = marked(exercise, f"claim P(y = k) = 1/4 on {condition}", "bayes")
+    assert ([v.outcome for v in report.verdicts], grades(report)) == (["right"], [grade])

@@ -57,6 +57,10 @@ def verdict_on(model, claim):
         (SHARES, "t[1] | x propto t[1] (1 - t[1])^3 1{0 < t[1] < @}", "2", "1"),
         (WINDOW, "t | x propto 1{max(10, x - 1) < t < @}", "x + 1", "min(20, x + 1)"),
         (AHEAD, "z | x propto max(z, 2)^(-3) 1{z > @}", "-1", "0"),
+        (COIN, "p | x propto p^7 (1-p)^3 1{@ < p < 1}", "10^-30", "0"),
+        (COIN, "p | x propto cases(p^7 (1-p)^3 if 0 < p < 1, @ otherwise)", "1", "0"),
+        (COIN, r"$\pi(p \mid x) \propto p^7 (1-p)^3, \quad p \in @$", r"\mathbb{R}", "(0, 1)"),
+        (COIN, "p | x propto p^7 (1-p)^3 on @", "(-oo, oo)", "(0, 1)"),
     ],
 )
 def test_a_stated_support_must_be_the_true_one(model, claim, slip, right):

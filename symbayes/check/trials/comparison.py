@@ -17,6 +17,7 @@ from symbayes.check.links import Link, is_meant
 from symbayes.check.points.cases import TestPoint
 from symbayes.check.points.measures import DIGITS, Agreement, Measure, compare
 from symbayes.check.points.moves import Perturbation
+from symbayes.check.points.scanning import Scanner, gaps_of
 from symbayes.check.supports import outruns_the_prior
 from symbayes.check.trials.outside import BEYOND_THE_ENDS, Outside
 from symbayes.check.truths.truths import Effort, Truths
@@ -198,8 +199,20 @@ class Comparison:
             )
             again = self.look_at(list(nudged))
             on_boundary = again.seen is not Seen.DIFFERENT or not self._persists(sight)
-            return again if on_boundary else sight
+            return again if on_boundary and not self._is_in_a_thin_piece(sight) else sight
         return sight
+
+    def _is_in_a_thin_piece(self, sight: Sight) -> bool:
+        """Whether a nudge crosses a boundary, where it was meant only to step off one."""
+        breaks = (condition for side in self.sides for condition in breaks_in(side))
+        gaps = [gap for condition in breaks for gap in gaps_of(condition)]
+        for test_point in sight.test_points:
+            scanner = Scanner([gap for gap in gaps if test_point.env.knows(gap.formula)])
+            nudged = self.perturbation.nudged(test_point, self._on_no_edge, self.sides)
+            signs = zip(scanner.signs(test_point), scanner.signs(nudged), strict=True)
+            if any({*pair} == {-1, 1} for pair in signs):
+                return True
+        return False
 
     @cached_property
     def _on_no_edge(self) -> list[Expr]:

@@ -14,7 +14,7 @@ from symbayes.check.laws import targets_of
 from symbayes.check.links import Link
 from symbayes.check.points.cases import TestPoint
 from symbayes.check.points.moves import Perturbation
-from symbayes.check.supports import stated_support
+from symbayes.check.supports import reaches_past_the_prior, stated_support
 from symbayes.check.truths.truths import Effort, Truths
 from symbayes.model.problem import Value
 from symbayes.model.questions import Ask
@@ -83,6 +83,10 @@ class Outside:
     def _states_a_range(self, item: Expr) -> bool:
         """Cases that cover the whole line state none, and nor does the 1{x < θ} of a likelihood."""
         name, own = name_of(item), self._support(item)
+        if reaches_past_the_prior(self.link.right, name, self.model) and not self.link.right.has(
+            Ask
+        ):
+            return True
         stated = stated_support(self.link.right, name)
         tests = [each.test for each in breaks_in(stated) if uses(each.test, name)]
         if not tests or not self.case.env.knows(stated) or stated.has(Ask):
@@ -106,8 +110,8 @@ class Outside:
         """The 1{p + q < 1} of a joint density bounds p from above, and says nothing of p < 0."""
         name = name_of(item)
         stated, others = stated_support(self.link.right, name), self._names - {name}
-        tests = (each.test for each in breaks_in(stated) if uses(each.test, name))
-        if item in self.model.shapes or not all(uses(test, *others) for test in tests):
+        tests = [each.test for each in breaks_in(stated) if uses(each.test, name)]
+        if item in self.model.shapes or not tests or not all(uses(test, *others) for test in tests):
             return False
         is_below = test_point.env.precise(item) < self.case.env.precise(item)
         far = self.perturbation.put(self.case, item, -_FAR if is_below else _FAR)

@@ -340,6 +340,8 @@ def is_empty(case: Basic, facts: Facts) -> bool:
         return all(is_empty(part, facts) for part in case.args)
     if isinstance(case, Ne) and case.lhs == sp.floor(case.rhs):
         return facts.is_integer(case.rhs)
+    if case.is_Relational and any(side.is_infinite for side in case.args):
+        return case.func(*(side if side.is_infinite else 0 for side in case.args)) is sp.false
     parts = [_without_boundary(part, facts) for part in conjuncts(case)]
     return any(
         facts.assuming([*parts[:k], *parts[k + 1 :]]).holds(part) is False

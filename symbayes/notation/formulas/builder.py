@@ -276,7 +276,9 @@ class Builder:
             (Lt if brackets[1] == ")" else Le, span.upper),
         )
         finite = [(order, end) for order, end in ends if end not in (S.Infinity, -S.Infinity)]
-        return And(*(arithmetic.compared(order, value, end) for order, end in finite))
+        # A claim that gives the whole line as a support is held to it.
+        kept = finite or (ends if self.known.choices.are_open else ())
+        return And(*(arithmetic.compared(order, value, end) for order, end in kept))
 
     def interval(self, tree: Tree) -> Interval:
         """`(a, b)`, or the whole numbers `a..b`."""

@@ -61,6 +61,8 @@ OPERATORS = _words("sum prod int")
 CONNECTIVES = _words("where and for with if so then or since thus hence therefore when")
 """Words that are typed in a formula without `\\text`, and are no product of letters."""
 
+EQUIVALENT = "equiv"
+"""The font of an `=` that was typed so. Between densities it may mean "up to a constant"."""
 LINKS = {"=": "=", ":=": "=", "coloneqq": "=", "equiv": "=", "triangleq": "=", "sim": "~"}
 LINKS |= {"propto": "propto", "varpropto": "propto", "approx": "approx", "simeq": "approx"}
 LINKS |= {"doteq": "approx", "cong": "approx", "thicksim": "~", "textasciitilde": "~"}

@@ -7,11 +7,19 @@ from symbayes.families.base import Family
 from symbayes.families.joint import NormalCompound
 from symbayes.families.registry import FAMILIES, family_abbreviated
 from symbayes.notation.formulas.families import keyword_of
-from symbayes.notation.latex.pieces import NOTHING, Piece, Pieces, has_condition, split, with_bar
+from symbayes.notation.latex.pieces import (
+    NOTHING,
+    Piece,
+    Pieces,
+    has_condition,
+    split,
+    with_bar,
+    within,
+)
 from symbayes.notation.latex.spelling import Lookup, is_base, spelling
 from symbayes.notation.latex.words import is_function
 from symbayes.notation.text.syntax import Token
-from symbayes.notation.text.words import FAMILY_DENSITY
+from symbayes.notation.text.words import DENSITY, FAMILY_DENSITY
 
 if TYPE_CHECKING:
     from symbayes.notation.latex.translation import Translator
@@ -73,10 +81,30 @@ def family(reader: "Translator") -> list[Token]:
         arguments.insert(0, reader.inner(below))
     if not (point or reader.in_law) and (subject := _model_subject(reader, family_type)):
         point = [subject]
+    if point and reader.in_law and not _is_the_subject(reader, point[0]):
+        remedy = "Leave out what stands before the family's own arguments."
+        raise reader.error("This density is of something other than what is before `~`.", remedy)
     if not point or reader.in_law:
         return [reader.token("NAME", name), *reader.bracketed(*arguments)]
     given = reader.bracketed(*arguments)[1:-1]
     return reader.call(FAMILY_DENSITY + name, [*reader.inner(point[0]), reader.sign("|"), *given])
+
+
+def _is_the_subject(reader: "Translator", point: Pieces) -> bool:
+    """Whether the x of `~ N(x | m, v)` only repeats what is before the `~`, or holds its place."""
+    if not any(map(is_base, within(point))):
+        return not any(piece.kind == "number" for piece in within(point))
+    typed = [token for token in reader.inner(point) if token.value not in ("(", ")")]
+    before = takewhile(lambda token: token.value not in ("|", "~"), reader.done)
+    subject = [token.value for token in before if token.value not in ("(", ")", DENSITY)]
+    if [token.value for token in typed] == subject:
+        return True
+    first, *others = typed
+    if first.type != "NAME" or (others and (others[0].value, others[-1].value) != ("[", "]")):
+        return False
+    is_in_the_model = reader.known.is_complete and reader.lookup(first.value) is not None
+    is_its_name = subject[:2] in ([first.value], [first.value, "["])
+    return is_its_name or not (subject and is_in_the_model)
 
 
 def _is_a_size(below: str, family: type[Family] | None, reader: "Translator") -> bool:

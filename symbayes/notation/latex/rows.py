@@ -7,6 +7,7 @@ from typing import Self
 
 from sympy import Expr
 
+from symbayes.algebra.support import REALS, Interval
 from symbayes.notation.latex.clauses import Clause, clauses_in, joins, wants_operand
 from symbayes.notation.latex.ellipses import without_ellipses
 from symbayes.notation.latex.pieces import (
@@ -200,6 +201,8 @@ class Rows:
         is_value = self.lookup.known.in_document and pieces[-1].kind == "number" and len(pieces) < 5
         if links and _BEFORE_A_CASE.search(clause.remark) and not is_value:
             return chain.spoilt("a claim for one case only", clause)
+        if clause.after != "row" and self._sets_a_letter(pieces, chain):
+            return chain.spoilt("a claim for some values only", clause)
         if clause.remark == "or" and not links and chain.links:
             return chain.extended([Piece("link", "=", pieces[0].at), *pieces], clause.end)
         if clause.after == "row" and chain.links and not (links or opens_display or clause.remark):
@@ -215,6 +218,14 @@ class Rows:
         if is_names and self.lookup.known.in_document and "~" in chain.links:
             return chain  # As in "…, σ² known".
         return chain.spoilt("what follows the formula", clause)
+
+    def _sets_a_letter(self, pieces: Pieces, chain: Chain) -> bool:
+        """As the k = 0, 1, 2 after a formula for P(y = k) does. In a document it defines k."""
+        name = pieces[0].text
+        if self.lookup.known.in_document or [p.kind for p in pieces[1:]] != ["link", "number"]:
+            return False
+        is_used = any(piece.text == name for piece in within(chain.pieces))
+        return self.lookup.known.is_complete and is_used and self.lookup(name) is None
 
     def _is_a_case(self, clause: Clause) -> bool:
         """Whether an aside such as `if y = 1` limits the claim. The file's own value doesn't."""
@@ -256,12 +267,24 @@ class Rows:
         if letter.text == "R" and marks in (["+"], [">", "0"], [">=", "0"]):
             bound = [Piece("sign", ">", letter.at), Piece("number", "0", letter.at)]
             return self._qualified(chain, replace(clause, pieces=[*name, *bound]))
+        is_bounded = any(each != REALS for each in self._continuous_supports(name))
+        if letter.text == "R" and not marks and is_bounded:
+            minus, end, below = (Piece("sign", sign, letter.at) for sign in ("-", "oo", "<"))
+            line = [minus, end, below, *name, below, end]
+            return self._qualified(chain, replace(clause, pieces=line))
         laws = self.lookup.known.laws.get(self.lookup.exactly(spelling(name)), ())
         is_real = any(not law.distribution.support.discrete for law in laws)
         is_real |= not self.lookup.known.is_complete  # A model's line may say what the law is of.
         if is_real and (letter.text != "R" or {"+", "-", *ORDERS}.intersection(marks)):
             return chain.spoilt("a set of numbers as a support", clause)
         return chain
+
+    def _continuous_supports(self, name: Pieces) -> list[Interval]:
+        """Its intervals, if it is one real number of a finished model."""
+        known, symbol = self.lookup.known, self.lookup.exactly(spelling(name))
+        supports = (law.distribution.support for law in known.laws.get(symbol, ()))
+        found = [each for each in supports if isinstance(each, Interval) and not each.discrete]
+        return found if known.is_complete and found and not known.shape(symbol) else []
 
     def _start(self, clause: Clause) -> Chain:
         label, pieces = _without_label(clause.pieces)
@@ -289,6 +312,8 @@ class Rows:
         if is_index and is_range and pieces[1].is_sign("in"):
             chain.ranges += [Piece("sign", "for", at), *pieces]
             return chain.extended([], clause.end)
+        if is_range and _links(clause.pieces) and self._continuous_supports(pieces[:1]):
+            return chain.spoilt("a list of values as a support", clause)
         support = for_each_name(pieces)
         joiner = ("or" if clause.remark == "or" else "and") if chain.has_support else "on"
         chain.extended([Piece("sign", joiner, at), *support], clause.end)

@@ -305,7 +305,7 @@ class _Scanner:
             ("sign", commands.SIGNS),
         ):
             if name in table and (name.isalpha() or name == "%"):
-                return Piece(kind, table[name], at)
+                return Piece(kind, table[name], at, font=name * (name == commands.EQUIVALENT))
         for kind, words in (
             ("word", commands.FUNCTION_WORDS),
             ("operator", commands.OPERATORS),

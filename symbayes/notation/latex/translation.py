@@ -7,7 +7,7 @@ from itertools import dropwhile, takewhile
 from symbayes.errors import LimitError, NotationError, SymbayesError
 from symbayes.model.questions import Scope
 from symbayes.notation.latex import calculus, densities, families, indicators, operators, symbols
-from symbayes.notation.latex.commands import CODE, DOTTED
+from symbayes.notation.latex.commands import CODE, DOTTED, EQUIVALENT
 from symbayes.notation.latex.ellipses import general_entry, without_ellipses
 from symbayes.notation.latex.extremes import extreme
 from symbayes.notation.latex.pieces import (
@@ -138,6 +138,8 @@ class Translator:
         if self._is_at_a_link:
             if self.next[:2] == ("link", "~") and self.next.font == DOTTED:
                 self._approximate()
+            if self.next.font == EQUIVALENT and DENSITY in (token.value for token in self.done):
+                self.known.choices.note("≡ is =, with no constant left out", is_guess=True)
             self._link(self.waiting.pop().text)
         elif self._starts_another_formula:
             while self.waiting and not self._is_at_a_link:
