@@ -53,6 +53,14 @@ def is_a_plain_answer(link: Link, finding: Finding, subject: Expr, tester: Teste
     return is_posterior and uses(link.right, *own) and _is_plain(subject)
 
 
+def names_a_posterior(link: Link, tester: Tester) -> bool:
+    """Whether it gives a family to parameters, and not to data, which have several laws."""
+    if link.law is None or not isinstance(link.left, Ask):
+        return False
+    own = names_in(link.left.args[1]).intersection(tester.model.variables)
+    return all(map(tester.model.descendants, own))
+
+
 def _is_plain(question: Ask) -> bool:
     """Whether what it is given are variables and conditions on them."""
     return all(names_in(item) and not item.has(Ask) for item in question.given)

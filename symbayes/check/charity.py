@@ -62,18 +62,8 @@ class Charity:
         return None
 
     def _unstated_in(self, link: Link) -> list[Symbol]:
-        """The stand-in laws on which its questions rest. A law given its parents is its own."""
-        found: set[Symbol] = set()
-        for ask in asks_in(Tuple(*link.sides)) if self.unstated else ():
-            own = names_in(ask.args[1]).intersection(self.model.variables)
-            given = self.tester.truths.given(ask)
-            is_own = parents_of(self.model, own) <= own | given and all(
-                self.model.descendants(name).isdisjoint(given - own) for name in own
-            )
-            found |= self.unstated & (
-                own - given if is_own else self.unstated - given.difference(self.model.data)
-            )
-        return ordered(found)
+        """The stand-in laws on which its questions rest."""
+        return ordered(self.unstated & laws_under(link, self.tester)) if self.unstated else []
 
     def _restates_a_law(self, link: Link) -> bool:
         """Word for word, so that it needs no test. One of a change point's two laws is such."""
@@ -186,7 +176,8 @@ class Charity:
         inner = self.tester.test(replace(link, provided=(*link.provided, *between)))
         if inner.holds:
             return replace(inner, reach=(*inner.reach, "the mode is inside the support"))
-        at_end = inner.counterexample and inner.counterexample.left in support.expressions
+        example = inner.counterexample
+        at_end = not inner.fails or (example and example.left in support.expressions)
         return Finding(State.UNSURE, "It fails where the mode is at an end.") if at_end else None
 
     def _within_a_proportion(self, link: Link, step: Step, reading: Reading) -> Finding | None:
@@ -333,6 +324,22 @@ class Charity:
         is_a_statistic = isinstance(left, Reduction) and isinstance(left.args[0], Element)
         is_all_numbers = not names_in(right) and (is_a_statistic or right not in (0, 1))
         return is_all_numbers or any(max(abs(n.p), n.q) > _LARGEST_IN_A_FORMULA for n in numbers)
+
+
+def laws_under(link: Link, tester: Tester) -> set[Symbol]:
+    """The variables on whose laws its questions rest. A law given its parents is its own."""
+    found, model = set[Symbol](), tester.model
+    for ask in asks_in(Tuple(*link.sides)):
+        own = names_in(ask.args[1]).intersection(model.variables)
+        given = tester.truths.given(ask)
+        if parents_of(model, own) <= own | given and all(
+            model.descendants(name).isdisjoint(given - own) for name in own
+        ):
+            found |= own - given
+            continue
+        bearing = {n for n in model.variables if n in own or model.descendants(n)}
+        found |= (bearing - given) | given.intersection(model.data)
+    return found
 
 
 def _about_the_digits(link: Link, finding: Finding) -> str | None:

@@ -13,7 +13,7 @@ from sympy import Expr, Float, Symbol, Tuple, flatten, log
 from symbayes.algebra.indexed import names_in, ordered, uses
 from symbayes.answers.answer import Answer
 from symbayes.check import wording
-from symbayes.check.certainty import is_a_plain_answer, is_nearly_true
+from symbayes.check.certainty import is_a_plain_answer, is_nearly_true, names_a_posterior
 from symbayes.check.charity import Charity
 from symbayes.check.conjugacy import conjugacy
 from symbayes.check.decimals import inner_decimals
@@ -175,8 +175,11 @@ class Judge:
         """Of one link that no claim states, such as that from a question to a chain's last side."""
         return self._result(Reading((step,)), prose).outcome
 
-    def is_surely_wrong(self, verdict: Verdict) -> bool:
-        """Whether some reading of a document's wrong claim shows that it is the one meant."""
+    def is_surely_wrong(self, verdict: Verdict, is_drafted: bool) -> bool:
+        """Whether some reading of a document's wrong claim shows that it is the one meant.
+
+        Against a draft, an answer that is far off counts only if it names a posterior's family.
+        """
         if not (verdict.problem and isinstance(verdict.claim, LawClaim | ChainClaim)):
             return True  # It is a law whose arguments are impossible.
         tried = (each.result for each in self._tried(verdict.problem, [verdict.claim], True))
@@ -188,13 +191,14 @@ class Judge:
             for link in step.links
         }
         likeliest = islice(failures.items(), _MOST_READINGS_MENDED)
-        return any(self._shows_a_slip(link, *context) for link, context in likeliest)
+        return any(self._shows_a_slip(link, *context, is_drafted) for link, context in likeliest)
 
-    def _is_a_slip(self, link: Link, subject: Expr, relation: Relation) -> bool:
+    def _is_a_slip(self, link: Link, subject: Expr, relation: Relation, is_drafted: bool) -> bool:
         if not (finding := self._finding(relation, link)).fails:
             return False
         is_stated = self.unstated.isdisjoint(written_names(Tuple(*link.sides)))
-        if is_stated and is_a_plain_answer(link, finding, subject, self.tester):
+        counts = not (is_drafted and link.left.has(Ask)) or names_a_posterior(link, self.tester)
+        if is_stated and counts and is_a_plain_answer(link, finding, subject, self.tester):
             return True
         return not relation.is_inequality and bool(
             self._slip(link, finding) or is_nearly_true(link, finding, self.tester)

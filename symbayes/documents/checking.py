@@ -10,6 +10,7 @@ from symbayes.documents.choosing import marked_by_draft
 from symbayes.documents.consequences import settle_wrong_claims
 from symbayes.documents.displays import by_display
 from symbayes.documents.entries import passed
+from symbayes.documents.evidence import ask_for_evidence
 from symbayes.documents.judging import Context
 from symbayes.documents.laws import laws_stated_by, without_error_terms
 from symbayes.documents.marking import PartMarker
@@ -48,8 +49,10 @@ class DocumentChecker:
         parts = parts_of(document, statements if marker else with_usual_indices(statements))
         context = Context(document.source, self.models, reveal)
         markers = _against(marker, parts, context) if marker else _by_drafts(parts, context)
+        for model, group in groupby(markers, key=lambda each: each.model):
+            ask_for_evidence([e for each in group for e in each.entries], None if marker else model)
         for each in markers:
-            settle_wrong_claims(each.entries)
+            settle_wrong_claims(each.entries, is_drafted=marker is None)
         entries = [e for each in markers for e in each.entries if e.judged or not e.is_implied]
         answers = [
             (j.verdict, j.reading)

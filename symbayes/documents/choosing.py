@@ -79,8 +79,9 @@ def _holds(part: Part, context: Context, model: Model, evidence: Sequence[Statem
 
 def _read(sketch: Sketch, context: Context) -> Model | None:
     unstated = frozenset(sketch.subjects[name].partition("[")[0] for name in sketch.unstated)
-    presumed = sketch.presumed | sketch.idle | sketch.with_two_sizes_in_one_letter
-    return context.models.of_text(sketch.text, unstated, presumed)
+    unsized = sketch.unsized | sketch.with_two_sizes_in_one_letter
+    model = context.models.of_text(sketch.text, unstated)
+    return model and model._replace(unsized=unsized)
 
 
 def _with_less(sketch: Sketch) -> Iterator[Sketch]:

@@ -26,7 +26,7 @@ _MOST_EARLIER = 3
 _SUMMARIES = {Kind.MEAN: "mean", Kind.VARIANCE: "variance", Kind.MODE: "mode"}
 
 
-def settle_wrong_claims(entries: Sequence[Entry]) -> None:
+def settle_wrong_claims(entries: Sequence[Entry], is_drafted: bool) -> None:
     """A claim stays wrong only if it, or another with the same mistake, is surely so."""
     places = [
         (entry, k)
@@ -42,7 +42,8 @@ def settle_wrong_claims(entries: Sequence[Entry]) -> None:
     sure: set[int] = set()
     # The last claims with a mistake are the plainest, and so the quickest to be sure of.
     for judged, mistake in zip(reversed(wrong), reversed(first), strict=True):
-        if mistake not in sure and _is_shown(judged.setting.judge.is_surely_wrong, judged.verdict):
+        test = judged.setting.judge.is_surely_wrong
+        if mistake not in sure and _is_shown(test, judged.verdict, is_drafted):
             sure.add(mistake)
     for number, (entry, k) in enumerate(places):
         verdict, mistake = wrong[number].verdict, first[number]

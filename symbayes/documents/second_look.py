@@ -9,7 +9,7 @@ from itertools import pairwise
 from sympy import Integer, Symbol, Tuple
 
 from symbayes.algebra.indexed import names_in
-from symbayes.algebra.matrices import name_of
+from symbayes.algebra.matrices import name_of, without_shape
 from symbayes.check import Outcome
 from symbayes.check.links import Link, written_names
 from symbayes.check.senses import first_entries
@@ -33,7 +33,7 @@ from symbayes.documents.statements import Statement
 from symbayes.families.base import Family
 from symbayes.model.claims import ChainClaim, LawClaim, Relation
 from symbayes.model.instances import instance
-from symbayes.model.questions import Ask, Kind, asks_in
+from symbayes.model.questions import Ask, Kind
 from symbayes.notation.latex.pieces import Piece, within
 
 _OTHER_VALUES = "the values and the prior are those that the document gives"
@@ -172,18 +172,17 @@ class SecondLook:
         )
         if is_fitted or (is_rough and entry.statement.prose.approximates):
             return "It is not exact, but the words before it may call it an approximation."
-        if is_rough and link and _is_cut_short(link, verdict.counterexample):
-            return "Its decimal is cut short and not rounded, which ≈ may allow."
+        if link and _is_cut_short(link, verdict.counterexample):
+            return "Its decimal is cut short and not rounded."
         if isinstance(verdict.claim, LawClaim) and self._has_another_order(verdict.claim):
             return "It fails, but the author's prior has this family's arguments in another order."
         if self._follows_a_recalled_law(entry) or self._holds_of_a_parameter(entry):
             return "It fails for the model, but it may be a general fact in the data's letter."
-        if any(a.kind is Kind.DENSITY and {*a.operands} & {*a.given} for a in asks_of(judged)):
+        densities = (ask for ask in asks_of(judged) if ask.kind is Kind.DENSITY)
+        if any({*map(without_shape, ask.operands)} & {*ask.given} for ask in densities):
             return "It fails, but as it was read, a variable is given itself."
         if entry.statement.prose.limits:
             return "It fails in general, but the words around it may limit it to a case."
-        if link and self.judge.model.may_mislead(Tuple(*asks_in(Tuple(*link.sides)))):
-            return "It fails for the model that the other formulas suggest, but none is stated."
         if link and (unmeant := self._unmeant(entry, judged, link)):
             return unmeant
         if link is None or not self.judge.conflicts(entry.changes):
@@ -224,17 +223,13 @@ class SecondLook:
             return "It fails in general, but the words around it may limit it to a case."
         priors = (law for name in judge.parameters for law in self.problem.laws_of(name))
         letters = drawn & {name for law in priors for name in law.distribution.names}
-        if letters and letters <= lacking and self._may_have_another_prior(entry):
+        if letters and letters <= lacking and self._follows_a_prior_in_words(entry):
             return "It fails, but it has none of the prior's letters, and another may be meant."
         return None
 
-    def _may_have_another_prior(self, entry: Entry) -> bool:
-        """Whether words before it describe a prior, or the draft's prior only comes after it."""
+    def _follows_a_prior_in_words(self, entry: Entry) -> bool:
         start = max(self.entries[0].statement.at - _NAMED_WITHIN, 0)
-        before = words_of(self.judge.source.text[start : entry.statement.at])
-        stated = (e.place for e in self.entries for j in e.judged if j.verdict.matched == "prior")
-        is_early = self.judge.model.text is not None and entry.place < next(stated, 0)
-        return is_early or describes_a_prior(before)
+        return describes_a_prior(words_of(self.judge.source.text[start : entry.statement.at]))
 
     def _follows_a_recalled_law(self, entry: Entry) -> bool:
         """Whether its sentence gives the data a prior's family, as in "if x ~ Beta(a, b), then"."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
-from sympy import Expr, S, Symbol, Tuple
+from sympy import Expr, S, Symbol
 
 from symbayes.algebra.indexed import Element, Plate, Reduction, names_in, uses
 from symbayes.algebra.inversion import invert
@@ -207,13 +207,8 @@ class Model(NamedTuple):
     problem: Problem
     judge: Judge
     text: str | None = None
-    presumed: frozenset[str] = frozenset()
-    """The names whose laws a draft has filled in, though the document doesn't state them."""
-
-    def may_mislead(self, questions: Tuple) -> bool:
-        """A future observation's law bears only on the questions about it."""
-        asked = {name.name for name in names_in(questions)}
-        return bool(questions) and any(n in asked or "_new" not in n for n in self.presumed)
+    unsized: frozenset[str] = frozenset()
+    """The names whose sizes a draft has made up."""
 
 
 class Models:
@@ -236,11 +231,9 @@ class Models:
                 self._made[key] = None
         return self._made[key]
 
-    def of_text(
-        self, text: str, unstated: Collection[str], presumed: frozenset[str] = frozenset()
-    ) -> Model | None:
+    def of_text(self, text: str, unstated: Collection[str]) -> Model | None:
         model = self.of(text, partial(read_problem, text), unstated)
-        return model and model._replace(text=text, presumed=presumed)
+        return model and model._replace(text=text)
 
     def empty(self, statements: Sequence[Statement], source: Source) -> Model:
         """One that states nothing, for plain algebra."""

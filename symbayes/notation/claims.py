@@ -227,7 +227,7 @@ class ClaimReader:
                 *trees[1:],
             ]
         sides, gaps = self._sides(builder, trees, relations[0], claim.plates)
-        if relations[0] is Relation.PROPORTIONAL and self._is_on_a_log_scale(sides[0].expression):
+        if self._is_up_to_a_term(relations, sides[0].expression):
             if not isinstance(sides[0].expression, log):
                 self.known.choices.note("∝ allows an added constant, and no factor", is_guess=True)
             sides = tuple(map(_exponential, sides))
@@ -262,6 +262,15 @@ class ClaimReader:
         values = {arg for ask in asks_in(sides) for test in ask.atoms(Eq) for arg in test.args}
         hidden = names_in(Tuple(*values)) - values - {plate.index for plate in plates}
         return any(self.known.find(name.name) is None for name in hidden)
+
+    def _is_up_to_a_term(self, relations: list[Relation], first: Expr) -> bool:
+        """Further down a chain that starts with a logarithm, ∝ may drop a factor or a term."""
+        if Relation.PROPORTIONAL not in relations or not self._is_on_a_log_scale(first):
+            return False
+        return relations[0] is Relation.PROPORTIONAL or (
+            self.known.in_document
+            and self.known.choices.otherwise("log proportion", "∝ leaves an added constant out")
+        )
 
     def _is_on_a_log_scale(self, side: Expr) -> bool:
         if not isinstance(side.as_coeff_Mul()[1], log):

@@ -134,3 +134,42 @@ def test_a_bound_on_a_sample_size_is_no_claim_about_the_size_at_hand():
     model = "m ~ Normal(0, var=64); x[i] ~ Normal(m, var=144) for i in 1..n; n = 9; mean(x) = 1"
     assert outcomes(model, r"We need $$n \ge 144 (1/4 - 1/64)$$") == ""
     assert outcomes(model, r"So $$E(m|x) \ge n$$") == "wrong"
+
+
+STATED = r"$x \sim Bin(n, t)$ and $t \sim Be(a, b)$. "
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (STATED + r"$p(t|x) \propto t^{a + x - 1} (1 - t)^{b + n - 1}$", "wrong"),
+        (STATED + r"$t|x \sim Be(x^2, n a b)$", "wrong"),
+        (STATED + r"$E(t|x) = x^2 n/b$", "undecided"),
+        # The same slip, but the prior is stated only afterwards.
+        (r"$x \sim Bin(n, t)$, $t|x \sim Be(a + x, b + n)$ if $t \sim Be(a, b)$", "undecided"),
+    ],
+)
+def test_a_draft_refutes_only_by_laws_that_earlier_formulas_bear_out(text, expected):
+    found = outcomes(None, text).split()
+    assert expected in found and ("wrong" in found) == (expected == "wrong")
+
+
+@pytest.mark.parametrize("model", [None, COIN])
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"The prevalence is $\pi = 0.98$, and the step $e = 0.2$.",
+        r"First $w_1 = w_2 = 0.25$, and second $w_1 = w_2 = 0.45$.",
+        r"$\hat{r}_1^0 = 1/9$",
+        r"$0.1303/0.068 = 1.91$",
+        r"$\hat{p}_{MAP} = (\alpha + x - 1)/(\alpha + \beta + n - 2)$",
+    ],
+)
+def test_new_values_cut_decimals_and_inner_modes_are_not_wrong(model, text):
+    assert "wrong" not in outcomes(model, text)
+
+
+def test_further_down_a_log_density_a_proportion_may_drop_a_term():
+    text = r"$\log p(k_i|r) = k_i \log r - r - \log k_i! \propto k_i \log r {} r$"
+    assert outcomes(COUNTS, text.replace("{}", "-")) == "right"
+    assert outcomes(COUNTS, text.replace("{}", "+")) != "right"

@@ -126,8 +126,3 @@ def test_drafts_fill_in_what_goes_without_saying(text, model):
     report = checked(None, text)
     assert [draft.text.strip().split("\n") for draft in report.drafts] == [model.split("; ")]
     assert report.outcome == "right"
-
-
-def test_a_draft_with_an_idle_unknown_calls_nothing_wrong():
-    text = r"$q \sim U(0, 1)$, $\theta \sim Be(a, b)$, $y \sim Bin(n, q)$, $E(q) = a/(a + b)$"
-    assert outcomes(None, text).split()[-1] == "undecided"

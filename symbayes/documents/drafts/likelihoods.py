@@ -47,7 +47,7 @@ class Likelihoods:
             return islice(self._regressions(vectors[0]), _MOST_TRIED)
         families = dict.fromkeys([*self.told, *self.named, *([] if self.told else _COMMON)])
         named = (
-            self._with(self.writer.call(family, arguments) + self.ranges, lines, family)
+            self._with(self.writer.call(family, arguments) + self.ranges, lines)
             for family in filter(None, families)
             for arguments, lines in self._arguments(law, family)
             if all(map(self._may_be, arguments, family.readings[0]))
@@ -58,14 +58,12 @@ class Likelihoods:
         """The one family of the prose, where it leaves no doubt about the arguments."""
         for law in self.stated.unattached:
             with suppress(SymbayesError):
-                yield self.sketch.with_law(
-                    self.name, self.writer.law(self.name, law), is_presumed=True
-                )
+                yield self.sketch.with_law(self.name, self.writer.law(self.name, law))
         if len(self.unknowns) == 1 and self.told and self.told[0] in _COMMON:
             family, theta = self.told[0], self.sketch.subjects[self.unknowns[0]]
             if (keywords := family.readings[0])[:-1] in ((), ("n",)):
                 call = self.writer.call(family, [*keywords[:-1], theta])
-                yield self.sketch.with_law(self.name, call + self.ranges, is_presumed=True)
+                yield self.sketch.with_law(self.name, call + self.ranges)
 
     def _may_be(self, argument: str, keyword: str) -> bool:
         """Whether the prior of an unknown in the argument suits the keyword, as far as is plain."""
@@ -73,9 +71,8 @@ class Likelihoods:
         suited = [own for law in priors for own, hint in _SUITED.items() if re.search(hint, law)]
         return not suited or suited[0] == (keyword if keyword in _SUITED else "any other")
 
-    def _with(self, law: str, lines: Sequence[str], family: type[Family] | None = None) -> Sketch:
-        is_presumed = family is not None and family not in self.told
-        return self.sketch.with_law(self.name, law, *lines, is_presumed=is_presumed)
+    def _with(self, law: str, lines: Sequence[str]) -> Sketch:
+        return self.sketch.with_law(self.name, law, *lines)
 
     def _written_out(self, law: StatedLaw) -> Iterator[Sketch]:
         """A density that is given in full for one observation, unless the text names a family."""

@@ -56,7 +56,7 @@ class Proposer:
         for priors in islice(options, 1 if is_open else _MOST_PRIORS):
             guess = sketch
             for name, prior in zip(names, priors, strict=True):
-                guess = guess.with_law(name, prior, is_presumed=True)
+                guess = guess.with_law(name, prior)
             for name in guess.unstated.intersection(guess.data):
                 guess = self._with_sampling_law(guess, name)
             if not guess.unstated and any(self.holds(guess, [each]) for each in posteriors):
@@ -174,9 +174,7 @@ class Proposer:
                 ]
                 if all(own):
                     call = self.writer.call(family, [letters[0] for letters in own])
-                    yield sketch.with_law(
-                        name, call + self.stated.survey.ranges(name), is_presumed=True
-                    )
+                    yield sketch.with_law(name, call + self.stated.survey.ranges(name))
 
     def _with_sampling_law(self, sketch: Sketch, name: str) -> Sketch:
         """The first law under which the author's likelihood, or else their posterior, is right."""
@@ -202,11 +200,8 @@ class Proposer:
                 # How many future trials there are is seldom said.
                 law = f"Binomial(m, {single[1]})" if "m" in names else f"Bernoulli({single[1]})"
             is_open = new not in sketch.laws or new in sketch.unstated
-            if not is_open and sketch.laws[new] != law and not single:
-                # One of the two may have a number for the other's letter.
-                sketch = replace(sketch, presumed=sketch.presumed | {name})
             if new in names and is_open and "[" not in law:
                 unstated = sketch.unstated - {new} | ({new} if name in sketch.unstated else set())
-                sketch = sketch.with_law(new, law, is_presumed=bool(single))
+                sketch = sketch.with_law(new, law)
                 sketch = replace(sketch, subjects={**sketch.subjects, new: new}, unstated=unstated)
         return sketch

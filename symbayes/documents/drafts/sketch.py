@@ -48,16 +48,15 @@ class Sketch:
     others: tuple[str, ...] = ()
     """Shapes, definitions, values and assumptions."""
     unstated: frozenset[str] = frozenset()
-    presumed: frozenset[str] = frozenset()
-    """Those whose laws were found by trying families on the author's formulas, or by custom."""
+    unsized: frozenset[str] = frozenset()
+    """Tables whose sizes the exercise doesn't give."""
 
-    def with_law(self, name: str, law: str, *others: str, is_presumed: bool = False) -> "Sketch":
+    def with_law(self, name: str, law: str, *others: str) -> "Sketch":
         return replace(
             self,
             laws={**self.laws, name: law},
             others=(*self.others, *others),
             unstated=self.unstated - {name},
-            presumed=self.presumed | {name} if is_presumed else self.presumed,
         )
 
     def without_strays(self) -> "Sketch":
@@ -65,14 +64,6 @@ class Sketch:
         strays = self.unstated.difference(self.data, words_in(*self.laws.values(), *self.others))
         laws = {name: law for name, law in self.laws.items() if name not in strays}
         return replace(self, laws=laws, unstated=self.unstated - strays)
-
-    @property
-    def idle(self) -> set[str]:
-        """Unknowns on which nothing depends: a sign that some law went to the wrong letter."""
-        used = words_in(*self.laws.values(), *self.others)
-        return {
-            name for name in self.laws if name not in (*self.data, *used) and "_new" not in name
-        }
 
     @property
     def with_two_sizes_in_one_letter(self) -> set[str]:
