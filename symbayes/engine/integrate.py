@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from sympy import Add, Basic, Expr, Ge, Gt, Le, Lt, Mul, Pow, S, Symbol, exp, gamma, log, oo
+from sympy import Add, Basic, Expr, Ge, Gt, Le, Lt, Mul, Pow, S, Symbol, Tuple, exp, gamma, log, oo
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Alias, Indicator
@@ -138,7 +138,7 @@ def _update_points(
 
     def likelihood_at(value: Expr) -> Expr:
         if is_undefined(mass := substitute(joined, {variable: value})):
-            if not any(uses(each, variable) for each in likelihood.atoms(Indicator)):
+            if _may_be_a_limit(likelihood, variable):
                 raise NoAnswerError(f"The formula that was found has no value at {value}.")
             return S.Zero  # The data have no law there, as in a range cut down to nothing.
         return merged_powers(mass, facts) if len(prior.values) <= LONGEST_TABLE else mass
@@ -155,6 +155,13 @@ def _update_points(
     integral = constant * Add(*weights) / prior.total
     law = None if integral == 0 else Discrete(prior.values, weights)
     return Outcome(law, integral, factors=(likelihood,))
+
+
+def _may_be_a_limit(likelihood: Expr, variable: Symbol) -> bool:
+    """A collected form such as (p/(1 - p))^k (1 - p)^n has no value at 1, though the data do."""
+    powers = (each for each in likelihood.atoms(Pow) if not each.exp.is_number)
+    bases = [*(each.base for each in powers), *likelihood.atoms(log)]
+    return uses(Tuple(*bases), variable) and not uses(Tuple(*likelihood.atoms(Indicator)), variable)
 
 
 def _is_defined_on(lattice: Lattice, likelihood: Expr, variable: Symbol) -> bool:

@@ -3,6 +3,7 @@
 import pytest
 import sympy as sp
 
+import symbayes as sb
 from symbayes.algebra.functions import StudentQuantile
 from symbayes.answers.solver import solve
 from symbayes.check import Marker
@@ -135,3 +136,10 @@ def test_check_reads_a_books_spelling(source, spoil):
 def test_a_t_with_two_indices_is_no_quantile():
     problem = read_problem("r ~ Gamma(a, rate=$t_{1,2}$)")
     assert not problem.laws[0].distribution.rate.has(StudentQuantile)
+
+
+def test_a_steps_reason_does_not_excuse_it_but_a_supposition_may():
+    model = sb.parse("p ~ Beta(a, b)\nx ~ Binomial(n, p)\nobserve x")
+    chain = r"$\pi(p|x) \propto \pi(p) p^x (1-p)^{n-x} \propto p^x (1-p)^{n-x} \quad \text{…}$"
+    assert model.check_claim(chain.replace("…", "throw away constants")).outcome == "wrong"
+    assert model.check_claim(chain.replace("…", "for a uniform prior")).outcome == "undecided"

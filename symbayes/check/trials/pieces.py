@@ -32,6 +32,7 @@ from symbayes.check.points.scanning import Axis, Gap, Scanner, Signs, gaps_of
 from symbayes.check.trials.placing import MOST_ROWS, Placer
 from symbayes.engine.summaries.expectation import NOT_FINITE
 from symbayes.families.written import Written
+from symbayes.model.demands import parameters_of
 from symbayes.model.questions import Ask, asks_in
 from symbayes.numerics.points.draw import Span
 from symbayes.numerics.points.moves import part_of
@@ -267,7 +268,10 @@ class Pieces:
         # The truth's other tests only say where it has a value, or where a support ends.
         moved = [*map(name_of, items), *levels.names]
         tests = (c for c in self._of_truths if not c.test.has(Definite, *STEPS))
-        true = (c for c in tests if not uses(c.test, *moved))
+        # What the model demands of its parameters holds at every point.
+        demands = parameters_of(*self.cases.model.laws)
+        demanded = {condition.test for demand in demands for condition in demand.conditions}
+        true = (c for c in tests if not (uses(c.test, *moved) or c.test in demanded))
         for condition in filter(self._can_change, dict.fromkeys([*self._stated, *switches, *true])):
             test, plates = condition
             turns = (Condition(c.test, plates) for c in breaks_in(test))

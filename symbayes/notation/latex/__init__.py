@@ -14,7 +14,7 @@ from symbayes.notation.formulas.vocabulary import Vocabulary
 from symbayes.notation.latex.constants import with_open_constants
 from symbayes.notation.latex.margins import with_both_ends
 from symbayes.notation.latex.pieces import is_lone_bracket, within
-from symbayes.notation.latex.remarks import is_idle, names_another_form
+from symbayes.notation.latex.remarks import is_a_reason, is_idle, names_another_form
 from symbayes.notation.latex.rows import Chain, Rows
 from symbayes.notation.latex.scanner import pieces_of
 from symbayes.notation.latex.source import Source, between_dollars
@@ -89,7 +89,8 @@ def _allow_for_remarks(chain: Chain, source: Source, known: Vocabulary) -> None:
     if is_a_law and any(names_another_form(remark, known) for remark in [*notes, *chain.remarks]):
         remedy = r"Put the keyword inside, as in `\text{scale} = b`."
         raise source.error(start, "The remark may say what the arguments are.", remedy)
-    for remark in filterfalse(is_idle, [*notes, *chain.remarks]):
+    is_harmless = is_a_reason if chain.links[1:] else is_idle
+    for remark in [*filterfalse(is_idle, notes), *filterfalse(is_harmless, chain.remarks)]:
         known.choices.note(f'the remark "{remark.rstrip(":")}" is passed over', is_guess=True)
 
 
