@@ -19,7 +19,7 @@ from symbayes.model.spelling import suggestion
 from symbayes.notation.assembly.outline import LawLine, is_column, mentions
 from symbayes.notation.assembly.problem import Assembly
 from symbayes.notation.formulas.families import split_keywords
-from symbayes.notation.spellings.stray_words import is_english, listed, stray_factors
+from symbayes.notation.spellings.stray_words import is_a_remark, is_english, listed, stray_factors
 from symbayes.notation.text.names import key, loose, other_case, spelt
 from symbayes.notation.text.syntax import Tree
 
@@ -122,11 +122,11 @@ class LooseEnds:
         )
 
     def _check_stray_words(self) -> None:
-        """With symbols for data, words such as `exposure` are as likely to be constants."""
         outline = self.assembly.outline
         trees = [term for line in outline.laws for term in _arguments(line)]
         trees += [each.right for each in outline.equations if not is_column(each.right)]
-        is_word = is_english if self._seen else lambda _: False
+        # With symbols for data, `rate t` is as likely to be a product.
+        is_word = is_a_remark if self._seen else lambda _: False
         if self._free and (words := stray_factors(trees, self._is_free, is_word)):
             raise AmbiguityError(
                 f"{listed(words)} would be a factor here, and has no value or distribution.",

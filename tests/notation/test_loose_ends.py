@@ -1,5 +1,7 @@
 """A slip of the pen that would leave a valid model of another problem is an error that names it."""
 
+import math
+
 import pytest
 from notation.reading import problem, refusal
 from notation.test_doubtful_spellings import AFTER, COIN, RATE, answers
@@ -107,7 +109,7 @@ def test_a_slip_is_named(text, words):
     "text",
     [
         f"{TOSSES} // x = 7 // find P(X <= x)",
-        f"{RATE} // x ~ Poisson(exposure r) // observe x",
+        f"{RATE} // x ~ Poisson(exposure r) // x = 3",
         f"{RATE} // x ~ Poisson(exposure * r) // x = 3 // find P(r > threshold)",
         "k ~ DiscreteUniform(1, K) // x ~ N(k, 1) // x = 2",
         f"p(t) ∝ c b^a t^(a - 1) exp(-b t) // {COUNTS}",
@@ -140,6 +142,7 @@ def test_a_constant_with_no_value_is_no_slip(text):
         (f"{SAMPLE} // find the prior predictive variance", [2 + 2]),
         (f"{COIN} // find the prior mean and the MAP estimate of p", [2 / 5, 5 / 13]),
         ("t ~ kernel(1 + t) on {0, 1} // find E(t)", [2 / 3]),
+        ("u ~ Uniform(1, e) // z ~ Bernoulli(1/e) // find E(u z)", [(1 + math.e) / 2 / math.e]),
         ("k ~ Binomial(4, 1/2) // find P(k in c(1, 4))", [5 / 16]),
         (f"{SAMPLE} // find the prior predictive mean of a new observation", [2]),
     ],

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Mapping
 from sympy import Symbol
 
 from symbayes.errors import AmbiguityError, ModelError
+from symbayes.families.continuous.uniform import Uniform
 from symbayes.families.registry import family_named
 from symbayes.model.coverage import two_distributions
 from symbayes.model.problem import Value
 from symbayes.notation.assembly.data import varied
 from symbayes.notation.assembly.outline import Equation, LawLine, Outline, is_column, mentions
 from symbayes.notation.formulas.distributions import WRITTEN
+from symbayes.notation.formulas.families import split_keywords
 from symbayes.notation.formulas.vocabulary import CONSTANTS, Vocabulary
 from symbayes.notation.text.names import key
 from symbayes.notation.text.syntax import Tree, name_under, quoted
@@ -160,11 +162,18 @@ def _is_plain(left: Tree) -> bool:
 
 
 def _has_e_as_a_parameter(line: LawLine) -> bool:
-    """There it is an exposure, an error or the letter after d more often than 2.718…."""
-    calls = (term.call for term in line.terms if term.call.text.lower() not in WRITTEN)
-    nodes = [node for call in calls for node in call.walk()]
-    bases = {node.parts[0].bare for node in nodes if node.kind == "power"}
-    return any(node[:2] == ("name", "e") and node not in bases for node in nodes)
+    """Alone or beside a name, it is an exposure or the letter after d more often than 2.718…."""
+    for call in (term.call for term in line.terms if term.call.text.lower() not in WRITTEN):
+        positional, keywords = split_keywords(call)
+        for argument in (*positional, *keywords.values()):
+            bases = {node.parts[0].bare for node in argument.walk() if node.kind == "power"}
+            names = {
+                node.text for node in argument.walk() if node.kind == "name" and node not in bases
+            }
+            is_alone = argument.kind == "name" and family_named(call.text) is not Uniform
+            if "e" in names and (is_alone or len(names) > 1):
+                return True
+    return False
 
 
 def _heads(outline: Outline) -> list[Tree]:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from symbayes.model.questions import Scope
 from symbayes.model.spelling import suggestion
 from symbayes.notation.formulas.vocabulary import CONSTANTS, Vocabulary
-from symbayes.notation.spellings.units import is_a_number_word
+from symbayes.notation.spellings.units import is_a_number_word, unit_of
 from symbayes.notation.text.names import GREEK_WORDS
 from symbayes.notation.text.syntax import Tree
 from symbayes.notation.text.words import OTHER_SPELLINGS, QUESTIONS, RARER_FUNCTIONS, REDUCTIONS
@@ -18,6 +18,11 @@ from symbayes.notation.text.words import OTHER_SPELLINGS, QUESTIONS, RARER_FUNCT
 _LETTER = re.compile(rf"(?:[^\W\d]|{'|'.join(GREEK_WORDS)})(?:bar|hat|tilde|star|new)?")
 _WORKED_OUT = {*QUESTIONS, *REDUCTIONS, "average", "variance", "MLE", "MAP", "hat", "none"}
 """A writer expects these to have values of their own."""
+_REMARK = re.compile(
+    r"per|with|of|to|is|the|each|equals?|about|around|approximately|roughly|over|times|twice|plus"
+    r"|minus|squared|(un)?known|parameter|average|mean|rate|variance|log|ln|exp|sqrt"
+    r"|[mkMd][A-Z]\w?|[A-Z]{3}|pp[mb]"  # Units and currencies.
+)
 _ENTRY = re.compile(r"(?P<stem>\w+?)_?(?:(?P<place>[1-9]\d*)|(?P<end>min|max))")
 _OFTEN_MISSPELT = ("posterior", "variance", "interval", "probability", "distribution")
 
@@ -105,6 +110,11 @@ def is_english(name: str) -> bool:
     """Whether it is a word, and not a letter with its marks, as `mu_0` and `xbar` are."""
     word = name.partition("_")[0]
     return name in QUESTIONS or (word.isalpha() and not _LETTER.fullmatch(word))
+
+
+def is_a_remark(name: str) -> bool:
+    """In a model, other words are constants as often as not, as in `exposure r`."""
+    return bool(_REMARK.fullmatch(name) or unit_of(name) or is_a_number_word(name))
 
 
 def is_stray(name: str, known: Vocabulary) -> bool:

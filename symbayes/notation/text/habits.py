@@ -52,7 +52,7 @@ _HABITS = (
         "Write `*` for times.",
     ),
     _Habit(
-        r"\S+! *$|\w+ +! +=",
+        r"\S{1,20}! *$|\w+ +! +=",
         "a factorial, or have a mark of punctuation",
         "Remove the `!`, or write `!=` or `factorial(…)`.",
         ("find",),
