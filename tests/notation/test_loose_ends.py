@@ -143,6 +143,7 @@ def test_a_constant_with_no_value_is_no_slip(text):
         (f"{COIN} // find the prior mean and the MAP estimate of p", [2 / 5, 5 / 13]),
         ("t ~ kernel(1 + t) on {0, 1} // find E(t)", [2 / 3]),
         ("u ~ Uniform(1, e) // z ~ Bernoulli(1/e) // find E(u z)", [(1 + math.e) / 2 / math.e]),
+        (f"{RATE} // x ~ dpois(r) // x <- seq(1, 6, 2) // find E(r)", [11 / 4]),
         ("k ~ Binomial(4, 1/2) // find P(k in c(1, 4))", [5 / 16]),
         (f"{SAMPLE} // find the prior predictive mean of a new observation", [2]),
     ],
