@@ -75,7 +75,7 @@ def in_whole_variables(problem: Problem, ask: Ask) -> Ask:
             else [item]
         )
     operands = [each for each in ask.operands if each in (*plain, *others)]
-    return ask.with_parts(operands, [*dict.fromkeys(given)])
+    return ask.with_parts(operands or ask.operands, [*dict.fromkeys(given)])
 
 
 def first_entries(ask: Ask) -> dict[Symbol, int]:

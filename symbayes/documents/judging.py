@@ -53,7 +53,7 @@ class PartJudge:
         self.author, self.definitions = learnt_from(statements, first, model, self.source)
         self.main = Setting(model, self.author, self.source)
         self.parameters = parameters_of(self.problem)
-        self.first, self.explain = first, True
+        self.statements, self.first, self.explain = statements, first, True
         self._settings: dict[Hashable, Setting | None] = {}
 
     @property

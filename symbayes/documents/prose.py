@@ -35,6 +35,10 @@ _NARROWING = (
 )
 _ASKS = re.compile(r"[^.]*\?")
 _EVENT = rf"(\b(probability|chance|odds|event) that|{FORMULA} given)( {FORMULA} ?(,|and))*$"
+_BOUND_OF_EVENT = (
+    r"\b(probability|chance|odds)\b.*"
+    r"\b(than( or equal to)?|exceed(s|ing)?|above|below|over|under|at (least|most))$"
+)
 _CONDITION_AFTER = re.compile(r"[\s,]*(if|when|whenever|unless|otherwise)\b")
 _ASIDE = (
     r"\b(suppos|instead|if\b|another|other|alternativ|consider|us(e|ing)\b|try|tak(e|ing)\b|cho[oi]"
@@ -164,6 +168,11 @@ class Prose(NamedTuple):
     def conditions(self) -> bool:
         """Whether the formula is an event, or what a question is given, and so is not claimed."""
         return self.mentions(_EVENT)
+
+    @property
+    def runs_into_it(self) -> bool:
+        """In "the probability that θ is less than 2/7 = 0.56", the = is not about 2/7."""
+        return self.mentions(_BOUND_OF_EVENT)
 
     @property
     def speaks_of_one_observation(self) -> bool:

@@ -163,6 +163,8 @@ class SecondLook:
         is_named = is_a_law and not entry.statement.prose.may_name_another_subject
         if entry.statement.is_inferred or (entry.is_implied and not is_named):
             return "It fails if it is what the words before it seem to say."
+        if entry.statement.prose.runs_into_it and (verdict.step or 1) == 1 and not asks_of(judged):
+            return "It fails, but its left side may be the end of the words before it."
         step = reading.steps[(verdict.step or 1) - 1] if reading else None
         link = step.links[0] if step else None
         is_rough = step and (step.links[0].law or step.relation is Relation.APPROXIMATE)
@@ -207,6 +209,8 @@ class SecondLook:
             return "It fails, but what looks like a density in it was read as a product."
         if letter := _in_two_fonts(entry.statement):
             return f"It fails, but its script {letter} was read as the plain one."
+        if typo := next(self._garbled_definitions(entry), None):
+            return f"It fails, but a / may be missing after the 1 of line {typo.line}."
         example = verdict.counterexample
         drawn = set(example.values if example else ()) - {*self.problem.variables}
         written = written_names(Tuple(*link.law.expressions) if link.law else link.right)
@@ -226,6 +230,16 @@ class SecondLook:
         if letters and letters <= lacking and self._follows_a_prior_in_words(entry):
             return "It fails, but it has none of the prior's letters, and another may be meant."
         return None
+
+    def _garbled_definitions(self, entry: Entry) -> Iterator[Statement]:
+        """Those of its letters that begin with a factor of 1, as ω = 1σ² does."""
+        letters = {x.name for x in letters_in(entry.statement.chain.pieces)}
+        for each in self.judge.statements[: entry.place]:
+            if each.chain.links == ["="] and triage.is_simple(each.sides[0]) and each.sides[1][1:]:
+                name, (first, second, *_) = each.sides
+                is_product = first[:2] == ("number", "1") and second.kind in ("letter", "word")
+                if is_product and any(x.name in letters for x in letters_in(name)):
+                    yield each
 
     def _follows_a_prior_in_words(self, entry: Entry) -> bool:
         start = max(self.entries[0].statement.at - _NAMED_WITHIN, 0)

@@ -1,7 +1,12 @@
 """A failing formula is called wrong only with evidence that it was read as it was meant."""
 
 import pytest
+import sympy as sp
 from documents.marked import COIN, COUNTS, NORMAL, REGRESSION, TOSSES, checked, outcomes
+
+from symbayes.check.senses import in_whole_variables
+from symbayes.model.questions import Ask, Kind
+from symbayes.notation import read_problem
 
 JOINT = r"p(k|r) p(r) \propto "
 
@@ -173,3 +178,32 @@ def test_further_down_a_log_density_a_proportion_may_drop_a_term():
     text = r"$\log p(k_i|r) = k_i \log r - r - \log k_i! \propto k_i \log r {} r$"
     assert outcomes(COUNTS, text.replace("{}", "-")) == "right"
     assert outcomes(COUNTS, text.replace("{}", "+")) != "right"
+
+
+PRECISION = (
+    r"Let $x \sim N(\mu, \sigma^2)$, $\omega = @$ and $\omega \sim Ga(a, b)$. "
+    r"Then $$f(x|\mu, \omega) = \sqrt{\frac{\omega}{2\pi}} \exp(-\frac{\omega}{2}(x-\mu)^2)$$"
+)
+THINNED = (
+    r"$N \sim Po(m)$, $y \sim Bin(N, t)$, $t \sim U(0, 1)$, $p(m, t) \propto @$, "
+    r"$p(N|m) p(m) \propto m^{N-1} e^{-m}/N!$"
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "doubtful", "plain"),
+    [
+        ("The probability that the share is @ $2/7 = 0.5579$", "less than", ""),
+        (PRECISION, r"1\sigma^2", r"\sigma^2"),
+        (THINNED, "c/l", "1"),
+    ],
+)
+def test_a_failure_that_may_lie_before_the_formula_is_not_its_own(text, doubtful, plain):
+    assert outcomes(None, text.replace("@", doubtful)).split()[-1] == "undecided"
+    assert outcomes(None, text.replace("@", plain)).split()[-1] == "wrong"
+
+
+def test_an_event_with_no_variable_in_it_keeps_its_operand():
+    event = sp.Eq(sp.Symbol("a"), sp.Symbol("b"))
+    ask = Ask.of(Kind.PROBABILITY, event)
+    assert in_whole_variables(read_problem("p ~ Beta(1, 1)"), ask).operands == (event,)

@@ -149,6 +149,8 @@ class Proposer:
         ranges *= "[" in sketch.subjects[name]
         if name not in words and law.given and "=" in law.claim.chain.links:
             return  # P(A | θ) = 1 - θ is the probability of an event, and no flat density.
+        if name not in words and self._may_hide_its_variable(law, words):
+            return
         if name not in words:
             yield sketch.with_law(name, f"Flat(){ranges}")
         elif len({*self.stated.subjects(law)} & {*words}) == 1:
@@ -160,6 +162,15 @@ class Proposer:
             )
             text = f"{'density' if is_whole else 'kernel'}({formula}){support}{ranges}"
             yield sketch.with_law(name, text, *self.writer.positive(law.right) * bool(support))
+
+    def _may_hide_its_variable(self, law: StatedLaw, words: Sequence[str]) -> bool:
+        """Nobody writes ∝ c/l for a constant, so an l that no family has may be a function of θ."""
+        stated = self.stated
+        own = {*stated.subjects(law)}
+        loose = own.isdisjoint(words) and len(law.right) > 1 and "=" not in law.claim.chain.links
+        letters = {*self.writer.constants(law.right) * loose, *stated.unknowns.keys() & words}
+        explained = (stated.uses(each) for each in stated.laws.values() if each.family)
+        return bool(letters.difference(own, SIZE_LETTERS, *explained))
 
     def _like_the_posterior(
         self, sketch: Sketch, name: str, before: StatedLaw | None = None
