@@ -60,6 +60,7 @@ def verdict_on(model, claim):
         (COIN, "p | x propto p^7 (1-p)^3 1{@ < p < 1}", "10^-30", "0"),
         (COIN, "p | x propto cases(p^7 (1-p)^3 if 0 < p < 1, @ otherwise)", "1", "0"),
         (COIN, r"$\pi(p \mid x) \propto p^7 (1-p)^3, \quad p \in @$", r"\mathbb{R}", "(0, 1)"),
+        (COIN, r"$pdf(p, c) = 1320 c^7 (1-c)^3, \quad c \in @$", r"\mathbb{R}", "(0, 1)"),
         (COIN, "p | x propto p^7 (1-p)^3 on @", "(-oo, oo)", "(0, 1)"),
     ],
 )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, permutations, product
 
-from sympy import And, Eq, Expr, Ge, Gt, Le, Lt, Rational, Symbol, Tuple, ceiling, floor, sign
+from sympy import And, Eq, Expr, Ge, Gt, Le, Lt, Rational, Symbol, Tuple, ceiling, floor, oo, sign
 from sympy.core.traversal import preorder_traversal
 
 from symbayes.algebra.breaks import breaks_in
@@ -126,6 +126,8 @@ class Levels:
             return False
         if self._can_be(test_point, partner, name) or all(side == 0 for side in self._formulas):
             return False
+        if any({name, -oo} == {*test.args} for test in Tuple(*self._stated).atoms(Lt, Gt)):
+            return False  # Nobody writes -∞ < c and means only the support.
         further = value + sign(value - _plain(test_point.measure(partner))) * _WITHOUT_END
         return self._meets_conditions(test_point, name, further)
 

@@ -221,9 +221,12 @@ class Rows:
 
     def _sets_a_letter(self, pieces: Pieces, chain: Chain) -> bool:
         """As the k = 0, 1, 2 after a formula for P(y = k) does. In a document it defines k."""
-        name = pieces[0].text
         if self.lookup.known.in_document or [p.kind for p in pieces[1:]] != ["link", "number"]:
             return False
+        return self._is_a_free_letter(pieces[0].text, chain)
+
+    def _is_a_free_letter(self, name: str, chain: Chain) -> bool:
+        """Whether the claim uses it, and the model doesn't."""
         is_used = any(piece.text == name for piece in within(chain.pieces))
         return self.lookup.known.is_complete and is_used and self.lookup(name) is None
 
@@ -268,7 +271,8 @@ class Rows:
             bound = [Piece("sign", ">", letter.at), Piece("number", "0", letter.at)]
             return self._qualified(chain, replace(clause, pieces=[*name, *bound]))
         is_bounded = any(each != REALS for each in self._continuous_supports(name))
-        if letter.text == "R" and not marks and is_bounded:
+        is_level = len(name) == 1 and self._is_a_free_letter(name[0].text, chain)
+        if letter.text == "R" and not marks and (is_bounded or is_level):
             minus, end, below = (Piece("sign", sign, letter.at) for sign in ("-", "oo", "<"))
             line = [minus, end, below, *name, below, end]
             return self._qualified(chain, replace(clause, pieces=line))
