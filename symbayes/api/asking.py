@@ -91,8 +91,34 @@ class Asker:
         if answer.rows:
             return [self.value_of(row) for row in answer.rows]
         is_sampled = answer.method is Method.SAMPLED
-        quantity = answer.quantity if is_sampled else _without_noise(answer)
+        quantity = answer.quantity if is_sampled else self._without_noise(answer)
         return shown(quantity, self.outgoing, is_sampled or _is_rough(quantity))
+
+    def _without_noise(self, answer: Answer) -> Quantity:
+        """A bare number can't show that its error is as large as it is.
+
+        A mean of 0 comes out so, and is 0 to within a small share of the function's size. Nothing
+        of the kind can be said of a spread, or of arithmetic on summaries.
+        """
+        quantity, question = answer.quantity, answer.question
+        value, error = quantity.value, quantity.error or 0
+        if not _is_rough(quantity) or not 0 < abs(value) <= error:
+            return quantity
+        if not isinstance(question, Ask) or not self._is_negligible(error, question):
+            raise NoAnswerError(
+                f"No digit of this value is known: it came out as {float(value):.1g} ± {error:.1g}."
+            )
+        return replace(quantity, value=0 * value)
+
+    def _is_negligible(self, error: float, question: Ask) -> bool:
+        """A covariance is as large as the product of the two standard deviations allows."""
+        if question.kind is not Kind.COVARIANCE:
+            return question.kind not in (Kind.VARIANCE, Kind.SD)
+        asked = (Find(question.asking(Kind.SD, each)) for each in question.operands)
+        spreads = [self.solver.answer(each).quantity for each in asked]
+        if any(each.value is None or _is_rough(each) for each in spreads):
+            return False
+        return bool(error < _ROUGH * spreads[0].value * spreads[1].value)
 
     def outgoing(self, expression: Any) -> Any:
         return to_user(self.numbering.outward(expression), self.originals)
@@ -145,25 +171,3 @@ class Asker:
 def _is_rough(quantity: Quantity) -> bool:
     value, error = quantity.value, quantity.error
     return bool(error and not isinstance(value, list | None) and error > _ROUGH * abs(value))
-
-
-def _without_noise(answer: Answer) -> Quantity:
-    """A bare number can't show that its error is as large as it is.
-
-    A mean of 0 comes out so, and is 0 to within a small share of the function's size. Nothing of
-    the kind can be said of a spread, or of arithmetic on summaries.
-    """
-    quantity, question = answer.quantity, answer.question
-    value, error = quantity.value, quantity.error or 0
-    if not _is_rough(quantity) or not 0 < abs(value) <= error:
-        return quantity
-    if not isinstance(question, Ask) or _is_a_spread(question):
-        raise NoAnswerError(
-            f"No digit of this value is known: it came out as {float(value):.1g} ± {error:.1g}."
-        )
-    return replace(quantity, value=0 * value)
-
-
-def _is_a_spread(question: Ask) -> bool:
-    is_square = question.kind is Kind.COVARIANCE and len({*question.operands}) == 1
-    return is_square or question.kind in (Kind.VARIANCE, Kind.SD)

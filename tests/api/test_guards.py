@@ -154,6 +154,8 @@ ROUNDED = "p ~ Beta(0.01, 0.01)\ny ~ Binomial(3, p)\ny = 3\nl = logit(p)"
         (lambda: coin(FLAT, likelihood=sb.Normal(p, 1).likelihood([1, sp.oo])), "infinite value"),
         (lambda: sb.parse(EXPOSED, t=sp.oo).find("E(r)"), "infinite value"),
         (lambda: sb.parse(NEVER).find("Var(cos(p))"), "No digit"),
+        (lambda: sb.parse(NEVER).find("Cov(exp(p), cos(p))"), "No digit"),
+        (lambda: sb.parse("m ~ N(integral(sqrt(u)^2 for u in -1..2), 1)").find("m"), "cancels"),
         (
             lambda: coin(FLAT, likelihood=1 + k * sp.sin(9 * p)).lambdify("mean"),
             "can't test",
@@ -209,3 +211,13 @@ def test_an_index_gives_the_size():
 def test_a_sampled_number_has_only_the_digits_that_are_known():
     found = sb.parse(FOUR).find("prior P(sum(u) < 1)")
     assert len(str(found)) <= len("0.042") and abs(found - 1 / 24) < 0.006
+
+
+def test_a_covariance_of_an_odd_and_an_even_function_is_zero():
+    assert sb.parse("p ~ Beta(2, 2)").find("Cov(sin(p - 1/2), cos(p - 1/2))").is_zero
+
+
+def test_a_binomials_generating_function_has_a_value_where_success_is_sure():
+    found = sb.parse("p ~ Discrete([0, 0.5, 1])\nx ~ Binomial(3, p)").find("prior E(p^x)")
+    terms = [q**x * stats.binom.pmf(x, 3, q) for q in (0, 0.5, 1) for x in range(4)]
+    assert float(found) == pytest.approx(sum(terms) / 3)

@@ -128,3 +128,18 @@ def test_data_keep_their_numbering_after_they_have_had_values():
     for entry in range(3):
         post = sb.posterior(lam, prior=post, likelihood=sp.exp(-lam * y[entry])).subs(y, [1, 2, 4])
     assert post.distribution.rate == 1 + 1 + 2 + 4
+
+
+@pytest.mark.parametrize(
+    ("unknown", "prior", "argument", "mean"),
+    [
+        (y, sb.Dirichlet([1, 2, 3]), c * y[1], [3 / 8, 2 / 8, 3 / 8]),
+        (p, sb.Discrete([0, 1]), p + c, 16 / (9 + 16)),
+    ],
+)
+def test_a_sign_is_tested_where_no_unknown_has_an_interval(unknown, prior, argument, mean):
+    post = sb.posterior(unknown, prior=prior, log_likelihood=2 * sp.log(argument))
+    function = post.lambdify("mean")
+    assert function(c=3) == pytest.approx(mean)
+    with pytest.raises(ValueError, match="sign"):
+        function(c=-3)

@@ -51,7 +51,9 @@ def sign_tests(law: Law, written: Written, problem: Problem) -> list[Basic]:
     inner = [a for a in arguments if not (facts.is_integer(a) or facts.sign(a) == 1)]
     names = names_in(Tuple(*factors, *inner))
     constants = ordered(names.difference(problem.variables, problem.indices, [VALUE]))
-    if VALUE not in names or not constants:
+    # A likelihood may be of arrays or listed values alone, with no number to stand as its VALUE.
+    varying = {VALUE, *problem.unknowns} if isinstance(law.distribution, Likelihood) else {VALUE}
+    if names.isdisjoint(varying) or not constants:
         return [need for need in signs_needed(written, known) if not uses(need, *problem.variables)]
 
     def if_so(given: list[Basic]) -> list[Basic] | None:
@@ -98,7 +100,8 @@ def _case_tests(law: Law, body: Expr, conditions: Sequence[Basic], problem: Prob
     ranges = {name: priors.get(name) for name in problem.unknowns if uses(body, name)}
     applies = [each for each in conditions if not uses(each, *problem.unknowns)]
     failure = None
-    for name, prior in (ranges or {VALUE: REALS}).items():
+    has_a_number = any(isinstance(prior, Interval) for prior in ranges.values())
+    for name, prior in (ranges if has_a_number else {VALUE: REALS}).items():
         if isinstance(prior, Interval):
             others = [unknown for unknown in problem.unknowns if unknown != name]
             bounds = [Indicator(each) for each in conditions if not uses(each, *others)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from sympy import Expr, S, exp
+from sympy import Expr, S, exp, together
 
 from symbayes.algebra.constraints import Constraint, Range, within
 from symbayes.algebra.draws import Generators
@@ -72,4 +72,6 @@ class Binomial(Family):
         if found is None or found[1:] != (-1, -1):
             return None
         n, odds = ends[0] - 1, exp(found[0])
-        return Match(cls(n, tidy(odds / (1 + odds))), raised(1 + odds, n) / gamma_function(n + 1))
+        # Over one denominator, a (1 - p)ⁿ outside cancels it, and leaves a value at p = 1.
+        whole = raised(together(1 + odds), n)
+        return Match(cls(n, tidy(odds / (1 + odds))), whole / gamma_function(n + 1))

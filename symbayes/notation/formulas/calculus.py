@@ -21,7 +21,7 @@ from symbayes.algebra.matrices import is_matrix, name_of, put_in
 from symbayes.algebra.support import REALS, Interval
 from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.notation.formulas.asks import as_function_of_parameters
-from symbayes.notation.formulas.cancelling import apart, note
+from symbayes.notation.formulas.cancelling import apart, may_not_be_real, note
 from symbayes.notation.text.syntax import Tree, quoted
 
 if TYPE_CHECKING:
@@ -65,7 +65,12 @@ def integral(builder: "Builder", call: Tree) -> Expr:
     # Single points bear on no integral.
     note(builder, (part for part in reader.cancelled or () if not uses(part, name)))
     if any(uses(known.written.get(other, S.One), name) for other in names_in(integrand)):
-        integrand = apart(written_out).within(inside).scalar(body)
+        integrand = (reader := apart(written_out).within(inside)).scalar(body)
+    if any(may_not_be_real(part, plate) for part in reader.cancelled or ()):
+        raise body.error(
+            f"A root or a logarithm cancels here, but may have no value at some {name}.",
+            "Write the integrand without it, or narrow the range.",
+        )
     # The variable would be renamed, and a question depends on it without naming it.
     if integrand.has(Ask) and uses(plate.ends, name):
         raise written.error(f"The range of {name} uses {name} itself.", "Give that end a new name.")

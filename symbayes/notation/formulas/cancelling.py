@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from sympy import Basic, Expr, Tuple, preorder_traversal
 
+from symbayes.algebra.facts import Facts
 from symbayes.algebra.indexed import Plate, Total, indices_of, over, uses
 from symbayes.algebra.matrices import Stack
 from symbayes.algebra.nodes import Factors
@@ -66,6 +67,17 @@ def by_entry(parts: Iterable[Expr], plates: Sequence[Plate]) -> list[Expr]:
     """A definition's parts. Those of an indexed one are lists, so that an entry has its own."""
     whole = (Total(*p.args) if isinstance(p, Stack) else p for p in dict.fromkeys(parts))
     return [over(Stack, part, plates) for part in whole]
+
+
+def may_not_be_real(part: Expr, plate: Plate) -> bool:
+    """Whether its root or logarithm may be of a negative number, in the range of an integral."""
+    facts = Facts().assuming(Interval(*plate.ends).interior(plate.index))
+    return any(
+        facts.assuming(use.guards).holds(test) is not False
+        for use in uses_in(part)
+        for lack, test in own_gaps(use.node)
+        if lack is Lack.NEGATIVE and uses(test, plate.index)
+    )
 
 
 def _partial(formula: Basic) -> dict[Expr, set[tuple[Lack, Basic]]]:
