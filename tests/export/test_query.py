@@ -246,3 +246,9 @@ def test_a_result_whose_premise_fails_is_null(run):
     has(busy, busy=2)
     has(quiet, busy=None, mean_l=1)
     has(impossible, shape=None, mean_l=None)
+
+
+def test_a_list_of_questions_is_tested_for_each_of_its_values(run):
+    model = "p ~ Gamma(4, rate=2)\nx[i] ~ Gamma(c, rate=p) for i in 1..n\nobserve x\nc = 3"
+    (row,) = run(f"{model}\nfind [Var(p | c = k) for k in 1..2] as v", "x DOUBLE", [(1,), (2,)])
+    has(row, v_1=(4 + 2) / 25, v_2=(4 + 4) / 25)

@@ -8,7 +8,7 @@ from functools import reduce
 from sympy import Basic, Expr, Float, S, Tuple
 
 from symbayes.algebra.facts import Facts
-from symbayes.algebra.indexed import Element, names_in, ordered
+from symbayes.algebra.indexed import Element, names_in, ordered, substitute
 from symbayes.algebra.matrices import Entries, entry, is_matrix, shape_of
 from symbayes.export.languages.expansions import expander
 from symbayes.export.languages.sql import Sql
@@ -55,10 +55,21 @@ class Terms:
         """Each test, with what to say where it fails. A cell goes by its column's name."""
         found: dict[Term, str] = {}
         for requirement in requirements:
-            if terms := tuple(self.term(t) for t in requirement.tests if t is not S.true):
+            if terms := tuple(self.term(t) for t in _written_out(requirement) if t is not S.true):
                 test = Term("and", terms) if terms[1:] else terms[0]
                 found.setdefault(test, re.sub(r"\[\w+\]", "", requirement.worded(self.scope.names)))
         return found
+
+
+def _written_out(requirement: Requirement) -> Sequence[Basic]:
+    """A row stands for its index. One that runs over a list of questions takes each value."""
+    tests = requirement.tests
+    for index, lower, upper in requirement.plates:
+        cells = Tuple(*Tuple(*tests).atoms(Element))
+        if lower.is_Integer and upper.is_Integer and index not in names_in(cells):
+            values = map(S, range(lower, upper + 1))
+            tests = (*dict.fromkeys(substitute(t, {index: k}) for k in values for t in tests),)
+    return tests
 
 
 class Results:

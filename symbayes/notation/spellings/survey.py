@@ -65,7 +65,8 @@ def is_list(right: Run) -> bool:
     if not right or right[0].value == "column":
         return bool(right)
     is_whole = right[0].type in ("NUMBERS", "OPEN") and len(parted(right, "+", "-", "*", "/")) == 1
-    return has(bare(right), "..") or (is_whole and (right[0].value[0] == "[" or has(right[1:-1], ",")))
+    is_a_range = has(bare(right), "..")
+    return is_a_range or (is_whole and (right[0].value[0] == "[" or has(right[1:-1], ",")))
 
 
 def is_future(name: str) -> bool:
