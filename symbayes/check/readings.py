@@ -80,13 +80,13 @@ class Reader:
             subject = self._formula(claim.subject)
             density = subject.asking(Kind.DENSITY, *subject.operands)
             as_asked = density if subject.kind is Kind.LAW else subject
-            for sense in self._senses([as_asked, Tuple(*law.expressions)]):
+            for sense in self._senses(claim, [as_asked, Tuple(*law.expressions)]):
                 yield Reading((self._law_step(claim, sense(as_asked), law),), sense)
             return
         claim = in_the_label(claim, self.problem)
         sides = [self._forms(side) for side in claim.sides]
         sides = [[*map(partial(self._censored, sides), forms)] for forms in sides]
-        for sense in self._senses([forms[0] for forms in sides]):
+        for sense in self._senses(claim, [forms[0] for forms in sides]):
             meant = [[sense(form) for form in forms] for forms in sides]
             loosened = self._up_to_a_constant(claim, meant[0][0])
             worked = [[*map(self._worked_out, forms)] for forms in meant]
@@ -131,8 +131,9 @@ class Reader:
             typed if is_rule and holds_by_the_product_rule(typed.links[0], self.truths) else worked
         )
 
-    def _senses(self, sides: Sequence[Basic]) -> list[Sense]:
-        return Senses(self.problem).of(sides) if self.prose else [Sense()]
+    def _senses(self, claim: Claim, sides: Sequence[Basic]) -> list[Sense]:
+        senses = Senses(self.problem, claim.interpretation.about)
+        return senses.of(sides) if self.prose else [Sense()]
 
     def _worked_out(self, side: Expr) -> Expr:
         try:

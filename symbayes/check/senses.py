@@ -101,8 +101,10 @@ def _with_whole_lists(problem: Problem, ask: Ask) -> Ask:
 
 
 class Senses:
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+    """`about` is "prior" or "posterior" where the author's words leave only that one."""
+
+    def __init__(self, problem: Problem, about: str | None = None) -> None:
+        self.problem, self.about = problem, about
 
     def of(self, sides: Sequence[Basic]) -> list[Sense]:
         """The likeliest first."""
@@ -118,7 +120,8 @@ class Senses:
         is_unlikely = bool(found) and sum(ask.kind is Kind.DENSITY for ask in asks) < 2
         others = plain if not found or len(asks) > 1 else []
         found += [sense._replace(is_last_resort=is_unlikely) for sense in others]
-        return [*found, *self._last_resorts(asks[0], len(asks) > 1)]
+        resorts = [] if self.about == "prior" else self._last_resorts(asks[0], len(asks) > 1)
+        return [*found, *resorts]
 
     def _plain(self, asks: Sequence[Ask], written: frozenset[Symbol]) -> list[Sense]:
         # Where one density is given by others, as in Bayes' rule, each means just what it says.
@@ -126,7 +129,7 @@ class Senses:
         if related or asks[0].kind.form.binds or any(map(self._names_data, asks)):
             return [Sense()]
         if asks[0].scope is Scope.DATA:
-            return [Sense("posterior")]
+            return [Sense("posterior"), *[Sense("posterior", (_given_data,))] * (len(asks) > 1)]
         subject = Tuple(*asks[0].operands[:1])
         found = self._prior_or_posterior(asks, subject, written)
         parents = self._parents(subject) - self._variables(Tuple(*asks[0].given))
@@ -142,6 +145,8 @@ class Senses:
         if not data or about_data:
             return [Sense()]
         prior, posterior = Sense("prior"), Sense("posterior", (_given_data,))
+        if self.about:
+            return [prior if self.about == "prior" else posterior]
         if written & data:
             return [posterior]
         # Where the data have values, a posterior is all numbers, and so looks like a prior.

@@ -7,6 +7,7 @@ phrases, answers, tables         answers whose question is in the words, or in a
 parts, laws                      its exercises, and the laws that each states
 authors, matching, definitions   the author's letters and conventions, against a model's
 settings, judging                one statement against the model, or a changed one
+subjects                         a formula held to what its sentence calls it
 triage, assumptions              the statements that claim nothing, and what they set
 parameters                       definitions that are arguments of the posterior
 recalled                         densities that are quoted in letters of their own

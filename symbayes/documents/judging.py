@@ -21,6 +21,7 @@ from symbayes.documents.settings import (
     Setting,
 )
 from symbayes.documents.statements import Statement
+from symbayes.documents.subjects import as_named
 from symbayes.families.arrays.mv_normal import MvNormal
 from symbayes.families.continuous.normal import Normal
 from symbayes.model.claims import ChainClaim, Claim, LawClaim, Relation
@@ -124,6 +125,8 @@ def _differ(
 
 def _in_context(claim: Claim, entry: Entry, unknowns: Sequence[Symbol]) -> Claim:
     """With what the prose has supposed, and with = as ∝ where it says "proportional"."""
+    if subject := entry.statement.prose.subject:
+        claim = as_named(claim, subject)
     if entry.statement.prose.announces_the_posterior:
         claim = _about_the_posterior(claim, unknowns)
     if not isinstance(claim, ChainClaim):

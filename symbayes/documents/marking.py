@@ -24,6 +24,7 @@ from symbayes.documents.settings import (
     Setting,
 )
 from symbayes.documents.statements import Statement
+from symbayes.documents.subjects import held_to_its_words
 from symbayes.documents.tables import law_in_table
 from symbayes.errors import NotationError, SymbayesError
 from symbayes.families.written import Flat
@@ -143,6 +144,8 @@ class PartMarker:
                 j._replace(verdict=j.verdict.in_doubt(_ANY)) if _is_any_constant(j) else j
                 for j in entry.judged
             ]
+            if entry.judged:
+                entry.judged[0] = held_to_its_words(entry, self.statements[entry.place - 1])
 
     def _as_an_estimate(self, statement: Statement, place: int) -> Entry | None:
         """The likelihood peaks where the posterior of a flat prior does."""

@@ -9,6 +9,8 @@ from symbayes.families.registry import family_named
 FORMULA = "∎"
 """Stands in the prose for each formula."""
 
+LOG_LIKELIHOOD = "log-likelihood"
+
 _MARKUP = re.compile(
     r"\\(?:begin|end|label|ref|eqref|cite)\{[^}]*\}|\\[A-Za-z]+|<[^<>\n]*>|[^\w∎.,:;?'\n-]"
 )
@@ -63,6 +65,50 @@ _NAMED = re.compile(
     rf"\b(posterior|prior)(?: (distribution|density|pdf|{'|'.join(_SUMMARIES)}))?"
     rf"(?: (?:of|for|on) ({FORMULA}))?{_LINKING}"
 )
+_JOINS = "so|thus|hence|then|therefore|that|but|while|whereas|since|because|where|now|here"
+_CLAUSE = rf"(?:^(?:[\w-]{{1,3}} )??|[,:;] (?:and )?|\b(?:(?:is|equals) {FORMULA} and|{_JOINS}) )"
+"""What comes before a clause's subject. A bare "and" may only join two nouns."""
+_WHEN = r"(?:prior|posterior)(?:[ -]predictive)?|predictive"
+_QUANTITIES = _SUMMARIES | {"sd": "SD", "probability": "P", "likelihood": "likelihood"}
+_QUANTITY = "|".join([*_QUANTITIES, r"log(?:arithm)?(?:.| of the )likelihood"])
+_FORM = r"distribution|density|pdf|pmf|function|law|precision|odds"
+_ARITHMETIC = "times|plus|minus|multiplied|divided"
+_COMPLEMENT = (
+    rf"(?: (?!(?:{_JOINS}|{_ARITHMETIC}|and|by|with|given|after|is|are)\b)[\w{FORMULA}]+){{1,6}}"
+)
+_NOUN_PHRASE = (
+    r"(?:(?:the|its|our|my|their|an?) )?(?:(?:marginal(?! lik)|exact|resulting) )?"
+    rf"(?P<when>(?:{_WHEN})(?:'s)? ?)?(?:(?:{_FORM}) )??(?P<has>has (?:an? )?)?"
+    rf"(?P<quantity>{_QUANTITY})?(?: ?(?:{_FORM}))*"
+    rf"(?: (?:of|under) the (?P<whose>{_WHEN})(?: (?:{_FORM}))?)?"
+    rf"(?: (?:of|for|on|that)(?:(?P<of> {FORMULA})|{_COMPLEMENT})| {FORMULA})?"
+)
+_SUBJECT = re.compile(
+    rf"(?:{_CLAUSE}|(?P<gets>\b(?:find|get|obtain|gives?|yields?) )){_NOUN_PHRASE}"
+    r"(?P<verb>(?: (?:then|thus|therefore|now))?"
+    r" (?:is|was|equals|becomes|(?:will|must) be|(?:works|comes) out (?:to|as|at))"
+    r"| ?:|(?(has)(?: of)?|(?(gets)(?: of| to be| as)?|(?!))))"
+    r"(?:[ ,:]|\b(?:then|thus|therefore|now|given by|(?:equal|proportional) to|simply|just|again"
+    r"|also|still|exactly|approximately|about|roughly|an?|the)\b)*"
+    rf"(?:\w+(?: distribution)? with [a-z ]+ {FORMULA},? and[a-z ]*)?$"
+)
+_OPENING = re.compile(
+    r"(?:a|(before)|(after)) (?:(priori)|(posteriori)|(?:seeing|observing) (?:the|any) data)\b,? ?"
+)
+_DENIAL = (
+    r"(?:(?:\bnot|n't|\bcannot|\bnever|\bno longer)"
+    r"(?: (?:be|have|get|equal|to|given by|simply|just|say|write|conclude|follow|mean|hold|true"
+    r"|correct|the case|that))*"
+    r"|\b(?:rather than|instead of|differs? from|different from|neither|nor)"
+    r"|\b(?:false|untrue|wrong)(?: to \w+)?(?: that)?):?$"
+)
+_DENIAL_AFTER = re.compile(
+    r"(?:is|would be) (?:false|wrong|incorrect|not (?:true|right|correct))|does(?: not|n't) hold"
+)
+_UPDATED_PRIOR = re.compile(
+    r"\b(?:(?:as|becomes?|is) (?:an?|the|our|today's) (?:\w+ )?prior|(?:new|updated) prior|next"
+    r"|second|tomorrow|sequential\w*|(?:new|another|further|more) (?:data|stud|sampl|exper|batch))"
+)
 _BAYES_ESTIMATE = re.compile(
     rf"\bbayes estimat\w+( under (squared|quadratic)[\w -]*?loss)?{_LINKING}"
 )
@@ -85,6 +131,19 @@ class Naming(NamedTuple):
     """Where its subject is: -1 for the formula before, 1 for the one after, 0 if it has none."""
 
 
+class Subject(NamedTuple):
+    """The noun phrase of which a sentence says that it is the formula."""
+
+    when: str | None
+    """Either "prior" or "posterior", if it says."""
+    quantity: str | None = None
+    """The word of a summary, as "Var" or "P", or else "likelihood" or "log-likelihood"."""
+    is_predictive: bool = False
+    is_proportional: bool = False
+    is_of_a_formula: bool = False
+    """Whether the formula before says what it is about, as in "the mean of θ is"."""
+
+
 class Prose(NamedTuple):
     """The sentence up to a formula, and the words after it, in lower case and without markup."""
 
@@ -92,6 +151,37 @@ class Prose(NamedTuple):
     after: str = ""
     words_since_the_last: int = 0
     """Since the last display or equation."""
+    is_adjacent: bool = True
+    """Whether the words lead straight to it, and not to an earlier chain of the same formula."""
+
+    @property
+    def subject(self) -> Subject | None:
+        """Only the clause's own: "using the prior, the mean is" names a mean, and no prior."""
+        if not self.is_adjacent or re.match(rf"({_ARITHMETIC})\b", self.after):
+            return None
+        opening = _OPENING.match(self.before)
+        clause = self.before[opening.end() if opening else 0 :]
+        stage = opening and ("prior" if opening[1] or opening[3] else "posterior")
+        found = _SUBJECT.search(clause)
+        if not found or not (found["when"] or found["quantity"]):
+            return Subject(stage) if stage and not clause else None
+        if ":" in found["verb"] and found.start() and not found["gets"]:
+            return None  # It may end a list of nouns, as in "from the data, and the prior:".
+        words, noun = found["when"] or found["whose"] or "", found["quantity"]
+        when = next((word for word in ("prior", "posterior") if word in words), None)
+        if when == "prior" and re.search(r"\b(becomes|now)\b", found[0]):
+            return None  # What the prior has become is a posterior.
+        return Subject(
+            when or (None if found.start() else stage),
+            noun and _QUANTITIES.get(noun, LOG_LIKELIHOOD),
+            is_predictive="predictive" in words,
+            is_proportional="proportional" in found[0],
+            is_of_a_formula=bool(found["of"]),
+        )
+
+    @property
+    def denies(self) -> bool:
+        return self.mentions(_DENIAL) or _DENIAL_AFTER.match(self.after) is not None
 
     @property
     def assumes(self) -> bool:
@@ -113,8 +203,11 @@ class Prose(NamedTuple):
 
     @property
     def announces_the_posterior(self) -> bool:
+        if (subject := self.subject) and subject.when:
+            return subject.when == "posterior"
         naming = self.naming
-        is_named = naming is not None and naming.is_posterior and not self.mentions("proportional")
+        is_apart = self.mentions(r"proportional|\b(before|unlike|than|compar\w+)\b[^,]*posterior")
+        is_named = naming is not None and naming.is_posterior and not is_apart
         return is_named or self.mentions(r"\bafter (seeing|observing) the data,?$")
 
     @property
@@ -141,7 +234,7 @@ class Prose(NamedTuple):
     def limits(self) -> bool:
         """Whether words alone, which can't be tested, tie the formula to a case or deny it."""
         is_open = _CONDITION_AFTER.match(self.after) or _ASKS.match(self.after)
-        return self.mentions(_LIMITING) or is_open is not None
+        return self.mentions(_LIMITING) or self.denies or is_open is not None
 
     @property
     def may_narrow(self) -> bool:
@@ -221,6 +314,11 @@ def families_named_in(words: str) -> list[type[Family]]:
 def describes_a_prior(words: str) -> bool:
     """Whether they give a prior by its character, and not by a formula."""
     return _PRIOR_IN_WORDS.search(words) is not None
+
+
+def updates_the_prior(words: str) -> bool:
+    """Whether "the prior" may by now be the posterior of an earlier stage."""
+    return _UPDATED_PRIOR.search(words) is not None
 
 
 def is_a_list_item(words: str) -> bool:

@@ -20,7 +20,13 @@ from symbayes.documents.judging import NO_MODEL, PartJudge, is_normal
 from symbayes.documents.laws import density_in, laws_stated_by, letters_in, subjects_of
 from symbayes.documents.matching import Author
 from symbayes.documents.phrases import follows_an_approximation
-from symbayes.documents.prose import FORMULA, describes_a_prior, families_named_in, words_of
+from symbayes.documents.prose import (
+    FORMULA,
+    describes_a_prior,
+    families_named_in,
+    updates_the_prior,
+    words_of,
+)
 from symbayes.documents.recalled import models_recalled
 from symbayes.documents.settings import (
     Changes,
@@ -185,6 +191,8 @@ class SecondLook:
             return "It fails, but as it was read, a variable is given itself."
         if entry.statement.prose.limits:
             return "It fails in general, but the words around it may limit it to a case."
+        if verdict.claim.interpretation.about == "prior" and self._follows_an_update(entry):
+            return "It fails for the model's prior, but an earlier posterior may be meant."
         if link and (unmeant := self._unmeant(entry, judged, link)):
             return unmeant
         if link is None or not self.judge.conflicts(entry.changes):
@@ -244,6 +252,10 @@ class SecondLook:
     def _follows_a_prior_in_words(self, entry: Entry) -> bool:
         start = max(self.entries[0].statement.at - _NAMED_WITHIN, 0)
         return describes_a_prior(words_of(self.judge.source.text[start : entry.statement.at]))
+
+    def _follows_an_update(self, entry: Entry) -> bool:
+        start = max(entry.statement.at - _NAMED_WITHIN, 0)
+        return updates_the_prior(words_of(self.judge.source.text[start : entry.statement.at]))
 
     def _follows_a_recalled_law(self, entry: Entry) -> bool:
         """Whether its sentence gives the data a prior's family, as in "if x ~ Beta(a, b), then"."""

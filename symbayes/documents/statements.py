@@ -73,7 +73,8 @@ def statements_in(document: Document, lookup: Lookup) -> list[Statement]:
             if _RELATION.search(source.text, formula.start, formula.end) or not formula.is_closed:
                 rows.chains.append(Chain([Piece("unknown", "", formula.start)], formula.end))
                 errors[formula.start] = error
-        found += [(chain, formula, prose) for chain in rows.chains[count:]]
+        for k, chain in enumerate(rows.chains[count:]):
+            found.append((chain, formula, prose._replace(is_adjacent=not k)))
     return [
         Statement(
             chain, formula, *chain.place_in(source), _led(prose, chain), errors.get(formula.start)

@@ -71,6 +71,8 @@ class Interpretation:
     """Whether the author may well have meant something else, so that a failure shows nothing."""
     is_last_resort: bool = False
     """Whether it is so unlikely that it counts only where it holds."""
+    about: str | None = None
+    """Either "prior" or "posterior", if the words that lead to the claim say which it is about."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,6 +94,8 @@ class ChainClaim(Claim):
     sides: tuple[Side, ...]
     relations: tuple[Relation, ...]
     unread: tuple[UnreadSide, ...] = ()
+    is_exponentiated: bool = False
+    """Whether its sides are exponentials, as they are made where ∝ follows a logarithm."""
 
 
 @dataclass(frozen=True, kw_only=True)

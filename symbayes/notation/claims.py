@@ -227,7 +227,7 @@ class ClaimReader:
                 *trees[1:],
             ]
         sides, gaps = self._sides(builder, trees, relations[0], claim.plates)
-        if self._is_up_to_a_term(relations, sides[0].expression):
+        if is_logarithm := self._is_up_to_a_term(relations, sides[0].expression):
             if not isinstance(sides[0].expression, log):
                 self.known.choices.note("∝ allows an added constant, and no factor", is_guess=True)
             sides = tuple(map(_exponential, sides))
@@ -249,6 +249,7 @@ class ClaimReader:
             sides=sides,
             relations=tuple(_weakest(relations[a.place : b.place]) for a, b in pairwise(sides)),
             unread=gaps,
+            is_exponentiated=is_logarithm or read[0][:2] == ("call", "exp"),
         )
 
     def _may_be_an_event(self, first: Expr, last: Expr) -> bool:

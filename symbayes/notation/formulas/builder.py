@@ -195,6 +195,8 @@ class Builder:
     def _sum(self, tree: Tree) -> Expr:
         terms = with_identities([self.formula(part) for part in tree.parts], self.known)
         arithmetic.check_alike(terms, tree.parts)
+        if self.known.in_document:
+            reductions.note_open_sums(self, tree.parts, terms)
         signs = ("+", *tree.signs)
         terms = [-t if s == "-" else t for t, s in zip(terms, signs, strict=True)]
         return uncancelled(self, arithmetic.added, terms)

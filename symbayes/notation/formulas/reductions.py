@@ -217,3 +217,12 @@ def _free_indices(builder: "Builder", terms: Sequence[Expr]) -> list[Symbol]:
         if found := [i for i in indices if i in known.plates or known.find(i.name) is None]:
             return found
     return []
+
+
+def note_open_sums(builder: "Builder", trees: Sequence[Tree], terms: Sequence[Expr]) -> None:
+    """In `Σ_j a_j + c_j` the sum ends at the plus, but its author may well mean both terms."""
+    for place, (tree, term) in enumerate(zip(trees, terms, strict=True)):
+        if any(part.kind == "operator" for part in (tree, *tree.parts)):
+            indices = (total.plate.index for total in term.atoms(ix.Total))
+            if ix.uses(Tuple(*terms[place + 1 :]), *indices):
+                builder.known.choices.note("a sum ends at the next + or -", is_guess=True)

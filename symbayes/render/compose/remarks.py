@@ -92,7 +92,7 @@ class Remarks:
             yield sentence("The formula needs ", *needed, ", as is so here.", tone=Tone.DIAGNOSTIC)
 
     def _new(self, conditions: list[Basic]) -> Spans:
-        boxes = (self.printer(_with_number_last(self.glossary.short(each))) for each in conditions)
+        boxes = (self.printer(with_number_last(self.glossary.short(each))) for each in conditions)
         return series(box for box in boxes if self._is_new((box,)))
 
     def _average(self, answer: Answer, question: Ask, average: WeightedAverage) -> Iterator[Block]:
@@ -153,7 +153,7 @@ def _asks_for_its_mean(other: Basic, question: Ask) -> bool:
     return is_alike and other.operands == question.operands
 
 
-def _with_number_last(condition: Basic) -> Basic:
+def with_number_last(condition: Basic) -> Basic:
     """a - 1 > 0 as a > 1."""
     if not (condition.is_Relational and condition.rhs == 0 and condition.lhs.is_Add):
         return condition

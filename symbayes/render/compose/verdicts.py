@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sympy import Expr
 
+from symbayes.algebra.support import conjuncts
 from symbayes.answers.answer import Answer
 from symbayes.answers.solver import with_its_data
 from symbayes.check.verdicts import Grade, Mark, Outcome, Report, Verdict
@@ -17,6 +18,7 @@ from symbayes.model.problem import Problem
 from symbayes.model.questions import Ask
 from symbayes.numerics.environment import Environment
 from symbayes.render.compose.chains import SIGNS
+from symbayes.render.compose.remarks import with_number_last
 from symbayes.render.compose.stages import (
     best_box,
     formula_stage,
@@ -159,6 +161,14 @@ def _side(printer: Printer, side: Side) -> Box:
 
 
 def answer_line(printer: Printer, answer: Answer) -> Line | None:
+    """With the conditions under which it holds, and not at all if they can't be shown."""
+    conditions = dict.fromkeys(part for each in answer.conditions for part in conjuncts(each))
+    line = _bare_answer(printer, answer) if all(map(is_readable, conditions)) else None
+    provided = (printer(with_number_last(each)) for each in conditions)
+    return line and replace(line, right=qualified(line.right, *provided))
+
+
+def _bare_answer(printer: Printer, answer: Answer) -> Line | None:
     law = answer.distribution
     if law is None:
         stages = unseen(
