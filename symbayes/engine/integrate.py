@@ -107,7 +107,7 @@ def _updated_component(part: Outcome, old: Distribution) -> Distribution:
     if isinstance(law, Grid) or not isinstance(law, Discrete):
         return law
     if not law.values[1:]:
-        return old
+        return Discrete(law.values, [S.One])
     if not all(map(_has_a_power_of_zero, law.weights)):
         return law
     ruled_out = Indicator(equal(law.total, S.Zero))

@@ -31,6 +31,7 @@ ALL_OR_NONE = "p ~ 0.5 Discrete({0: 1/2, 1: 1/2}) + 0.5 Beta(1, 1); x ~ Binomial
         (ALL_OR_NONE, "prior P(x = 3)", 1 / 4 + 1 / 8),
         (ALL_OR_NONE, "prior Var(E(p | x))", 3 / 4 * (13 / 30) ** 2 + 1 / 4 / 100),
         ("w ~ Bernoulli(0.3)", "prior E(w 0^(1 - w))", 0.3),
+        ("k ~ 0.3 Binomial(2, 0.5) + 0.7 Binomial(3, 0.75)", "E(k + 1 | k < 0.8)", 1),
         (f"{SURE_OR_NOT}; y ~ Binomial(2, p)", "P(y = 2)", 0.8 + 0.2 * 4 / 6),
         (COUNTS, "E(p | y = 2) / E(p | y = 1)", 7 / 6),
         (COUNTS, "E(p | x = 1) / E(p)", 0.6),
