@@ -175,10 +175,11 @@ class Judge:
         """Of one link that no claim states, such as that from a question to a chain's last side."""
         return self._result(Reading((step,)), prose).outcome
 
-    def is_surely_wrong(self, verdict: Verdict, is_drafted: bool) -> bool:
+    def is_surely_wrong(self, verdict: Verdict, may_differ: bool) -> bool:
         """Whether some reading of a document's wrong claim shows that it is the one meant.
 
-        Against a draft, an answer that is far off counts only if it names a posterior's family.
+        Where the author's model `may_differ` from this one, as it may from a draft, an answer that
+        is far off counts only if it names a posterior's family.
         """
         if not (verdict.problem and isinstance(verdict.claim, LawClaim | ChainClaim)):
             return True  # It is a law whose arguments are impossible.
@@ -191,13 +192,13 @@ class Judge:
             for link in step.links
         }
         likeliest = islice(failures.items(), _MOST_READINGS_MENDED)
-        return any(self._shows_a_slip(link, *context, is_drafted) for link, context in likeliest)
+        return any(self._shows_a_slip(link, *context, may_differ) for link, context in likeliest)
 
-    def _is_a_slip(self, link: Link, subject: Expr, relation: Relation, is_drafted: bool) -> bool:
+    def _is_a_slip(self, link: Link, subject: Expr, relation: Relation, may_differ: bool) -> bool:
         if not (finding := self._finding(relation, link)).fails:
             return False
         is_stated = self.unstated.isdisjoint(written_names(Tuple(*link.sides)))
-        counts = not (is_drafted and link.left.has(Ask)) or names_a_posterior(link, self.tester)
+        counts = not (may_differ and link.left.has(Ask)) or names_a_posterior(link, self.tester)
         if is_stated and counts and is_a_plain_answer(link, finding, subject, self.tester):
             return True
         return not relation.is_inequality and bool(

@@ -18,7 +18,8 @@ from symbayes.documents.implied import is_a_family
 from symbayes.documents.judging import PartJudge
 from symbayes.documents.laws import density_in
 from symbayes.documents.phrases import Phrase, Shape, phrase_before
-from symbayes.documents.prose import FORMULA, Prose
+from symbayes.documents.prose import Prose
+from symbayes.documents.sentences import FORMULA
 from symbayes.documents.statements import Statement
 from symbayes.documents.triage import is_simple
 from symbayes.errors import SymbayesError

@@ -61,6 +61,7 @@ class DocumentChecker:
             if marker
             and j.setting.judge is marker.judge
             and not entry.statement.prose.is_the_question
+            and not entry.statement.prose.sentence.may_change_the_model
         ]
         return DocumentReport(
             problem,

@@ -41,9 +41,10 @@ def settle_wrong_claims(entries: Sequence[Entry], is_drafted: bool) -> None:
         first.append(next(causes, number))
     sure: set[int] = set()
     # The last claims with a mistake are the plainest, and so the quickest to be sure of.
-    for judged, mistake in zip(reversed(wrong), reversed(first), strict=True):
-        test = judged.setting.judge.is_surely_wrong
-        if mistake not in sure and _is_shown(test, judged.verdict, is_drafted):
+    for (entry, k), mistake in zip(reversed(places), reversed(first), strict=True):
+        verdict, _, setting = entry.judged[k]
+        may_differ = is_drafted or not entry.statement.prose.sentence.is_plain
+        if mistake not in sure and _is_shown(setting.judge.is_surely_wrong, verdict, may_differ):
             sure.add(mistake)
     for number, (entry, k) in enumerate(places):
         verdict, mistake = wrong[number].verdict, first[number]

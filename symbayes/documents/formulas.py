@@ -26,6 +26,14 @@ _FAMILY_AHEAD = re.compile(
 )
 _LINK = r"(?:\\math[a-z]+\{)?(?:=|\\propto|\\sim)\}?"
 _SLIGHT_GAP = re.compile(r"[ \t]*=?[ \t]*\n?[ \t]*=?[ \t]*")
+_PER_CENT = re.compile(r"(?<=\d\$)(?: |\\,)?\\?%")
+_SIGN_BEFORE = re.compile(
+    r"(?:(?:(?<![\w.])[\d.]+|\$) ?[-+*/×·−] ?|\w [-−]|\d|\b(?:log|ln|exp|sqrt|logit) ?\(?)\Z"
+)
+_SIGN_AFTER = re.compile(
+    r"\d|[eE][-+−]?\d|[²³]| ?(?:[/^×·÷]|[-+*x−] ?[\d$]|\\?%|per ?cent\b"
+    r"|\$ ?(?:\\times|\\cdot|[/^]))"
+)
 _LONGEST_ARGUMENTS, _LONGEST_DISPLAY = 400, 4000
 
 
@@ -47,10 +55,20 @@ def formulas_in(source: Source, is_markdown: bool) -> Iterator[Formula]:
         if formula.whole[0] < place:
             continue
         formula = _with_its_family(text, formula, place)
+        if sign := _PER_CENT.match(text, formula.whole[1]):
+            formula = formula._replace(end=sign.end(), whole=(formula.whole[0], sign.end()))
         yield from _plain_laws(text, place, formula.whole[0])
         yield formula
         place = formula.whole[1]
     yield from _plain_laws(text, place, len(text))
+
+
+def is_touched(formula: Formula, text: str) -> bool:
+    """Whether it goes on outside its dollars, as in `$E(p) = 9$/15` or `1 - $E(p) = 0.4$`."""
+    first, after = formula.whole
+    before = text[max(first - 30, 0) : first]
+    is_beside = _SIGN_BEFORE.search(before) or _SIGN_AFTER.match(text, after)
+    return bool(is_beside) and not formula.is_displayed
 
 
 def _joined(text: str, formulas: Iterable[Formula]) -> Iterator[Formula]:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from symbayes.documents.laws import density_in, subjects_of
-from symbayes.documents.prose import FORMULA, Prose
+from symbayes.documents.prose import Prose
+from symbayes.documents.sentences import FORMULA
 from symbayes.documents.statements import Statement
 from symbayes.documents.triage import is_simple
 from symbayes.families.registry import family_named

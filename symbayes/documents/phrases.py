@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from sympy import Expr, Rational
 
-from symbayes.documents.prose import FORMULA, Prose
+from symbayes.documents.prose import Prose
+from symbayes.documents.sentences import FORMULA
 from symbayes.documents.statements import Statement
 from symbayes.model.questions import Kind, Scope
 

@@ -3,11 +3,9 @@
 import re
 from typing import NamedTuple
 
+from symbayes.documents.sentences import FORMULA, Sentence
 from symbayes.families.base import Family
 from symbayes.families.registry import family_named
-
-FORMULA = "∎"
-"""Stands in the prose for each formula."""
 
 LOG_LIKELIHOOD = "log-likelihood"
 
@@ -30,10 +28,6 @@ _LIMITING = (
     rf"\b(in the limit|as (?={FORMULA})|special case|mistake|incorrect\w*|tempting"
     r"|true or false|not (true|the case)|common error|might (think|guess|expect)"
     rf"|(second|new|another|further) (sample|study|data\w*|batch)|(if|when) (all|no|none|there)\b)"
-)
-_NARROWING = (
-    rf"\b((if|when|whenever)\b[^{FORMULA},]*,|when {FORMULA}|case|letting|large|small|no|without"
-    r"|(ignor|neglect)\w+ the prior|naive\w*|frequentist|classical)(?!\w)"
 )
 _ASKS = re.compile(r"[^.]*\?")
 _EVENT = rf"(\b(probability|chance|odds|event) that|{FORMULA} given)( {FORMULA} ?(,|and))*$"
@@ -153,6 +147,7 @@ class Prose(NamedTuple):
     """Since the last display or equation."""
     is_adjacent: bool = True
     """Whether the words lead straight to it, and not to an earlier chain of the same formula."""
+    sentence: Sentence = Sentence()
 
     @property
     def subject(self) -> Subject | None:
@@ -237,11 +232,6 @@ class Prose(NamedTuple):
         return self.mentions(_LIMITING) or self.denies or is_open is not None
 
     @property
-    def may_narrow(self) -> bool:
-        """Whether they may speak of a special case, in which some letter drops out."""
-        return self.mentions(_NARROWING)
-
-    @property
     def qualifies(self) -> bool:
         """Whether the formula is a condition on the one just before it."""
         words = "for( all)?|if|when(ever)?|where|with|on|provided( that)?|as long as"
@@ -271,10 +261,6 @@ class Prose(NamedTuple):
     def speaks_of_one_observation(self) -> bool:
         return self.mentions(_ONE)
 
-    @property
-    def approximates(self) -> bool:
-        return self.mentions(r"\b(approximation|large.samples?|asymptotic)")
-
     def mentions(self, pattern: str) -> bool:
         return re.search(pattern, self.before) is not None
 
@@ -301,6 +287,10 @@ def words_of(text: str) -> str:
 def last_sentence(words: str) -> str:
     """A display belongs to the sentence before it, even across an empty line."""
     return " ".join(_SENTENCE_END.split(words.rstrip())[-1].split())
+
+
+def first_sentence(words: str) -> str:
+    return " ".join(_SENTENCE_END.split(f"{words} ")[0].split())
 
 
 def families_named_in(words: str) -> list[type[Family]]:

@@ -21,13 +21,13 @@ from symbayes.documents.laws import density_in, laws_stated_by, letters_in, subj
 from symbayes.documents.matching import Author
 from symbayes.documents.phrases import follows_an_approximation
 from symbayes.documents.prose import (
-    FORMULA,
     describes_a_prior,
     families_named_in,
     updates_the_prior,
     words_of,
 )
 from symbayes.documents.recalled import models_recalled
+from symbayes.documents.sentences import FORMULA
 from symbayes.documents.settings import (
     Changes,
     Judged,
@@ -37,15 +37,16 @@ from symbayes.documents.settings import (
 )
 from symbayes.documents.statements import Statement
 from symbayes.families.base import Family
-from symbayes.model.claims import ChainClaim, LawClaim, Relation
+from symbayes.model.claims import ChainClaim, LawClaim
 from symbayes.model.instances import instance
-from symbayes.model.questions import Ask, Kind
+from symbayes.model.questions import Ask, Kind, asks_in
 from symbayes.notation.latex.pieces import Piece, within
 
 _OTHER_VALUES = "the values and the prior are those that the document gives"
 _ONE_OBSERVATION = "there is one observation"
 _ONE_ROW = "the values are those of one row of `vary`"
 _USUAL = "that is not as the document defines it"
+_NOT_PLAIN = "It fails for the model, but its sentence has words that may change what it is about."
 _MOST_ROWS = 12
 """An exercise asks for no more by hand."""
 _NAMED_WITHIN = 600
@@ -173,12 +174,11 @@ class SecondLook:
             return "It fails, but its left side may be the end of the words before it."
         step = reading.steps[(verdict.step or 1) - 1] if reading else None
         link = step.links[0] if step else None
-        is_rough = step and (step.links[0].law or step.relation is Relation.APPROXIMATE)
         is_fitted = is_normal(verdict.claim) and (
             entry.statement.prose.mentions("approximately")
             or follows_an_approximation(entry.statement, self.judge.source.text)
         )
-        if is_fitted or (is_rough and entry.statement.prose.approximates):
+        if is_fitted:
             return "It is not exact, but the words before it may call it an approximation."
         if link and _is_cut_short(link, verdict.counterexample):
             return "Its decimal is cut short and not rounded."
@@ -191,6 +191,8 @@ class SecondLook:
             return "It fails, but as it was read, a variable is given itself."
         if entry.statement.prose.limits:
             return "It fails in general, but the words around it may limit it to a case."
+        if not entry.statement.prose.sentence.is_plain and _is_a_result(entry, judged, link):
+            return f"{_NOT_PLAIN} {verdict.reason}"
         if verdict.claim.interpretation.about == "prior" and self._follows_an_update(entry):
             return "It fails for the model's prior, but an earlier posterior may be meant."
         if link and (unmeant := self._unmeant(entry, judged, link)):
@@ -231,8 +233,8 @@ class SecondLook:
                     f"It fails with the {each.new.name} of line {each.equation.line}, "
                     "which may be another."
                 )
-        if lacking and entry.statement.prose.may_narrow:
-            return "It fails in general, but the words around it may limit it to a case."
+        if lacking and not entry.statement.prose.sentence.is_plain:
+            return _NOT_PLAIN
         priors = (law for name in judge.parameters for law in self.problem.laws_of(name))
         letters = drawn & {name for law in priors for name in law.distribution.names}
         if letters and letters <= lacking and self._follows_a_prior_in_words(entry):
@@ -357,6 +359,19 @@ class SecondLook:
         """The first place at which a formula has an index or a sample size."""
         letters = ((e.place, x) for e in self.entries for x in letters_in(e.statement.chain.pieces))
         return next((place for place, x in letters if x.indices or x.name in ("n", "N")), math.inf)
+
+
+def _is_a_result(entry: Entry, judged: Judged, link: Link | None) -> bool:
+    """Whether it rests on the model, and is more than working, in which a slip may still show.
+
+    Other data or another prior change a result just as a slip does: by one, or by a swap.
+    """
+    asks = asks_in(Tuple(*link.sides)) if link else []
+    is_working = isinstance(judged.verdict.claim, ChainClaim) and any(
+        ask.kind in (Kind.DENSITY, Kind.LIKELIHOOD) for ask in asks
+    )
+    is_working &= entry.statement.formula.is_displayed
+    return bool(asks) and (entry.statement.prose.sentence.may_change_the_model or not is_working)
 
 
 def _in_two_fonts(statement: Statement) -> str | None:

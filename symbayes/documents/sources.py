@@ -24,6 +24,9 @@ KINDS = {
 }
 """By suffix, in lower case."""
 
+_STRUCK_OUT = re.compile(
+    r"(?<!\S)~~[^$~\n]*\$[^$\n]+\$[^$~\n]*~~|\\(?:sout|xout|st)\{[^${}]*\$[^$]+\$[^${}]*\}"
+)
 _HIDDEN_IN_TEX = re.compile(
     r"\\[\\%]|(%[^\n]*|\\begin\{(verbatim|comment|lstlisting|minted|knitrout|Schunk)\}"
     r".*?(?:\\end\{\2\}|\Z)|^<<[^\n]*>>=.*?(?:^@|\Z)|\\iffalse\b.*?\\fi\b|\\end\{document\}.*)",
@@ -31,7 +34,7 @@ _HIDDEN_IN_TEX = re.compile(
 )
 _HIDDEN_IN_MARKDOWN = re.compile(
     r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1>|\Z)|^[ \t]*(?:(?:> ?)+|% ?\\[^\n]*)"
-    r"|(?<![\d\\ ])%(?=[ \t]*$)"
+    r"|(?<![\d\\ ])(?<!\d\$)%(?=[ \t]*$)"
     r"|\(\\#eq:[^)\n]*\)|(?<=\])\((?:https?:|/)[^)\s]*\)",
     re.DOTALL | re.MULTILINE,
 )
@@ -58,6 +61,7 @@ def document_of(text: str, kind: str) -> Document:
     cells = _markdown_cells(text) if kind == "ipynb" else {0: text}
     texts = ["\n".join(lines_of(cell)) for cell in cells.values()]
     visible = "\n\n".join(map(_visible_tex if kind == "tex" else _visible_markdown, texts))
+    visible = _STRUCK_OUT.sub(lambda match: blank(match[0]), visible)
     if kind != "tex":
         texts = [_without_fences(cell, keeps_code=True) for cell in texts]
     starts = accumulate((cell.count("\n") + 2 for cell in texts), initial=1)

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
-from symbayes.documents.formulas import Formula, formulas_in
-from symbayes.documents.prose import FORMULA, Prose, is_a_list_item, last_sentence, words_of
+from symbayes.documents.formulas import Formula, formulas_in, is_touched
+from symbayes.documents.prose import Prose, first_sentence, is_a_list_item, last_sentence, words_of
+from symbayes.documents.sentences import FORMULA, Sentence
 from symbayes.documents.sources import Document
 from symbayes.errors import SymbayesError
 from symbayes.notation.latex.pieces import ORDERS, Piece, Pieces, sides_of
@@ -20,6 +21,17 @@ _LEADING_LINK = re.compile(r"[\s&]*(=|\\propto|\\approx)")
 _ASIDE = r"\b(where|with|since|because|as|using|by|if|when|let\w*|substitut\w+|recall\w*|note)\b"
 _CAPITAL_WORD = re.compile(r"\s*[A-Z][a-z]+\b")
 """After a display it starts a sentence, though no full stop was typed."""
+_BREAK = re.compile(
+    r"^[ \t]*#.*|\\(?:(?:sub)*section|paragraph|title|author|documentclass|usepackage)\*?\{.*\}"
+    r"|\\item\b|\\(?:begin|end)\{\w+\*?\}|^[ \t]*(?:[-*+]|\(?\w{1,3}[.)])(?=\s)",
+    re.MULTILINE,
+)
+"""A heading, or the start of an item or an environment. No sentence runs across one."""
+_ENDED = re.compile(rf"(?:[.?]|{FORMULA} *\n *\n)\s*\Z")
+_LIST_OPENING = re.compile(
+    r"^(.*):\s*(?:\\begin\{\w+\}\s*)?(?:\n[ \t]*(?:[-*+]|\d+\.|\\item) .*)+\Z", re.MULTILINE
+)
+"""The line that leads into a list, and so opens the sentence of each item."""
 _CONTEXT = 400
 """Characters of prose that are kept before a formula: more than a sentence has."""
 _CONTEXT_AFTER = 60
@@ -125,13 +137,12 @@ def _prose_around(formulas: Sequence[Formula], text: str) -> Iterator[Prose]:
     ends = [0, *(edge for formula in formulas for edge in formula.whole), len(text)]
     gaps = [text[start:end] for start, end in zip(ends[::2], ends[1::2], strict=True)]
     prose, before, between = Prose(), "", 0
+    sentences = _sentences(formulas, gaps, text)
     for place, formula in enumerate(formulas):
         words, sentence = words_of(gaps[place][-_CONTEXT:]), prose.before
         before = (before + words)[-_CONTEXT:]
         between += len(re.findall(r"[^\W\d]{2,}", words))
-        is_last = re.search(
-            r"\.(\s|\\\\|\\end\{\w+\*?\})*$", text[formula.start : formula.end][-60:]
-        )
+        is_last = _has_a_full_stop(formula, text)
         gap = (
             "." if is_last else re.sub(r"\n\s*\n(?=[A-Z])", ". ", gaps[place + 1][:_CONTEXT_AFTER])
         )
@@ -140,11 +151,37 @@ def _prose_around(formulas: Sequence[Formula], text: str) -> Iterator[Prose]:
         is_item = prose.is_the_question and is_a_list_item(words)
         is_first_item = Prose(opening).is_the_question and is_a_list_item(last_sentence(before))
         sentence = sentence if is_item else opening if is_first_item else last_sentence(before)
-        yield (prose := Prose(sentence, " ".join((words_of(gap) + FORMULA).split()), between))
+        after = " ".join((words_of(gap) + FORMULA).split())
+        yield (prose := Prose(sentence, after, between, sentence=next(sentences)))
         has_relation = _RELATION.search(text, formula.start, formula.end)
         between *= not (formula.is_displayed or has_relation)
         starts_anew = formula.is_displayed and _CAPITAL_WORD.match(gaps[place + 1])
         before += f" {FORMULA}" + ". " * bool(is_last or starts_anew)
+
+
+def _has_a_full_stop(formula: Formula, text: str) -> bool:
+    end = text[formula.start : formula.end][-60:]
+    return re.search(r"\.(\s|\\\\|\\end\{\w+\*?\})*$", end) is not None
+
+
+def _sentences(formulas: Sequence[Formula], gaps: Sequence[str], text: str) -> Iterator[Sentence]:
+    """`gaps` are the texts before, between and after the formulas."""
+    words, places = words_of(_BREAK.sub(". ", gaps[0])), []
+    for formula, gap in zip(formulas, gaps[1:], strict=True):
+        if _RELATION.search(text, formula.start, formula.end):
+            words = words.removesuffix("with ")  # "With n = 10" is read from its formula.
+        places.append(len(words))
+        starts_anew = _CAPITAL_WORD.match(gap) and (formula.is_displayed or gap[0] == "\n")
+        stop = ". " * bool(starts_anew or _has_a_full_stop(formula, text))
+        # The mark keeps the gap's start from passing for that of a line.
+        words += f" {FORMULA} {stop}{words_of(_BREAK.sub('. ', FORMULA + gap)[1:])}"
+    for formula, at in zip(formulas, places, strict=True):
+        lead, tail = words[max(at - _CONTEXT, 0) : at], words[at + 2 : at + _CONTEXT]
+        lead = "" if _ENDED.search(lead) else last_sentence(lead)
+        first = formula.whole[0]
+        if opening := _LIST_OPENING.search(text, max(first - _CONTEXT, 0), first):
+            lead = f"{last_sentence(words_of(re.sub(r'[$].*?[$]', FORMULA, opening[1])))}, {lead}"
+        yield Sentence(lead, first_sentence(tail), is_touched(formula, text))
 
 
 def _led(prose: Prose, chain: Chain) -> Prose:

@@ -16,14 +16,17 @@ from symbayes.documents.prose import LOG_LIKELIHOOD, Subject
 from symbayes.documents.settings import Judged
 from symbayes.documents.statements import Statement
 from symbayes.documents.triage import is_simple
-from symbayes.model.claims import ChainClaim, Claim
+from symbayes.families.base import Family
+from symbayes.model.claims import ChainClaim, Claim, LawClaim
 from symbayes.model.problem import Problem
 from symbayes.model.questions import Ask, Kind, Scope
 from symbayes.notation.latex.pieces import Pieces
 
 _SUMMARIES = {Kind.MEAN, Kind.VARIANCE, Kind.SD, Kind.MODE, Kind.MEDIAN, Kind.PROBABILITY}
 _DENIED = "It holds as it was read, but the words around it seem to deny it."
-_MISNAMED = "It holds as it was read, but the words before it call it something else."
+_MISNAMED = "It holds as it was read, but the words around it call it something else."
+_TOUCHED = "A sign or a number beside it seems to be part of it. Put all of it between the dollars."
+_PART = "It holds of what the words seem to name, but others in its sentence may change that."
 
 
 def as_named(claim: Claim, subject: Subject) -> Claim:
@@ -37,17 +40,39 @@ def held_to_its_words(entry: Entry, before: Statement) -> Judged:
     """Undecided, and with no reading to earn a mark, if only a barred reading makes it right."""
     judged, prose = entry.judged[0], entry.statement.prose
     verdict, reading, setting = judged
+    if reading and prose.sentence.is_touched:
+        return Judged(verdict.in_doubt(_TOUCHED), None, setting)
     if reading is None or verdict.outcome is Outcome.WRONG:
         return judged
+    if verdict.outcome is Outcome.RIGHT and _is_part_of_an_answer(entry):
+        return Judged(verdict.in_doubt(_PART), None, setting)
     subject, is_asked = prose.subject, isinstance(reading.sides[0], Ask) and not entry.is_implied
     is_misnamed = subject and (
         not _fits(judged, reading.sides, subject)
         or (is_asked and _is_of_another(entry.statement, before, subject))
     )
+    is_misnamed = is_misnamed or _has_another_argument(judged, prose.sentence.argument_named)
     if not (prose.denies or is_misnamed):
         return judged
     doubt, is_right = _DENIED if prose.denies else _MISNAMED, verdict.outcome is Outcome.RIGHT
     return Judged(verdict.in_doubt(doubt) if is_right else verdict, None, setting)
+
+
+def _is_part_of_an_answer(entry: Entry) -> bool:
+    """Whether only its sentence says what it is, and that says more than is understood."""
+    statement, verdict = entry.statement, entry.judged[0].verdict
+    if not entry.is_implied:
+        return False
+    sentence, is_set_up = statement.prose.sentence, verdict.matched in ("prior", "model")
+    return not (sentence.ends_with_the_answer and (is_set_up or sentence.leads_to_an_answer))
+
+
+def _has_another_argument(judged: Judged, keyword: str | None) -> bool:
+    """Whether a family was read without the keyword that the words give to an argument."""
+    claim = judged.verdict.claim
+    if not (keyword and isinstance(claim, LawClaim) and isinstance(claim.distribution, Family)):
+        return False
+    return not any(name.startswith(keyword) for name in claim.distribution.given)
 
 
 def _fits(judged: Judged, sides: list[Expr], subject: Subject) -> bool:

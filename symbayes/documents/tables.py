@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from symbayes.documents.implied import question
 from symbayes.documents.laws import density_in
+from symbayes.documents.prose import Prose
 from symbayes.documents.statements import Statement
 from symbayes.documents.triage import is_simple
 from symbayes.errors import SymbayesError
@@ -46,7 +47,8 @@ def law_in_table(corner: Statement, source: Source) -> Statement | None:
                 if values and (asked := _asked(name, heading, source)):
                     law = _law(values, masses, source, corner.at)
                     text = source.text[rows[0][0][0] : rows[-1][-1][1]].strip()
-                    return replace(corner.saying([*asked, *law]), text=text, is_inferred=True)
+                    whole = corner.saying([*asked, *law])
+                    return replace(whole, text=text, prose=Prose(), is_inferred=True)
     return None
 
 

@@ -32,6 +32,16 @@ KERNEL, LOG_KERNEL = r"r^{\sum k_i} e^{-n r}", r"\sum k_i \log r - n r"
         (COUNTS, rf"The log-likelihood is $\ell(r) = {LOG_KERNEL} + \text{{const}}$.", "right"),
         (COUNTS, rf"The likelihood is $\ell(r) \propto {KERNEL}$.", "right"),
         (SHARES, r"$E[w_k|c] = \frac{a_k + c_k}{\sum_j a_j + c_j}$", "undecided"),
+        (TOSSES, r"$E(p|x) = 60$%. $E(p|x) = 0.6$\%.", "right wrong"),
+        (TOSSES, r"$E(p|x) = 9$/15. Thus 1 - $E(p|x) = 0.4$.", "undecided undecided"),
+        (TOSSES, r"After two more successes, the posterior is $Beta(11, 6)$.", "undecided"),
+        (TOSSES, r"For failures, $p|x \sim Beta(6, 9)$.", "undecided"),
+        (TOSSES, "With two more:\n\n- $E(p|x) = 11/17$\n- $11/17 = 0.9$", "undecided wrong"),
+        (TOSSES, r"$E(p|x) = 9$ out of 15.", "undecided"),
+        (TOSSES, r"Hence, by Bayes' rule, we get $E(p|x) = 0.7$.", "wrong"),
+        (TOSSES, r"After some thought, $E(p|x) = 0.6$.", "right"),
+        (TOSSES, r"So ~~$E(p|x) = 0.7$~~ $E(p|x) = 0.6$.", "right"),
+        (DRAW, r"$\mu|x \sim N(1, 0.5)$, where 0.5 is the standard deviation.", "undecided"),
     ],
 )
 def test_only_the_subject_of_a_formula_bars_its_readings(model, text, expected):
@@ -46,11 +56,19 @@ def test_only_the_subject_of_a_formula_bars_its_readings(model, text, expected):
         r"The prior is $p \sim Beta(9, 6)$.",
         r"The posterior variance is $E(p|x) = 0.6$.",
         r"The posterior mean is not $E(p|x) = 0.6$.",
+        r"The square of the posterior mean is $0.6$.",
+        r"The posterior mean is $0.6$ higher than the prior mean.",
+        r"After two more successes, the posterior is $Beta(9, 6)$.",
     ],
 )
 def test_a_barred_reading_is_not_right_and_earns_no_mark(text):
     report = checked(TOSSES, text)
     assert [verdict.outcome.value for verdict in report.verdicts] == ["undecided"]
+    assert {mark.grade.value for mark in report.marks} == {"unanswered"}
+
+
+def test_a_formula_earns_no_mark_after_a_clause_that_may_change_the_data():
+    report = checked(TOSSES, r"After two more successes, $E(p|x) = 0.6$.")
     assert {mark.grade.value for mark in report.marks} == {"unanswered"}
 
 
