@@ -168,6 +168,8 @@ class Claim(File):
             low, high = (f"{value + side * doubt:#.{digits}g}" for side in (-1, 1))
             if low == high:
                 spoilt = f"{(value or 1) * 1.03:#.{CLAIMED_DIGITS}g}"
+                if low.endswith("."):  # A whole number is exact.
+                    raise InapplicableError
                 return f"claim {question} = {low}\nclaim {question} = {spoilt}"
         raise InapplicableError
 

@@ -140,6 +140,16 @@ def test_r_gives_the_same(tmp_path):
     assert "six digits" in endless
 
 
+def test_a_sum_inside_an_integrand_stays_apart_from_its_points_in_r(tmp_path):
+    counted = "p ~ Beta(4, b)\nz ~ Binomial(m, p)\nfind E(z 1{z != 1} | p < 0.37) as f"
+    one_datum = TWO_PEAKS.replace("Flat()", "Normal(0, 1)").replace("1..2", "1..n")
+    jobs = [(planned(counted).spelt_in(R()).code, ["f(b = 2, m = 3)"])]
+    jobs += [(planned(one_datum).spelt_in(R()).code, ["centre(x = 2, s = 1)"])]
+    cut = stats.beta(4, 2).expect(lambda p: 3 * p - 3 * p * (1 - p) ** 2, ub=0.37, conditional=True)
+    mass, moment = (stats.norm.expect(lambda m, k=k: m**k / (1 + (2 - m) ** 2)) for k in (0, 1))
+    assert np.ravel(run_r(jobs, tmp_path)) == pytest.approx([cut, moment / mass])
+
+
 def test_a_sweep_with_a_slice_step_keeps_the_joint_law():
     rng = np.random.default_rng(0)
     k = rng.gamma(2, 1, 20_000)

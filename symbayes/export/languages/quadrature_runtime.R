@@ -29,10 +29,9 @@
   found <- suppressWarnings(vapply(seq_along(like), function(row) {
     given <- c(lapply(numbers, function(x) rep_len(x, length(like))[row]), fixed)
     parts_at <- function(u, bounded = FALSE) {
-      if (length(u) > 1 && any(lengths(fixed) != 1)) {
-        return(do.call(rbind, lapply(u, parts_at, bounded)))
-      }
-      do.call(cbind, lapply(do.call(f, c(list(u), given, bounded)), rep_len, length(u)))
+      parts <- do.call(f, c(list(u), given, bounded))
+      if (is.null(parts)) return(do.call(rbind, lapply(u, parts_at, bounded)))
+      do.call(cbind, lapply(parts, rep_len, length(u)))
     }
     marks <- if (!is.null(landmarks)) lapply(do.call(landmarks, given), function(part) {
       count <- if (every) length(part) else min(length(part), 500)

@@ -255,6 +255,10 @@ class R(Language):
         if routine.result.op == "record" and routine.returns == "Statistics":
             result = f'structure({result}, class = "{routine.returns}")'
         steps = list(routine.steps)
+        if routine.private and routine.numeric and steps and isinstance(steps[0], Single):
+            # A sum inside it would run over the points too, so it asks for one at a time.
+            lines.append(f"  if (length({taken[0].name}) > 1) return(NULL)")
+            del steps[0]
         if not self._one_draw:
             return "\n".join([*lines, *self._steps(steps, "  "), *_broken(result, "  "), "}"])
         first = next((place for place, step in enumerate(steps) if _is_random(step)), len(steps))

@@ -286,6 +286,7 @@ def _two_results(
     steps.insert(
         steps.index(BOUNDING), EarlyReturn(Term("is_off", (bounded,)), (), Term("marks", values))
     )
+    steps = [*scope.singles(), *steps]
     return _private((doc,), [*arguments, bounded], steps, Term("marks", (*values, bound)))
 
 
