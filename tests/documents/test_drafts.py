@@ -75,6 +75,22 @@ def test_algebra_is_judged_where_no_model_is_stated(text, expected):
     assert outcomes(None, text) == expected
 
 
+@pytest.mark.parametrize(
+    ("words", "verdict"),
+    [
+        ("", "right"),
+        (", with mean 8,", "undecided"),
+        (" (shape and scale)", "undecided"),
+        (r", truncated to $\lambda > 1$,", "undecided"),
+        (r" on $(1, \infty)$", "undecided"),
+    ],
+)
+def test_words_that_change_a_stated_prior_leave_it_open(words, verdict):
+    text = rf"Let $\lambda \sim Ga(2, 4)${words} and $X | \lambda \sim Po(\lambda)$."
+    text += r" We observe $X = 2$. So $E(\lambda | X) = 0.8$."
+    assert outcomes(None, text).split()[-1] == verdict
+
+
 def test_a_prior_in_the_prose_goes_to_the_letter_after_it():
     text = r"$y \sim N(\mu, v)$ and $p(\mu, v|y)$, with a Gamma(2, 3) prior on $v$."
     (draft,) = checked(None, text).drafts

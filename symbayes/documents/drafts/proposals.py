@@ -38,7 +38,14 @@ class Proposer:
             sketch = self._with_prior(sketch, name)
         for name in sketch.unstated.intersection(sketch.data):
             sketch = self._with_sampling_law(sketch, name)
-        return self._with_future(self._with_customary_priors(sketch).without_strays())
+        sketch = self._with_future(self._with_customary_priors(sketch).without_strays())
+        laws = ((name, law) for name, law in self.stated.laws.items() if name in sketch.laws)
+        changed = (
+            name
+            for name, law in laws
+            if law.family and law.statement.prose.sentence.may_change(law.family)
+        )
+        return replace(sketch, unstated=sketch.unstated.union(changed))
 
     def _with_customary_priors(self, sketch: Sketch) -> Sketch:
         """Priors that go without saying, if the author's posterior is right under them."""
