@@ -91,7 +91,7 @@ class Reader:
             loosened = self._up_to_a_constant(claim, meant[0][0])
             worked = [[*map(self._worked_out, forms)] for forms in meant]
             for moving in self._unknowns(loosened, [forms[0] for forms in meant]):
-                if confined := self._as_a_likelihood(worked, moving):
+                if confined := self._as_a_likelihood(worked, moving, claim.is_of_a_likelihood):
                     note = "it is for the values that the data allow" * (confined[0] != worked)
                     steps = self._steps(loosened, *confined)
                     yield Reading(tuple(steps), sense._replace(note=sense.note or note))
@@ -102,11 +102,12 @@ class Reader:
                 yield Reading(tuple(steps), sense)
 
     def _as_a_likelihood(
-        self, sides: list[list[Expr]], moving: tuple[Expr, ...]
+        self, sides: list[list[Expr]], moving: tuple[Expr, ...], is_named: bool
     ) -> tuple[list[list[Expr]], tuple[Expr, ...]] | None:
         """The sides on the data's support, and the parameters, where ∝ in the data says nothing.
 
-        A uniform density is proportional, in x, to every formula in θ alone.
+        A uniform density is proportional, in x, to every formula in θ alone. One that `is_named`
+        L(θ), or keeps a factor in θ alone, is a function of θ: in x, a lost θⁿ wouldn't show.
         """
         density, last, data = sides[0][0], sides[-1][0], self.problem.data
         if not (isinstance(density, Ask) and density.kind is Kind.DENSITY and moving):
@@ -114,7 +115,12 @@ class Reader:
         parameters = tuple(item for item in self._given_items([density]) if not uses(item, *data))
         is_free = not (last.has(Ask) or written_names(last).intersection(data))
         names = [*map(name_of, parameters)]
-        if not (is_free and uses(last, *names) and all(uses(item, *data) for item in moving)):
+        if not (names and all(uses(item, *data) for item in moving)):
+            return None
+        kept = (each for each in Mul.make_args(last) if not (each.has(Ask) or uses(each, *data)))
+        if not is_free and (is_named or any(uses(each, *names) for each in kept)):
+            return sides, parameters
+        if not (is_free and uses(last, *names)):
             return None
         try:
             formula = self.truths.formula(density)

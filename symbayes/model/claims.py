@@ -96,6 +96,8 @@ class ChainClaim(Claim):
     unread: tuple[UnreadSide, ...] = ()
     is_exponentiated: bool = False
     """Whether its sides are exponentials, as they are made where ∝ follows a logarithm."""
+    is_of_a_likelihood: bool = False
+    """Whether it starts with L(θ), and not with a density of the data."""
 
 
 @dataclass(frozen=True, kw_only=True)

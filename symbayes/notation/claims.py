@@ -51,7 +51,7 @@ from symbayes.notation.formulas.vocabulary import Vocabulary
 from symbayes.notation.text.names import loose
 from symbayes.notation.text.numerals import last_digit, moved_by_half, number
 from symbayes.notation.text.syntax import InWordsError, Tree, quoted, without_on, without_ranges
-from symbayes.notation.text.words import DENSITY, IN_WORDS, UNREAD
+from symbayes.notation.text.words import DENSITY, IN_WORDS, LIKELIHOOD, UNREAD
 
 _RELATIONS = {
     **{"=": Relation.EQUAL, "propto": Relation.PROPORTIONAL, "approx": Relation.APPROXIMATE},
@@ -250,6 +250,7 @@ class ClaimReader:
             relations=tuple(_weakest(relations[a.place : b.place]) for a, b in pairwise(sides)),
             unread=gaps,
             is_exponentiated=is_logarithm or read[0][:2] == ("call", "exp"),
+            is_of_a_likelihood=read[0][:2] == ("call", LIKELIHOOD),
         )
 
     def _may_be_an_event(self, first: Expr, last: Expr) -> bool:

@@ -2,6 +2,7 @@
 
 import pytest
 
+import symbayes as sb
 from symbayes.check import Judge
 from symbayes.notation import read_problem
 
@@ -93,3 +94,17 @@ def test_a_likelihood_is_zero_where_the_data_rule_the_unknown_out():
     assert verdict_on(PARETO, "likelihood(t) = t^(-n)").outcome == "wrong"
     assert verdict_on(PARETO, "likelihood(t) = t^(-n) 1{t > max(x)}").outcome == "right"
     assert verdict_on(COIN, "likelihood(p) = 120 p^7 (1 - p)^3").outcome == "right"
+
+
+@pytest.mark.parametrize(
+    ("claim", "outcome"),
+    [
+        (r"$L(r) = r^n e^{-r \sum x_i}$", "right"),
+        (r"$L(r) = e^{-r \sum x_i}$", "wrong"),
+        (r"$p(x | r) \propto r e^{-r \sum x_i}$", "wrong"),
+        (r"$p(x | r) \propto e^{-r \sum x_i}$", "right"),
+    ],
+)
+def test_a_likelihood_is_a_function_of_its_parameter(claim, outcome):
+    model = sb.parse("r ~ Gamma(a, rate=b)\nx[i] ~ Exponential(rate=r) for i in 1..n\nobserve x")
+    assert model.check_claim(claim).outcome == outcome
