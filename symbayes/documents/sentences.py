@@ -29,7 +29,7 @@ _TERMS = (
     " distribution density pdf pmf function law kernel mean expectation expected value variance"
     " standard deviation sd mode median precision probability parameter parameters shape rate"
     " scale bayes bayes' bayes's bayesian rule theorem formula definition conjugacy conjugate"
-    " family exact resulting central equal-tailed credible interval region hdi hpd highest"
+    " family truncated exact resulting central equal-tailed credible interval region hdi hpd highest"
     " shortest quantile percentile factor evidence weights sufficient statistic statistics fisher"
     " information entropy kl divergence estimate estimator map minimiser maximiser natural"
     " smallest such limit limiting asymptotic large-sample"
@@ -56,7 +56,8 @@ _SET_PHRASES = re.compile(
     r"|with (?:mean|shape|parameters?)"
     r"|[\d.]+(?:th)?(?= (?:cent|cred|equal|h[dpi]|int|p[oer]|quant))"
     rf")(?!\w)|(?:\b(?:against|favou?r of|at|(?:is|runs) (?:from|between))|(?<=\w )for"
-    rf"|(?<={FORMULA} )(?:for|given)) {FORMULA}|\bin(?= favou?r)|{_LABEL}"
+    rf"|(?<={FORMULA} )(?:for|given|or)|\bwith) {FORMULA}|\bin(?= favou?r)"
+    rf"|(?<={FORMULA} )or\s*$|{_LABEL}"
 )
 _CIRCUMSTANCE = re.compile(
     r"(?:^|[,;:] |\b(?:so|then|now|and|but|thus|hence) )"

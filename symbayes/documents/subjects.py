@@ -26,7 +26,6 @@ _SUMMARIES = {Kind.MEAN, Kind.VARIANCE, Kind.SD, Kind.MODE, Kind.MEDIAN, Kind.PR
 _DENIED = "It holds as it was read, but the words around it seem to deny it."
 _MISNAMED = "It holds as it was read, but the words around it call it something else."
 _TOUCHED = "A sign or a number beside it seems to be part of it. Put all of it between the dollars."
-_PART = "It holds of what the words seem to name, but others in its sentence may change that."
 
 
 def as_named(claim: Claim, subject: Subject) -> Claim:
@@ -44,8 +43,6 @@ def held_to_its_words(entry: Entry, before: Statement) -> Judged:
         return Judged(verdict.in_doubt(_TOUCHED), None, setting)
     if reading is None or verdict.outcome is Outcome.WRONG:
         return judged
-    if verdict.outcome is Outcome.RIGHT and _is_part_of_an_answer(entry):
-        return Judged(verdict.in_doubt(_PART), None, setting)
     subject, is_asked = prose.subject, isinstance(reading.sides[0], Ask) and not entry.is_implied
     is_misnamed = subject and (
         not _fits(judged, reading.sides, subject)
@@ -58,10 +55,10 @@ def held_to_its_words(entry: Entry, before: Statement) -> Judged:
     return Judged(verdict.in_doubt(doubt) if is_right else verdict, None, setting)
 
 
-def _is_part_of_an_answer(entry: Entry) -> bool:
+def is_part_of_an_answer(entry: Entry) -> bool:
     """Whether only its sentence says what it is, and that says more than is understood."""
     statement, verdict = entry.statement, entry.judged[0].verdict
-    if not entry.is_implied:
+    if not (entry.is_implied and verdict.outcome is Outcome.RIGHT):
         return False
     sentence, is_set_up = statement.prose.sentence, verdict.matched in ("prior", "model")
     return not (sentence.ends_with_the_answer and (is_set_up or sentence.leads_to_an_answer))

@@ -253,6 +253,7 @@ TWINS = {
 
 
 FAR = {
+    "an entry for the sample",
     "a second equation for a name",
     "an antiderivative",
     "an information matrix",

@@ -56,14 +56,26 @@ def test_only_the_subject_of_a_formula_bars_its_readings(model, text, expected):
         r"The prior is $p \sim Beta(9, 6)$.",
         r"The posterior variance is $E(p|x) = 0.6$.",
         r"The posterior mean is not $E(p|x) = 0.6$.",
-        r"The square of the posterior mean is $0.6$.",
-        r"The posterior mean is $0.6$ higher than the prior mean.",
-        r"After two more successes, the posterior is $Beta(9, 6)$.",
     ],
 )
 def test_a_barred_reading_is_not_right_and_earns_no_mark(text):
     report = checked(TOSSES, text)
     assert [verdict.outcome.value for verdict in report.verdicts] == ["undecided"]
+    assert {mark.grade.value for mark in report.marks} == {"unanswered"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"The square of the posterior mean is $0.6$.",
+        r"The posterior mean is $0.6$ higher than the prior mean.",
+        r"After two more successes, the posterior is $Beta(9, 6)$.",
+    ],
+)
+def test_a_bare_value_among_other_words_is_passed_over(text):
+    report = checked(TOSSES, text)
+    assert not report.verdicts
+    assert ["plain words" in each.reason for each in report.passed_over] == [True]
     assert {mark.grade.value for mark in report.marks} == {"unanswered"}
 
 
