@@ -35,7 +35,6 @@ from symbayes.notation.latex.pieces import Piece, Pieces
 from symbayes.progress import tracked
 
 _LABELLED = "Its densities have labels, as a mixture's parts do, that the model doesn't explain."
-_PART = "only its sentence says what it is, and not in plain words"
 _ANY = "It was read as a constant, and any would pass for the density of a flat prior."
 
 
@@ -148,7 +147,7 @@ class PartMarker:
             if entry.judged:
                 entry.judged[0] = held_to_its_words(entry, self.statements[entry.place - 1])
                 if is_part_of_an_answer(entry):
-                    entry.judged, entry.passed_over = [], _PART
+                    entry.judged = []
 
     def _as_an_estimate(self, statement: Statement, place: int) -> Entry | None:
         """The likelihood peaks where the posterior of a flat prior does."""

@@ -29,10 +29,10 @@ _TERMS = (
     " distribution density pdf pmf function law kernel mean expectation expected value variance"
     " standard deviation sd mode median precision probability parameter parameters shape rate"
     " scale bayes bayes' bayes's bayesian rule theorem formula definition conjugacy conjugate"
-    " family truncated exact resulting central equal-tailed credible interval region hdi hpd highest"
+    " family exact resulting central equal-tailed credible interval region hdi hpd highest"
     " shortest quantile percentile factor evidence weights sufficient statistic statistics fisher"
     " information entropy kl divergence estimate estimator map minimiser maximiser natural"
-    " smallest such limit limiting asymptotic large-sample"
+    " truncated smallest such limit limiting asymptotic large-sample"
 )
 _WORDS = frozenset(f"{_CONNECTIVES} {_TERMS}".split())
 _LABEL = (

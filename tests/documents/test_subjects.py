@@ -72,10 +72,9 @@ def test_a_barred_reading_is_not_right_and_earns_no_mark(text):
         r"After two more successes, the posterior is $Beta(9, 6)$.",
     ],
 )
-def test_a_bare_value_among_other_words_is_passed_over(text):
+def test_a_bare_value_among_other_words_is_no_claim(text):
     report = checked(TOSSES, text)
     assert not report.verdicts
-    assert ["plain words" in each.reason for each in report.passed_over] == [True]
     assert {mark.grade.value for mark in report.marks} == {"unanswered"}
 
 
