@@ -1,6 +1,6 @@
 """Gathering the powers in a product, where the signs allow it."""
 
-from sympy import Add, Expr, Mul, S, binomial, factorial
+from sympy import Add, Expr, Mul, Pow, S, binomial, factorial
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import in_gammas
@@ -25,6 +25,11 @@ def with_bases_joined(product: Expr) -> Expr:
     for base, exponent in (factor.as_base_exp() for factor in Mul.make_args(product)):
         powers.setdefault(base, []).append(exponent)
     return times(*(raised(base, Add(*exponents)) for base, exponents in powers.items()))
+
+
+def has_a_power_of_zero(formula: Expr) -> bool:
+    """Such as 0ˣ, which is 0 for all x but one."""
+    return any(power.base == 0 for power in formula.atoms(Pow))
 
 
 def _in_gammas(factor: Expr) -> Expr:

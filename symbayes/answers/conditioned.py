@@ -285,6 +285,10 @@ class ConditionedProblem:
         parents = self.forward_law(name).names & self.facts.unknowns
         return frozenset([name]).union(*map(self.roots_of, parents))
 
+    def roots_in(self, expression: Basic) -> frozenset[Symbol]:
+        """The roots of all its unknowns."""
+        return frozenset().union(*map(self.roots_of, self.unknowns_in(expression)))
+
     def styled(self, law: Distribution, before: Distribution | None = None) -> Distribution:
         """A result in its prior's keywords, or else in those that the file uses for its family."""
         if isinstance(law, Truncated):

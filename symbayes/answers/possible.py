@@ -61,7 +61,7 @@ def require_one_reading(ask: Ask, conditioned: ConditionedProblem) -> None:
     entries = (entry for entry in items.atoms(Element) if entry.base in problem.variables)
     asked = (names_in(ask.args[1]) & names_in(items) & problem.indices).difference(problem.values)
     for entry in sorted((e for e in entries if not asked.isdisjoint(e.indices)), key=str)[:1]:
-        roots = set().union(*map(conditioned.roots_of, conditioned.unknowns_in(ask.args[1])))
+        roots = conditioned.roots_in(ask.args[1])
         for name in (entry.base, *roots):
             places = problem.laws_of(name)[0].indices
             is_shared = name != entry.base and asked.isdisjoint(places)

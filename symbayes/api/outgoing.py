@@ -190,7 +190,7 @@ def _element(node: ix.Element, indices: list[sp.Expr], originals: Originals) -> 
     )
 
 
-def shown(quantity: Quantity, outgoing: Callable[[Any], Any], is_sampled: bool) -> Any:
+def shown(quantity: Quantity, outgoing: Callable[[Any], Any], is_rough: bool) -> Any:
     """The exact value where it is plain, and otherwise the number."""
     exact = quantity.exact
     if quantity.value is None:
@@ -200,7 +200,7 @@ def shown(quantity: Quantity, outgoing: Callable[[Any], Any], is_sampled: bool) 
         plain = outgoing(exact)
         if not plain.has(Factors, sp.Float) and _evaluates_to(plain, quantity.value):
             return plain
-    number = _floats(quantity.value, quantity.error if is_sampled else None)
+    number = _floats(quantity.value, quantity.error if is_rough else None)
     listed = isinstance(number, list)
     if listed and quantity.formula is not None and not isinstance(quantity.formula, sp.Tuple):
         return sp.ImmutableMatrix(number)

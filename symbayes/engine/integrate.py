@@ -22,7 +22,7 @@ from symbayes.algebra.indexed import (
 )
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.matrices import is_matrix
-from symbayes.algebra.powers import merged_powers, with_bases_joined
+from symbayes.algebra.powers import has_a_power_of_zero, merged_powers, with_bases_joined
 from symbayes.algebra.quick import is_undefined, quotient, times
 from symbayes.algebra.support import (
     REALS,
@@ -108,14 +108,10 @@ def _updated_component(part: Outcome, old: Distribution) -> Distribution:
         return law
     if not law.values[1:]:
         return Discrete(law.values, [S.One])
-    if not all(map(_has_a_power_of_zero, law.weights)):
+    if not all(map(has_a_power_of_zero, law.weights)):
         return law
     ruled_out = Indicator(equal(law.total, S.Zero))
     return Discrete(law.values, [weight + ruled_out for weight in law.weights])
-
-
-def _has_a_power_of_zero(weight: Expr) -> bool:
-    return any(power.base == 0 for power in weight.atoms(Pow))
 
 
 def _as_one_square(factors: Sequence[Expr], variable: Expr, facts: Facts) -> Sequence[Expr]:

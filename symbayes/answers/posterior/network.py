@@ -210,7 +210,7 @@ def mass_elsewhere(
 
     The result is what they ask of constants.
     """
-    needed = frozenset().union(*map(conditioned.roots_of, conditioned.unknowns_in(operands)))
+    needed = conditioned.roots_in(operands)
     conditions = list[Basic]()
     for name in (name for name in dict.fromkeys(firsts) if name not in needed):
         try:

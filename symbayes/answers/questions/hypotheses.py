@@ -86,7 +86,7 @@ def bayes_factor(conditioned: ConditionedProblem, condition: Basic) -> Result[Ex
 def before_the_data(conditioned: ConditionedProblem, condition: Basic) -> ConditionedProblem:
     """A shared parameter with an improper prior is held fixed, since it can't be averaged over."""
     before = conditioned.without_data()
-    roots = frozenset().union(*map(before.roots_of, before.unknowns_in(condition)))
+    roots = before.roots_in(condition)
     held = {name for name in _improper(before, roots) if not uses(condition, name)}
     if not held:
         return before
@@ -111,7 +111,7 @@ def _improper(conditioned: ConditionedProblem, names: Collection[Symbol]) -> lis
 
 
 def _why_it_cancels(conditioned: ConditionedProblem, condition: Basic) -> list[Derivation]:
-    roots = frozenset().union(*map(conditioned.roots_of, conditioned.unknowns_in(condition)))
+    roots = conditioned.roots_in(condition)
     if not (shared := _improper(conditioned, roots)):
         return []
     note = Note(

@@ -121,7 +121,7 @@ class Moments:
     def _likelihood_bound(self, g: Expr) -> Expr | None:
         """A function of the unknowns that a multiple of the likelihood never exceeds."""
         conditioned = self.conditioned
-        roots = frozenset().union(*map(conditioned.roots_of, conditioned.unknowns_in(g)))
+        roots = conditioned.roots_in(g)
         own = (law for name in roots for law in conditioned.problem.laws_of(name))
         if not all(law.distribution.normalised for law in own):
             return None

@@ -40,7 +40,7 @@ def _run(conditioned: ConditionedProblem, count: int) -> Run:
 def draws_of(conditioned: ConditionedProblem, expression: Basic, count: int = 4000) -> Floats:
     """Its value at each draw, with shape (chain, draw, …), from chains that have mixed."""
     run, expression = _run(conditioned, count), conditioned.namer.spelt_out(expression)
-    names = frozenset().union(*map(conditioned.roots_of, conditioned.unknowns_in(expression)))
+    names = conditioned.roots_in(expression)
     run.region.require_values(expression, *run.missing(names))
     try:
         run.include(names)
@@ -94,7 +94,7 @@ def mean(conditioned: ConditionedProblem, g: Expr) -> tuple[float, float]:
 def _has_endless_tail(conditioned: ConditionedProblem, g: Expr) -> bool:
     """`Moments` takes the exponentials and products of a written likelihood to be bounded."""
     g = conditioned.namer.spelt_out(g)
-    names = frozenset().union(*map(conditioned.roots_of, conditioned.unknowns_in(g)))
+    names = conditioned.roots_in(g)
     return _run(conditioned, DRAWS).has_endless_tail(conditioned.parents_first(names), Abs(g))
 
 

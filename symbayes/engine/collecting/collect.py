@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from sympy import Add, Expr, Mul, Pow, S, Symbol, exp, log, loggamma
+from sympy import Add, Expr, Mul, S, Symbol, exp, log, loggamma
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator, log_gamma
 from symbayes.algebra.indexed import substitute, uses
 from symbayes.algebra.kernel import Kernel
 from symbayes.algebra.matrices import without_shape
-from symbayes.algebra.powers import with_bases_joined
+from symbayes.algebra.powers import has_a_power_of_zero, with_bases_joined
 from symbayes.algebra.quick import exponential, is_undefined, times
 from symbayes.algebra.support import ZERO_OR_ONE, Interval, Space, Support
 from symbayes.algebra.tidy import is_zero
@@ -70,7 +70,7 @@ def _by_log_odds(weight: Expr, rest: Expr, variable: Expr, facts: Facts) -> Kern
 
 
 def _may_be_zero(mass: Expr) -> bool:
-    return mass == 0 or any(power.base == 0 for power in mass.atoms(Pow))
+    return mass == 0 or has_a_power_of_zero(mass)
 
 
 def _rise(exponent: Expr, switch: Symbol, facts: Facts) -> Expr:
