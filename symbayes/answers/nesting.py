@@ -193,7 +193,22 @@ def _once_conditioned(ask: Ask, conditioned: ConditionedProblem) -> Result[Any]:
         before = conditioned.without_data()
         provisos += require_defined(ask.operands, before, partial(_if_a_formula, before))
     plain = ask.with_parts([*map(cancelled, ask.operands)], ask.given)
-    return _by_its_routine(plain, conditioned).resting_on(provisos)
+    found = _by_its_routine(plain, conditioned).resting_on(provisos)
+    _require_averaged_out(plain, found.value, conditioned)
+    return found
+
+
+def _require_averaged_out(ask: Ask, value: Any, conditioned: ConditionedProblem) -> None:
+    """A summary is a function of what it is given. No values are needed to see that it isn't."""
+    if ask.kind is Kind.DENSITY or ask.scope is Scope.REST or not isinstance(value, Expr):
+        return
+    is_a_point = ask.kind.form.at is not None
+    own = names_in(Tuple(*ask.given, *ask.operands[1:] * is_a_point))
+    if left := ordered(names_in(value).intersection(conditioned.unknowns) - own):
+        raise SelfCheckError(
+            f"The answer still has the unknown {left[0]} in it, so it is withheld. "
+            "Please report this problem."
+        )
 
 
 def _if_a_formula(outer: ConditionedProblem, node: Basic) -> Basic | None:

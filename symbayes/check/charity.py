@@ -116,6 +116,8 @@ class Charity:
             return Finding(State.UNSURE, reason)
         if self.prose and self._holds_for_the_square(link):
             return Finding(State.UNSURE, "It is the density of the square, which may be meant.")
+        if self.prose and (units := self._in_other_units(link)):
+            return Finding(State.UNSURE, f"It holds {units}, which may be meant.")
         if self.prose and (self._is_posed(link, step, reading) or self._is_asked_for(link)):
             is_put_for = all(map(self._open_names, link.sides)) and step is not reading.steps[-1]
             if is_put_for and not self._is_asked_for(link):
@@ -219,6 +221,20 @@ class Charity:
         return squares != [*left.operands] and self.tester.holds(
             replace(link, left=left.asking(left.kind, *squares))
         )
+
+    def _in_other_units(self, link: Link) -> str | None:
+        """A number's logarithm may be to another base, and `0.6 × 100 = 60%` converts a share."""
+        if link.moving or link.law or not link.right.is_number:
+            return None
+        asks = (a for a in link.left.atoms(Ask) if a.kind in (Kind.ENTROPY, Kind.DIVERGENCE))
+        logs = [*link.left.atoms(log), *asks]
+        for base in (2, 10) if logs else ():
+            left = link.left.xreplace({each: each / log(base) for each in logs})
+            if self.tester.holds(replace(link, left=left)):
+                return f"with logarithms to base {base}"
+        is_a_share = "%" in self.source and link.left.is_number
+        is_a_share = is_a_share and self.tester.holds(replace(link, left=link.left / 100))
+        return "as a number of per cent" if is_a_share else None
 
     def _in_one_unknown(self, link: Link, reading: Reading) -> Expr | None:
         """A likelihood, or a formula that no density introduces, may be simplified in any one."""

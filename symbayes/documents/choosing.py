@@ -6,6 +6,7 @@ from functools import partial
 from itertools import islice, product
 
 from symbayes.check import Outcome
+from symbayes.documents.drafts.conventions import contradicted
 from symbayes.documents.drafts.proposals import Proposer
 from symbayes.documents.drafts.sketch import Forms, Sketch, Writer
 from symbayes.documents.drafts.stated import Stated
@@ -23,6 +24,7 @@ _MOST_CONVENTIONS = 6
 """Combinations that are tried, such as a gamma's scale with a normal's precision."""
 _MOST_RETRIED = 3
 """Claims that are tried under another convention, before the whole exercise is."""
+_TWO_WAYS = "The exercise takes a family's arguments in two ways, and this holds in one of them."
 
 
 def marked_by_draft(
@@ -35,18 +37,36 @@ def marked_by_draft(
     mark = partial(_marked, part, context, earlier)
     stated = Stated(part.statements, Survey(part.statements, context.source))
     usual = Writer(stated, part.statements)
-    best = mark(
-        _model(part, context, usual) or context.models.empty(part.statements, context.source)
-    )
+    first = _model(part, context, usual)
+    conventions = [*islice(_other_conventions(usual), _MOST_CONVENTIONS)]
+    writers = (Writer(stated, part.statements, forms) for forms in conventions)
+    others = filter(None, (_model(part, context, writer) for writer in writers))
+    if first and first.goes_against_the_words:
+        first = next((each for each in others if not each.goes_against_the_words), first)
+    best = mark(first or context.models.empty(part.statements, context.source))
     if last is not None and best.model.judge.unstated:
         best = max(best, mark(last), key=_score)
-    for forms in islice(_other_conventions(usual), _MOST_CONVENTIONS):
-        if not (failed := _failed(best)):
-            break
-        model = _model(part, context, Writer(stated, part.statements, forms))
-        if model and any(_holds(part, context, model, [statement]) for statement in failed):
-            best = max(best, mark(model), key=_score)
+    rivals = [best]
+    while (failed := _failed(best)) and (model := next(others, None)):
+        if any(_holds(part, context, model, [statement]) for statement in failed):
+            rivals.append(mark(model))
+            best = max(rivals, key=_score)
+    for rival in rivals:
+        _doubt_a_change_of_convention(best, rival)
     return best
+
+
+def _doubt_a_change_of_convention(best: PartMarker, rival: PartMarker) -> None:
+    """If each draft bears out a formula that the other refutes, either formula may be the slip."""
+    ours, theirs = (_held(marker) for marker in (best, rival))
+    disputed = [e for e in best.entries if e.judged and (e.place in ours) != (e.place in theirs)]
+    if any(entry.place in theirs for entry in disputed):
+        for entry in disputed:
+            entry.judged = [j._replace(verdict=j.verdict.in_doubt(_TWO_WAYS)) for j in entry.judged]
+
+
+def _held(marker: PartMarker) -> set[int]:
+    return {entry.place for entry in marker.entries if entry.is_right}
 
 
 def _marked(part: Part, context: Context, earlier: Sequence[Statement], model: Model) -> PartMarker:
@@ -66,7 +86,12 @@ def _model(part: Part, context: Context, writer: Writer) -> Model | None:
         sketch = Proposer(writer, part.words, holds).sketch()
     except SymbayesError:
         return None
-    return next(filter(None, (_read(each, context) for each in _with_less(sketch))), None)
+    for each in _with_less(sketch):
+        if model := _read(each, context):
+            unfit = contradicted(writer.stated, model.problem, part.words)
+            model = _read(replace(each, unstated=each.unstated | unfit), context)
+            return model and model._replace(goes_against_the_words=bool(unfit))
+    return None
 
 
 def _holds(part: Part, context: Context, model: Model, evidence: Sequence[Statement]) -> bool:

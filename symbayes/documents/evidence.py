@@ -17,6 +17,7 @@ from symbayes.check.readings import Step
 from symbayes.documents.entries import Entry
 from symbayes.documents.settings import Judged, Model
 from symbayes.documents.triage import is_simple
+from symbayes.families.base import Family
 from symbayes.model.problem import Problem
 from symbayes.model.questions import Ask
 
@@ -61,7 +62,9 @@ def _borne_out_by(judged: Judged) -> Iterator[Symbol]:
     verdict, reading, setting = judged
     held = None if verdict.outcome is Outcome.RIGHT else verdict.sound_links
     for step in reading.steps[:held] if reading else ():
-        if not all(side.has(Ask) for side in step.links[0].sides):
+        # Some books count successes, and the family's name alone doesn't rule that out.
+        is_bare = isinstance(law := step.links[0].law, Family) and bool(law.options)
+        if not (is_bare or all(side.has(Ask) for side in step.links[0].sides)):
             yield from laws_under(step.links[0], setting.judge.tester)
 
 

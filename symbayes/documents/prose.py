@@ -12,7 +12,7 @@ LOG_LIKELIHOOD = "log-likelihood"
 _MARKUP = re.compile(
     r"\\(?:begin|end|label|ref|eqref|cite)\{[^}]*\}|\\[A-Za-z]+|<[^<>\n]*>|[^\w∎.,:;?'\n-]"
 )
-_SENTENCE_END = re.compile(r"(?<!i\.e)(?<!e\.g)(?<!s\.t)[.?](?=\s)|\n\s*\n")
+SENTENCE_END = re.compile(r"(?<!i\.e)(?<!e\.g)(?<!s\.t)[.?](?=\s)|\n\s*\n")
 _ASSUMING = re.compile(
     r"\b(let|assum\w+|suppos\w+|if|pick\w*|choos\w+|choice|tak(e|ing)|us(e|ing)|consider\w*|"
     r"priors?|with|say|plac(e|ing)|set\w*|given|under|model\w*)\b"
@@ -41,6 +41,7 @@ _ASIDE = (
     r"|pick|now\b|example|uniform|flat|jeff|with\b|under\b)"
 )
 _ONE = r"\b(single|one|an|each|first) (\w+ )?(observation|data ?point|sample|draw|measurement)\b"
+_ALL = r"\b(sample|data ?set|observations|all( of)? the data|whole|total|joint)\b"
 _CHARACTER = (
     r"\b(uniform|flat|vague|diffuse|improper|reference|objective|haldane|jeff"
     r"|(non|un).?informative)"
@@ -87,7 +88,8 @@ _SUBJECT = re.compile(
     rf"(?:\w+(?: distribution)? with [a-z ]+ {FORMULA},? and[a-z ]*)?$"
 )
 _OPENING = re.compile(
-    r"(?:a|(before)|(after)) (?:(priori)|(posteriori)|(?:seeing|observing) (?:the|any) data)\b,? ?"
+    r"(?:a|(before)|(after)|(given)) "
+    r"(?:(priori)|(posteriori)|(?:seeing |observing )?(?:the|any) data)\b,? ?"
 )
 _DENIAL = (
     r"(?:(?:\bnot|n't|\bcannot|\bnever|\bno longer)"
@@ -156,7 +158,7 @@ class Prose(NamedTuple):
             return None
         opening = _OPENING.match(self.before)
         clause = self.before[opening.end() if opening else 0 :]
-        stage = opening and ("prior" if opening[1] or opening[3] else "posterior")
+        stage = opening and ("prior" if opening[1] or opening[4] else "posterior")
         found = _SUBJECT.search(clause)
         if not found or not (found["when"] or found["quantity"]):
             return Subject(stage) if stage and not clause else None
@@ -203,7 +205,7 @@ class Prose(NamedTuple):
         naming = self.naming
         is_apart = self.mentions(r"proportional|\b(before|unlike|than|compar\w+)\b[^,]*posterior")
         is_named = naming is not None and naming.is_posterior and not is_apart
-        return is_named or self.mentions(r"\bafter (seeing|observing) the data,?$")
+        return is_named or self.mentions(r"\b(given|after \w+ing) the data,?$")
 
     @property
     def may_name_another_subject(self) -> bool:
@@ -261,6 +263,10 @@ class Prose(NamedTuple):
     def speaks_of_one_observation(self) -> bool:
         return self.mentions(_ONE)
 
+    @property
+    def speaks_of_the_sample(self) -> bool:
+        return self.mentions(_ALL) and not self.speaks_of_one_observation
+
     def mentions(self, pattern: str) -> bool:
         return re.search(pattern, self.before) is not None
 
@@ -286,11 +292,11 @@ def words_of(text: str) -> str:
 
 def last_sentence(words: str) -> str:
     """A display belongs to the sentence before it, even across an empty line."""
-    return " ".join(_SENTENCE_END.split(words.rstrip())[-1].split())
+    return " ".join(SENTENCE_END.split(words.rstrip())[-1].split())
 
 
 def first_sentence(words: str) -> str:
-    return " ".join(_SENTENCE_END.split(f"{words} ")[0].split())
+    return " ".join(SENTENCE_END.split(f"{words} ")[0].split())
 
 
 def families_named_in(words: str) -> list[type[Family]]:

@@ -1,9 +1,8 @@
 """A statement that is not right as it stands: for other values, in other letters, or in doubt."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import pairwise
 
 from sympy import Integer, Symbol, Tuple
@@ -340,25 +339,28 @@ class SecondLook:
 
     def _may_be_of_one_observation(self, entry: Entry) -> bool:
         """A lost n looks the same, so the author must say so, or not have brought a sample in."""
-        if entry.place >= self._one_observation_from:
-            return True
+        if entry.statement.prose.speaks_of_the_sample:
+            return False
+        for earlier in reversed([each for each in self.entries if each.place <= entry.place]):
+            if earlier is not entry and self._has_a_sample(earlier.statement):
+                return False
+            if earlier.statement.prose.speaks_of_one_observation:
+                return True
         has_data = any(
             self.judge.lookup(x.name) in self.problem.data
             for x in letters_in(entry.statement.sides[-1])
         )
-        return entry.place < self._sample_from and (has_data or entry is not self.entries[0])
+        is_first = entry is self.entries[0]
+        return not self._has_a_sample(entry.statement) and (has_data or not is_first)
 
-    @cached_property
-    def _one_observation_from(self) -> float:
-        """The first place at which the words speak of one observation."""
-        places = (e.place for e in self.entries if e.statement.prose.speaks_of_one_observation)
-        return next(places, math.inf)
-
-    @cached_property
-    def _sample_from(self) -> float:
-        """The first place at which a formula has an index or a sample size."""
-        letters = ((e.place, x) for e in self.entries for x in letters_in(e.statement.chain.pieces))
-        return next((place for place, x in letters if x.indices or x.name in ("n", "N")), math.inf)
+    def _has_a_sample(self, statement: Statement) -> bool:
+        """Whether it has an index, a sample size, or a numbered entry of the data."""
+        return any(
+            x.indices
+            or x.name in ("n", "N")
+            or ("_" in x.name and self.judge.lookup(x.name.partition("_")[0]) in self.problem.data)
+            for x in letters_in(statement.chain.pieces)
+        )
 
 
 def _is_a_result(entry: Entry, judged: Judged, link: Link | None) -> bool:

@@ -113,12 +113,10 @@ class Sentence(NamedTuple):
         return is_ended or (_is_understood(f", {self.tail}") and not is_operand)
 
     def may_change(self, family: type[Family]) -> bool:
-        """Whether the words after a stated law cut it, or say what its arguments are."""
+        """Whether the words after a stated law cut it."""
         is_cut = re.match(rf"\W*(\w+ed (to|at|below|above)|cut|on {FORMULA})", self.tail)
         is_bounded = family.name in ("Beta", "Uniform") and "on " in self.tail[:5]
-        has_a_rate = any("rate" in form for form in family.readings) and family.readings[1:]
-        is_reworded = re.match(r"\W*(with (a )?mean|(\w+ ){0,3}scale)\b", self.tail)
-        return bool((is_cut and not is_bounded) or (has_a_rate and is_reworded))
+        return bool(is_cut and not is_bounded)
 
     @property
     def argument_named(self) -> str | None:

@@ -209,6 +209,8 @@ class Model(NamedTuple):
     text: str | None = None
     unsized: frozenset[str] = frozenset()
     """The names whose sizes a draft has made up."""
+    goes_against_the_words: bool = False
+    """Whether a draft takes a family's arguments in another way than the exercise says."""
 
 
 class Models:

@@ -27,6 +27,8 @@ _BREAK = re.compile(
     re.MULTILINE,
 )
 """A heading, or the start of an item or an environment. No sentence runs across one."""
+_ARITHMETIC = re.compile(r"(?<=\d) ?[×÷·/+−*](?!\*)|[½¼¾√]")
+"""Signs in the prose, which would be lost with its markup. Any word that isn't plain will do."""
 _ENDED = re.compile(rf"(?:[.?]|{FORMULA} *\n *\n)\s*\Z")
 _LIST_OPENING = re.compile(
     r"^(.*):\s*(?:\\begin\{\w+\}\s*)?(?:\n[ \t]*(?:[-*+]|\d+\.|\\item) .*)+\Z", re.MULTILINE
@@ -166,6 +168,7 @@ def _has_a_full_stop(formula: Formula, text: str) -> bool:
 
 def _sentences(formulas: Sequence[Formula], gaps: Sequence[str], text: str) -> Iterator[Sentence]:
     """`gaps` are the texts before, between and after the formulas."""
+    gaps = [_ARITHMETIC.sub(" times ", gap) for gap in gaps]
     words, places = words_of(_BREAK.sub(". ", gaps[0])), []
     for formula, gap in zip(formulas, gaps[1:], strict=True):
         if _RELATION.search(text, formula.start, formula.end):

@@ -20,6 +20,7 @@ from symbayes.families.base import Family
 from symbayes.model.claims import ChainClaim, Claim, LawClaim
 from symbayes.model.problem import Problem
 from symbayes.model.questions import Ask, Kind, Scope
+from symbayes.notation.formulas.calculus import OF_ONE
 from symbayes.notation.latex.pieces import Pieces
 
 _SUMMARIES = {Kind.MEAN, Kind.VARIANCE, Kind.SD, Kind.MODE, Kind.MEDIAN, Kind.PROBABILITY}
@@ -49,6 +50,7 @@ def held_to_its_words(entry: Entry, before: Statement) -> Judged:
         or (is_asked and _is_of_another(entry.statement, before, subject))
     )
     is_misnamed = is_misnamed or _has_another_argument(judged, prose.sentence.argument_named)
+    is_misnamed = is_misnamed or (prose.speaks_of_the_sample and OF_ONE in verdict.notes)
     if not (prose.denies or is_misnamed):
         return judged
     doubt, is_right = _DENIED if prose.denies else _MISNAMED, verdict.outcome is Outcome.RIGHT
@@ -69,7 +71,12 @@ def _has_another_argument(judged: Judged, keyword: str | None) -> bool:
     claim = judged.verdict.claim
     if not (keyword and isinstance(claim, LawClaim) and isinstance(claim.distribution, Family)):
         return False
-    return not any(name.startswith(keyword) for name in claim.distribution.given)
+    family = claim.distribution
+    has_it, is_given = (
+        any(name.startswith(keyword) for form in forms for name in form)
+        for forms in (family.readings, [family.given])
+    )
+    return has_it and not is_given
 
 
 def _fits(judged: Judged, sides: list[Expr], subject: Subject) -> bool:

@@ -7,6 +7,7 @@ import pytest
 import sympy as sp
 from answers.asking import answer_to
 from scipy import integrate, stats
+from sympy import Symbol
 
 import symbayes as sb
 from symbayes.answers.questions import entropy, likelihoods
@@ -20,6 +21,7 @@ GROUPS = (
 GROUPS += "; y = [1, 0, 2]"
 COIN = "p ~ Beta(2, 3); x ~ Binomial(10, p); x = 7"
 THREE = "p ~ Discrete({0.2: 0.5, 0.5: 0.3, 0.8: 0.2}); x ~ Binomial(5, p); x = 4"
+TWO_NORMALS = "a ~ N(0, 1); c ~ N(0, 1); y ~ N(a + c, 1); y = 3"
 THREE_AFTER = np.array([0.5, 0.3, 0.2]) * stats.binom.pmf(4, 5, [0.2, 0.5, 0.8])
 
 
@@ -172,3 +174,14 @@ def test_a_planted_fault_is_caught(monkeypatch, owner, name, spoilt, question):
     right = getattr(owner, name)
     monkeypatch.setattr(owner, name, lambda *arguments: spoilt(right(*arguments)))
     assert answer_to(COIN, question).withheld
+
+
+def test_a_summary_with_an_unknown_left_in_it_is_withheld(monkeypatch):
+    monkeypatch.setattr(entropy, "with_logs_gathered", lambda value, _: value + Symbol("p"))
+    assert answer_to(COIN, "entropy(p)").withheld
+
+
+@pytest.mark.parametrize(("target", "variance"), [("a + c", 2 / 3), ("1 - 2 a", 8 / 3)])
+def test_the_entropy_of_a_linear_function_of_normals(target, variance):
+    found = answer_to(TWO_NORMALS, f"entropy({target})").quantity.value
+    assert found == pytest.approx(stats.norm(0, variance**0.5).entropy())

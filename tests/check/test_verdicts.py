@@ -200,3 +200,20 @@ def test_sides_that_differ_far_down_are_not_taken_as_equal(claim, false_verdict,
 )
 def test_a_claim_is_not_judged_on_a_part_of_what_it_says(model, claim, outcome):
     assert verdict_on(model, claim).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("claim", "outcome"),
+    [
+        (r"\sum_{1 \le i < j \le n} 1 = n(n-1)/2", "right"),
+        (r"\sum_{1 \le i \ne j \le n} 1 = n", "wrong"),
+        (r"\sum_{1 \le i, j \le n} y_i y_j = (\sum_i y_i)^2", "right"),
+        (r"(\sum_i y_i)^2 = \sum_i y_i^2 + \sum_{i \ne j} y_i y_j", "right"),
+        (r"(\sum_i y_i)^2 = \sum_i y_i^2 + \sum_{i < j} y_i y_j", "wrong"),
+        (r"\sum_{j \ne i} y_j = n \bar y - y_i", "right"),
+        (r"\sum_{1 \le i < j < k \le n} 1 = n", "undecided"),
+    ],
+)
+def test_a_sum_may_run_over_pairs(claim, outcome):
+    model = "m ~ N(0, 1)\ny[i] ~ N(m, 1) for i in 1..n\nobserve y"
+    assert verdict_on(model, f"${claim}$").outcome == outcome

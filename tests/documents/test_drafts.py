@@ -80,6 +80,10 @@ def test_algebra_is_judged_where_no_model_is_stated(text, expected):
     [
         ("", "right"),
         (", with mean 8,", "undecided"),
+        (", with mean 1/2,", "right"),
+        (", with shape 2 and scale 4,", "undecided"),
+        (", where 4 is the scale,", "undecided"),
+        (r", with density $p(\lambda) \propto \lambda e^{-\lambda/4}$,", "undecided"),
         (" (shape and scale)", "undecided"),
         (r", truncated to $\lambda > 1$,", "undecided"),
         (r" on $(1, \infty)$", "undecided"),
@@ -95,3 +99,29 @@ def test_a_prior_in_the_prose_goes_to_the_letter_after_it():
     text = r"$y \sim N(\mu, v)$ and $p(\mu, v|y)$, with a Gamma(2, 3) prior on $v$."
     (draft,) = checked(None, text).drafts
     assert "v ~ Gamma(2" in draft.text and "mu ~ Gamma" not in draft.text
+
+
+MEAN = r"Let $x | \mu \sim N(\mu, 1)$ and $\mu \sim N(0, 4)$"
+TRIES = r"Let $p \sim Be(a, b)$ and $x | p \sim Geom(p)$"
+SAMPLE = r"Let $y_1, \dots, y_n | r \sim Po(r)$ and $r \sim Ga(a, b)$."
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        (rf"{MEAN} with variance 4. So $E(\mu | x) = x/5$.", "wrong"),
+        (rf"{MEAN} with standard deviation 2. So $E(\mu | x) = 4x/5$.", "right"),
+        (rf"{MEAN}. The second argument is the precision. So $E(\mu | x) = x/5$.", "right"),
+        (rf"{MEAN}. The second argument is the precision. So $E(\mu | x) = 4x/5$.", "wrong"),
+        (rf"{TRIES}, $x = 1, 2, \dots$. So $p | x \sim Be(a + 1, b + x - 1)$.", "right"),
+        (rf"{TRIES}, $x = 1, 2, \dots$. So $p | x \sim Be(a + 1, b + x)$.", "undecided"),
+        (rf"{TRIES} with $P(x | p) = (1 - p) p^x$. So $p | x \sim Be(a + x, b + 1)$.", "undecided"),
+        (rf"{SAMPLE} So $r | y \sim Ga(a + y, b + 1)$.", "undecided"),
+        (rf"{SAMPLE} The information of the sample is $I(r) = 1/r$.", "undecided"),
+        (rf"{SAMPLE} Given the data, $r \sim Ga(a, b)$.", "wrong"),
+        (r"So $\frac{3}{5} \times 100 = 60\%$.", "undecided"),
+        (r"So $\log 8 = 3$.", "undecided"),
+    ],
+)
+def test_a_draft_keeps_to_what_the_exercise_says(text, verdict):
+    assert outcomes(None, text).split()[-1] == verdict

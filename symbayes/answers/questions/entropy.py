@@ -312,9 +312,11 @@ def _own_square(
     """The mean of a square in a normal's exponent, in which nothing need be multiplied out."""
     x = column(targets) if targets[1:] else targets[0]
     if isinstance(law, Normal) and h.is_Pow and h.exp == 2:
-        if conditioned.unknowns_in(h.base - x) and conditioned.unknowns_in(h.base + x):
+        offsets = (simplest(sign * h.base - x) for sign in (1, -1))
+        offset = next((each for each in offsets if not conditioned.unknowns_in(each)), None)
+        if offset is None:
             return None
-        gap = simplest(substitute(h.base, {x: law.mean}))
+        gap = simplest(law.mean + offset)
         value, reason = law.var + gap**2, Note("the variance, plus the square at the mean")
     elif isinstance(law, MvNormal):
         square = quadratic_form(x - without_zeros(law.mean), law.precision)

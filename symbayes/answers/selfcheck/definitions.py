@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from sympy import Basic, Expr, Integer, Rational, Symbol, Tuple
 
 from symbayes.algebra.indexed import Integral, Over, substitute
-from symbayes.algebra.matrices import column, is_matrix, put_in
+from symbayes.algebra.matrices import column, is_matrix, put_in, without_shape
 from symbayes.algebra.support import Points, conjuncts
 from symbayes.answers.context import Context
 from symbayes.answers.numbers import has_number, number_of
@@ -65,6 +65,7 @@ def is_joint_mode(context: Context, ask: Ask, found: Result[Any]) -> bool:
         return _is_a_peak(gain, problem, ranges, point, error)
 
     is_plain = set(ask.given) == set(context.problem.observed) and not context.problem.events
+    is_plain &= all(without_shape(each).is_Symbol for each in ask.operands)
     return is_plain and _is_seen(context, ask, found, is_highest)
 
 

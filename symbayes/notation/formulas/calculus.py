@@ -27,6 +27,8 @@ from symbayes.notation.text.syntax import Tree, quoted
 if TYPE_CHECKING:
     from symbayes.notation.formulas.builder import Builder
 
+OF_ONE = "the information is that of one observation"
+
 
 def integral(builder: "Builder", call: Tree) -> Expr:
     """`integral(f for t in a..b)`. With only `for t`, it is over the support of `t`."""
@@ -133,8 +135,7 @@ def information(builder: "Builder", call: Tree) -> Expr:
     if not others and known.choices.otherwise(("observed", *topic), note):
         return -curvature
     whole = as_function_of_parameters(builder, Ask.of(Kind.FISHER, theta, *others))
-    if len(laws) == 1 and len(laws[0].plates) == 1:
-        note = "the information is that of one observation"
-        if known.choices.otherwise(topic, note, is_last_resort=False):
-            return whole / laws[0].plates[0].size
+    is_a_sample = len(laws) == 1 and len(laws[0].plates) == 1
+    if is_a_sample and known.choices.otherwise(topic, OF_ONE, is_last_resort=False):
+        return whole / laws[0].plates[0].size
     return whole

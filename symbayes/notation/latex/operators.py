@@ -50,16 +50,43 @@ def big_operator(reader: "Translator", item: Decorated) -> list[Token]:
     if word == "int":
         return _integral(reader, item)
     below, *conditions = split(without_ellipses(item.below, reader.lookup), ":", "|")
-    is_bounded = len(below) > 2 and below[1].is_sign("!=", "<", ">", "<=", ">=")
-    if not conditions and is_bounded and below[0].kind == "word":
-        below, conditions = below[:1], [below]
-    tokens = [
-        reader.token("OPERATOR", word),
-        *reader.bracketed(*_ranges(reader, below, item.above)),
-    ]
+    if pair := _pair_between_ends(below):
+        conditions += [pair] * (not pair[1].is_sign(","))
+        start, end = below[: below.index(pair[0])], below[below.index(pair[2]) + 1 :]
+        spans = [[*start, index, *end] for index in pair[::2]]
+    elif not conditions and len(below) > 2 and below[0].kind == "word" and _is_order(below[1]):
+        spans, conditions = [below[:1], *_second_index(reader, below)], [below]
+    else:
+        spans = [below]
+    ranges = (each for span in spans for each in _ranges(reader, span, item.above))
+    tokens = [reader.token("OPERATOR", word), *reader.bracketed(*ranges)]
     if conditions and word != "sum":
         raise reader.error(f"A condition under \\{word} can't be read.", "Write it as a power.")
     return tokens + [t for part in conditions for t in reader.call("indicator", reader.inner(part))]
+
+
+def _is_order(piece: Piece) -> bool:
+    return piece.is_sign("!=", "<", ">", "<=", ">=")
+
+
+def _pair_between_ends(below: Pieces) -> list[Piece]:
+    """The i < j of 1 ≤ i < j ≤ n, which may have a comma or another sign in its middle."""
+    ends = [k for k, piece in enumerate(below) if piece.is_sign("<=")]
+    pair = [*below[ends[0] + 1 : ends[-1]]] if ends else []
+    is_joined = len(pair) == 3 and (_is_order(pair[1]) or pair[1].is_sign(","))
+    return pair if is_joined and all(map(is_base, pair[::2])) else []
+
+
+def _second_index(reader: "Translator", below: Pieces) -> list[list[Piece]]:
+    """Below a sum, i ≠ j is for all the pairs, or for each i beside one j."""
+    other = below[2]
+    scripts = (p for p in within(reader.waiting) if p[:2] == ("script", "_"))
+    is_in_terms = any(other.text in spelling(script.items) for script in scripts)
+    is_index = other.text in INDEX_LETTERS or reader.lookup.is_index(other.text)
+    if below[3:] or not (is_index and is_in_terms) or other.text in reader.lookup.bound:
+        return []
+    note = "the sum is over pairs"
+    return [[other]] * reader.known.choices.otherwise(reader.at, note, is_last_resort=False)
 
 
 def _ranges(reader: "Translator", below: Pieces, above: Pieces) -> list[list[Token]]:

@@ -62,6 +62,8 @@ class Translator:
         return self._after_bar
 
     def token(self, kind: str, value: str) -> Token:
+        if kind == "NAME" and "?" in value:  # Its spelling had a sign that no name can hold.
+            raise self.error("A subscript here can't be read.", "Write it as one name.")
         return Token(kind, value, *self.source.position(self.at))
 
     def sign(self, sign: str) -> Token:

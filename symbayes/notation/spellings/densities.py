@@ -20,7 +20,7 @@ from symbayes.notation.spellings.runs import (
     renamed,
     typed,
 )
-from symbayes.notation.spellings.survey import sides_of
+from symbayes.notation.spellings.survey import Sides, sides_of
 from symbayes.notation.text.names import stem_of
 from symbayes.notation.text.syntax import Token
 from symbayes.notation.text.words import DENSITY, LIKELIHOOD
@@ -153,6 +153,7 @@ def _cuts_the_last(items: list[Line | _Density], line: Line) -> bool:
     density = _Density(before, [law.subject], law.given[1:], law.link, law.right)
     density.ranges, density.is_named = law.ranges, True
     if is_taken := density.take(line.tokens):
+        _check_cuts_one(law, line, items[:-1])
         items[-1] = density
     elif line.head and any(_is_alike(word, law.names) for word in names_in(line.tokens)):
         raise AmbiguityError(
@@ -161,6 +162,20 @@ def _cuts_the_last(items: list[Line | _Density], line: Line) -> bool:
             *line.tokens[0].position,
         )
     return is_taken
+
+
+def _check_cuts_one(law: Sides, condition: Line, earlier: Sequence[Line | _Density]) -> None:
+    """After two independent priors, `a < b` as a rule constrains both, and not just the last."""
+    own = {*names_in(law.tokens)}
+    laws = (sides_of(each, "~") for each in earlier if isinstance(each, Line))
+    for other in {name for each in laws if each for name in each.names} - own:
+        if other in names_in(condition.tokens):
+            raise AmbiguityError(
+                f"`{typed(condition.tokens)[:40]}` may cut {law.names[0]} alone, or {other} too.",
+                "For the first, end the distribution with `on (a, b)`. For the second, put the "
+                "condition after the bar of each question.",
+                *condition.tokens[0].position,
+            )
 
 
 def _is_alike(word: str, names: Collection[str]) -> bool:

@@ -40,7 +40,7 @@ class PlainModel:
     ) -> None:
         self._given, self.letters = given, Letters()
         self.lines, self._survey = list[Line](), Survey([], given)
-        sentences.check_no_numbering([*lines, *asked])
+        sentences.check_no_numbering(as_typed := [*lines, *asked])
         declared = clauses.declared_in(lines) | given.keys()
         lines = [
             c for line in ranges.without_loops(lines) for c in clauses.clauses_of(line, declared)
@@ -63,6 +63,7 @@ class PlainModel:
         )
         self._read_letters()
         self._read_data(in_r)
+        sentences.check_data_come_first(self._survey, as_typed)
 
     @property
     def shown(self) -> dict[str, str]:

@@ -7,6 +7,7 @@ from itertools import pairwise
 from symbayes.errors import AmbiguityError, NotationError
 from symbayes.families.continuous.normal import Normal
 from symbayes.families.continuous.student_t import StudentT
+from symbayes.families.counts.binomial import Binomial
 from symbayes.families.registry import family_named
 from symbayes.notation.spellings.runs import (
     ORDERS,
@@ -207,7 +208,12 @@ def _check_is_no_single_draw(law: Sides, survey: Survey) -> None:
     name, used = law.name or "", names_in(law.right)
     has_size = name in survey.lists or f"n_{name}" in survey.data
     entries = (each for each in used if each.endswith(("_i", "_j")) and each in survey.drawn)
-    if ("n" in used and not has_size) or name.endswith("bar") or any(entries):
+    # In `X ~ Binomial(10, p)` with n = 10, the n may well be the number of trials.
+    size = typed(survey.values.get("n", []))
+    is_of_trials = "n" in used or (
+        typed(law.right[2:4]) == f"{size}," and family_named(law.right[0].value) is Binomial
+    )
+    if (is_of_trials and not has_size) or name.endswith("bar") or any(entries):
         raise AmbiguityError(
             f"This may be the distribution of one number, or of each entry of {name}.",
             f"Give {name} one value, or write `{name}[i] ~ … for i in 1..m`.",

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise
+from itertools import dropwhile, islice, pairwise
 
 from symbayes.errors import AmbiguityError, NotationError
 from symbayes.notation.spellings.runs import (
@@ -59,6 +59,9 @@ _TITLES = re.compile(
 """These only say what a name stands for. Any other word, such as `positive`, may change it."""
 _WORDS_IN_A_SENTENCE = 2
 """One word beside a number or a name is more likely a misspelt keyword."""
+
+
+_NEXT_PART = re.compile(r"\s*(?:now|suppose|then|next|later|exercise|problem) ", re.IGNORECASE)
 
 
 def with_values_in_signs(tokens: Run, declared: Collection[str]) -> list[Token]:
@@ -188,6 +191,25 @@ def check_no_numbering(lines: Sequence[Line]) -> None:
                 f"{first.value} and {second.value} may number their lines, or be factors.",
                 "Remove them, or write `*` after a factor.",
                 *second.position,
+            )
+
+
+def check_data_come_first(survey: Survey, typed_lines: Sequence[Line]) -> None:
+    """Every question is given all the data, but part (a) of a sheet is not given those of (b)."""
+    sources = sorted({line.source for line in typed_lines}, key=lambda source: source.line)
+    asked = dropwhile(lambda source: source.head != "find", sources)
+    later = (
+        each.line for each in islice(asked, 1, None) if each.is_item or _NEXT_PART.match(each.text)
+    )
+    start = next(later, None)
+    for line in survey.lines if start else ():
+        seen = Survey([line], {}).data & survey.drawn.keys()
+        if seen and start and line.source.line >= start:
+            raise AmbiguityError(
+                f"The questions above this line may be meant with {min(seen)} known, or without.",
+                "Move the line above them, or put its value after the bar of the later questions, "
+                f"as in `E(… | {min(seen)} = 3)`.",
+                line.source.line,
             )
 
 

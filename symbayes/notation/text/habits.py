@@ -20,12 +20,13 @@ class _Habit(NamedTuple):
 _NUMBER = r"(?<![\w.])\d+(?:\.\d*)?"
 _NAME = r"[^\W\d]\w*"
 _CLASS = r"\s*\d+-\d+\s*"
+_TIMES = rf"{_NUMBER} *× *\d+(?![\d.^⁰¹²³⁴-⁹⁻])"
 _MODEL = ("", "observe", "assume")
 _PROBLEM = (*_MODEL, "find")
 """A claim is working, in which numbers do stand side by side."""
 _HABITS = (
     _Habit(
-        rf"{_NUMBER}(?:(?: +[eE] *|[eE] +|[eE](?=[+-] ))[+-] *| *\* *10-| +E)\d+(?![\w.(^])",
+        rf"{_NUMBER}(?:(?: +[eE] *|[eE] +|[eE](?=[+-] ))[+-] *| *[*×] *10-| +E)\d+(?![\w.(^])",
         "a power of ten, or a formula as it stands",
         "Close the gaps, as in 2e-3, or write 2*e.",
     ),
@@ -109,6 +110,12 @@ _HABITS = (
         rf"\[{_CLASS}(?:,{_CLASS})+\]",
         "ranges of values, or differences",
         "Give one number for each, or put a space on each side of every `-`.",
+    ),
+    _Habit(
+        rf"[=\[] *{_TIMES}(?:, *{_TIMES})+|= *\[?\d+(?: ?- ?\d+){{2,}}\]? *$",
+        "a list, values with a frequency each, or arithmetic",
+        "Write each value out, with commas between them.",
+        _MODEL,
     ),
     _Habit(
         r"(?<![\w.^])\d+·\d+(?![\w.^²³⁻])",

@@ -49,6 +49,8 @@ class Statement(NamedTuple):
     column: int = 1
     label: str = ""
     """`prior`, `likelihood` or `data`, if the line starts so; any other label is `model`."""
+    is_item: bool = False
+    """Whether it has a number or a letter before it, as the parts of an exercise do."""
 
 
 def opening_of(line: str) -> tuple[str, str, int]:
@@ -98,7 +100,8 @@ def statements_in(text: str) -> list[Statement]:
                 with on_line(place + 1):
                     at_most(MOST_UNCLOSED, cut_short, "unclosed brackets", "Close them.")
         if head or kept[0].strip():
-            found.append(Statement(head, "\n".join(kept), place + 1, start + 1, label))
+            is_item = _ITEM.match(lines[place]) is not None
+            found.append(Statement(head, "\n".join(kept), place + 1, start + 1, label, is_item))
             at_most(MOST_STATEMENTS, len(found), "statements", "Use lists and `for`.")
         place += len(kept)
     return found

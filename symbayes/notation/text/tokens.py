@@ -17,7 +17,7 @@ from symbayes.notation.text.words import BARS, CALLED
 LOOKALIKES = str.maketrans(
     "−–—‐‑﹣－×·⋅∙•∗÷⁄∕’′‘“”∼˜～∣（），：＝＋", "-------******///'''\"\"~~~|(),:=+"
 )
-_BUT_THE_RAISED_POINT = LOOKALIKES | {ord("·"): ord("·")}
+_BUT_THE_TIMES_SIGNS = LOOKALIKES | {ord(sign): ord(sign) for sign in "·×"}
 
 SIGNS = {
     **dict.fromkeys("([{", "OPEN"),
@@ -78,7 +78,7 @@ def tokens_of(statement: Statement) -> list[Token]:
             line, line_start = line + piece.count("\n"), place + piece.rindex("\n") + 1
         place, spaced = end, kind == "space"
     check_lists(found)
-    check_habits(typed.translate(_BUT_THE_RAISED_POINT), statement)
+    check_habits(typed.translate(_BUT_THE_TIMES_SIGNS), statement)
     return list(_with_bars_paired(_with_calls(found)))
 
 
