@@ -173,6 +173,7 @@ def _over_names(ask: Ask, context: Context, averaged: frozenset[Symbol]) -> Resu
     posed = Posed(ask, context, work_out)
     provisos = require_body_defined(posed)
     found = routine(ask, context, work_out).map(cancelled)
+    _require_none_of(context.problem.indices - names_in(ask), found.value)
     return found.resting_on([*provisos, *require_answer_defined(posed, found.value)])
 
 
@@ -204,10 +205,13 @@ def _require_averaged_out(ask: Ask, value: Any, conditioned: ConditionedProblem)
         return
     is_a_point = ask.kind.form.at is not None
     own = names_in(Tuple(*ask.given, *ask.operands[1:] * is_a_point))
-    if left := ordered(names_in(value).intersection(conditioned.unknowns) - own):
+    _require_none_of(frozenset(conditioned.unknowns) - own, value)
+
+
+def _require_none_of(names: frozenset[Symbol], value: Basic) -> None:
+    if left := ordered(names_in(value) & names):
         raise SelfCheckError(
-            f"The answer still has the unknown {left[0]} in it, so it is withheld. "
-            "Please report this problem."
+            f"The answer still has {left[0]} in it, so it is withheld. Please report this problem."
         )
 
 

@@ -238,6 +238,9 @@ class Reader:
         is_exact, stating = True, self._last_with_a_support(claim, sides)
         for relation, (before, after), (lefts, rights) in typed:
             places = [side.last_digit for side in (before, after) if side.last_digit is not None]
+            is_whole = after.expression.is_Integer and after.last_digit is None
+            if relation is Relation.APPROXIMATE and is_whole:
+                places = []  # In 2.4 ≈ 2, it is the whole number that is rounded.
             lefts = [*lefts, *put_in]
             is_rough = after.expression.is_Rational and not after.numerals  # As in 0.161 ≈ 1/6.
             if unrounded and len(places) == 2:

@@ -1,13 +1,14 @@
 """What a first reading tells of an author's letters, conventions and definitions."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 
-from sympy import Tuple
+from sympy import Symbol, Tuple
 
 from symbayes.algebra.indexed import names_in, uses
 from symbayes.algebra.matrices import name_of
 from symbayes.documents.definitions import Definitions
-from symbayes.documents.laws import laws_stated_by, letters_in
+from symbayes.documents.laws import laws_stated_by, letters_in, subjects_of
 from symbayes.documents.matching import Author
 from symbayes.documents.settings import Model, Setting
 from symbayes.documents.statements import Statement
@@ -20,6 +21,7 @@ from symbayes.notation.formulas.vocabulary import Vocabulary
 from symbayes.notation.latex import Lookup
 from symbayes.notation.latex.pieces import Pieces, within
 from symbayes.notation.latex.source import Source
+from symbayes.notation.latex.spelling import decorated, is_base
 
 
 def learnt_from(
@@ -78,9 +80,14 @@ def _match_stated_laws(
         if not is_posterior:
             for true in families_in(problem.laws_of(name)[0].distribution):
                 found.match_arguments(claim, true, read)
-        elif isinstance(law := claim.distribution, Family) and law.names.isdisjoint(read.names):
+        elif (
+            isinstance(law := claim.distribution, Family)
+            and law.names.isdisjoint(read.names)
+            and not _are_explained_elsewhere(law.names, statements, setting.source)
+        ):
             _match_posterior(found, claim, subject, setting, read)
     setting.author.roles.update(found.roles)
+    setting.author.placeholders.update(found.placeholders)
     setting.author.conventions.update(found.conventions)
 
 
@@ -96,3 +103,17 @@ def _match_posterior(
             letter: values for letter, values in named.roles.items() if letter not in author.roles
         }
         author.roles.update(new)
+        author.placeholders.update(new)
+
+
+def _are_explained_elsewhere(
+    names: Collection[Symbol], statements: Sequence[Statement], source: Source
+) -> bool:
+    """In words, a table or with an arrow. What that says may be wrong, and was not read."""
+    spelt = {name.name for name in names}
+    firsts = (
+        s.chain.pieces for s in statements if "=" not in s.chain.links and not any(subjects_of(s))
+    )
+    is_apart = any(is_base(run[0]) and decorated([*run[::-1]]).name in spelt for run in firsts)
+    typed = (rf"(?<![\w\\$]){re.escape(name)} *(?::?=|<-)" for name in spelt)
+    return is_apart or any(re.search(pattern, source.text) for pattern in typed)

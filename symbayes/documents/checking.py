@@ -12,7 +12,7 @@ from symbayes.documents.displays import by_display
 from symbayes.documents.entries import passed
 from symbayes.documents.evidence import ask_for_evidence
 from symbayes.documents.judging import Context
-from symbayes.documents.laws import laws_stated_by, without_error_terms
+from symbayes.documents.laws import laws_stated_by, letters_in, without_error_terms
 from symbayes.documents.marking import PartMarker
 from symbayes.documents.matching import Author
 from symbayes.documents.parts import Part, parts_of
@@ -54,6 +54,7 @@ class DocumentChecker:
         for each in markers:
             settle_wrong_claims(each.entries, is_drafted=marker is None)
         entries = [e for each in markers for e in each.entries if e.judged or not e.is_implied]
+        unknown = {letter for each in markers for letter in each.judge.author.placeholders}
         answers = [
             (j.verdict, j.reading)
             for entry in entries
@@ -61,6 +62,7 @@ class DocumentChecker:
             if marker
             and j.setting.judge is marker.judge
             and not entry.statement.prose.is_the_question
+            and unknown.isdisjoint(x.name for x in letters_in(entry.statement.sides[-1]))
             and not entry.statement.prose.sentence.may_change_the_model
         ]
         return DocumentReport(

@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 
 from sympy import Basic, Tuple
 
+from symbayes.algebra.indexed import uses
 from symbayes.check import Outcome, PassedOver
 from symbayes.documents.settings import (
     Changes,
     Judged,
 )
 from symbayes.documents.statements import Statement
-from symbayes.model.questions import Ask, asks_in
+from symbayes.model.problem import Problem
+from symbayes.model.questions import Ask, Scope, asks_in
 
 
 @dataclass
@@ -49,3 +51,12 @@ def are_right(found: Sequence[Judged]) -> bool:
 
 def asks_of(judged: Judged) -> list[Ask]:
     return asks_in(Tuple(*judged.reading.sides)) if judged.reading else []
+
+
+def is_a_posterior(judged: Judged, problem: Problem) -> bool:
+    """Whether it writes out something that is given the data. Bayes' rule doesn't."""
+    if judged.reading is None or not (asks := asks_in(judged.reading.sides[0])):
+        return False
+    is_written = judged.reading.steps[-1].links[0].law or not judged.reading.sides[-1].has(Ask)
+    is_given = asks[0].scope is not Scope.PRIOR or uses(asks[0].args[2], *problem.data)
+    return bool(is_written and is_given) and not asks[0].kind.form.of_model

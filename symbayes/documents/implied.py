@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from symbayes.documents.laws import density_in, subjects_of
-from symbayes.documents.prose import Prose
-from symbayes.documents.sentences import FORMULA
+from symbayes.documents.prose import Prose, words_of
+from symbayes.documents.sentences import FORMULA, leads_on
 from symbayes.documents.statements import Statement
 from symbayes.documents.triage import is_simple
 from symbayes.families.registry import family_named
@@ -79,3 +80,25 @@ def as_an_answer(statement: Statement, usual: Pieces) -> Statement | None:
     if statement.has_relation or not (usual and (is_law or is_kernel)):
         return None
     return statement.saying([*usual, Piece("link", "~", statement.at), *pieces])
+
+
+def as_a_sequel(
+    statements: Sequence[Statement], before: int, place: int, claim: Statement, text: str
+) -> Statement | None:
+    """A family or a number that only connectives part from a claim, as one more side of it."""
+    statement, first = statements[place], claim.sides[0]
+    density = density_in(first)
+    subject = first[-1].items if density else first if claim.chain.links[:1] == ["~"] else ()
+    in_words = law_in_words(statements, place, subject)
+    opening = statements[place - bool(in_words)]
+    gap = words_of(text[statements[before].formula.whole[1] : opening.formula.whole[0]])
+    if place - bool(in_words) != before + 1 or not gap.strip() or not leads_on(gap):
+        return None
+    pieces, at = statement.chain.pieces, statement.at
+    if in_words or (subject and is_a_family(pieces)):
+        found = in_words or statement.saying([*subject, Piece("link", "~", at), *pieces])
+    elif not subject and [piece.kind for piece in pieces] == ["number"]:
+        found = statement.saying([*first, Piece("link", "approx", at), *pieces])
+    else:
+        return None
+    return replace(found.saying([p._replace(at=at) for p in found.chain.pieces]), is_inferred=True)

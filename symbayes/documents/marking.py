@@ -10,9 +10,15 @@ from symbayes.check import Outcome
 from symbayes.documents import triage
 from symbayes.documents.answers import answers_in
 from symbayes.documents.assumptions import Assumptions
-from symbayes.documents.entries import Entry, asks_of
+from symbayes.documents.entries import Entry, asks_of, is_a_posterior
 from symbayes.documents.estimates import estimate_in
-from symbayes.documents.implied import as_an_answer, implied_by, is_a_family, law_in_words
+from symbayes.documents.implied import (
+    as_a_sequel,
+    as_an_answer,
+    implied_by,
+    is_a_family,
+    law_in_words,
+)
 from symbayes.documents.judging import PEAK, Context, PartJudge
 from symbayes.documents.laws import density_in, has_labelled_densities
 from symbayes.documents.parameters import as_a_parameter
@@ -35,6 +41,7 @@ from symbayes.notation.latex.pieces import Piece, Pieces
 from symbayes.progress import tracked
 
 _LABELLED = "Its densities have labels, as a mixture's parts do, that the model doesn't explain."
+_UNCHANGED = "It holds for the first model, but the words of its part may ask about another."
 _ANY = "It was read as a constant, and any would pass for the density of a flat prior."
 
 
@@ -102,7 +109,8 @@ class PartMarker:
         claim = named.judged[0].verdict.claim if named and named.judged else None
         is_read = claim is not None and not isinstance(claim, UnreadClaim)
         if not statement.has_relation:
-            return named if is_read else self._as_a_bare_answer(statement, usual, place)
+            bare = named if is_read else self._as_a_bare_answer(statement, usual, place)
+            return bare or self._as_a_sequel(statement, place)
         own = self._entry(statement, place)
         is_refuted = named and is_read and named.at_fault.verdict.outcome is Outcome.WRONG
         is_unproven = is_read and implied and "~" in implied.chain.links
@@ -119,6 +127,17 @@ class PartMarker:
         if reading is None or is_a_family(statement.chain.pieces):
             return entry
         return entry if uses(reading.sides[-1], *self.problem.unknowns) else None
+
+    def _as_a_sequel(self, statement: Statement, place: int) -> Entry | None:
+        """In "…, which is Beta(8, 5)" the family is the last word on the question before it."""
+        last = self.entries[-1] if self.entries else None
+        if not (last and any(is_a_posterior(j, self.problem) for j in last.judged)):
+            return None
+        sequel = as_a_sequel(
+            self.statements, last.place, place, last.statement, self.judge.source.text
+        )
+        entry = self._implied(sequel, place) if sequel else None
+        return entry if entry and entry.at_fault.reading and not entry.is_right else None
 
     def _if_right(self, statement: Statement | None, place: int) -> Entry | None:
         entry = self._implied(statement, place) if statement else None
@@ -144,10 +163,19 @@ class PartMarker:
                 j._replace(verdict=j.verdict.in_doubt(_ANY)) if _is_any_constant(j) else j
                 for j in entry.judged
             ]
+            if entry.is_right and second_look.lead_up.announces_a_change(entry):
+                entry.judged = [self._for_the_first_model(j, entry) for j in entry.judged]
             if entry.judged:
                 entry.judged[0] = held_to_its_words(entry, self.statements[entry.place - 1])
                 if is_part_of_an_answer(entry):
                     entry.judged = []
+
+    def _for_the_first_model(self, judged: Judged, entry: Entry) -> Judged:
+        """A posterior that holds with no change to the model may be what the part asks to undo."""
+        is_changed = judged.setting is not self.judge.main and self.judge.conflicts(entry.changes)
+        if is_changed or not is_a_posterior(judged, self.problem):
+            return judged
+        return Judged(judged.verdict.in_doubt(_UNCHANGED), None, judged.setting)
 
     def _as_an_estimate(self, statement: Statement, place: int) -> Entry | None:
         """The likelihood peaks where the posterior of a flat prior does."""

@@ -61,6 +61,8 @@ class Author:
     renamed: dict[str, Symbol] = field(default_factory=dict)
     roles: dict[str, list[Expr]] = field(default_factory=lambda: defaultdict(list))
     guessed: set[str] = field(default_factory=set)
+    placeholders: set[str] = field(default_factory=set)
+    """Letters for the posterior's arguments, whose values the author never gives."""
     conventions: dict[str, list[Convention]] = field(default_factory=lambda: defaultdict(list))
     functions: Mapping[str, Sequence[OwnFunction]] = field(default_factory=dict)
 

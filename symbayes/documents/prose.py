@@ -87,6 +87,10 @@ _SUBJECT = re.compile(
     r"|also|still|exactly|approximately|about|roughly|an?|the)\b)*"
     rf"(?:\w+(?: distribution)? with [a-z ]+ {FORMULA},? and[a-z ]*)?$"
 )
+_TOPIC = re.compile(
+    r"(?:\w{1,2}\.? )?(?:what is|find|compute|calculate|derive)? ?"
+    r"((?:the )?(?:prior|posterior).*?)[.?:]?"
+)
 _OPENING = re.compile(
     r"(?:a|(before)|(after)|(given)) "
     r"(?:(priori)|(posteriori)|(?:seeing |observing )?(?:the|any) data)\b,? ?"
@@ -105,6 +109,7 @@ _UPDATED_PRIOR = re.compile(
     r"\b(?:(?:as|becomes?|is) (?:an?|the|our|today's) (?:\w+ )?prior|(?:new|updated) prior|next"
     r"|second|tomorrow|sequential\w*|(?:new|another|further|more) (?:data|stud|sampl|exper|batch))"
 )
+_POSING = re.compile(r"\b(?:to (?:zero|0)|solv|m(?:ax|in)imi|stationary|first.order|vanish)")
 _BAYES_ESTIMATE = re.compile(
     rf"\bbayes estimat\w+( under (squared|quadratic)[\w -]*?loss)?{_LINKING}"
 )
@@ -150,6 +155,15 @@ class Prose(NamedTuple):
     is_adjacent: bool = True
     """Whether the words lead straight to it, and not to an earlier chain of the same formula."""
     sentence: Sentence = Sentence()
+    heading: str = ""
+    """The heading or the question that it stands right below, with no words between."""
+
+    @property
+    def topic(self) -> Subject | None:
+        """What the heading asks for. Working below "Posterior" may well start from the prior."""
+        found = _TOPIC.fullmatch(self.heading)
+        subject = found and Prose(f"{found[1]} is").subject
+        return subject if subject and (subject.when == "prior" or subject.quantity) else None
 
     @property
     def subject(self) -> Subject | None:
@@ -315,6 +329,10 @@ def describes_a_prior(words: str) -> bool:
 def updates_the_prior(words: str) -> bool:
     """Whether "the prior" may by now be the posterior of an earlier stage."""
     return _UPDATED_PRIOR.search(words) is not None
+
+
+def poses_an_equation(words: str) -> bool:
+    return _POSING.search(words) is not None
 
 
 def is_a_list_item(words: str) -> bool:

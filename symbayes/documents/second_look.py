@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 
 from sympy import Integer, Symbol, Tuple
 
-from symbayes.algebra.indexed import names_in
+from symbayes.algebra.indexed import names_in, uses
 from symbayes.algebra.matrices import name_of, without_shape
 from symbayes.check import Outcome
 from symbayes.check.links import Link, written_names
@@ -17,11 +17,13 @@ from symbayes.documents import triage
 from symbayes.documents.entries import Entry, are_right, asks_of
 from symbayes.documents.judging import NO_MODEL, PartJudge, is_normal
 from symbayes.documents.laws import density_in, laws_stated_by, letters_in, subjects_of
+from symbayes.documents.lead_up import LeadUp
 from symbayes.documents.matching import Author
 from symbayes.documents.phrases import follows_an_approximation
 from symbayes.documents.prose import (
     describes_a_prior,
     families_named_in,
+    poses_an_equation,
     updates_the_prior,
     words_of,
 )
@@ -46,6 +48,7 @@ _ONE_OBSERVATION = "there is one observation"
 _ONE_ROW = "the values are those of one row of `vary`"
 _USUAL = "that is not as the document defines it"
 _NOT_PLAIN = "It fails for the model, but its sentence has words that may change what it is about."
+_LEAD_NOT_PLAIN = "It fails for the model, but the words before it may have changed the model."
 _MOST_ROWS = 12
 """An exercise asks for no more by hand."""
 _NAMED_WITHIN = 600
@@ -60,6 +63,10 @@ class SecondLook:
     def __init__(self, judge: PartJudge, entries: Sequence[Entry], changes: Changes) -> None:
         self.judge, self.problem = judge, judge.problem
         self.entries, self.changes = entries, changes
+
+    @cached_property
+    def lead_up(self) -> LeadUp:
+        return LeadUp(self.entries, self.judge.statements, self.judge.source.text)
 
     def reconsider(self, entry: Entry) -> None:
         if self._holds_on_its_support(entry):
@@ -192,6 +199,12 @@ class SecondLook:
             return "It fails in general, but the words around it may limit it to a case."
         if not entry.statement.prose.sentence.is_plain and _is_a_result(entry, judged, link):
             return f"{_NOT_PLAIN} {verdict.reason}"
+        is_of_the_model = link is not None and Tuple(*link.sides).has(Ask)
+        is_result = _is_a_result(entry, judged, link)
+        if is_of_the_model and not self.lead_up.is_plain(entry, self.problem, is_result):
+            return f"{_LEAD_NOT_PLAIN} {verdict.reason}"
+        if not is_of_the_model and link and self._may_be_solved(entry, link):
+            return "It is no identity, but the words before it may pose it as an equation."
         if verdict.claim.interpretation.about == "prior" and self._follows_an_update(entry):
             return "It fails for the model's prior, but an earlier posterior may be meant."
         if link and (unmeant := self._unmeant(entry, judged, link)):
@@ -205,6 +218,13 @@ class SecondLook:
                 "It fails for the model, but the document has given other values or another prior."
             )
         return None
+
+    def _may_be_solved(self, entry: Entry, link: Link) -> bool:
+        """After "set the derivative to zero", an equation in an unknown says which value it has."""
+        start = max(entry.statement.at - _NAMED_WITHIN, 0)
+        is_posed = poses_an_equation(words_of(self.judge.source.text[start : entry.statement.at]))
+        has_unknown = [uses(side, *self.problem.unknowns) for side in link.sides]
+        return is_posed and sum(has_unknown) == 1 and not link.moving
 
     def _unmeant(self, entry: Entry, judged: Judged, link: Link) -> str | None:
         """A letter or a value on which the failure rests, and which the author may not mean."""

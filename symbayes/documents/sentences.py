@@ -35,6 +35,23 @@ _TERMS = (
     " truncated smallest such limit limiting asymptotic large-sample"
 )
 _WORDS = frozenset(f"{_CONNECTIVES} {_TERMS}".split())
+_INSTRUCTIONS = (
+    "what derive determine show state identify explain verify prove deduce report does do for in"
+    " form closed expression terms step steps working data observe observed observations sample"
+    " given independent independently iid i.i.d model suppose assume consider known unknown"
+    " marks points"
+)
+_ASKING = frozenset(_INSTRUCTIONS.split())
+_AN_ARGUMENT = re.compile(
+    r"\b(?:with|and) (?:mean|variance|standard deviation|precision|shape|rate|scale)\b(?: [\d.]+)?"
+)
+_OF_A_LAW = "posterior distribution density kernel parameters parameter shape rate with or"
+_LEADING_ON = frozenset(f"{_CONNECTIVES} {_OF_A_LAW}".split()) - {
+    "and",
+    "where",
+    "since",
+    "because",
+}
 _LABEL = (
     r"^[ -]*(?:(?:exercise|problem|question|part|solution) )?"
     r"(?:(?:q?\d+(?:\.\d+)*[a-z]?|[a-z]|[ivx]+)\b(?! -) ?){0,2}"
@@ -79,7 +96,8 @@ _END_OF_AN_ANSWER = re.compile(
     r"|, (?:as|the)\b)"
 )
 _ARGUMENT = re.compile(
-    r"\b(?:is|being) (?:the|an?) (?:(var|prec|rate|scale)|sd\b|standard dev)[a-z]*(?! of)"
+    r"(?:\b(?:is|being) (?:the|an?) |^(?:shape,? (?:and )?)?(?=scale$|rate$))"
+    r"(?:(var|prec|rate|scale)|sd\b|standard dev)[a-z]*(?! of)"
 )
 
 
@@ -125,9 +143,19 @@ class Sentence(NamedTuple):
         return found and (found[1] or "sd")
 
 
-def _is_understood(words: str) -> bool:
+def leads_on(words: str) -> bool:
+    """Whether they only go on to another form of what was just said, as "which is a" does."""
+    return _is_understood(words, _LEADING_ON)
+
+
+def is_an_instruction(sentence: str) -> bool:
+    """Whether it is plain, or only asks for something, as "what is the posterior mean?" does."""
+    return _is_understood(_AN_ARGUMENT.sub(" ", sentence), _WORDS | _ASKING)
+
+
+def _is_understood(words: str, harmless: frozenset[str] = _WORDS) -> bool:
     rest = re.findall(r"\w(?:[\w.'-]*[\w'])?", _SET_PHRASES.sub(" ", words))
-    return all(word in _WORDS or _is_a_family(word) for word in rest)
+    return all(word in harmless or _is_a_family(word) for word in rest)
 
 
 def _is_a_family(word: str) -> bool:

@@ -25,7 +25,9 @@ KINDS = {
 """By suffix, in lower case."""
 
 _STRUCK_OUT = re.compile(
-    r"(?<!\S)~~[^$~\n]*\$[^$\n]+\$[^$~\n]*~~|\\(?:sout|xout|st)\{[^${}]*\$[^$]+\$[^${}]*\}"
+    r"(?<!\S)~~(?![\s~])(?:(?!\n\s*\n)[^$~]|\$[^$]+\$){1,2000}+(?<!\s)~~"
+    r"|\\(?:sout|xout|st)\{[^${}]*\$[^$]+\$[^${}]*\}"
+    r"|<(del|s|strike)>(?s:.{1,2000}?)</\1>"
 )
 _HIDDEN_IN_TEX = re.compile(
     r"\\[\\%]|(%[^\n]*|\\begin\{(verbatim|comment|lstlisting|minted|knitrout|Schunk)\}"

@@ -29,6 +29,7 @@ _BREAK = re.compile(
 """A heading, or the start of an item or an environment. No sentence runs across one."""
 _ARITHMETIC = re.compile(r"(?<=\d) ?[×÷·/+−*](?!\*)|[½¼¾√]")
 """Signs in the prose, which would be lost with its markup. Any word that isn't plain will do."""
+_STANDS_ABOVE = re.compile(r"\n\s*\Z")
 _ENDED = re.compile(rf"(?:[.?]|{FORMULA} *\n *\n)\s*\Z")
 _LIST_OPENING = re.compile(
     r"^(.*):\s*(?:\\begin\{\w+\}\s*)?(?:\n[ \t]*(?:[-*+]|\d+\.|\\item) .*)+\Z", re.MULTILINE
@@ -154,7 +155,9 @@ def _prose_around(formulas: Sequence[Formula], text: str) -> Iterator[Prose]:
         is_first_item = Prose(opening).is_the_question and is_a_list_item(last_sentence(before))
         sentence = sentence if is_item else opening if is_first_item else last_sentence(before)
         after = " ".join((words_of(gap) + FORMULA).split())
-        yield (prose := Prose(sentence, after, between, sentence=next(sentences)))
+        own = gaps[place].rstrip().rpartition("\n")[2]
+        heading = " ".join(words_of(own).split()) if _STANDS_ABOVE.search(gaps[place]) else ""
+        yield (prose := Prose(sentence, after, between, sentence=next(sentences), heading=heading))
         has_relation = _RELATION.search(text, formula.start, formula.end)
         between *= not (formula.is_displayed or has_relation)
         starts_anew = formula.is_displayed and _CAPITAL_WORD.match(gaps[place + 1])

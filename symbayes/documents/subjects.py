@@ -44,7 +44,8 @@ def held_to_its_words(entry: Entry, before: Statement) -> Judged:
         return Judged(verdict.in_doubt(_TOUCHED), None, setting)
     if reading is None or verdict.outcome is Outcome.WRONG:
         return judged
-    subject, is_asked = prose.subject, isinstance(reading.sides[0], Ask) and not entry.is_implied
+    subject = prose.subject or prose.topic
+    is_asked = isinstance(reading.sides[0], Ask) and not entry.is_implied
     is_misnamed = subject and (
         not _fits(judged, reading.sides, subject)
         or (is_asked and _is_of_another(entry.statement, before, subject))

@@ -294,3 +294,11 @@ def test_a_planted_fault_is_withheld(monkeypatch, module, routine, spoil, questi
 def test_the_solution_shows_the_working(source, lines):
     text = " ".join(written(document_of(solve(read_problem(source))), "text", width=200).split())
     assert [line for line in lines if line not in text] == []
+
+
+def test_a_sum_of_expected_losses_keeps_its_terms():
+    model = (
+        "t[j] ~ Gamma(2, rate=1) for j in 1..3\nx[j] ~ Poisson(t[j]) for j in 1..3\nx = [0, 2, 5]"
+    )
+    found = sb.parse(model).find("argmin(sum(E((t[j] - d)^2) for j in 1..3) for d)")
+    assert found == sp.Rational(2 + 4 + 7, 2 * 3)

@@ -217,3 +217,27 @@ def test_a_claim_is_not_judged_on_a_part_of_what_it_says(model, claim, outcome):
 def test_a_sum_may_run_over_pairs(claim, outcome):
     model = "m ~ N(0, 1)\ny[i] ~ N(m, 1) for i in 1..n\nobserve y"
     assert verdict_on(model, f"${claim}$").outcome == outcome
+
+
+RATES = "r ~ Gamma(2, rate=1)\nx[i] ~ Poisson(r) for i in 1..n\nobserve x"
+SPREAD = "m ~ Normal(0, var=v)\ny ~ Normal(m, 1)\nobserve y"
+
+
+@pytest.mark.parametrize(
+    ("model", "claim", "outcome"),
+    [
+        (
+            "b ~ MvNormal(zeros(2), precision=Q)",
+            r"$\operatorname{Var}(b_1) = Q^{-1}_{11}$",
+            "right",
+        ),
+        (RATES, r"$\sum_{k=0}^\infty r^k = \frac{1}{1 - r}$", "undecided"),
+        (RATES, r"$\sum_{k=1}^\infty (-1)^{k+1} r^k/k = \log(1 + r)$", "undecided"),
+        (RATES, r"$\prod_i r^{x_i} e^{-r} = r^{\sum x_i} e^{-r}$", "wrong"),
+        (SPREAD, "argmax(evidence() for v in [0, 100]) = y^2 - 1", "wrong"),
+        (SPREAD, "argmax(evidence() for v) = y^2 - 1", "undecided"),
+        (SPREAD, "2.4 approx 2", "undecided"),
+    ],
+)
+def test_a_claim_is_tested_where_its_usual_reading_fails(model, claim, outcome):
+    assert verdict_on(model, claim).outcome == outcome

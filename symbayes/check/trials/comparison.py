@@ -11,7 +11,7 @@ from sympy import Basic, Expr, Rational, S, Symbol, Tuple, oo
 from symbayes.algebra.breaks import breaks_in, unreality
 from symbayes.algebra.constraints import Constraint
 from symbayes.algebra.functions import When
-from symbayes.algebra.indexed import Integral, names_in, ordered, uses
+from symbayes.algebra.indexed import Integral, Product, Total, names_in, ordered, uses
 from symbayes.algebra.matrices import name_of
 from symbayes.check.links import Link, is_meant
 from symbayes.check.points.cases import TestPoint
@@ -276,6 +276,8 @@ class Comparison:
                 if (sight := self.look_at(sight.test_points, True)).seen is Seen.DIFFERENT:
                     return sight
             sights.append(sight)
+        if sights and sights[0].seen is Seen.NO_TRUTH:
+            return sights[0]  # Agreement after a move doesn't make up for the point itself.
         for seen in (Seen.TOO_ROUGH, Seen.SAME, Seen.NO_TRUTH, Seen.UNDEFINED):
             if alike := [sight for sight in sights if sight.seen is seen]:
                 digits = min(sight.digits for sight in alike)
@@ -354,6 +356,8 @@ class Comparison:
             is_summary = len(typed) == 1 and not self._is_density
             return Seen.NO_TRUTH if is_summary and is_unreal else Seen.NOTHING
         place = 0 if pair[1].finite else 1
+        if has_a_series(self.link.sides[place]):
+            return Seen.NO_TRUTH
         if not (asks := asks_in(self.link.sides[place])):
             unreal = pair[place].undefined and not test_point.measure(unreality(sides[place])).zero
             return Seen.DIFFERENT if unreal else Seen.UNDEFINED
@@ -363,6 +367,11 @@ class Comparison:
     def names(self) -> list[Symbol]:
         """The names on which the sides depend."""
         return ordered(names_in(Tuple(*self.sides)))
+
+
+def has_a_series(side: Expr) -> bool:
+    """Where an endless sum has no value it diverges, which is more than to divide by zero."""
+    return any(Tuple(*each.plate.ends).has(oo, -oo) for each in side.atoms(Total, Product))
 
 
 def _has_infinite_case(side: Expr) -> bool:

@@ -16,7 +16,7 @@ from symbayes.check.links import Finding, Link, State, is_meant, written_names
 from symbayes.check.points.cases import MOST_CASES, Cases, TestPoint, Tier
 from symbayes.check.points.measures import NO_VALUE, Agreement, compare, is_wobble
 from symbayes.check.proofs import proof_of
-from symbayes.check.trials.comparison import Comparison, Seen, Sight
+from symbayes.check.trials.comparison import Comparison, Seen, Sight, has_a_series
 from symbayes.check.trials.doubts import Doubts
 from symbayes.check.trials.fixed_points import about_the_fit
 from symbayes.check.trials.landmark_points import LandmarkPoints
@@ -148,6 +148,8 @@ class Trial:
             self._reasons.append(error.message)
             if isinstance(error, UnsupportedError):
                 self._obstacles.append(error.message)
+        if self._reasons[reasons:] and any(map(has_a_series, self.link.sides)):
+            self._bar = self._bar or self._met_at(case, self._reasons[-1])
         self._in_doubt |= self.every_row and len(self._tried) == 1 and len(self._reasons) > reasons
         return None
 

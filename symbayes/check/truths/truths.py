@@ -11,6 +11,7 @@ from symbayes.algebra.functions import Alias, Indicator
 from symbayes.algebra.indexed import (
     Largest,
     Mean,
+    Over,
     Product,
     Reduction,
     Smallest,
@@ -321,12 +322,19 @@ class Truths:
 
     def finite_if(self, sides: Basic) -> Iterator[Basic]:
         """What the formulas for moments, modes and limits rest on, beyond what their laws do."""
-        for ask in (a for a in asks_in(sides) if a.kind in _CONDITIONAL):
+        for ask in (a for a in asks_in(sides) if a.kind in _CONDITIONAL or self._has_ends(a)):
             if (found := self.general(ask)) is not None and found.formula_conditions:
                 names = [name for name in self.model.unknowns if uses(ask.args[1], name)]
                 laws = (self.general(ask.asking(Kind.LAW, name)) for name in names)
                 proper_if = {test for law in laws if law for test in law.formula_conditions}
                 yield from (test for test in found.formula_conditions if test not in proper_if)
+
+    def _has_ends(self, ask: Ask) -> bool:
+        """Whether a name varies over a range, at whose end an optimum or a solution may stop."""
+        ranges = ask.binding.ranges if ask.kind.form.binds else ()
+        return any(
+            each.name in self.model.names or each != Over.of(each.subject) for each in ranges
+        )
 
     def _applies(self, answer: Answer, test_point: TestPoint) -> bool:
         tests = [c.indicator for c in stated_conditions(self.model, answer.formula_conditions)]

@@ -5,11 +5,12 @@ from functools import partial
 from itertools import pairwise, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
-from sympy import Expr, S, Symbol
+from sympy import Expr, Mul, S, Symbol
 
 from symbayes.algebra.indexed import uses
 from symbayes.algebra.matrices import is_matrix
 from symbayes.errors import AmbiguityError, ModelError, NotationError
+from symbayes.families.base import Family
 from symbayes.model.spelling import suggestion
 from symbayes.notation.formulas import arithmetic, reductions
 from symbayes.notation.formulas.cancelling import uncancelled
@@ -43,7 +44,7 @@ def product(builder: "Builder", tree: Tree) -> Expr:
     factors: list[_Factor] = []
     for (sign, part), inner in reversed(list(zip(parts, builders, strict=True))):
         if part.kind == "operator":
-            factors = _closed(inner, sign, part, factors)
+            factors = _closed(inner, sign, part, factors, is_first=part is parts[0][1])
         else:
             factors.insert(0, _Factor(sign, part, inner.formula(part)))
     return _multiplied(builder, factors)
@@ -164,7 +165,9 @@ def unknown_function(word: Tree) -> NotationError:
     )
 
 
-def _closed(builder: "Builder", sign: str, operator: Tree, after: list[_Factor]) -> list[_Factor]:
+def _closed(
+    builder: "Builder", sign: str, operator: Tree, after: list[_Factor], is_first: bool
+) -> list[_Factor]:
     """A sum ends after the last factor that uses its index. A product may go on."""
     if not after or after[0].sign:
         raise operator.error(f"Nothing follows this \\{operator.text}.")
@@ -176,7 +179,9 @@ def _closed(builder: "Builder", sign: str, operator: Tree, after: list[_Factor])
     indices: list[Symbol] = [plate.index for plate in plates]
     used = [k for k, factor in enumerate(after) if uses(factor.value, *indices)]
     end = used[-1] + 1 if used else 1
-    if operator.text == "prod":
+    if operator.text == "prod" and is_first and _ends_a_density(builder, after[:end], after[end:]):
+        end += 1
+    elif operator.text == "prod":
         # In prose, not even a dot need end a product.
         signs = [factor.sign * (not builder.known.in_document) for factor in after[end:]] + ["*"]
         end += builder.readings.choose(signs.index("*") + 1)
@@ -188,3 +193,16 @@ def _closed(builder: "Builder", sign: str, operator: Tree, after: list[_Factor])
     if sign == "/" and after[end:] and not after[end].sign and not builder.known.in_document:
         _check_one_reading([(sign, after[end - 1].tree), ("", after[end].tree)])
     return [_Factor(sign, operator, body), *after[end:]]
+
+
+def _ends_a_density(builder: "Builder", inside: list[_Factor], rest: list[_Factor]) -> bool:
+    """The e^-λ of ∏ λ^x e^-λ is part of each Poisson mass. To leave it outside loses its n."""
+    if len(rest) != 1 or rest[0].sign or any(each.value == rest[0].value for each in inside):
+        return False
+    known, last = builder.known, rest[0].value
+    laws = (law for name in known.observed for law in known.laws[name] if law.plates)
+    scalars = (
+        law for law in laws if isinstance(law.distribution, Family) and not law.distribution.rank
+    )
+    factors = (Mul.make_args(law.distribution.density(law.subject)) for law in scalars)
+    return not last.is_Symbol and any(last in each for each in factors)

@@ -94,7 +94,29 @@ def _symbol(reader: "Translator", item: Decorated) -> list[Token]:
     if item.marked_name and reader.known.in_document and _is_marked_letter(reader, item):
         reader.known.choices.note("", is_guess=True)  # A prime may transpose, or differentiate.
         return [reader.token("NAME", item.marked_name)]
-    return reader.raised(_plain(reader, item), item.above)
+    return _entry_of_power(reader, item) or reader.raised(_plain(reader, item), item.above)
+
+
+def _entry_of_power(reader: "Translator", item: Decorated) -> list[Token]:
+    """Q⁻¹₁₂ is an entry of the inverse. Only Q₁₂⁻¹, typed in that order, may be one over Q₁₂."""
+    array = None if reader.lookup(item.name) else reader.lookup.array(item.stem)
+    shape = reader.known.shape(array) if array else ()
+    is_inverse = spelling(item.above) == "-1" and len(shape) == 2
+    if not (array and item.below and is_inverse) or array in reader.known.observed:
+        return []
+    sizes = (reader.known.values.get(size, size) for size in shape)
+    if len(places := entries.indices(reader, item)) != 2 or len({*sizes}) > 1:
+        return []
+    if item.below[0].at < item.above[0].at:
+        if not reader.known.choices.are_open:
+            raise reader.error(
+                "This may be an entry of the inverse, or one over an entry.",
+                f"Write ({array}^{{-1}})_{{ij}} or 1/{array}_{{ij}}.",
+            )
+        if not reader.known.choices.pick(reader.at, (True, False)):
+            return []
+    inverse = reader.call("inv", [reader.token("NAME", array.name)])
+    return [*inverse, *entries.element(reader, array.name, places)[1:]]
 
 
 def _entry_of_marked(reader: "Translator", item: Decorated) -> list[Token]:

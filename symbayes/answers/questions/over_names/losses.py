@@ -29,7 +29,7 @@ from sympy import (
 
 from symbayes.algebra.facts import Facts
 from symbayes.algebra.functions import Indicator, When
-from symbayes.algebra.indexed import names_in, ordered, split_factors, substitute, uses
+from symbayes.algebra.indexed import Reduction, names_in, ordered, split_factors, substitute, uses
 from symbayes.algebra.linear import slope_and_offset
 from symbayes.algebra.logarithms import log_as_sum
 from symbayes.algebra.matrices import is_matrix
@@ -123,6 +123,9 @@ def _one_by_one(posed: Posed, sense: int) -> Result[Basic]:
 def _losses_in(posed: Posed) -> list[Ask] | None:
     """The means that depend on the decision, if no other question does."""
     asks = [ask for ask in asks_in(posed.body) if uses(ask, *posed.names)]
+    sums = [node for node in posed.body.atoms(Reduction) if node.body.has(Ask)]
+    if any(uses(ask, node.plate.index) for node in sums for ask in asks):
+        return None  # Each term has a mean of its own.
     for ask in asks:
         inner = (each for each in asks_in(ask.args[1]) if uses(each, *posed.names))
         if ask.kind is not Kind.MEAN or uses(ask.args[2], *posed.names) or any(inner):
