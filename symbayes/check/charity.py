@@ -102,6 +102,8 @@ class Charity:
             return Finding(State.UNSURE, f"The document doesn't say what the law of {names[0]} is.")
         if name := self._of_unknown_range(link, finding):
             return Finding(State.UNSURE, f"The document doesn't say which values {name} takes.")
+        if (supported := self._on_the_chains_support(link, finding, reading)) is not None:
+            return supported
         if self.prose and (possible := self._for_possible_data(link, finding)) is not None:
             return possible
         if self.prose and (inside := self._for_an_inner_mode(link)) is not None:
@@ -165,6 +167,27 @@ class Charity:
         found = self.tester.test(replace(link, right=link.right * support))
         reach = (*found.reach, "the data are possible, which it doesn't say")
         return replace(found, reach=reach) if found.holds else None
+
+    def _on_the_chains_support(
+        self, link: Link, finding: Finding, reading: Reading
+    ) -> Finding | None:
+        """A support that is written once, at the end of a chain, is meant for each side."""
+        example, first = finding.counterexample, reading.steps[0].links[0]
+        if not (example and 0 in (example.left, example.right) and reading.steps[1:]) or link.law:
+            return None
+        names = map(name_of, first.moving or self.model.unknowns)
+        support = Mul(*(stated_support(reading.sides[-1], name) for name in names))
+        if support == 1 or first.right.has(Ask) or not isinstance(first.left, Ask):
+            return None
+        whole = replace(first, right=first.right * support)
+        own = (
+            whole
+            if link.left == first.left
+            else replace(link, left=link.left * support, right=link.right * support)
+        )
+        return (
+            found if self.tester.holds(whole) and (found := self.tester.test(own)).holds else None
+        )
 
     def _for_an_inner_mode(self, link: Link) -> Finding | None:
         """Books give a mode's formula for the case that it is not at an end of the support."""
@@ -330,7 +353,9 @@ class Charity:
         lost -= set(self.model.unknowns) - written_names(link.left)
         if lost and not right.has(Ask, Integral) and self._has_own_numbers(link):
             names = ", ".join(map(str, ordered(lost)))
-            return f"It seems to have numbers put in for {names}, and their values are not known."
+            return (
+                f"It seems to have numbers put in for {names}, to which the model gives no values."
+            )
         return None
 
     def _has_own_numbers(self, link: Link) -> bool:

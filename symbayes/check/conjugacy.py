@@ -1,5 +1,7 @@
 """`conjugate_prior(θ) ~ Family(…)`, which claims a family and leaves its arguments open."""
 
+from sympy import S
+
 from symbayes.algebra.indexed import uses
 from symbayes.check.links import Finding, Link, State
 from symbayes.check.trials.tester import Tester
@@ -16,6 +18,8 @@ def conjugacy(link: Link, tester: Tester) -> Finding:
         return Finding(
             State.UNSURE, "A prior's arguments can't have the data or an unknown in them."
         )
+    if any(test is S.false for each in claimed.constraints for test in each.inequalities):
+        return Finding(State.UNSURE, "The family has no member with these arguments.")
     found = true.given.values() if isinstance(true, Family) else ()
     is_fixed = any(not each.free_symbols - tester.model.names for each in found)
     if is_fixed and claimed != true:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from sympy import Basic
 
-from symbayes.algebra.indexed import Element
+from symbayes.algebra.indexed import Element, uses
 from symbayes.algebra.matrices import name_of
 from symbayes.documents.implied import is_a_family
 from symbayes.documents.judging import PartJudge
@@ -149,6 +149,11 @@ def _fits(ask: Ask, phrase: Phrase, subject: Basic | None, problem: Problem) -> 
     if ask.kind is Kind.LAW and ask.scope not in APPROXIMATIONS:
         return False
     if ask.kind not in phrase.kinds or (subject is not None and ask.operands[:1] != (subject,)):
+        return False
+    is_of_a_parameter = any(
+        problem.descendants(n) for n in problem.unknowns if uses(ask.args[1], n)
+    )
+    if "predict" in phrase.words and is_of_a_parameter:
         return False
     if phrase.level is not None and worked_out(ask.operands[1], problem.values) != phrase.level:
         return False

@@ -109,11 +109,9 @@ def _match_posterior(
 def _are_explained_elsewhere(
     names: Collection[Symbol], statements: Sequence[Statement], source: Source
 ) -> bool:
-    """In words, a table or with an arrow. What that says may be wrong, and was not read."""
+    """By a number, in words, in a table or with an arrow. What that says may be wrong."""
     spelt = {name.name for name in names}
-    firsts = (
-        s.chain.pieces for s in statements if "=" not in s.chain.links and not any(subjects_of(s))
-    )
+    firsts = (s.chain.pieces for s in statements if not any(subjects_of(s)))
     is_apart = any(is_base(run[0]) and decorated([*run[::-1]]).name in spelt for run in firsts)
     typed = (rf"(?<![\w\\$]){re.escape(name)} *(?::?=|<-)" for name in spelt)
     return is_apart or any(re.search(pattern, source.text) for pattern in typed)

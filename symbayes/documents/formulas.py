@@ -17,7 +17,8 @@ _PLAIN_LAW = re.compile(
 )
 _NUMBER = r"-?\d*\.?\d+"
 _PLAIN_NUMBER = re.compile(
-    r"(?:[Pp]osterior (?:mean|mode|median|variance|standard deviation)|Bayes factor|interval|HDI)"
+    r"(?:[Pp]osterior (?:mean|mode|median|variance|standard deviation)|Bayes factor|interval|HDI"
+    r"|, (?:which|that))"
     rf" is (?:approximately |about )?({_NUMBER}|[(\[]{_NUMBER}, {_NUMBER}[)\]])(?=[.,]?(?:\s|$))"
 )
 _FAMILY_AHEAD = re.compile(
@@ -26,7 +27,8 @@ _FAMILY_AHEAD = re.compile(
 )
 _LINK = r"(?:\\math[a-z]+\{)?(?:=|\\propto|\\sim)\}?"
 _SLIGHT_GAP = re.compile(r"[ \t]*=?[ \t]*\n?[ \t]*=?[ \t]*")
-_PER_CENT = re.compile(r"(?<=\d\$)(?: |\\,)?\\?%")
+_ENDING = re.compile(rf"(?<=\d\$)(?: |\\,)?\\?%|(?<=[^$]\$) ?[=≈] ?{_NUMBER}%?(?=[.,;]?(?:\s|$))")
+"""What belongs to a formula, though it stands after the dollars."""
 _SIGN_BEFORE = re.compile(
     r"(?:(?:(?<![\w.])[\d.]+|\$) ?[-+*/×·−] ?|\w [-−]|\d|\b(?:log|ln|exp|sqrt|logit) ?\(?)\Z"
 )
@@ -55,7 +57,7 @@ def formulas_in(source: Source, is_markdown: bool) -> Iterator[Formula]:
         if formula.whole[0] < place:
             continue
         formula = _with_its_family(text, formula, place)
-        if sign := _PER_CENT.match(text, formula.whole[1]):
+        if sign := _ENDING.match(text, formula.whole[1]):
             formula = formula._replace(end=sign.end(), whole=(formula.whole[0], sign.end()))
         yield from _plain_laws(text, place, formula.whole[0])
         yield formula

@@ -13,6 +13,7 @@ from symbayes.documents.definitions import Definition
 from symbayes.documents.entries import Entry, are_right
 from symbayes.documents.matching import parameters_of
 from symbayes.documents.phrases import follows_an_approximation
+from symbayes.documents.prose import Subject
 from symbayes.documents.settings import (
     Changes,
     Judged,
@@ -127,6 +128,8 @@ def _in_context(claim: Claim, entry: Entry, unknowns: Sequence[Symbol]) -> Claim
     """With what the prose has supposed, and with = as ∝ where it says "proportional"."""
     if subject := entry.statement.prose.subject:
         claim = as_named(claim, subject)
+    elif entry.statement.is_inferred and entry.statement.prose.mentions(r"\bprior\b"):
+        claim = as_named(claim, Subject("prior"))
     if entry.statement.prose.announces_the_posterior:
         claim = _about_the_posterior(claim, unknowns)
     if not isinstance(claim, ChainClaim):

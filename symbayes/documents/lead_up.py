@@ -9,7 +9,9 @@ from bisect import bisect_right
 from collections.abc import Sequence
 
 from symbayes.algebra.indexed import uses
-from symbayes.documents.entries import Entry, asks_of
+from symbayes.documents.entries import Entry, asks_of, is_a_posterior
+from symbayes.documents.laws import laws_stated_by
+from symbayes.documents.matching import parameters_of
 from symbayes.documents.prose import SENTENCE_END, describes_a_prior, words_of
 from symbayes.documents.sentences import FORMULA, is_an_instruction
 from symbayes.documents.statements import Statement
@@ -65,6 +67,17 @@ class LeadUp:
         start = self._part_of(entry)
         sentences = [] if start is None else self._sentences(start, entry)
         return any(_CHANGE.search(each) or describes_a_prior(each) for each in sentences[:2])
+
+    def follows_another_prior(self, entry: Entry, problem: Problem) -> bool:
+        """Whether an unknown has got another law since the first model had its posterior."""
+        earlier = [e for e in self.entries if e.place < entry.place]
+        done = [e.place for e in earlier if e.is_right and is_a_posterior(e.judged[0], problem)]
+        since = (
+            e for e in earlier if done and e.place > done[-1] and not (e.is_right or e.is_implied)
+        )
+        laws = (law for each in since for law in laws_stated_by(each.statement))
+        names = {name.name for name in parameters_of(problem)}
+        return any(law.family and not law.given and law.variable.name in names for law in laws)
 
     def _part_of(self, entry: Entry) -> int | None:
         place = bisect_right(self._parts, entry.statement.at)

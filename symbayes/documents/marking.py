@@ -137,7 +137,7 @@ class PartMarker:
             self.statements, last.place, place, last.statement, self.judge.source.text
         )
         entry = self._implied(sequel, place) if sequel else None
-        return entry if entry and entry.at_fault.reading and not entry.is_right else None
+        return entry if entry and entry.at_fault.verdict.outcome is Outcome.WRONG else None
 
     def _if_right(self, statement: Statement | None, place: int) -> Entry | None:
         entry = self._implied(statement, place) if statement else None
@@ -163,10 +163,16 @@ class PartMarker:
                 j._replace(verdict=j.verdict.in_doubt(_ANY)) if _is_any_constant(j) else j
                 for j in entry.judged
             ]
-            if entry.is_right and second_look.lead_up.announces_a_change(entry):
+            lead_up = second_look.lead_up
+            if entry.is_right and (
+                lead_up.announces_a_change(entry)
+                or lead_up.follows_another_prior(entry, self.problem)
+            ):
                 entry.judged = [self._for_the_first_model(j, entry) for j in entry.judged]
             if entry.judged:
-                entry.judged[0] = held_to_its_words(entry, self.statements[entry.place - 1])
+                entry.judged[0] = held_to_its_words(
+                    entry, self.statements[entry.place - 1], self.part.words
+                )
                 if is_part_of_an_answer(entry):
                     entry.judged = []
 

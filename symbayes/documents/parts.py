@@ -19,6 +19,10 @@ _EXERCISE = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _HEADING = re.compile(rf"^[ \t]*(?:{_MARK}|\\item\b|\d+[.)] |---|\\begin\{{frame\}})", re.MULTILINE)
+_QUESTION = re.compile(rf"[ \t]*{_MARK}?[ \t*]*(?:{_WORDS})\b[ \d]*[.:*}}]", re.IGNORECASE)
+_ANSWER = re.compile(rf"^[ \t]*(?:{_MARK}|\\begin\{{)?[ \t*]*(?:answer|solution)\b", re.I | re.M)
+_LONGEST_QUESTION = 1000
+"""Characters. An answer further off may be that of another part."""
 _OPENING = 10
 """An exercise sets its model up within so many formulas of its heading."""
 
@@ -44,6 +48,12 @@ def parts_of(document: Document, statements: Sequence[Statement]) -> list[Part]:
             first_line, last_line = (document.source.position(edge)[0] for edge in edges)
             found += [Part(own, (first_line, last_line), words_of(shown))] * bool(own)
     return found
+
+
+def is_in_a_question(text: str, at: int) -> bool:
+    """Whether its line is labelled "Question", and one that is labelled "Answer" follows."""
+    is_labelled = _QUESTION.match(text, text.rfind("\n", 0, at) + 1) is not None
+    return is_labelled and _ANSWER.search(text, at, at + _LONGEST_QUESTION) is not None
 
 
 def _new_models(statements: Sequence[Statement], headings: list[int]) -> Iterator[int]:

@@ -79,6 +79,7 @@ _OF = (
     rf" (?:{FORMULA}|the \w+|\w+))*"
 )
 _IS = r"(?: (?:is|are|only through))"
+_WHOSE = re.compile(r"\s+(?:of|for|under) the(?:\s+(?:prior|posterior|predictive))+", re.IGNORECASE)
 _ABOUT = r"(?: (?:then|thus|therefore|approximately|about|roughly|given by|equal to|simply|just))*"
 _IT_IS = re.compile(rf"\b(?:it is|they are|this is){_ABOUT}:?$")
 _APPROXIMATION = re.compile(r"\b(normal|gaussian|laplace('s)?) approximation", re.IGNORECASE)
@@ -118,7 +119,8 @@ def phrase_before(
     full = [m for each, m in found if each is kind and (m["level"] or _subject_at(m) is not None)]
     named = full[-1] if full else last
     stated = next((m["level"] for m in reversed(full) if m["level"]), None)
-    words = f"{named[0]} {last[0]}".lower()
+    whose = _WHOSE.match(text, last.end())
+    words = f"{named[0]} {last[0]} {whose[0] if whose else ''}".lower()
     return Phrase(
         _kinds(kind, words),
         words,

@@ -22,7 +22,7 @@ _DERIVED = re.compile(
 )
 _QUESTION = re.compile(
     r"(^|[,:] |\b(and|then|hence|thus|also|now|please|\w|\d+)\.? )"
-    r"(show|prove|verify|deduce|confirm) that\b"
+    r"((show|prove|verify|deduce|confirm|check|explain|justify|argue) (that|why|how)|hint)\b"
 )
 _LIMITING = (
     rf"\b(in the limit|as (?={FORMULA})|special case|mistake|incorrect\w*|tempting"
@@ -231,6 +231,11 @@ class Prose(NamedTuple):
     @property
     def is_the_question(self) -> bool:
         return _QUESTION.search(self.before) is not None
+
+    @property
+    def is_asked(self) -> bool:
+        """Whether the exercise says it and not the student, or it ends in a question mark."""
+        return self.is_the_question or _ASKS.match(self.after) is not None
 
     @property
     def turns_aside(self) -> bool:

@@ -24,6 +24,7 @@ from symbayes.notation.text.names import GREEK_WORDS
 
 _HYPOTHESIS = re.compile(r"h _\w:")
 _UP_TO_A_TERM = r"\b(up to|ignoring|omitting|dropping|apart from) (\w+ ){0,2}constants?\b"
+_TURNED_ROUND = (["beta", "alpha"], ["b", "a"])
 _LONGEST_NAME = 3
 """Pieces in a family's name, as in Inv-Gamma."""
 
@@ -160,8 +161,10 @@ def _without_names(before: Pieces, items: Pieces, named: list[Pieces]) -> Pieces
     is_one_more &= count > 1 or before[-1].text.startswith("d")
     if is_one_more and len(point) == 1 and is_base(point[0]):
         return [*point, items[1]._replace(text="|"), *items[2:]]  # As R's dbeta(θ, a, b).
-    done: list[Piece] = []
-    for place, part in enumerate(split(items, ",")):
+    done, parts = list[Piece](), split(items, ",")
+    if [spelling(sides_of(part)[0]) for part in parts if has_condition(part)] in _TURNED_ROUND:
+        parts.reverse()
+    for place, part in enumerate(parts):
         link = next((k for k, piece in enumerate(part[:4]) if piece[:2] == ("link", "=")), 0)
         letter = part[0].text if link else ""
         keywords = [form[place] for form in family.readings if form[place:]]
@@ -170,8 +173,18 @@ def _without_names(before: Pieces, items: Pieces, named: list[Pieces]) -> Pieces
         if says_more or (len(letter) > 1 and letter not in GREEK_WORDS):
             return items
         done += [Piece("sign", ",", part[0].at if part else 0)] * bool(place)
+        done += _keyword_for(family, part[:link]) if part is parts[-1] else []
         done += part[link + bool(link) :]
     return done
+
+
+def _keyword_for(family: type[Family], label: Pieces) -> list[Piece]:
+    """A spread that is labelled σₙ² is a variance, and one that is labelled σₙ is none."""
+    if not (label and family.square_means):
+        return []
+    is_square = spelling(label[-1:]) == "^2" or spelling(label[1:2]) == "^2"
+    word = family.square_means if is_square else "sd" if label[0].text == "sigma" else None
+    return [Piece("text", word, label[0].at), Piece("link", "=", label[0].at)] if word else []
 
 
 def _defines_a_letter(argument: Pieces) -> bool:

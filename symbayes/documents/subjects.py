@@ -11,6 +11,7 @@ from sympy import Expr, S, log
 from symbayes.algebra.indexed import names_in, uses
 from symbayes.check import Outcome
 from symbayes.check.laws import parents_of
+from symbayes.documents.drafts.conventions import in_dispute, keywords_in
 from symbayes.documents.entries import Entry
 from symbayes.documents.prose import LOG_LIKELIHOOD, Subject
 from symbayes.documents.settings import Judged
@@ -36,8 +37,11 @@ def as_named(claim: Claim, subject: Subject) -> Claim:
     return replace(claim, interpretation=how, alternatives=tuple(others))
 
 
-def held_to_its_words(entry: Entry, before: Statement) -> Judged:
-    """Undecided, and with no reading to earn a mark, if only a barred reading makes it right."""
+def held_to_its_words(entry: Entry, before: Statement, words: str) -> Judged:
+    """Undecided, and with no reading to earn a mark, if only a barred reading makes it right.
+
+    `words` are those of its exercise.
+    """
     judged, prose = entry.judged[0], entry.statement.prose
     verdict, reading, setting = judged
     if reading and prose.sentence.is_touched:
@@ -51,6 +55,7 @@ def held_to_its_words(entry: Entry, before: Statement) -> Judged:
         or (is_asked and _is_of_another(entry.statement, before, subject))
     )
     is_misnamed = is_misnamed or _has_another_argument(judged, prose.sentence.argument_named)
+    is_misnamed = is_misnamed or _has_an_unnamed_convention(judged, words)
     is_misnamed = is_misnamed or (prose.speaks_of_the_sample and OF_ONE in verdict.notes)
     if not (prose.denies or is_misnamed):
         return judged
@@ -78,6 +83,18 @@ def _has_another_argument(judged: Judged, keyword: str | None) -> bool:
         for forms in (family.readings, [family.given])
     )
     return has_it and not is_given
+
+
+def _has_an_unnamed_convention(judged: Judged, words: str) -> bool:
+    """Whether it holds only with a keyword that the author never uses, though they use another."""
+    claim = judged.verdict.claim
+    if not (isinstance(claim, LawClaim) and isinstance(family := claim.distribution, Family)):
+        return False
+    is_chosen = any(note.startswith(f"{family.name} takes") for note in judged.verdict.notes)
+    if not is_chosen or judged.setting.author.conventions.get(str(family.name)):
+        return False
+    named = keywords_in(words) & in_dispute(family)
+    return bool(named) and not any(key.startswith(tuple(named)) for key in family.given)
 
 
 def _fits(judged: Judged, sides: list[Expr], subject: Subject) -> bool:

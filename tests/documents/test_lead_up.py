@@ -5,6 +5,8 @@ from documents.marked import COIN, TOSSES, checked, outcomes
 
 SET_UP = "Let $x | p \\sim Bin(n, p)$ and $p \\sim Be(a, b)$.\n\n"
 ONE_MORE = "\n\nThe posterior is $p | x \\sim Be(a + x + 1, b + n - x)$."
+SHIFT = "mu ~ N(0, 1); y ~ N(mu, 1); y = 2; find mu"
+ENDS = "p ~ Beta(2, 3); x ~ Bin(10, p); x = 7; find interval(p, 0.95); find quantile(p, 0.975)"
 KERNEL = r"So $\pi(p | x) \propto p^8 (1 - p)^5$"
 
 
@@ -36,6 +38,29 @@ def test_an_equation_that_is_posed_is_no_false_identity():
         (TOSSES, "$E(p | x) = 9/15$, which is $0.7$.", "unanswered undecided"),
         (TOSSES, r"So $p | x \sim Beta(c, d)$.", "unanswered unanswered"),
         (COIN, r"So $p | x \sim Beta(c, d)$, where $c$ is $x$.", "undecided unanswered"),
+        (TOSSES, r"$E(p | x) = \frac{9}{15}$ = 0.65", "unanswered wrong"),
+        (TOSSES, "$E(p | x) = 9/15$, which is 0.65.", "unanswered undecided"),
+        (TOSSES, "Is $E(p | x) = 0.6$?", "unanswered unanswered"),
+        (TOSSES, "(Hint: you get $E(p | x) = 0.6$.)", "unanswered unanswered"),
+        (TOSSES, "**Question.** Get $E(p | x) = 0.6$.\n\n**Answer.** No.", "unanswered unanswered"),
+        (TOSSES, "**Question.** Get the mean.\n\n**Answer.** $E(p | x) = 0.6$", "unanswered right"),
+        (TOSSES, r"$p | x \sim Beta(\beta = 6, \alpha = 9)$", "right unanswered"),
+        (SHIFT, r"$\mu | y \sim N(1, \sigma_n^2 = 1/2)$", "right"),
+        (SHIFT, r"$\mu | y \sim N(1, \sigma^2 = 2)$", "wrong"),
+        (SHIFT, r"$\mu | y \sim N(1, s^2)$, where $s = 1/2$.", "wrong"),
+        (SHIFT, r"$\mu | y \sim N(1, 2)$ (mean, variance).", "unanswered"),
+        (
+            ENDS,
+            "The prior 95% credible interval for $p$ is $(0.351, 0.823)$.",
+            "unanswered unanswered",
+        ),
+        (ENDS, "The 97.5% quantile of the prior is $0.823$.", "unanswered unanswered"),
+        (
+            ENDS,
+            "The 97.5% quantile of the posterior predictive is $0.823$.",
+            "unanswered unanswered",
+        ),
+        (ENDS, "The 97.5% quantile of the posterior is $0.823$.", "unanswered right"),
         (TOSSES, "## Prior mean\n\n$E(p) = 0.6$", "unanswered unanswered"),
         (TOSSES, "~~First try.\nSo $E(p | x) = 0.7$.~~\n\n$E(p | x) = 0.6$", "unanswered right"),
         (TOSSES, "<del>$E(p | x) = 0.6$</del> $1 + 1 = 2$", "unanswered unanswered"),
@@ -43,3 +68,15 @@ def test_an_equation_that_is_posed_is_no_false_identity():
 )
 def test_a_mark_is_for_the_whole_answer(model, text, marks):
     assert " ".join(mark.grade.value for mark in checked(model, text).marks) == marks
+
+
+def test_a_support_at_the_end_of_a_chain_is_for_each_side():
+    model = "t ~ Exponential(rate=1); x ~ Uniform(0, t); observe x"
+    text = r"$$p(t | x) \propto \frac{1}{t} e^{-t} = \frac{e^{-t}}{t}, \quad t > x.$$"
+    assert outcomes(model, text) == "right"
+
+
+def test_the_first_posterior_is_open_after_another_prior():
+    first = r"So $p | x \sim Be(9, 6)$."
+    second = r"It is $Be(8, 4)$, since $p \sim Be(1, 1)$. So $E(p | x) = 0.6$."
+    assert outcomes(TOSSES, f"{first}\n\n{second}").split()[-1] == "undecided"

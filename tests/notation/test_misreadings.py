@@ -7,6 +7,7 @@ import pytest
 from notation.reading import law, problem, refusal, value
 from sympy import Rational, Symbol, sqrt
 
+import symbayes as sb
 from symbayes.errors import ModelError
 from symbayes.families.registry import family_named
 from symbayes.numerics.points import model_points
@@ -294,3 +295,9 @@ def test_a_square_with_two_roots_is_refused_whenever_its_value_comes(text, value
 )
 def test_a_square_whose_root_is_settled_or_makes_no_difference_is_read(text):
     assert read(text).laws
+
+
+def test_a_bound_is_data_for_a_prior_that_is_written_as_events():
+    text = "P(t = 0.2) = 1/4, P(t = 0.5) = 3/4\nX ~ Bin(3, t)\nobserve X >= 2"
+    before, after = (0.25 * 0.104, 0.75 * 0.5)
+    assert float(sb.parse(text).find("P(t = 0.2)")) == pytest.approx(before / (before + after))

@@ -130,7 +130,7 @@ def test_no_line_breaks_inside_a_short_bracket(width):
 )
 def test_check_reads_a_books_spelling(source, spoil):
     assert verdicts(source) == {"right"}
-    assert "wrong" in verdicts(source, spoil)
+    assert verdicts(source, spoil) != {"right"}
 
 
 def test_a_t_with_two_indices_is_no_quantile():

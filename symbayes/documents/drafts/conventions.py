@@ -71,7 +71,7 @@ def contradicted(stated: Stated, problem: Problem, words: str) -> frozenset[str]
             for each in _REMARK.finditer(sentence)
         ]
         # "Shape and scale, not rate" names both, so one that fits is enough.
-        named = [r for r in remarks if not r.values and r.keyword in _in_dispute(family)]
+        named = [r for r in remarks if not r.values and r.keyword in in_dispute(family)]
         valued = [r for r in remarks if r.values and r.keyword in _at_stake(family)]
         if (
             not all(any(_fits(each, remark) for each in beside) for remark in valued)
@@ -80,6 +80,10 @@ def contradicted(stated: Stated, problem: Problem, words: str) -> frozenset[str]
         ):
             found.add(name)
     return frozenset(found)
+
+
+def keywords_in(words: str) -> set[str]:
+    return {keyword for word, keyword in _KEYWORDS.items() if re.search(rf"\b{word}\b", words)}
 
 
 def _sentence_of(law: StatedLaw, stated: Stated) -> tuple[int, int]:
@@ -111,7 +115,7 @@ def _remarks(stated: Stated, problem: Problem, start: int, end: int) -> Iterator
                     yield _Remark(keyword, values)
 
 
-def _in_dispute(family: Family) -> set[str]:
+def in_dispute(family: Family) -> set[str]:
     """The keywords that some books' readings have and others lack. A square is a variance."""
     forms = [{*form} for form in family.readings if len(form) == len(family.given)]
     spread = family.given.get(family.square_means or "")
@@ -122,7 +126,7 @@ def _in_dispute(family: Family) -> set[str]:
 
 def _at_stake(family: Family) -> set[str]:
     """Those whose values depend on the reading."""
-    disputed = _in_dispute(family)
+    disputed = in_dispute(family)
     moments = {"mean", "var", "sd"} if disputed or family.options else set()
     return disputed | (moments - {*family.readings[0]})
 

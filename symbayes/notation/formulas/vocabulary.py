@@ -55,6 +55,8 @@ class Vocabulary:
         """For each name, the laws over a range that depend on it."""
         self.plates: dict[Symbol, Plate] = {}
         self.observed: tuple[Symbol, ...] = ()
+        self.has_data = False
+        """Whether anything is observed, if only by a bound."""
         self.values: dict[Symbol, Value] = {}
         self.first_row: Mapping[Symbol, Value] = {}
         self.used_up: set[Symbol] = set()
@@ -105,7 +107,7 @@ class Vocabulary:
         known.shapes.update(problem.shapes)
         known.sizes.update(*(names_in(s) for shape in problem.shapes.values() for s in shape))
         known.symmetric = symmetric_names(problem)
-        known.observed = problem.observed
+        known.observed, known.has_data = problem.observed, bool(problem.data)
         known.values.update(problem.values)
         known.add_rows(problem.rows)
         known.conventions.update(problem.conventions)
