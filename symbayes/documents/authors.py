@@ -87,6 +87,7 @@ def _match_stated_laws(
         ):
             _match_posterior(found, claim, subject, setting, read)
     setting.author.roles.update(found.roles)
+    setting.author.writes_squares.update(found.writes_squares)
     setting.author.placeholders.update(found.placeholders)
     setting.author.conventions.update(found.conventions)
 

@@ -64,6 +64,7 @@ class DocumentChecker:
             if marker
             and j.setting.judge is marker.judge
             and not (entry.statement.prose.is_asked or is_set(entry.statement.at))
+            and not any("struck out" in note for note in j.verdict.notes)
             and unknown.isdisjoint(x.name for x in letters_in(entry.statement.sides[-1]))
             and not entry.statement.prose.sentence.may_change_the_model
         ]

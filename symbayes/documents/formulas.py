@@ -17,9 +17,10 @@ _PLAIN_LAW = re.compile(
 )
 _NUMBER = r"-?\d*\.?\d+"
 _PLAIN_NUMBER = re.compile(
-    r"(?:[Pp]osterior (?:mean|mode|median|variance|standard deviation)|Bayes factor|interval|HDI"
-    r"|, (?:which|that))"
-    rf" is (?:approximately |about )?({_NUMBER}|[(\[]{_NUMBER}, {_NUMBER}[)\]])(?=[.,]?(?:\s|$))"
+    r"(?:(?:[Pp]osterior (?:mean|mode|median|variance|standard deviation)|Bayes factor|interval|HDI"
+    r"|, (?:which|that)|[Aa]nswer) is|[Aa]nswer\**:\**|with (?:parameters|shape)"
+    r"|(?<=\d) and(?: rate| scale)?) (?:approximately |about )?"
+    rf"({_NUMBER}|[(\[]{_NUMBER}, {_NUMBER}[)\]])(?=[.,]?(?:\s|$))"
 )
 _FAMILY_AHEAD = re.compile(
     r"[ \t~]*(?:\\[a-z]+\{|\*{1,2})?([A-Za-z][A-Za-z -]{0,24}?)[}*]{0,2} ?\$?"
@@ -157,7 +158,7 @@ def _opened_by_macro(source: Source, match: re.Match[str]) -> Formula | None:
         return None
     if _END.search(macro.body, opener.end()):
         start = text.find("{", match.end(), match.end() + 3) if macro.arity == 1 else -1
-        end = _balanced(text, start, "{}", len(text)) if start >= 0 else None
+        end = closed_at(text, start, "{}", len(text)) if start >= 0 else None
         return Formula(start + 1, end - 1, (match.start(), end), True) if end else None
     names = [name for name, each in source.macros.items() if _END.search(each.body)]
     closers = "|".join([_END.pattern, *(re.escape(name) + "(?![A-Za-z])" for name in names)])
@@ -188,7 +189,7 @@ def _end_of(text: str, start: int, closer: str, is_displayed: bool) -> int:
     return next((match.start() for match in ends.finditer(text, start) if match[1]), len(text))
 
 
-def _balanced(text: str, start: int, pair: str, longest: int) -> int | None:
+def closed_at(text: str, start: int, pair: str, longest: int) -> int | None:
     """Just past the bracket that closes the first one from here."""
     depth = 0
     for match in re.compile(rf"\\[{{}}]|[{re.escape(pair)}]").finditer(
@@ -209,12 +210,12 @@ def _with_its_family(text: str, formula: Formula, earliest: int) -> Formula:
     if is_cut_short or re.match(r"\s*[~∼] ?[A-Z]", text[after : after + 6]):
         name = _FAMILY_AHEAD.match(text, after + (text[after : after + 2].strip() == "∼") * 2)
         if name and family_abbreviated(name[1]):
-            end = _balanced(text, name.end(), "()", _LONGEST_ARGUMENTS)
+            end = closed_at(text, name.end(), "()", _LONGEST_ARGUMENTS)
             return _through(text, formula, first, end) if end else formula
     name = re.search(r"([A-Za-z][A-Za-z-]*) ?(\(?)$", text[max(earliest, first - 30) : first])
     if name and _is_spelt_out(name[1]) and (name[2] or re.match(r"(\\left)?\(", inside)):
         start = first - len(name[0])
-        end = _balanced(text, start, "()", _LONGEST_ARGUMENTS)
+        end = closed_at(text, start, "()", _LONGEST_ARGUMENTS)
         return _through(text, formula._replace(start=start), start, end) if end else formula
     return formula
 

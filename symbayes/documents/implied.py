@@ -14,6 +14,7 @@ from symbayes.notation.latex.families import family_spelt
 from symbayes.notation.latex.pieces import Piece, Pieces, within
 
 _KEYWORD = r"(?: the)?(?: (shape|rate|scale|mean|variance|precision))?(?: parameters?)?"
+_ANSWER = r"\banswer(?: is| ?:)?$"
 _LAW_IN_WORDS = re.compile(
     rf"((?:inverse.)?\w+?)(?: distribution| density)?,? with{_KEYWORD} {FORMULA},? and{_KEYWORD}$"
 )
@@ -27,7 +28,7 @@ def implied_by(statements: Sequence[Statement], place: int, usual: Pieces) -> St
         naming, pieces = Prose(pieces[0].text.lower()).naming, pieces[1:]
         statement = statement.saying(pieces)
     is_first = not place or statements[place - 1].formula != statement.formula
-    is_kernel = statement.prose.mentions("proportional to:?$") and not statement.has_relation
+    is_kernel = statement.prose.mentions("proportional to:?$")
     if naming is None or not is_first or "~" in statement.chain.links or statement.error:
         return None
     subject = usual
@@ -42,6 +43,9 @@ def implied_by(statements: Sequence[Statement], place: int, usual: Pieces) -> St
         return None
     at = statement.at
     asked = question(naming.summary, [p._replace(at=at) for p in subject], naming.is_posterior, at)
+    if is_kernel and statement.has_relation:
+        density = Piece("word", "p", at), Piece("group", "()", at, tuple(asked))
+        return statement.saying([*density, Piece("link", "propto", at), *pieces])
     is_cut = pieces[0].kind == "link"
     link = [] if is_cut else [Piece("link", "~" if is_law or is_kernel else "=", at)]
     return statement.saying([*asked, *link, *pieces])
@@ -85,14 +89,16 @@ def as_an_answer(statement: Statement, usual: Pieces) -> Statement | None:
 def as_a_sequel(
     statements: Sequence[Statement], before: int, place: int, claim: Statement, text: str
 ) -> Statement | None:
-    """A family or a number that only connectives part from a claim, as one more side of it."""
+    """A family or a number as one more side of a claim: the next formula, or the final answer."""
     statement, first = statements[place], claim.sides[0]
     density = density_in(first)
     subject = first[-1].items if density else first if claim.chain.links[:1] == ["~"] else ()
     in_words = law_in_words(statements, place, subject)
-    opening = statements[place - bool(in_words)]
-    gap = words_of(text[statements[before].formula.whole[1] : opening.formula.whole[0]])
-    if place - bool(in_words) != before + 1 or not gap.strip() or not leads_on(gap):
+    opening = statements[place - bool(in_words)].formula.whole
+    gap = words_of(text[statements[before].formula.whole[1] : opening[0]])
+    is_next = place - bool(in_words) == before + 1 and leads_on(gap)
+    is_final = statement.prose.mentions(_ANSWER) or "boxed" in text[slice(*opening)]
+    if not (is_final or (is_next and (gap.strip() or statement.formula.is_displayed))):
         return None
     pieces, at = statement.chain.pieces, statement.at
     if in_words or (subject and is_a_family(pieces)):

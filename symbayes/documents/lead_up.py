@@ -42,8 +42,8 @@ class LeadUp:
         last = entries[-1].statement.at if entries else first
         self._parts = [found.start() for found in _LATER_PART.finditer(text, first, last)]
 
-    def is_plain(self, entry: Entry, problem: Problem, is_result: bool) -> bool:
-        """Working is held only to the opening of a later part, and a result to all the prose.
+    def is_plain(self, entry: Entry, problem: Problem, is_result: bool, is_drafted: bool) -> bool:
+        """With a given model, working is held only to the prose of a later part.
 
         Between the lines of one derivation, words only comment.
         """
@@ -56,7 +56,7 @@ class LeadUp:
             if (entry := on_the_data.pop()).is_right:
                 return True
             is_result = False
-        if part is None and not is_result:
+        if part is None and not (is_result or is_drafted):
             return True
         anchors = (e for e in (on_the_data if part else earlier) if e.is_right)
         start = max((e.statement.formula.whole[1] for e in anchors), default=part)

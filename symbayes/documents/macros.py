@@ -2,6 +2,7 @@
 
 import re
 
+from symbayes.documents.formulas import closed_at
 from symbayes.errors import SymbayesError
 from symbayes.notation.latex.source import Macro, Source, Stream, joined
 
@@ -30,10 +31,25 @@ def with_macros(text: str) -> Source:
             end = match.end()  # A formula that uses it is reported as not read.
         kept += [text[place : match.start()], blank(text[match.start() : end])]
         place = end
-    source = Source("".join(kept) + text[place:])
+    source = Source(_without_hidden("".join(kept) + text[place:], macros))
     source.macros = {name: macro for name, macro in macros.items() if name not in _KEPT}
     source.is_document = True
     return source
+
+
+def _without_hidden(text: str, macros: dict[str, Macro]) -> str:
+    r"""What a macro such as `\hide{…}` drops is not on the page."""
+    names = [re.escape(name) for name, each in macros.items() if each.arity == 1 and not each.body]
+    if not names:
+        return text
+    calls = re.compile(rf"(?:{'|'.join(names)})\s*(?=\{{)")
+    kept, place = list[str](), 0
+    while (call := calls.search(text, place)) and (
+        end := closed_at(text, call.end(), "{}", len(text))
+    ):
+        kept += [text[place : call.start()], blank(text[call.start() : end])]
+        place = end
+    return "".join(kept) + text[place:]
 
 
 def _macro(stream: Stream, is_operator: bool) -> tuple[str, Macro]:

@@ -113,8 +113,7 @@ class PartMarker:
             return bare or self._as_a_sequel(statement, place)
         own = self._entry(statement, place)
         is_refuted = named and is_read and named.at_fault.verdict.outcome is Outcome.WRONG
-        is_unproven = is_read and implied and "~" in implied.chain.links
-        if (is_refuted or is_unproven) and own.is_right and not any(map(asks_of, own.judged)):
+        if is_read and own.is_right and not any(map(asks_of, own.judged)):
             return named  # Sound arithmetic doesn't make it what the words say that it is.
         if own.passed_over != triage.DEFINITION:
             return own
@@ -203,8 +202,8 @@ class PartMarker:
             entry.judged = [
                 j._replace(verdict=replace(j.verdict, answer=None)) for j in entry.judged
             ]
-        is_wrong = entry.judged and entry.at_fault.verdict.outcome is Outcome.WRONG
-        return entry if entry.is_right or (is_wrong and found.is_labelled) else None
+        is_read = entry.judged and entry.at_fault.reading
+        return entry if entry.is_right or (is_read and found.is_labelled) else None
 
     def _usual_subject(self, statement: Statement) -> list[Piece]:
         names = self.judge.parameters

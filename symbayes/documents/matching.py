@@ -61,6 +61,8 @@ class Author:
     renamed: dict[str, Symbol] = field(default_factory=dict)
     roles: dict[str, list[Expr]] = field(default_factory=lambda: defaultdict(list))
     guessed: set[str] = field(default_factory=set)
+    writes_squares: set[str] = field(default_factory=set)
+    """The families whose spread the author has written as a square, and so as a variance."""
     placeholders: set[str] = field(default_factory=set)
     """Letters for the posterior's arguments, whose values the author never gives."""
     conventions: dict[str, list[Convention]] = field(default_factory=lambda: defaultdict(list))
@@ -157,6 +159,7 @@ class Author:
 
     def match_arguments(self, claim: LawClaim, true: Family, problem: Problem) -> None:
         """From `θ ~ Gamma(a, b)`: which conventions fit the true law, and what a and b then are."""
+        fitting: list[Convention] = []
         for each in (claim, *claim.alternatives):
             law = each.distribution if isinstance(each, LawClaim) else None
             if not (
@@ -171,9 +174,13 @@ class Author:
             if len({*map(frozenset, law.readings)}) < len(law.readings):
                 continue  # Books differ in the order alone, which the law no longer shows.
             if each.interpretation.notes or claim.alternatives or not _is_square(law):
-                self.conventions[str(law.name)] += [habit] * (
-                    habit not in self.conventions[str(law.name)]
-                )
+                fitting += [habit] * (habit not in fitting)
+            else:
+                self.writes_squares.add(str(law.name))
+        # N(0, 1) fits every convention, and so leaves the choice to the other statements.
+        earlier = self.conventions[str(true.name)]
+        shared = [habit for habit in fitting if habit in earlier]
+        self.conventions[str(true.name)] = shared or [*earlier, *fitting]
 
     def match_by_custom(self, letters: set[str], written: set[str], problem: Problem) -> None:
         """Letters that nothing explains, as `a` and `b`, may be what books call so."""

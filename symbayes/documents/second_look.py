@@ -201,7 +201,9 @@ class SecondLook:
             return f"{_NOT_PLAIN} {verdict.reason}"
         is_of_the_model = link is not None and Tuple(*link.sides).has(Ask)
         is_result = _is_a_result(entry, judged, link)
-        if is_of_the_model and not self.lead_up.is_plain(entry, self.problem, is_result):
+        if is_of_the_model and not self.lead_up.is_plain(
+            entry, self.problem, is_result, is_drafted=self.judge.model.text is not None
+        ):
             return f"{_LEAD_NOT_PLAIN} {verdict.reason}"
         if not is_of_the_model and link and self._may_be_solved(entry, link):
             return "It is no identity, but the words before it may pose it as an equation."

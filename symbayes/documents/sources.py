@@ -31,7 +31,7 @@ _STRUCK_OUT = re.compile(
 )
 _HIDDEN_IN_TEX = re.compile(
     r"\\[\\%]|(%[^\n]*|\\begin\{(verbatim|comment|lstlisting|minted|knitrout|Schunk)\}"
-    r".*?(?:\\end\{\2\}|\Z)|^<<[^\n]*>>=.*?(?:^@|\Z)|\\iffalse\b.*?\\fi\b|\\end\{document\}.*)",
+    r".*?(?:\\end\{\2\}|\Z)|^<<[^\n]*>>=.*?(?:^@|\Z)|\\iffalse\b.*?\\(?:fi|else)\b|\\end\{document\}.*)",
     re.DOTALL | re.MULTILINE,
 )
 _HIDDEN_IN_MARKDOWN = re.compile(

@@ -6,7 +6,7 @@ own sentence is not the author's, so it makes nothing right.
 
 from dataclasses import replace
 
-from sympy import Expr, S, log
+from sympy import Expr, S, Tuple, log
 
 from symbayes.algebra.indexed import names_in, uses
 from symbayes.check import Outcome
@@ -27,6 +27,7 @@ from symbayes.notation.latex.pieces import Pieces
 _SUMMARIES = {Kind.MEAN, Kind.VARIANCE, Kind.SD, Kind.MODE, Kind.MEDIAN, Kind.PROBABILITY}
 _DENIED = "It holds as it was read, but the words around it seem to deny it."
 _MISNAMED = "It holds as it was read, but the words around it call it something else."
+_UNTESTED = "Its arithmetic holds, but it was not seen to be what the words around it call it."
 _TOUCHED = "A sign or a number beside it seems to be part of it. Put all of it between the dollars."
 
 
@@ -50,6 +51,8 @@ def held_to_its_words(entry: Entry, before: Statement, words: str) -> Judged:
         return judged
     subject = prose.subject or prose.topic
     is_asked = isinstance(reading.sides[0], Ask) and not entry.is_implied
+    if subject and verdict.outcome is Outcome.RIGHT and _is_mere_arithmetic(entry, reading.sides):
+        return Judged(verdict.in_doubt(_UNTESTED), None, setting)
     is_misnamed = subject and (
         not _fits(judged, reading.sides, subject)
         or (is_asked and _is_of_another(entry.statement, before, subject))
@@ -72,6 +75,12 @@ def is_part_of_an_answer(entry: Entry) -> bool:
     return not (sentence.ends_with_the_answer and (is_set_up or sentence.leads_to_an_answer))
 
 
+def _is_mere_arithmetic(entry: Entry, sides: list[Expr]) -> bool:
+    """Whether it has only numbers, and none was compared with what the words say that it is."""
+    formulas = Tuple(*sides)
+    return not (entry.is_implied or formulas.has(Ask) or names_in(formulas))
+
+
 def _has_another_argument(judged: Judged, keyword: str | None) -> bool:
     """Whether a family was read without the keyword that the words give to an argument."""
     claim = judged.verdict.claim
@@ -91,9 +100,11 @@ def _has_an_unnamed_convention(judged: Judged, words: str) -> bool:
     if not (isinstance(claim, LawClaim) and isinstance(family := claim.distribution, Family)):
         return False
     is_chosen = any(note.startswith(f"{family.name} takes") for note in judged.verdict.notes)
-    if not is_chosen or judged.setting.author.conventions.get(str(family.name)):
+    author = judged.setting.author
+    if not is_chosen or len(author.conventions.get(str(family.name), ())) == 1:
         return False
-    named = keywords_in(words) & in_dispute(family)
+    squared = {str(family.square_means)} if family.name in author.writes_squares else set()
+    named = (keywords_in(words) | squared) & in_dispute(family)
     return bool(named) and not any(key.startswith(tuple(named)) for key in family.given)
 
 

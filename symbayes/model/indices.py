@@ -86,7 +86,14 @@ def _check_rows(
     for case in starmap(rows.at, draws) if draws else [rows]:
         places, sizes = case.column(index), case.column(size)
         outside = (places < 1) | (places > sizes) | (places % 1 > 0)
-        for guard in use.guards if outside.any() else ():
+        # An entry that is not there gets no excuse from a test that has no value.
+        is_fixed = index.is_Integer and size.is_Integer
+        guards = (
+            g
+            for g in use.guards
+            if not is_fixed or names_in(g) <= {*values, *indices_of(use.plates)}
+        )
+        for guard in guards if outside.any() else ():
             outside &= case.column(guard) == 1
         if outside.any():
             row = outside.argmax()

@@ -120,6 +120,18 @@ SAMPLE = r"Let $y_1, \dots, y_n | r \sim Po(r)$ and $r \sim Ga(a, b)$."
         (rf"{SAMPLE} The information of the sample is $I(r) = 1/r$.", "undecided"),
         (rf"{SAMPLE} Given the data, $r \sim Ga(a, b)$.", "wrong"),
         (r"So $\frac{3}{5} \times 100 = 60\%$.", "undecided"),
+        (
+            r"Let $y|m \sim N(m, s^2)$, $m \sim N(0, 1)$. So $m|y \sim N(y/(1+s^2), 1 + 1/s^2)$.",
+            "undecided",
+        ),
+        (
+            r"Let $y|m \sim N(m, 1/t)$, $m \sim N(0, 1)$. So $m|y \sim N(t y/(1+t), 1 + t)$.",
+            "wrong",
+        ),
+        (
+            r"Let $r \sim Ga(a, b)$, $t|r \sim Exp(r)$. It outlasts $t$. So $$L(r) = e^{-r t}$$",
+            "undecided",
+        ),
         (r"So $\log 8 = 3$.", "undecided"),
     ],
 )

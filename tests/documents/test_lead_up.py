@@ -61,6 +61,17 @@ def test_an_equation_that_is_posed_is_no_false_identity():
             "unanswered unanswered",
         ),
         (ENDS, "The 97.5% quantile of the posterior is $0.823$.", "unanswered right"),
+        (TOSSES, f"{KERNEL}, a beta with parameters 8 and 5.", "undecided unanswered"),
+        (TOSSES, r"$$E(p | x) = 9/15$$ $$\boxed{0.7}$$", "unanswered undecided"),
+        (TOSSES, "$E(p | x) = 9/15$\n\n**Answer:** 0.7", "unanswered undecided"),
+        (TOSSES, "$E(p | x) = 9/15$\n\n**Answer:** 0.6", "unanswered right"),
+        (TOSSES, "I could not show that $E(p | x) = 0.6$.", "unanswered unanswered"),
+        (TOSSES, r"$E(p | x) = \cancel{0.6}$", "unanswered unanswered"),
+        (
+            TOSSES,
+            r"\newcommand{\hide}[1]{} \hide{$E(p|x) = 0.7$} $E(p|x) = 0.6$",
+            "unanswered right",
+        ),
         (TOSSES, "## Prior mean\n\n$E(p) = 0.6$", "unanswered unanswered"),
         (TOSSES, "~~First try.\nSo $E(p | x) = 0.7$.~~\n\n$E(p | x) = 0.6$", "unanswered right"),
         (TOSSES, "<del>$E(p | x) = 0.6$</del> $1 + 1 = 2$", "unanswered unanswered"),
@@ -80,3 +91,19 @@ def test_the_first_posterior_is_open_after_another_prior():
     first = r"So $p | x \sim Be(9, 6)$."
     second = r"It is $Be(8, 4)$, since $p \sim Be(1, 1)$. So $E(p | x) = 0.6$."
     assert outcomes(TOSSES, f"{first}\n\n{second}").split()[-1] == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("The posterior mean is $8/12 = 0.667$.", "right"),
+        ("The posterior mode is $8/12 = 0.667$.", "undecided"),
+        (r"$\hat p_{MAP} = 7/10 = 0.7$.", "right"),
+        (r"$\hat p_{MAP} = 8/12 = 0.667$.", "undecided"),
+        ("Find the posterior variance.\n\n$3/2 = 1.5$", "undecided"),
+        (r"The posterior is proportional to $p^8 (1-p)^3 (1-p) = p^8 (1-p)^4$.", "undecided"),
+    ],
+)
+def test_sound_arithmetic_is_not_yet_the_quantity_that_is_named(text, verdict):
+    set_up = r"Let $x | p \sim Bin(10, p)$ and $p \sim Be(1, 1)$. We observe $x = 7$."
+    assert outcomes(None, f"{set_up}\n\n{text}").split()[-1] == verdict

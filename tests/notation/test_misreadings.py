@@ -301,3 +301,34 @@ def test_a_bound_is_data_for_a_prior_that_is_written_as_events():
     text = "P(t = 0.2) = 1/4, P(t = 0.5) = 3/4\nX ~ Bin(3, t)\nobserve X >= 2"
     before, after = (0.25 * 0.104, 0.75 * 0.5)
     assert float(sb.parse(text).find("P(t = 0.2)")) == pytest.approx(before / (before + after))
+
+
+BULB = "r ~ Gamma(2, rate=10)\nT ~ Exponential(rate=r)\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("observe T > 5\nfind the posterior predictive median", "no future observation"),
+        ("observe T > 5\nfind the predictive distribution of T", "new draw"),
+        ("find the posterior predictive mean given T = 4", "no future observation"),
+        ("x[i] ~ Poisson(r) for i in 1..2\nx = [1, 2]\nfind P(T > 5 and x[3] > 5)", "entry 3"),
+        ("T = 1\nH0: r < 1\nH1: r > 2\nfind the probability of H0 and H1", "each hypothesis"),
+    ],
+)
+def test_a_question_about_what_is_not_there_is_refused(text, words):
+    with pytest.raises(sb.SymbayesError, match=words):
+        sb.parse(BULB + text).derive()
+
+
+def test_a_bound_that_was_seen_is_data():
+    seen = sb.parse(BULB + "We observe T > 5")
+    assert seen.find("E(r)") == Rational(2, 15)
+    assert seen.check_claim("P(T > 5 | r) = exp(-5 r)").outcome == "right"
+    assert seen.check_claim(r"$L(r) = r e^{-5r}$").outcome != "right"
+
+
+def test_a_datum_that_is_left_out_does_not_count():
+    counts = sb.parse("r ~ Gamma(2, rate=1)\ny[i] ~ Poisson(r) for i in 1..3\ny = [1, 2, 9]")
+    assert counts.check_claim(r"$E(r \mid y_{-3}) = 5/3$").outcome == "right"
+    assert counts.check_claim(r"$E(r \mid y_{-3}) = 3.5$").outcome == "wrong"

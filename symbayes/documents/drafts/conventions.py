@@ -83,7 +83,8 @@ def contradicted(stated: Stated, problem: Problem, words: str) -> frozenset[str]
 
 
 def keywords_in(words: str) -> set[str]:
-    return {keyword for word, keyword in _KEYWORDS.items() if re.search(rf"\b{word}\b", words)}
+    found = {keyword for word, keyword in _KEYWORDS.items() if re.search(rf"\b{word}\b", words)}
+    return found | ({"cov"} if "variance" in words else set())
 
 
 def _sentence_of(law: StatedLaw, stated: Stated) -> tuple[int, int]:

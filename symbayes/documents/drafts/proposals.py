@@ -19,6 +19,7 @@ _MOST_EVIDENCE = 3
 
 _MOST_CUSTOMARY, _MOST_PRIORS = 2, 6
 """Unknowns with no prior, as a mean and a variance, and the combinations tried for them."""
+_CENSORING = r"censor|\bstill (?:working|alive|running)|\bnot (?:yet )?(?:failed|died)"
 _HYPERPARAMETERS = (("a", "b"), ("alpha", "beta"), ("a_0", "b_0"), ("alpha_0", "beta_0"))
 Test = Callable[[Sketch, Sequence[Statement]], bool]
 """Whether a sketch is a valid model, under which these statements are right."""
@@ -45,7 +46,8 @@ class Proposer:
             for name, law in laws
             if law.family and law.statement.prose.sentence.may_change(law.family)
         )
-        return replace(sketch, unstated=sketch.unstated.union(changed))
+        censored = sketch.data if re.search(_CENSORING, self.words) else ()
+        return replace(sketch, unstated=sketch.unstated.union(changed, censored))
 
     def _with_customary_priors(self, sketch: Sketch) -> Sketch:
         """Priors that go without saying, if the author's posterior is right under them."""

@@ -144,6 +144,8 @@ def _about(builder: "Builder", kind: Kind, targets: Sequence[Tree], after: Seque
     known, operands = builder.known, list[Expr]()
     for target in map(_plain, targets):
         is_data = target[:2] == ("name", "data") and known.find("data") is None
+        if is_data and known.bounds_seen:
+            raise target.error("Censored data have no density.", "Write `likelihood(…)`.")
         operands += map(known.part, known.observed) if is_data else [builder.formula(target)]
     if known.in_document and any(map(known.variables_in, operands)):
         # As in p(x, n), where n is fixed; or p(y, y_1), where both stand for all of y.
@@ -165,10 +167,12 @@ def _conditioned(
             scope = Scope.REST
         elif word == "data":
             given += known.observed
+            scope = Scope.DATA if known.bounds_seen and scope is Scope.PRIOR else scope
         elif (condition := _given(builder, tree)) is not None:
             given.append(condition)
     scope = Scope.DATA if kind.form.of_model and scope in APPROXIMATIONS else scope
     about_data = set(known.variables_in(Tuple(*operands[:1])) or [S.One]) <= set(known.observed)
+    about_data |= kind is Kind.PROBABILITY and operands[0] in known.bounds_seen
     if after and about_data and scope is Scope.DATA:
         scope = Scope.PRIOR
     return Ask.of(kind, *operands, given=list(dict.fromkeys(given)), scope=scope)

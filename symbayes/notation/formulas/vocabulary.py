@@ -55,8 +55,10 @@ class Vocabulary:
         """For each name, the laws over a range that depend on it."""
         self.plates: dict[Symbol, Plate] = {}
         self.observed: tuple[Symbol, ...] = ()
-        self.has_data = False
-        """Whether anything is observed, if only by a bound."""
+        self.bounds_seen: tuple[Basic, ...] = ()
+        """The conditions that are observed of censored variables."""
+        self.data: tuple[Symbol, ...] = ()
+        """The variables that are observed, exactly or by a bound."""
         self.values: dict[Symbol, Value] = {}
         self.first_row: Mapping[Symbol, Value] = {}
         self.used_up: set[Symbol] = set()
@@ -107,7 +109,8 @@ class Vocabulary:
         known.shapes.update(problem.shapes)
         known.sizes.update(*(names_in(s) for shape in problem.shapes.values() for s in shape))
         known.symmetric = symmetric_names(problem)
-        known.observed, known.has_data = problem.observed, bool(problem.data)
+        known.observed, known.data = problem.observed, tuple(problem.data)
+        known.bounds_seen = tuple(event.condition for event in problem.events)
         known.values.update(problem.values)
         known.add_rows(problem.rows)
         known.conventions.update(problem.conventions)

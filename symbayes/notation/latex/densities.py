@@ -51,7 +51,7 @@ def density(reader: "Translator", item: Decorated, brackets: Piece) -> list[Toke
     ):
         reader.waiting.pop()
         chance = reader.call("P", reader.inner(events))
-        is_prior = not (reader.known.observed or reader.known.in_document or split(events, "|")[1:])
+        is_prior = not (reader.known.data or reader.known.in_document or split(events, "|")[1:])
         return reader.bracketed([reader.token("PRIOR", "prior"), *chance]) if is_prior else chance
     is_spare = (
         stem in _SPARE_LETTERS and (lookup.exactly if stem.isupper() else lookup)(stem) is None

@@ -133,7 +133,11 @@ def other_entries(reader: "Translator", array: Symbol, item: Decorated) -> list[
     if len(below) == 1 and below[0].kind == "group":
         below = [*below[0].items]
     is_drawn = any(law.indices for law in reader.known.laws.get(array, ()))
-    if not (below and is_drawn) or reader.known.choices.otherwise("others", "all else is given"):
+    # All else has the entry that is left out, unless the question is about that entry.
+    may_be_rest = array.name in (token.value for token in reader.done)
+    if not (below and is_drawn) or (
+        may_be_rest and reader.known.choices.otherwise("others", "all else is given")
+    ):
         return [reader.token("NAME", "rest")]
     places = reader.bracketed(*indices(reader, item._replace(below=tuple(below))))
     return element(reader, array.name, [[reader.sign("-"), *places]])

@@ -13,4 +13,4 @@ LIKELIHOODS = ("L", "ell", "l")
 def parameters_in(reader: "Translator") -> list[Symbol]:
     known = reader.known
     parents = {name for laws in known.laws.values() for law in laws for name in law.names}
-    return [name for name in known.laws if name in parents and name not in known.observed]
+    return [name for name in known.laws if name in parents and name not in known.data]

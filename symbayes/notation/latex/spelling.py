@@ -159,7 +159,7 @@ class Lookup:
 
     def _future_of(self, data: Symbol | None) -> Symbol | None:
         """The one variable that nothing observes or depends on, however the model calls it."""
-        laws, observed = self.known.laws, self.known.observed
+        laws, observed = self.known.laws, self.known.data
         used = {name for each in laws.values() for law in each for name in law.names}
         leaves = [name for name in laws if name not in used and name not in observed]
         is_meant = self.known.in_document and data in observed and len(leaves) == 1

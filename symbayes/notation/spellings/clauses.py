@@ -131,8 +131,8 @@ def clauses_of(line: Line, declared: Collection[str]) -> list[Line]:
 
 def _is_of_data(line: Line) -> bool:
     """Whether a bound in it was seen, and is no range."""
-    words = {word.lower() for word in names_in(line.tokens)}
-    return line.source.label == "data" or not words.isdisjoint(["observe", "observed"])
+    words = re.findall(r"\w+", line.source.text.lower())
+    return line.source.label == "data" or not {"observe", "observed"}.isdisjoint(words)
 
 
 def _is_one_value(tokens: Run) -> bool:
@@ -330,7 +330,7 @@ def _check_is_clear(condition: Line, is_on_data: bool) -> None:
             "equally likely, or add `weights=[…]` after the list.",
             *at.position,
         )
-    if is_on_data and condition.source.label != "data":
+    if is_on_data and not _is_of_data(condition):
         raise AmbiguityError(
             f"`{shown}` may be what was observed, or the range of a distribution.",
             f"Write `observe {shown}`, or end the distribution with `on (a, b)`.",

@@ -134,7 +134,7 @@ def questions_in_words(tokens: Run, known: Vocabulary) -> list[list[Token]]:
 def _has_room(noun: Noun, subject: Run, given: Run, known: Vocabulary) -> bool:
     """The evidence is of all the data, and takes no other subject."""
     parts = {known.find(typed(part)) for part in parted(subject, ",", "and")}
-    is_implied = typed(subject) in ("", "data", "model") or parts == {*known.observed}
+    is_implied = typed(subject) in ("", "data", "model") or parts == {*known.data}
     return ("{0}" in noun.form or is_implied) and ("{1}" in noun.form or not given)
 
 
@@ -176,6 +176,10 @@ def _asked(
         subjects, noun = [new["name"]], noun._replace(scope=(*noun.scope, "predictive", "new"))
     if not subjects[0] and "{0}" in noun.form:
         subjects = [filled(name, at) for name in _subjects(noun, known, at)]
+    if "predictive" in noun.scope and "prior" not in noun.scope:
+        _check_is_still_to_come(joined(subjects), bar, known)
+    if is_event and known.letters.hypotheses:
+        _check_one_hypothesis(subject, known)
     _check_level(noun)
     if "/(1 - " in noun.form:
         check_one_alternative(known.letters.hypotheses, at)
@@ -191,12 +195,34 @@ def _asked(
     for each in subjects if noun.form == _MLE else ():
         _check_no_nuisance(each, known)
     for each in subjects:
-        is_of_data = any(known.find(name) in known.observed for name in names_in(each))
+        is_of_data = any(known.find(name) in known.data for name in names_in(each))
         is_prior = "prior" in noun.scope or (
             is_of_data and noun.scope in (("marginal",), ("joint",))
         )
         form = "prior " + noun.form.replace("- P(", "- prior P(") if is_prior else noun.form
         yield filled(form, at, each, bar, noun.level)
+
+
+def _check_is_still_to_come(subject: Run, bar: Run, known: Vocabulary) -> None:
+    """What has been seen, if only by a bound, has no predictive distribution."""
+    seen = {*map(str, known.data), *names_in(bar)}
+    for name in (n for n in names_in(subject) if n in seen and known.find(n) in known.laws):
+        raise AmbiguityError(
+            f"{name} is given, so a prediction may be of {name} itself or of a new draw.",
+            f"Leave out `predictive`, or give `{name}_new` a distribution and ask about it.",
+            *subject[0].position,
+        )
+
+
+def _check_one_hypothesis(subject: Run, known: Vocabulary) -> None:
+    """The words have been replaced by their conditions, each in its brackets."""
+    own = [typed(each) for each in known.letters.hypotheses.values()]
+    if sum(typed(part) in own for part in parted(subject, "and")) > 1:
+        raise AmbiguityError(
+            "This may ask for one probability, or for one for each hypothesis.",
+            "Write `find P(H0), P(H1)`.",
+            *subject[0].position,
+        )
 
 
 def _check_level(noun: Noun) -> None:
@@ -213,8 +239,8 @@ def _check_level(noun: Noun) -> None:
 def _check_no_nuisance(subject: Run, known: Vocabulary) -> None:
     """`likelihood` integrates out a parameter beside it, which a book would maximise over too."""
     named = {known.find(word) for word in names_in(subject)}
-    for law in (law for name in known.observed for law in known.laws.get(name, ())):
-        unknowns = {name for name in law.names if name in known.laws} - {*known.observed}
+    for law in (law for name in known.data for law in known.laws.get(name, ())):
+        unknowns = {name for name in law.names if name in known.laws} - {*known.data}
         if unknowns & named and (others := sorted(map(str, unknowns - named))):
             own = typed(subject)
             raise AmbiguityError(
@@ -230,14 +256,14 @@ def _subjects(noun: Noun, known: Vocabulary, at: Token) -> list[str]:
         name: {parent for law in laws for parent in law.names if parent in known.laws} - {name}
         for name, laws in known.laws.items()
     }
-    unknowns = [name for name in known.laws if name not in known.observed]
+    unknowns = [name for name in known.laws if name not in known.data]
     used = set().union(*parents.values())
     futures = [name for name in unknowns if parents[name] and name not in used]
     names = [name for name in unknowns if name not in futures]
     if "predictive" in noun.scope:
         is_of_a_draw = "new" in noun.scope or (futures and noun.form != _LAW)
-        is_of_data = "prior" in noun.scope and known.observed and not is_of_a_draw
-        names = [*known.observed] if is_of_data else futures
+        is_of_data = "prior" in noun.scope and known.data and not is_of_a_draw
+        names = [*known.data] if is_of_data else futures
         if not names:
             raise NotationError(
                 "The model has no future observation.",

@@ -37,7 +37,7 @@ def in_the_models_letters(tokens: Run, known: Vocabulary) -> list[Token]:
     tokens = _with_round_brackets(with_letters(tokens, known.letters), known)
     tokens = with_alternatives(_with_last_entries(tokens, known), known.letters.hypotheses)
     if known.letters.events:
-        tokens = with_events_as_conditions(tokens, known.letters.events, known.has_data)
+        tokens = with_events_as_conditions(tokens, known.letters.events, bool(known.data))
     return tokens
 
 

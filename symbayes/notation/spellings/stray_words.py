@@ -41,7 +41,7 @@ def check_question(tree: Tree, known: Vocabulary, constants: Collection[str] | N
         words += [node] * (node.text in _WORKED_OUT or is_a_number_word(node.text))
     if not words or (constants is None and words[0].text in ("conditionals", *Scope)):
         return
-    name = next((name for name in known.laws if name not in known.observed), "theta")
+    name = next((name for name in known.laws if name not in known.data), "theta")
     raise words[0].error(
         f"{listed(words)} can't be read here, and the model has no such name.",
         suggestion(words[0].text, [*_OFTEN_MISSPELT, *known.symbols.values()])
