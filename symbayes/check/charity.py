@@ -1,5 +1,6 @@
 """Why a link that fails as it was read may not have been meant so."""
 
+import re
 from dataclasses import replace
 
 from sympy import Abs, Add, Basic, Expr, Mul, Pow, Rational, S, Symbol, Tuple, beta, exp, gamma, log
@@ -29,6 +30,8 @@ from symbayes.families.base import Family
 from symbayes.model.claims import Relation
 from symbayes.model.questions import Ask, Kind, Scope, asks_in
 
+_OF_SEVERAL = re.compile(r"i\W?i\W?d|\bind(?:ep)?\b|^[^~|]*_\{?1\}? *,[^~|]*(?:\||\\mid)")
+"""How a claim says that draws are independent, or lists them before its bar."""
 _LARGEST_IN_A_FORMULA = 4
 """A larger number in a claim, which the model lacks, was put in for a name."""
 
@@ -49,6 +52,8 @@ class Charity:
             return Finding(State.UNSURE, step.fault)
         if not link.law and _are_row_and_column(*link.sides):
             return Finding(State.UNSURE, "One side is a row, and the other is a column.")
+        if link.law and (name := self._shared_by_draws(link)):
+            return Finding(State.UNSURE, f"The draws share {name}, so they may not be independent.")
         is_equation = step.relation in (Relation.EQUAL, Relation.PROPORTIONAL) and not link.law
         if is_equation and link.left == link.right and link.left.has(Ask) and not link.density:
             return Finding(State.HOLDS, proof="its sides are the same")
@@ -60,6 +65,17 @@ class Charity:
         if self.prose and self._restates_a_law(link):
             return Finding(State.HOLDS, proof="the parameters are equal")
         return None
+
+    def _shared_by_draws(self, link: Link) -> Symbol | None:
+        """An unknown that is averaged out of a claim about several draws at once."""
+        ask = link.left
+        if not (isinstance(ask, Ask) and link.plates and _OF_SEVERAL.search(self.source)):
+            return None
+        own = names_in(ask.args[1]).intersection(self.model.variables)
+        parents = parents_of(self.model, own).intersection(self.model.unknowns)
+        shared = {name for name in parents - own if name not in self.model.shapes}
+        held = self.tester.truths.given(ask) | written_names(link.right)
+        return next(iter(ordered(shared - held)), None)
 
     def _unstated_in(self, link: Link) -> list[Symbol]:
         """The stand-in laws on which its questions rest."""

@@ -194,7 +194,10 @@ class Senses:
         if has_others and problem.data and not self._names_data(first):
             found.append(Sense("posterior", (partial(_only, first, _given_data),), "", True))
         rest = set(problem.unknowns) - own - self._variables(first.args[2])
-        if any(problem.descendants(name) for name in rest) or first.args[1].has(*problem.shapes):
+        # A spread may be free of what it is given, and yet differ from the marginal one.
+        is_located = first.kind in (Kind.LAW, Kind.DENSITY, Kind.PROBABILITY, Kind.MEAN)
+        has_more = any(map(problem.descendants, rest)) or first.args[1].has(*problem.shapes)
+        if is_located and has_more:
             note = "all the other unknowns are given"
             found.append(Sense(None, (partial(_only, first, _given_the_rest),), note, True))
         return found

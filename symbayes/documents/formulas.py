@@ -18,7 +18,7 @@ _PLAIN_LAW = re.compile(
 _NUMBER = r"-?\d*\.?\d+"
 _PLAIN_NUMBER = re.compile(
     r"(?:(?:[Pp]osterior (?:mean|mode|median|variance|standard deviation)|Bayes factor|interval|HDI"
-    r"|, (?:which|that)|[Aa]nswer) is|[Aa]nswer\**:\**|with (?:parameters|shape)"
+    r"|, (?:which|that)|: it|[Aa]nswer) is|[Aa]nswer\**:\**|with (?:parameters|shape)"
     r"|(?<=\d) and(?: rate| scale)?) (?:approximately |about )?"
     rf"({_NUMBER}|[(\[]{_NUMBER}, {_NUMBER}[)\]])(?=[.,]?(?:\s|$))"
 )

@@ -25,7 +25,9 @@ def with_macros(text: str) -> Source:
     while match := _DEFINER.search(text, place):
         stream = Stream(plain, match.end(), min(match.end() + _LONGEST_MACRO, len(text)))
         try:
-            name, macros[name] = _macro(stream, is_operator="Operator" in match[0])
+            name, macro = _macro(stream, is_operator="Operator" in match[0])
+            if name not in macros or "provide" not in match[0]:
+                macros[name] = macro._replace(since=match.start(), earlier=macros.get(name))
             end = stream.place
         except SymbayesError:
             end = match.end()  # A formula that uses it is reported as not read.

@@ -153,6 +153,8 @@ class PartMarker:
         for entry in self.entries:
             if entry.judged and not (entry.is_right or entry.is_final):
                 second_look.reconsider(entry)
+            elif entry.is_right and not entry.is_implied:
+                second_look.hold_to_its_support(entry)
             if entry.is_right and has_labelled_densities(entry.statement, self.judge.lookup):
                 entry.judged = [
                     j._replace(verdict=j.verdict.in_doubt(_LABELLED)) if asks_of(j) else j
@@ -162,11 +164,8 @@ class PartMarker:
                 j._replace(verdict=j.verdict.in_doubt(_ANY)) if _is_any_constant(j) else j
                 for j in entry.judged
             ]
-            lead_up = second_look.lead_up
-            if entry.is_right and (
-                lead_up.announces_a_change(entry)
-                or lead_up.follows_another_prior(entry, self.problem)
-            ):
+            is_a_result = entry.is_right and is_a_posterior(entry.judged[0], self.problem)
+            if is_a_result and second_look.lead_up.has_left_the_model(entry):
                 entry.judged = [self._for_the_first_model(j, entry) for j in entry.judged]
             if entry.judged:
                 entry.judged[0] = held_to_its_words(

@@ -83,7 +83,7 @@ _WHOSE = re.compile(r"\s+(?:of|for|under) the(?:\s+(?:prior|posterior|predictive
 _ABOUT = r"(?: (?:then|thus|therefore|approximately|about|roughly|given by|equal to|simply|just))*"
 _IT_IS = re.compile(rf"\b(?:it is|they are|this is){_ABOUT}:?$")
 _APPROXIMATION = re.compile(r"\b(normal|gaussian|laplace('s)?) approximation", re.IGNORECASE)
-_BEFORE_A_SUBJECT = re.compile(r"\s+(?:for|of|on|that)\s+", re.IGNORECASE)
+_BEFORE_A_SUBJECT = re.compile(r"\s+(?:for|of|on|that|in favou?r of)\s+", re.IGNORECASE)
 
 
 class Phrase(NamedTuple):

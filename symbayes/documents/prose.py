@@ -270,6 +270,11 @@ class Prose(NamedTuple):
         return self.mentions(r"\b(suppose|assume|assuming|if|when)( that)?\s*$")
 
     @property
+    def sets_a_case(self) -> bool:
+        words = r"let\w*|with|set\w*|tak\w+|put\w*|as|for|if|when|suppose|assume|and|case|limit"
+        return self.mentions(rf"\b({words})( that| now| where)?,?$")
+
+    @property
     def conditions(self) -> bool:
         """Whether the formula is an event, or what a question is given, and so is not claimed."""
         return self.mentions(_EVENT)

@@ -46,7 +46,8 @@ _AN_ARGUMENT = re.compile(
     r"\b(?:with|and) (?:mean|variance|standard deviation|precision|shape|rate|scale)\b(?: [\d.]+)?"
 )
 _OF_A_LAW = "posterior distribution density kernel parameters parameter shape rate with or"
-_LEADING_ON = frozenset(f"{_CONNECTIVES} {_OF_A_LAW}".split()) - {
+_SECOND_THOUGHTS = "maybe perhaps correction actually sorry rather"
+_LEADING_ON = frozenset(f"{_CONNECTIVES} {_OF_A_LAW} {_SECOND_THOUGHTS}".split()) - {
     "and",
     "where",
     "since",

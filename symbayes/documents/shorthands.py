@@ -45,6 +45,9 @@ def without_shorthands(statements: Sequence[Statement]) -> list[Statement]:
             statement = statement.saying(pieces := _with_first_link_loose(pieces))
         named: list[Pieces] = []
         written = _written_out(_with_bar_inside(pieces), events, named)
+        if "~" in statement.chain.links:
+            subject = sides_of(written)[0]
+            written = [*_with_events(subject, events), *written[len(subject) :]]
         written = _with_keyword(written, statement.prose.after)
         done.append(statement if written == pieces else statement.saying(written))
         where = replace(statement, prose=statement.prose._replace(before="where"))

@@ -27,6 +27,7 @@ KINDS = {
 _STRUCK_OUT = re.compile(
     r"(?<!\S)~~(?![\s~])(?:(?!\n\s*\n)[^$~]|\$[^$]+\$){1,2000}+(?<!\s)~~"
     r"|\\(?:sout|xout|st)\{[^${}]*\$[^$]+\$[^${}]*\}"
+    r"|(?m:^[ \t]*[-*] \[ \].*)"  # An option that is not ticked.
     r"|<(del|s|strike)>(?s:.{1,2000}?)</\1>"
 )
 _HIDDEN_IN_TEX = re.compile(

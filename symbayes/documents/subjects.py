@@ -4,6 +4,7 @@ A formula has many readings, and is right if one holds. One that goes against th
 own sentence is not the author's, so it makes nothing right.
 """
 
+import re
 from dataclasses import replace
 
 from sympy import Expr, S, Tuple, log
@@ -13,7 +14,8 @@ from symbayes.check import Outcome
 from symbayes.check.laws import parents_of
 from symbayes.documents.drafts.conventions import in_dispute, keywords_in
 from symbayes.documents.entries import Entry
-from symbayes.documents.prose import LOG_LIKELIHOOD, Subject
+from symbayes.documents.laws import subjects_of
+from symbayes.documents.prose import LOG_LIKELIHOOD, Prose, Subject
 from symbayes.documents.settings import Judged
 from symbayes.documents.statements import Statement
 from symbayes.documents.triage import is_simple
@@ -25,6 +27,8 @@ from symbayes.notation.formulas.calculus import OF_ONE
 from symbayes.notation.latex.pieces import Pieces
 
 _SUMMARIES = {Kind.MEAN, Kind.VARIANCE, Kind.SD, Kind.MODE, Kind.MEDIAN, Kind.PROBABILITY}
+_MARGINAL = r"\bmarginal|\bintegrat\w+ (?:\S+ )?out"
+_LOSSES = r"\b(absolute|zero.one|0.1|linex|weighted|linear|asymmetric)\b[\w -]{0,12}\bloss"
 _DENIED = "It holds as it was read, but the words around it seem to deny it."
 _MISNAMED = "It holds as it was read, but the words around it call it something else."
 _UNTESTED = "Its arithmetic holds, but it was not seen to be what the words around it call it."
@@ -59,6 +63,12 @@ def held_to_its_words(entry: Entry, before: Statement, words: str) -> Judged:
     )
     is_misnamed = is_misnamed or _has_another_argument(judged, prose.sentence.argument_named)
     is_misnamed = is_misnamed or _has_an_unnamed_convention(judged, words)
+    is_misnamed = is_misnamed or _has_another_loss(reading.sides[0], prose, words)
+    is_given_more = any(note.endswith((" is given", " are given")) for note in verdict.notes)
+    is_given_more |= verdict.matched == "model" and not any(
+        g for _, g in subjects_of(entry.statement)
+    )
+    is_misnamed = is_misnamed or (is_given_more and prose.mentions(_MARGINAL))
     is_misnamed = is_misnamed or (prose.speaks_of_the_sample and OF_ONE in verdict.notes)
     if not (prose.denies or is_misnamed):
         return judged
@@ -73,6 +83,12 @@ def is_part_of_an_answer(entry: Entry) -> bool:
         return False
     sentence, is_set_up = statement.prose.sentence, verdict.matched in ("prior", "model")
     return not (sentence.ends_with_the_answer and (is_set_up or sentence.leads_to_an_answer))
+
+
+def _has_another_loss(first: Expr, prose: Prose, words: str) -> bool:
+    """A Bayes estimate is the posterior mean only under squared error."""
+    is_mean = isinstance(first, Ask) and first.kind is Kind.MEAN and prose.mentions("bayes estimat")
+    return is_mean and not prose.mentions("squared|quadratic") and bool(re.search(_LOSSES, words))
 
 
 def _is_mere_arithmetic(entry: Entry, sides: list[Expr]) -> bool:

@@ -220,6 +220,8 @@ def test_a_sum_may_run_over_pairs(claim, outcome):
 
 
 RATES = "r ~ Gamma(2, rate=1)\nx[i] ~ Poisson(r) for i in 1..n\nobserve x"
+BOUNDS = "r ~ Gamma(2, rate=3)\ny[j] ~ Exp(rate=r) for j in 1..3\nobserve y[j] > 1 for j in 1..3"
+NEXT = "p ~ Beta(1, 1)\nx ~ Binomial(n, p)\nobserve x\nz[k] ~ Bernoulli(p) for k in 1..m"
 SPREAD = "m ~ Normal(0, var=v)\ny ~ Normal(m, 1)\nobserve y"
 
 
@@ -236,6 +238,10 @@ SPREAD = "m ~ Normal(0, var=v)\ny ~ Normal(m, 1)\nobserve y"
         (RATES, r"$\prod_i r^{x_i} e^{-r} = r^{\sum x_i} e^{-r}$", "wrong"),
         (SPREAD, "argmax(evidence() for v in [0, 100]) = y^2 - 1", "wrong"),
         (SPREAD, "argmax(evidence() for v) = y^2 - 1", "undecided"),
+        (BOUNDS, "r | y[1] > 1 ~ Gamma(2, rate=4)", "right"),
+        (f"{RATES}\nH0: r < 1", r"$E(r | x, H_0) = (2 + \sum x_i)/(1 + n)$", "undecided"),
+        (NEXT, r"$z_k | x \overset{iid}{\sim} Bern((1 + x)/(2 + n))$", "undecided"),
+        (NEXT, r"$z_k | x \sim Bern((1 + x)/(2 + n))$", "right"),
         (SPREAD, "2.4 approx 2", "undecided"),
     ],
 )

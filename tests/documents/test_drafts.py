@@ -137,3 +137,27 @@ SAMPLE = r"Let $y_1, \dots, y_n | r \sim Po(r)$ and $r \sim Ga(a, b)$."
 )
 def test_a_draft_keeps_to_what_the_exercise_says(text, verdict):
     assert outcomes(None, text).split()[-1] == verdict
+
+
+COIN = r"Let $y | p \sim Bin(n, p)$ and $p \sim Be(a, b)$."
+SEVEN = r"Let $y | p \sim Bin(10, p)$ and $p \sim Be(1, 1)$"
+NEXT = r"Let $y | m \sim N(m, 1)$, $m \sim N(0, 1)$ and $\tilde y | m \sim N(m, 1)$."
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        (rf"{COIN} Let $a = b$. Then $p | y \sim Be(a + y, a + n - y)$.", "undecided"),
+        (rf"{COIN} With $a \to 0$, we get $p | y \sim Be(y, b + n - y)$.", "undecided"),
+        (rf"{COIN} The marginal mean is $E(y) = n p$.", "undecided"),
+        (rf"{SEVEN}, where $p < 0.5$. We see $y = 7$. So $p | y \sim Be(8, 4)$.", "undecided"),
+        (rf"{SEVEN}, where $0 < p < 1$. We see $y = 7$. So $p | y \sim Be(8, 4)$.", "right"),
+        (rf"{SEVEN}. We see $y = 7$. So $P(z_6 = 1 | y) = 4/5 = 0.8$.", "undecided"),
+        (rf"{SEVEN}, $y = 0$. Take absolute loss. The Bayes estimate is $1/12$.", "undecided"),
+        (rf"{NEXT} So $Var(\tilde y | y) = 1$.", "undecided"),
+        (rf"{SAMPLE} So $I_n(r) = 1/r$.", "wrong"),
+        (rf"{SAMPLE} So $I_1(r) = 1/r$.", "right"),
+    ],
+)
+def test_no_reading_goes_against_what_was_said(text, verdict):
+    assert outcomes(None, text).split()[-1] == verdict

@@ -332,3 +332,23 @@ def test_a_datum_that_is_left_out_does_not_count():
     counts = sb.parse("r ~ Gamma(2, rate=1)\ny[i] ~ Poisson(r) for i in 1..3\ny = [1, 2, 9]")
     assert counts.check_claim(r"$E(r \mid y_{-3}) = 5/3$").outcome == "right"
     assert counts.check_claim(r"$E(r \mid y_{-3}) = 3.5$").outcome == "wrong"
+
+
+def test_a_numbered_draw_is_the_next_only_for_the_files_own_data():
+    text = "p ~ Beta(1, 1)\nX_1, ..., X_n iid Bernoulli(p)\nx = 1, 0, 1\nfind E(X_4)"
+    coin = sb.parse(text)
+    assert coin.find("E(X_4)") == Rational(3, 5)
+    with pytest.raises((ValueError, sb.SymbayesError, sb.NoAnswerError)):
+        coin.lambdify("E(X_4)")(X=[1, 1, 1, 0, 1])
+    with pytest.raises((sb.SymbayesError, sb.NoAnswerError)):
+        coin.find("E(X_4 | X = [1, 1, 1, 0, 1])")
+
+
+def test_a_sample_mean_is_one_for_later_questions_too():
+    heights = sb.parse("m ~ N(170, 10^2)\nX_1, ..., X_n ~ N(m, 8^2)\nn = 25\nxbar = 174")
+    assert heights.find("E(m - xbar)") == Rational(-4 * 64, 64 + 2500)
+
+
+def test_a_mean_of_zero_beside_a_point_mass_is_found():
+    spike = sb.parse("m ~ 0.5 Discrete({0: 1}) + 0.5 N(0, var=3)\nx ~ N(m, 1)\nx = 0")
+    assert spike.find("Var(m)") == Rational(1, 4)

@@ -80,6 +80,11 @@ def bayes_factor(conditioned: ConditionedProblem, condition: Basic) -> Result[Ex
     if before.value == 0 or before.value.has(S.ComplexInfinity):
         raise NoAnswerError("The prior gives the hypothesis probability 0 or 1, so it has no odds.")
     found = (after / before).resting_on(_both_possible(conditioned, before.value))
+    if found.value.has(S.ComplexInfinity):
+        raise NoAnswerError(
+            "Some data would rule the alternative out, so the factor has no one formula. "
+            "Ask for the probability of the hypothesis."
+        )
     return retold(found, _tell_bayes_factor, conditioned, condition, chances)
 
 

@@ -12,7 +12,7 @@ from symbayes.algebra.support import Interval
 from symbayes.answers.conditioned import ConditionedProblem
 from symbayes.answers.selfcheck import verify
 from symbayes.answers.selfcheck.points import long_enough, part_of, points
-from symbayes.errors import NoAnswerError, SelfCheckError, SymbayesError
+from symbayes.errors import NoAnswerError, OutOfReachError, SelfCheckError, SymbayesError
 from symbayes.families.base import VALUE, Distribution
 from symbayes.families.discrete import Discrete
 from symbayes.families.mixture import Mixture
@@ -124,7 +124,10 @@ class SummaryCheck:
         env = None if whole is None else self._environment(whole, formula)
         if env is None or not self.conditioned.context.self_check:
             return False
-        expected, found = env.precise(whole, 12), env.precise(formula, 15)
+        try:
+            expected, found = env.precise(whole, 12), env.precise(formula, 15)
+        except OutOfReachError:
+            return False  # As where the mean is 0, and the integral's halves cancel.
         if expected != expected and g.has(Indicator):
             return False  # At a point mass, a zero indicator has met an undefined factor.
         if _divides_by_zero(formula, found, expected):

@@ -103,7 +103,10 @@ class Densities:
         for target in targets:
             if target.element is not None and not self._moves_alone(target.element, laws, given):
                 raise NoAnswerError("The other components must first be integrated out.")
-        return _stretched(self._joint(involved, given, targets), targets)
+        formula = self._joint(involved, given, targets)
+        if names_in(formula) & self._variables - names - given.variables:
+            raise NoAnswerError("What is known only by a bound must first be integrated out.")
+        return _stretched(formula, targets)
 
     def quotient(self, ask: Ask, by_quadrature: bool) -> Expr:
         """π(targets, given)/π(given), each as an integral, or else in terms of the evidence."""

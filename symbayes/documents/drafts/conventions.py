@@ -1,4 +1,4 @@
-"""What an exercise says of a family's arguments, where books disagree about them.
+"""What an exercise says of a law beside its formula: what its arguments are, and its range.
 
 A draft may take Gamma(2, 3) either way, until the words say "with scale 3" or "which has mean 6".
 A draft that such a remark doesn't fit is not the author's model.
@@ -12,6 +12,7 @@ from typing import NamedTuple
 from sympy import Expr
 
 from symbayes.algebra.matrices import is_matrix
+from symbayes.algebra.support import Interval
 from symbayes.algebra.tidy import is_zero
 from symbayes.documents.drafts.stated import Stated
 from symbayes.documents.laws import StatedLaw
@@ -21,8 +22,9 @@ from symbayes.families.base import Family, is_square
 from symbayes.model.claims import ChainClaim
 from symbayes.model.problem import Problem
 from symbayes.notation import read_claim
-from symbayes.notation.latex.pieces import sides_of
+from symbayes.notation.latex.pieces import sides_of, split
 from symbayes.notation.latex.scanner import pieces_of
+from symbayes.notation.latex.spelling import spelling
 
 _KEYWORDS = {
     **{word: word for word in ("rate", "scale", "precision", "mean", "sd")},
@@ -79,7 +81,30 @@ def contradicted(stated: Stated, problem: Problem, words: str) -> frozenset[str]
             or _counts_otherwise(family, stated.laws[name], stated.survey.source.text[start:end])
         ):
             found.add(name)
-    return frozenset(found)
+    return frozenset(found).union(_cut(stated, problem))
+
+
+def _cut(stated: Stated, problem: Problem) -> Iterator[str]:
+    """The variables to which a condition in their law's sentence gives a range of its own."""
+    for law in problem.laws:
+        own, support = stated.laws.get(law.variable.name), law.distribution.support
+        if own is None or law.variable in problem.data or not isinstance(support, Interval):
+            continue
+        # A likelihood may bound a prior that has no family to do so.
+        ends = {*map(str, support.expressions), "oo", "-oo", *("" if own.family else "01")}
+        start, end = _sentence_of(own, stated)
+        runs = [
+            s.chain.pieces
+            for s in stated.survey.statements
+            if start <= s.at < end and not (s.chain.links or s.prose.conditions)
+        ]
+        runs += split(own.statement.chain.pieces, "on")[1:]
+        for sides in (split(run, "<", "<=", ">", ">=") for run in runs):
+            others = [side for side in sides if spelling(side) != own.variable.name]
+            is_a_bound = 0 < len(others) < len(sides)
+            with suppress(SymbayesError):
+                if is_a_bound and not {stated.survey.plain(side) for side in others} <= ends:
+                    yield law.variable.name
 
 
 def keywords_in(words: str) -> set[str]:

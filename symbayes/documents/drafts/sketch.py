@@ -246,7 +246,7 @@ class Writer:
         stated, waiting = self.stated, used - self.stated.laws.keys()
         for statement in self.statements:
             is_equation = statement.chain.links == ["="] and statement.restated_at is None
-            is_question = any(p.text in ("E", "Var", "V") for p in statement.chain.pieces)
+            is_question = any(p.text in ("E", "Var", "V", "I", "J") for p in statement.chain.pieces)
             if not is_equation or is_question or is_range(statement) or any(subjects_of(statement)):
                 continue
             for left, right in (statement.sides, statement.sides[::-1]):

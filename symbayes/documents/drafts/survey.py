@@ -21,7 +21,7 @@ _TIGHT = ("name", "number", "call", "element", "group")
 
 class Survey:
     def __init__(self, statements: Sequence[Statement], source: Source) -> None:
-        self.source = source
+        self.source, self.statements = source, statements
         self._runs = [s.chain.pieces + s.chain.ranges for s in statements]
         self._runs += [list(p.items) for run in self._runs for p in within(run) if p.items]
         self.letters = [letter for s in statements for letter in letters_in(s.chain.pieces)]

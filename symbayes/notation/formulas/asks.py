@@ -21,6 +21,7 @@ from symbayes.model.questions import (
     asks_in,
 )
 from symbayes.notation.formulas import binding, left_out
+from symbayes.notation.text.names import key
 from symbayes.notation.text.syntax import Tree, quoted
 from symbayes.notation.text.words import LIKELIHOOD, QUESTIONS
 
@@ -200,6 +201,9 @@ def _given(builder: "Builder", tree: Tree) -> Basic | None:
     for unknown in ordered(names_in(name_of(formula))):
         if known.find(unknown.name) is not None:
             continue
+        if key(unknown.name) in known.letters.hypotheses:
+            remedy = "Write its condition, or ask in the plain notation."
+            raise tree.error(f"The hypothesis {unknown} can't be read here.", remedy)
         is_label = known.choices.are_open and unknown.name.partition("_")[0] in _LABELS
         if not (is_label or known.in_document):
             raise builder.unknown_name(unknown).at(*tree.position)

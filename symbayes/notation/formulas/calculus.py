@@ -136,6 +136,9 @@ def information(builder: "Builder", call: Tree) -> Expr:
         return -curvature
     whole = as_function_of_parameters(builder, Ask.of(Kind.FISHER, theta, *others))
     is_a_sample = len(laws) == 1 and len(laws[0].plates) == 1
-    if is_a_sample and known.choices.otherwise(topic, OF_ONE, is_last_resort=False):
+    size = str(label).strip('"').partition("_")[2]  # Iₙ is the sample's, and I₁ is one draw's.
+    if is_a_sample and (
+        size == "1" or (not size and known.choices.otherwise(topic, OF_ONE, False))
+    ):
         return whole / laws[0].plates[0].size
     return whole

@@ -29,6 +29,9 @@ class Macro(NamedTuple):
     arity: int
     body: str
     default: str | None = None
+    since: int = 0
+    earlier: "Macro | None" = None
+    """What it meant before the place `since`, if it was defined again there."""
 
 
 class Source:
@@ -144,6 +147,8 @@ class Stream:
 
     def _expand(self, call: Raw) -> None:
         macro = self.source.macros[call.text]
+        while macro.earlier and macro.since > call.at:
+            macro = macro.earlier
         arguments = []
         if macro.default is not None:
             given = self.optional()

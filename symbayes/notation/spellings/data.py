@@ -37,7 +37,7 @@ def with_statistics(
     survey: Survey, asked: Collection[str], claimed: Collection[str], lists: Collection[str]
 ) -> tuple[list[Line], set[str], dict[str, str]]:
     """`xbar = 3.2` as `mean(x) = 3.2`, the names whose summaries were written so, and for each
-    mean that only questions use, the name by which they read it from the data.
+    mean that no formula of the model uses, the name by which questions read it from the data.
 
     A constant of that name keeps its meaning, if a formula or a question uses it. Only for the
     `lists` that the file writes with subscripts is it the summary too.
@@ -59,7 +59,7 @@ def with_statistics(
         if written == "sample size" and "n" not in survey.values:
             sides = sides._replace(subject=filled("n", sides.link))
         elif name and not is_apart and (name in lists or not is_used):
-            if is_used and written not in survey.parents and written.endswith("bar"):
+            if written not in survey.parents and written.endswith("bar"):
                 means[written] = f"{name}bar"
             elif is_used:
                 done.append(line)

@@ -150,6 +150,8 @@ class PlainModel:
         if self._survey.names.isdisjoint(omissions.NEXT):
             self.letters = self.letters._replace(draws=frozenset(self._survey.leaves))
         wanted = {name for line in self._asked for name in self._futures_in(line)}
+        held = samples.sizes_held(self._survey, self._asked if wanted else (), self.letters)
+        self._become([*self.lines, *held])
         stated = self._survey.drawn.keys()
         self._become(omissions.with_future_draws(self._survey, wanted))
         for name in self._survey.drawn.keys() - stated:

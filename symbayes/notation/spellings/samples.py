@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import dropwhile, islice, pairwise
 from typing import Any, NamedTuple
 
 from symbayes.families.arrays.dirichlet import Dirichlet
@@ -227,20 +228,38 @@ def lengths_in(survey: Survey) -> dict[str, frozenset[str]]:
         counts = [str(t.value.count(",") + 1) for run in values for t in run if t.type == "NUMBERS"]
         value = [typed(survey.values[size])] if size in survey.values else []
         letter = ["n"] * (typed(survey.values.get("n", ())) == size or "n" not in survey.names)
+        if not survey.given.keys().isdisjoint([name, other_case(name), size]):
+            counts, value = [], []  # Python has put other values in their place.
         found[name.lower()] = frozenset([size, *value, *counts, *letter])
     return found
 
 
 def with_next_draw(tokens: Run, lengths: Mapping[str, Collection[str]]) -> list[Token]:
     """`x[n + 1]`, one past the end of the sample, is `x_new`."""
-    done = [*tokens]
+    done, after = [*tokens], dropwhile(lambda token: token.value not in ("|", "given"), tokens)
+    set_by_a_bar = {a.value.lower() for a, b in pairwise(after) if b.value == "="}
     for place in reversed([k for k, token in enumerate(tokens) if k and token.type == "INDEX"]):
         name, end = tokens[place - 1], end_of(tokens, place)
         sizes = lengths.get(name.value.lower(), ())
+        if not {name.value.lower(), *sizes}.isdisjoint(set_by_a_bar):
+            sizes = [size for size in sizes if not size.isdigit()]
         nexts = [str(int(size) + 1) if size.isdigit() else f"{size} + 1" for size in sizes]
         if typed(tokens[place + 1 : end - 1]) in nexts:
             done[place - 1 : end] = [name._replace(value=f"{name.value}_new")]
     return done
+
+
+def sizes_held(survey: Survey, asked: Sequence[Line], letters: Letters) -> Iterator[Line]:
+    """`X_4` is the next draw only while there are three data, so that is assumed."""
+    for law in (
+        law for law in survey.laws if law.names and law.names[0].lower() in letters.lengths
+    ):
+        own, size = law.names[0].lower(), parted(law.ranges, "..")[-1]
+        for count in filter(str.isdigit, letters.lengths[own]) if names_in(size) else ():
+            entry = f"{own}[{int(count) + 1}]"
+            users = (q for q in asked if entry in typed(with_entries(q.tokens, letters)).lower())
+            for line in islice(users, 1):
+                yield line.saying(filled(f"{{0}} = {count}", size[0], size), "assume")
 
 
 def subscripts_in(survey: Survey, presumed: Collection[int]) -> dict[str, Any]:
