@@ -479,7 +479,8 @@ class Posterior(Shown):
         if not isinstance(law := as_distribution(law), Distribution):
             raise ModelError("A further draw needs a distribution, such as Poisson(rate).")
         asker, question = self._asker.making_way(names_used(law), self._question)
-        problem, inner = asker.problem, law._law.mapped(asker.incoming)
+        problem = asker.problem
+        inner = law._law.mapped(asker.incoming).mapped(problem.written_out)
         future = Law(fresh("x_new", problem.names | inner.names), inner)
         more = adopted(law._premises, {future.variable, *all_names(problem), *names_used(law)})
         longer = validated(

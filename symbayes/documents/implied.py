@@ -97,8 +97,9 @@ def as_a_sequel(
     opening = statements[place - bool(in_words)].formula.whole
     gap = words_of(text[statements[before].formula.whole[1] : opening[0]])
     is_next = place - bool(in_words) == before + 1 and leads_on(gap)
+    is_apart = statement.formula.is_displayed or statement.formula == claim.formula
     is_final = statement.prose.mentions(_ANSWER) or "boxed" in text[slice(*opening)]
-    if not (is_final or (is_next and (gap.strip() or statement.formula.is_displayed))):
+    if not (is_final or (is_next and (gap.strip() or is_apart))):
         return None
     pieces, at = statement.chain.pieces, statement.at
     if in_words or (subject and is_a_family(pieces)):

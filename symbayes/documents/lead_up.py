@@ -75,11 +75,22 @@ class LeadUp:
 
     def has_narrowed_the_model(self, entry: Entry) -> bool:
         """Whether a formula such as a = b or τ → ∞, which no test heeds, has come just before."""
+        return any(s.prose.sets_a_case and self._ties_constants(s) for s in self._earlier(entry))
+
+    def has_bounded_an_unknown(self, entry: Entry) -> bool:
+        """Whether a condition such as θ > x has come just before, and may be its support."""
+        nearby = (s for s in self._earlier(entry) if s.has_relation and not s.chain.links)
+        names = (self._judge.lookup(x.name) for s in nearby for x in letters_in(s.chain.pieces))
+        return any(name in self.problem.unknowns for name in names)
+
+    def has_asked_for_the_posterior(self, entry: Entry) -> bool:
+        """Whether the posterior, and not the prior, is what the words last spoke of."""
+        return re.findall("prior|posterior", self.words_before(entry))[-1:] == ["posterior"]
+
+    def _earlier(self, entry: Entry) -> list[Statement]:
         start = max(self._part_of(entry) or 0, entry.statement.at - _NEARBY)
-        for each in reversed(self._statements[max(entry.place - _MOST_EARLIER, 0) : entry.place]):
-            if each.at >= start and each.prose.sets_a_case and self._ties_constants(each):
-                return True
-        return False
+        earlier = self._statements[max(entry.place - _MOST_EARLIER, 0) : entry.place]
+        return [statement for statement in earlier if statement.at >= start]
 
     def _ties_constants(self, statement: Statement) -> bool:
         sides, pieces = statement.sides, statement.chain.pieces

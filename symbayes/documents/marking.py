@@ -20,7 +20,7 @@ from symbayes.documents.implied import (
     law_in_words,
 )
 from symbayes.documents.judging import PEAK, Context, PartJudge
-from symbayes.documents.laws import density_in, has_labelled_densities
+from symbayes.documents.laws import density_in, has_labelled_densities, subjects_of
 from symbayes.documents.parameters import as_a_parameter
 from symbayes.documents.parts import Part
 from symbayes.documents.second_look import SecondLook
@@ -42,6 +42,8 @@ from symbayes.progress import tracked
 
 _LABELLED = "Its densities have labels, as a mixture's parts do, that the model doesn't explain."
 _UNCHANGED = "It holds for the first model, but the words of its part may ask about another."
+_OF_THE_PRIOR = "It holds for the prior, but the words before it speak of the posterior."
+_CONCLUDING = r"^(so|thus|hence|therefore|we get|we obtain),?$"
 _ANY = "It was read as a constant, and any would pass for the density of a flat prior."
 
 
@@ -167,6 +169,13 @@ class PartMarker:
             is_a_result = entry.is_right and is_a_posterior(entry.judged[0], self.problem)
             if is_a_result and second_look.lead_up.has_left_the_model(entry):
                 entry.judged = [self._for_the_first_model(j, entry) for j in entry.judged]
+            if _concludes_with_the_prior(entry) and second_look.lead_up.has_asked_for_the_posterior(
+                entry
+            ):
+                entry.judged = [
+                    j._replace(verdict=j.verdict.in_doubt(_OF_THE_PRIOR), reading=None)
+                    for j in entry.judged
+                ]
             if entry.judged:
                 entry.judged[0] = held_to_its_words(
                     entry, self.statements[entry.place - 1], self.part.words
@@ -263,6 +272,16 @@ def _is_any_constant(judged: Judged) -> bool:
     laws = [law.distribution for law in problem.laws if uses(ask.args[1], law.variable)]
     is_constant = not (last.has(Ask) or uses(last, *problem.variables))
     return is_constant and all(type(law) is Flat for law in laws)
+
+
+def _concludes_with_the_prior(entry: Entry) -> bool:
+    """Whether it is a summary of the prior, or a law after "so". Working may restate the prior."""
+    if not (entry.is_right and entry.judged[0].verdict.matched == "prior"):
+        return False
+    asks = asks_of(entry.judged[0])
+    is_a_law = not asks or asks[0].kind in (Kind.DENSITY, Kind.LAW)
+    is_bare = not any(given for _, given in subjects_of(entry.statement))
+    return not is_a_law or (is_bare and entry.statement.prose.mentions(_CONCLUDING))
 
 
 def _says_more_than_an_answer(entry: Entry) -> bool:

@@ -76,6 +76,9 @@ class Misreadings:
             return f"{_LEAD_NOT_PLAIN} {verdict.reason}"
         if is_of_the_model and self.lead_up.has_narrowed_the_model(entry):
             return "It fails in general, but a formula before it may limit it to a case."
+        is_outside = verdict.counterexample is not None and verdict.counterexample.left == 0
+        if is_outside and self.lead_up.has_bounded_an_unknown(entry):
+            return "It fails outside the support, which a condition before it may be meant to give."
         if not is_of_the_model and link and self._may_be_solved(entry, link):
             return "It is no identity, but the words before it may pose it as an equation."
         if verdict.claim.interpretation.about == "prior" and updates_the_prior(

@@ -23,7 +23,7 @@ _DERIVED = re.compile(
 _QUESTION = re.compile(
     r"(^|[,:] |\b(and|then|hence|thus|also|now|please|\w|\d+)\.? )"
     r"((show|prove|verify|deduce|confirm|check|explain|justify|argue) (that|why|how)|hint)\b"
-    r"|\b(want|goal|aim|task|tr(y|ied)|not|n't|unable|cannot|asked|supposed)\b.{,20}\b(show|prove)\b"
+    r"|\b(want|need|goal|aim|task|tr(y|ied)|not|n't|unable|cannot|asked|supposed)\b.{,20}\b(show|prove)\b"
 )
 _LIMITING = (
     rf"\b(in the limit|as (?={FORMULA})|special case|mistake|incorrect\w*|tempting"

@@ -352,3 +352,15 @@ def test_a_sample_mean_is_one_for_later_questions_too():
 def test_a_mean_of_zero_beside_a_point_mass_is_found():
     spike = sb.parse("m ~ 0.5 Discrete({0: 1}) + 0.5 N(0, var=3)\nx ~ N(m, 1)\nx = 0")
     assert spike.find("Var(m)") == Rational(1, 4)
+
+
+def test_a_variable_is_not_compared_with_itself_for_its_value():
+    text = "p ~ Beta(2, 3)\nX ~ Bin(10, p)\nx = 4"
+    sample = "m ~ N(0, 1)\nX_1, ..., X_n iid N(m, 1)\nn = 4, xbar = 1\n"
+    with pytest.raises(sb.SymbayesError, match="its value"):
+        sb.parse(text).find("P(X >= x | p = 0.5)")
+    with pytest.raises(sb.SymbayesError, match="its value"):
+        sb.parse(sample + "find P(mean(X) >= xbar | m = 0)")
+    with pytest.raises(sb.SymbayesError, match="follow it"):
+        sb.parse(text + "\nfind P(p > x/10)", X=7)
+    assert sb.parse(text).check_claim(r"$P(X \le x \mid p) = 1$").outcome == "undecided"

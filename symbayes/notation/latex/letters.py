@@ -7,8 +7,8 @@ from sympy import Symbol
 from symbayes.model.questions import Ask
 from symbayes.notation.formulas.vocabulary import CONSTANTS
 from symbayes.notation.latex import entries
-from symbayes.notation.latex.pieces import Piece
-from symbayes.notation.latex.spelling import INDEX_LETTERS, Decorated, spelling
+from symbayes.notation.latex.pieces import ORDERS, Piece, Pieces, split
+from symbayes.notation.latex.spelling import INDEX_LETTERS, Decorated, decorated, is_base, spelling
 from symbayes.notation.text.names import GREEK_WORDS, loose
 from symbayes.notation.text.syntax import InWordsError, Token
 
@@ -87,3 +87,22 @@ def note_as_free(reader: "Translator", item: Decorated) -> None:
         raise reader.error(f"The model has no list {stem.removesuffix('bar')}.")
     if reader.next.is_bracket and len(reader.next.items) <= 3:
         reader.known.choices.note("", is_guess=True)  # It may be a function.
+
+
+def check_cases_apart(reader: "Translator", pieces: Pieces) -> None:
+    """In P(X > x) the two letters differ, though either alone would be read as the variable."""
+    event = split(pieces, "|")[0]
+    if not (reader.known.is_complete and any(piece.is_sign(*ORDERS) for piece in event)):
+        return
+    waiting, spelt = event[::-1], set[str]()
+    while waiting:
+        if is_base(waiting[-1]):
+            spelt.add(decorated(waiting).name)
+        else:
+            waiting.pop()
+    for name in sorted(name for name in spelt if name[0].isupper()):
+        small, stem = name[0].lower() + name[1:], name.partition("_")[0]
+        variable = reader.lookup(stem)
+        if small in spelt and variable is not None and variable == reader.lookup(stem.lower()):
+            remedy = "Give the value a letter of its own."
+            raise reader.error(f"{small} is a value of {name} here, and not the data.", remedy)

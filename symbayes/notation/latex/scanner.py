@@ -325,7 +325,7 @@ class _Scanner:
             first, last = (k for k, token in enumerate(tokens) if token.text == "$")
             self.stream.push(tokens[first + 1 : last])
             text = text.partition(" $")[0]
-        elif re.fullmatch(r"\$[^$]+\$|\\[A-Za-z]+|[-+=|()~\d.]*[\d+=|()~]", text):
+        elif re.fullmatch(r"\$[^$]+\$|\\[A-Za-z]+|[-+=|()~\d.]*[\d+=|()~]|[\d. ]*\\?%", text):
             self.stream.push([Raw(r"\sim", command.at)] if text == "~" else tokens)
             return []
         elif re.fullmatch("[A-Zb-z]", text) and command.text != r"\emph":

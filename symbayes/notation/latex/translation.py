@@ -6,7 +6,15 @@ from itertools import dropwhile, takewhile
 
 from symbayes.errors import LimitError, NotationError, SymbayesError
 from symbayes.model.questions import Scope
-from symbayes.notation.latex import calculus, densities, families, indicators, operators, symbols
+from symbayes.notation.latex import (
+    calculus,
+    densities,
+    families,
+    indicators,
+    letters,
+    operators,
+    symbols,
+)
 from symbayes.notation.latex.commands import CODE, DOTTED, EQUIVALENT
 from symbayes.notation.latex.ellipses import general_entry, without_ellipses
 from symbayes.notation.latex.extremes import extreme
@@ -48,6 +56,8 @@ class Translator:
         self.at = pieces[0].at if pieces else 0
         if depth > MOST_BRACKETS:
             raise too_deep(*source.position(self.at))
+        if depth:
+            letters.check_cases_apart(self, pieces)
 
     @property
     def next(self) -> Piece:

@@ -104,11 +104,26 @@ def capitals_in(survey: Survey, asked: Sequence[Line]) -> dict[str, str]:
     typed_names = survey.names.union(*(names_in(line.tokens) for line in asked))
     constants = {name for line in asked for name in _constants_in(line, survey)}
     taken = survey.parents | survey.drawn.keys() | survey.given.keys()
+    varied = [
+        name for line in survey.lines if line.head == "vary" for name in names_in(line.tokens)
+    ]
     found: dict[str, str] = {}
     for name in (name for name in survey.drawn if len(name) == 1):
         other = other_case(name)
         has_two_values = other in survey.values and name in survey.values
         may_be_data = name in survey.leaves or other not in survey.names
+        is_replaced = name not in survey.values and name in {*survey.given, *varied}
+        in_laws = (word for law in survey.laws for word in names_in(law.right))
+        if (
+            is_replaced
+            and other in survey.values
+            and other in taken | constants
+            and other not in in_laws
+        ):
+            raise AmbiguityError(
+                f"{name} is given a new value, and {other} may follow it or keep its own.",
+                f"Write `{name} = …` in the file, and {name} in each formula that follows it.",
+            )
         if other in taken or has_two_values or not may_be_data:
             continue
         found |= {other: name} if other not in constants else {}

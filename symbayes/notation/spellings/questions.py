@@ -34,6 +34,7 @@ _ENTRY = re.compile(r"(\w+?)_?([1-9]\d{0,5})")
 
 def in_the_models_letters(tokens: Run, known: Vocabulary) -> list[Token]:
     """A question or a claim, with the file's ways of naming entries, values and events."""
+    _check_cases_apart(tokens, known)
     tokens = _with_round_brackets(with_letters(tokens, known.letters), known)
     tokens = with_alternatives(_with_last_entries(tokens, known), known.letters.hypotheses)
     if known.letters.events:
@@ -42,6 +43,7 @@ def in_the_models_letters(tokens: Run, known: Vocabulary) -> list[Token]:
 
 
 def plain_questions(tokens: Run, known: Vocabulary) -> list[list[Token]]:
+    _check_cases_apart(tokens, known)
     tokens = with_vectors(with_letters(tokens, known.letters), set(known.symbols))
     tokens = _without_its_name(tokens, known)
     parts = _at_each_level(tokens) or parted(tokens, ",", "and")
@@ -57,6 +59,22 @@ def plain_questions(tokens: Run, known: Vocabulary) -> list[list[Token]]:
         _with_entries(_with_usual_words(_without_density(p, known), known), known) for p in parts
     ]
     return [in_the_models_letters(part, known) for part in parts]
+
+
+def _check_cases_apart(tokens: Run, known: Vocabulary) -> None:
+    """In `P(X > x)` the x is a value, though elsewhere the file writes it for X itself."""
+    capitals = known.letters.capitals
+    as_typed = with_letters(tokens, known.letters._replace(capitals={})) if capitals else []
+    for start in (k for k, token in enumerate(as_typed) if token.type in ("OPEN", "INDEX")):
+        formula = before_bar(as_typed[start + 1 : end_of(as_typed, start) - 1])
+        names = {*names_in(formula)} if has(formula, *ORDERS, "+", "-", "/") else set()
+        for name in sorted(names & capitals.keys()):
+            if (own := capitals[name].removesuffix("bar")) in names - {name}:
+                raise AmbiguityError(
+                    f"Beside {own}, {name} may be its value, or {own} itself.",
+                    "Write the value as a number, or under a name of its own.",
+                    *formula[0].position,
+                )
 
 
 def _check_scope_is_clear(parts: list[list[Token]]) -> None:
