@@ -12,9 +12,10 @@ triage, assumptions              the statements that claim nothing, and what the
 parameters                       definitions that are arguments of the posterior
 recalled                         densities that are quoted in letters of their own
 second_look, consequences        what to make of one that fails
-lead_up, misreadings             the earlier prose, and why a failure may not be the author's
+lead_up                          the earlier prose, which may have changed the model
+misreadings, objections          why one that fails may not be wrong, nor one that holds right
 displays                         a chain's verdict, on each of the displays that it runs over
-marking, checking                one exercise; the whole document
+marking, credit, checking        one exercise; the formulas that count for marks; the whole document
 drafts                           a model for an exercise that was given none
 """
 

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import groupby
 
 from symbayes.check import Draft, Marker, Outcome, Report
 from symbayes.documents import triage
 from symbayes.documents.choosing import marked_by_draft
 from symbayes.documents.consequences import settle_wrong_claims
+from symbayes.documents.credit import answers_of
 from symbayes.documents.displays import by_display
 from symbayes.documents.entries import passed
 from symbayes.documents.evidence import ask_for_evidence
 from symbayes.documents.judging import Context
-from symbayes.documents.laws import laws_stated_by, letters_in, without_error_terms
+from symbayes.documents.laws import laws_stated_by, without_error_terms
 from symbayes.documents.marking import PartMarker
 from symbayes.documents.matching import Author
-from symbayes.documents.parts import Part, is_in_a_question, parts_of
+from symbayes.documents.parts import Part, parts_of
 from symbayes.documents.prose import families_named_in
 from symbayes.documents.settings import Model, Models
 from symbayes.documents.shorthands import with_usual_indices, without_shorthands
@@ -55,19 +55,7 @@ class DocumentChecker:
         for each in markers:
             settle_wrong_claims(each.entries, is_drafted=marker is None)
         entries = [e for each in markers for e in each.entries if e.judged or not e.is_implied]
-        is_set = partial(is_in_a_question, document.source.text)
-        unknown = {letter for each in markers for letter in each.judge.author.placeholders}
-        answers = [
-            (j.verdict, j.reading)
-            for entry in entries
-            for j in entry.judged
-            if marker
-            and j.setting.judge is marker.judge
-            and not (entry.statement.prose.is_asked or is_set(entry.statement.at))
-            and not any("struck out" in note for note in j.verdict.notes)
-            and unknown.isdisjoint(x.name for x in letters_in(entry.statement.sides[-1]))
-            and not entry.statement.prose.sentence.may_change_the_model
-        ]
+        answers = (answer for each in markers for answer in answers_of(each))
         return DocumentReport(
             problem,
             tuple(

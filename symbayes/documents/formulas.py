@@ -18,9 +18,9 @@ _PLAIN_LAW = re.compile(
 _NUMBER = r"-?\d*\.?\d+"
 _PLAIN_NUMBER = re.compile(
     r"(?:(?:[Pp]osterior (?:mean|mode|median|variance|standard deviation)|Bayes factor|interval|HDI"
-    r"|, (?:which|that)|: it|[Aa]nswer) is|[Aa]nswer\**:\**|with (?:parameters|shape)"
+    r"|, (?:which|that)|: it|[Aa]nswer) is|[Aa]nswer\**:\**|with (?:parameters|shape)|, i\.e\.,?"
     r"|(?<=\d) and(?: rate| scale)?) (?:approximately |about )?"
-    rf"({_NUMBER}|[(\[]{_NUMBER}, {_NUMBER}[)\]])(?=[.,]?(?:\s|$))"
+    rf"({_NUMBER}%?|[(\[]{_NUMBER}, {_NUMBER}[)\]])(?=[.,*]*(?:\s|$))"
 )
 _FAMILY_AHEAD = re.compile(
     r"[ \t~]*(?:\\[a-z]+\{|\*{1,2})?([A-Za-z][A-Za-z -]{0,24}?)[}*]{0,2} ?\$?"

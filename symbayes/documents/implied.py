@@ -89,7 +89,7 @@ def as_an_answer(statement: Statement, usual: Pieces) -> Statement | None:
 def as_a_sequel(
     statements: Sequence[Statement], before: int, place: int, claim: Statement, text: str
 ) -> Statement | None:
-    """A family or a number as one more side of a claim: the next formula, or the final answer."""
+    """A bare formula as one more side of a claim: the next formula, or the final answer."""
     statement, first = statements[place], claim.sides[0]
     density = density_in(first)
     subject = first[-1].items if density else first if claim.chain.links[:1] == ["~"] else ()
@@ -104,8 +104,10 @@ def as_a_sequel(
     pieces, at = statement.chain.pieces, statement.at
     if in_words or (subject and is_a_family(pieces)):
         found = in_words or statement.saying([*subject, Piece("link", "~", at), *pieces])
-    elif not subject and [piece.kind for piece in pieces] == ["number"]:
+    elif not subject and [piece.kind for piece in pieces if not piece.is_sign("%")] == ["number"]:
         found = statement.saying([*first, Piece("link", "approx", at), *pieces])
+    elif not subject and pieces[1:] and not statement.prose.sentence.tail:
+        found = statement.saying([*first, Piece("link", "=", at), *pieces])
     else:
         return None
     return replace(found.saying([p._replace(at=at) for p in found.chain.pieces]), is_inferred=True)

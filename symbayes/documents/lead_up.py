@@ -9,6 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 from symbayes.algebra.indexed import uses
+from symbayes.documents.definitions import is_range
 from symbayes.documents.entries import Entry, asks_of, is_a_posterior
 from symbayes.documents.judging import PartJudge
 from symbayes.documents.laws import StatedLaw, laws_stated_by, letters_in, subjects_of
@@ -99,7 +100,7 @@ class LeadUp:
         names = [self._judge.lookup(letter.name) for letter in letters_in(pieces)]
         is_no_definition = self._judge.definitions.claim_in(statement) is statement
         is_of_the_model = is_no_definition and all(names) and not any(subjects_of(statement))
-        return is_a_limit or (is_a_tie and is_of_the_model)
+        return is_a_limit or (is_a_tie and is_of_the_model and not is_range(statement))
 
     def has_left_the_model(self, entry: Entry) -> bool:
         """Whether its part opens as "redo this with a flat prior" does, or a new prior has come."""

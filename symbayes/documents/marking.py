@@ -20,31 +20,24 @@ from symbayes.documents.implied import (
     law_in_words,
 )
 from symbayes.documents.judging import PEAK, Context, PartJudge
-from symbayes.documents.laws import density_in, has_labelled_densities, subjects_of
+from symbayes.documents.laws import density_in
+from symbayes.documents.objections import Objections
 from symbayes.documents.parameters import as_a_parameter
 from symbayes.documents.parts import Part
 from symbayes.documents.second_look import SecondLook
 from symbayes.documents.settings import (
-    Judged,
     Model,
     Setting,
 )
 from symbayes.documents.statements import Statement
-from symbayes.documents.subjects import held_to_its_words, is_part_of_an_answer
+from symbayes.documents.subjects import is_part_of_an_answer
 from symbayes.documents.tables import law_in_table
 from symbayes.errors import NotationError, SymbayesError
 from symbayes.families.written import Flat
 from symbayes.model.claims import UnreadClaim
-from symbayes.model.questions import Ask, Kind
 from symbayes.notation.claims import unread
 from symbayes.notation.latex.pieces import Piece, Pieces
 from symbayes.progress import tracked
-
-_LABELLED = "Its densities have labels, as a mixture's parts do, that the model doesn't explain."
-_UNCHANGED = "It holds for the first model, but the words of its part may ask about another."
-_OF_THE_PRIOR = "It holds for the prior, but the words before it speak of the posterior."
-_CONCLUDING = r"^(so|thus|hence|therefore|we get|we obtain),?$"
-_ANY = "It was read as a constant, and any would pass for the density of a flat prior."
 
 
 class PartMarker:
@@ -152,43 +145,15 @@ class PartMarker:
     def finish(self) -> None:
         """What is not right as it stands may be so of the model as the author has changed it."""
         second_look = self._second_look
+        objections = Objections(self.judge, second_look.lead_up, self.part.words)
         for entry in self.entries:
             if entry.judged and not (entry.is_right or entry.is_final):
                 second_look.reconsider(entry)
             elif entry.is_right and not entry.is_implied:
                 second_look.hold_to_its_support(entry)
-            if entry.is_right and has_labelled_densities(entry.statement, self.judge.lookup):
-                entry.judged = [
-                    j._replace(verdict=j.verdict.in_doubt(_LABELLED)) if asks_of(j) else j
-                    for j in entry.judged
-                ]
-            entry.judged = [
-                j._replace(verdict=j.verdict.in_doubt(_ANY)) if _is_any_constant(j) else j
-                for j in entry.judged
-            ]
-            is_a_result = entry.is_right and is_a_posterior(entry.judged[0], self.problem)
-            if is_a_result and second_look.lead_up.has_left_the_model(entry):
-                entry.judged = [self._for_the_first_model(j, entry) for j in entry.judged]
-            if _concludes_with_the_prior(entry) and second_look.lead_up.has_asked_for_the_posterior(
-                entry
-            ):
-                entry.judged = [
-                    j._replace(verdict=j.verdict.in_doubt(_OF_THE_PRIOR), reading=None)
-                    for j in entry.judged
-                ]
-            if entry.judged:
-                entry.judged[0] = held_to_its_words(
-                    entry, self.statements[entry.place - 1], self.part.words
-                )
-                if is_part_of_an_answer(entry):
-                    entry.judged = []
-
-    def _for_the_first_model(self, judged: Judged, entry: Entry) -> Judged:
-        """A posterior that holds with no change to the model may be what the part asks to undo."""
-        is_changed = judged.setting is not self.judge.main and self.judge.conflicts(entry.changes)
-        if is_changed or not is_a_posterior(judged, self.problem):
-            return judged
-        return Judged(judged.verdict.in_doubt(_UNCHANGED), None, judged.setting)
+            entry.judged = [objections.heeded(entry, judged) for judged in entry.judged]
+            if entry.judged and is_part_of_an_answer(entry):
+                entry.judged = []
 
     def _as_an_estimate(self, statement: Statement, place: int) -> Entry | None:
         """The likelihood peaks where the posterior of a flat prior does."""
@@ -259,29 +224,6 @@ class PartMarker:
             is_near and verdict.outcome is Outcome.WRONG and reading and names_in(reading.sides[0])
         )
         return entry.is_right or bool(is_slip and not self.judge.conflicts(self.assumed.changes))
-
-
-def _is_any_constant(judged: Judged) -> bool:
-    """Whether a flat prior is all that makes it right. Authors write one as 1, or as a letter."""
-    verdict, reading, setting = judged
-    if verdict.outcome is not Outcome.RIGHT or verdict.matched != "prior" or reading is None:
-        return False
-    ask, last, problem = reading.sides[0], reading.sides[-1], setting.problem
-    if not (isinstance(ask, Ask) and ask.kind is Kind.DENSITY) or last == 1 or last.is_Symbol:
-        return False
-    laws = [law.distribution for law in problem.laws if uses(ask.args[1], law.variable)]
-    is_constant = not (last.has(Ask) or uses(last, *problem.variables))
-    return is_constant and all(type(law) is Flat for law in laws)
-
-
-def _concludes_with_the_prior(entry: Entry) -> bool:
-    """Whether it is a summary of the prior, or a law after "so". Working may restate the prior."""
-    if not (entry.is_right and entry.judged[0].verdict.matched == "prior"):
-        return False
-    asks = asks_of(entry.judged[0])
-    is_a_law = not asks or asks[0].kind in (Kind.DENSITY, Kind.LAW)
-    is_bare = not any(given for _, given in subjects_of(entry.statement))
-    return not is_a_law or (is_bare and entry.statement.prose.mentions(_CONCLUDING))
 
 
 def _says_more_than_an_answer(entry: Entry) -> bool:

@@ -1,5 +1,6 @@
 """Why a formula that fails as it was read may still be what its author meant."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -33,6 +34,7 @@ from symbayes.model.questions import Ask, Kind, asks_in
 from symbayes.notation.latex.pieces import within
 
 _NOT_PLAIN = "It fails for the model, but its sentence has words that may change what it is about."
+_THOUSANDS = re.compile(r"[=/] *\d{1,3},\d{3}(?!\d)")
 _LEAD_NOT_PLAIN = "It fails for the model, but the words before it may have changed the model."
 
 
@@ -113,6 +115,10 @@ class Misreadings:
         )
         if is_unasked:
             return "It fails, but what looks like a density in it was read as a product."
+        if _THOUSANDS.search(
+            judge.source.text, entry.statement.formula.start, entry.statement.formula.end
+        ):
+            return "It fails, but a comma in its formula may mark thousands."
         if letter := _in_two_fonts(entry.statement):
             return f"It fails, but its script {letter} was read as the plain one."
         if typo := next(self._garbled_definitions(entry), None):

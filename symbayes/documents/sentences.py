@@ -135,7 +135,7 @@ class Sentence(NamedTuple):
         """Whether the words after a stated law cut it."""
         is_cut = re.match(rf"\W*(\w+ed (to|at|below|above)|cut|on {FORMULA})", self.tail)
         is_bounded = family.name in ("Beta", "Uniform") and "on " in self.tail[:5]
-        return bool(is_cut and not is_bounded)
+        return bool(is_cut and not is_bounded) or "truncated" in self.lead
 
     @property
     def argument_named(self) -> str | None:

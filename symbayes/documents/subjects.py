@@ -1,38 +1,23 @@
-"""A formula held to what its sentence calls it, as in "the prior mean is E(θ) = 0.4".
+"""A formula held to what its sentence calls it, as in "the prior mean is E(θ) = 0.4"."""
 
-A formula has many readings, and is right if one holds. One that goes against the subject of its
-own sentence is not the author's, so it makes nothing right.
-"""
-
-import re
 from dataclasses import replace
 
-from sympy import Expr, S, Tuple, log
+from sympy import Expr, S, log
 
 from symbayes.algebra.indexed import names_in, uses
 from symbayes.check import Outcome
 from symbayes.check.laws import parents_of
-from symbayes.documents.drafts.conventions import in_dispute, keywords_in
 from symbayes.documents.entries import Entry
-from symbayes.documents.laws import subjects_of
-from symbayes.documents.prose import LOG_LIKELIHOOD, Prose, Subject
+from symbayes.documents.prose import LOG_LIKELIHOOD, Subject
 from symbayes.documents.settings import Judged
 from symbayes.documents.statements import Statement
 from symbayes.documents.triage import is_simple
-from symbayes.families.base import Family
-from symbayes.model.claims import ChainClaim, Claim, LawClaim
+from symbayes.model.claims import ChainClaim, Claim
 from symbayes.model.problem import Problem
 from symbayes.model.questions import Ask, Kind, Scope
-from symbayes.notation.formulas.calculus import OF_ONE
 from symbayes.notation.latex.pieces import Pieces
 
 _SUMMARIES = {Kind.MEAN, Kind.VARIANCE, Kind.SD, Kind.MODE, Kind.MEDIAN, Kind.PROBABILITY}
-_MARGINAL = r"\bmarginal|\bintegrat\w+ (?:\S+ )?out"
-_LOSSES = r"\b(absolute|zero.one|0.1|linex|weighted|linear|asymmetric)\b[\w -]{0,12}\bloss"
-_DENIED = "It holds as it was read, but the words around it seem to deny it."
-_MISNAMED = "It holds as it was read, but the words around it call it something else."
-_UNTESTED = "Its arithmetic holds, but it was not seen to be what the words around it call it."
-_TOUCHED = "A sign or a number beside it seems to be part of it. Put all of it between the dollars."
 
 
 def as_named(claim: Claim, subject: Subject) -> Claim:
@@ -42,38 +27,15 @@ def as_named(claim: Claim, subject: Subject) -> Claim:
     return replace(claim, interpretation=how, alternatives=tuple(others))
 
 
-def held_to_its_words(entry: Entry, before: Statement, words: str) -> Judged:
-    """Undecided, and with no reading to earn a mark, if only a barred reading makes it right.
-
-    `words` are those of its exercise.
-    """
-    judged, prose = entry.judged[0], entry.statement.prose
-    verdict, reading, setting = judged
-    if reading and prose.sentence.is_touched:
-        return Judged(verdict.in_doubt(_TOUCHED), None, setting)
-    if reading is None or verdict.outcome is Outcome.WRONG:
-        return judged
-    subject = prose.subject or prose.topic
+def is_misnamed(entry: Entry, judged: Judged, before: Statement) -> bool:
+    """Whether the subject of its sentence, or else its heading, is another quantity."""
+    prose, reading = entry.statement.prose, judged.reading
+    if not (reading and (subject := prose.subject or prose.topic)):
+        return False
     is_asked = isinstance(reading.sides[0], Ask) and not entry.is_implied
-    if subject and verdict.outcome is Outcome.RIGHT and _is_mere_arithmetic(entry, reading.sides):
-        return Judged(verdict.in_doubt(_UNTESTED), None, setting)
-    is_misnamed = subject and (
-        not _fits(judged, reading.sides, subject)
-        or (is_asked and _is_of_another(entry.statement, before, subject))
+    return not _fits(judged, reading.sides, subject) or (
+        is_asked and _is_of_another(entry.statement, before, subject)
     )
-    is_misnamed = is_misnamed or _has_another_argument(judged, prose.sentence.argument_named)
-    is_misnamed = is_misnamed or _has_an_unnamed_convention(judged, words)
-    is_misnamed = is_misnamed or _has_another_loss(reading.sides[0], prose, words)
-    is_given_more = any(note.endswith((" is given", " are given")) for note in verdict.notes)
-    is_given_more |= verdict.matched == "model" and not any(
-        g for _, g in subjects_of(entry.statement)
-    )
-    is_misnamed = is_misnamed or (is_given_more and prose.mentions(_MARGINAL))
-    is_misnamed = is_misnamed or (prose.speaks_of_the_sample and OF_ONE in verdict.notes)
-    if not (prose.denies or is_misnamed):
-        return judged
-    doubt, is_right = _DENIED if prose.denies else _MISNAMED, verdict.outcome is Outcome.RIGHT
-    return Judged(verdict.in_doubt(doubt) if is_right else verdict, None, setting)
 
 
 def is_part_of_an_answer(entry: Entry) -> bool:
@@ -83,45 +45,6 @@ def is_part_of_an_answer(entry: Entry) -> bool:
         return False
     sentence, is_set_up = statement.prose.sentence, verdict.matched in ("prior", "model")
     return not (sentence.ends_with_the_answer and (is_set_up or sentence.leads_to_an_answer))
-
-
-def _has_another_loss(first: Expr, prose: Prose, words: str) -> bool:
-    """A Bayes estimate is the posterior mean only under squared error."""
-    is_mean = isinstance(first, Ask) and first.kind is Kind.MEAN and prose.mentions("bayes estimat")
-    return is_mean and not prose.mentions("squared|quadratic") and bool(re.search(_LOSSES, words))
-
-
-def _is_mere_arithmetic(entry: Entry, sides: list[Expr]) -> bool:
-    """Whether it has only numbers, and none was compared with what the words say that it is."""
-    formulas = Tuple(*sides)
-    return not (entry.is_implied or formulas.has(Ask) or names_in(formulas))
-
-
-def _has_another_argument(judged: Judged, keyword: str | None) -> bool:
-    """Whether a family was read without the keyword that the words give to an argument."""
-    claim = judged.verdict.claim
-    if not (keyword and isinstance(claim, LawClaim) and isinstance(claim.distribution, Family)):
-        return False
-    family = claim.distribution
-    has_it, is_given = (
-        any(name.startswith(keyword) for form in forms for name in form)
-        for forms in (family.readings, [family.given])
-    )
-    return has_it and not is_given
-
-
-def _has_an_unnamed_convention(judged: Judged, words: str) -> bool:
-    """Whether it holds only with a keyword that the author never uses, though they use another."""
-    claim = judged.verdict.claim
-    if not (isinstance(claim, LawClaim) and isinstance(family := claim.distribution, Family)):
-        return False
-    is_chosen = any(note.startswith(f"{family.name} takes") for note in judged.verdict.notes)
-    author = judged.setting.author
-    if not is_chosen or len(author.conventions.get(str(family.name), ())) == 1:
-        return False
-    squared = {str(family.square_means)} if family.name in author.writes_squares else set()
-    named = (keywords_in(words) | squared) & in_dispute(family)
-    return bool(named) and not any(key.startswith(tuple(named)) for key in family.given)
 
 
 def _fits(judged: Judged, sides: list[Expr], subject: Subject) -> bool:

@@ -161,6 +161,22 @@ NEXT = r"Let $y | m \sim N(m, 1)$, $m \sim N(0, 1)$ and $\tilde y | m \sim N(m, 
             r"Let $x|t \sim U(0, t)$, $t \sim Ga(2, 1)$. So for $t > x$, $$p(t|x) = e^{x - t}$$",
             "undecided",
         ),
+        (
+            r"Let $y_i|r \sim Po(r)$ for $i = 1, \dots, n$, and $r \sim Ga(a, b)$. "
+            r"So $r|y \sim Ga(a + \sum y_i, b + 1)$.",
+            "wrong",
+        ),
+        (
+            rf"{TRIES}, the tosses up to the first head. So $p|x \sim Be(a + 1, b + x)$.",
+            "undecided",
+        ),
+        (rf"{TRIES}, the total number tested. So $p|x \sim Be(a + 1, b + x)$.", "undecided"),
+        (rf"{SEVEN}. We know that $p > 1/2$, and $y = 7$. So $p|y \sim Be(8, 4)$.", "undecided"),
+        (rf"{COIN} Then $602/2,005 = 0.300$.", "undecided"),
+        (
+            rf"We use the shape-scale form. {SAMPLE} So $E(r|y) = (a + \sum y_i)/(b + n)$.",
+            "wrong",
+        ),
         (rf"{NEXT} So $Var(\tilde y | y) = 1$.", "undecided"),
         (rf"{SAMPLE} So $I_n(r) = 1/r$.", "wrong"),
         (rf"{SAMPLE} So $I_1(r) = 1/r$.", "right"),

@@ -364,3 +364,25 @@ def test_a_variable_is_not_compared_with_itself_for_its_value():
     with pytest.raises(sb.SymbayesError, match="follow it"):
         sb.parse(text + "\nfind P(p > x/10)", X=7)
     assert sb.parse(text).check_claim(r"$P(X \le x \mid p) = 1$").outcome == "undecided"
+
+
+def test_a_summary_follows_its_name():
+    text = "m ~ N(0, 1)\nx_1, ..., x_n ~ N(m, 2^2)\nn = 4, xbar = 3\nfind P(m > xbar)"
+    assert sb.parse(text, xbar=1).find("E(m)") == Rational(1, 2)
+    with pytest.raises(sb.SymbayesError, match="contradicts"):
+        sb.parse(text, x=[0, 2, 1, 1]).derive()
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("m ~ dnorm(0, t)\nx ~ dnorm(m, 1)\nt = 1\nx = 2", "disagree"),
+        (
+            "p ~ Beta(2, 3)\nX_1, ..., X_n ~ Bern(p)\n7 heads and 3 tails\nvary n in [10, 20]",
+            "Both",
+        ),
+    ],
+)
+def test_no_reading_rests_on_a_value_that_may_change(text, words):
+    with pytest.raises(sb.SymbayesError, match=words):
+        sb.parse(text)

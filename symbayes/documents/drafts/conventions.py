@@ -36,14 +36,19 @@ _REMARK = re.compile(
     rf"(?:(?P<before>{_VALUE}) (?:is|being|denotes|as) (?:the|an?|its) )?"
     r"(?<!sample )(?<!posterior )(?<!predictive )(?<!observed )"
     rf"\b(?P<word>{'|'.join(_KEYWORDS)})s?\b(?! of (?:the|\$))"
-    rf"(?:(?: parameter)?(?: of| is| equal to| ?=)? (?P<after>{_VALUE}))?",
+    rf"(?:(?: [a-z]+(?= is)| parameter)?(?: of| is| equal to| ?=)? (?P<after>{_VALUE}))?",
     re.IGNORECASE,
 )
-_OF_NOTATION = re.compile(r"parametri[sz]|parameteri[sz]|convention|notation|argument|second param")
-_GOES_ON = re.compile(r"\s*\(?(?:Here|That is|Note|This)\b")
-_COUNTED = re.compile(
-    r"\b(failures|successes|trials)\b[^.$]{0,20}\b(?:before|until|prior to|up to|needed|required)"
+_OF_NOTATION = re.compile(
+    r"parametri[sz]|parameteri[sz]|convention|notation|argument|second param|shape.(?:scale|rate)"
 )
+_GOES_ON = re.compile(r"\s*\(?(?:Here|That is|Note|This)\b")
+_COUNTED = {
+    "failures": r"\b(?:failures|tails|misses)\b[^.$]{0,20}\b(?:before|until|prior to)",
+    "trials": r"\b(?:trials|tosses|flips|attempts)\b[^.$]{0,20}\b(?:until|up to|needed|required)",
+}
+_A_COUNT = re.compile(r"\bnumber\b|\bsuccesses\b[^.$]{0,20}\b(?:before|until)")
+_KNOWN = r"\b(?:know\w*|suppose|assume|must \w+|given)(?: that)?$"
 _LEAST = r"\$\s*{0}(?:_\w)?\s*(?:=|\\in|\\geq?|>)\s*(?:\\\{{)?\s*(\w+)\s*(?:,.*?(?:dots|\.\.)|\$)"
 _LONGEST_SENTENCE = 300
 
@@ -78,7 +83,9 @@ def contradicted(stated: Stated, problem: Problem, words: str) -> frozenset[str]
         if (
             not all(any(_fits(each, remark) for each in beside) for remark in valued)
             or (named and not any(_fits(family, remark) for remark in named))
-            or _counts_otherwise(family, stated.laws[name], stated.survey.source.text[start:end])
+            or _counts_otherwise(
+                family, stated.laws[name], stated.survey.source.text[start:end], words
+            )
         ):
             found.add(name)
     return frozenset(found).union(_cut(stated, problem))
@@ -96,7 +103,8 @@ def _cut(stated: Stated, problem: Problem) -> Iterator[str]:
         runs = [
             s.chain.pieces
             for s in stated.survey.statements
-            if start <= s.at < end and not (s.chain.links or s.prose.conditions)
+            if (start <= s.at < end or s.prose.mentions(_KNOWN))
+            and not (s.chain.links or s.prose.conditions)
         ]
         runs += split(own.statement.chain.pieces, "on")[1:]
         for sides in (split(run, "<", "<=", ">", ">=") for run in runs):
@@ -168,10 +176,13 @@ def _fits(family: Family, remark: _Remark) -> bool:
     return any(is_zero(own - value**power) for value in remark.values)
 
 
-def _counts_otherwise(family: Family, law: StatedLaw, sentence: str) -> bool:
+def _counts_otherwise(family: Family, law: StatedLaw, sentence: str, words: str) -> bool:
     """Words say what is counted, and so does the least value in `x = 1, 2, …`."""
-    said = set(_COUNTED.findall(sentence))
+    if not family.options:
+        return False
+    said = {word for word, pattern in _COUNTED.items() if re.search(pattern, words)}
     for least in re.finditer(_LEAST.format(re.escape(law.variable.name)), sentence, re.IGNORECASE):
         if "=" not in least[0] or "," in least[0]:
             said.add("failures" if least[1] == "0" and ">" not in least[0] else "trials")
-    return bool(family.options and said - {*family.chosen.values()})
+    # A count that is described in other words may be of either.
+    return bool(said - {*family.chosen.values()} if said else _A_COUNT.search(sentence))

@@ -314,7 +314,7 @@ def _in_the_order_of_r(
     one, other = (each.partition(":")[0] for each in named.arguments.split())
     in_r = f"`{word.value}({one}={typed(first)}, {other}={typed(second)})`"
     if named.in_bugs != "turned":
-        if _numbers(second, survey) == [1]:
+        if not names_in(second) and _numbers(second, survey) == [1]:
             return arguments
         meant = named.in_bugs.format(typed(second), typed(first))
         keyword = named.arguments.split()[0].partition(":")[2].partition("=")[0]

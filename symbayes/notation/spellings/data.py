@@ -55,14 +55,18 @@ def with_statistics(
             continue
         word, name = _statistic(written, survey)
         is_used = written in survey.parents or written in asked
+        is_a_mean = written.endswith("bar") and written not in survey.parents
         is_apart = name in survey.data and (is_used or written in claimed)
+        is_apart &= not (is_a_mean and name in lists)
         if written == "sample size" and "n" not in survey.values:
             sides = sides._replace(subject=filled("n", sides.link))
         elif name and not is_apart and (name in lists or not is_used):
-            if written not in survey.parents and written.endswith("bar"):
+            if is_a_mean and written not in survey.replaced:
                 means[written] = f"{name}bar"
-            elif is_used:
+            elif is_used or written in survey.replaced:
+                # The summary follows the name, whatever value that is given later.
                 done.append(line)
+                sides = sides._replace(right=sides.subject)
             sides = sides._replace(subject=filled(word + "({0})", sides.subject[0], name))
             found.add(name)
         done.append(line.saying(sides.tokens))
@@ -104,15 +108,12 @@ def capitals_in(survey: Survey, asked: Sequence[Line]) -> dict[str, str]:
     typed_names = survey.names.union(*(names_in(line.tokens) for line in asked))
     constants = {name for line in asked for name in _constants_in(line, survey)}
     taken = survey.parents | survey.drawn.keys() | survey.given.keys()
-    varied = [
-        name for line in survey.lines if line.head == "vary" for name in names_in(line.tokens)
-    ]
     found: dict[str, str] = {}
     for name in (name for name in survey.drawn if len(name) == 1):
         other = other_case(name)
         has_two_values = other in survey.values and name in survey.values
         may_be_data = name in survey.leaves or other not in survey.names
-        is_replaced = name not in survey.values and name in {*survey.given, *varied}
+        is_replaced = name not in survey.values and name in survey.replaced
         in_laws = (word for law in survey.laws for word in names_in(law.right))
         if (
             is_replaced

@@ -118,6 +118,12 @@ class Survey:
         return {*self.given, *self.summarised, *valued, *named}
 
     @cached_property
+    def replaced(self) -> set[str]:
+        """The names whose values in the file give way to those of Python or of `vary`."""
+        rows = (line.tokens for line in self.lines if line.head == "vary")
+        return {*self.given, *(name for tokens in rows for name in names_in(tokens))}
+
+    @cached_property
     def names(self) -> set[str]:
         return {*self.given, *(name for line in self.lines for name in names_in(line.tokens))}
 

@@ -194,6 +194,13 @@ def _successes(
     count, size, at = found["count"], found["size"], found["all"][0]
     if found["others"]:
         size = filled(str(int(typed(count)) + int(typed(found["others"]))), at)
+        sizes = {"n", *names_in([*law.subject[1:], *law.ranges])}
+        for other in sorted(sizes & survey.replaced):
+            raise AmbiguityError(
+                f"Both kinds of outcome are counted here, so {other} can't have another value.",
+                "Give the number of trials and of successes as values.",
+                *at.position,
+            )
     family = family_of(typed(law.right[:1]))
     if family is Bernoulli:
         return [
