@@ -162,6 +162,8 @@ class Marker:
             last = max((k for k in worked if _are_equated(reading, place, k)), default=None)
             if last is None or not any(key in way for ways in self._wanted for way in ways):
                 continue
+            while last - 1 > place and sides[last].is_Rational and sides[last] == sides[last - 1]:
+                last -= 1  # The 0.6 of 12/20 = 0.6 is exact, and no rounding of the true value.
             is_right = verdict.outcome is Outcome.RIGHT
             final = grade if is_right else self._directly(reading, place, last)
             yield Attempt(key, form, final, reading.steps[max(last - 1, 0)].line)

@@ -139,7 +139,7 @@ class Reader:
 
     def _senses(self, claim: Claim, sides: Sequence[Basic]) -> list[Sense]:
         senses = Senses(self.problem, claim.interpretation.about)
-        return senses.of(sides) if self.prose else [Sense()]
+        return senses.of(sides) if self.prose else [Sense(), *senses.before_the_data(sides)]
 
     def _worked_out(self, side: Expr) -> Expr:
         try:

@@ -123,6 +123,15 @@ class Senses:
         resorts = [] if self.about == "prior" else self._last_resorts(asks[0], len(asks) > 1)
         return [*found, *resorts]
 
+    def before_the_data(self, sides: Sequence[Basic]) -> list[Sense]:
+        """Beside a probability of the data, as in Bayes' rule, each may mean just what it says."""
+        asks, data = asks_in(Tuple(*sides)), self.problem.data
+        is_a_rule = all(ask.kind is Kind.PROBABILITY for ask in asks) and any(
+            ask.scope is Scope.PRIOR and uses(Tuple(*ask.operands), *data) for ask in asks
+        )
+        note = "each probability is given only what follows its bar"
+        return [Sense(None, (_given_its_bar,), note, True)] if is_a_rule and asks[1:] else []
+
     def _plain(self, asks: Sequence[Ask], written: frozenset[Symbol]) -> list[Sense]:
         # Where one density is given by others, as in Bayes' rule, each means just what it says.
         related = sum(ask.kind is Kind.DENSITY for ask in asks) > 1
@@ -224,6 +233,10 @@ def _only(chosen: Ask, change: Change, ask: Ask) -> Ask:
 
 def _given_data(ask: Ask) -> Ask:
     return Ask.of(ask.kind, *ask.operands, given=ask.given)
+
+
+def _given_its_bar(ask: Ask) -> Ask:
+    return Ask.of(ask.kind, *ask.operands, given=ask.given, scope=Scope.PRIOR)
 
 
 def _given_the_rest(ask: Ask) -> Ask:

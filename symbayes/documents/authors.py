@@ -8,6 +8,7 @@ from sympy import Symbol, Tuple
 from symbayes.algebra.indexed import names_in, uses
 from symbayes.algebra.matrices import name_of
 from symbayes.documents.definitions import Definitions
+from symbayes.documents.implied import implied_by
 from symbayes.documents.laws import laws_stated_by, letters_in, subjects_of
 from symbayes.documents.matching import Author
 from symbayes.documents.settings import Model, Setting
@@ -19,7 +20,7 @@ from symbayes.model.problem import Problem
 from symbayes.model.questions import Ask, Kind
 from symbayes.notation.formulas.vocabulary import Vocabulary
 from symbayes.notation.latex import Lookup
-from symbayes.notation.latex.pieces import Pieces, within
+from symbayes.notation.latex.pieces import Piece, Pieces, within
 from symbayes.notation.latex.source import Source
 from symbayes.notation.latex.spelling import decorated, is_base
 
@@ -61,8 +62,10 @@ def _match_stated_laws(
     """The first law for each variable shows what the author calls the model's arguments."""
     found, problem = Author(), setting.problem
     seen: set[object] = set()
+    usual = [Piece("letter", n.name, 0) for n in problem.unknowns if not problem.unknowns[1:]]
     for place in range(first, len(statements)):
-        statement = definitions.claim_in(statements[place])
+        # "The prior is Gamma(3, 2)" shows a convention as well as a law with its `~` does.
+        statement = definitions.claim_in(implied_by(statements, place, usual) or statements[place])
         if statement is None or not any(law.family for law in laws_stated_by(statement)):
             continue
         formulas = tuple(d for d in definitions.in_force(place) if not d.is_a_number)

@@ -35,7 +35,8 @@ _SIGN_BEFORE = re.compile(
 )
 _SIGN_AFTER = re.compile(
     r"\d|[eE][-+−]?\d|[²³]| ?(?:[/^×·÷]|[-+*x−] ?[\d$]|\\?%|per ?cent\b"
-    r"|\$ ?(?:\\times|\\cdot|[/^]))"
+    r"|\$ ?(?:\\times|\\cdot|[/^])|(?:~|\\[ ;:!])\\?%|(?:squared|cubed)\b(?! ?-?[a-z])"
+    r"|\\text(?:times|div|minus|superscript|perthousand)\b|<sup>|&(?:times|divide|minus);)"
 )
 _LONGEST_ARGUMENTS, _LONGEST_DISPLAY = 400, 4000
 

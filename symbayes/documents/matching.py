@@ -138,11 +138,9 @@ class Author:
         subject, given = density_in(statement.sides[0]) or ((), ())
         if given and not any(_variables_named(x.name, lookup) for x in letters_in(given)):
             strange = [*dict.fromkeys([*(x.name for x in letters_in(subject)), *strange])]
-        free = [
-            v
-            for v in problem.variables
-            if not any(v in _variables_named(x, lookup) for x in letters)
-        ]
+        written = {x.name for x in letters_in(statement.chain.pieces)}.union(letters)
+        used = {v for name in written for v in _variables_named(name, lookup)}
+        free = [v for v in problem.variables if v not in used]
         for count in (2, 1):
             chosen = permutations(free, count) if strange[count - 1 :] else ()
             for variables in islice(chosen, _MOST_RENAMINGS):

@@ -6,9 +6,10 @@ says is not the author's, so it makes nothing right and earns no mark.
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
-from sympy import Expr, Tuple
+from sympy import Expr, Rational, Tuple
 
 from symbayes.algebra.indexed import names_in, uses
 from symbayes.check import Outcome, Verdict
@@ -24,6 +25,7 @@ from symbayes.documents.settings import (
 from symbayes.documents.statements import Statement
 from symbayes.documents.subjects import is_misnamed
 from symbayes.families.base import Family
+from symbayes.families.counts.negative_binomial import NegativeBinomial
 from symbayes.families.written import Flat
 from symbayes.model.claims import LawClaim
 from symbayes.model.questions import Ask, Kind
@@ -37,6 +39,12 @@ _ANY = "It was read as a constant, and any would pass for the density of a flat 
 _MARGINAL = r"\bmarginal|\bintegrat\w+ (?:\S+ )?out"
 _LOSSES = r"\b(absolute|zero.one|0.1|linex|weighted|linear|asymmetric)\b[\w -]{0,12}\bloss"
 _CUT = r"\W*(?:truncated|restricted|cut)\b"
+_DESCRIPTION = re.compile(
+    r"[ ,(]*(?:(?:with|where|and|the|an?) )*(?P<word>shape|rate|scale|mean|variance|precision)"
+    r"(?: parameter)?(?: is| of| ?=)? \$?(?P<value>\d+(?:\.\d+)?)\$?(?=[.,;)]?(?:\s|$))"
+)
+_ORDER = re.compile(r"\((?:shape, scale|scale, shape)\)", re.IGNORECASE)
+_OTHER_CHANCE = "It holds with 1 - p for p, as some books write a negative binomial."
 _DENIED = "It holds as it was read, but the words around it seem to deny it."
 _MISNAMED = "It holds as it was read, but the words around it call it something else."
 _UNTESTED = "Its arithmetic holds, but it was not seen to be what the words around it call it."
@@ -53,6 +61,8 @@ class Objections:
         verdict, reading, setting = judged
         if reading and entry.statement.prose.sentence.is_touched:
             return Judged(verdict.in_doubt(_TOUCHED), None, setting)
+        if reading and verdict.outcome is Outcome.WRONG and _holds_with_the_other_chance(judged):
+            return Judged(verdict.in_doubt(_OTHER_CHANCE), None, setting)
         if reading is None or verdict.outcome is Outcome.WRONG:
             return judged
         is_right = verdict.outcome is Outcome.RIGHT
@@ -97,6 +107,7 @@ class Objections:
             is_misnamed(entry, judged, self.judge.statements[entry.place - 1])
             or _has_another_argument(judged, prose.sentence.argument_named)
             or _has_an_unnamed_convention(judged, self.words)
+            or _is_described_otherwise(entry.statement, judged, self.judge.source.text)
             or _has_another_loss(sides[0], prose, self.words)
             or (prose.mentions(_MARGINAL) and _is_given_more(entry.statement, verdict))
             or (prose.speaks_of_the_sample and OF_ONE in verdict.notes)
@@ -158,13 +169,49 @@ def _has_another_argument(judged: Judged, keyword: str | None) -> bool:
     return has_it and not is_given
 
 
+def _is_described_otherwise(statement: Statement, judged: Judged, text: str) -> bool:
+    """Whether a family, as it was read, lacks a value that "with shape 5 and scale 6" gives it."""
+    claim = judged.verdict.claim
+    if not (isinstance(claim, LawClaim) and isinstance(family := claim.distribution, Family)):
+        return False
+    at = statement.formula.whole[1]
+    while said := _DESCRIPTION.match(text, at):
+        own, at = getattr(family, said["word"].removesuffix("iance"), None), said.end()
+        digit = Rational(1, 10 ** len(said["value"].partition(".")[2]))
+        if (
+            isinstance(own, Expr)
+            and own.is_Rational
+            and abs(own - Rational(said["value"])) >= digit
+        ):
+            return True
+    return False
+
+
+def _holds_with_the_other_chance(judged: Judged) -> bool:
+    """Some books give a negative binomial the chance of what it counts, and not of the rest."""
+    claim, setting = judged.verdict.claim, judged.setting
+    if not (
+        isinstance(claim, LawClaim) and isinstance(law := claim.distribution, NegativeBinomial)
+    ):
+        return False
+    chance = law.given.get("p")
+    other = replace(claim, distribution=law.mapped(lambda e: 1 - e if e == chance else e))
+    verdict, _ = setting.judge.judged(setting.problem, other, prose=True, outcome_only=True)
+    return verdict.outcome is Outcome.RIGHT
+
+
 def _has_an_unnamed_convention(judged: Judged, words: str) -> bool:
     """Whether it holds only with a keyword that the author never uses, though they use another."""
     claim = judged.verdict.claim
     if not (isinstance(claim, LawClaim) and isinstance(family := claim.distribution, Family)):
         return False
     is_chosen = any(note.startswith(f"{family.name} takes") for note in judged.verdict.notes)
-    author = judged.setting.author
+    author, orders = (
+        judged.setting.author,
+        {*map(str.lower, _ORDER.findall(judged.setting.source.text))},
+    )
+    if is_chosen and orders and "shape" in family.given and "scale" in family.given:
+        return not any(order in note for order in orders for note in judged.verdict.notes)
     if not is_chosen or len(author.conventions.get(str(family.name), ())) == 1:
         return False
     squared = {str(family.square_means)} if family.name in author.writes_squares else set()

@@ -3,6 +3,8 @@
 import pytest
 from documents.marked import COIN, TOSSES, checked, outcomes
 
+import symbayes as sb
+
 SET_UP = "Let $x | p \\sim Bin(n, p)$ and $p \\sim Be(a, b)$.\n\n"
 ONE_MORE = "\n\nThe posterior is $p | x \\sim Be(a + x + 1, b + n - x)$."
 SHIFT = "mu ~ N(0, 1); y ~ N(mu, 1); y = 2; find mu"
@@ -129,3 +131,61 @@ def test_the_first_posterior_is_open_after_another_prior():
 def test_sound_arithmetic_is_not_yet_the_quantity_that_is_named(text, verdict):
     set_up = r"Let $x | p \sim Bin(10, p)$ and $p \sim Be(1, 1)$. We observe $x = 7$."
     assert outcomes(None, f"{set_up}\n\n{text}").split()[-1] == verdict
+
+
+RATE = "r ~ Gamma(3, rate=2); x[i] ~ Poisson(r) for i in 1..n; x = [4, 2, 5, 3]; find r"
+BOUND = "t ~ Pareto(shape=3, scale=2); x[i] ~ Uniform(0, t) for i in 1..n; x = [1, 5, 3]; find t"
+COUNTS = r"Let $y_i | r \sim Po(r)$, $i = 1, \dots, n$, and $r \sim Ga(a, b)$. "
+
+
+@pytest.mark.parametrize(
+    ("model", "text", "verdict"),
+    [
+        (RATE, r"$r | x \sim Ga(17, 6)$, with shape 17 and scale 6.", "undecided"),
+        (RATE, r"$r | x \sim Ga(17, 6)$, with shape 17 and rate 6.", "right"),
+        (RATE, r"$r | x \sim Ga(17, 6)$ with mean 102.", "undecided"),
+        (RATE, r"The prior is $Ga(3, 2)$. So $r | x \sim Ga(17, 1/6)$.", "wrong"),
+        (BOUND, r"$t | x \sim \text{Pareto}(5, 6)$ (shape, scale).", "undecided"),
+        (BOUND, r"$t | x \sim \text{Pareto}(5, 6)$ (scale, shape).", "right"),
+        (TOSSES, r"$E(p | x) = 60$~\%.", "undecided"),
+        (TOSSES, r"$Var(p | x) = 0.015$<sup>2</sup>", "undecided"),
+        (None, COUNTS + r"So $\tilde y | y \sim NB(a + n\bar y, \frac{1}{b+n+1})$.", "undecided"),
+        (None, COUNTS + r"So $\tilde y | y \sim NB(a + n\bar y, \frac{b+n}{b+n+1})$.", "right"),
+    ],
+)
+def test_a_reading_fits_what_is_said_beside_it(model, text, verdict):
+    assert outcomes(model, text).split()[-1] == verdict
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"Let $x | r \sim Po(r)$ and $r \sim Ga(4, 1)$. In 6 hours we see $x = 30$ calls. "
+        r"So $r | x \sim Ga(34, 2)$.",
+        r"Let $y_1 | \theta_1 \sim Bin(20, \theta_1)$ and $y_2 | \theta_2 \sim Bin(30, \theta_2)$. "
+        r"Now $\theta_2 | y \sim Be(5, 5)$.",
+        SET_UP
+        + r"Let $\phi = \log\frac{p}{1-p}$. Then $f(\phi | x) \propto p^{a+x-1}(1-p)^{b+n-x-1}$.",
+    ],
+)
+def test_a_draft_makes_no_false_posterior_right(text):
+    assert outcomes(None, text).split()[-1] != "right"
+
+
+def test_an_exact_decimal_is_not_marked_as_a_rounding():
+    model = "p ~ Beta(1, 1); x ~ Binomial(20, p); x = 12; find E(p)"
+    (mark,) = checked(model, "$E(p | x) = 12/20 = 0.6$").marks  # The mean is 13/22 = 0.59.
+    assert mark.grade.value == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdict"),
+    [
+        ("P(D | T) = P(T | D) P(D)/(P(T | D) P(D) + P(T | not D) P(not D))", "right"),
+        ("P(D and T) = P(T | D) P(D)", "right"),
+        ("P(D | T) = P(T | D) P(D)", "wrong"),
+    ],
+)
+def test_bayes_rule_holds_after_the_event_is_observed(claim, verdict):
+    model = "P(D) = 0.02\nP(T | D) = 0.9\nP(T | not D) = 0.05\nobserve T"
+    assert sb.parse(model).check_claim(claim).outcome == verdict

@@ -20,6 +20,11 @@ _MOST_EVIDENCE = 3
 _MOST_CUSTOMARY, _MOST_PRIORS = 2, 6
 """Unknowns with no prior, as a mean and a variance, and the combinations tried for them."""
 _CENSORING = r"censor|\bstill (?:working|alive|running)|\bnot (?:yet )?(?:failed|died)"
+_ONE_DRAW = r"(?!\w*nomial)\w+\([\w=]+(, [\w=^.]+)?\)"
+_SEVERAL_DRAWS = (
+    r"\b(?:in total|total of|(?:average|mean) of \d+ \w+s|sample of|(?:in|over) \d+ [a-z]+s)\b"
+)
+"""Beside a law with no size or exposure, such words say that the datum is a total or a mean."""
 _HYPERPARAMETERS = (("a", "b"), ("alpha", "beta"), ("a_0", "b_0"), ("alpha_0", "beta_0"))
 Test = Callable[[Sketch, Sequence[Statement]], bool]
 """Whether a sketch is a valid model, under which these statements are right."""
@@ -47,7 +52,9 @@ class Proposer:
             if law.family and law.statement.prose.sentence.may_change(law.family)
         )
         censored = sketch.data if re.search(_CENSORING, self.words) else ()
-        return replace(sketch, unstated=sketch.unstated.union(changed, censored))
+        single = (name for name in sketch.data if re.fullmatch(_ONE_DRAW, sketch.laws[name]))
+        pooled = single if re.search(_SEVERAL_DRAWS, self.words) else ()
+        return replace(sketch, unstated=sketch.unstated.union(changed, censored, pooled))
 
     def _with_customary_priors(self, sketch: Sketch) -> Sketch:
         """Priors that go without saying, if the author's posterior is right under them."""
@@ -103,7 +110,7 @@ class Proposer:
             subjects[name] = writer.plain(stated.laws[name].subject).strip("()")
             forms = {other: form for other, form in forms.items() if other not in names[1:]}
             laws = {other: law for other, law in laws.items() if other not in names[1:]}
-        definitions = dict(writer.definitions({*words_in(*laws.values())}))
+        definitions = dict(writer.definitions({*words_in(*laws.values()), *stated.unknowns}))
         others = [f"{name}: {shape}" for name, shape in writer.shapes.items()]
         others += [*definitions.values(), *self._after_a_change(laws, subjects)]
         unstated = [name for name in forms if name not in laws and name not in definitions]

@@ -142,7 +142,9 @@ class Stated:
     def _is_seen(self, name: str) -> bool:
         """Whether it is random data, and no covariate."""
         drawn = [self.name(law.variable) for law in self.all if is_data_letter(law.variable.name)]
-        return name in ("data", "D", *drawn[:1]) or (not drawn and is_data_letter(name))
+        stems = [each.partition("_")[0] for each in drawn[:1]]
+        is_its_kin = name in stems or (name in drawn and name.partition("_")[0] in stems)
+        return name in ("data", "D") or is_its_kin or (not drawn and is_data_letter(name))
 
     def _ancestors(self, names: set[str]) -> set[str]:
         found = set(names)

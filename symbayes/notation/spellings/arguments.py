@@ -1,7 +1,7 @@
 """A family's arguments as R gives them, as in `dbinom(size = n, prob = p)`, or as words do."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from sympy import Rational, Symbol
@@ -18,6 +18,7 @@ from symbayes.families.registry import family_named
 from symbayes.model.spelling import keywords_of
 from symbayes.notation.formulas.families import keyword_of
 from symbayes.notation.spellings.runs import (
+    Line,
     Run,
     bare,
     end_of,
@@ -32,6 +33,7 @@ from symbayes.notation.spellings.runs import (
     typed,
 )
 from symbayes.notation.spellings.survey import Survey
+from symbayes.notation.text.names import key
 from symbayes.notation.text.numerals import number
 from symbayes.notation.text.statements import Statement
 from symbayes.notation.text.syntax import Token
@@ -147,6 +149,29 @@ def _as_keyword(family: type[Family], argument: Run) -> list[Token]:
     if keyword_of(family, word) in keywords_of(family) and (has(found["sign"], "=") or is_value):
         return filled("{0} = {1}", argument[0], word, found["value"])
     return []
+
+
+def check_labels(survey: Survey, asked: Sequence[Line]) -> None:
+    """In `N(0, τ² = 4)`, τ² only labels the argument. It gives no value to a τ elsewhere."""
+    calls = ((law.right, word, at) for law in survey.laws for word, at in _calls(law.right))
+    labelled = [
+        (argument, plain)
+        for right, word, at in calls
+        if (family := family_of(word.value))
+        for argument in parted(right[at + 1 : end_of(right, at) - 1], ",")
+        if has(argument, "=") and (plain := _as_keyword(family, argument))
+    ]
+    labels = {argument[0] for argument, _ in labelled}
+    tokens = (token for line in (*survey.lines, *asked) for token in line.tokens)
+    used = {key(token.value) for token in tokens if labels and token not in labels}
+    for argument, plain in labelled:
+        label, name = typed(parted(argument, "=")[0]), argument[0].value
+        if label != plain[0].value and key(name) in used and name not in survey.drawn:
+            raise AmbiguityError(
+                f"{label} may only label this argument, or give a value to the {name} elsewhere.",
+                f"Write `{typed(plain)}` here, or put `{typed(argument)}` on a line of its own.",
+                *argument[0].position,
+            )
 
 
 def with_plain_arguments(tokens: Run, survey: Survey) -> list[Token]:

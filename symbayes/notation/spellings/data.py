@@ -1,7 +1,7 @@
 """Data under the names that books give them: `xbar` for a mean, and `x` for the value of `X`."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from symbayes.errors import AmbiguityError
 from symbayes.families.counts.bernoulli import Bernoulli
@@ -37,7 +37,7 @@ def with_statistics(
     survey: Survey, asked: Collection[str], claimed: Collection[str], lists: Collection[str]
 ) -> tuple[list[Line], set[str], dict[str, str]]:
     """`xbar = 3.2` as `mean(x) = 3.2`, the names whose summaries were written so, and for each
-    mean that no formula of the model uses, the name by which questions read it from the data.
+    mean on which no law depends, the name by which questions read it from the data.
 
     A constant of that name keeps its meaning, if a formula or a question uses it. Only for the
     `lists` that the file writes with subscripts is it the summary too.
@@ -55,7 +55,7 @@ def with_statistics(
             continue
         word, name = _statistic(written, survey)
         is_used = written in survey.parents or written in asked
-        is_a_mean = written.endswith("bar") and written not in survey.parents
+        is_a_mean = written.endswith("bar") and written not in survey.behind_laws
         is_apart = name in survey.data and (is_used or written in claimed)
         is_apart &= not (is_a_mean and name in lists)
         if written == "sample size" and "n" not in survey.values:
@@ -70,7 +70,18 @@ def with_statistics(
             sides = sides._replace(subject=filled(word + "({0})", sides.subject[0], name))
             found.add(name)
         done.append(line.saying(sides.tokens))
-    return done, found, means
+    return [_with_means(line, means) for line in done], found, means
+
+
+def _with_means(line: Line, means: Mapping[str, str]) -> Line:
+    """A definition reads `xbar` from the data too, so that it follows them."""
+    if not (sides := sides_of(line, "=")):
+        return line
+    right = sides.right
+    for token in (each for each in sides.right if each.value in means):
+        mean = filled("mean({0})", token, means[token.value].removesuffix("bar"))
+        right = renamed(right, [token], mean)
+    return line.saying(sides._replace(right=right).tokens)
 
 
 def _statistic(written: str, survey: Survey) -> tuple[str, str]:

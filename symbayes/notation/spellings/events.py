@@ -116,8 +116,9 @@ def _screening(survey: Survey) -> Iterator[Line]:
     rates = [sides_of(line, "=") for line in survey.lines]
     if sorted(((each and each.name) or "").lower() for each in rates) == sorted(_OF_A_TEST):
         for line in survey.lines:
-            name, *rest = line.tokens
-            yield line.saying([*filled(_OF_A_TEST[name.value.lower()], name), *rest])
+            name = line.tokens[0]
+            yield line.saying(filled(_OF_A_TEST[name.value.lower()] + " = {0}", name, [name]))
+            yield line
 
 
 def _stated(line: Line, survey: Survey, declared: Collection[str]) -> list[_Stated]:

@@ -17,13 +17,22 @@ from symbayes.notation.spellings import (
     tallies,
     units,
 )
-from symbayes.notation.spellings.arguments import has_d_name, with_identities, with_plain_arguments
+from symbayes.notation.spellings.arguments import (
+    check_labels,
+    has_d_name,
+    with_identities,
+    with_plain_arguments,
+)
 from symbayes.notation.spellings.densities import with_densities_as_laws
 from symbayes.notation.spellings.events import with_events_as_laws
 from symbayes.notation.spellings.hypotheses import without_hypotheses
 from symbayes.notation.spellings.runs import Line, Run, before_bar, names_in, typed
 from symbayes.notation.spellings.survey import Survey, is_future
-from symbayes.notation.spellings.values import with_plain_values
+from symbayes.notation.spellings.values import (
+    lists_counted,
+    with_lengths_following,
+    with_plain_values,
+)
 from symbayes.notation.text.letters import Letters
 from symbayes.notation.text.names import EACH, key
 from symbayes.notation.text.syntax import Token
@@ -53,7 +62,9 @@ class PlainModel:
         self._become(line for line in lines if not clauses.is_question(line))
         self._read_words(declared)
         self._read_hypotheses()
+        counted = lists_counted(self.lines)
         self._read_laws(declared | clauses.declared_in(self.lines))
+        check_labels(self._survey, self._asked)
         in_r = {line.source.line for line in self.lines if has_d_name(line.tokens)}
         self._become(
             line.saying(with_identities(line.tokens, self._survey, declared)) for line in self.lines
@@ -63,6 +74,8 @@ class PlainModel:
         )
         self._read_letters()
         self._read_data(in_r)
+        counted = {name: with_letters(run, self.letters) for name, run in counted.items()}
+        self._become(with_lengths_following(self._survey, counted))
         sentences.check_data_come_first(self._survey, as_typed)
 
     @property

@@ -91,11 +91,17 @@ class Survey:
         return {name for own, right in rights for name in names_in(right) if name not in own}
 
     @cached_property
-    def leaves(self) -> list[str]:
-        """The variables on which no law depends, but for future observations. They may be data."""
+    def behind_laws(self) -> set[str]:
+        """The names on which a law depends, directly or through definitions."""
         used = {name for law in self.laws for name in names_in(law.right) if name not in law.names}
         for each in [*self.equations, *reversed(self.equations)]:
             used.update(names_in(each.right) if used.intersection(each.names) else ())
+        return used
+
+    @cached_property
+    def leaves(self) -> list[str]:
+        """The variables on which no law depends, but for future observations. They may be data."""
+        used = self.behind_laws
         return [name for name in reversed(self.drawn) if name not in used and not is_future(name)]
 
     @cached_property

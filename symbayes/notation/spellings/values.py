@@ -1,7 +1,7 @@
 """Values as R and books write them: `c(1, 2)`, `4, 2, 5`, `a, b = 2, 3`, `Σ x_i = 20`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from symbayes.errors import AmbiguityError, NotationError
 from symbayes.notation.limits import MOST_GRID_POINTS, at_most
@@ -17,7 +17,7 @@ from symbayes.notation.spellings.runs import (
     parted,
     typed,
 )
-from symbayes.notation.spellings.survey import Sides, sides_of
+from symbayes.notation.spellings.survey import Sides, Survey, sides_of
 from symbayes.notation.text.lists import check_lists
 from symbayes.notation.text.numerals import numerals_in
 from symbayes.notation.text.syntax import Token, Tree
@@ -25,6 +25,7 @@ from symbayes.notation.text.syntax import Token, Tree
 _SUM = r"\w+ (?:of )?(?:the )?(?:(?P<below>\[i\] )(?P<above>\^ \S+ )?)?(?P<body>(?:\w|\(\)).*)"
 _REDUCTIONS = {word: word for word in ("sum", "prod", "mean", "max", "min")}
 _REDUCTIONS |= dict.fromkeys(["Sum", "Sigma", "sum_i", "total"], "sum")
+_LENGTH = r"(?P<left>\w+ = )len(?:gth)? (?P<of>\(\) )"
 _OF_A_SAMPLE = {"var": "sample_var", "sd": "sample_sd"}
 
 
@@ -213,10 +214,7 @@ def _with_summary(sides: Sides, declared: set[str]) -> Sides:
 
 def _with_length(line: Line, values: dict[str, list[Token]]) -> Line:
     """R's `n <- length(y)`."""
-    found = (
-        None if line.head else matched(r"(?P<left>\w+ = )len(?:gth)? (?P<of>\(\) )", line.tokens)
-    )
-    if not found:
+    if not (found := None if line.head else matched(_LENGTH, line.tokens)):
         return line
     name, at = typed(bare(found["of"])), found["of"][0]
     if [token.type for token in values.get(name, ())] != ["NUMBERS"]:
@@ -228,6 +226,23 @@ def _with_length(line: Line, values: dict[str, list[Token]]) -> Line:
         )
     count = len(_entries(values[name]))
     return line.saying([*found["left"], at._replace(type="NUMBER", value=str(count))])
+
+
+def lists_counted(lines: Sequence[Line]) -> dict[str, Run]:
+    """For each name that is a list's `length`, that list."""
+    found = filter(None, (matched(_LENGTH, line.tokens) for line in lines if not line.head))
+    return {each["left"][0].value: bare(each["of"]) for each in found}
+
+
+def with_lengths_following(survey: Survey, counted: Mapping[str, Run]) -> Iterator[Line]:
+    """A length follows its list to other values, unless it ends a range that they must fit."""
+    ends = {name for each in survey.laws + survey.equations for name in names_in(each.ranges)}
+    for line in survey.lines:
+        sides = sides_of(line, "=")
+        if sides and sides.name in counted.keys() - ends:
+            size = filled("sample_size({0})", sides.link, counted[sides.name])
+            line = line.saying(sides._replace(right=size).tokens)
+        yield line
 
 
 def _is_a_name(run: Run) -> bool:
