@@ -8,7 +8,7 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from sympy import Expr, Float, Symbol, Tuple, flatten, log
+from sympy import Expr, Float, Integer, Symbol, Tuple, flatten, log
 
 from symbayes.algebra.indexed import names_in, ordered, uses
 from symbayes.answers.answer import Answer
@@ -49,6 +49,8 @@ _ROUNDED = (
     "It fails as written, but by no more than the rounding of its decimals might explain. "
     "Write them as fractions, or give the result as one decimal."
 )
+_A_TABLE_ARGUMENT = {Integer(1): -2}
+"""A side that was not read may have rounded to two places, as P(Z > 0.11) has."""
 _VAGUE = Finding(State.UNSURE, "≈ between formulas doesn't say how close they must be.")
 _MATCHED = {
     "prior": "It restates the prior.",
@@ -318,6 +320,9 @@ class Judge:
         if result.outcome is Outcome.RIGHT:
             return self._success(claim, result, explain)
         decimals = inner_decimals(claim, result.links[-1], self.tester.model)
+        is_a_decimal = result.links[-1].last_digit is not None
+        if is_a_decimal and result.reading.steps[result.place].bridges_a_gap:
+            decimals = {**decimals, **_A_TABLE_ARGUMENT}
         if _may_be_rounding(result.findings[-1], decimals, bool(result.links[-1].moving)):
             doubt = Finding(State.UNSURE, _ROUNDED)
             result = replace(result, findings=(*result.findings[:-1], doubt))

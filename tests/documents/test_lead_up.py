@@ -147,6 +147,8 @@ COUNTS = r"Let $y_i | r \sim Po(r)$, $i = 1, \dots, n$, and $r \sim Ga(a, b)$. "
         (RATE, r"The prior is $Ga(3, 2)$. So $r | x \sim Ga(17, 1/6)$.", "wrong"),
         (BOUND, r"$t | x \sim \text{Pareto}(5, 6)$ (shape, scale).", "undecided"),
         (BOUND, r"$t | x \sim \text{Pareto}(5, 6)$ (scale, shape).", "right"),
+        (SHIFT, r"So $P(\mu < 0 | y) = P(Z < -1.41) = 0.0793$.", "undecided"),  # It is 0.07865.
+        (SHIFT, r"So $P(\mu < 0 | y) = P(Z < -1.41) = 0.9207$.", "wrong"),
         (TOSSES, r"$E(p | x) = 60$~\%.", "undecided"),
         (TOSSES, r"$Var(p | x) = 0.015$<sup>2</sup>", "undecided"),
         (None, COUNTS + r"So $\tilde y | y \sim NB(a + n\bar y, \frac{1}{b+n+1})$.", "undecided"),

@@ -58,8 +58,6 @@ def reduced(builder: "Builder", word: str, argument: Tree) -> Expr:
     if word in NODES:
         return ix.over(NODES[word], body, plates)
     count = _count(plates)
-    if word == "sample_size":
-        return count
     average = (
         ix.Mean(body, *plates[0]) if len(plates) == 1 else ix.over(ix.Total, body, plates) / count
     )

@@ -6,6 +6,7 @@ statements, each of which is a linear equation in the probabilities of the outco
 is used only where a line states it.
 """
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import product
@@ -116,8 +117,11 @@ def _screening(survey: Survey) -> Iterator[Line]:
     rates = [sides_of(line, "=") for line in survey.lines]
     if sorted(((each and each.name) or "").lower() for each in rates) == sorted(_OF_A_TEST):
         for line in survey.lines:
-            name = line.tokens[0]
-            yield line.saying(filled(_OF_A_TEST[name.value.lower()] + " = {0}", name, [name]))
+            name, _, *value = line.tokens
+            # A number above 1 stands in the table itself, which refuses it in plain words.
+            is_too_large = re.fullmatch(r"\d+\.?\d*", typed(value)) and float(typed(value)) > 1
+            rate = value if is_too_large else [name]
+            yield line.saying(filled(_OF_A_TEST[name.value.lower()] + " = {0}", name, rate))
             yield line
 
 

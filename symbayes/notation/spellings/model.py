@@ -32,6 +32,7 @@ from symbayes.notation.spellings.values import (
     lists_counted,
     with_lengths_following,
     with_plain_values,
+    with_spreads,
 )
 from symbayes.notation.text.letters import Letters
 from symbayes.notation.text.names import EACH, key
@@ -113,6 +114,7 @@ class PlainModel:
         self.letters = self.letters._replace(events=events)
         self._become(with_densities_as_laws(lines, declared))
         self._become(with_plain_values(clauses.with_conditions_headed(self._survey), declared))
+        self._become(with_spreads(line, self._survey) for line in self.lines)
         self._become(omissions.without_error_terms(self._survey, self._asked))
         self._become(data.with_conditions_named(line, self._survey) for line in self.lines)
         self._become(samples.with_samples_indexed(self._survey))

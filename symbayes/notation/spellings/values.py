@@ -228,6 +228,18 @@ def _with_length(line: Line, values: dict[str, list[Token]]) -> Line:
     return line.saying([*found["left"], at._replace(type="NUMBER", value=str(count))])
 
 
+def with_spreads(line: Line, survey: Survey) -> Line:
+    """R's `sd(x)` and `var(x)` of a list, in a formula."""
+    done = [*line.tokens]
+    for place in reversed([k for k, token in enumerate(done) if token.value in _OF_A_SAMPLE]):
+        word, argument = done[place], done[place + 1 : place + 4]
+        is_of_a_list = matched(r"\(\) ", argument) and argument[1].value in survey.lists
+        if is_of_a_list and not survey.has_own(word.value):
+            call = filled(_OF_A_SAMPLE[word.value] + "({0})", word, argument[1:2])
+            done[place : place + 4] = call
+    return line.saying(done)
+
+
 def lists_counted(lines: Sequence[Line]) -> dict[str, Run]:
     """For each name that is a list's `length`, that list."""
     found = filter(None, (matched(_LENGTH, line.tokens) for line in lines if not line.head))
@@ -235,14 +247,24 @@ def lists_counted(lines: Sequence[Line]) -> dict[str, Run]:
 
 
 def with_lengths_following(survey: Survey, counted: Mapping[str, Run]) -> Iterator[Line]:
-    """A length follows its list to other values, unless it ends a range that they must fit."""
-    ends = {name for each in survey.laws + survey.equations for name in names_in(each.ranges)}
+    """A length is its list's size, and so follows the list to other values."""
+    shaped = {n for line in survey.lines if has(line.tokens, ":") for n in names_in(line.tokens)}
+    ranges = {name: parted(law.ranges[3:], "..") for name, law in survey.drawn.items()}
+    sizes = {
+        name: ends[-1]
+        for name, ends in ranges.items()
+        if typed(ends[0]) == "1" and len(ends) == 2 and _is_a_name(ends[1])
+    }
     for line in survey.lines:
         sides = sides_of(line, "=")
-        if sides and sides.name in counted.keys() - ends:
-            size = filled("sample_size({0})", sides.link, counted[sides.name])
-            line = line.saying(sides._replace(right=size).tokens)
-        yield line
+        name = typed(counted.get(sides.name or "", ())) if sides else ""
+        if not (sides and name) or (name not in sizes and name in {*shaped, *ranges}):
+            yield line
+        elif name not in sizes:
+            sizes[name] = sides.subject
+            yield line.saying(filled("{0}: vector({1})", sides.link, name, sides.subject))
+        elif typed(sizes[name]) != sides.name:
+            yield line.saying(sides._replace(right=sizes[name]).tokens)
 
 
 def _is_a_name(run: Run) -> bool:

@@ -9,7 +9,7 @@ FUNCTIONS = frozenset(
     | {"floor", "ceil", "inv", "det", "trace", "eye", "diag", "zeros", "ones", "cases"}
 )
 REDUCTIONS = frozenset(
-    {"sum", "prod", "mean", "min", "max", "sample_var", "sample_sd", "sample_cov", "sample_size"}
+    {"sum", "prod", "mean", "min", "max", "sample_var", "sample_sd", "sample_cov"}
 )
 QUESTIONS = {kind.value: kind for kind in Kind if kind.form.example is not None}
 CALLED = (
