@@ -262,7 +262,7 @@ class Charity:
         )
 
     def _in_other_units(self, link: Link) -> str | None:
-        """A number's logarithm may be to another base, and `0.6 × 100 = 60%` converts a share."""
+        """A number's logarithm may be to another base, and `100 × 0.6 = 60%` converts a share."""
         if link.moving or link.law or not link.right.is_number:
             return None
         asks = (a for a in link.left.atoms(Ask) if a.kind in (Kind.ENTROPY, Kind.DIVERGENCE))

@@ -176,6 +176,9 @@ class Senses:
         used = written | self._variables(Tuple(*held, *by))
         bound = {integral.plate.index for integral in whole.atoms(Integral)}
         subjects = self._variables(Tuple(*(a.args[1] for a in asks if a.kind is Kind.DENSITY)))
+        # In Bayes' rule for events, the D of P(T | D) is what P(D | T) asks about.
+        events = Tuple(*(ask.args[1] for ask in asks if ask.kind is Kind.PROBABILITY))
+        subjects |= self._variables(events) - written
         known = [n for n in self.problem.unknowns if n in used and n not in subjects | bound]
         change = partial(self._given_too, known)
         if all(change(ask) == ask for ask in asks) or plain[0].matched == "model":

@@ -13,7 +13,7 @@ _LEAST_LIKENESS = 0.85
 
 
 def as_meant(pieces: Pieces) -> list[Piece]:
-    return _with_data_listed(_without_differentials(_respelt(pieces)))
+    return _with_data_listed(_without_differentials(_as_shares(_respelt(pieces))))
 
 
 def _respelt(pieces: Pieces) -> list[Piece]:
@@ -32,6 +32,28 @@ def _respelt(pieces: Pieces) -> list[Piece]:
             piece = _as_a_family(piece)
         done.append(piece)
     return done
+
+
+def _as_shares(pieces: list[Piece]) -> list[Piece]:
+    """In `0.161 (16.1%)` and `0.161 × 100 = 16.1%`, a share is only restated as a percentage."""
+    share, last = [NOTHING, NOTHING, *pieces][-2:]
+    if share.kind == "number" and last.is_bracket and _is_a_percentage(last.items):
+        places = len(share.text.partition(".")[2])
+        if abs(float(share.text) - float(last.items[0].text) / 100) <= max(0.1**places, 0.005):
+            return pieces[:-1]
+    if not _is_a_percentage(pieces[-2:]):
+        return pieces
+    done: list[Piece] = []
+    for piece in pieces:
+        if piece.kind == "link" and done[2:] and done[-2].is_sign("*") and done[-1].text == "100":
+            is_a_sum = any(each.is_sign("+", "-") for each in sides_of(done)[-1])
+            done = done if is_a_sum else done[:-2]
+        done.append(piece)
+    return done
+
+
+def _is_a_percentage(pieces: Pieces) -> bool:
+    return len(pieces) == 2 and pieces[0].kind == "number" and pieces[1].is_sign("%")
 
 
 def _with_data_listed(pieces: list[Piece]) -> list[Piece]:

@@ -119,7 +119,8 @@ SAMPLE = r"Let $y_1, \dots, y_n | r \sim Po(r)$ and $r \sim Ga(a, b)$."
         (rf"{SAMPLE} So $r | y \sim Ga(a + y, b + 1)$.", "undecided"),
         (rf"{SAMPLE} The information of the sample is $I(r) = 1/r$.", "undecided"),
         (rf"{SAMPLE} Given the data, $r \sim Ga(a, b)$.", "wrong"),
-        (r"So $\frac{3}{5} \times 100 = 60\%$.", "undecided"),
+        (r"So $\frac{3}{5} \times 100 = 60\%$.", "right"),
+        (r"So $100 \times \frac{3}{5} = 60\%$.", "undecided"),
         (
             r"Let $y|m \sim N(m, s^2)$, $m \sim N(0, 1)$. So $m|y \sim N(y/(1+s^2), 1 + 1/s^2)$.",
             "undecided",

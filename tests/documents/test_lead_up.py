@@ -135,6 +135,7 @@ def test_sound_arithmetic_is_not_yet_the_quantity_that_is_named(text, verdict):
 
 RATE = "r ~ Gamma(3, rate=2); x[i] ~ Poisson(r) for i in 1..n; x = [4, 2, 5, 3]; find r"
 BOUND = "t ~ Pareto(shape=3, scale=2); x[i] ~ Uniform(0, t) for i in 1..n; x = [1, 5, 3]; find t"
+SCREEN = "P(D) = 0.01; P(T | D) = 0.95; P(T | not D) = 0.05; find P(D | T)"
 COUNTS = r"Let $y_i | r \sim Po(r)$, $i = 1, \dots, n$, and $r \sim Ga(a, b)$. "
 
 
@@ -149,6 +150,11 @@ COUNTS = r"Let $y_i | r \sim Po(r)$, $i = 1, \dots, n$, and $r \sim Ga(a, b)$. "
         (BOUND, r"$t | x \sim \text{Pareto}(5, 6)$ (scale, shape).", "right"),
         (SHIFT, r"So $P(\mu < 0 | y) = P(Z < -1.41) = 0.0793$.", "undecided"),  # It is 0.07865.
         (SHIFT, r"So $P(\mu < 0 | y) = P(Z < -1.41) = 0.9207$.", "wrong"),
+        (SCREEN, r"$$P(D | T) = \frac{P(T | D) P(D)}{P(T)}$$", "right"),
+        (SCREEN, r"$$P(D | T) = \frac{P(T | D) P(D)}{P(T | D^c)}$$", "undecided"),
+        (SCREEN, r"$$P(D | T) = \frac{0.0095}{0.059} \times 100 = 16.1\%$$", "right"),
+        (SCREEN, r"$$P(D | T) = 0.95 \times 100 = 95\%$$", "wrong"),
+        (SCREEN, r"$$P(D | T) = 0.161\ (16.1\%)$$", "right"),
         (TOSSES, r"$E(p | x) = 60$~\%.", "undecided"),
         (TOSSES, r"$Var(p | x) = 0.015$<sup>2</sup>", "undecided"),
         (None, COUNTS + r"So $\tilde y | y \sim NB(a + n\bar y, \frac{1}{b+n+1})$.", "undecided"),
