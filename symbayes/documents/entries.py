@@ -7,6 +7,7 @@ from sympy import Basic, Tuple
 
 from symbayes.algebra.indexed import uses
 from symbayes.check import Outcome, PassedOver
+from symbayes.check.readings import Reading
 from symbayes.documents.settings import (
     Changes,
     Judged,
@@ -53,10 +54,14 @@ def asks_of(judged: Judged) -> list[Ask]:
     return asks_in(Tuple(*judged.reading.sides)) if judged.reading else []
 
 
+def is_written_out(reading: Reading) -> bool:
+    """Whether it ends in a family or a formula, and not in other densities."""
+    return bool(reading.steps[-1].links[0].law) or not reading.sides[-1].has(Ask)
+
+
 def is_a_posterior(judged: Judged, problem: Problem) -> bool:
     """Whether it writes out something that is given the data. Bayes' rule doesn't."""
     if judged.reading is None or not (asks := asks_in(judged.reading.sides[0])):
         return False
-    is_written = judged.reading.steps[-1].links[0].law or not judged.reading.sides[-1].has(Ask)
     is_given = asks[0].scope is not Scope.PRIOR or uses(asks[0].args[2], *problem.data)
-    return bool(is_written and is_given) and not asks[0].kind.form.of_model
+    return is_written_out(judged.reading) and is_given and not asks[0].kind.form.of_model

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from symbayes.algebra.indexed import uses
 from symbayes.documents.definitions import is_range
-from symbayes.documents.entries import Entry, asks_of, is_a_posterior
+from symbayes.documents.entries import Entry, asks_of, is_a_posterior, is_written_out
 from symbayes.documents.judging import PartJudge
 from symbayes.documents.laws import StatedLaw, laws_stated_by, letters_in, subjects_of
 from symbayes.documents.prose import SENTENCE_END, describes_a_prior, words_of
@@ -18,7 +18,7 @@ from symbayes.documents.sentences import FORMULA, is_an_instruction
 from symbayes.documents.statements import Statement
 from symbayes.model.claims import ChainClaim
 from symbayes.model.problem import Problem
-from symbayes.model.questions import Ask, Kind, Scope
+from symbayes.model.questions import Kind, Scope
 
 _LATER_PART = re.compile(
     r"^[ \t]*(?:#+ *|\*\*|\\(?:(?:sub)*section|paragraph|textbf)\*?\{)?(?:(?:Part|Question) )?"
@@ -41,7 +41,7 @@ class LeadUp:
     def __init__(self, entries: Sequence[Entry], judge: PartJudge) -> None:
         self.entries, self.problem, self.text = entries, judge.problem, judge.source.text
         self._parameters = {name.name for name in judge.parameters}
-        self._judge, self._statements = judge, judge.statements
+        self._judge = judge
         self._is_drafted = judge.model.text is not None
         self._formulas = sorted({statement.formula.whole for statement in judge.statements})
         first = next((e.statement.at for e in entries if e.judged), len(self.text))
@@ -90,7 +90,7 @@ class LeadUp:
 
     def _earlier(self, entry: Entry) -> list[Statement]:
         start = max(self._part_of(entry) or 0, entry.statement.at - _NEARBY)
-        earlier = self._statements[max(entry.place - _MOST_EARLIER, 0) : entry.place]
+        earlier = self._judge.statements[max(entry.place - _MOST_EARLIER, 0) : entry.place]
         return [statement for statement in earlier if statement.at >= start]
 
     def _ties_constants(self, statement: Statement) -> bool:
@@ -140,8 +140,7 @@ def _rests_on_the_data(entry: Entry, problem: Problem) -> bool:
     return any(
         ask.scope is not Scope.PRIOR or uses(ask, *problem.data)
         for judged in entry.judged
-        if judged.reading
-        and (judged.reading.steps[-1].links[0].law or not judged.reading.sides[-1].has(Ask))
+        if judged.reading and is_written_out(judged.reading)
         for ask in asks_of(judged)[:1]
     )
 

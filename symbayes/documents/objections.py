@@ -78,10 +78,8 @@ class Objections:
         judge, prose = self.judge, entry.statement.prose
         if asks_of(judged) and has_labelled_densities(entry.statement, judge.lookup):
             yield _LABELLED
-        claim = judged.verdict.claim
-        is_a_family = isinstance(claim, LawClaim) and isinstance(claim.distribution, Family)
         if (
-            is_a_family
+            _family_of(judged) is not None
             and judged.verdict.matched != "prior"
             and re.match(_CUT, prose.sentence.tail)
         ):
@@ -113,6 +111,13 @@ class Objections:
             or (prose.speaks_of_the_sample and OF_ONE in verdict.notes)
         ):
             yield _MISNAMED
+
+
+def _family_of(judged: Judged) -> Family | None:
+    """The one that is claimed, with its arguments as they were read."""
+    claim = judged.verdict.claim
+    law = claim.distribution if isinstance(claim, LawClaim) else None
+    return law if isinstance(law, Family) else None
 
 
 def _is_given_more(statement: Statement, verdict: Verdict) -> bool:
@@ -158,10 +163,8 @@ def _has_another_loss(first: Expr, prose: Prose, words: str) -> bool:
 
 def _has_another_argument(judged: Judged, keyword: str | None) -> bool:
     """Whether a family was read without the keyword that the words give to an argument."""
-    claim = judged.verdict.claim
-    if not (keyword and isinstance(claim, LawClaim) and isinstance(claim.distribution, Family)):
+    if not keyword or (family := _family_of(judged)) is None:
         return False
-    family = claim.distribution
     has_it, is_given = (
         any(name.startswith(keyword) for form in forms for name in form)
         for forms in (family.readings, [family.given])
@@ -171,8 +174,7 @@ def _has_another_argument(judged: Judged, keyword: str | None) -> bool:
 
 def _is_described_otherwise(statement: Statement, judged: Judged, text: str) -> bool:
     """Whether a family, as it was read, lacks a value that "with shape 5 and scale 6" gives it."""
-    claim = judged.verdict.claim
-    if not (isinstance(claim, LawClaim) and isinstance(family := claim.distribution, Family)):
+    if (family := _family_of(judged)) is None:
         return False
     at = statement.formula.whole[1]
     while said := _DESCRIPTION.match(text, at):
@@ -202,17 +204,13 @@ def _holds_with_the_other_chance(judged: Judged) -> bool:
 
 def _has_an_unnamed_convention(judged: Judged, words: str) -> bool:
     """Whether it holds only with a keyword that the author never uses, though they use another."""
-    claim = judged.verdict.claim
-    if not (isinstance(claim, LawClaim) and isinstance(family := claim.distribution, Family)):
+    family, notes, author = _family_of(judged), judged.verdict.notes, judged.setting.author
+    if family is None or not any(note.startswith(f"{family.name} takes") for note in notes):
         return False
-    is_chosen = any(note.startswith(f"{family.name} takes") for note in judged.verdict.notes)
-    author, orders = (
-        judged.setting.author,
-        {*map(str.lower, _ORDER.findall(judged.setting.source.text))},
-    )
-    if is_chosen and orders and "shape" in family.given and "scale" in family.given:
-        return not any(order in note for order in orders for note in judged.verdict.notes)
-    if not is_chosen or len(author.conventions.get(str(family.name), ())) == 1:
+    has_two_orders = "shape" in family.given and "scale" in family.given
+    if has_two_orders and (orders := _ORDER.findall(judged.setting.source.text)):
+        return not any(order.lower() in note for order in orders for note in notes)
+    if len(author.conventions.get(str(family.name), ())) == 1:
         return False
     squared = {str(family.square_means)} if family.name in author.writes_squares else set()
     named = (keywords_in(words) | squared) & in_dispute(family)
